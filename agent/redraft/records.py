@@ -1,0 +1,335 @@
+"""Redraft's words as typed data. Every strategy emits the same Run, Rounds and Calls."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+Message = dict[str, Any]
+"""One chat message in OpenAI's Chat Completions shape."""
+
+ModelRole = Literal["author", "critic", "judge", "utility"]
+CallRole = Literal["author", "critic", "judge", "utility", "tool"]
+RoundKind = Literal["draft", "revision", "sample", "thought"]
+Source = Literal["ask", "cli", "python", "eval", "live", "import"]
+Severity = Literal["minor", "major"]
+Category = Literal[
+    "accuracy",
+    "unsupported",
+    "completeness",
+    "instructions",
+    "clarity",
+    "consistency",
+    "depth",
+    "tone",
+    "structure",
+    "tool_use",
+    "other",
+]
+StopReason = Literal[
+    "accepted",
+    "max_revisions",
+    "no_progress",
+    "critic_failed",
+    "budget",
+    "cancelled",
+    "interrupted",
+    "error",
+    "done",
+]
+
+UNFINISHED: tuple[StopReason, ...] = ("error", "cancelled", "interrupted")
+"""Stop reasons of runs that say nothing about quality, and so are never scored."""
+
+
+class RedraftError(Exception):
+    """A fault that a user can act on. Its message is shown as it is, with no traceback."""
+
+
+def new_id() -> str:
+    """A unique id that sorts by time, so that DuckDB can skip row groups when it looks one up."""
+    return f"{time.time_ns() // 1_000_000:011x}{os.urandom(7).hex()[:13]}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def fingerprint(value: object) -> str:
+    """A short stable hash of JSON-like data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def total_cost(calls: Iterable["Call"]) -> float | None:
+    """The calls' cost in dollars, or None if the price of any answered model call is unknown."""
+    costs = [call.cost for call in calls if call.role != "tool" and call.error is None]
+    return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+
+class Turn(BaseModel):
+    """An earlier message of a conversation."""
+
+    model_config = ConfigDict(frozen=True)
+
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Case(BaseModel):
+    """A test input. Its id is the user's, else the hash of its content."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: str = ""
+    input: str = ""
+    expected: str | None = None
+    context: str | None = None
+    instructions: str | None = None
+    turns: list[Turn] = Field(default_factory=list)
+    vars: dict[str, str] = Field(default_factory=dict)
+    checks: list[str] = Field(default_factory=list)
+    expected_behaviour: str | None = None
+    went_wrong: str | None = None
+
+    @property
+    def content_hash(self) -> str:
+        """Results pair only where this matches. Empty fields are left out, so new ones keep it."""
+        return fingerprint(self.model_dump(exclude={"id", "went_wrong"}, exclude_defaults=True))
+
+    @model_validator(mode="after")
+    def _default_id(self) -> Self:
+        self.id = self.id or self.content_hash
+        return self
+
+
+class Suite(BaseModel):
+    """A versioned list of cases. `version` is None until it is saved."""
+
+    name: str
+    version: int | None = None
+    description: str = ""
+    cases: list[Case]
+
+
+class Variant(BaseModel):
+    """A named configuration. An edit makes a new version; `version` is None until it is saved.
+
+    A model is `NAME` or `NAME@ENDPOINT`; None means the one that Settings gives that role.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    name: str = Field(min_length=1, max_length=200)
+    version: int | None = None
+    description: str = ""
+    system: str = ""
+    prompt: str = Field(default="{{input}}", min_length=1)
+    strategy: str = "reflect"
+    model: str | None = None
+    critic_model: str | None = None
+    max_revisions: int = Field(default=3, ge=0, le=20)
+    tools: list[str] = Field(default_factory=list)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    reasoning_effort: str | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
+    critic_tools: bool = False
+    requirements: list[str] = Field(default_factory=list)
+    options: dict[str, Any] = Field(default_factory=dict)
+    agent_url: str | None = None
+    max_tool_steps: int = Field(default=6, ge=0, le=50)
+    max_seconds: float = Field(default=900, gt=0)
+    max_cost: float | None = Field(default=None, gt=0)
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _tools_from_text(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        names = [name.strip() for name in value.split(",")]
+        return [name for name in names if name and name.lower() != "none"]
+
+    @property
+    def content_hash(self) -> str:
+        """Equal for variants that behave alike, whatever they are called."""
+        labels = {"name", "version", "description"}
+        return fingerprint(self.model_dump(exclude=labels, exclude_defaults=True))
+
+
+class Issue(BaseModel):
+    """One fault that a critic found. `quote` is empty when something is missing from the answer."""
+
+    quote: str = ""
+    category: Category = "other"
+    severity: Severity = "minor"
+    problem: str
+    fix: str = ""
+
+
+class Critique(BaseModel):
+    """A critic's view of one round. `resolved` names earlier issues that this round mends."""
+
+    summary: str = ""
+    strengths: list[str] = Field(default_factory=list)
+    resolved: list[str] = Field(default_factory=list)
+    issues: list[Issue] = Field(default_factory=list)
+    score: int = Field(ge=1, le=5)
+    verdict: Literal["accept", "revise"]
+
+
+class Round(BaseModel):
+    """One candidate answer. Round 0 is the first draft; a `thought` is not a whole answer.
+
+    `note` is the author's word on what changed. `details` holds a strategy's own findings, such
+    as `unmet` (failed requirements) and `unsourced_urls`.
+    """
+
+    round: int
+    kind: RoundKind = "draft"
+    parent: int | None = None
+    answer: str
+    note: str = ""
+    critique: Critique | None = None
+    details: dict[str, Any] = Field(default_factory=dict)
+
+
+class ToolRequest(BaseModel):
+    """A tool call that a model asked for. `arguments` is JSON text, as the model wrote it."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+class Link(BaseModel):
+    """A source that a tool returned."""
+
+    title: str = ""
+    url: str
+
+
+class Call(BaseModel):
+    """One model or tool request. A cached call keeps its original cost and time.
+
+    For a tool, `model` is the tool's name and `messages` holds its arguments. `scorer` is set on
+    calls made for a scorer, which count as spend but not as the variant's cost.
+    """
+
+    call_id: str = Field(default_factory=new_id)
+    round: int | None = None
+    role: CallRole
+    model: str
+    endpoint: str | None = None
+    scorer: str | None = None
+    messages: list[Message] = Field(default_factory=list)
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    reply: str = ""
+    tool_requests: list[ToolRequest] = Field(default_factory=list)
+    sources: list[Link] = Field(default_factory=list)
+    finish_reason: str | None = None
+    error: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    seconds: float = 0.0
+    cached: bool = False
+    cache_key: str | None = None
+    started_at: datetime = Field(default_factory=now)
+
+
+class Score(BaseModel):
+    """A scorer's grade of a round. Unscored when `value` is None, and `reason` then says why."""
+
+    round: int
+    scorer: str
+    scorer_version: str = ""
+    value: float | None = Field(default=None, allow_inf_nan=False)
+    passed: bool | None = None
+    reason: str = ""
+    raw_reply: str | None = None
+
+    @property
+    def unscored(self) -> bool:
+        return self.value is None
+
+
+class Preference(BaseModel):
+    """A judge's or a person's choice between two rounds, named in the order they were shown.
+
+    `choice` is None when a judge's reply could not be read.
+    """
+
+    preference_id: str = Field(default_factory=new_id)
+    first_run_id: str
+    first_round: int
+    second_run_id: str
+    second_round: int
+    choice: Literal["first", "second", "tie"] | None
+    chooser: str
+    chooser_version: str = ""
+    by_person: bool = False
+    reason: str = ""
+    given_at: datetime = Field(default_factory=now)
+
+
+class Run(BaseModel):
+    """One question answered by one variant. `stop_reason` is None while it is going."""
+
+    run_id: str = Field(default_factory=new_id)
+    source: Source = "python"
+    case: Case
+    variant: Variant
+    model: str | None = None
+    critic_model: str | None = None
+    eval_id: str | None = None
+    repeat: int = 0
+    experiment: str | None = None
+    user_id: str | None = None
+    follows: str | None = None
+    started_at: datetime = Field(default_factory=now)
+    stop_reason: StopReason | None = None
+    stop_detail: str = ""
+    delivered_round: int | None = None
+    seconds: float | None = None
+    details: dict[str, Any] = Field(default_factory=dict)
+    rounds: list[Round] = Field(default_factory=list)
+    calls: list[Call] = Field(default_factory=list)
+    scores: list[Score] = Field(default_factory=list)
+
+    @property
+    def question(self) -> str:
+        """The case's question or, where it has none, its variables."""
+        return self.case.input or "\n".join(f"{k}: {v}" for k, v in self.case.vars.items())
+
+    @property
+    def answer(self) -> str | None:
+        """The delivered answer, or None if the run ended before it had one."""
+        return None if self.delivered_round is None else self.rounds[self.delivered_round].answer
+
+    @property
+    def answers(self) -> list[Round]:
+        """The rounds that are whole answers, and so can be scored."""
+        return [each for each in self.rounds if each.kind != "thought"]
+
+    @property
+    def cost(self) -> float | None:
+        """What the variant cost: cached calls at their original price, scorers left out."""
+        own_calls = [call for call in self.calls if call.scorer is None]
+        return total_cost(own_calls) if own_calls else None
+
+    def best_round(self) -> int | None:
+        """The round to deliver when none was accepted.
+
+        Meeting the requirements comes first, then the critic's score, then being the latest. A
+        round with no critique ranks below those that have one: nothing shows that it is better.
+        """
+
+        def rank(each: Round) -> tuple[bool, int, int]:
+            score = each.critique.score if each.critique else 0
+            return not each.details.get("unmet"), score, each.round
+
+        return max(self.answers, key=rank).round if self.answers else None

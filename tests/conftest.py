@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+OUTSIDE_SETTINGS = ("OPENAI_", "AZURE_OPENAI_", "REDRAFT_", "SERPER_", "BRAVE_", "TAVILY_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test gets an empty data folder, and none of the developer's endpoints or keys."""
+    for name in list(os.environ):
+        if name.startswith(OUTSIDE_SETTINGS):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    monkeypatch.setenv("REDRAFT_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A scripted OpenAI-compatible server on loopback, selected as the endpoint."""
+    from support.scripted_server import ScriptedServer
+
+    with ScriptedServer() as scripted:
+        monkeypatch.setenv("OPENAI_BASE_URL", scripted.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of public reference data, which is not part of the project."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public reference data is not beside this checkout")
+    return SHARED_DATA
