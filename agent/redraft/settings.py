@@ -1,0 +1,260 @@
+"""Where Redraft keeps things, what the user has chosen, and their keys."""
+
+import functools
+import json
+import os
+import re
+import tempfile
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import quote, urlsplit
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from redraft.records import ModelRole, RedraftError
+
+REDACTED = "[redacted]"
+SecretSource = Literal["environment", "Streamlit secrets", "saved"]
+_SECRET_NAME = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$|^REDRAFT_KEY_", re.IGNORECASE)
+
+
+class SettingsError(RedraftError):
+    """A setting that is wrong, or a settings file that can't be read or written."""
+
+
+def clean_url(url: str) -> str:
+    """An endpoint's base URL in one spelling, as a key is tied to it."""
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[\s\\]", url.strip()):
+        raise SettingsError("An endpoint's address must be a URL like https://api.openai.com/v1.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise SettingsError(
+            "An endpoint's address can't hold a password, a ? or a #, because it is shown and "
+            "stored. Give the key separately."
+        )
+    path = re.sub(r"/(chat/completions|responses)$", "", parts.path.rstrip("/"))
+    return f"{parts.scheme}://{parts.netloc.lower()}{path}"
+
+
+class _Section(BaseModel):
+    # Keys written by a newer version survive a save by this one.
+    model_config = ConfigDict(extra="allow", validate_assignment=True)
+
+
+class Endpoint(_Section):
+    """An OpenAI-compatible server. `api_version` is for Azure's dated API only."""
+
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
+    url: str
+    api: Literal["auto", "chat", "responses"] = "auto"
+    api_version: str | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _clean_url(cls, url: str) -> str:
+        return clean_url(url)
+
+
+class RoleSettings(_Section):
+    """A role's model, as `NAME` or `NAME@ENDPOINT`. What is None is not sent."""
+
+    model: str | None = None
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    reasoning_effort: str | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
+
+
+class Price(_Section):
+    """Dollars for a million tokens."""
+
+    input: float = Field(ge=0, allow_inf_nan=False)
+    output: float = Field(ge=0, allow_inf_nan=False)
+
+
+class Settings(_Section):
+    """All that is kept in settings.json. Keys are kept apart: see `secret`."""
+
+    endpoints: list[Endpoint] = Field(default_factory=list)
+    roles: dict[ModelRole, RoleSettings] = Field(default_factory=dict)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    allowed_hosts: list[str] = Field(default_factory=list)
+    timeout_seconds: float = Field(default=180, gt=0, allow_inf_nan=False)
+    max_retries: int = Field(default=4, ge=0, le=20)
+    embedded_model: str | None = None
+    embedded_threads: int | None = Field(default=None, ge=1)
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [endpoint.name for endpoint in self.endpoints]
+        if len(set(names)) < len(names):
+            raise ValueError("two endpoints have the same name")
+        return self
+
+
+def home() -> Path:
+    """The data folder, made on first use and open to its owner only."""
+    named = os.environ.get("REDRAFT_HOME") or platformdirs.user_data_dir("redraft", False)
+    folder = Path(named).expanduser().absolute()
+    if not folder.is_dir():
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SettingsError(
+                f"The data folder {folder} can't be made ({error.strerror}). "
+                "Set REDRAFT_HOME to a folder that you can write to."
+            ) from error
+    return folder
+
+
+def asset_root() -> Path:
+    """The folder that holds app.py, pages/, data/ and .streamlit/."""
+    package = Path(__file__).resolve().parent
+    return package if (package / "app.py").is_file() else package.parents[1]
+
+
+def load_settings() -> Settings:
+    """The saved settings, as a copy that the caller may change and save."""
+    path = home() / "settings.json"
+    try:
+        return Settings.model_validate(_read(path, json.loads))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(str(part) for part in first["loc"]) or "settings"
+        raise SettingsError(f"{path} has a bad value for {where}: {first['msg']}.") from error
+
+
+def save_settings(settings: Settings) -> None:
+    checked = Settings.model_validate(settings.model_dump())
+    _write(home() / "settings.json", checked.model_dump(mode="json", exclude_defaults=True))
+
+
+def secret(name: str) -> str | None:
+    """A key from the environment, else from Streamlit's secrets, else from the saved keys."""
+    found = _find_secret(name)
+    return found[0] if found else None
+
+
+def secret_source(name: str) -> SecretSource | None:
+    """Where `secret(name)` comes from, so that a screen can say so without showing it."""
+    found = _find_secret(name)
+    return found[1] if found else None
+
+
+def save_secret(name: str, value: str | None) -> None:
+    """Keep a key in a file that only its owner can read. An empty value removes it."""
+    from filelock import FileLock
+
+    path = home() / "secrets.json"
+    with FileLock(path.with_suffix(".lock")):
+        saved = {key: kept for key, kept in _read(path, json.loads).items() if key != name}
+        if value and value.strip():
+            saved[name] = value.strip()
+        _write(path, saved)
+
+
+def redact(text: str) -> str:
+    """The text with every known key blanked out."""
+    return redactor()(text)
+
+
+def redactor() -> Callable[[str], str]:
+    """`redact` for the keys known now, for callers with many texts: it looks them up once."""
+    forms = secret_forms()
+
+    def blank_out(text: str) -> str:
+        for form in forms:
+            text = text.replace(form, REDACTED)
+        return text
+
+    return blank_out
+
+
+def secret_forms() -> list[str]:
+    """Every known key as it could be written in text, JSON or a URL, longest first."""
+    values = {os.environ[name] for name in os.environ if _names_a_secret(name)}
+    values.update(value for name, value in _streamlit_secrets().items() if _names_a_secret(name))
+    values.update(str(value) for value in _read(home() / "secrets.json", json.loads).values())
+    return sorted({form for value in values for form in _forms(value)}, key=len, reverse=True)
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+@functools.lru_cache(maxsize=256)
+def _forms(value: str) -> frozenset[str]:
+    value = value.strip()
+    # Stand-ins such as "ollama" and "not-needed" are ordinary words, which answers may hold.
+    if len(value) < 12 and not (len(value) >= 6 and re.search(r"\D\d|\d\D", value)):
+        return frozenset()
+    return frozenset({value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")})
+
+
+def _find_secret(name: str) -> tuple[str, SecretSource] | None:
+    if value := os.environ.get(name, "").strip():
+        return value, "environment"
+    if value := _streamlit_secrets().get(name, "").strip():
+        return value, "Streamlit secrets"
+    if saved := _read(home() / "secrets.json", json.loads).get(name):
+        return str(saved), "saved"
+    return None
+
+
+def _streamlit_secrets() -> dict[str, str]:
+    """The top-level text values of the files that Streamlit reads; later files win."""
+    if named := os.environ.get("STREAMLIT_SECRETS_FILES"):
+        paths = [Path(named)]
+    else:
+        paths = [folder / ".streamlit" / "secrets.toml" for folder in (Path.home(), Path())]
+    return {
+        name: value
+        for path in paths
+        for name, value in _read(path, tomllib.loads).items()
+        if isinstance(value, str)
+    }
+
+
+def _read(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
+    """A file's table of values, empty if there is no file. Callers must not change it."""
+    try:
+        stat = path.stat()
+        return _parsed(path, parse, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise SettingsError(f"{path} can't be read ({error.strerror}).") from error
+
+
+@functools.lru_cache(maxsize=32)
+def _parsed(path: Path, parse: Callable[[str], Any], _version: object) -> dict[str, Any]:
+    raw = path.read_bytes()
+    try:
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        values = parse(text) if text.strip() else {}
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{path} is damaged ({error}). Mend it or delete it.") from None
+    if not isinstance(values, dict):
+        raise SettingsError(f"{path} should hold names and values. Mend it or delete it.")
+    return values
+
+
+def _write(path: Path, values: dict[str, Any]) -> None:
+    """Replace a file in one step. mkstemp makes it readable by its owner only."""
+    try:
+        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        with os.fdopen(handle, "w", encoding="utf-8") as file:
+            json.dump(values, file, indent=2)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    except OSError as error:
+        raise SettingsError(f"{path} can't be written ({error.strerror}).") from error
+    _parsed.cache_clear()
