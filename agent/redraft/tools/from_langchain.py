@@ -1,0 +1,36 @@
+"""Any LangChain tool as one of Redraft's."""
+
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool
+from langchain_core.tools import tool as as_langchain_tool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from redraft.records import Link, RedraftError, new_id
+from redraft.tools.tool import Tool, ToolError, ToolResult
+from redraft.tools.urls import find_urls
+
+
+def adapt(given: Any) -> Tool:
+    """Wrap a LangChain tool, or a function with a docstring. URLs in its reply are its sources."""
+    tool = given if isinstance(given, BaseTool) else _from_function(given)
+
+    async def run(arguments: dict[str, Any]) -> ToolResult:
+        request = {"type": "tool_call", "id": new_id(), "name": tool.name, "args": arguments}
+        reply = await tool.ainvoke(request)
+        text = reply.text if isinstance(reply, ToolMessage) else str(reply)
+        if getattr(reply, "status", None) == "error":
+            raise ToolError(text)
+        return ToolResult(text, [Link(url=url) for url in find_urls(text)])
+
+    function = convert_to_openai_tool(tool)["function"]
+    return Tool(tool.name, tool.description, function["parameters"], run, timeout=60)
+
+
+def _from_function(given: Any) -> BaseTool:
+    if not callable(given) or not getattr(given, "__doc__", None):
+        raise RedraftError(
+            f"{given!r} is not a tool. Give a LangChain tool, or a function with a docstring."
+        )
+    return as_langchain_tool(given)

@@ -1,0 +1,92 @@
+"""The built-in tools, and whether each can be used on this machine."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from redraft.records import RedraftError
+from redraft.settings import secret
+from redraft.tools.tool import Tool, ToolEnvironment
+
+
+@dataclass(frozen=True)
+class _Entry:
+    title: str
+    summary: str
+    maker: str  # "module.function" in this package; it takes a ToolEnvironment.
+    key: str | None = None
+    packages: tuple[str, ...] = ()
+
+
+_TOOLS = {
+    "datetime": _Entry("Date and time", "The date and time now, in any zone.", "clock.make"),
+    "calculator": _Entry("Calculator", "Exact arithmetic. It runs no code.", "calculator.make"),
+}
+
+
+@dataclass(frozen=True)
+class ToolStatus:
+    """A built-in tool, for people. `key` names the secret that it needs, if any."""
+
+    name: str
+    title: str
+    summary: str
+    key: str | None
+    how_to_turn_on: str | None
+
+    @property
+    def on(self) -> bool:
+        return self.how_to_turn_on is None
+
+
+def list_tools() -> list[ToolStatus]:
+    return [
+        ToolStatus(name, entry.title, entry.summary, entry.key, _how_to_turn_on(entry))
+        for name, entry in _TOOLS.items()
+    ]
+
+
+def keyless_tools() -> list[str]:
+    """The names of the tools that work here without a key."""
+    return [tool.name for tool in list_tools() if tool.on and tool.key is None]
+
+
+def check_tools(names: Sequence[str]) -> None:
+    """Raise RedraftError if any of these tools is unknown or off."""
+    for name in names:
+        if name not in _TOOLS:
+            raise RedraftError(f"There is no tool '{name}'. The tools are: {', '.join(_TOOLS)}.")
+        if remedy := _how_to_turn_on(_TOOLS[name]):
+            raise RedraftError(f"The tool '{name}' is off. {remedy}")
+
+
+def make_tools(
+    names: Sequence[str], environment: ToolEnvironment, extra: Sequence[Any] = ()
+) -> list[Tool]:
+    """The named built-in tools, then `extra`: LangChain tools or documented functions."""
+    check_tools(names)
+    tools = [_make(_TOOLS[name], environment) for name in dict.fromkeys(names)]
+    if extra:
+        from redraft.tools.from_langchain import adapt
+
+        tools += [each if isinstance(each, Tool) else adapt(each) for each in extra]
+    for name, count in Counter(tool.name for tool in tools).items():
+        if count > 1:
+            raise RedraftError(f"Two tools are called '{name}'. Rename one of them.")
+    return tools
+
+
+def _make(entry: _Entry, environment: ToolEnvironment) -> Tool:
+    module, function = entry.maker.split(".")
+    return getattr(import_module(f"redraft.tools.{module}"), function)(environment)
+
+
+def _how_to_turn_on(entry: _Entry) -> str | None:
+    if not all(find_spec(package) for package in entry.packages):
+        return 'Install the search extra: pip install "redraft[search]"'
+    if entry.key and not secret(entry.key):
+        return f"Add its key in Settings, or set the environment variable {entry.key}."
+    return None
