@@ -1,0 +1,54 @@
+"""What every kind of check is made of."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from redraft.records import RedraftError, Run
+
+
+class CheckError(RedraftError):
+    """A check that is written wrongly."""
+
+
+class CheckResult(NamedTuple):
+    """`passed` is None when the check could not decide, which is never a pass or a failure."""
+
+    passed: bool | None
+    reason: str
+
+
+Test = Callable[[str, Run], CheckResult]
+
+
+@dataclass(frozen=True)
+class CheckKind:
+    """One entry of the registry. `build` turns the text after the colon into a test."""
+
+    title: str
+    example: str
+    help: str
+    build: Callable[[str], Test]
+    needs_expected: Callable[[str], bool] = lambda argument: False
+    about_run: bool = False
+
+
+def without_argument(argument: str) -> bool:
+    """For checks that fall back on the case's expected answer."""
+    return not argument
+
+
+def limit(argument: str) -> float:
+    try:
+        value = float(argument)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise CheckError("it needs a number, zero or more, after the colon")
+    return value
+
+
+def quoted(text: str, longest: int = 80) -> str:
+    short = " ".join(text[: longest * 4].split())
+    return f"“{short[:longest]}…”" if len(short) > longest else f"“{short}”"

@@ -1,0 +1,171 @@
+"""Checks on the words of an answer. All ignore letter case and the style of quotation marks."""
+
+import re
+import unicodedata
+
+from redraft.records import Run
+from redraft.scorers.checks.base import CheckError, CheckResult, Test, limit, quoted
+
+PATTERN_SECONDS = 1.0
+
+_LOOKALIKES = str.maketrans("’‘ʼ‛′`´“”„‐‑", "'''''''\"\"\"--", "\u200b\u00ad\ufeff")
+# Chinese and Japanese put no spaces between words, so each character stands alone.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD_PART = rf"[^\W_{_UNSPACED}]"
+_UNSPACED_CHARACTER = re.compile(f"([{_UNSPACED}])")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
+
+def normalise(text: str) -> str:
+    composed = unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
+    return " ".join(composed.casefold().split())
+
+
+def count_words(text: str) -> int:
+    """Bullets, dashes and table rules are not words."""
+    pieces = _UNSPACED_CHARACTER.sub(r" \1 ", text).replace("—", " ").split()
+    return sum(1 for piece in pieces if _LETTER_OR_DIGIT.search(piece))
+
+
+def max_words(argument: str) -> Test:
+    most = _whole(argument)
+
+    def test(answer: str, run: Run) -> CheckResult:
+        words = count_words(answer)
+        return CheckResult(words <= most, f"It has {_words(words)}; the limit is {most}.")
+
+    return test
+
+
+def min_words(argument: str) -> Test:
+    least = _whole(argument)
+
+    def test(answer: str, run: Run) -> CheckResult:
+        words = count_words(answer)
+        return CheckResult(words >= least, f"It has {_words(words)}; the minimum is {least}.")
+
+    return test
+
+
+def contains(argument: str) -> Test:
+    given = _phrases(argument) if argument else None
+
+    def test(answer: str, run: Run) -> CheckResult:
+        phrases, text = given or [run.case.expected or ""], normalise(answer)
+        for phrase in phrases:
+            if normalise(phrase) in text:
+                return CheckResult(True, f"It contains {quoted(phrase)}.")
+        return CheckResult(False, f"It does not contain {' or '.join(map(quoted, phrases))}.")
+
+    return test
+
+
+def contains_all(argument: str) -> Test:
+    phrases = _phrases(argument)
+
+    def test(answer: str, run: Run) -> CheckResult:
+        text = normalise(answer)
+        if missing := [phrase for phrase in phrases if normalise(phrase) not in text]:
+            return CheckResult(False, f"It does not contain {' or '.join(map(quoted, missing))}.")
+        return CheckResult(True, f"It contains {' and '.join(map(quoted, phrases))}.")
+
+    return test
+
+
+def forbidden(argument: str) -> Test:
+    patterns = {phrase: _whole_words(normalise(phrase)) for phrase in _phrases(argument)}
+
+    def test(answer: str, run: Run) -> CheckResult:
+        text = normalise(answer)
+        if found := [phrase for phrase, pattern in patterns.items() if pattern.search(text)]:
+            return CheckResult(False, f"It says {' and '.join(map(quoted, found))}.")
+        return CheckResult(True, "It has none of the forbidden phrases.")
+
+    return test
+
+
+def equals(argument: str) -> Test:
+    def test(answer: str, run: Run) -> CheckResult:
+        wanted = argument or run.case.expected or ""
+        if normalise(answer) == normalise(wanted):
+            return CheckResult(True, f"It is {quoted(wanted)}.")
+        return CheckResult(False, f"It is {quoted(answer)}, not {quoted(wanted)}.")
+
+    return test
+
+
+def starts_with(argument: str) -> Test:
+    phrases = _phrases(argument)
+
+    def test(answer: str, run: Run) -> CheckResult:
+        text = normalise(answer)
+        for phrase in phrases:
+            if text.startswith(normalise(phrase)):
+                return CheckResult(True, f"It starts with {quoted(phrase)}.")
+        return CheckResult(False, f"It does not start with {' or '.join(map(quoted, phrases))}.")
+
+    return test
+
+
+def matches(argument: str) -> Test:
+    import regex
+
+    if not argument:
+        raise CheckError("it needs a pattern after the colon")
+    refuse_huge_repeats(argument)
+    try:
+        pattern = regex.compile(argument, regex.IGNORECASE)
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+        raise CheckError(f"the pattern is not valid ({error})") from None
+
+    def test(answer: str, run: Run) -> CheckResult:
+        try:
+            found = pattern.search(answer, timeout=PATTERN_SECONDS)
+        except (TimeoutError, MemoryError):
+            return CheckResult(None, f"The pattern timed out after {PATTERN_SECONDS:g} s.")
+        if found:
+            return CheckResult(True, f"{quoted(found[0])} matches the pattern.")
+        return CheckResult(False, f"Nothing matches the pattern {quoted(argument)}.")
+
+    return test
+
+
+def refuse_huge_repeats(pattern: str) -> None:
+    """Compiling unrolls counted repeats and has no time limit, so `(a{9999}){9999}` would hang."""
+    sizes, last = [0], 0
+    for token in re.finditer(r"\{(\d+)[,\d]*\}|\\.|\[(?:\\.|[^\]\\])*\]|.", pattern, re.DOTALL):
+        if token[1]:
+            sizes[-1] += last * (max(int(token[1][:9]), 1) - 1)
+            last *= max(int(token[1][:9]), 1)
+        elif token[0] == "(":
+            sizes.append(0)
+        else:
+            last = sizes.pop() if token[0] == ")" and len(sizes) > 1 else 1
+            sizes[-1] += last
+        if sizes[-1] > 100_000:
+            raise CheckError("the pattern repeats too many times (over 100,000)")
+
+
+def _phrases(argument: str) -> list[str]:
+    parts = [part.replace(r"\|", "|").strip() for part in re.split(r"(?<!\\)\|", argument)]
+    if phrases := [part for part in parts if normalise(part)]:
+        return phrases
+    raise CheckError("it needs some text after the colon")
+
+
+def _whole_words(phrase: str) -> re.Pattern[str]:
+    before = f"(?<!{_WORD_PART})" if re.match(_WORD_PART, phrase[0]) else ""
+    after = f"(?!{_WORD_PART})" if re.match(_WORD_PART, phrase[-1]) else ""
+    # "I can" is not in "I can't".
+    return re.compile(before + re.escape(phrase) + after + r"(?!(?<=n)'t\b)")
+
+
+def _whole(argument: str) -> int:
+    value = limit(argument)
+    if not value.is_integer():
+        raise CheckError("it needs a whole number after the colon")
+    return int(value)
+
+
+def _words(count: int) -> str:
+    return "1 word" if count == 1 else f"{count} words"
