@@ -1,0 +1,151 @@
+"""Turns a model's Markdown into HTML that runs nothing and fetches nothing."""
+
+import html
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+Span = tuple[int, int]
+
+# Markdown would read these as emphasis, turning 2*3*4 into 234 and __init__ into init.
+_NOT_EMPHASIS = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z($])|(?<=\d)\*\*(?=\d)|_{2,}")
+_TAG = re.compile(r"(<[^>]*>)")
+_LINK_ATTRIBUTES = {"target": "_blank", "rel": "noopener noreferrer nofollow"}
+
+
+def markdown_html(text: str, marks: Iterable[str] = ()) -> str:
+    """Safe HTML for `text`, with each passage in `marks` that it holds wrapped in <mark>.
+
+    HTML in the text is shown as written, and an image becomes a link to it.
+    """
+    if _is_json(text):
+        rendered = f"<pre><code>{html.escape(text)}</code></pre>"
+    else:
+        rendered = _PARSER.render(text)
+    passages = list(marks)
+    return _mark_html(rendered, passages) if passages else rendered
+
+
+def is_safe_url(url: str) -> bool:
+    """Whether a link may point there. Relative links could lead into the app itself."""
+    return url.lower().startswith(("http://", "https://", "mailto:"))
+
+
+def find_passages(text: str, passages: Iterable[str]) -> list[Span]:
+    """Where the passages are in `text`, in order, with overlaps merged.
+
+    Critics misquote case, spacing and punctuation, so a passage that isn't there as written is
+    looked for by its words alone.
+    """
+    merged: list[Span] = []
+    for start, end in sorted(filter(None, (_find(text, each.strip()) for each in passages))):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def marked_html(text: str, spans: Sequence[Span], offset: int = 0) -> str:
+    """Escape `text`, which starts at `offset` of a longer one, and mark its share of `spans`."""
+    return "".join(
+        f"<mark>{html.escape(part)}</mark>" if marked and part.strip() else html.escape(part)
+        for part, marked in _split(text, spans, offset)
+    )
+
+
+def _split(text: str, spans: Sequence[Span], offset: int) -> Iterator[tuple[str, bool]]:
+    done = 0
+    for start, end in spans:
+        start, end = max(start - offset, 0), min(end - offset, len(text))
+        if start < end:
+            yield text[done:start], False
+            yield text[start:end], True
+            done = end
+    yield text[done:], False
+
+
+def _find(text: str, passage: str) -> Span | None:
+    if not passage:
+        return None
+    exact = re.escape(passage)
+    patterns = [rf"(?<!\w){exact}(?!\w)", exact]
+    if words := re.findall(r"\w+", passage):
+        patterns.append(r"(?i)(?<!\w)" + r"\W+".join(words) + r"(?!\w)")
+    found = next(filter(None, (re.search(pattern, text) for pattern in patterns)), None)
+    return found.span() if found else None
+
+
+def _mark_html(rendered: str, passages: list[str]) -> str:
+    """Marks go on the visible text, so a passage may run across bold text or list items."""
+    parts = _TAG.split(rendered)
+    texts = [html.unescape(part) for part in parts[::2]]
+    spans = find_passages("".join(texts), passages)
+    offset = 0
+    for index, text in enumerate(texts):
+        parts[2 * index] = marked_html(text, spans, offset)
+        offset += len(text)
+    return "".join(parts)
+
+
+def _is_json(text: str) -> bool:
+    if not text.lstrip().startswith(("{", "[")):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _keep_literal(state: StateInline, silent: bool) -> bool:
+    found = _NOT_EMPHASIS.match(state.src, state.pos, state.posMax)
+    if found:
+        if not silent:
+            state.pending += found.group()
+        state.pos = found.end()
+    return found is not None
+
+
+def _image_as_link(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    url = html.escape(str(tokens[index].attrs["src"]))
+    label = html.escape(tokens[index].content) or url
+    attributes = " ".join(f'{name}="{value}"' for name, value in _LINK_ATTRIBUTES.items())
+    return f'<a href="{url}" title="{url}" {attributes}>[Image: {label}]</a>'
+
+
+def _link_in_new_tab(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    link = tokens[index]
+    link.attrs.update(_LINK_ATTRIBUTES, title=link.attrs["href"])
+    return renderer.renderToken(tokens, index, *rest)
+
+
+def _item_as_numbered(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """A browser would renumber "1. 3. 7." as "1. 2. 3."."""
+    if tokens[index].info:
+        tokens[index].attrs["value"] = tokens[index].info
+    return renderer.renderToken(tokens, index, *rest)
+
+
+class _Parser(MarkdownIt):
+    def __init__(self) -> None:
+        super().__init__("js-default", {"html": False, "breaks": True})
+        # These two hide what was written: "&lt;" and lines such as "[1]: https://...".
+        self.disable(["entity", "reference"])
+        self.inline.ruler.before("emphasis", "keep_literal", _keep_literal)
+        self.add_render_rule("image", _image_as_link)
+        self.add_render_rule("link_open", _link_in_new_tab)
+        self.add_render_rule("list_item_open", _item_as_numbered)
+        # Rules are compiled on first use, which is not safe when several threads get there at once.
+        self.render("*ready*")
+
+    def validateLink(self, url: str) -> bool:
+        return is_safe_url(url)
+
+
+_PARSER = _Parser()

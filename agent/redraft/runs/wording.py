@@ -1,0 +1,85 @@
+"""Plain words for a run's figures and states, shared by screens, exports and reports."""
+
+import math
+
+from redraft.records import Round, Run
+
+_STOPS: dict[str | None, tuple[str, str]] = {
+    None: ("Running", "This run is still going."),
+    "accepted": ("Accepted", "The critic accepted this answer."),
+    "max_revisions": (
+        "Out of revisions",
+        "The critic accepted none of the answers within the allowed number of revisions.",
+    ),
+    "no_progress": ("No progress", "A revision changed nothing, so the run stopped."),
+    "critic_failed": (
+        "Critic failed",
+        "The critic gave no usable critique, so this answer has not been approved.",
+    ),
+    "budget": ("Limit reached", "The run reached one of its limits."),
+    "cancelled": ("Stopped", "The run was stopped before it finished."),
+    "interrupted": ("Interrupted", "Redraft was closed before the run finished."),
+    "error": ("Error", "The run failed."),
+    "done": ("Answered", "This strategy has no critic, so the answer was not critiqued."),
+}
+
+_CATEGORIES = {"unsupported": "Unsupported claim", "instructions": "Following instructions"}
+
+
+def stop_label(reason: str | None) -> str:
+    return _STOPS[reason][0] if reason in _STOPS else str(reason)
+
+
+def stop_sentence(reason: str | None) -> str:
+    return _STOPS[reason][1] if reason in _STOPS else ""
+
+
+def category_label(category: str) -> str:
+    return _CATEGORIES.get(category, category.replace("_", " ").capitalize())
+
+
+def round_label(run: Run, each: Round) -> str:
+    """Such as "First draft", "Revision 2" or "Sample 3"."""
+    number = sum(other.kind == each.kind and other.round <= each.round for other in run.rounds)
+    if each.kind == "draft" and number == 1:
+        return "First draft"
+    return f"{each.kind.capitalize()} {number}"
+
+
+def format_cost(dollars: float | None) -> str:
+    """An unknown price is never shown as $0, and nor is a tiny one."""
+    if dollars is None or math.isnan(dollars):
+        return "unknown"
+    if dollars < 0:
+        return f"−{format_cost(-dollars)}"
+    if dollars == 0:
+        return "$0"
+    if dollars < 0.0001:
+        return "under $0.0001"
+    return f"${dollars:.4f}" if dollars < 0.1 else f"${dollars:,.2f}"
+
+
+def format_seconds(seconds: float | None) -> str:
+    if seconds is None or math.isnan(seconds):
+        return "unknown"
+    if seconds < 9.95:
+        return f"{seconds:.2f} s" if seconds < 0.995 else f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def format_percent(fraction: float | None, digits: int = 1) -> str:
+    return "–" if fraction is None or math.isnan(fraction) else f"{fraction:.{digits}%}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 run" or "1,200 runs"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def shorten(text: str | None, length: int = 80) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join((text or "").split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

@@ -1,0 +1,32 @@
+"""The Redraft app. Start it with `redraft` or `streamlit run app.py`."""
+
+import sys
+from pathlib import Path
+
+import streamlit as st
+
+from redraft.cli.ui import require_loopback
+from redraft.records import RedraftError
+
+PAGES = Path(__file__).resolve().parent / "pages"
+
+# Streamlit would put this folder first on the path for the length of each script run, so sessions
+# would race to remove it, and pages such as data.py would hide installed modules.
+sys.path.append(str(PAGES))
+
+
+def show_plainly(error: Exception) -> bool:
+    """Catch what the shell can't: errors in widget callbacks and fragments."""
+    from parts.text import show_error
+
+    if isinstance(error, RedraftError):
+        show_error(error)
+    return isinstance(error, RedraftError)
+
+
+try:
+    require_loopback(st.get_option("server.address") or "0.0.0.0")
+except RedraftError as error:
+    sys.exit(str(error))
+
+app = st.App(PAGES / "shell.py", on_script_error=show_plainly)

@@ -1,0 +1,86 @@
+"""Shows users' and models' text as text, and figures in plain words.
+
+Streamlit reads Markdown in labels, captions and messages: it fetches images, turns `$HOME/$USER`
+into maths and eats `:foo[bar]`. So outside text goes through `show_text` or `escape`.
+"""
+
+import html
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import streamlit as st
+
+from redraft import settings
+from redraft.runs.rendering import markdown_html
+from redraft.runs.wording import (
+    count,
+    format_cost,
+    format_percent,
+    format_seconds,
+    shorten,
+    stop_label,
+)
+
+__all__ = [
+    "count",
+    "escape",
+    "format_cost",
+    "format_percent",
+    "format_seconds",
+    "format_when",
+    "shorten",
+    "show_error",
+    "show_plain",
+    "show_text",
+    "stop_label",
+    "viewer_zone",
+]
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>~$&#|]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]", re.MULTILINE | re.I
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)", re.MULTILINE)
+# Streamlit swaps emoji codes and arrows after it has read backslashes, so these are split with an
+# invisible word joiner instead.
+_SHORTCODE = re.compile(r":(?!\d\d:)(?=[\w+/-]+:)|(?<!\S)(?=(?:<->|->|<-|--|>=|<=|~=)(?!\S)).")
+
+
+def show_text(text: str | None, *, marks: Iterable[str] = ()) -> None:
+    """The one renderer for model text: Markdown works, no HTML runs and nothing is fetched."""
+    body = (
+        markdown_html(text, marks) if text and text.strip() else '<p class="rd-muted">(empty)</p>'
+    )
+    st.html(f'<div class="rd-text" dir="auto">{body}</div>')
+
+
+def show_plain(text: str, *, muted: bool = False) -> None:
+    """Text exactly as typed, with its line breaks and no Markdown: for questions and prompts."""
+    style = "rd-plain rd-muted" if muted else "rd-plain"
+    st.html(f'<div class="{style}" dir="auto">{html.escape(text)}</div>')
+
+
+def escape(text: object) -> str:
+    """Make outside text safe inside a label, caption, heading, `st.error` or `st.markdown`."""
+    lines = "\n".join(line.strip() for line in str(text).splitlines())
+    escaped = _MARKUP.sub(r"\\\g<0>", _SHORTCODE.sub("\\g<0>\u2060", lines))
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped).replace("\n", "  \n")
+
+
+def show_error(error: Exception | str) -> None:
+    st.error(escape(settings.redact(str(error))), icon=":material/error:")
+
+
+def viewer_zone() -> tzinfo:
+    """The time zone of the person's browser."""
+    try:
+        return ZoneInfo(st.context.timezone or "")
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return timezone(-timedelta(minutes=st.context.timezone_offset or 0))
+
+
+def format_when(moment: datetime) -> str:
+    """Such as "25 Dec 2026, 14:05", in the viewer's zone. History's bare timestamps are UTC."""
+    local = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(viewer_zone())
+    return f"{local.day} {local:%b %Y, %H:%M}"
