@@ -24,6 +24,24 @@ class _Entry:
 _TOOLS = {
     "datetime": _Entry("Date and time", "The date and time now, in any zone.", "clock.make"),
     "calculator": _Entry("Calculator", "Exact arithmetic. It runs no code.", "calculator.make"),
+    "translate": _Entry("Translation", "Translates with the utility model.", "translate.make"),
+    "read_page": _Entry("Page reader", "The main text of a public web page.", "read_page.make"),
+    "wikipedia": _Entry("Wikipedia", "Article introductions.", "wikipedia.make"),
+    "wikidata": _Entry("Wikidata", "Facts about a person, place or thing.", "wikidata.make"),
+    "duckduckgo": _Entry(
+        "DuckDuckGo",
+        "Web search with no key.",
+        "community.make_duckduckgo",
+        packages=("ddgs", "langchain_community"),
+    ),
+    "yahoo_finance": _Entry(
+        "Yahoo Finance news",
+        "Recent news for a ticker.",
+        "community.make_yahoo_finance",
+        packages=("yfinance",),
+    ),
+    "google": _Entry("Google", "Web search through Serper.", "google.make", key="SERPER_API_KEY"),
+    "brave": _Entry("Brave", "Web search in Brave's index.", "brave.make", key="BRAVE_API_KEY"),
 }
 
 
