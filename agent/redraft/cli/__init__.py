@@ -1,0 +1,1 @@
+"""The `redraft` command: one thin module per subcommand."""

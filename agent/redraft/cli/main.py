@@ -1,0 +1,92 @@
+"""The `redraft` command. A subcommand's module is imported only when it is used."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+_COMMANDS = {
+    "ui": "Open the app in a browser. This is what `redraft` alone does.",
+    "ask": "Answer one question, with critique and revision.",
+    "cases": "Show how a sheet of cases is read.",
+    "eval": "Run variants on cases and score their answers.",
+    "compare": "Say whether variants differ from a baseline.",
+    "calibrate": "Measure a judge against people's labels.",
+    "experiment": "Run and read live A/B experiments.",
+    "tune": "Search for a better prompt, or fine-tune a model.",
+    "sql": "Query history, read-only.",
+    "data": "Back up, restore or delete history.",
+}
+
+
+class _Commands(TyperGroup):
+    listing = False
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _COMMANDS:
+            return None
+        if self.listing:
+            return TyperCommand(cmd_name, short_help=_COMMANDS[cmd_name])
+        subcommand = import_module(f"redraft.cli.{cmd_name}").app
+        subcommand._add_completion = False
+        subcommand.rich_markup_mode = None
+        command = typer.main.get_command(subcommand)
+        command.name = cmd_name
+        return command
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self.listing = True
+        try:
+            super().format_help(ctx, formatter)
+        finally:
+            self.listing = False
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        own_options = ("--help", "--version")
+        if not args or (args[0].startswith("-") and args[0] not in own_options):
+            args = ["ui", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        from redraft.records import RedraftError
+        from redraft.settings import redact
+
+        try:
+            return super().invoke(ctx)
+        except RedraftError as error:
+            typer.echo(f"Error: {redact(str(error))}", err=True)
+            raise typer.Exit(2) from None
+
+
+app = typer.Typer(
+    cls=_Commands, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"redraft {version('redraft')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _redraft(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Did the critique help? Which prompt is better? Can I trust the judge?"""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A console that lacks a character must not lose the whole answer.
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(prog_name="redraft")

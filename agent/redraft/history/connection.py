@@ -1,0 +1,194 @@
+"""Sharing one DuckDB file, which admits one process at a time.
+
+Threads share one open database. It stays open for a moment after its last use, since opening is
+slow, but is given up as soon as another process queues for it.
+"""
+
+import atexit
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from redraft.history import leases, spool
+from redraft.history.database import Database
+from redraft.history.errors import HistoryBusy, storage_failure
+from redraft.history.file import open_database
+from redraft.history.fold import fold
+from redraft.settings import home
+
+if TYPE_CHECKING:
+    import duckdb
+
+_LINGER_SECONDS = 2.0
+_QUEUE_SECONDS = 300.0
+_FRESH_SECONDS = 0.5
+
+
+class _SharedDatabase:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.writing = threading.RLock()
+        self._changed = threading.Condition()
+        self._lock = FileLock(folder / "history.lock", thread_local=False, poll_interval=0.01)
+        self._queue = folder / "history.queue.lock"
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._users = 0
+        self._last_used = 0.0
+        self._retiring = False
+
+    @contextmanager
+    def cursor(self) -> Iterator[Database]:
+        with self._changed:
+            while self._retiring:
+                self._changed.wait()
+            connection = self._connection or self._open()
+            self._users += 1
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("USE history")
+                yield Database(cursor)
+        finally:
+            with self._changed:
+                self._users -= 1
+                self._last_used = time.monotonic()
+                self._changed.notify_all()
+
+    def close(self, patience: float | None = None) -> None:
+        """Admit no one new, let those inside finish, and give up the file."""
+        with self._changed:
+            self._retiring = True
+            try:
+                if self._changed.wait_for(lambda: not self._users, patience) and self._connection:
+                    connection, self._connection = self._connection, None
+                    # A checkpoint that fails here loses nothing: the log is replayed on opening.
+                    with suppress(Exception):
+                        connection.close()
+                    self._lock.release()
+            finally:
+                self._retiring = False
+                self._changed.notify_all()
+
+    def _open(self) -> "duckdb.DuckDBPyConnection":
+        try:
+            with FileLock(self._queue, timeout=_QUEUE_SECONDS, poll_interval=0.01):
+                self._lock.acquire(timeout=_QUEUE_SECONDS)
+        except Timeout:
+            raise HistoryBusy(
+                f"Another Redraft process has kept the history in {self.folder} busy for "
+                f"{_QUEUE_SECONDS:g} seconds. Nothing is lost. Try again when it has finished."
+            ) from None
+        try:
+            self._connection = open_database(self.folder)
+        except BaseException:
+            self._lock.release()
+            raise
+        spool.clear_abandoned_drafts(self.folder)
+        threading.Thread(target=self._watch, args=[self._connection], daemon=True).start()
+        return self._connection
+
+    def _watch(self, connection: "duckdb.DuckDBPyConnection") -> None:
+        while self._connection is connection:
+            time.sleep(0.02)
+            with self._changed:
+                idle = not self._users and time.monotonic() - self._last_used > _LINGER_SECONDS
+                if self._connection is connection and (idle or self._is_wanted()):
+                    self.close()
+
+    def _is_wanted(self) -> bool:
+        try:
+            return not self.folder.is_dir() or leases.is_locked(self._queue)
+        except OSError:
+            return True
+
+
+class _ThreadState(threading.local):
+    db: Database | None = None
+    fresh_until = 0.0
+
+
+_shared: dict[Path, _SharedDatabase] = {}
+_thread = _ThreadState()
+
+
+def _shared_database(folder: Path) -> _SharedDatabase:
+    return _shared.get(folder) or _shared.setdefault(folder, _SharedDatabase(folder))
+
+
+@contextmanager
+def read(folder: Path | None = None) -> Iterator[Database]:
+    """The history, with all that was appended so far. Other processes wait while it is held."""
+    import duckdb
+
+    shared = _shared_database(folder or home())
+    try:
+        with ExitStack() as stack:
+            if (db := _thread.db) is None:
+                db = _thread.db = stack.enter_context(shared.cursor())
+                stack.callback(setattr, _thread, "db", None)
+                note_write()
+            # One page nests many reads; under live traffic a fold before each would slow it.
+            if not db.in_transaction and time.monotonic() > _thread.fresh_until:
+                _catch_up(shared, db)
+            yield db
+    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        if _thread.db is None:
+            shared.close()
+        raise storage_failure(shared.folder, error) from error
+
+
+@contextmanager
+def transaction() -> Iterator[Database]:
+    """Read and write as the only writer, for what needs uniqueness, such as a version number."""
+    shared = _shared_database(home())
+    with read() as db, shared.writing:
+        if not db.in_transaction:
+            _catch_up(shared, db)
+        with db.atomically():
+            yield db
+
+
+@contextmanager
+def exclusive() -> Iterator[Database]:
+    """The history with no other writer and no transaction, as a checkpoint or a copy needs."""
+    shared = _shared_database(home())
+    with read() as db, shared.writing:
+        yield db
+
+
+def note_write() -> None:
+    """Make this thread's next read fold, even one nested in a read that has just done so."""
+    _thread.fresh_until = 0.0
+
+
+def close() -> None:
+    """Give up the database file now rather than in a moment."""
+    for shared in list(_shared.values()):
+        shared.close(patience=10)
+
+
+def _catch_up(shared: _SharedDatabase, db: Database) -> None:
+    from redraft.history.runs import end_interrupted_runs
+
+    with shared.writing:
+        try:
+            # Leases first: whatever a dead process wrote is in the spool by the time it is dead.
+            lapsed = leases.lapsed_leases(shared.folder)
+            fold(db, shared.folder)
+            if lapsed:
+                with db.atomically():
+                    end_interrupted_runs(db, lapsed)
+                leases.forget_leases(shared.folder, lapsed)
+        except OSError as error:
+            raise storage_failure(shared.folder, error) from error
+    _thread.fresh_until = time.monotonic() + _FRESH_SECONDS
+
+
+atexit.register(close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_shared.clear)

@@ -1,0 +1,59 @@
+"""Saved variants and their versions."""
+
+from redraft.history.connection import read, transaction
+from redraft.history.database import Row
+from redraft.records import RedraftError, Variant, now
+
+
+class UnknownVariant(RedraftError):
+    pass
+
+
+def save_variant(variant: Variant) -> Variant:
+    """Save as the next version of its name. One that equals the latest makes no new version."""
+    with transaction() as db:
+        versions = variant_versions(variant.name)
+        latest = versions[-1] if versions else None
+        if latest and latest.model_copy(update={"version": variant.version}) == variant:
+            return latest
+        saved = variant.model_copy(update={"version": len(versions) + 1})
+        row = {
+            "name": saved.name,
+            "version": saved.version,
+            "created_at": now(),
+            "content_hash": saved.content_hash,
+            "definition": saved.model_dump(mode="json", exclude={"version"}),
+        }
+        db.insert("variants", [row])
+    return saved
+
+
+def load_variant(name: str, version: int | None = None) -> Variant:
+    """A version of a saved variant; by default the latest."""
+    versions = variant_versions(name)
+    if not versions:
+        raise UnknownVariant(f"There is no saved variant called '{name}'.")
+    if version is not None and not 1 <= version <= len(versions):
+        raise UnknownVariant(f"'{name}' has no version {version}. Its latest is {len(versions)}.")
+    return versions[-1 if version is None else version - 1]
+
+
+def variant_versions(name: str) -> list[Variant]:
+    """Every version of a variant, oldest first."""
+    with read() as db:
+        rows = db.rows("SELECT * FROM store.variants WHERE name = ? ORDER BY version", [name])
+    return [_as_variant(row) for row in rows]
+
+
+def list_variants() -> list[Variant]:
+    """The latest version of each variant, by name."""
+    with read() as db:
+        rows = db.rows(
+            "SELECT * FROM store.variants "
+            "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY lower(name), name"
+        )
+    return [_as_variant(row) for row in rows]
+
+
+def _as_variant(row: Row) -> Variant:
+    return Variant.model_validate(row["definition"] | {"version": row["version"]})
