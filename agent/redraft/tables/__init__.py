@@ -1,0 +1,22 @@
+"""Reading and writing users' spreadsheets."""
+
+from redraft.tables.errors import ChoiceNeeded, TableError
+from redraft.tables.header import column_key
+from redraft.tables.numbers import parse_number
+from redraft.tables.read import read_table
+from redraft.tables.table import Row, Table
+from redraft.tables.write import XLSX_TYPE, write_csv, write_workbook, write_xlsx
+
+__all__ = [
+    "XLSX_TYPE",
+    "ChoiceNeeded",
+    "Row",
+    "Table",
+    "TableError",
+    "column_key",
+    "parse_number",
+    "read_table",
+    "write_csv",
+    "write_workbook",
+    "write_xlsx",
+]

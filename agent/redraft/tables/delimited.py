@@ -1,0 +1,101 @@
+"""Rows of CSV and its relatives.
+
+The csv module can't say whether a cell was quoted, which decides whether the spaces around it are
+padding or content, and it either drops or refuses the quotes in: "Refund" means what?
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from redraft.tables.errors import MAX_COLUMNS, MAX_ROW_CHARACTERS, TableError, too_long, too_wide
+from redraft.tables.source import RawRow, Source
+
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
+ONE_COLUMN = "\n"
+"""The separator of a file with a single column, whose commas are part of the text."""
+
+_INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+_PADDING = re.compile(" *")
+_GUARDED = re.compile(r"'+[=+\-@\t\r]")
+_DECLARATION = re.compile(r'"?sep=(.)"?\s*\Z', re.IGNORECASE)
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run. Reading takes it off again."""
+    return f"'{text}" if _GUARDED.match(f"'{text}") else text
+
+
+def declared_separator(source: Source, encoding: str) -> str | None:
+    """The separator named by a first line such as `sep=;`, which Excel obeys."""
+    with source.text(encoding) as stream:
+        match = _DECLARATION.match(stream.readline(100))
+    return match[1] if match else None
+
+
+def delimited_rows(source: Source, encoding: str, separator: str) -> Iterator[RawRow]:
+    with source.text(encoding) as stream:
+        if not _DECLARATION.match(stream.readline(100)):
+            stream.seek(0)
+
+        def next_line() -> str:
+            return stream.readline(MAX_ROW_CHARACTERS + 1)
+
+        for number, line in enumerate(iter(next_line, ""), 1):
+            place = f"{source.name}, row {number:,}"
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise too_long(place)
+            if '"' in line:
+                cells = _split_quoted(line, next_line, separator, place)
+            else:
+                cells = [cell.strip() for cell in line.rstrip("\r\n").split(separator, MAX_COLUMNS)]
+            if len(cells) > MAX_COLUMNS and cells.pop().strip(f"{separator} "):
+                raise too_wide(place)
+            yield number, [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
+
+
+def _end(pattern: re.Pattern[str], line: str, start: int) -> int:
+    match = pattern.match(line, start)
+    return match.end() if match else start
+
+
+def _split_quoted(line: str, next_line: Callable[[], str], separator: str, place: str) -> list[str]:
+    cells: list[str] = []
+    start, length = 0, len(line)
+    while len(cells) < MAX_COLUMNS:
+        opening = _end(_PADDING, line, start)
+        text = None
+        if line.startswith('"', opening):
+            parts, inside = [], opening + 1
+            while (closing := _end(_INSIDE_QUOTES, line, inside)) == len(line):
+                parts.append(line[inside:])
+                line, inside = next_line(), 0
+                length += len(line)
+                if not line:
+                    raise _unclosed(place)
+                if length > MAX_ROW_CHARACTERS:
+                    raise TableError(f"{too_long(place)} Is a closing quote missing?")
+            stop = _cell_end(line, separator, closing + 1)
+            if not line[closing + 1 : stop].strip():
+                text = "".join([*parts, line[inside:closing]]).replace('""', '"')
+            elif parts:
+                raise _unclosed(place)
+        if text is None:
+            stop = _cell_end(line, separator, start)
+            text = line[start:stop].strip()
+        cells.append(text)
+        if separator == ONE_COLUMN or stop == len(line):
+            return cells
+        start = stop + 1
+    return [*cells, line[start:].strip()]
+
+
+def _cell_end(line: str, separator: str, start: int) -> int:
+    found = line.find(separator, start)
+    return len(line) if found < 0 else found
+
+
+def _unclosed(place: str) -> TableError:
+    return TableError(
+        f'{place} opens a quote (") that is not closed at the end of its cell. '
+        'Close it, and write a quote inside a cell twice ("").'
+    )

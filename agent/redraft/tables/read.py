@@ -1,0 +1,242 @@
+"""Open any sheet: work out its format, encoding, separator, sheet and header."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from redraft.tables.delimited import ONE_COLUMN, SEPARATORS, declared_separator, delimited_rows
+from redraft.tables.encodings import detect_encoding
+from redraft.tables.errors import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    ChoiceNeeded,
+    TableError,
+    listed,
+    quoted,
+    too_wide,
+)
+from redraft.tables.header import (
+    Header,
+    column_key,
+    extent,
+    find_header,
+    header_at,
+    is_blank,
+    take_sample,
+)
+from redraft.tables.json_rows import json_layout, json_records
+from redraft.tables.source import RawRow, Source
+from redraft.tables.table import Row, Table
+
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel file",
+    b"%PDF-": "a PDF",
+    b"\x1f\x8b": "compressed with gzip",
+    b"PAR1\x15": "a Parquet file",
+    b"{\\rtf": "rich text",
+    b"<!doctype html": "a web page",
+    b"<html": "a web page",
+    b"<?xml": "XML",
+}
+
+
+def read_table(
+    file: str | Path | bytes,
+    *,
+    name: str | None = None,
+    hints: Iterable[str] = (),
+    sheet: str | None = None,
+    header_row: int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    max_rows: int = MAX_ROWS,
+) -> Table:
+    """Open CSV, TSV, xlsx, JSON or JSONL, given as a path or as bytes with a `name`.
+
+    `hints` are column names to expect; they find the header under a title and the sheet in a
+    workbook. `header_row` counts from 1, and 0 means that there is no header.
+    """
+    source = Source.of(file, name)
+    keys = {column_key(hint) for hint in hints} - {""}
+    start = source.start(16)
+    for mark, kind in _OTHER_FORMATS.items():
+        if start.lower().startswith(mark.lower()):
+            raise TableError(f"{source.name} is {kind}. Save it as xlsx or CSV.")
+    if start.startswith(b"PK\x03\x04"):
+        return _workbook_table(source, keys, sheet, header_row, max_rows)
+
+    encoding, note = detect_encoding(source, encoding)
+    if layout := json_layout(source, encoding):
+        table = _json_table(source, encoding, layout, max_rows)
+    else:
+        separator = separator or declared_separator(source, encoding)
+        separator = separator or _find_separator(source, encoding, keys, header_row)
+        rows = partial(delimited_rows, source, encoding, separator)
+        table = _grid_table(source.name, rows, keys, header_row, max_rows, separator)
+    table.notes[:0] = [note] if note else []
+    return table
+
+
+def _too_many(name: str, max_rows: int) -> TableError:
+    return TableError(f"{name} has more than the limit of {max_rows:,} rows. Split it into parts.")
+
+
+def _header(sample: list[RawRow], keys: set[str], header_row: int | None) -> Header | None:
+    if header_row is None:
+        return find_header(sample, keys)
+    if header_row == 0:
+        width = max(extent(cells) for _, cells in sample)
+        names = [f"Column {i + 1}" for i in range(width)]
+        return replace(header_at([(0, names), *sample], 0, keys), matches=0)
+    numbers = [number for number, _ in sample]
+    return header_at(sample, numbers.index(header_row), keys) if header_row in numbers else None
+
+
+def _find_separator(source: Source, encoding: str, keys: set[str], header_row: int | None) -> str:
+    """The one that shows most hinted names, and then makes the rows most even."""
+    ranks: dict[str, tuple[int, float, bool, int]] = {}
+    for separator in (*SEPARATORS, ONE_COLUMN):
+        sample, error = take_sample(delimited_rows(source, encoding, separator))
+        if error and not sample and "columns" in str(error):
+            raise error
+        header = _header(sample, keys, header_row) if sample else None
+        if header and separator == ONE_COLUMN:
+            ranks[separator] = header.matches, 1.0 if header.matches else 0.3, False, 1
+        elif header and len(header.cells) > 1:
+            # With no header, commas in a pasted list of questions are only punctuation.
+            fit = header.fit if header_row != 0 or separator == "\t" or header.fit == 1 else 0
+            ranks[separator] = header.matches, fit, separator == "\t", len(header.cells)
+    return max(ranks, key=ranks.__getitem__, default=",")
+
+
+def _grid_table(
+    name: str,
+    raw_rows: Callable[[], Iterator[RawRow]],
+    keys: set[str],
+    header_row: int | None,
+    max_rows: int,
+    separator: str | None = None,
+) -> Table:
+    sample, error = take_sample(raw_rows())
+    if error or not sample:
+        raise error or TableError(f"{name} is empty.")
+    header = _header(sample, keys, header_row)
+    if header is None:
+        raise TableError(f"{name} has no header in row {header_row}.")
+    places, repeated = _name_columns(header.cells)
+
+    def read_rows() -> Iterator[Row]:
+        count = 0
+        for seen, (number, cells) in enumerate(raw_rows()):
+            if seen > MAX_ROWS + header.number:
+                raise _too_many(name, MAX_ROWS)
+            if number <= header.number or (cells == header.cells and len(places) > 1):
+                continue
+            if separator and not is_blank(cells[len(header.cells) :]):
+                raise TableError(
+                    f"{name}, row {number:,} has {extent(cells)} cells, but the header has "
+                    f"{len(header.cells)}. If a cell holds a {SEPARATORS.get(separator, separator)}"
+                    ', put quotes (") around that cell.'
+                )
+            named = {column: cells[i] if i < len(cells) else "" for column, i in places.items()}
+            if not is_blank(list(named.values())):
+                count += 1
+                if count > max_rows:
+                    raise _too_many(name, max_rows)
+                yield Row(number, named)
+
+    notes = _layout_notes(sample, header, set(places.values()), separator)
+    return Table(
+        name, list(places), read_rows, notes=notes, separator=separator, repeated_names=repeated
+    )
+
+
+def _name_columns(cells: list[str]) -> tuple[dict[str, int], dict[str, str]]:
+    """Each named column's position. A name that is used again gets a number."""
+    places: dict[str, int] = {}
+    repeated: dict[str, str] = {}
+    for index, cell in enumerate(cells):
+        if given := " ".join(cell.replace("\ufeff", "").split()):
+            column = given
+            while column in places:
+                column = f"{column} ({index + 1})"
+                repeated[column] = given
+            places[column] = index
+    return places, repeated
+
+
+def _layout_notes(
+    sample: list[RawRow], header: Header, named: set[int], separator: str | None
+) -> list[str]:
+    notes = []
+    if sample[0][0] < header.number:
+        title = quoted(" ".join(sample[0][1]))
+        notes.append(f"Row {header.number} is the header. What is above it ({title}) is left out.")
+    unnamed = {
+        index + 1
+        for number, cells in sample
+        for index, cell in enumerate(cells[: len(header.cells)] if separator else cells)
+        if number > header.number and index not in named and cell.strip()
+    }
+    if unnamed:
+        numbers = ", ".join(map(str, sorted(unnamed)[:10]))
+        notes.append(f"Columns with no name in the header are left out: column {numbers}.")
+    return notes
+
+
+def _workbook_table(
+    source: Source, keys: set[str], sheet: str | None, header_row: int | None, max_rows: int
+) -> Table:
+    from redraft.tables.workbook import Workbook
+
+    book = Workbook(source)
+    notes = []
+    if sheet is not None:
+        named = [each for each in book.sheets if column_key(each) == column_key(sheet)]
+        if not named:
+            message = f"{source.name} has no sheet {quoted(sheet)}. It has {listed(book.visible)}."
+            raise ChoiceNeeded(message, "sheet", book.visible)
+        sheet = sheet if sheet in named else named[0]
+    else:
+        matches, faults = {}, []
+        for each in book.visible:
+            sample, error = take_sample(book.rows(each))
+            faults += [error] if error else []
+            if sample:
+                matches[each] = find_header(sample, keys).matches
+        if not matches:
+            raise faults[0] if faults else TableError(f"{source.name} is empty.")
+        likely = [each for each, count in matches.items() if count * 2 >= max(matches.values())]
+        if len(likely) > 1:
+            raise ChoiceNeeded(
+                f"{source.name} has several sheets that could be meant: {listed(likely)}. "
+                "Choose one (--sheet), or save it as a file of its own.",
+                "sheet",
+                likely,
+            )
+        sheet = likely[0]
+        if len(matches) > 1:
+            notes.append(f"Sheet {quoted(sheet)} was read, since it has the expected columns.")
+    table = _grid_table(source.name, partial(book.rows, sheet), keys, header_row, max_rows)
+    return replace(table, notes=notes + table.notes, sheet=sheet, sheets=book.visible)
+
+
+def _json_table(source: Source, encoding: str, layout: str, max_rows: int) -> Table:
+    columns: dict[str, None] = {}
+    for count, (_, record) in enumerate(json_records(source, encoding, layout), 1):
+        columns |= dict.fromkeys(record)
+        if len(columns) > MAX_COLUMNS:
+            raise too_wide(source.name)
+        if count > max_rows:
+            raise _too_many(source.name, max_rows)
+    if not columns:
+        raise TableError(f"{source.name} is empty.")
+    blanks = dict.fromkeys(columns, "")
+
+    def read_rows() -> Iterator[Row]:
+        for number, record in json_records(source, encoding, layout):
+            if not is_blank(list(record.values())):
+                yield Row(number, blanks | record)
+
+    return Table(source.name, list(columns), read_rows, "line" if layout == "jsonl" else "item")

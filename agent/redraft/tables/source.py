@@ -1,0 +1,59 @@
+"""A file on disk or in memory, which can be read as often as needed without being held."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from redraft.tables.errors import MAX_FILE_BYTES, MB, TableError
+
+RawRow = tuple[int, list[str]]
+"""A row's number, counted from 1 as a spreadsheet shows it, and its cells."""
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    content: Path | bytes
+
+    @classmethod
+    def of(cls, file: str | Path | bytes, name: str | None = None) -> Self:
+        if isinstance(file, bytes):
+            source, size = cls(name or "The sheet", file), len(file)
+        else:
+            path = Path(file).expanduser()
+            source = cls(name or path.name or str(path), path)
+            with source.open() as stream:
+                if stream.seekable():
+                    size = stream.seek(0, io.SEEK_END)
+                else:  # A pipe can be read only once.
+                    data = stream.read(MAX_FILE_BYTES + 1)
+                    source, size = cls(source.name, data), len(data)
+        if size > MAX_FILE_BYTES:
+            raise TableError(
+                f"{source.name} is larger than the limit of {MAX_FILE_BYTES // MB} MB. "
+                "Split it into smaller files."
+            )
+        if size == 0:
+            raise TableError(f"{source.name} is empty.")
+        return source
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
+
+    def open(self) -> BinaryIO:
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        try:
+            return self.content.open("rb")
+        except OSError as error:
+            raise TableError(f"Cannot read {self.content}: {error.strerror}.") from error
+
+    def text(self, encoding: str) -> io.TextIOWrapper:
+        """The text with its line endings as they are."""
+        return io.TextIOWrapper(self.open(), encoding=encoding, newline="")
+
+    def start(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)

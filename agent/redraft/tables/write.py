@@ -1,0 +1,112 @@
+"""Writing sheets in which text stays text: no cell is ever run as a formula."""
+
+import io
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+from redraft.tables.delimited import guard
+from redraft.tables.errors import TableError
+
+XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+XLSX_CELL_CHARACTERS = 32_767
+XLSX_ROWS = 1_048_576
+
+Rows = Iterable[Mapping[str, Any] | Sequence[Any]]
+"""Each row is a mapping by column name, or values in the order of the columns."""
+
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?%?")
+# Every separator is quoted, so that no spreadsheet's locale can split a formula off a cell.
+_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]|\A\s|\s\Z')
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_CUT = " [cut to fit a cell]"
+
+
+def write_csv(columns: Sequence[str], rows: Rows, *, separator: str = ",") -> bytes:
+    """UTF-8 with the mark that Excel needs. Text that could be a formula gets a leading '."""
+    out = io.BytesIO()
+    out.write("\ufeff".encode())
+    for row in chain([columns], rows):
+        line = separator.join(_csv_cell(value) for value in _values(columns, row))
+        out.write(f"{line}\r\n".encode(errors="replace"))
+    return out.getvalue()
+
+
+def write_xlsx(columns: Sequence[str], rows: Rows, *, sheet: str = "Sheet1") -> bytes:
+    """A workbook of one sheet. Text past Excel's 32,767 characters is cut, and marked so."""
+    return write_workbook({sheet: (columns, rows)})
+
+
+def write_workbook(sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
+    """A workbook with the columns and rows of each named sheet."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+
+    book = Workbook(write_only=True)
+    for title, (columns, rows) in sheets.items():
+        sheet = book.create_sheet(re.sub(r"[\[\]:*?/\\\x00-\x1f']", " ", title)[:31] or "Sheet")
+        sheet.freeze_panes = "A2"
+        sheet.sheet_format.defaultColWidth = 24
+        for number, row in enumerate(chain([columns], rows)):
+            if number == XLSX_ROWS:
+                raise TableError(f"An xlsx sheet holds {XLSX_ROWS:,} rows at most. Export CSV.")
+            cells = []
+            for value in _values(columns, row):
+                cell = WriteOnlyCell(sheet, None if isinstance(value, str) else value)
+                if isinstance(value, str) and value:
+                    # Past the setter, which would see formulas in it and cut its escapes short.
+                    cell._value, cell.data_type = _xlsx_text(value), "s"  # type: ignore[attr-defined]
+                    if value[0] in "=+-@":
+                        cell.quotePrefix = True  # Still text after someone edits it.
+                if number == 0:
+                    cell.font = Font(bold=True)
+                cells.append(cell)
+            sheet.append(cells)
+    out = io.BytesIO()
+    book.save(out)
+    return out.getvalue()
+
+
+def fits_xlsx_cell(text: str) -> bool:
+    """Excel counts UTF-16 units, of which an emoji has two."""
+    return len(text.encode("utf-16-le", "replace")) <= 2 * XLSX_CELL_CHARACTERS
+
+
+def _values(columns: Sequence[str], row: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
+    values = [row.get(column) for column in columns] if isinstance(row, Mapping) else row
+    return [_simple(value) for value in values]
+
+
+def _simple(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC).replace(tzinfo=None)
+    if value is None or isinstance(value, str | int | Decimal | date):
+        return value
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return _simple(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+
+def _csv_cell(value: object) -> str:
+    if value is None:
+        return ""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if not _PLAIN_NUMBER.fullmatch(text):
+        text = guard(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _xlsx_text(text: str) -> str:
+    if not fits_xlsx_cell(text):
+        kept = text.encode("utf-16-le", "replace")[: 2 * (XLSX_CELL_CHARACTERS - len(_CUT))]
+        text = kept.decode("utf-16-le", "ignore") + _CUT
+    text = text.encode(errors="replace").decode()
+    return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
