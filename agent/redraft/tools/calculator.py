@@ -21,7 +21,7 @@ _MAX_BITS = 4000  # About 1,200 digits.
 _MAX_COUNT = 5000
 _TOO_LARGE = "A number in that calculation is too large."
 _SYMBOLS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "π": "pi"})
-_GROUPED_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?![\d,])")
+_GROUPED_NUMBER = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?!,?\d)")
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 
 

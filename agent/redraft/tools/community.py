@@ -1,4 +1,4 @@
-"""The tools of the `search` extra. Their libraries block and load slowly, so they run in threads."""
+"""The tools of the `search` extra. Their libraries block, so they run in threads."""
 
 import asyncio
 import warnings
