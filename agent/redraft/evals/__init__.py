@@ -1,0 +1,1 @@
+"""Evals: the runner, comparisons, calibration and reports."""
