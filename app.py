@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
-from redraft.cli.ui import require_loopback
+from redraft.api.access import load_access
+from redraft.api.guard import Guard
 from redraft.records import RedraftError
 
 PAGES = Path(__file__).resolve().parent / "pages"
@@ -25,8 +27,10 @@ def show_plainly(error: Exception) -> bool:
 
 
 try:
-    require_loopback(st.get_option("server.address") or "0.0.0.0")
+    access = load_access(st.get_option("server.address"))
 except RedraftError as error:
     sys.exit(str(error))
 
-app = st.App(PAGES / "shell.py", on_script_error=show_plainly)
+app = st.App(
+    PAGES / "shell.py", middleware=[Middleware(Guard, access=access)], on_script_error=show_plainly
+)

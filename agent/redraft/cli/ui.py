@@ -1,6 +1,5 @@
 """`redraft ui`: serve the app, from a checkout or an installed wheel."""
 
-import ipaddress
 import os
 import runpy
 import socket
@@ -29,7 +28,9 @@ def ui(
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
 ) -> None:
     """Open the app in your browser."""
-    require_loopback(host)
+    from redraft.api.access import load_access
+
+    load_access(host)
     port = choose_port(host, port)
     if browser and _has_desktop():
         threading.Thread(target=_open_when_ready, args=(host, port), daemon=True).start()
@@ -38,18 +39,6 @@ def ui(
     sys.argv = ["streamlit", "run", str(script), *flags, "--browser.gatherUsageStats=false"]
     # In this process, so that a signal sent to `redraft` reaches the server and leaves no orphan.
     runpy.run_module("streamlit", run_name="__main__")
-
-
-def require_loopback(host: str) -> None:
-    try:
-        loopback = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        loopback = host == "localhost"
-    if not loopback:
-        raise RedraftError(
-            f"Redraft won't listen on {host}: anyone who could reach it could read your history "
-            "and spend on your keys. Use 127.0.0.1."
-        )
 
 
 def choose_port(host: str, wanted: int | None) -> int:

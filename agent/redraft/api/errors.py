@@ -1,0 +1,62 @@
+"""Errors in OpenAI's shape, and the limits on what a request may send."""
+
+import asyncio
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+
+from redraft.records import RedraftError
+from redraft.settings import redact
+
+BODY_SECONDS = 30
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+
+
+class ApiError(RedraftError):
+    """A refusal with its HTTP status. `code` is for programs, and `param` names the bad field."""
+
+    def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.code, self.param = status, code, param
+        self.headers: dict[str, str] = {}
+        if status in (429, 503):
+            self.headers["Retry-After"] = "1"
+        elif status == 401:
+            self.headers["WWW-Authenticate"] = "Bearer"
+        elif status in (409, 502):
+            # OpenAI's clients retry these unless told. A model call has had its retries already.
+            self.headers["X-Should-Retry"] = "false"
+
+    def body(self) -> dict[str, dict[str, str | None]]:
+        usual = "server_error" if self.status >= 500 else "invalid_request_error"
+        message = redact(str(self)).encode("utf-8", "replace").decode()
+        kind = _TYPES.get(self.status, usual)
+        return {"error": {"message": message, "type": kind, "param": self.param, "code": self.code}}
+
+    def response(self) -> JSONResponse:
+        return JSONResponse(self.body(), self.status, self.headers)
+
+
+def client_gone() -> ApiError:
+    return ApiError(499, "client_disconnected", "The client closed the connection.")
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """The body, given up on as soon as it is too large or too slow, whatever its headers claim."""
+    too_large = ApiError(413, "body_too_large", f"A request's body can be {limit:,} bytes at most.")
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise too_large
+    except TimeoutError:
+        message = f"The request's body did not arrive within {BODY_SECONDS} seconds."
+        raise ApiError(408, "body_too_slow", message) from None
+    except ClientDisconnect:
+        raise client_gone() from None
+    return bytes(body)
