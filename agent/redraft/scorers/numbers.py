@@ -1,6 +1,8 @@
 """Finding the number that an answer ends on."""
 
 import re
+from collections import deque
+from collections.abc import Iterator
 from decimal import Decimal
 
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -30,16 +32,16 @@ _LONGEST_NUMBER = 1000
 
 
 def final_number(text: str) -> Decimal | None:
-    """The number on the last line labelled as the answer, else the last number in the text."""
+    """The last number in the text or, if its line is labelled as the answer, that line's result."""
     text = _LATEX_FRACTION.sub(r"\1/\2", text).replace("{,}", ",").replace("\\,", ",")
-    for labelled in reversed(_LABELLED.findall(text)[-1:]):
+    last = _last(_NUMBER.finditer(text))
+    if last is None:
+        return None
+    label = _last(_LABELLED.finditer(text))
+    if label and last.start() < label.end(1):
         # "Answer: 3 + 4 = 7 eggs in 2 days" means 7.
-        if found := _NUMBER.search(labelled.rpartition("=")[2]):
-            return _value(found)
-    last = None
-    for last in _NUMBER.finditer(text):  # noqa: B007
-        pass
-    return _value(last) if last else None
+        return _value(_NUMBER.search(label[1].rpartition("=")[2]) or last)
+    return _value(last)
 
 
 def format_number(number: Decimal) -> str:
@@ -47,6 +49,10 @@ def format_number(number: Decimal) -> str:
     if not number:
         return "0"
     return f"{number.normalize():f}" if abs(number.adjusted()) < 28 else f"{number:.6e}"
+
+
+def _last(matches: Iterator[re.Match[str]]) -> re.Match[str] | None:
+    return next(iter(deque(matches, maxlen=1)), None)
 
 
 def _value(found: re.Match[str]) -> Decimal | None:

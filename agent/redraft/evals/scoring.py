@@ -1,0 +1,81 @@
+"""Scoring a stored run, and finding scorers by name."""
+
+from collections.abc import Collection, Iterable, Sequence
+from weakref import WeakKeyDictionary
+
+from redraft import history
+from redraft.history.judges import judge_version_rows, load_judge
+from redraft.history.runs import call_rows, score_rows
+from redraft.models import Gateway
+from redraft.records import Call, RedraftError, Run, Score
+from redraft.scorers.checks import Check, parse_check
+from redraft.scorers.judges import Judge
+from redraft.scorers.scoring import Scorer, score_answers
+
+
+def resolve_scorers(
+    checks: Iterable[str | Check] = (),
+    judges: Iterable[str | Judge] = (),
+    judge_model: str | None = None,
+) -> list[Scorer]:
+    """Checks as typed and judges by name, with each judge pinned to its model."""
+    found: list[Scorer] = [parse_check(each) if isinstance(each, str) else each for each in checks]
+    for each in judges:
+        found.append((load_judge(each) if isinstance(each, str) else each).pin(judge_model))
+    by_name: dict[str, Scorer] = {}
+    for scorer in found:
+        if by_name.setdefault(scorer.name, scorer).version != scorer.version:
+            raise RedraftError(f"Two different scorers are called '{scorer.name}'. Rename one.")
+    return list(by_name.values())
+
+
+async def score_run(
+    run: Run,
+    scorers: Sequence[Scorer],
+    gateway: Gateway,
+    *,
+    rounds: Collection[int] | None = None,
+    known: Iterable[Score] = (),
+    fresh: bool = False,
+    save: bool = True,
+) -> list[Score]:
+    """Score a stored run's whole answers, or those in `rounds`, and return the new scores.
+
+    Scores in `known` are not made again, and `fresh` goes past the reply cache. A judge's calls
+    are always stored and added to `run.calls`, since they are spend; the scores only with `save`.
+    """
+    scores: list[Score] = []
+    calls: list[Call] = []
+    pinned = [s.pin() if isinstance(s, Judge) and not s.pinned else s for s in scorers]
+    try:
+        await score_answers(
+            run,
+            pinned,
+            gateway,
+            on_score=scores.append,
+            on_call=calls.append,
+            rounds=rounds,
+            known=known,
+            fresh=fresh,
+        )
+    finally:
+        # Whatever was paid for before a cancel or a fatal error is kept.
+        run.calls += calls
+        rows = [call_rows(run.run_id, calls)]
+        if save:
+            new = {(s.round, s.scorer, s.scorer_version): s for s in [*run.scores, *scores]}
+            run.scores = list(new.values())
+            rows.append(score_rows(run.run_id, scores))
+        await history.save(history.merge(*rows, _unrecorded_versions(pinned, gateway)))
+    return scores
+
+
+_recorded: WeakKeyDictionary[Gateway, set[tuple[str, str]]] = WeakKeyDictionary()
+
+
+def _unrecorded_versions(scorers: Sequence[Scorer], gateway: Gateway) -> history.Rows:
+    """A judge's definition is written once for each gateway, instead of once for each run."""
+    seen = _recorded.setdefault(gateway, set())
+    new = [scorer for scorer in scorers if (scorer.name, scorer.version) not in seen]
+    seen.update((scorer.name, scorer.version) for scorer in new)
+    return judge_version_rows(new)

@@ -1,0 +1,159 @@
+"""Giving scores to the answers of a run."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from redraft.models import Gateway, ModelError, UnreadableReply
+from redraft.records import UNFINISHED, Call, Case, Round, Run, Score, new_id
+from redraft.scorers.checks import Check, CheckError, CheckResult, parse_check
+from redraft.scorers.judge_prompt import Judgement, ShortJudgement, judge_messages
+from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR, Judge
+
+JUDGE_FAILED = "The judge's call failed: "
+"""How the reason starts when a score is missing for a cause that may pass."""
+
+
+@dataclass(frozen=True)
+class CaseChecks:
+    """Each case's own checks as one scorer, which passes when they all do."""
+
+    name: str = CASE_CHECKS
+    version: str = "1"
+
+
+Scorer = Check | CaseChecks | Judge
+Scope = Literal["all", "checks", "behaviour"]
+
+
+def scope(scorer: Scorer) -> Scope:
+    """The cases that a scorer is for: all, or those with checks or an expected behaviour."""
+    if isinstance(scorer, CaseChecks):
+        return "checks"
+    return "behaviour" if scorer.name == EXPECTED_BEHAVIOUR else "all"
+
+
+def scopes(case: Case) -> list[Scope]:
+    found: list[Scope] = ["all"]
+    if case.checks:
+        found.append("checks")
+    if (case.expected_behaviour or "").strip():
+        found.append("behaviour")
+    return found
+
+
+async def score_answers(
+    run: Run,
+    scorers: Iterable[Scorer],
+    gateway: Gateway,
+    *,
+    on_score: Callable[[Score], None],
+    on_call: Callable[[Call], None],
+    rounds: Collection[int] | None = None,
+    known: Iterable[Score] = (),
+    fresh: bool = False,
+) -> None:
+    """Score every whole answer, or those in `rounds`. A judge sees each distinct text once.
+
+    Scores in `known` are not made again. `fresh` goes past the reply cache. Only a fatal
+    ModelError is raised; any other failure is an unscored result.
+    """
+    if run.stop_reason in UNFINISHED:
+        return
+    answers = [each for each in run.answers if rounds is None or each.round in rounds]
+    have = {(score.scorer, score.scorer_version, score.round): score for score in known}
+    salt = new_id() if fresh else str(run.repeat)
+    for scorer in scorers:
+        if scope(scorer) not in scopes(run.case):
+            continue
+        key = scorer.name, scorer.version
+        judged = {r.answer: have[*key, r.round] for r in run.answers if (*key, r.round) in have}
+        for each in answers:
+            if (*key, each.round) in have:
+                continue
+            if not isinstance(scorer, Judge):
+                score = _check(scorer, run, each)
+            elif each.answer in judged:
+                score = judged[each.answer].model_copy(update={"round": each.round})
+            else:
+                score = await _judge(scorer, run, each, gateway, on_call, salt)
+                judged[each.answer] = score
+            on_score(score)
+
+
+async def _judge(
+    judge: Judge,
+    run: Run,
+    answer: Round,
+    gateway: Gateway,
+    on_call: Callable[[Call], None],
+    salt: str,
+) -> Score:
+    score = Score(round=answer.round, scorer=judge.name, scorer_version=judge.version)
+    if missing := judge.lacks(run):
+        score.reason = missing
+        return score
+
+    def note(call: Call) -> None:
+        call.round, call.scorer = answer.round, judge.name
+        on_call(call)
+
+    try:
+        judgement = await gateway.structured(
+            judge.choice,
+            judge_messages(judge, run, answer.answer),
+            ShortJudgement if judge.choice.small else Judgement,
+            role="judge",
+            on_call=note,
+            salt=salt,
+        )
+    except UnreadableReply as error:
+        score.reason = "The judge was asked twice and gave no readable score from 1 to 5."
+        score.raw_reply = error.raw
+    except ModelError as error:
+        if error.fatal:
+            raise
+        score.reason = f"{JUDGE_FAILED}{error}"
+    else:
+        score.value, score.reason = float(judgement.score), judgement.reasoning
+        score.passed = judgement.score >= judge.pass_mark
+    return score
+
+
+def _check(scorer: Check | CaseChecks, run: Run, answer: Round) -> Score:
+    if isinstance(scorer, Check):
+        passed, reason = _apply(scorer, run, answer)
+    else:
+        passed, reason = _apply_case_checks(run, answer)
+    return Score(
+        round=answer.round,
+        scorer=scorer.name,
+        scorer_version=scorer.version,
+        value=None if passed is None else float(passed),
+        passed=passed,
+        reason=reason,
+    )
+
+
+def _apply_case_checks(run: Run, answer: Round) -> CheckResult:
+    try:
+        results = {spec: _apply(parse_check(spec), run, answer) for spec in run.case.checks}
+    except CheckError as error:
+        return CheckResult(None, str(error))
+    outcomes = {result.passed for result in results.values()}
+    worst = next(outcome for outcome in (False, None, True) if outcome in outcomes)
+    reasons = [f"{spec[:80]}: {r.reason}" for spec, r in results.items() if r.passed is worst]
+    return CheckResult(worst, "\n".join(reasons))
+
+
+def _apply(check: Check, run: Run, answer: Round) -> CheckResult:
+    if check.about_run and answer.round != run.delivered_round:
+        # An earlier answer is held to the tools, cost and time that had gone into it by then.
+        calls = [
+            call
+            for call in run.calls
+            if (call.round or 0) < answer.round
+            or ((call.round or 0) == answer.round and call.role != "critic")
+        ]
+        run = run.model_copy(update={"calls": calls, "seconds": None})
+    return check.apply(answer.answer, run)
