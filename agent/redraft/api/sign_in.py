@@ -45,7 +45,8 @@ small {{ opacity: .75 }}
 <h1>Sign in to Redraft</h1>{problem}
 <input type="hidden" name="next" value="{next}">
 <label for="name">Your name</label>
-<input id="name" name="name" value="{name}" maxlength="80" autocomplete="username" required autofocus>
+<input id="name" name="name" value="{name}" maxlength="80"
+  autocomplete="username" required autofocus>
 <small>It is recorded when you start an experiment or promote a variant.</small>
 <label for="password">Team password</label>
 <input id="password" name="password" type="password" autocomplete="current-password" required>

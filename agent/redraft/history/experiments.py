@@ -1,0 +1,255 @@
+"""Experiments, their users and outcomes, and the receipts of API requests."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from redraft.history.changes import note_change
+from redraft.history.connection import read, transaction
+from redraft.history.database import Row
+from redraft.history.spool import Rows
+from redraft.records import UNFINISHED, now
+
+_ANSWERED = f"(stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL)"
+
+# Every value of every metric. A run with no answer counts towards `unanswered` and nothing else,
+# or an arm that fails at once would look quick and cheap.
+_VALUES = f"""
+    live AS MATERIALIZED (
+        SELECT run_id, user_id, finished_at, delivered_round, answer_words, cost, seconds,
+            {_ANSWERED} AS answered
+        FROM store.run_facts WHERE experiment = $experiment AND stop_reason IS NOT NULL
+    ),
+    seen(user_id, metric, value, seen_at) AS (
+        SELECT user_id, metric, value, given_at FROM store.outcomes WHERE experiment = $experiment
+        UNION ALL SELECT user_id, 'words', answer_words, finished_at FROM live WHERE answered
+        UNION ALL SELECT user_id, 'cost', cost, finished_at FROM live WHERE answered
+        UNION ALL SELECT user_id, 'seconds', seconds, finished_at FROM live WHERE answered
+        UNION ALL SELECT user_id, 'unanswered', (NOT answered)::INTEGER, finished_at FROM live
+        UNION ALL SELECT user_id, 'judge', s.value, s.scored_at
+        FROM live JOIN store.scores s ON s.run_id = live.run_id AND s.round = delivered_round
+        WHERE answered AND s.scorer = $judge AND s.scorer_version = $judge_version
+    ),
+    members AS (SELECT user_id, arm FROM store.assignments WHERE experiment = $experiment),
+    observed AS (SELECT * FROM seen JOIN members USING (user_id) WHERE value IS NOT NULL)
+"""
+_SAMPLE = """
+    count(*) AS n, favg(value) AS mean, var_pop(value) * count(*) AS squares,
+    min(value) AS low, max(value) AS high
+"""
+
+Scorer = tuple[str, str]
+"""A judge's name and version, as its scores carry them."""
+
+
+def _about(experiment: str, judge: Scorer | None) -> dict[str, Any]:
+    name, version = judge or ("", "")
+    return {"experiment": experiment, "judge": name, "judge_version": version}
+
+
+def experiment_rows() -> list[Row]:
+    """Every experiment, newest first."""
+    with read() as db:
+        return db.rows("SELECT * FROM store.experiments ORDER BY created_at DESC, name")
+
+
+def store_experiment(name: str, created_at: datetime, status: str, definition: Row) -> None:
+    row = {"name": name, "created_at": created_at, "status": status, "definition": definition}
+    with transaction() as db:
+        db.insert("experiments", [row])
+        note_change()
+
+
+def remove_experiment(name: str) -> None:
+    with transaction() as db:
+        db.execute("DELETE FROM store.experiments WHERE name = ?", [name])
+        db.execute("DELETE FROM store.experiment_events WHERE experiment = ?", [name])
+        note_change()
+
+
+def event_rows() -> list[Row]:
+    """All that was done to any experiment or live name, oldest first."""
+    with read() as db:
+        return db.rows("SELECT * EXCLUDE (position) FROM store.experiment_events ORDER BY position")
+
+
+def store_event(event: Row) -> None:
+    with transaction() as db:
+        last = db.value("SELECT coalesce(max(position), 0) FROM store.experiment_events")
+        db.insert("experiment_events", [event | {"position": last + 1}])
+        note_change()
+
+
+def assignment_rows(experiment: str, user: str, arm: str) -> Rows:
+    row = {"experiment": experiment, "user_id": user, "arm": arm, "assigned_at": now()}
+    return {"assignments": [row]}
+
+
+def outcome_rows(
+    outcome_id: str,
+    metric: str,
+    value: float,
+    *,
+    run_id: str | None = None,
+    experiment: str | None = None,
+    user: str | None = None,
+) -> Rows:
+    """An outcome replaces an earlier one with the same id."""
+    about = {"run_id": run_id, "experiment": experiment, "user_id": user}
+    row = {"outcome_id": outcome_id, "given_at": now(), "metric": metric, "value": value}
+    return {"outcomes": [row | about]}
+
+
+def is_assigned(experiment: str, user: str) -> bool:
+    with read() as db:
+        query = "SELECT count(*) FROM store.assignments WHERE experiment = ? AND user_id = ?"
+        return bool(db.value(query, [experiment, user]))
+
+
+def latest_assignments(limit: int) -> list[tuple[str, str]]:
+    """Pairs of experiment and user, newest first."""
+    with read() as db:
+        query = "SELECT experiment, user_id FROM store.assignments ORDER BY assigned_at DESC"
+        return db.execute(f"{query} LIMIT {limit:d}").fetchall()
+
+
+def run_owner(run_id: str) -> tuple[str | None, str | None] | None:
+    """A run's experiment and user, or None if there is no such run."""
+    with read() as db:
+        query = "SELECT experiment, user_id FROM store.run_starts WHERE run_id = ?"
+        return db.execute(query, [run_id]).fetchone()
+
+
+def latest_run_owners(limit: int) -> list[tuple[str, str | None, str | None]]:
+    """Live runs' ids, experiments and users, newest first."""
+    with read() as db:
+        return db.execute(
+            "SELECT run_id, experiment, user_id FROM store.run_starts WHERE source = 'live' "
+            f"ORDER BY started_at DESC LIMIT {limit:d}"
+        ).fetchall()
+
+
+def users_by_arm(experiment: str) -> dict[str, int]:
+    with read() as db:
+        query = "SELECT arm, count(*) FROM store.assignments WHERE experiment = ? GROUP BY arm"
+        return dict(db.execute(query, [experiment]).fetchall())
+
+
+def samples(experiment: str, judge: Scorer | None) -> list[Row]:
+    """For each metric and arm, a summary of the users' own averages."""
+    with read() as db:
+        return db.rows(
+            f"""WITH {_VALUES},
+            users AS (SELECT metric, arm, user_id, favg(value) AS value FROM observed GROUP BY ALL)
+            SELECT metric, arm, {_SAMPLE} FROM users GROUP BY metric, arm ORDER BY metric, arm""",
+            _about(experiment, judge),
+        )
+
+
+def samples_over_time(experiment: str, judge: Scorer | None, metric: str, looks: int) -> list[Row]:
+    """One metric's `samples` as they stood at several times, the last of which is the present."""
+    # Closer together at first, where the interval changes fastest.
+    shares = [(look / looks) ** 2 for look in range(1, looks + 1)]
+    with read() as db:
+        return db.rows(
+            f"""WITH {_VALUES},
+            chosen AS MATERIALIZED (
+                SELECT hash(user_id) AS who, arm, value, seen_at FROM observed WHERE metric = $metric
+            ),
+            looks AS (
+                SELECT DISTINCT unnest(quantile_disc(seen_at, {shares})) AS looked_at FROM chosen
+            ),
+            users AS (
+                SELECT looked_at, arm, who, favg(value) AS value
+                FROM chosen JOIN looks ON seen_at <= looked_at GROUP BY ALL
+            )
+            SELECT looked_at, arm, {_SAMPLE} FROM users GROUP BY looked_at, arm ORDER BY 1, 2""",
+            _about(experiment, judge) | {"metric": metric},
+        )
+
+
+def user_values(experiment: str, judge: Scorer | None, metric: str) -> list[Row]:
+    """Each assigned user's average for a metric, which is None for a user with no outcome."""
+    with read() as db:
+        return db.rows(
+            f"""WITH {_VALUES},
+            users AS (
+                SELECT user_id, favg(value) AS value FROM observed WHERE metric = $metric GROUP BY 1
+            )
+            SELECT user_id AS "user", arm AS variant, value
+            FROM members LEFT JOIN users USING (user_id) ORDER BY arm, user_id""",
+            _about(experiment, judge) | {"metric": metric},
+        )
+
+
+def runs_to_judge(experiment: str, judge: Scorer, share: float, limit: int) -> list[str]:
+    """The oldest answered runs in the judged share that the judge has not yet graded.
+
+    The share is picked by a hash of the run's id, so it can't depend on the arm or the answer.
+    """
+    with read() as db:
+        return db.column(
+            f"""SELECT run_id FROM store.run_facts r
+            ANTI JOIN (
+                SELECT run_id FROM store.scores
+                WHERE scorer = $judge AND scorer_version = $judge_version
+            ) USING (run_id)
+            WHERE experiment = $experiment AND {_ANSWERED}
+                AND ('0x' || sha256('judge:' || run_id)[:8])::BIGINT < $share * 4294967296
+            ORDER BY started_at, run_id LIMIT {limit:d}""",
+            _about(experiment, judge) | {"share": float(share)},
+        )
+
+
+def judged_counts(experiment: str, judge: Scorer) -> Row:
+    """How many of an experiment's runs are `scored` and `unscored`."""
+    with read() as db:
+        return db.rows(
+            """SELECT count(value) AS scored, count(*) - count(value) AS unscored
+            FROM store.scores JOIN store.run_starts USING (run_id)
+            WHERE experiment = $experiment AND scorer = $judge AND scorer_version = $judge_version""",
+            _about(experiment, judge),
+        )[0]
+
+
+def charge_rows(charge_id: str, experiment: str, dollars: float | None) -> Rows:
+    row = {"charge_id": charge_id, "experiment": experiment, "dollars": dollars}
+    return {"judge_charges": [row]}
+
+
+def judge_charges(experiment: str) -> Row:
+    """The `dollars` that judging has cost, and the number of runs judged at an `unpriced` cost."""
+    with read() as db:
+        return db.rows(
+            "SELECT coalesce(sum(dollars), 0) AS dollars, count(*) - count(dollars) AS unpriced "
+            "FROM store.judge_charges WHERE experiment = ?",
+            [experiment],
+        )[0]
+
+
+def judge_notice_rows(experiment: str, notice: str) -> Rows:
+    return {"judge_notices": [{"experiment": experiment, "notice": notice}]}
+
+
+def judge_notice(experiment: str) -> str:
+    """Why the background judge has stopped, or nothing if it hasn't."""
+    with read() as db:
+        query = "SELECT notice FROM store.judge_notices WHERE experiment = ?"
+        return db.value(query, [experiment]) or ""
+
+
+def receipt_rows(key_hash: str, body_hash: str, result: Row) -> Rows:
+    row = {"key_hash": key_hash, "body_hash": body_hash, "received_at": now(), "result": result}
+    return {"api_receipts": [row]}
+
+
+def load_receipt(key_hash: str) -> Row | None:
+    with read() as db:
+        return db.one("SELECT * FROM store.api_receipts WHERE key_hash = ?", [key_hash])
+
+
+def keep_receipts_since(oldest: datetime) -> Sequence[str]:
+    """Drop the receipts from before then, and list the keys of the rest."""
+    with transaction() as db:
+        db.execute("DELETE FROM store.api_receipts WHERE received_at < ?", [oldest])
+        return [key for (key,) in db.execute("SELECT key_hash FROM store.api_receipts").fetchall()]
