@@ -1,6 +1,8 @@
 """Reading and writing users' spreadsheets."""
 
+from redraft.tables.cases import read_cases
 from redraft.tables.errors import ChoiceNeeded, TableError
+from redraft.tables.export import write_cases
 from redraft.tables.header import column_key
 from redraft.tables.numbers import parse_number
 from redraft.tables.read import read_table
@@ -15,7 +17,9 @@ __all__ = [
     "TableError",
     "column_key",
     "parse_number",
+    "read_cases",
     "read_table",
+    "write_cases",
     "write_csv",
     "write_workbook",
     "write_xlsx",

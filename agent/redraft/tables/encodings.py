@@ -130,7 +130,7 @@ def _looks_western(text: str) -> bool:
 
 
 def _guess(source: Source, sample: bytes) -> str:
-    # Statistical detectors misread short Western files, which are the usual ones, so try those first.
+    # Statistical detectors misread short Western files, the usual kind, so try those first.
     for encoding in ("cp1252", "mac-roman"):
         text = sample.decode(encoding, "replace")
         if _looks_western(text) and _first_bad_line(source, encoding) is None:

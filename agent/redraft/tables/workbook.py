@@ -123,7 +123,7 @@ class Workbook:
                     self.visible.append(attributes["name"])
                 if max(len(self.sheets), len(self.visible)) > errors.MAX_SHEETS:
                     raise TableError(
-                        f"{self._source.name} has more than the limit of {errors.MAX_SHEETS} sheets."
+                        f"{self._source.name} is over the limit of {errors.MAX_SHEETS} sheets."
                     )
 
     def _elements(

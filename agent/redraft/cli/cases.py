@@ -1,0 +1,73 @@
+"""`redraft cases`: show how a file is read, without storing or sending anything."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+
+app = typer.Typer()
+
+SHOWN = 20
+
+
+@app.command()
+def cases(
+    file: Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx, JSON or JSONL file.")],
+    input_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that holds the question.")
+    ] = None,
+    no_question: Annotated[
+        bool, typer.Option("--no-question", help="Allow cases that have only variables.")
+    ] = False,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet of a workbook to read.")
+    ] = None,
+    header_row: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="The header's row; 0 if there is none.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1250.")
+    ] = None,
+    save: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Save the cases as a suite of this name.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show how a file is read as cases. Nothing is sent to a model."""
+    from redraft.scorers.checks import parse_check
+    from redraft.tables.cases import open_cases
+    from redraft.tables.export import case_grid
+    from redraft.tables.fields import FIELD_TITLES
+
+    reader = open_cases(
+        file,
+        input_column=input_column,
+        need_question=not no_question,
+        validate_check=parse_check,
+        sheet=sheet,
+        header_row=header_row,
+        encoding=encoding,
+    )
+    found = list(reader)
+    for note in reader.notes:
+        say(note)
+    if save is not None:
+        from redraft.evals.suites import save_suite
+
+        saved = save_suite(save, found)
+        say(f'Saved as "{saved.name}", version {saved.version}.')
+    if as_json:
+        print_json([case.model_dump() for case in found])
+        return
+    show(f"{len(found):,} {'case' if len(found) == 1 else 'cases'} in {reader.table.name}")
+    for field, column in reader.mapping.items():
+        show(f'  {FIELD_TITLES.get(field, "Variables")}: column "{column}"')
+    if reader.variables:
+        show("  Variables: " + ", ".join("{{" + name + "}}" for name in reader.variables))
+    show("")
+    columns, rows = case_grid(found[:SHOWN])
+    print_table(columns, [list(row.values()) for row in rows], width=40)
+    if len(found) > SHOWN:
+        show(f"and {len(found) - SHOWN:,} more. --json prints them all.")

@@ -1,0 +1,172 @@
+"""A sheet's rows as cases."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from redraft.records import Case, RedraftError
+from redraft.tables import promptfoo
+from redraft.tables.cells import read_checks, read_turns, read_vars
+from redraft.tables.duplicates import Duplicates
+from redraft.tables.errors import MAX_CASES, TableError, listed, quoted
+from redraft.tables.fields import CASE_HINTS, map_columns
+from redraft.tables.json_rows import parse_json
+from redraft.tables.read import read_table
+from redraft.tables.table import Row, Table
+
+OPTIONAL_TEXTS = ("expected", "context", "instructions", "expected_behaviour", "went_wrong")
+
+_CELL_READERS: dict[str, Callable[[str], Any]] = {
+    "turns": read_turns,
+    "checks": read_checks,
+    "vars": read_vars,
+}
+_FORMULA_ERROR = re.compile(r"#(N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|ERROR!)")
+_VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060\ufeff]")
+# What UTF-8 looks like after being read as Windows-1252 and saved again.
+_GARBLED = re.compile("\ufffd|Ã[\xa0-\xbc]|â€[™œ“”˜¦]|â‚¬")
+
+
+def has_text(text: str | None) -> bool:
+    return bool(text and _VISIBLE.search(text))
+
+
+class CaseSheet:
+    """A sheet's cases, read one at a time. `notes` is complete once they have all been read.
+
+    `columns` names the column for a field where its name doesn't say. `validate_check` raises a
+    RedraftError for a check that is written wrongly.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        columns: Mapping[str, str | None] | None = None,
+        *,
+        need_question: bool = True,
+        validate_check: Callable[[str], object] | None = None,
+    ) -> None:
+        self.table = table
+        self.mapping = map_columns(table, columns or {}, need_question=need_question)
+        self._need_question = need_question
+        self._validate_check = validate_check
+        rest = [column for column in table.columns if column not in self.mapping.values()]
+        self._assertions = [column for column in rest if promptfoo.is_assertion_column(column)]
+        self._assertions += ["assert"] if "assert" in rest else []
+        self._settings = [column for column in rest if promptfoo.is_setting_column(column)]
+        labels = [column for column in rest if promptfoo.is_label_column(column)]
+        special = {*self._assertions, *self._settings, *labels}
+        self.variables = [column for column in rest if column not in special]
+        for column in table.repeated_names.keys() & self.variables:
+            table.find(table.repeated_names[column])  # Raises, since {{name}} could mean either.
+        self._first_notes = table.notes + (
+            [f"These promptfoo columns are left out: {listed(labels)}."] if labels else []
+        )
+        self.notes = list(self._first_notes)
+
+    def __iter__(self) -> Iterator[Case]:
+        # Counting is far quicker than building cases, so a sheet past the limit is refused first.
+        if not sum(1 for _ in self.table):
+            raise TableError(
+                f"{self.table.name} has no cases, only a header: {listed(self.table.columns)}."
+            )
+        duplicates = Duplicates(self.table.name, self.table.unit)
+        garbled = None
+        for row in self.table:
+            case = self._case(row)
+            if garbled is None and (found := _GARBLED.search(case.input)):
+                garbled = f"{self.table.where(row)} has {quoted(found[0])} in its question"
+            if duplicates.admit(case, row.number):
+                yield case
+        self.notes = self._first_notes + duplicates.notes()
+        if garbled:
+            self.notes.append(f"{garbled}, as if it was once saved in the wrong encoding.")
+
+    def _case(self, row: Row) -> Case:
+        fields: dict[str, Any] = {}
+        column = None
+        try:
+            for field, column in self.mapping.items():
+                if text := row[column]:
+                    if field in ("input", "expected") and _FORMULA_ERROR.fullmatch(text):
+                        raise TableError(f"It holds the spreadsheet error {text}. Mend the cell.")
+                    fields[field] = _CELL_READERS.get(field, str)(row.cells[column])
+                    self._validate(fields["checks"] if field == "checks" else [])
+            fields["vars"] = {name: row.cells[name] for name in self.variables} | fields.get(
+                "vars", {}
+            )
+            for column in self._settings:
+                if row[column]:
+                    raise TableError("Redraft has no such setting. Remove the column.")
+            assertions = promptfoo.Assertions(row.cells)
+            for column in self._assertions:
+                if column == "assert" and row[column]:
+                    assertions.add_objects(parse_json(row[column], "It"))
+                elif row[column]:
+                    assertions.add_cell(row[column])
+                self._validate(assertions.checks)
+            for column in row.cells if self._assertions else ():
+                if row[column].startswith("file://"):
+                    raise TableError("Redraft doesn't load files named in a cell. Paste the text.")
+        except RedraftError as error:
+            raise TableError(f"{self.table.where(row, column)}: {error}") from None
+        if self._assertions:
+            fields["checks"] = fields.get("checks", []) + assertions.checks
+            fields.setdefault("expected", assertions.expected)
+            behaviours = [fields.get("expected_behaviour"), *assertions.rubrics]
+            fields["expected_behaviour"] = "\n".join(filter(None, behaviours)) or None
+        self._require_question(row, fields)
+        return Case(**fields)
+
+    def _validate(self, checks: list[str]) -> None:
+        if self._validate_check:
+            for check in checks:
+                self._validate_check(check)
+
+    def _require_question(self, row: Row, fields: dict[str, Any]) -> None:
+        if has_text(fields.get("input")):
+            return
+        fields["input"] = ""
+        if self._need_question or not any(map(has_text, fields["vars"].values())):
+            raise TableError(
+                f"{self.table.where(row, self.mapping.get('input'))}: the question is empty. "
+                f"Fill it in, or delete the {self.table.unit}."
+            )
+
+
+def open_cases(
+    file: str | Path | bytes,
+    *,
+    input_column: str | None = None,
+    need_question: bool = True,
+    validate_check: Callable[[str], object] | None = None,
+    **reading: Any,
+) -> CaseSheet:
+    """A file's cases, ready to be read one at a time. `reading` is passed to `read_table`."""
+    hints = (*CASE_HINTS, input_column or "")
+    table = read_table(file, hints=hints, max_rows=MAX_CASES, **reading)
+    columns = {"input": input_column} if input_column else {}
+    return CaseSheet(table, columns, need_question=need_question, validate_check=validate_check)
+
+
+def read_cases(
+    file: str | Path | bytes,
+    *,
+    name: str | None = None,
+    input_column: str | None = None,
+    need_question: bool = True,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> list[Case]:
+    """Every case of a CSV, TSV, xlsx, JSON or JSONL file."""
+    reading = {"name": name, "sheet": sheet, "encoding": encoding}
+    return list(
+        open_cases(
+            file,
+            input_column=input_column,
+            need_question=need_question,
+            validate_check=None,
+            **reading,
+        )
+    )

@@ -1,0 +1,96 @@
+"""Cases as a file that reads back as the same cases."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from redraft.records import Case
+from redraft.tables.cases import OPTIONAL_TEXTS
+from redraft.tables.cells import checks_cell, turns_cell
+from redraft.tables.errors import MAX_COLUMNS, TableError, quoted
+from redraft.tables.fields import field_for
+from redraft.tables.header import column_key
+from redraft.tables.write import (
+    XLSX_CELL_CHARACTERS,
+    XLSX_TYPE,
+    fits_xlsx_cell,
+    write_csv,
+    write_xlsx,
+)
+
+FORMATS = {
+    "xlsx": XLSX_TYPE,
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+    "json": "application/json",
+    "jsonl": "application/x-ndjson",
+}
+_ORDER = ("id", "input", "expected", "context", "instructions", "turns", "checks",
+          "expected_behaviour", "went_wrong", "vars")  # fmt: skip
+
+
+def write_cases(cases: Sequence[Case], format: str) -> bytes:
+    if format not in FORMATS:
+        raise TableError(f"There is no format {quoted(format)}. Use {', '.join(FORMATS)}.")
+    if format == "json":
+        return (json.dumps([_record(c) for c in cases], indent=2, ensure_ascii=False)).encode()
+    if format == "jsonl":
+        return "".join(json.dumps(_record(c), ensure_ascii=False) + "\n" for c in cases).encode()
+    columns, rows = case_grid(cases)
+    if format != "xlsx":
+        return write_csv(columns, rows, separator="," if format == "csv" else "\t")
+    for case, row in zip(cases, rows, strict=True):
+        if not all(map(fits_xlsx_cell, row.values())):
+            raise TableError(
+                f"The case {quoted(case.id)} has a text longer than the {XLSX_CELL_CHARACTERS:,} "
+                "characters that an xlsx cell holds. Export CSV or JSON instead."
+            )
+    return write_xlsx(columns, rows, sheet="Cases")
+
+
+def case_grid(
+    cases: Sequence[Case], always: Iterable[str] = ()
+) -> tuple[list[str], list[dict[str, str]]]:
+    """Columns and rows of text. A field that no case uses has no column, unless in `always`."""
+    variables = _variable_columns(cases)
+    rows = [_row(case, spread_vars=bool(variables)) for case in cases]
+    used = {"input", *always} | {name for row in rows for name, text in row.items() if text}
+    columns = [name for name in _ORDER if name in used] + variables
+    return columns, [{name: row.get(name, "") for name in columns} for row in rows]
+
+
+def _own_id(case: Case) -> str:
+    """A hash is left blank, so that it follows the content when someone edits the file."""
+    return "" if case.id == case.content_hash else case.id
+
+
+def _record(case: Case) -> dict[str, Any]:
+    own = {"id": case.id} if _own_id(case) else {}
+    return own | {"input": case.input} | case.model_dump(exclude={"id"}, exclude_defaults=True)
+
+
+def _row(case: Case, spread_vars: bool) -> dict[str, str]:
+    row = {name: getattr(case, name) or "" for name in ("input", *OPTIONAL_TEXTS)}
+    row |= {"id": _own_id(case), "turns": turns_cell(case.turns)}
+    row["checks"] = checks_cell(case.checks)
+    if spread_vars:
+        return row | case.vars
+    return row | {"vars": json.dumps(case.vars, ensure_ascii=False) if case.vars else ""}
+
+
+def _variable_columns(cases: Sequence[Case]) -> list[str]:
+    """A column for each variable, if all cases have the same ones and their names allow it."""
+    names = list(cases[0].vars) if cases else []
+    fine = (
+        len(names) < MAX_COLUMNS - len(_ORDER)
+        and all(case.vars.keys() == cases[0].vars.keys() for case in cases)
+        and all(can_name_a_variable(name) for name in names)
+    )
+    return names if fine else []
+
+
+def can_name_a_variable(name: str) -> bool:
+    """Whether a column of this name would be read as a variable of the same name."""
+    plain = bool(name) and name.isprintable() and name == " ".join(name.split())
+    special = field_for(name) or column_key(name).startswith("__") or name == "assert"
+    return plain and not special
