@@ -1,19 +1,35 @@
-"""What every Plotly chart shares. The colours are mid-tones, which read on light and on dark."""
+"""Draws Plotly charts in the house style, with one colour per variant."""
 
-import html
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from redraft.runs.chart_style import (
+    ACCENT,
+    BAD,
+    GOOD,
+    NEUTRAL,
+    WARNING,
+    apply_house_style,
+    chart_label,
+    translucent,
+)
+
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-GOOD = "#2f9e63"
-BAD = "#dc5550"
-WARNING = "#d99a1e"
-NEUTRAL = "#8a93a6"
-ACCENT = "#4c78dd"
+__all__ = [
+    "ACCENT",
+    "BAD",
+    "GOOD",
+    "NEUTRAL",
+    "WARNING",
+    "chart_label",
+    "show_chart",
+    "translucent",
+    "variant_colours",
+]
 
 
 def variant_colours(names: Iterable[str]) -> dict[str, str]:
@@ -33,17 +49,6 @@ def variant_colours(names: Iterable[str]) -> dict[str, str]:
     return {name: chosen[name] for name in wanted}
 
 
-def chart_label(text: object) -> str:
-    """Make outside text safe as a trace name, tick or hover text: Plotly reads tags in them."""
-    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
-
-
-def translucent(colour: str, opacity: float = 0.2) -> str:
-    """A `#rrggbb` colour for interval bands and flows."""
-    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
-    return f"rgba({red},{green},{blue},{opacity})"
-
-
 def show_chart(
     figure: "Figure",
     *,
@@ -56,17 +61,7 @@ def show_chart(
 
     With `clickable`, returns the points that were clicked, each with its `customdata`.
     """
-    own_layout = figure.layout.to_plotly_json()
-    own_layout.pop("template", None)
-    figure.update_layout(
-        height=320,
-        margin={"l": 8, "r": 8, "t": 56 if figure.layout.title.text else 28, "b": 8},
-        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title_text": ""},
-        font={"size": 13},
-        dragmode=False,
-        # Otherwise one label such as "007" makes the axis numeric and drops the other bars.
-        autotypenumbers="strict",
-    ).update_layout(own_layout)
+    apply_house_style(figure)
     if height:
         figure.update_layout(height=height)
     options: dict[str, Any] = {"key": key, "alt": alt, "config": {"displayModeBar": False}}

@@ -116,6 +116,11 @@ def pager(total: int, *, key: str, page_size: int = 25) -> int:
     return offset
 
 
+def page_offset(key: str, page_size: int = 25) -> int:
+    """The offset that `pager` will return, for a query that finds the total and the page at once."""
+    return (st.session_state.get(key, 1) - 1) * page_size
+
+
 def empty_state(
     title: str, text: str, page: str | None = None, label: str | None = None, **params: Any
 ) -> None:

@@ -8,6 +8,7 @@ import html
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import streamlit as st
@@ -34,10 +35,19 @@ __all__ = [
     "show_error",
     "show_plain",
     "show_text",
+    "stop_badge",
     "stop_label",
     "viewer_zone",
 ]
 
+_STOP_COLOURS = {
+    None: "blue",
+    "accepted": "green",
+    "done": "gray",
+    "cancelled": "gray",
+    "critic_failed": "red",
+    "error": "red",
+}
 _MARKUP = re.compile(
     r"[\\`*\[\]<>~$&#|]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]", re.MULTILINE | re.I
 )
@@ -55,10 +65,12 @@ def show_text(text: str | None, *, marks: Iterable[str] = ()) -> None:
     st.html(f'<div class="rd-text" dir="auto">{body}</div>')
 
 
-def show_plain(text: str, *, muted: bool = False) -> None:
+def show_plain(
+    text: str, *, muted: bool = False, style: Literal["body", "question", "preview"] = "body"
+) -> None:
     """Text exactly as typed, with its line breaks and no Markdown: for questions and prompts."""
-    style = "rd-plain rd-muted" if muted else "rd-plain"
-    st.html(f'<div class="{style}" dir="auto">{html.escape(text)}</div>')
+    classes = f"rd-plain rd-{style}" + " rd-muted" * muted
+    st.html(f'<div class="{classes}" dir="auto">{html.escape(text)}</div>')
 
 
 def escape(text: object) -> str:
@@ -70,6 +82,11 @@ def escape(text: object) -> str:
 
 def show_error(error: Exception | str) -> None:
     st.error(escape(settings.redact(str(error))), icon=":material/error:")
+
+
+def stop_badge(reason: str | None) -> str:
+    """Markdown for a coloured badge that says how a run ended."""
+    return f":{_STOP_COLOURS.get(reason, 'orange')}-badge[{escape(stop_label(reason))}]"
 
 
 def viewer_zone() -> tzinfo:

@@ -30,7 +30,7 @@ def free_port():
 
 
 class RunningApp:
-    """`streamlit run app.py` on a free port, from an empty folder, in this process's environment."""
+    """`streamlit run app.py` on a free port, from an empty folder, in our environment."""
 
     def __init__(self, env=None, command=None):
         self.port = free_port()

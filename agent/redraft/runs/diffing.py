@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 from redraft.runs.rendering import find_passages, marked_html
 
-# Chinese and Japanese have no spaces, so each character is a word. "1,000.5" and "don't" stay whole.
+# Chinese and Japanese have no spaces, so a character is a word. "1,000.5" and "don't" stay whole.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W{_UNSPACED}]"
 _WORD = re.compile(rf"\s*(?:{_LETTER}+(?:[.,'’]{_LETTER}+)*|\S)|\s+")
 
-# difflib is quadratic at best. Past this many pairs, lines are matched first, and words within them.
+# difflib is quadratic at best. Past this many pairs, lines are matched first and then their words.
 _MAX_PAIRS = 1_500 * 1_500
 
 

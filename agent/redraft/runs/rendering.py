@@ -31,6 +31,15 @@ def markdown_html(text: str, marks: Iterable[str] = ()) -> str:
     return _mark_html(rendered, passages) if passages else rendered
 
 
+def link_html(url: str, label: str) -> str:
+    """A link that opens in a new tab, or only its label where the address is not safe."""
+    if not is_safe_url(url):
+        return html.escape(label)
+    attributes = {"href": url, "title": url, **_LINK_ATTRIBUTES}
+    listed = " ".join(f'{name}="{html.escape(value)}"' for name, value in attributes.items())
+    return f"<a {listed}>{html.escape(label)}</a>"
+
+
 def is_safe_url(url: str) -> bool:
     """Whether a link may point there. Relative links could lead into the app itself."""
     return url.lower().startswith(("http://", "https://", "mailto:"))
@@ -113,10 +122,8 @@ def _keep_literal(state: StateInline, silent: bool) -> bool:
 
 
 def _image_as_link(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
-    url = html.escape(str(tokens[index].attrs["src"]))
-    label = html.escape(tokens[index].content) or url
-    attributes = " ".join(f'{name}="{value}"' for name, value in _LINK_ATTRIBUTES.items())
-    return f'<a href="{url}" title="{url}" {attributes}>[Image: {label}]</a>'
+    url = str(tokens[index].attrs["src"])
+    return link_html(url, f"[Image: {tokens[index].content or url}]")
 
 
 def _link_in_new_tab(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:

@@ -2,11 +2,11 @@
 
 import math
 
-from redraft.records import Round, Run
+from redraft.records import Round, Run, Score
 
 _STOPS: dict[str | None, tuple[str, str]] = {
     None: ("Running", "This run is still going."),
-    "accepted": ("Accepted", "The critic accepted this answer."),
+    "accepted": ("Accepted", "The critic found nothing more to change."),
     "max_revisions": (
         "Out of revisions",
         "The critic accepted none of the answers within the allowed number of revisions.",
@@ -14,15 +14,23 @@ _STOPS: dict[str | None, tuple[str, str]] = {
     "no_progress": ("No progress", "A revision changed nothing, so the run stopped."),
     "critic_failed": (
         "Critic failed",
-        "The critic gave no usable critique, so this answer has not been approved.",
+        "The critic gave no usable critique, so nothing was approved.",
     ),
     "budget": ("Limit reached", "The run reached one of its limits."),
     "cancelled": ("Stopped", "The run was stopped before it finished."),
     "interrupted": ("Interrupted", "Redraft was closed before the run finished."),
     "error": ("Error", "The run failed."),
-    "done": ("Answered", "This strategy has no critic, so the answer was not critiqued."),
+    "done": ("Answered", "No critic looked at this answer."),
 }
 
+_SOURCES = {
+    "ask": "Ask",
+    "cli": "Command line",
+    "python": "Python",
+    "eval": "Eval",
+    "live": "Live traffic",
+    "import": "Imported",
+}
 _CATEGORIES = {"unsupported": "Unsupported claim", "instructions": "Following instructions"}
 
 
@@ -30,8 +38,36 @@ def stop_label(reason: str | None) -> str:
     return _STOPS[reason][0] if reason in _STOPS else str(reason)
 
 
-def stop_sentence(reason: str | None) -> str:
-    return _STOPS[reason][1] if reason in _STOPS else ""
+def outcome_sentence(run: Run) -> str:
+    """Why the run stopped and, where there was a choice, which answer it delivered."""
+    sentence = run.stop_detail.strip() or _STOPS[run.stop_reason][1]
+    if run.delivered_round is None or len(run.answers) == 1:
+        return sentence
+    delivered = round_label(run, run.rounds[run.delivered_round])
+    return f"{sentence.removesuffix('.')}. {delivered} was delivered."
+
+
+def round_warnings(each: Round) -> list[str]:
+    """What code, rather than the critic, found wrong with a round."""
+    warnings = [f"Requirement not met: {unmet}" for unmet in each.details.get("unmet", [])]
+    return warnings + [
+        f"This address came from no tool and not from you, so it may be made up: {url}"
+        for url in each.details.get("unsourced_urls", [])
+    ]
+
+
+def score_label(score: Score) -> str:
+    """Such as "passed", "4, passed" or "unscored"."""
+    if score.value is None:
+        return "unscored"
+    if score.passed is None:
+        return f"{score.value:g}"
+    verdict = "passed" if score.passed else "failed"
+    return verdict if score.value == float(score.passed) else f"{score.value:g}, {verdict}"
+
+
+def source_label(source: str) -> str:
+    return _SOURCES.get(source, source)
 
 
 def category_label(category: str) -> str:

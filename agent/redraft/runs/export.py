@@ -1,0 +1,137 @@
+"""Runs as Markdown, for people, and as JSON, for programs."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC
+from typing import Any
+
+from redraft import history, settings
+from redraft.history.log import load_feedback_of
+from redraft.history.runs import load_runs
+from redraft.records import Critique, Round, Run
+from redraft.runs.wording import (
+    category_label,
+    format_cost,
+    format_seconds,
+    outcome_sentence,
+    round_label,
+    round_warnings,
+    score_label,
+    shorten,
+    stop_label,
+)
+
+# HTML, images, links, maths and backslashes: what a viewer would run, fetch or rewrite.
+_UNSAFE_TO_QUOTE = re.compile(r"<\S|!\[|\][(:]|\$[^$\n]*\S\$|\$\$|\\|\w\*\w")
+
+
+def export_markdown(run_ids: Sequence[str]) -> str:
+    """A document with each run's answer, critiques and revisions."""
+    redact = settings.redactor()
+    # Before the text is shortened or escaped, which would disguise a key.
+    documents = [
+        "\n\n".join(_blocks(Run.model_validate_json(redact(run.model_dump_json())), feedback))
+        for run, feedback in _load(run_ids)
+    ]
+    return redact("\n\n---\n\n".join(documents) + "\n")
+
+
+def export_json(run_ids: Sequence[str]) -> str:
+    """A list of whole runs, with every call. `Run.model_validate` reads each one back."""
+    records = [
+        run.model_dump(mode="json")
+        | {"question": run.question, "answer": run.answer, "cost": run.cost, "feedback": feedback}
+        for run, feedback in _load(run_ids)
+    ]
+    return settings.redact(json.dumps(records, ensure_ascii=False, indent=2) + "\n")
+
+
+def _load(run_ids: Sequence[str]) -> list[tuple[Run, dict[str, Any] | None]]:
+    with history.read():
+        feedback = load_feedback_of(run_ids)
+        return [(run, feedback.get(run.run_id)) for run in load_runs(run_ids)]
+
+
+def _blocks(run: Run, feedback: dict[str, Any] | None) -> Iterator[str]:
+    version = f", version {run.variant.version}" if run.variant.version else ""
+    facts = {
+        "Run": run.run_id,
+        "Asked": f"{run.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+        "Variant": f"{run.variant.name}{version} ({run.variant.strategy})",
+        "Model": run.model,
+        "Outcome": f"{stop_label(run.stop_reason)}. {outcome_sentence(run)}",
+        "Cost": format_cost(run.cost),
+        "Time": format_seconds(run.seconds),
+    }
+    if feedback:
+        thumb = f"Thumbs {feedback['thumb']}. " if feedback["thumb"] else ""
+        facts["Feedback"] = thumb + (feedback["comment"] or "")
+    yield f"# {_inline(shorten(run.question))}"
+    yield "\n".join(f"- **{name}:** {_inline(value)}" for name, value in facts.items() if value)
+    given = [
+        ("System prompt", run.variant.system),
+        ("Instructions", run.case.instructions),
+        ("Context", run.case.context),
+        *((f"Earlier turn ({turn.role})", turn.content) for turn in run.case.turns),
+        ("Question", run.question),
+        ("Expected answer", run.case.expected),
+        ("Delivered answer", run.answer),
+    ]
+    for title, text in given:
+        if text:
+            yield from (f"## {title}", _quoted(text))
+    for each in run.rounds:
+        yield from _round_blocks(run, each)
+
+
+def _round_blocks(run: Run, each: Round) -> Iterator[str]:
+    delivered = " (delivered)" if each.round == run.delivered_round else ""
+    yield f"## {round_label(run, each)}{delivered}"
+    if each.note:
+        yield f"**What changed:** {_inline(each.note)}"
+    yield _quoted(each.answer)
+    notes = [f"Warning: {warning}" for warning in round_warnings(each)]
+    for call in run.calls:
+        if call.role == "tool" and call.round == each.round:
+            notes.append(
+                f"Used {call.model}" + (f", which failed: {call.error}" * bool(call.error))
+            )
+            notes += [f"Source: {source.title} {source.url}" for source in call.sources]
+    notes += [
+        f"{score.scorer}: {score_label(score)}. {score.reason}"
+        for score in run.scores
+        if score.round == each.round
+    ]
+    if notes:
+        yield "\n".join(f"- {_inline(note)}" for note in notes)
+    if each.critique:
+        yield from _critique_blocks(each.critique)
+
+
+def _critique_blocks(critique: Critique) -> Iterator[str]:
+    yield f"### Critique: {critique.score} out of 5, {critique.verdict}"
+    if critique.summary:
+        yield f"**Summary:** {_inline(critique.summary)}"
+    lines = [
+        f"- **{category_label(issue.category)} ({issue.severity}):** {_inline(issue.problem)}"
+        + (f"\n  - Passage: “{_inline(issue.quote)}”" if issue.quote else "")
+        + (f"\n  - Fix: {_inline(issue.fix)}" if issue.fix else "")
+        for issue in critique.issues
+    ]
+    lines += [f"- **Resolved:** {_inline(text)}" for text in critique.resolved]
+    lines += [f"- **Keep:** {_inline(text)}" for text in critique.strengths]
+    if lines:
+        yield "\n".join(lines)
+
+
+def _inline(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<$~]|(?<!\w)_|&(?=#?\w+;)", r"\\\g<0>", " ".join(text.split()))
+
+
+def _quoted(text: str) -> str:
+    """Harmless Markdown stays readable in a quotation. Anything else is fenced, as written."""
+    if not _UNSAFE_TO_QUOTE.search(text):
+        return "\n".join(f"> {line}".rstrip(" ") for line in text.splitlines())
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}text\n{text}\n{fence}"

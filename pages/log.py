@@ -1,0 +1,41 @@
+"""Reflection log: every run, and a link to each."""
+
+import streamlit as st
+
+from parts.log_filters import show_filters
+from parts.log_list import show_list
+from parts.navigation import empty_state, page_header, page_link
+from parts.run_view import show_run
+from redraft import history
+from redraft.history.log import has_runs
+from redraft.history.runs import load_run
+
+if run_id := st.query_params.get("run"):
+    filters = {name: value for name, value in st.query_params.items() if name != "run"}
+    with st.container(horizontal=True):
+        st.page_link(
+            "log.py", label="Back to the log", icon=":material/arrow_back:", query_params=filters
+        )
+        run = load_run(run_id)
+        st.space("stretch")
+        if run.follows:
+            page_link("log", "The turn before", run=run.follows)
+        if run.eval_id:
+            page_link("evals", "Its eval", eval=run.eval_id)
+        if run.source == "ask":
+            page_link("ask", "Continue in Ask", run=run_id)
+    show_run(run)
+    st.stop()
+
+page_header("Reflection log", "Every run: what was asked, what the critic said and what changed.")
+
+with history.read():
+    if has_runs():
+        show_list(show_filters())
+    else:
+        empty_state(
+            "No runs yet",
+            "Each question that you ask, and each case of an eval, is kept here.",
+            "ask",
+            "Ask a question",
+        )

@@ -1,0 +1,108 @@
+"""One run, the same on every screen: the answer first, then how it was reached."""
+
+import streamlit as st
+
+from parts.navigation import page_link
+from parts.run_details import show_details
+from parts.run_downloads import show_downloads
+from parts.run_feedback import show_feedback
+from parts.run_rounds import show_findings, show_rounds
+from parts.text import (
+    count,
+    escape,
+    format_cost,
+    format_seconds,
+    format_when,
+    show_error,
+    show_plain,
+    show_text,
+    stop_badge,
+)
+from redraft.records import Run
+from redraft.runs.wording import outcome_sentence, source_label
+
+__all__ = ["show_question", "show_rounds", "show_run"]
+
+
+def show_run(run: Run, key: str = "") -> None:
+    """`key` tells two views of the same run on one screen apart."""
+    key = f"{key}{run.run_id}"
+    show_question(run)
+    _show_answer(run, key)
+    if _has_story(run):
+        st.subheader("How it got there", anchor=False)
+        show_rounds(run, key)
+    show_details(run, key)
+
+
+def show_question(run: Run) -> None:
+    version = f" v{run.variant.version}" if run.variant.version else ""
+    facts = [
+        format_when(run.started_at),
+        f"{run.variant.name}{version}",
+        run.model,
+        source_label(run.source) if run.source != "ask" else None,
+        f"case {run.case.id}" if run.eval_id else None,
+    ]
+    with st.container(gap="xxsmall"):
+        st.caption(escape(" · ".join(filter(None, facts))))
+        with st.container(height=220 if len(run.question) > 1500 else "content", border=False):
+            show_plain(run.question, style="question")
+    given = [
+        ("System prompt", run.variant.system),
+        ("Instructions", run.case.instructions),
+        ("Context", run.case.context),
+        *((f"Earlier turn: {turn.role}", turn.content) for turn in run.case.turns),
+        *((name, value) for name, value in run.case.vars.items() if run.case.input),
+        ("Expected answer (not shown to the author or critic)", run.case.expected),
+        ("Expected behaviour (not shown to the author or critic)", run.case.expected_behaviour),
+    ]
+    if given := [(title, text) for title, text in given if text]:
+        with st.expander("What came with the question", type="compact"):
+            for title, text in given:
+                with st.container(gap="xxsmall"):
+                    st.caption(escape(title))
+                    show_plain(text or "")
+
+
+def _show_answer(run: Run, key: str) -> None:
+    with st.container(border=True, key=f"rd-answer-{key}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            title = "No answer" if run.answer is None and run.stop_reason else "Answer"
+            st.markdown(f"**{title}** &nbsp; {stop_badge(run.stop_reason)}", width="stretch")
+            st.caption(escape(_effort(run)), width="content")
+        if run.delivered_round is not None:
+            show_text(run.answer)
+            show_findings(run, run.rounds[run.delivered_round], tools=not _has_story(run))
+        if run.stop_reason == "error":
+            show_error(outcome_sentence(run))
+            page_link("settings", "Check the model and endpoint in Settings")
+        elif run.stop_reason == "critic_failed":
+            st.warning(escape(outcome_sentence(run)), icon=":material/warning:")
+        else:
+            st.caption(escape(outcome_sentence(run)))
+        if run.stop_reason:
+            _show_actions(run, key)
+
+
+def _show_actions(run: Run, key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if run.answer is not None:
+            show_feedback(run.run_id, key)
+        st.space("stretch")
+        show_downloads(lambda: [run.run_id], f"redraft-{run.run_id}", key=key)
+
+
+def _effort(run: Run) -> str:
+    revisions = sum(each.kind == "revision" for each in run.rounds)
+    facts = [
+        count(revisions, "revision") if revisions else None,
+        None if run.seconds is None else format_seconds(run.seconds),
+        f"cost {format_cost(run.cost)}" if run.calls else None,
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _has_story(run: Run) -> bool:
+    """Whether the rounds say anything that the answer alone does not."""
+    return len(run.rounds) > (run.answer is not None) or any(r.critique for r in run.rounds)

@@ -1,0 +1,112 @@
+from redraft import history
+from redraft.history.runs import give_feedback, load_feedback, run_rows
+from redraft.records import Score
+from support.pages import click, open_page, page_text, widget
+from support.sample_runs import direct_run, reflected_run, saved
+
+
+def test_an_empty_log_leads_to_ask():
+    text = page_text(open_page("log"))
+    assert "No runs yet" in text
+    assert "Ask a question" in text
+
+
+def test_the_list_is_in_plain_words_and_search_goes_into_the_address():
+    give_feedback(saved(reflected_run()).run_id, "down")
+    saved(direct_run())
+    app = open_page("log")
+    text = page_text(app)
+    assert "**2 runs**" in text
+    assert "1 revision · critic's score went from 2 to 5 out of 5" in text
+    assert "Thumbs down" in text
+    assert "token" not in text.lower()
+
+    widget(app, "text_input", "Search").input("receipt").run()
+    assert "**1 run**" in page_text(app)
+    assert "2 + 2" not in page_text(app)
+    assert app.query_params["q"] in ("receipt", ["receipt"])
+
+
+def test_links_filter_the_log_and_never_widen_it():
+    saved(reflected_run())
+    plain = saved(direct_run())
+    assert "**1 run**" in page_text(open_page("log", category="accuracy", since="2020-01-01"))
+    assert "No runs match" in page_text(open_page("log", variant="never used"))
+    assert "Pick it again" in page_text(open_page("log", set="lapsed"))
+    state = {"run_sets": {"t": ("Broken by reflection", [plain.run_id])}}
+    text = page_text(open_page("log", state=state, set="t"))
+    assert "Broken by reflection" in text
+    assert "**1 run**" in text
+
+
+def test_an_unreadable_filter_is_named():
+    saved(direct_run())
+    app = open_page("log", since="yesterday", passed="maybe")
+    assert ["since" in app.toast[0].value, "passed" in app.toast[1].value] == [True, True]
+
+
+def test_older_runs_are_on_later_pages():
+    history.append(history.merge(*(run_rows(direct_run(f"Question {n}?")) for n in range(23))))
+    app = open_page("log")
+    assert "Question 2?" not in page_text(app)
+    text = page_text(app.pagination[0].set_value(2).run())
+    assert "Question 2?" in text
+    assert "21 to 23 of 23" in text
+
+
+def test_a_missing_run_is_a_plain_message_with_a_way_back():
+    app = open_page("log", run="![x](http://x.test/a.png)")
+    assert "There is no run with the id" in page_text(app)
+    assert "![x](" not in app.error[0].value
+    assert "Back to the log" in page_text(app)
+
+
+def test_a_run_shows_its_answer_first_and_each_critique_beside_its_revision():
+    run = reflected_run(scores=[Score(round=1, scorer="helpfulness", reason="Unreadable reply")])
+    run.rounds[0].details = {"unmet": ["Too long."], "unsourced_urls": ["https://made.up/x"]}
+    app = open_page("log", run=saved(run).run_id)
+    text = page_text(app)
+    assert text.index("is 30 days") < text.index("is 60 days")
+    for expected in ("Too long.", "https://made.up/x", "Used wikipedia", "Sources: Refund"):
+        assert expected in text
+    assert "Unscored] helpfulness" in text
+    critique, revision = ("".join(e.proto.body for e in c.get("html")) for c in app.columns[:2])
+    assert "The policy says 30 days." in critique
+    assert "<del><mark>60</mark></del><ins>30</ins>" in revision
+
+
+def test_detail_comes_on_demand_and_an_unknown_price_is_not_zero():
+    run = reflected_run()
+    run.calls[-1].cost = None
+    saved(run)
+    opened = {f"{name}-{run.run_id}": True for name in ("table_chart", "forum")}
+    app = open_page("log", run=run.run_id, state=opened)
+    table = app.dataframe[0].value
+    assert list(table["Cost"]) == ["$0.0040", "unknown", "unknown"]
+    assert list(table["Tokens read"]) == ["2,400", "2,400", "4,800"]
+    assert list(table["Critic's score"]) == ["2 out of 5", "5 out of 5", ""]
+    app.session_state[f"forum-{run.run_id}"] = True
+    widget(app, "selectbox", "Call").set_value(2).run()
+    assert "Message for the critic of round 0" in page_text(app)
+
+
+def test_a_thumb_and_a_comment_do_not_overwrite_each_other():
+    run = saved(reflected_run())
+    app = open_page("log", run=run.run_id)
+    app.feedback[0].set_value(0).run()
+    widget(app, "text_area", "What was good or bad about it?").input("Too curt")
+    click(app, "Save comment")
+    assert load_feedback(run.run_id)["thumb"] == "down"
+    app.feedback[0].set_value(1).run()
+    stored = load_feedback(run.run_id)
+    assert (stored["thumb"], stored["comment"]) == ("up", "Too curt")
+    assert open_page("log", run=run.run_id).feedback[0].value == 1
+
+
+def test_a_failed_run_says_why_and_shows_no_answer():
+    failed = direct_run(
+        stop_reason="error", stop_detail="The key was refused.", rounds=[], delivered_round=None
+    )
+    app = open_page("log", run=saved(failed).run_id)
+    assert app.error[0].value == "The key was refused."
+    assert "No answer" in page_text(app)

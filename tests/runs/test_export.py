@@ -1,0 +1,69 @@
+import json
+
+import lxml.html
+import pytest
+from markdown_it import MarkdownIt
+
+from redraft.history.runs import give_feedback, load_run
+from redraft.records import Case, Run
+from redraft.runs.export import export_json, export_markdown
+from support.sample_runs import REVISION, direct_run, reflected_run, saved
+
+
+def test_markdown_tells_the_whole_story_with_the_answer_first():
+    run = saved(reflected_run())
+    give_feedback(run.run_id, "up", "Just right")
+    text = export_markdown([run.run_id])
+    in_order = [
+        "# How long is the refund window?",
+        "Thumbs up. Just right",
+        "## Delivered answer",
+        "is 30 days",
+        "## First draft",
+        "https://example.org/refund",
+        "### Critique: 2 out of 5, revise",
+        "The policy says 30 days.",
+        "## Revision 1 (delivered)",
+        "Corrected the number of days.",
+        "### Critique: 5 out of 5, accept",
+    ]
+    places = [text.index(part) for part in in_order]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    "hostile",
+    [
+        "<img src=http://x.test/a.png> ![a](http://x.test/a.png)",
+        "````\n<script>f()</script>",
+        "[a](javascript:f())",
+        "```\nan unclosed fence\n# and a heading",
+    ],
+)
+def test_a_markdown_viewer_runs_and_fetches_nothing(hostile):
+    run = reflected_run(hostile)
+    run.rounds[0].answer = run.rounds[1].note = run.rounds[0].critique.issues[0].quote = hostile
+    viewer = MarkdownIt("commonmark", {"html": True})
+    page = lxml.html.fromstring(viewer.render(export_markdown([saved(run).run_id])))
+    assert page.xpath("//img | //script | //a") == []
+    assert "Revision 1 (delivered)" in [heading.text for heading in page.iter("h2")]
+    assert hostile.removeprefix("```\n") in page.text_content()
+
+
+def test_json_holds_whole_runs_in_the_order_asked():
+    first, second = saved(reflected_run()), saved(direct_run())
+    give_feedback(first.run_id, "down", "Too curt")
+    records = json.loads(export_json([second.run_id, "missing", first.run_id]))
+    assert [record["answer"] for record in records] == ["Four.", REVISION]
+    assert [record["feedback"] for record in records] == [
+        None,
+        {"thumb": "down", "comment": "Too curt"},
+    ]
+    assert Run.model_validate(records[1]) == load_run(first.run_id)
+
+
+def test_a_key_that_was_saved_later_is_still_left_out(monkeypatch):
+    key = "a1b2c3d4e5f6a7b8c9d0"
+    run = saved(direct_run(case=Case(input=f"{'x' * 65} {key}")))
+    monkeypatch.setenv("SERPER_API_KEY", key)
+    assert key[:12] not in export_json([run.run_id]) + export_markdown([run.run_id])
