@@ -193,6 +193,9 @@ def _as_run(fields: dict[str, Any]) -> Run:
     run.rounds = run.rounds[:sound]
     if run.delivered_round is not None and run.delivered_round >= sound:
         run.delivered_round = None
+    for each in run.rounds:
+        if "same_as" in each.details:
+            each.critique = each.critique or run.rounds[each.details["same_as"]].critique
     return run
 
 

@@ -1,0 +1,92 @@
+"""`redraft ask`: one question, answered and recorded."""
+
+from typing import Annotated, Any
+
+import typer
+
+from redraft.cli.common import JsonFlag, print_json, say, show
+from redraft.records import Case, Run, Variant
+from redraft.runs.live import LiveRun, run_now
+from redraft.runs.prepare import prepare
+from redraft.runs.variants import override, resolve_variant
+from redraft.runs.wording import format_cost, round_label, stop_label
+
+app = typer.Typer()
+
+
+class _Progress(LiveRun):
+    wants_text = False
+    _last_report = ""
+
+    def step(self, label: str) -> None:
+        say(f"{label}...")
+
+    def report(self, status: str, fraction: float | None = None) -> None:
+        line = status if fraction is None else f"{status} {int(fraction * 10) * 10}%"
+        if line != self._last_report:
+            self._last_report = line
+            say(line)
+
+
+@app.command()
+def ask(
+    question: str,
+    variant: Annotated[str | None, typer.Option(help="A saved name or a YAML file.")] = None,
+    system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
+    context: Annotated[str | None, typer.Option(help="Text to answer from.")] = None,
+    strategy: Annotated[str | None, typer.Option(help="reflect (default), direct, ...")] = None,
+    model: Annotated[str | None, typer.Option(help="The author's model.")] = None,
+    critic_model: Annotated[str | None, typer.Option(help="The critic's model.")] = None,
+    max_revisions: Annotated[int | None, typer.Option(help="3 by default.")] = None,
+    tools: Annotated[str | None, typer.Option(help="Names with commas between, or none.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer one question. Flags override the variant."""
+    chosen = override(
+        resolve_variant(variant) if variant else Variant(name=strategy or "reflect"),
+        system=system,
+        strategy=strategy,
+        model=model,
+        critic_model=critic_model,
+        max_revisions=max_revisions,
+        tools=tools,
+    )
+    plan = prepare(chosen)
+    if plan.critic and plan.critic.small:
+        say(
+            f"The critic is {plan.critic.name}, a small model whose critiques are weak. "
+            "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a better one."
+        )
+    run = Run(source="cli", case=Case(input=question, context=context), variant=chosen)
+    try:
+        run_now(plan, _Progress(run))
+    except KeyboardInterrupt:
+        run.stop_reason = run.stop_reason or "cancelled"
+    if as_json:
+        print_json(_document(run))
+    elif run.answer is not None:
+        show(run.answer)
+    _summarise(run)
+    if run.stop_reason in ("error", "cancelled"):
+        raise typer.Exit(1)
+
+
+def _document(run: Run) -> dict[str, Any]:
+    shown = {"run_id", "stop_reason", "stop_detail", "delivered_round", "model", "seconds"}
+    rounds = [each.model_dump(exclude={"details"}) for each in run.rounds]
+    return run.model_dump(include=shown) | {
+        "answer": run.answer,
+        "cost": run.cost,
+        "rounds": rounds,
+    }
+
+
+def _summarise(run: Run) -> None:
+    say("")
+    for each in run.rounds:
+        if critique := each.critique:
+            say(
+                f"{round_label(run, each)}: {critique.score}/5, {critique.verdict}. {critique.summary}"
+            )
+    say(f"{stop_label(run.stop_reason)}. {run.stop_detail}".strip())
+    say(f"Cost: {format_cost(run.cost)}. Run {run.run_id}.")

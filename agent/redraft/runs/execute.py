@@ -1,0 +1,117 @@
+"""Making one run and recording it as it goes."""
+
+import asyncio
+from concurrent.futures import Future
+from contextlib import suppress
+
+from redraft import history
+from redraft.history import runs as stored
+from redraft.history.leases import own_lease
+from redraft.models import Gateway, ModelError
+from redraft.records import Call, Round, Run
+from redraft.runs.jobs import describe_failure
+from redraft.runs.prepare import prepare
+from redraft.strategies import Outcome
+from redraft.strategies.context import Listener, RunContext, RunStopped
+from redraft.strategies.plan import Plan
+
+__all__ = ["Listener", "Plan", "RunStopped", "execute", "prepare"]
+
+
+class _Recorder(Listener):
+    """Stores each event, then passes it on to whoever is watching."""
+
+    def __init__(self, run: Run, watcher: Listener) -> None:
+        self._run_id = run.run_id
+        self._watcher = watcher
+        self._unconfirmed: list[Future[None]] = []
+        self.wants_text = watcher.wants_text
+
+    def submit(self, rows: history.Rows) -> None:
+        self._unconfirmed.append(history.submit(rows))
+
+    async def confirm(self) -> None:
+        """Wait until all that was submitted is safe on disk. Batches are written in order."""
+        pending, self._unconfirmed = self._unconfirmed, []
+        await asyncio.wrap_future(pending[-1])
+        for write in pending:
+            write.result()
+
+    def step(self, label: str) -> None:
+        self._watcher.step(label)
+
+    def text(self, so_far: str) -> None:
+        self._watcher.text(so_far)
+
+    def call_made(self, call: Call) -> None:
+        self.submit(stored.call_rows(self._run_id, [call]))
+        self._watcher.call_made(call)
+
+    async def round_added(self, added: Round) -> None:
+        self.submit(stored.round_rows(self._run_id, added))
+        await self.confirm()
+        await self._watcher.round_added(added)
+
+    async def round_reviewed(self, reviewed: Round) -> None:
+        self.submit(stored.critique_rows(self._run_id, reviewed))
+        await self.confirm()
+        await self._watcher.round_reviewed(reviewed)
+
+
+async def execute(plan: Plan, run: Run, gateway: Gateway, watcher: Listener | None = None) -> Run:
+    """Fill in `run` and return it, stored, however it ends.
+
+    A failure ends it as `error`; `details["fatal"]` then says that other runs would fail alike.
+    Cancellation is recorded and raised again. A bad template and a failure to store are raised.
+    """
+    recorder = _Recorder(run, watcher or Listener())
+    context = RunContext(plan, run, gateway, recorder)
+    run.model = plan.author_name
+    run.critic_model = plan.critic.name if plan.critic else None
+    recorder.submit(stored.start_rows(run, own_lease()))
+    try:
+        outcome = await _outcome(context)
+    except (asyncio.CancelledError, history.HistoryError) as error:
+        cancelled = isinstance(error, asyncio.CancelledError)
+        _end(context, Outcome("cancelled") if cancelled else Outcome("error", str(error)))
+        with suppress(history.HistoryError):
+            # Not awaited, so that a second cancellation can't cut it short.
+            history.append(stored.end_rows(run))
+        raise
+    _end(context, outcome)
+    recorder.submit(stored.end_rows(run))
+    await recorder.confirm()
+    return run
+
+
+async def _outcome(context: RunContext) -> Outcome:
+    limit = asyncio.timeout(context.variant.max_seconds)
+    try:
+        async with limit:
+            outcome = await context.plan.strategy.run(context)
+    except Exception as raised:
+        error: BaseException = raised
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, history.HistoryError):
+            raise error from None
+        if isinstance(error, RunStopped):
+            return Outcome(error.stop_reason, error.detail)
+        if limit.expired():
+            seconds = context.variant.max_seconds
+            return Outcome("budget", f"It reached its time limit of {seconds:g} seconds.")
+        if isinstance(error, ModelError):
+            context.run.details |= {"error_kind": error.kind, "fatal": error.fatal}
+        return Outcome("error", describe_failure(error))
+    if context.limit_reached and outcome.stop_reason in ("done", "max_revisions"):
+        return Outcome("budget", context.limit_reached, outcome.delivered_round)
+    return outcome
+
+
+def _end(context: RunContext, outcome: Outcome) -> None:
+    run = context.run
+    chosen = outcome.delivered_round
+    run.delivered_round = run.best_round() if chosen is None else chosen
+    run.stop_detail = outcome.detail
+    run.seconds = context.seconds
+    run.stop_reason = outcome.stop_reason

@@ -1,0 +1,113 @@
+"""Checking a variant and choosing its models, before any call is made."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from redraft.models import ModelChoice, choose, estimate_cost
+from redraft.records import ModelRole, RedraftError, Variant
+from redraft.scorers.checks import Check, parse_check
+from redraft.settings import load_settings
+from redraft.strategies import find_strategy
+from redraft.strategies.plan import Plan
+from redraft.strategies.strategy import Options
+from redraft.tools import check_tools
+
+
+def check_variant(variant: Variant) -> None:
+    """Raise for what is wrong with a variant on any machine, whatever its keys and models."""
+    _options(variant)
+    _requirements(variant)
+
+
+def prepare(
+    variant: Variant,
+    *,
+    function: Callable[..., Any] | None = None,
+    extra_tools: Sequence[Any] = (),
+    pins: dict[str, Any] | None = None,
+) -> Plan:
+    """A plan for any number of runs. `pins`, from `Plan.pins`, repeats an earlier plan's choices."""
+    strategy = find_strategy(variant.strategy)
+    options, requirements = _options(variant), _requirements(variant)
+    check_tools(variant.tools)
+
+    def model(role: ModelRole, needed: bool) -> ModelChoice | None:
+        if not needed:
+            return None
+        wanted = (pins or {}).get("models", {}).get(role) or _wanted(variant, role)
+        return choose(role, **wanted, base_url=variant.agent_url if role == "author" else None)
+
+    plan = Plan(
+        variant=variant,
+        strategy=strategy,
+        options=options,
+        author=model("author", function is None),
+        critic=model("critic", strategy.has_critic),
+        utility=model("utility", "translate" in variant.tools),
+        requirements=requirements,
+        lessons=tuple((pins or {}).get("lessons", ())),
+        extra_tools=tuple(extra_tools),
+        function=function,
+    )
+    _check_limit_can_hold(plan)
+    return plan
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's complaints, each as `key: what is wrong`."""
+    return "; ".join(
+        f"{'.'.join(map(str, each['loc'])) or 'it'}: "
+        + ("no such key" if each["type"] == "extra_forbidden" else each["msg"])
+        for each in error.errors()[:5]
+    )
+
+
+def _wanted(variant: Variant, role: ModelRole) -> dict[str, Any]:
+    if role == "author":
+        return variant.model_dump(
+            include={"model", "temperature", "reasoning_effort", "max_tokens"}
+        )
+    if role == "critic" and variant.critic_model:
+        return {"model": variant.critic_model}
+    # A role with no model of its own follows the variant's author.
+    settings = load_settings().roles.get(role)
+    follows_author = not variant.agent_url and not (settings and settings.model)
+    return {"model": variant.model if follows_author else None}
+
+
+def _options(variant: Variant) -> Options:
+    try:
+        return find_strategy(variant.strategy).options.model_validate(variant.options)
+    except ValidationError as error:
+        raise RedraftError(
+            f"The options of '{variant.name}' don't suit {variant.strategy}. {explain(error)}."
+        ) from None
+
+
+def _requirements(variant: Variant) -> tuple[Check, ...]:
+    checks = tuple(parse_check(spec) for spec in variant.requirements)
+    for check in checks:
+        if check.needs_expected:
+            raise RedraftError(
+                f"'{check.name}' can't be a requirement: it needs the expected answer, which the "
+                "agent must never learn. Use it as a check in an eval."
+            )
+        if check.about_run and "tool_used" not in check.name.lower():
+            raise RedraftError(
+                f"'{check.name}' can't be a requirement, as no revision could mend it. Set the "
+                "variant's max_cost or max_seconds instead."
+            )
+    return checks
+
+
+def _check_limit_can_hold(plan: Plan) -> None:
+    if plan.variant.max_cost is None:
+        return
+    for choice in filter(None, (plan.author, plan.critic, plan.utility)):
+        if estimate_cost(choice, 1, 1) is None:
+            raise RedraftError(
+                f"'{plan.variant.name}' has a spending limit, but the price of {choice.name} is "
+                "unknown. Give its price in Settings, or remove the limit."
+            )

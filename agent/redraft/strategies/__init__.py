@@ -1,0 +1,21 @@
+"""How an answer is produced. Each strategy is a LangGraph graph in a file of its own."""
+
+from importlib import import_module
+
+from redraft.records import RedraftError
+from redraft.strategies.strategy import Outcome, Strategy
+
+__all__ = ["STRATEGY_NAMES", "Outcome", "Strategy", "find_strategy"]
+
+STRATEGY_NAMES = (
+    "direct",
+    "reflect",
+)
+
+
+def find_strategy(name: str) -> Strategy:
+    if name not in STRATEGY_NAMES:
+        raise RedraftError(
+            f"There is no strategy called '{name}'. The strategies are {', '.join(STRATEGY_NAMES)}."
+        )
+    return import_module(f"{__name__}.{name}").STRATEGY

@@ -1,0 +1,97 @@
+"""Asking the author to revise, and keeping its note of changes out of the answer."""
+
+import re
+
+from redraft.records import Message, Round
+from redraft.strategies.context import RunContext
+
+REQUEST = """\
+A reviewer read your answer and wrote:
+
+{feedback}
+
+Write the whole answer again, for the person who asked. Mend the real faults and keep all else, \
+above all the details from the conversation and from tools. The reviewer can be wrong: leave a \
+passage as it is if the criticism is mistaken. Don't mention the review in the answer.
+
+After the answer, say in a sentence or two what you changed and why, between <revision_note> and \
+</revision_note>."""
+
+# A small model can't keep a note apart from its answer, so it is asked for each in turn.
+SHORT_REQUEST = "Feedback:\n{feedback}\n\nGive a better answer to my question:\n{question}"
+SHORT_NOTE_REQUEST = "In one sentence, what did you change in your answer, and why?"
+_SHORT_NOTE_TOKENS = 48
+_SHORT_QUESTION_CHARACTERS = 600
+
+_NOTE_OPENS = "<revision_note>"
+_NOTE = re.compile(r"<revision[_ -]notes?>(.*?)(?:</revision[_ -]notes?>|\Z)", re.S | re.I)
+_STRAY_TAG = re.compile(r"</revision[_ -]notes?>", re.I)
+# What models write when they ignore the tags that were asked for.
+_OTHER_NOTE = re.compile(
+    r"<(changes|notes?)>(?P<tagged>.*?)(?:</\1>|\Z)"
+    r"|^[#*_ ]*(?:revision notes?|changes made|what (?:I )?changed(?: and why)?)"
+    r"[*_]*(?::|$)[*_]*(?P<headed>.*)",
+    re.S | re.I | re.M,
+)
+_WRAPPER = re.compile(r"<((?:revised_|final_)?answer|revision)>(.*?)(?:</\1>)?", re.S | re.I)
+_PREAMBLE = re.compile(
+    r"\A(?:(?:sure|certainly|okay)[,!.] )?[#*_ ]*(?:here(?: is|['’]s) (?:the|my|a|an) )?"
+    r"(?:revised|improved|updated|corrected) (?:answer|version|response)[*_]*(?::[*_]*\s+|\n)",
+    re.I,
+)
+
+
+async def revise(context: RunContext, previous: Round, feedback: str) -> tuple[str, str]:
+    """The author's new answer and its note of what changed."""
+    small = bool(context.plan.author and context.plan.author.small)
+    question = context.opening[-1]["content"][-_SHORT_QUESTION_CHARACTERS:]
+    request = (SHORT_REQUEST if small else REQUEST).format(feedback=feedback, question=question)
+    messages: list[Message] = [
+        *context.opening,
+        *context.tool_turns["author"],
+        {"role": "assistant", "content": previous.answer},
+        {"role": "user", "content": request},
+    ]
+    reply = await context.write(messages, shown=lambda text: _streamed(text, previous.answer))
+    answer, note = split_note(reply, previous.answer)
+    answer = answer or previous.answer
+    if small and not note and not same_text(answer, previous.answer):
+        messages.append({"role": "assistant", "content": answer})
+        messages.append({"role": "user", "content": SHORT_NOTE_REQUEST})
+        call = await context.chat(
+            "author", messages, round=context.next_round, max_tokens=_SHORT_NOTE_TOKENS
+        )
+        note = call.reply.strip() + ("…" if call.finish_reason == "length" else "")
+    return answer, note
+
+
+def split_note(reply: str, previous: str = "") -> tuple[str, str]:
+    """A reply as answer and note. Markup that the previous answer had too belongs to the answer."""
+    notes = _NOTE.findall(reply)
+    answer = _STRAY_TAG.sub("", _NOTE.sub("", reply)).strip()
+    if not notes and not _OTHER_NOTE.search(previous) and (other := _OTHER_NOTE.search(answer)):
+        notes = [other["tagged"] or other["headed"] or ""]
+        answer = (answer[: other.start()] + answer[other.end() :]).strip()
+    if not _PREAMBLE.match(previous):
+        answer = _PREAMBLE.sub("", answer).strip()
+    if not _WRAPPER.fullmatch(previous) and (wrapped := _WRAPPER.fullmatch(answer)):
+        answer = wrapped[2].strip()
+    if notes and answer.endswith("\n---"):
+        answer = answer.removesuffix("---").rstrip()
+    return answer, " ".join(note.strip() for note in notes)
+
+
+def same_text(first: str, second: str) -> bool:
+    """Equal but for spaces inside or after a line. Indents and line breaks can be the fix."""
+
+    def lines(text: str) -> list[str]:
+        return [re.sub(r"(?<=\S)\s+", " ", line).rstrip() for line in text.strip().splitlines()]
+
+    return lines(first) == lines(second)
+
+
+def _streamed(text: str, previous: str) -> str:
+    opening = text.rfind("<")
+    if opening >= 0 and _NOTE_OPENS.startswith(text[opening:]):
+        text = text[:opening]
+    return split_note(text, previous)[0]
