@@ -18,7 +18,7 @@ from redraft.records import ModelRole, RedraftError
 
 REDACTED = "[redacted]"
 SecretSource = Literal["environment", "Streamlit secrets", "saved"]
-_SECRET_NAME = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$|^REDRAFT_KEY_", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(_KEY|_TOKENS?|_SECRET|_PASSWORD)$|^REDRAFT_KEY_", re.IGNORECASE)
 
 
 class SettingsError(RedraftError):
@@ -195,7 +195,9 @@ def _forms(value: str) -> frozenset[str]:
     # Stand-ins such as "ollama" and "not-needed" are ordinary words, which answers may hold.
     if len(value) < 12 and not (len(value) >= 6 and re.search(r"\D\d|\d\D", value)):
         return frozenset()
-    return frozenset({value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")})
+    listed = [_forms(part) for part in value.split(",")] if "," in value else []
+    written = {value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
+    return frozenset(written.union(*listed))
 
 
 def _find_secret(name: str) -> tuple[str, SecretSource] | None:

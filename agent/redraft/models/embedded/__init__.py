@@ -1,0 +1,1 @@
+"""The llama.cpp model that serves when no endpoint is set."""

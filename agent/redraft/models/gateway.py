@@ -1,0 +1,266 @@
+"""The one way to call a model. Every call, cached or failed, comes back as a record."""
+
+import asyncio
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any, Protocol, Self
+
+from redraft.models.choice import ModelChoice
+from redraft.models.embedded.catalogue import embedded_model
+from redraft.models.endpoints import EMBEDDED
+from redraft.models.errors import ModelError, UnreadableReply
+from redraft.models.parsing import Shape, parse_reply
+from redraft.models.prices import call_cost, own_price_cost
+from redraft.models.quirks import SHAPE_IN_PROMPT, Prompt, Request, known_quirks
+from redraft.models.schemas import Json, wire_schema
+from redraft.models.sender import Exchange, OnStatus, Sender
+from redraft.models.text import TextRelay, strip_thinking, without_keys
+from redraft.records import Call, CallRole, Message, now
+
+OnCall = Callable[[Call], None]
+_KEPT_IN_CACHE = {
+    "parameters",
+    "reply",
+    "tool_requests",
+    "finish_reason",
+    "input_tokens",
+    "output_tokens",
+    "cost",
+    "seconds",
+}
+
+
+class Cache(Protocol):
+    def get(self, key: str, /) -> dict[str, Any] | None: ...
+
+    def put(self, key: str, value: dict[str, Any], /) -> None: ...
+
+
+class Gateway:
+    """Use with `async with`, on one event loop.
+
+    `before_call` runs before each request that could cost money, and may raise to stop it.
+    `on_status(text, fraction)` hears of downloads, retries and settings that were left out.
+    """
+
+    def __init__(
+        self,
+        cache: Cache | None = None,
+        requests_per_minute: float | None = None,
+        on_status: OnStatus | None = None,
+    ) -> None:
+        self.cache = cache
+        self.on_status = on_status
+        self.before_call: Callable[[], None] | None = None
+        self._sender = Sender(requests_per_minute, self._report)
+        self._in_flight: dict[str, asyncio.Event] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._sender.close()
+
+    async def chat(
+        self,
+        choice: ModelChoice,
+        messages: list[Message],
+        *,
+        role: CallRole,
+        on_call: OnCall,
+        tools: list[Json] | None = None,
+        on_text: Callable[[str], None] | None = None,
+        salt: str = "",
+    ) -> Call:
+        """One reply. Check `finish_reason`: it may be length, refusal, content_filter or empty."""
+        prompt = Prompt(list(messages), tools=tools or None, stream=on_text is not None)
+        key = self._cache_key(choice, prompt, salt)
+        if cached := await self._recall(key, choice, prompt, role):
+            if on_text and cached[-1].reply:
+                on_text(cached[-1].reply)
+            on_call(cached[-1])
+            return cached[-1]
+        try:
+            call = await self._call(choice, prompt, role, key, on_call, on_text)
+            if call.tool_requests or strip_thinking(call.reply).strip():
+                self._remember(key, prompt, [call])
+            return call
+        finally:
+            self._release(key)
+
+    async def structured(
+        self,
+        choice: ModelChoice,
+        messages: list[Message],
+        schema: type[Shape],
+        *,
+        role: CallRole,
+        on_call: OnCall,
+        salt: str = "",
+    ) -> Shape:
+        """A reply as validated data. An unreadable one is asked for once more, then raises."""
+        prompt = Prompt(list(messages), schema=wire_schema(schema, bounded=choice.small))
+        key = self._cache_key(choice, prompt, salt)
+        if cached := await self._recall(key, choice, prompt, role):
+            try:
+                value = parse_reply(cached[-1].reply, schema, cached[-1].finish_reason)
+            except UnreadableReply:
+                pass  # The schema's own checks have tightened since it was cached.
+            else:
+                for call in cached:
+                    on_call(call)
+                return value
+        try:
+            return await self._ask_for_data(choice, prompt, schema, role, key, on_call)
+        finally:
+            self._release(key)
+
+    async def _ask_for_data(
+        self,
+        choice: ModelChoice,
+        prompt: Prompt,
+        schema: type[Shape],
+        role: CallRole,
+        key: str | None,
+        on_call: OnCall,
+    ) -> Shape:
+        calls = [await self._call(choice, prompt, role, key, on_call)]
+        first = calls[0]
+        try:
+            value = parse_reply(first.reply, schema, first.finish_reason)
+        except UnreadableReply as fault:
+            again = _ask_again(prompt, first, fault, small=choice.small)
+            calls.append(await self._call(choice, again, role, key, on_call))
+            try:
+                value = parse_reply(calls[1].reply, schema, calls[1].finish_reason)
+            except UnreadableReply as second:
+                message = f"The reply from {choice.name} could not be read, twice: {second}."
+                raise UnreadableReply(message, second.raw or first.reply) from None
+            if first.finish_reason == "stop" and "{" not in first.reply:
+                # The endpoint takes a schema and ignores it.
+                known_quirks(choice).add(SHAPE_IN_PROMPT)
+        self._remember(key, prompt, calls)
+        return value
+
+    async def _call(
+        self,
+        choice: ModelChoice,
+        prompt: Prompt,
+        role: CallRole,
+        key: str | None,
+        on_call: OnCall,
+        on_text: Callable[[str], None] | None = None,
+    ) -> Call:
+        exchange = Exchange(Request(prompt.messages))
+        relay = TextRelay(on_text, self._sender.snapshot.secrets) if on_text else None
+        call = Call(role=role, model=choice.name, endpoint=_address(choice), started_at=now())
+        try:
+            await self._sender.send(choice, prompt, exchange, relay, self._before_attempt)
+        except BaseException as error:
+            if exchange.attempts or isinstance(error, ModelError):
+                self._describe(call, exchange)
+                call.error = str(error) if isinstance(error, ModelError) else "It was stopped."
+                on_call(call)
+            raise
+        self._describe(call, exchange)
+        reply, snapshot = exchange.reply, self._sender.snapshot
+        call.cache_key = key
+        call.finish_reason = reply.finish_reason
+        call.tool_requests = reply.tool_requests
+        for request in call.tool_requests:
+            request.name = without_keys(request.name, snapshot.secrets)
+            request.arguments = without_keys(request.arguments, snapshot.secrets)
+        call.input_tokens, call.output_tokens = reply.tokens
+        call.cost = call_cost(
+            choice,
+            snapshot.settings,
+            *reply.tokens,
+            cached_tokens=reply.cached_tokens,
+            served_by=reply.served_by,
+            billed=reply.billed,
+        )
+        on_call(call)
+        return call
+
+    def _describe(self, call: Call, exchange: Exchange) -> None:
+        call.messages = exchange.request.messages
+        call.parameters = exchange.request.parameters()
+        if exchange.attempts > 1:
+            call.parameters["attempts"] = exchange.attempts
+        call.reply = without_keys(exchange.reply.text, self._sender.snapshot.secrets)
+        call.seconds = exchange.reply.seconds
+
+    def _before_attempt(self) -> None:
+        if self.before_call:
+            self.before_call()
+
+    def _report(self, text: str, fraction: float | None) -> None:
+        if self.on_status:
+            self.on_status(text, fraction)
+
+    def _cache_key(self, choice: ModelChoice, prompt: Prompt, salt: str) -> str | None:
+        if self.cache is None:
+            return None
+        place = choice.endpoint.url if choice.endpoint else embedded_model(choice.name).identity
+        temperature = None if choice.temperature is None else float(choice.temperature)
+        model = [place, choice.name, temperature, choice.reasoning_effort, choice.max_tokens]
+        request = [model, prompt.messages, prompt.tools, prompt.schema, salt]
+        return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+
+    async def _recall(
+        self, key: str | None, choice: ModelChoice, prompt: Prompt, role: CallRole
+    ) -> list[Call]:
+        """The cached calls; or none, and then the caller holds the key until it releases it.
+
+        A request that is already in flight is waited for. Two replies under one key would be paid
+        for twice, and a cached rerun would differ from the first run.
+        """
+        if key is None or self.cache is None:
+            return []
+        while key in self._in_flight:
+            await self._in_flight[key].wait()
+        entry = self.cache.get(key)
+        if entry is None:
+            self._in_flight[key] = asyncio.Event()
+            return []
+        common = {"role": role, "model": choice.name, "endpoint": _address(choice)}
+        calls = [
+            Call(**({"messages": prompt.messages} | kept | common), cached=True, cache_key=key)
+            for kept in entry["calls"]
+        ]
+        for call in calls:
+            if call.cost is None:
+                tokens = call.input_tokens, call.output_tokens
+                call.cost = own_price_cost(choice, self._sender.snapshot.settings, *tokens)
+        return calls
+
+    def _remember(self, key: str | None, prompt: Prompt, calls: list[Call]) -> None:
+        """A second ask is kept with the first, so that a replay has the original's cost."""
+        if key is None or self.cache is None:
+            return
+        kept = [
+            call.model_dump(include=_KEPT_IN_CACHE)
+            | ({} if call.messages == prompt.messages else {"messages": call.messages})
+            for call in calls
+        ]
+        self.cache.put(key, {"calls": kept})
+
+    def _release(self, key: str | None) -> None:
+        if key is not None and (waiting := self._in_flight.pop(key, None)):
+            waiting.set()
+
+
+def _address(choice: ModelChoice) -> str:
+    return choice.endpoint.url if choice.endpoint else EMBEDDED
+
+
+def _ask_again(prompt: Prompt, first: Call, fault: UnreadableReply, *, small: bool) -> Prompt:
+    complaint = f"That reply could not be read: {fault}. Give it again, briefly, as JSON only."
+    messages = [
+        *prompt.messages,
+        {"role": "assistant", "content": strip_thinking(first.reply)[:2000].strip() or "(empty)"},
+        {"role": "user", "content": complaint},
+    ]
+    return dataclasses.replace(prompt, messages=messages, spell_out_schema=not small)

@@ -1,0 +1,133 @@
+"""An endpoint's own list of models, and a sensible pick from it."""
+
+import re
+import time
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from redraft.models.endpoints import auth_headers, is_azure, is_loopback, is_openai, key_for
+from redraft.models.errors import ModelError, explain
+from redraft.records import ModelRole, now
+from redraft.settings import Endpoint, home, redact, secret
+
+UNNAMED = "default"
+"""Sent when an endpoint has no list. A server with a single model ignores the name."""
+
+_KEEP_LIST_SECONDS, _KEEP_FAILURE_SECONDS = 600, 10
+_NOT_FOR_CHAT = re.compile(
+    r"embed|rerank|whisper|\btts\b|transcribe|speech|audio|realtime|dall-e|image|moderation|guard"
+    r"|\bsora\b|babbage|davinci|turbo-instruct|\bbge\b|minilm|\be5\b|computer-use|deep-research"
+)
+# Mid-priced families first: nobody who named no model expects the dearest one.
+_FAMILIES = (
+    r"gpt-[\d.]+-terra",
+    r"gpt-[\d.]+o?-mini",
+    r"gpt-[\d.]+-luna",
+    r"claude-sonnet-[\d.-]+",
+    r"gemini-[\d.]+-flash",
+    r"gpt-[\d.]+o?(-sol)?",
+)
+_CHEAP_FAMILIES = (r"gpt-[\d.]+-luna", r"gpt-[\d.]+-nano", r"claude-haiku-[\d.-]+")
+_OPENAI_WITHOUT_LIST = ("gpt-6.1-terra", "gpt-6-luna")
+
+
+@dataclass(frozen=True)
+class ListedModel:
+    name: str
+    shutdown_date: date | None = None
+
+    @property
+    def warning(self) -> str | None:
+        if self.shutdown_date is None:
+            return None
+        day = f"{self.shutdown_date.day} {self.shutdown_date:%B %Y}"
+        if self.shutdown_date < now().date():
+            return f"{self.name} was due to shut down on {day}. Choose another model."
+        return f"{self.name} shuts down on {day}. Choose another model before then."
+
+
+_lists: dict[tuple[Path, str, str | None], tuple[float, list[ListedModel] | ModelError]] = {}
+
+
+def list_models(endpoint: Endpoint, *, refresh: bool = False) -> list[ListedModel]:
+    """The endpoint's chat models, or none if it keeps no list. Raises if it can't be asked."""
+    # Azure lists what could be deployed, but calls must name a deployment.
+    if is_azure(endpoint):
+        return []
+    key = key_for(endpoint.url)
+    slot = (home(), endpoint.url, key)
+    if refresh or slot not in _lists or _lists[slot][0] < time.monotonic():
+        try:
+            _lists[slot] = time.monotonic() + _KEEP_LIST_SECONDS, _fetch(endpoint, key)
+        except ModelError as error:
+            _lists[slot] = time.monotonic() + _KEEP_FAILURE_SECONDS, error
+    found = _lists[slot][1]
+    if isinstance(found, ModelError):
+        raise found.with_traceback(None)
+    return list(found)
+
+
+def default_model(endpoint: Endpoint, role: ModelRole) -> str:
+    """The model to use when none is named. A failure here is left for the call to report."""
+    if is_azure(endpoint):
+        return secret("AZURE_OPENAI_DEPLOYMENT") or UNNAMED
+    try:
+        models = list_models(endpoint)
+    except ModelError:
+        models = []
+    if not models and is_openai(endpoint):
+        models = [ListedModel(name) for name in _OPENAI_WITHOUT_LIST]
+    return pick_model(models, role) if models else UNNAMED
+
+
+def pick_model(models: list[ListedModel], role: ModelRole) -> str:
+    """The newest of a known family, else the first listed; if possible, one that is staying."""
+    alive = [m for m in models if not m.shutdown_date or m.shutdown_date >= now().date()]
+    names = [m.name for m in [m for m in alive if not m.shutdown_date] or alive or models]
+    for family in (_CHEAP_FAMILIES if role == "utility" else ()) + _FAMILIES:
+        if members := [name for name in names if re.fullmatch(rf"(.*/)?{family}", name)]:
+            return max(members, key=lambda name: [int(n) for n in re.findall(r"\d+", name)])
+    return names[0]
+
+
+def _fetch(endpoint: Endpoint, key: str | None) -> list[ListedModel]:
+    import httpx
+
+    try:
+        response = httpx.get(
+            f"{endpoint.url}/models",
+            headers=auth_headers(endpoint, key),
+            timeout=10,
+            trust_env=not is_loopback(endpoint.url),
+            # Loading the certificates takes longer than a plain HTTP request.
+            verify=endpoint.url.startswith("https:"),
+        )
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        reason = str(error) or type(error).__name__
+        raise ModelError(f"{endpoint.url} could not be reached ({reason}).", "connection") from None
+    try:
+        body = response.json()
+    except ValueError:
+        body = response.text
+    if response.status_code in (400, 404, 405, 501):
+        return []
+    if not response.is_success:
+        raise explain(response.status_code, body, response.headers, model="", url=endpoint.url)
+    entries = body.get("data") or body.get("models") if isinstance(body, dict) else body
+    listed = filter(None, map(_listed, entries if isinstance(entries, list) else []))
+    return list({m.name: m for m in listed if not _NOT_FOR_CHAT.search(m.name.lower())}.values())
+
+
+def _listed(entry: Any) -> ListedModel | None:
+    fields = entry if isinstance(entry, dict) else {"id": entry}
+    name = fields.get("id") or fields.get("name")
+    if not isinstance(name, str) or not name.strip():
+        return None
+    # OpenRouter calls it an expiration date.
+    announced = str(fields.get("shutdown_date") or fields.get("expiration_date"))
+    try:
+        return ListedModel(redact(name), date.fromisoformat(announced[:10]))
+    except ValueError:
+        return ListedModel(redact(name))

@@ -1,0 +1,169 @@
+"""Gets a request through: paces it, retries it, and leaves out what the model rejects."""
+
+import asyncio
+import importlib
+import random
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from redraft.models.choice import ModelChoice
+from redraft.models.endpoints import key_for
+from redraft.models.errors import ModelError
+from redraft.models.quirks import Prompt, Request, build_request, known_quirks, quirk_behind
+from redraft.models.replies import Reply
+from redraft.models.text import TextRelay
+from redraft.settings import Endpoint, Settings, load_settings, secret_forms
+
+if TYPE_CHECKING:
+    from redraft.models.client import Client
+
+OnStatus = Callable[[str, float | None], None]
+
+LONGEST_WAIT = 300.0
+FIRST_BACK_OFF = 0.5
+_EMBEDDED_TIMEOUT = 1800.0
+_RETRIES = {"rate_limit": 20, "server": 20, "connection": 2, "bad_reply": 2, "timeout": 1}
+"""The most that each fault is worth; Settings may allow fewer."""
+
+
+@dataclass
+class Snapshot:
+    """Settings and keys, read at most once a second and not for each of thousands of calls."""
+
+    settings: Settings = field(default_factory=load_settings)
+    secrets: list[str] = field(default_factory=secret_forms)
+    keys: dict[str, str | None] = field(default_factory=dict)
+    taken: float = field(default_factory=time.monotonic)
+
+
+@dataclass
+class Exchange:
+    """The latest attempt. It is filled in as it goes, so a failed call can be recorded too."""
+
+    request: Request
+    reply: Reply = field(default_factory=Reply)
+    attempts: int = 0
+
+
+class Sender:
+    def __init__(self, requests_per_minute: float | None, on_status: OnStatus) -> None:
+        self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._on_status = on_status
+        self._next_turn = 0.0
+        self._paused_until: dict[str, float] = {}
+        self._clients: dict[tuple[str, str | None, str, str | None], Client] = {}
+        self._client_lock = asyncio.Lock()
+        self._embedded_turn = asyncio.Lock()
+        self._snapshot: Snapshot | None = None
+
+    @property
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None or time.monotonic() - self._snapshot.taken > 1:
+            self._snapshot = Snapshot()
+        return self._snapshot
+
+    async def close(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].close()
+
+    async def send(
+        self,
+        choice: ModelChoice,
+        prompt: Prompt,
+        exchange: Exchange,
+        relay: TextRelay | None,
+        before_attempt: Callable[[], None],
+    ) -> None:
+        known = known_quirks(choice)
+        tried: set[str] = set()
+        failures = 0
+        while True:
+            async with self._turn(choice) as (endpoint, key):
+                client = await self._client(endpoint, choice.name, key)
+                before_attempt()
+                quirks = frozenset(known | tried)
+                exchange.request = build_request(choice, endpoint, prompt, quirks)
+                exchange.reply = Reply()
+                exchange.attempts += 1
+                try:
+                    await self._attempt(client, choice, exchange, relay)
+                    break
+                except ModelError as caught:
+                    error = caught
+            quirk = quirk_behind(error, exchange.request, endpoint)
+            if quirk and quirk not in quirks:
+                tried.add(quirk)
+            else:
+                failures += 1
+                await self._back_off(error, failures, choice, endpoint)
+        if tried - known and exchange.request.not_sent:
+            left_out = " or ".join(exchange.request.not_sent).replace("_", " ")
+            self._on_status(f"{choice.name} doesn't take {left_out}, so that was left out.", None)
+        known |= tried
+
+    async def _attempt(
+        self, client: "Client", choice: ModelChoice, exchange: Exchange, relay: TextRelay | None
+    ) -> None:
+        timeout = _EMBEDDED_TIMEOUT if choice.small else self.snapshot.settings.timeout_seconds
+        if relay:
+            relay.restart()
+        await client.send(exchange.request, exchange.reply, timeout, relay.feed if relay else None)
+        if relay:
+            relay.finish()
+
+    @asynccontextmanager
+    async def _turn(self, choice: ModelChoice) -> AsyncIterator[tuple[Endpoint, str | None]]:
+        """Waits until a request may go, and gives the endpoint and its key."""
+        if choice.endpoint is None:
+            from redraft.models.embedded.server import embedded_endpoint
+
+            # It answers one request at a time, and queueing is no part of a call's latency.
+            async with self._embedded_turn:
+                yield await embedded_endpoint(choice, self._on_status)
+            return
+        url = choice.endpoint.url
+        while (pause := self._paused_until.get(url, 0) - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
+        if self._gap:
+            turn = max(self._next_turn, time.monotonic())
+            self._next_turn = turn + self._gap
+            await asyncio.sleep(turn - time.monotonic())
+        keys = self.snapshot.keys
+        if url not in keys:
+            keys[url] = key_for(url)
+        yield choice.endpoint, keys[url]
+
+    async def _client(self, endpoint: Endpoint, model: str, key: str | None) -> "Client":
+        slot = (endpoint.url, endpoint.api_version, model, key)
+        if slot not in self._clients:
+            async with self._client_lock:
+                # In a thread, so that Stop works during the seconds that the import takes.
+                module = await asyncio.to_thread(importlib.import_module, "redraft.models.client")
+                if slot not in self._clients:
+                    self._clients[slot] = module.Client(endpoint, model, key)
+        return self._clients[slot]
+
+    async def _back_off(
+        self, error: ModelError, failures: int, choice: ModelChoice, endpoint: Endpoint
+    ) -> None:
+        """Waits before the next attempt, or raises if there shouldn't be one."""
+        allowed = min(_RETRIES.get(error.kind, 0), self.snapshot.settings.max_retries)
+        wait = error.retry_after
+        if failures > allowed:
+            raise error
+        if wait is not None and wait > LONGEST_WAIT:
+            message = f"{error} It asks for a wait of {wait / 60:.0f} minutes."
+            raise ModelError(message, error.kind, status=error.status, retry_after=wait)
+        if wait is None:
+            first = FIRST_BACK_OFF * (4 if error.kind == "rate_limit" else 1)
+            wait = min(first * 2 ** (failures - 1), 30) * random.uniform(0.75, 1.25)
+        elif error.kind == "rate_limit":
+            # The limit is the account's, so the other calls wait too.
+            until = max(self._paused_until.get(endpoint.url, 0), time.monotonic() + wait)
+            self._paused_until[endpoint.url] = until
+        problem = "is busy" if error.kind == "rate_limit" else "didn't answer"
+        self._on_status(f"{choice.name} {problem}. Trying again in {wait:.0f} s.", None)
+        await asyncio.sleep(wait)
