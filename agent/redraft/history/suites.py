@@ -85,7 +85,7 @@ def store_cases(cases: Iterable[Case]) -> SuiteInfo:
 
 
 def _insert(suite_id: str, lines: IO[bytes], summary: Summary) -> None:
-    """A transaction for each batch bounds memory and lets others in. It carries on after a crash."""
+    """A transaction for each batch bounds memory and lets others in. It resumes after a crash."""
     position = 0
     while batch := lines.readlines(_BATCH_BYTES):
         rows = [
@@ -121,6 +121,11 @@ def delete_suite(name: str) -> None:
     """Take a suite off every list. Evals that used it keep their cases, and can still resume."""
     with transaction() as db:
         db.execute("UPDATE store.suites SET deleted = true WHERE name = ?", [name])
+        # Runs that were saved to it are no longer cases, so their questions may reach the inbox.
+        db.execute(
+            "UPDATE store.inbox_decisions SET decision = 'dismissed', suite = NULL WHERE suite = ?",
+            [name],
+        )
 
 
 def find_suite(name: str, version: int | None = None) -> SuiteInfo | None:
@@ -184,6 +189,14 @@ def search_cases(suite_id: str, text: str, limit: int) -> tuple[int, list[Case]]
             [suite_id, positions[:limit]],
         )
     return len(positions), [Case.model_validate(each) for each in definitions]
+
+
+def position_of(suite_id: str, case_id: str) -> int | None:
+    with read() as db:
+        return db.value(
+            "SELECT position FROM store.suite_cases WHERE suite_id = ? AND case_id = ?",
+            [suite_id, case_id],
+        )
 
 
 def changes(before_id: str, after_id: str) -> dict[str, int]:

@@ -1,0 +1,49 @@
+import streamlit as st
+
+from parts.navigation import empty_state, page_header, pager
+from parts.regressions_inbox import (
+    REASONS,
+    show_dismiss_all,
+    show_item,
+    show_next_steps,
+    show_restore,
+    show_undo,
+)
+from redraft import history
+from redraft.history.regressions import inbox_counts, inbox_items
+from redraft.history.runs import load_runs
+
+PAGE_SIZE = 10
+
+page_header("Regression inbox", "Answers that went wrong in real use. Save each as a test case.")
+
+with history.read():
+    counts = inbox_counts()
+    show_next_steps()
+    show_undo()
+    if not counts:
+        empty_state(
+            "Nothing is waiting",
+            "A thumbs-down, an error or a failed score lands here by itself, from Ask, the command "
+            "line or live traffic. Runs inside evals don't.",
+            page="ask",
+            label="Ask a question and rate the answer",
+        )
+    else:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            reason = st.pills(
+                "Show only",
+                [each for each in REASONS if each in counts],
+                format_func=lambda each: f"{REASONS[each].title} ({counts[each]:,})",
+                label_visibility="collapsed",
+            )
+            total = counts.get(reason, 0) if reason else sum(counts.values())
+            st.space("stretch")
+            show_dismiss_all(reason, total)
+        cards = st.container()
+        offset = pager(total, key=f"inbox-page-{reason}", page_size=PAGE_SIZE)
+        items = {item.run_id: item for item in inbox_items(reason, PAGE_SIZE, offset)}
+        with cards:
+            for run in load_runs(items, with_calls=False):
+                show_item(items[run.run_id], run)
+    show_restore()
