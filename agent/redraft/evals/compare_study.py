@@ -1,0 +1,220 @@
+"""Comparing the variants of stored evals: which sides and measures there are, and their results."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from redraft import history
+from redraft.evals.compare import Findings, Metric, compare_results, require_variant
+from redraft.evals.reflection import Reflection, analyse_reflection
+from redraft.history import compare as stored
+from redraft.history.compare import EvalScorer, Side
+from redraft.history.evals import Eval, load_eval
+from redraft.records import RedraftError
+from redraft.stats.wording import count
+from redraft.tables.errors import listed, quoted
+
+IMPORTED = "imported"
+IMPORTED_LOWER_IS_BETTER = "imported, lower is better"
+"""An imported score's version, which is all that is known of how it was made."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric, and the stored `column` that gives it."""
+
+    metric: Metric
+    column: Literal["value", "passed", "cost", "seconds"]
+    scorers: tuple[EvalScorer, ...] = ()
+
+    @property
+    def judges(self) -> list[EvalScorer]:
+        return [scorer for scorer in self.scorers if scorer.kind == "judge"]
+
+    @property
+    def scorer_names(self) -> list[str]:
+        return [scorer.name for scorer in self.scorers]
+
+
+COST = Measure(Metric("Cost", "dollars", lower_is_better=True), "cost")
+LATENCY = Measure(Metric("Latency", "seconds", lower_is_better=True), "seconds")
+
+
+@dataclass(frozen=True)
+class Study:
+    """One or more evals, side by side. `sides` is keyed by a label that no other side has.
+
+    `measures` rest only on scorers that every eval has in the same version; `unshared` names the
+    rest, each with the reason.
+    """
+
+    evals: list[Eval]
+    sides: dict[str, Side]
+    measures: list[Measure]
+    unshared: dict[str, str]
+
+    def label(self, name: str) -> str:
+        """The side that `name` means. A variant that several evals have means the first eval's."""
+        if name in self.sides:
+            return name
+        found = next((label for label, side in self.sides.items() if side.variant == name), name)
+        require_variant(found, list(self.sides))
+        return found
+
+    def measure(self, scorer: str | None = None, *, pass_rate: bool = False) -> Measure:
+        """A scorer's values, or how often it passes. With no scorer, the overall pass rate."""
+        graded = [each for each in self.measures if each.scorers]
+        if scorer is None:
+            if graded:
+                return graded[0]
+            advice = "Score its answers first, or compare on cost or latency."
+            raise RedraftError(
+                " ".join(self.unshared.values()) or f"The eval has no scorer. {advice}"
+            )
+        own = [each for each in graded if each.scorer_names == [scorer]]
+        if own and pass_rate and own[0].column != "passed" and own[0].metric.unit != "rate":
+            raise RedraftError(f"{quoted(scorer)} has no pass mark, so it has no pass rate.")
+        if own:
+            return own[0] if pass_rate else own[-1]
+        if scorer in self.unshared:
+            raise RedraftError(self.unshared[scorer])
+        if built_in := {"cost": COST, "latency": LATENCY}.get(scorer):
+            return built_in
+        names = [*dict.fromkeys(name for each in graded for name in each.scorer_names)]
+        raise RedraftError(
+            f"There is no scorer called {quoted(scorer)}. There is "
+            f"{listed([*names, 'cost', 'latency'])}."
+        )
+
+    def results(self, measure: Measure, label: str) -> pd.DataFrame:
+        frame = stored.delivered_results(self.sides[label], measure.scorer_names)
+        return frame.assign(variant=label, value=frame[measure.column])
+
+    def compare(
+        self, measure: Measure, baseline: str, variants: Sequence[str] | None = None
+    ) -> Findings:
+        """Compare `variants`, or every other side, with `baseline`."""
+        baseline = self.label(baseline)
+        variants = list(self.sides if variants is None else map(self.label, variants))
+        labels = dict.fromkeys([baseline, *variants])
+        with history.read():
+            results = pd.concat([self.results(measure, each) for each in labels], ignore_index=True)
+        return compare_results(results, measure.metric, baseline, variants, self._notes(results))
+
+    def reflection(self, measure: Measure, label: str) -> Reflection:
+        if not measure.scorers:
+            raise RedraftError("Reflection is measured by a scorer, not by cost or latency.")
+        with history.read():
+            rounds = stored.round_results(self.sides[label], measure.scorer_names)
+            spending = stored.step_spending(self.sides[label])
+            runs = self.results(measure, label)
+        rounds = rounds.assign(value=rounds[measure.column])
+        errors = runs["case"][runs["error"]]
+        return analyse_reflection(label, rounds, spending, errors, measure.metric)
+
+    def columns(self, label: str) -> dict[str, list[str]]:
+        """The suite's columns that results can be split by, each with its path in a case."""
+        own = {name: ["vars", name] for name in stored.case_columns(self.sides[label].eval_id)}
+        fields = {"Expected answer": "expected", "Instructions": "instructions"}
+        fields |= {"Context": "context", "Question": "input"}
+        return own | {name: [field] for name, field in fields.items() if name not in own}
+
+    def _notes(self, results: pd.DataFrame) -> list[str]:
+        notes = [
+            f"The eval {quoted(each.name)} has not finished. Stopping at the first clear result "
+            "makes false winners more likely, so let it finish before you decide."
+            for each in self.evals
+            if each.status != "finished"
+        ]
+        distinct = results.groupby("variant")[["case_id", "case"]].nunique()
+        if twins := int(max(distinct["case_id"] - distinct["case"], default=0)):
+            notes.append(
+                f"Cases with the same content count as one, which merges {count(twins, 'case')}."
+            )
+        return notes + list(self.unshared.values())
+
+
+def open_study(eval_ids: Sequence[str]) -> Study:
+    with history.read():
+        evals = list({each.eval_id: each for each in map(load_eval, eval_ids)}.values())
+        sides = [side for each in evals for side in stored.load_sides(each.eval_id)]
+        scorers = [stored.load_eval_scorers(each.eval_id) for each in evals]
+    shared = [scorer for scorer in scorers[0] if all(scorer in other for other in scorers)]
+    unshared = {
+        scorer.name: _why_unshared(scorer.name, scorers)
+        for own in scorers
+        for scorer in own
+        if scorer not in shared
+    }
+    return Study(evals, _labelled(sides, evals), _measures(shared), unshared)
+
+
+def compare_eval(
+    eval_id: str | Sequence[str],
+    baseline: str | None = None,
+    variants: Sequence[str] | None = None,
+    *,
+    scorer: str | None = None,
+    pass_rate: bool = False,
+) -> Findings:
+    """Compare the variants of an eval, or of several evals on the same cases, with a baseline.
+
+    The baseline defaults to the first variant, and the metric to the share of runs that pass every
+    scorer. `scorer` picks one scorer's values (with `pass_rate`, its passes), `cost` or `latency`.
+    """
+    eval_ids = [eval_id] if isinstance(eval_id, str) else eval_id
+    if not eval_ids:
+        raise RedraftError("Give the id of at least one eval.")
+    study = open_study(eval_ids)
+    measure = study.measure(scorer, pass_rate=pass_rate)
+    return study.compare(measure, baseline or next(iter(study.sides)), variants)
+
+
+def _measures(scorers: list[EvalScorer]) -> list[Measure]:
+    """The default comes first. A judge has its pass rate, and then its mean."""
+    measures = []
+    deciding = tuple(scorer for scorer in scorers if scorer.decides)
+    if len(deciding) > 1:
+        overall = Metric("Passes every scorer", "rate", scale=(0, 1))
+        measures.append(Measure(overall, "passed", deciding))
+    for scorer in sorted(scorers, key=lambda scorer: not scorer.decides):
+        lower = scorer.version == IMPORTED_LOWER_IS_BETTER
+        name = scorer.name
+        if scorer.kind == "judge":
+            passes = Metric(f"{name}, pass rate", "rate", scale=(0, 1))
+            measures.append(Measure(passes, "passed", (scorer,)))
+            metric = Metric(f"{name}, mean score", scale=(1, 5))
+        elif scorer.decides:
+            metric = Metric(name, "rate", lower, (0, 1))
+        else:
+            metric = Metric(name, "score", lower)
+        measures.append(Measure(metric, "value", (scorer,)))
+    return [*measures, COST, LATENCY]
+
+
+def _why_unshared(name: str, scorers: list[list[EvalScorer]]) -> str:
+    everywhere = all(any(each.name == name for each in own) for own in scorers)
+    fault = "differs in version between" if everywhere else "is not in all of"
+    return (
+        f"The scorer {quoted(name)} {fault} these evals, so its scores can't be compared. "
+        "Score their answers again with one version of it."
+    )
+
+
+def _labelled(sides: list[Side], evals: list[Eval]) -> dict[str, Side]:
+    """A name that several evals have gets its version, or failing that, which eval it is from."""
+    places = {each.eval_id: number for number, each in enumerate(evals, 1)}
+    names = Counter(side.variant for side in sides)
+    versions = Counter((side.variant, side.version) for side in sides)
+    labelled: dict[str, Side] = {}
+    for side in sides:
+        label = side.variant
+        if names[label] > 1 and side.version and versions[label, side.version] == 1:
+            label = f"{label} v{side.version}"
+        while label in labelled or (names[label] > 1) or (label != side.variant and label in names):
+            label = f"{label} (eval {places[side.eval_id]})"
+        labelled[label] = side
+    return labelled

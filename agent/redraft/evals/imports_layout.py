@@ -1,0 +1,149 @@
+"""Which column of a sheet of results holds what."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, fields, replace
+from itertools import islice
+
+from redraft.tables import Table, TableError
+from redraft.tables.fields import FIELD_NAMES
+from redraft.tables.numbers import read_number
+
+_SAMPLE_ROWS = 2000
+_MOST_GROUPS = 50
+
+_SCORE_NAMES = ("score", "value", "grade", "rating", "passed", "pass", "correct", "is correct")
+_ANSWER_NAMES = ("answer", "output", "response", "completion", "reply")
+_NAMES = {
+    "case": ("case", "case id", "id", "test id", "question id", "problem id", "item id", "item"),
+    "question": tuple(name for group in FIELD_NAMES["input"] for name in group),
+    "expected": tuple(name for group in FIELD_NAMES["expected"][:3] for name in group),
+    "context": ("context",),
+    "repeat": ("repeat", "trial", "epoch"),
+}
+_LONG_NAMES = {
+    "variant": ("variant", "arm", "prompt version", "system", "agent", "model", "provider"),
+    "scorer": ("scorer", "metric"),
+    "round": ("round", "revision"),
+    "reason": ("reason", "explanation"),
+    "error": ("error",),
+    "cost": ("cost",),
+    "seconds": ("seconds", "latency seconds"),
+}
+HINTS = (*_NAMES["case"], *_NAMES["question"], "variant", "score", "answer")
+_SCORE_WORD = re.compile(r"^score[\s_:-]+|[\s_:-]+score$|\s*\(score\)$", re.I)
+_ANSWER_WORD = re.compile(
+    r"^(answer|output|response)[\s_:-]+|[\s_:-]+(answer|output|response)$|\s*\(answer\)$", re.I
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Column names. A long sheet has a row for each answer, and names its variant in a column.
+
+    In a wide one, a row is a case and each of `answers` and `scores` belongs to the variant that
+    it is named after. `groups` describe the case, for breakdowns.
+    """
+
+    wide: bool = False
+    case: str | None = None
+    question: str | None = None
+    expected: str | None = None
+    context: str | None = None
+    repeat: str | None = None
+    variant: str | None = None
+    scorer: str | None = None
+    round: str | None = None
+    reason: str | None = None
+    error: str | None = None
+    cost: str | None = None
+    seconds: str | None = None
+    answers: tuple[str, ...] = ()
+    scores: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        """Each column that is used, once for each use."""
+        chosen = [getattr(self, each.name) for each in fields(self) if each.name != "wide"]
+        listed = (each if isinstance(each, tuple) else (each,) for each in chosen)
+        return [column for columns in listed for column in columns if column]
+
+
+def variant_of(column: str) -> str:
+    """The variant that a wide sheet's column is for: `B`, from `B`, `B score` or `answer_B`."""
+    return _ANSWER_WORD.sub("", _SCORE_WORD.sub("", column)) or column
+
+
+def guess_layout(table: Table, wide: bool | None = None) -> Layout:
+    """Go by the columns' names, and then by what their first rows hold."""
+    if wide is None:
+        wide = not table.matching(*_LONG_NAMES["variant"], "score") and _has_rivals(table)
+    names = _NAMES if wide else _NAMES | _LONG_NAMES
+    layout = Layout(wide, **{role: table.find(*each) for role, each in names.items()})  # type: ignore[arg-type]
+    sample = list(islice(table, _SAMPLE_ROWS))
+    free = {c: [row[c] for row in sample] for c in table.columns if c not in layout.columns}
+    numeric = [column for column, cells in free.items() if _mostly_numbers(cells)]
+    layout = _wide(layout, free, numeric) if wide else _long(layout, table, numeric)
+
+    key = layout.case or layout.question
+    cases = [row[key] if key else str(row.number) for row in sample]
+    unused = [column for column in free if column not in layout.columns]
+    return replace(layout, groups=tuple(c for c in unused if _describes_cases(cases, free[c])))
+
+
+def _has_rivals(table: Table) -> bool:
+    """Whether there is more to the sheet than one set of answers and their scores."""
+    named = [name for names in (_NAMES | _LONG_NAMES).values() for name in names]
+    others = set(table.columns) - set(table.matching(*named, *_SCORE_NAMES, *_ANSWER_NAMES))
+    return len(others) > 1
+
+
+def _long(layout: Layout, table: Table, numeric: list[str]) -> Layout:
+    answer, score = table.find(*_ANSWER_NAMES), table.find(*_SCORE_NAMES)
+    scores = [score] if score else [column for column in numeric if column != answer]
+    return replace(layout, answers=(answer,) if answer else (), scores=tuple(scores))
+
+
+def _wide(layout: Layout, free: dict[str, list[str]], numeric: list[str]) -> Layout:
+    scores = [column for column in free if _SCORE_WORD.search(column)]
+    answers = [column for column in free if _ANSWER_WORD.search(column) and column not in scores]
+    if scores or answers:
+        return replace(layout, scores=tuple(scores), answers=tuple(answers))
+    # Beside columns named after variants, one called just "answer" is the expected answer.
+    if key := next((column for column in free if column.casefold() == "answer"), None):
+        layout = replace(layout, expected=layout.expected or key)
+    numeric = [column for column in numeric if column != key]
+    pass_fail = all(cell in ("", "0", "1") for column in numeric for cell in free[column])
+    expected_is_there = layout.expected is not None
+    if len(numeric) > 1 and (pass_fail or not expected_is_there):
+        return replace(layout, scores=tuple(numeric))
+    varied = [c for c, cells in free.items() if c != key and 2 * len(set(cells)) > len(cells)]
+    return replace(layout, answers=tuple(varied or (c for c in free if c != key)))
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    """A stray "n/a" must not turn a column of scores into text: it is reported when read.
+
+    A column with nothing in it counts too, since a variant may have failed on every case.
+    """
+    verdicts = {cell: _is_number(cell) for cell in set(cells)}
+    given = [verdicts[cell] for cell in cells if cell]
+    return 2 * sum(given) >= len(given)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        read_number(cell)
+    except TableError:
+        return False
+    return True
+
+
+def _describes_cases(cases: list[str], cells: list[str]) -> bool:
+    """Whether a column sorts the cases into a few groups."""
+    by_case = defaultdict(set)
+    for case, cell in zip(cases, cells, strict=True):
+        by_case[case].add(cell)
+    steady = all(len(each) == 1 for each in by_case.values())
+    return steady and 1 < len(set(cells)) <= min(_MOST_GROUPS, len(by_case) - 1)

@@ -1,0 +1,224 @@
+"""Did reflection help? One variant's first drafts against the answers that it delivered.
+
+The table of rounds has a row for each whole answer of each finished run, in order, with the
+columns `run_id`, `case`, `round`, `delivered`, `value` and `passed` (1, 0 or NaN, from a scorer and
+never from the critic), `verdict` (the critic's), `words` and `origin` (the first round that had
+the same text).
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from redraft.evals.compare import Findings, Metric, compare_results, known_mean
+from redraft.evals.reflection_rounds import Curve, revision_curve
+from redraft.stats.intervals import Interval, wilson_interval
+from redraft.stats.paired import Comparison, differences
+from redraft.stats.wording import count, format_value
+
+Flow = Literal["fixed", "broken", "still_right", "still_wrong", "same"]
+
+DRAFT = "the first draft"
+DELIVERED = "the delivered answer"
+
+
+@dataclass(frozen=True)
+class CriticMistake:
+    """How often the critic erred, out of the answers on which it could have."""
+
+    run_ids: list[str]
+    mistakes: int
+    chances: int
+    interval: Interval | None
+
+    @property
+    def rate(self) -> float | None:
+        return self.mistakes / self.chances if self.chances else None
+
+
+@dataclass(frozen=True)
+class Reflection:
+    """`flows` holds run ids. Without a pass mark, fixed and broken mean scored better and worse.
+
+    `revised` holds the scored runs that delivered something other than their first draft.
+    `extra_cost` is what all scored runs spent after their first drafts.
+    """
+
+    variant: str
+    findings: Findings
+    flows: dict[Flow, list[str]]
+    has_pass_mark: bool
+    revised: list[str]
+    left_out: str
+    extra_cost: float | None
+    curve: Curve
+    accepted_failing: CriticMistake
+    sent_back_passing: CriticMistake
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.findings.contrasts[0].comparison
+
+    @property
+    def runs(self) -> int:
+        return sum(map(len, self.flows.values()))
+
+    @property
+    def net_fixes(self) -> int:
+        return len(self.flows["fixed"]) - len(self.flows["broken"])
+
+    @property
+    def cost_per_net_fix(self) -> float | None:
+        if self.extra_cost is None or self.net_fixes <= 0:
+            return None
+        return self.extra_cost / self.net_fixes
+
+    @property
+    def sentence(self) -> str:
+        sentence = self.findings.contrasts[0].sentence
+        if self.runs and not self.revised:
+            return (
+                "Reflection changed nothing: the first draft was delivered every time, in "
+                f"{count(self.runs, 'run')}."
+            )
+        lead = {"better": "Reflection helped: ", "worse": "Reflection made answers worse: "}
+        return lead.get(self.comparison.verdict, "") + sentence
+
+    @property
+    def basis(self) -> str:
+        result, unit = self.comparison, self.findings.metric.unit
+        if not result.n:
+            return self.left_out
+        up, down = ("fixed", "broke") if self.has_pass_mark else ("improved", "worsened")
+        return (
+            f"On {count(result.n, 'case')}: first draft {format_value(result.baseline_mean, unit)}, "
+            f"delivered {format_value(result.variant_mean, unit)}. Of {count(self.runs, 'run')}, "
+            f"it revised {len(self.revised):,}, {up} {len(self.flows['fixed']):,} and {down} "
+            f"{len(self.flows['broken']):,}. {self.left_out}"
+        ).strip()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [each[0].upper() + each[1:] for each in self.findings.contrasts[0].warnings]
+
+
+def analyse_reflection(
+    variant: str, rounds: pd.DataFrame, spending: pd.DataFrame, errors: pd.Series, metric: Metric
+) -> Reflection:
+    """`errors` is the case of each run that failed. See `revision_curve` for `spending`."""
+    draft = rounds.drop_duplicates("run_id").set_index("run_id")
+    delivered = rounds[rounds["delivered"]].set_index("run_id").reindex(draft.index)
+    scored = draft["value"].notna() & delivered["value"].notna()
+    findings = _draft_against_delivered(draft, delivered, scored, errors, metric)
+    draft, delivered = draft[scored], delivered[scored]
+
+    has_pass_mark = bool(draft["passed"].notna().all() and delivered["passed"].notna().all())
+    costs = spending[spending["run_id"].isin(draft.index)]
+    priced = costs["run_id"].nunique() == len(draft) and known_mean(costs, "cost") is not None
+    left_out = [
+        len(errors) and f"{count(len(errors), 'run')} with an error",
+        (~scored).any() and f"{count(int((~scored).sum()), 'run')} unscored",
+    ]
+    return Reflection(
+        variant=variant,
+        findings=findings,
+        flows=_flows(draft, delivered, has_pass_mark, metric),
+        has_pass_mark=has_pass_mark,
+        revised=list(draft.index[draft["origin"] != delivered["origin"]]),
+        left_out=f"Left out: {', '.join(filter(None, left_out))}." if any(left_out) else "",
+        extra_cost=float(costs["cost"][costs["step"] > 0].sum()) if priced else None,
+        curve=revision_curve(rounds, spending, metric),
+        accepted_failing=_critic_mistake(rounds, passed=0, verdict="accept"),
+        sent_back_passing=_critic_mistake(rounds, passed=1, verdict="revise"),
+    )
+
+
+def flow_labels(has_pass_mark: bool) -> dict[Flow, str]:
+    if not has_pass_mark:
+        return {"fixed": "Improved", "broken": "Worsened", "same": "Unchanged"}
+    return {
+        "fixed": "Fixed",
+        "broken": "Broken",
+        "still_right": "Unchanged, passing",
+        "still_wrong": "Unchanged, failing",
+    }
+
+
+def critic_sentences(reflection: Reflection) -> list[str]:
+    def sentence(mistake: CriticMistake, did: str, kind: str) -> str:
+        if mistake.interval is None:
+            return f"The critic saw no {kind} answer."
+        low, high = (f"{end:.0%}" for end in mistake.interval)
+        return (
+            f"The critic {did} {mistake.mistakes:,} of {count(mistake.chances, f'{kind} answer')}: "
+            f"{mistake.rate:.0%} (95% interval {low} to {high})."
+        )
+
+    if not (reflection.accepted_failing.chances or reflection.sent_back_passing.chances):
+        return []
+    return [
+        sentence(reflection.accepted_failing, "accepted", "failing"),
+        sentence(reflection.sent_back_passing, "sent back", "passing"),
+    ]
+
+
+def cost_sentence(reflection: Reflection) -> str:
+    """What the critic and the revisions cost, and what that bought."""
+    if reflection.extra_cost is None:
+        return "The price of some calls is unknown, so there is no cost per net fix."
+    if not reflection.extra_cost:
+        return "Critiques and revisions cost no money."
+    spent = f"Critiques and revisions cost {format_value(reflection.extra_cost, 'dollars')} in all"
+    if reflection.cost_per_net_fix is None:
+        return f"{spent}, and bought no net fix."
+    doubt = "" if reflection.comparison.verdict == "better" else ", though the gain may be chance"
+    each = format_value(reflection.cost_per_net_fix, "dollars")
+    return f"{spent}: {each} for each net fix{doubt}."
+
+
+def _draft_against_delivered(
+    draft: pd.DataFrame,
+    delivered: pd.DataFrame,
+    scored: pd.Series,
+    errors: pd.Series,
+    metric: Metric,
+) -> Findings:
+    """A run counts on both sides or on neither, so that repeats stay paired."""
+    sides = []
+    for name, answers in ((DRAFT, draft), (DELIVERED, delivered)):
+        finished = {"case": draft["case"], "value": answers["value"].where(scored)}
+        sides += [
+            pd.DataFrame(finished | {"words": answers["words"], "variant": name, "error": False}),
+            pd.DataFrame({"case": errors, "value": np.nan, "variant": name, "error": True}),
+        ]
+    return compare_results(pd.concat(sides, ignore_index=True), metric, DRAFT, [DELIVERED])
+
+
+def _flows(
+    draft: pd.DataFrame, delivered: pd.DataFrame, has_pass_mark: bool, metric: Metric
+) -> dict[Flow, list[str]]:
+    groups: dict[Flow, pd.Series]
+    if has_pass_mark:
+        before, after = draft["passed"] == 1, delivered["passed"] == 1
+        groups = {
+            "fixed": ~before & after,
+            "broken": before & ~after,
+            "still_right": before & after,
+            "still_wrong": ~before & ~after,
+        }
+    else:
+        gaps = differences(draft["value"].to_numpy(), delivered["value"].to_numpy())
+        gain = pd.Series(-gaps if metric.lower_is_better else gaps, index=draft.index)
+        groups = {"fixed": gain > 0, "broken": gain < 0, "same": gain == 0}
+    return {flow: draft.index[members].tolist() for flow, members in groups.items()}
+
+
+def _critic_mistake(rounds: pd.DataFrame, *, passed: int, verdict: str) -> CriticMistake:
+    chances = rounds[(rounds["passed"] == passed) & rounds["verdict"].notna()]
+    wrong = chances[chances["verdict"] == verdict]
+    # Answers to one case resemble each other, so the interval counts each case once.
+    cases = chances["case"].nunique()
+    interval = wilson_interval(len(wrong) / len(chances) * cases, cases) if cases else None
+    return CriticMistake(wrong["run_id"].unique().tolist(), len(wrong), len(chances), interval)

@@ -1,0 +1,324 @@
+"""The numbers behind a comparison. No query here reads an answer's text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from redraft.history.connection import read
+from redraft.history.database import Row
+from redraft.history.spool import Rows
+from redraft.records import Score, Variant, now
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Side:
+    """One variant in one eval. Two versions of a variant are always two sides."""
+
+    eval_id: str
+    variant: str
+    version: int | None = None
+    revises: bool = False
+    has_answers: bool = False
+
+    @property
+    def where(self) -> dict[str, Any]:
+        return {"eval": self.eval_id, "variant": self.variant}
+
+
+@dataclass(frozen=True)
+class EvalScorer:
+    """`decides` is false for an imported score, which has no pass mark unless it is 0 or 1."""
+
+    name: str
+    version: str
+    kind: str
+    scope: str
+    decides: bool
+
+
+# A run that was cut short is made again when its eval resumes, so it is not yet a result.
+_RUNS = """
+runs AS (
+    SELECT f.*, c.scopes, f.stop_reason = 'error' OR f.delivered_round IS NULL AS errored
+    FROM store.run_facts f
+    JOIN store.eval_cases c ON c.eval_id = $eval AND c.case_id = f.case_id
+    WHERE f.eval_id = $eval AND f.variant = $variant
+        AND f.stop_reason NOT IN ('cancelled', 'interrupted')
+)"""
+
+# One failure fails an answer, but it passes only when every scorer that is due has passed it.
+_GRADES = """
+due AS (
+    SELECT * FROM store.eval_scorers
+    WHERE eval_id = $eval AND list_contains(CAST($scorers AS VARCHAR[]), scorer)
+), grades AS (
+    SELECT
+        a.run_id, a.round, max(s.value) AS value,
+        CASE WHEN bool_or(NOT s.passed) THEN 0 WHEN bool_and(coalesce(s.passed, false)) THEN 1
+        END AS passed
+    FROM answers a
+    JOIN due d ON list_contains(a.scopes, d.scope)
+    LEFT JOIN store.scores s
+        ON s.run_id = a.run_id AND s.round = a.round
+        AND s.scorer = d.scorer AND s.scorer_version = d.scorer_version
+    GROUP BY a.run_id, a.round
+)"""
+
+_APPLIES = "(len($scorers) = 0 OR list_has_any(r.scopes, (SELECT list(scope) FROM due)))"
+
+
+def load_sides(eval_id: str) -> list[Side]:
+    """The eval's variants, in its order."""
+    with read() as db:
+        rows = db.rows(
+            """
+            SELECT
+                v.eval_id, v.variant, max(f.variant_version) AS version,
+                coalesce(bool_or(f.revisions > 0 OR f.stop_reason IN
+                    ('accepted', 'max_revisions', 'critic_failed')), false) AS revises,
+                coalesce(bool_or(f.answer_words > 0), false) AS has_answers
+            FROM store.eval_variants v
+            LEFT JOIN store.run_facts f ON f.eval_id = $eval AND f.variant = v.variant
+            WHERE v.eval_id = $eval
+            GROUP BY v.eval_id, v.variant, v.position ORDER BY v.position
+            """,
+            {"eval": eval_id},
+        )
+    return [Side(**row) for row in rows]
+
+
+def load_eval_scorers(eval_id: str) -> list[EvalScorer]:
+    with read() as db:
+        rows = db.rows(
+            "SELECT scorer AS name, scorer_version AS version, kind, scope, decides "
+            "FROM store.eval_scorers WHERE eval_id = ? ORDER BY position",
+            [eval_id],
+        )
+    return [EvalScorer(**row) for row in rows]
+
+
+def load_definition(side: Side) -> Variant | None:
+    """The variant as it ran, with the models that it was given."""
+    with read() as db:
+        row = db.one(
+            "SELECT variant_definition, model, critic_model FROM store.run_starts "
+            "WHERE eval_id = $eval AND variant = $variant LIMIT 1",
+            side.where,
+        )
+    if row is None:
+        return None
+    return Variant(**row.pop("variant_definition") | row)
+
+
+def evals_sharing_cases(eval_id: str) -> dict[str, int]:
+    """The other evals that ran any of this one's cases, each with how many."""
+    with read() as db:
+        rows = db.rows(
+            """
+            SELECT eval_id, count(DISTINCT case_hash) AS shared FROM store.run_starts
+            WHERE eval_id <> $eval
+                AND case_hash IN (SELECT case_hash FROM store.run_starts WHERE eval_id = $eval)
+            GROUP BY eval_id
+            """,
+            {"eval": eval_id},
+        )
+    return {row["eval_id"]: row["shared"] for row in rows}
+
+
+def delivered_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
+    """A row for each run that any of `scorers` is for, with the grade of its delivered answer."""
+    with read() as db:
+        return db.frame(
+            f"""
+            WITH {_RUNS},
+            answers AS (SELECT run_id, delivered_round AS round, scopes FROM runs WHERE NOT errored),
+            {_GRADES}
+            SELECT
+                r.run_id, r.case_hash AS "case", r.case_id, r.delivered_round AS round,
+                r.errored AS error, g.value, CAST(g.passed AS DOUBLE) AS passed, r.cost, r.seconds,
+                CAST(r.input_tokens + r.output_tokens AS DOUBLE) AS tokens,
+                CAST(nullif(r.answer_words, 0) AS DOUBLE) AS words
+            FROM runs r LEFT JOIN grades g USING (run_id)
+            WHERE {_APPLIES}
+            ORDER BY r.repeat, r.case_hash, r.run_id
+            """,
+            side.where | {"scorers": list(scorers)},
+        )
+
+
+def round_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
+    """A row for each whole answer. `origin` is the first round that had the same text."""
+    with read() as db:
+        return db.frame(
+            f"""
+            WITH {_RUNS},
+            answers AS (
+                SELECT
+                    r.run_id, r.case_hash, r.scopes, r.delivered_round, d.round, d.words,
+                    coalesce(TRY_CAST(d.details ->> 'same_as' AS INTEGER), d.round) AS origin,
+                    coalesce(json_array_length(d.details, 'unmet'), 0) > 0 AS unmet
+                FROM runs r JOIN store.rounds d USING (run_id)
+                WHERE NOT r.errored AND d.kind <> 'thought'
+            ), {_GRADES},
+            reviews AS (
+                SELECT run_id, round, max(verdict) AS verdict, max(score) AS score
+                FROM store.critiques SEMI JOIN runs USING (run_id) GROUP BY run_id, round
+            )
+            SELECT
+                a.run_id, a.case_hash AS "case", a.round, a.origin, a.unmet,
+                a.round = a.delivered_round AS delivered, g.value,
+                CAST(g.passed AS DOUBLE) AS passed, c.verdict,
+                CAST(c.score AS DOUBLE) AS critic_score, CAST(nullif(a.words, 0) AS DOUBLE) AS words
+            FROM answers a JOIN grades g USING (run_id, round)
+            LEFT JOIN reviews c USING (run_id, round)
+            ORDER BY a.run_id, a.round
+            """,
+            side.where | {"scorers": list(scorers)},
+        )
+
+
+def step_spending(side: Side) -> "pd.DataFrame":
+    """What each further revision added to each run. NaN where a price or a count is unknown.
+
+    The first draft's critique belongs to step 1: with no revisions, nobody would pay for it.
+    """
+    with read() as db:
+        return db.frame(
+            f"""
+            WITH {_RUNS}, own AS (
+                SELECT
+                    run_id, coalesce(round, 0) AS round, cost,
+                    input_tokens + output_tokens AS tokens,
+                    role = 'author' OR coalesce(started_at < min(started_at)
+                        FILTER (role = 'critic') OVER (PARTITION BY run_id), true) AS drafting
+                FROM store.calls SEMI JOIN runs USING (run_id)
+                WHERE scorer IS NULL AND role <> 'tool' AND error IS NULL
+            )
+            SELECT
+                run_id, CASE WHEN round = 0 AND drafting THEN 0 ELSE greatest(round, 1) END AS step,
+                CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost,
+                CASE WHEN count(tokens) = count(*) THEN CAST(sum(tokens) AS DOUBLE) END AS tokens
+            FROM own GROUP BY run_id, step
+            """,
+            side.where,
+        )
+
+
+def side_costs(side: Side) -> Row:
+    """`answers` and `judges` at their original prices, and what was `spent`. None if unknown."""
+
+    def total(calls: str) -> str:
+        known = f"count(*) FILTER ({calls} AND cost IS NULL) = 0"
+        return f"CASE WHEN {known} THEN coalesce(sum(cost) FILTER ({calls}), 0) END"
+
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT
+                CASE WHEN count(*) FILTER (scorer IS NULL) > 0 THEN {total("scorer IS NULL")}
+                END AS answers,
+                {total("scorer IS NOT NULL")} AS judges, {total("NOT cached")} AS spent
+            FROM store.calls
+            WHERE role <> 'tool' AND error IS NULL AND run_id IN
+                (SELECT run_id FROM store.run_starts WHERE eval_id = $eval AND variant = $variant)
+            """,
+            side.where,
+        )[0]
+
+
+def case_columns(eval_id: str) -> list[str]:
+    """The suite's further columns that have more than one value, fewest values first."""
+    with read() as db:
+        return db.column(
+            """
+            SELECT cell.key FROM (
+                SELECT unnest(map_entries(CAST(definition -> 'vars' AS MAP(VARCHAR, VARCHAR)))) AS cell
+                FROM store.eval_cases WHERE eval_id = $eval
+            )
+            GROUP BY cell.key
+            HAVING count(DISTINCT hash(cell.value)) > 1
+                OR count(*) < (SELECT cases FROM store.evals WHERE eval_id = $eval)
+            ORDER BY count(DISTINCT hash(cell.value)), cell.key
+            """,
+            {"eval": eval_id},
+        )
+
+
+def case_cells(side: Side, path: Sequence[str]) -> "pd.Series":
+    """Each case's value at a path such as `["vars", "topic"]`, indexed by what results pair on."""
+    pointer = "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path)
+    with read() as db:
+        frame = db.frame(
+            f"""
+            WITH {_RUNS}
+            SELECT r.case_hash, any_value(left(json_extract_string(c.definition, $at), 200)) AS cell
+            FROM runs r JOIN store.eval_cases c ON c.eval_id = $eval AND c.case_id = r.case_id
+            GROUP BY r.case_hash ORDER BY r.case_hash
+            """,
+            side.where | {"at": pointer},
+        )
+    return frame.set_index("case_hash")["cell"]
+
+
+def rejudgement_rows(run_id: str, scores: Sequence[Score]) -> Rows:
+    kept = {"round", "scorer", "scorer_version", "value", "passed"}
+    where = {"run_id": run_id, "judged_at": now()}
+    return {"rejudgements": [score.model_dump(include=kept) | where for score in scores]}
+
+
+def load_rejudgements(side: Side, scorer: EvalScorer) -> list[Row]:
+    """Each second look, with the `first_value` and `first_passed` of the first."""
+    with read() as db:
+        return db.rows(
+            f"""
+            WITH {_RUNS}
+            SELECT j.run_id, j.value, j.passed, s.value AS first_value, s.passed AS first_passed
+            FROM store.rejudgements j SEMI JOIN runs USING (run_id)
+            JOIN store.scores s USING (run_id, round, scorer, scorer_version)
+            WHERE j.scorer = $scorer AND j.scorer_version = $version
+            """,
+            side.where | {"scorer": scorer.name, "version": scorer.version},
+        )
+
+
+def pairwise_judge_rows(version: str, model: str, criterion: str) -> Rows:
+    row = {"version": version, "model": model, "criterion": criterion, "asked_at": now()}
+    return {"pairwise_judges": [row]}
+
+
+def load_pairwise(baseline: Side, variant: Side, version: str | None = None) -> list[Row]:
+    """The pairwise judge's choices between two sides, from one version: by default, the latest.
+
+    `pick` is `baseline`, `variant`, `tie` or None, whichever was shown first.
+    """
+    with read() as db:
+        return db.rows(
+            """
+            WITH sides AS (
+                SELECT
+                    run_id, case_hash, CASE
+                        WHEN eval_id = $eval AND variant = $variant THEN 'variant'
+                        WHEN eval_id = $base_eval AND variant = $base THEN 'baseline'
+                    END AS side
+                FROM store.run_facts WHERE eval_id IN ($eval, $base_eval)
+            )
+            SELECT
+                a.case_hash AS "case", j.version, j.model, j.criterion, p.reason,
+                a.side = 'baseline' AS baseline_first,
+                if(baseline_first, a.run_id, b.run_id) AS baseline_run_id,
+                if(baseline_first, b.run_id, a.run_id) AS variant_run_id,
+                CASE p.choice WHEN 'first' THEN a.side WHEN 'second' THEN b.side ELSE p.choice
+                END AS pick
+            FROM store.preferences p
+            JOIN store.pairwise_judges j ON j.version = p.chooser_version AND NOT p.by_person
+            JOIN sides a ON a.run_id = p.first_run_id
+            JOIN sides b ON b.run_id = p.second_run_id AND b.side <> a.side
+            QUALIFY j.version = coalesce($version, arg_max(j.version, j.asked_at) OVER ())
+            ORDER BY p.given_at
+            """,
+            variant.where
+            | {"base_eval": baseline.eval_id, "base": baseline.variant, "version": version},
+        )
