@@ -43,6 +43,19 @@ def clean_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}{path}"
 
 
+def clean_host(typed: str) -> str:
+    """A host, with its port if one is given, from a name or a pasted URL."""
+    host = re.sub(r"^https?://", "", typed.strip().lower()).split("/")[0]
+    if not re.fullmatch(r"([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", host) or re.search(
+        r"/\d+$", typed
+    ):
+        raise SettingsError(
+            f'"{typed}" is not a host. Write one name or address, such as wiki.internal or '
+            "10.0.0.5:8080, with no wildcard or range."
+        )
+    return host
+
+
 class _Section(BaseModel):
     # Keys written by a newer version survive a save by this one.
     model_config = ConfigDict(extra="allow", validate_assignment=True)
@@ -51,10 +64,20 @@ class _Section(BaseModel):
 class Endpoint(_Section):
     """An OpenAI-compatible server. `api_version` is for Azure's dated API only."""
 
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")
+    name: str
     url: str
     api: Literal["auto", "chat", "responses"] = "auto"
     api_version: str | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _plain_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]{0,39}", name):
+            raise SettingsError(
+                "An endpoint needs a short name that starts with a letter and has no spaces, "
+                "such as my-server."
+            )
+        return name
 
     @field_validator("url")
     @classmethod
@@ -122,12 +145,15 @@ def asset_root() -> Path:
 def load_settings() -> Settings:
     """The saved settings, as a copy that the caller may change and save."""
     path = home() / "settings.json"
+    values = _read(path, json.loads)
     try:
-        return Settings.model_validate(_read(path, json.loads))
+        return Settings.model_validate(values)
+    except SettingsError as error:
+        raise SettingsError(f"{path} has a bad endpoint. {error}") from None
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(str(part) for part in first["loc"]) or "settings"
-        raise SettingsError(f"{path} has a bad value for {where}: {first['msg']}.") from error
+        raise SettingsError(f"{path} has a bad value for {where}: {first['msg']}.") from None
 
 
 def save_settings(settings: Settings) -> None:

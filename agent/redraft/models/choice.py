@@ -72,6 +72,16 @@ def choose(
     )
 
 
+def preview(role: ModelRole, model: str | None = None) -> ModelChoice:
+    """What `choose` would most likely give, for screens: it never waits for the model hub."""
+    settings = load_settings()
+    name, endpoint = _locate(role, (model or "").strip(), settings)
+    if endpoint is not None:
+        return choose(role, model)
+    name, notice = pick_embedded(name, settings, ask_hub=False)
+    return ModelChoice(name, EMBEDDED, notice=notice)
+
+
 def role_model(role: ModelRole, settings: Settings | None = None) -> str | None:
     """The model that was set for this very role, if one was."""
     preset = (settings or load_settings()).roles.get(role)

@@ -37,9 +37,15 @@ def list_endpoints(settings: Settings | None = None) -> list[Endpoint]:
     return found + (settings or load_settings()).endpoints
 
 
+def add_endpoint(endpoint: Endpoint, key: str | None = None) -> None:
+    if any(saved.name == endpoint.name for saved in load_settings().endpoints):
+        raise SettingsError(f'There is already an endpoint called "{endpoint.name}".')
+    save_endpoint(endpoint, key)
+
+
 def save_endpoint(endpoint: Endpoint, key: str | None = None) -> None:
     """Add an endpoint, or replace the one of that name. A new address forgets the old key."""
-    if endpoint.name in RESERVED_NAMES or not endpoint.name[0].isalpha():
+    if endpoint.name in RESERVED_NAMES:
         raise SettingsError(f'An endpoint can\'t be called "{endpoint.name}". Choose another name.')
     if key and key.strip():
         check_key(key.strip())

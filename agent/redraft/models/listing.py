@@ -62,7 +62,10 @@ def list_models(endpoint: Endpoint, *, refresh: bool = False) -> list[ListedMode
         try:
             _lists[slot] = time.monotonic() + _KEEP_LIST_SECONDS, _fetch(endpoint, key)
         except ModelError as error:
-            _lists[slot] = time.monotonic() + _KEEP_FAILURE_SECONDS, error
+            # A hiccup must not change which model is the default.
+            kept = _lists[slot][1] if slot in _lists and not refresh else error
+            kept = kept if isinstance(kept, list) else error
+            _lists[slot] = time.monotonic() + _KEEP_FAILURE_SECONDS, kept
     found = _lists[slot][1]
     if isinstance(found, ModelError):
         raise found.with_traceback(None)
@@ -99,7 +102,7 @@ def _fetch(endpoint: Endpoint, key: str | None) -> list[ListedModel]:
         response = httpx.get(
             f"{endpoint.url}/models",
             headers=auth_headers(endpoint, key),
-            timeout=10,
+            timeout=httpx.Timeout(15, connect=4),
             trust_env=not is_loopback(endpoint.url),
             # Loading the certificates takes longer than a plain HTTP request.
             verify=endpoint.url.startswith("https:"),
@@ -131,3 +134,12 @@ def _listed(entry: Any) -> ListedModel | None:
         return ListedModel(redact(name), date.fromisoformat(announced[:10]))
     except ValueError:
         return ListedModel(redact(name))
+
+
+def shutdown_warning(endpoint: Endpoint | None, name: str) -> str | None:
+    """A sentence on when this model shuts down, if its endpoint has announced that."""
+    try:
+        listed = list_models(endpoint) if endpoint else []
+    except ModelError:
+        return None
+    return next((model.warning for model in listed if model.name == name), None)

@@ -105,11 +105,8 @@ def _tidied(value: Any, schema: Json) -> Any:
         raise ValueError("true or false stands where a number should")
     if isinstance(value, str):
         spelt = re.sub(r"[ -]", "_", value.strip().lower())
-        options = schema.get("enum", [])
-        matches = [each for each in options if spelt in (str(each).lower(), each)]
-        if options and value not in options and (matches or "other" in options):
-            return matches[0] if matches else "other"
-        return well_formed(value)
+        matches = [each for each in schema.get("enum", []) if str(each).lower() == spelt]
+        return matches[0] if len(matches) == 1 else well_formed(value)
     if isinstance(value, list):
         return [_tidied(item, schema.get("items", {})) for item in value]
     if isinstance(value, dict):
@@ -132,21 +129,21 @@ def _validated(value: Json, shape: type[Shape]) -> Shape:
         try:
             return shape.model_validate(value)
         except ValidationError as error:
-            if not [fault for fault in error.errors() if _cut_to_fit(value, fault)]:
+            if not [fault for fault in error.errors() if _mend(value, fault)]:
                 raise
 
 
-def _cut_to_fit(value: Any, fault: Any) -> bool:
-    if fault["type"] not in ("string_too_long", "too_long"):
-        return False
-    limit = fault["ctx"]["max_length"]
+def _mend(value: Any, fault: Any) -> bool:
+    """Cut what is too long, and file an unknown choice under "other" if that is on offer."""
     try:
         *path, last = fault["loc"]
         for step in path:
             value = value[step]
-        if len(value[last]) <= limit:
-            return False
-        value[last] = value[last][:limit]
+        before = value[last]
+        if fault["type"] in ("string_too_long", "too_long"):
+            value[last] = before[: fault["ctx"]["max_length"]]
+        elif fault["type"] == "literal_error" and "'other'" in fault["ctx"]["expected"]:
+            value[last] = "other"
     except (LookupError, TypeError, ValueError):
         return False
-    return True
+    return bool(value[last] != before)

@@ -12,7 +12,7 @@ from redraft.settings import Settings, load_settings
 _CLOSED_WEIGHTS = re.compile(r"gpt-\d|chatgpt|o\d|claude|gemini|grok|ft:gpt")
 
 
-def estimate_cost(choice: ModelChoice, input_tokens: int, output_tokens: int) -> float | None:
+def estimate_cost(choice: ModelChoice, input_tokens: float, output_tokens: float) -> float | None:
     """Dollars for one call of this size, or None when the price is unknown."""
     return call_cost(choice, load_settings(), round(input_tokens), round(output_tokens))
 

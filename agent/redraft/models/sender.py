@@ -118,11 +118,12 @@ class Sender:
     async def _turn(self, choice: ModelChoice) -> AsyncIterator[tuple[Endpoint, str | None]]:
         """Waits until a request may go, and gives the endpoint and its key."""
         if choice.endpoint is None:
-            from redraft.models.embedded.server import embedded_endpoint
+            from redraft.models.embedded.server import embedded_server
 
             # It answers one request at a time, and queueing is no part of a call's latency.
             async with self._embedded_turn:
-                yield await embedded_endpoint(choice, self._on_status)
+                with embedded_server(choice.name) as server:
+                    yield await server.ready(self._on_status), server.key
             return
         url = choice.endpoint.url
         while (pause := self._paused_until.get(url, 0) - time.monotonic()) > 0:

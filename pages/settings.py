@@ -1,0 +1,38 @@
+"""Settings: endpoints, the model for each role, tools, prices and limits."""
+
+import streamlit as st
+
+from parts.navigation import page_header
+from parts.settings_endpoints import show_endpoints
+from parts.settings_limits import show_embedded, show_limits, show_prices
+from parts.settings_roles import show_roles, show_summary
+from parts.settings_saving import announce_save
+from parts.settings_tools import show_allowed_hosts, show_tools
+from parts.text import escape, show_error
+from redraft.records import RedraftError
+from redraft.settings import home
+
+page_header("Settings", "Connect your models and tools.")
+
+announce_save()
+
+try:
+    show_summary()
+    endpoints, roles, tools, prices, advanced = st.tabs(
+        ["Endpoints", "Models", "Tools", "Prices", "Advanced"], key="settings_tab"
+    )
+    with endpoints:
+        show_endpoints()
+    with roles:
+        show_roles()
+    with tools:
+        show_tools()
+        show_allowed_hosts()
+    with prices:
+        show_prices()
+    with advanced:
+        show_limits()
+        show_embedded()
+        st.caption(f"Settings, saved keys and history are in {escape(home())}")
+except RedraftError as error:
+    show_error(error)
