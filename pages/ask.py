@@ -1,3 +1,20 @@
-from parts.navigation import page_header
+"""Ask: put a question to the agent, and watch it draft, critique and revise."""
 
-page_header("Ask", "Watch an answer being drafted, critiqued and revised.")
+import streamlit as st
+
+from parts.ask_conversation import begin, current_run_id, show_conversation, start_afresh
+from parts.ask_form import ask_form
+from parts.navigation import page_header, run_link
+
+run_id = current_run_id()
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    page_header("Ask", "An author drafts an answer, a critic reviews it, and the author revises.")
+    if run_id:
+        run_link(run_id, "Open in the log")
+        st.button("New question", icon=":material/add:", on_click=start_afresh)
+
+if run_id:
+    show_conversation(run_id)
+elif asked := ask_form():
+    begin(*asked)

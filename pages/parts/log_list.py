@@ -9,6 +9,7 @@ from parts.run_downloads import show_downloads
 from parts.text import count, escape, format_when, shorten, show_plain, stop_badge
 from redraft.history.log import LogFilter, find_runs, summarise_runs
 from redraft.records import fingerprint
+from redraft.runs.rendering import visible_text
 from redraft.runs.wording import source_label
 
 PAGE_SIZE = 20
@@ -38,7 +39,7 @@ def _show_row(row: dict[str, Any]) -> None:
             label=f"**{escape(shorten(row['question'], 120)) or 'No question'}**",
             query_params=st.query_params.to_dict() | {"run": row["run_id"]},
         )
-        if preview := shorten(row["answer"] or row["stop_detail"], 260):
+        if preview := shorten(visible_text(row["answer"] or "") or row["stop_detail"], 260):
             show_plain(preview, style="preview")
         st.markdown(f"{' '.join(_badges(row))} &nbsp; :small[:gray[{escape(_story(row))}]]")
 

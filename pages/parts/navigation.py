@@ -117,7 +117,7 @@ def pager(total: int, *, key: str, page_size: int = 25) -> int:
 
 
 def page_offset(key: str, page_size: int = 25) -> int:
-    """The offset that `pager` will return, for a query that finds the total and the page at once."""
+    """The offset that `pager` will return, for a query that finds the page with the total."""
     return (st.session_state.get(key, 1) - 1) * page_size
 
 

@@ -6,7 +6,9 @@ import streamlit as st
 
 from parts.text import count, escape, format_cost, format_seconds
 from redraft.records import Call, Message, Run, total_cost
+from redraft.runs.diagram import graph_dot
 from redraft.runs.wording import round_label, score_label
+from redraft.strategies import find_strategy
 
 
 def show_details(run: Run, key: str) -> None:
@@ -103,4 +105,6 @@ def _text_of(message: Message) -> str:
 
 
 def _show_graph(run: Run, _key: str) -> None:
-    pass
+    strategy = find_strategy(run.variant.strategy)
+    st.caption(f"**{strategy.title}.** {escape(strategy.description)}")
+    st.graphviz_chart(graph_dot(strategy), alt=f"The steps of the {strategy.name} strategy")

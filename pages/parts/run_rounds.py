@@ -67,7 +67,8 @@ def show_tool_calls(calls: Iterable[Call]) -> None:
     for call in used:
         arguments = " ".join(str(message.get("content") or "") for message in call.messages)
         outcome = " :red-badge[Failed]" if call.error else ""
-        label = f"Used {escape(call.model)} {escape(shorten(arguments.strip('{}'), 70))}{outcome}"
+        who = "The critic used" if call.parameters.get("asked_by") == "critic" else "Used"
+        label = f"{who} {escape(call.model)} {escape(shorten(arguments.strip('{}'), 70))}{outcome}"
         with st.expander(label, icon=":material/build:", type="compact"):
             st.code(call.error or call.reply, language=None, wrap_lines=True)
     if sources := {source.url: source.title for call in used for source in call.sources}:

@@ -6,7 +6,10 @@ from parts.navigation import page_link
 from parts.run_details import show_details
 from parts.run_downloads import show_downloads
 from parts.run_feedback import show_feedback
-from parts.run_rounds import show_findings, show_rounds
+from parts.run_live import show_live, wait_for_end
+from parts.run_rounds import show_findings, show_rounds, show_tool_calls
+from parts.save_case import save_as_case
+from parts.strategy_views import show_strategy
 from parts.text import (
     count,
     escape,
@@ -19,23 +22,23 @@ from parts.text import (
     stop_badge,
 )
 from redraft.records import Run
+from redraft.runs.live import find_run
 from redraft.runs.wording import outcome_sentence, source_label
 
-__all__ = ["show_question", "show_rounds", "show_run"]
+__all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
 
 
 def show_run(run: Run, key: str = "") -> None:
     """`key` tells two views of the same run on one screen apart."""
-    key = f"{key}{run.run_id}"
     show_question(run)
-    _show_answer(run, key)
-    if _has_story(run):
-        st.subheader("How it got there", anchor=False)
-        show_rounds(run, key)
-    show_details(run, key)
+    if run.stop_reason is None and (live := find_run(run.run_id)) and not live.done:
+        show_live(live)
+        return
+    show_answer(run, key)
+    show_workings(run, key)
 
 
-def show_question(run: Run) -> None:
+def show_question(run: Run, *, turns: bool = True) -> None:
     version = f" v{run.variant.version}" if run.variant.version else ""
     facts = [
         format_when(run.started_at),
@@ -52,7 +55,7 @@ def show_question(run: Run) -> None:
         ("System prompt", run.variant.system),
         ("Instructions", run.case.instructions),
         ("Context", run.case.context),
-        *((f"Earlier turn: {turn.role}", turn.content) for turn in run.case.turns),
+        *((f"Earlier turn: {turn.role}", turn.content) for turn in run.case.turns if turns),
         *((name, value) for name, value in run.case.vars.items() if run.case.input),
         ("Expected answer (not shown to the author or critic)", run.case.expected),
         ("Expected behaviour (not shown to the author or critic)", run.case.expected_behaviour),
@@ -65,7 +68,8 @@ def show_question(run: Run) -> None:
                     show_plain(text or "")
 
 
-def _show_answer(run: Run, key: str) -> None:
+def show_answer(run: Run, key: str = "") -> None:
+    key += run.run_id
     with st.container(border=True, key=f"rd-answer-{key}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             title = "No answer" if run.answer is None and run.stop_reason else "Answer"
@@ -83,6 +87,22 @@ def _show_answer(run: Run, key: str) -> None:
             st.caption(escape(outcome_sentence(run)))
         if run.stop_reason:
             _show_actions(run, key)
+        else:
+            wait_for_end(run.run_id)
+
+
+def show_workings(run: Run, key: str = "") -> None:
+    has_own_view = show_strategy(run, key)
+    key += run.run_id
+    if has_own_view and _has_story(run) and not any(each.critique for each in run.rounds):
+        with st.expander(f"{count(len(run.answers), 'candidate answer')} in full"):
+            show_rounds(run, key)
+    elif _has_story(run):
+        st.subheader("How it got there", anchor=False)
+        show_rounds(run, key)
+    elif not run.rounds:
+        show_tool_calls(run.calls)
+    show_details(run, key)
 
 
 def _show_actions(run: Run, key: str) -> None:
@@ -90,6 +110,7 @@ def _show_actions(run: Run, key: str) -> None:
         if run.answer is not None:
             show_feedback(run.run_id, key)
         st.space("stretch")
+        save_as_case(run, key)
         show_downloads(lambda: [run.run_id], f"redraft-{run.run_id}", key=key)
 
 

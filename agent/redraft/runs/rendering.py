@@ -31,6 +31,11 @@ def markdown_html(text: str, marks: Iterable[str] = ()) -> str:
     return _mark_html(rendered, passages) if passages else rendered
 
 
+def visible_text(text: str) -> str:
+    """What a reader sees of `text` once it is rendered, for previews."""
+    return html.unescape(_TAG.sub("", markdown_html(text)))
+
+
 def link_html(url: str, label: str) -> str:
     """A link that opens in a new tab, or only its label where the address is not safe."""
     if not is_safe_url(url):

@@ -20,7 +20,7 @@ _STOPS: dict[str | None, tuple[str, str]] = {
     "cancelled": ("Stopped", "The run was stopped before it finished."),
     "interrupted": ("Interrupted", "Redraft was closed before the run finished."),
     "error": ("Error", "The run failed."),
-    "done": ("Answered", "No critic looked at this answer."),
+    "done": ("Done", "No critic looked at this answer."),
 }
 
 _SOURCES = {
@@ -50,6 +50,8 @@ def outcome_sentence(run: Run) -> str:
 def round_warnings(each: Round) -> list[str]:
     """What code, rather than the critic, found wrong with a round."""
     warnings = [f"Requirement not met: {unmet}" for unmet in each.details.get("unmet", [])]
+    if each.details.get("cut_off"):
+        warnings.append("This answer was cut off at the limit on its length.")
     return warnings + [
         f"This address came from no tool and not from you, so it may be made up: {url}"
         for url in each.details.get("unsourced_urls", [])

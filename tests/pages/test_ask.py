@@ -1,0 +1,114 @@
+import threading
+
+from redraft.history.runs import load_run
+from redraft.history.variants import save_variant
+from redraft.records import Variant
+from redraft.runs.live import find_run
+from redraft.tools import keyless_tools
+from support.pages import checked, click, open_page, page_text, widget
+from support.scripted_server import Reply, critique, error
+
+
+def live_run(app):
+    return find_run(app.session_state["ask_run"])
+
+
+def finish(app):
+    assert live_run(app).job.wait(120)
+    return checked(app.run())
+
+
+def ask(app, question, field="Question", button="Ask"):
+    widget(app, "text_area", field).input(question)
+    return click(app, button)
+
+
+def test_a_question_is_drafted_critiqued_and_revised(server):
+    server.script("Paris is in Spain.", critique("revise"), "Paris is in France.", critique())
+    app = open_page("ask")
+    widget(app, "text_area", "System prompt").input("Be brief.")
+    widget(app, "text_area", "Context").input("An atlas.")
+    text = page_text(finish(ask(app, "Where is Paris?")))
+
+    assert text.index("in France") < text.index("in Spain") < text.index("It gives no example.")
+    assert "Accepted" in text
+    assert "cost unknown" in text
+    first = server.requests[0]
+    assert first.messages[0] == {"role": "system", "content": "Be brief."}
+    assert "An atlas." in first.last
+    assert set(first.tools) == set(keyless_tools())
+    stored = load_run(app.session_state["ask_run"])
+    assert (stored.source, stored.variant.version) == ("ask", None)
+
+
+def test_an_empty_question_is_refused_and_nothing_typed_is_lost(server):
+    app = open_page("ask")
+    widget(app, "text_area", "Context").input("A long document.")
+    ask(app, "  ")
+    assert "The question is empty" in app.error[0].value
+    assert widget(app, "text_area", "Context").value == "A long document."
+    assert server.requests == []
+
+
+def test_an_example_fills_the_form_and_asks_nothing(server):
+    app = click(open_page("ask"), "Answer from a policy")
+    assert "kettle" in widget(app, "text_area", "Question").value
+    assert "30 days" in widget(app, "text_area", "Context").value
+    assert server.requests == []
+
+
+def test_a_linked_variant_version_asks_for_the_names_in_its_template(server):
+    prompt = "Greet {{Customer name}} in {{language}}."
+    save_variant(Variant(name="greeter", strategy="direct", prompt=prompt))
+    save_variant(Variant(name="greeter", strategy="direct"))
+    app = open_page("ask", variant="greeter@1")
+    assert "Question" not in [area.label for area in app.text_area]
+    widget(app, "text_area", "Customer name").input("Ana")
+    finish(ask(app, "Welsh", field="language"))
+    assert server.requests[0].last == "Greet Ana in Welsh."
+    assert load_run(app.session_state["ask_run"]).variant.version == 1
+
+
+def test_a_link_cannot_name_a_file(server, tmp_path):
+    (tmp_path / "v.yaml").write_text("name: from-a-file\nsystem: A private prompt")
+    app = open_page("ask", variant=str(tmp_path / "v.yaml"))
+    assert "no saved variant" in app.error[0].value
+    assert widget(app, "selectbox", "Variant").value == "assistant"
+
+
+def test_a_follow_up_sees_the_delivered_answer_and_not_the_draft(server):
+    server.script("A poor draft.", critique("revise"), "The good answer.", critique())
+    app = finish(ask(open_page("ask", variant="reflect"), "First?"))
+    first_id = app.session_state["ask_run"]
+    finish(ask(app, "And then?", "Follow-up question", "Follow up"))
+    sent = [message["content"] for message in server.of_kind("author")[-1].messages]
+    assert sent == ["First?", "The good answer.", "And then?"]
+    assert load_run(app.session_state["ask_run"]).follows == first_id
+    assert widget(click(app, "New question"), "text_area", "Question").value == ""
+
+
+def test_a_failure_is_explained_and_can_be_tried_again(server):
+    server.script(error(401, "Bad key ![x](http://x.test/a.png)"), "It works now.")
+    app = finish(ask(open_page("ask", variant="direct"), "Hello?"))
+    assert "key" in app.error[0].value
+    assert "![x](" not in app.error[0].value
+    assert "It works now." in page_text(finish(click(app, "Try again")))
+
+
+def test_progress_shows_and_stop_keeps_the_draft(server):
+    server.script("The draft.", Reply(gate=threading.Event()))
+    app = ask(open_page("ask", variant="reflect"), "Hello?")
+    server.wait_for_requests(2)
+    live_run(app).report("Downloading a model", 0.4)
+    text = page_text(app.run())
+    assert "Critiquing the draft" in text
+    assert (app.progress[0].value, app.progress[0].proto.text) == (40, "Downloading a model")
+    text = page_text(finish(click(app, "Stop")))
+    assert "Stopped" in text
+    assert "The draft." in text
+
+
+def test_a_deleted_run_leaves_a_way_on():
+    app = open_page("ask", run="gone")
+    assert "no run with the id gone" in app.error[0].value
+    assert widget(click(app, "New question"), "text_area", "Question")
