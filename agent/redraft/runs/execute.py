@@ -7,6 +7,7 @@ from contextlib import suppress
 from redraft import history
 from redraft.history import runs as stored
 from redraft.history.leases import own_lease
+from redraft.history.lessons import lesson_rows
 from redraft.models import Gateway, ModelError
 from redraft.records import Call, Round, Run
 from redraft.runs.jobs import describe_failure
@@ -22,6 +23,7 @@ class _Recorder(Listener):
     """Stores each event, then passes it on to whoever is watching."""
 
     def __init__(self, run: Run, watcher: Listener) -> None:
+        self._run = run
         self._run_id = run.run_id
         self._watcher = watcher
         self._unconfirmed: list[Future[None]] = []
@@ -53,7 +55,8 @@ class _Recorder(Listener):
         await self._watcher.round_added(added)
 
     async def round_reviewed(self, reviewed: Round) -> None:
-        self.submit(stored.critique_rows(self._run_id, reviewed))
+        critique = stored.critique_rows(self._run_id, reviewed)
+        self.submit(history.merge(critique, lesson_rows(self._run, reviewed)))
         await self.confirm()
         await self._watcher.round_reviewed(reviewed)
 

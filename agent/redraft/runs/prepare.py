@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from redraft.history.lessons import lessons_to_carry
 from redraft.models import ModelChoice, choose, estimate_cost
 from redraft.records import ModelRole, RedraftError, Variant
 from redraft.scorers.checks import Check, parse_check
@@ -45,9 +46,9 @@ def prepare(
         options=options,
         author=model("author", function is None),
         critic=model("critic", strategy.has_critic),
-        utility=model("utility", "translate" in variant.tools),
+        utility=model("utility", strategy.uses_utility or "translate" in variant.tools),
         requirements=requirements,
-        lessons=tuple((pins or {}).get("lessons", ())),
+        lessons=tuple(_lessons(variant, options, pins)),
         extra_tools=tuple(extra_tools),
         function=function,
     )
@@ -75,6 +76,13 @@ def _wanted(variant: Variant, role: ModelRole) -> dict[str, Any]:
     settings = load_settings().roles.get(role)
     follows_author = not variant.agent_url and not (settings and settings.model)
     return {"model": variant.model if follows_author else None}
+
+
+def _lessons(variant: Variant, options: Options, pins: dict[str, Any] | None) -> list[str]:
+    """Read once for a plan, so that no run of an eval learns from another."""
+    if pins is not None:
+        return pins.get("lessons", [])
+    return lessons_to_carry(variant.name, options.lessons_carried)
 
 
 def _options(variant: Variant) -> Options:

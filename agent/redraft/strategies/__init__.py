@@ -10,6 +10,11 @@ __all__ = ["STRATEGY_NAMES", "Outcome", "Strategy", "find_strategy"]
 STRATEGY_NAMES = (
     "direct",
     "reflect",
+    "chain_of_thought",
+    "self_consistency",
+    "reflexion",
+    "constitution",
+    "tree_of_thoughts",
 )
 
 

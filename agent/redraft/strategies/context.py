@@ -212,7 +212,8 @@ class RunContext:
         results = [(check, check.apply(answer, self.run)) for check in self.plan.requirements]
         known = [message["content"] for message in self.opening]
         for call in self.run.calls:
-            if call.role == "tool":
+            # A translation only repeats what the model gave it, so it is no source.
+            if call.role == "tool" and call.model != "translate":
                 known += [call.reply, *(source.url for source in call.sources)]
         written = [c for c in self.run.calls if c.role == "author" and c.round == self.next_round]
         findings = {

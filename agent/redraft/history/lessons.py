@@ -1,0 +1,83 @@
+"""The lessons that a variant has learnt, by its name, so that they outlive an edit."""
+
+from redraft.history.connection import read, transaction
+from redraft.history.database import Row
+from redraft.history.spool import Rows
+from redraft.records import RedraftError, Round, Run, fingerprint, new_id, now
+
+MAX_LESSON_CHARACTERS = 500
+
+
+def lesson_rows(run: Run, reviewed: Round) -> Rows:
+    """A round's lesson, if later runs may have it.
+
+    An eval's would leak its cases into the next eval, and live traffic's would let one customer's
+    words reach another's prompt. Those stay with their run alone.
+    """
+    lesson = reviewed.details.get("lesson")
+    if not lesson or run.eval_id or run.experiment or run.source in ("eval", "live"):
+        return {}
+    row = {
+        "lesson_id": fingerprint([run.variant.name, lesson.casefold().rstrip(".")]),
+        "variant": run.variant.name,
+        "lesson": lesson,
+        "learnt_at": now(),
+        "run_id": run.run_id,
+        "round": reviewed.round,
+    }
+    return {"lessons": [row]}
+
+
+def list_lessons(variant: str, limit: int, offset: int = 0) -> list[Row]:
+    """Newest first."""
+    with read() as db:
+        return db.rows(
+            "SELECT * FROM lessons WHERE variant = ? "
+            "ORDER BY learnt_at DESC, lesson_id LIMIT ? OFFSET ?",
+            [variant, limit, offset],
+        )
+
+
+def lessons_to_carry(variant: str, limit: int) -> list[str]:
+    """The newest lessons, in the order that they were learnt."""
+    return [row["lesson"] for row in reversed(list_lessons(variant, limit))] if limit else []
+
+
+def lesson_counts() -> dict[str, int]:
+    with read() as db:
+        rows = db.rows("SELECT variant, count(*) AS n FROM lessons GROUP BY ALL ORDER BY variant")
+    return {row["variant"]: row["n"] for row in rows}
+
+
+def add_lesson(variant: str, text: str) -> None:
+    row = {"lesson_id": new_id(), "variant": variant, "lesson": _checked(text), "learnt_at": now()}
+    with transaction() as db:
+        db.insert("lessons", [row])
+
+
+def edit_lesson(lesson_id: str, text: str) -> None:
+    with transaction() as db:
+        row = db.one("SELECT * FROM lessons WHERE lesson_id = ?", [lesson_id])
+        if row is None:
+            raise RedraftError("That lesson has been deleted.")
+        edited = row | {"lesson": _checked(text), "edited_at": now()}
+        # Not an UPDATE, because `insert` is what keeps keys out of the history.
+        delete_lesson(lesson_id)
+        db.insert("lessons", [edited])
+
+
+def delete_lesson(lesson_id: str) -> None:
+    with transaction() as db:
+        db.execute("DELETE FROM store.lessons WHERE lesson_id = ?", [lesson_id])
+
+
+def delete_lessons(variant: str) -> None:
+    with transaction() as db:
+        db.execute("DELETE FROM store.lessons WHERE variant = ?", [variant])
+
+
+def _checked(text: str) -> str:
+    lesson = " ".join(text.split())
+    if not 0 < len(lesson) <= MAX_LESSON_CHARACTERS:
+        raise RedraftError(f"A lesson needs from 1 to {MAX_LESSON_CHARACTERS} characters.")
+    return lesson

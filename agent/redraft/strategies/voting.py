@@ -1,0 +1,66 @@
+"""Counting answers that say the same thing in different spellings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Literal
+
+from redraft.scorers.checks.text import count_words, normalise
+from redraft.scorers.numbers import final_number, format_number
+
+VoteOn = Literal["auto", "number", "text", "consensus"]
+
+_SHORT_ANSWER_WORDS = 8
+_LEAD_IN = re.compile(r"^(?:so,? |therefore,? )?(?:the )?(?:final )?answer(?: is:?|:) ")
+_WRAPPING = "*_`\"' "
+_QUANTITY = re.compile(
+    r"(?P<amount>[-−]?(?P<currency>[$€£¥])?[-−]?(?:\d+/\d+|\d[\d,]*(?:\.\d+)?|\.\d+)"
+    r"(?: (?:thousand|million|billion))?) ?(?P<unit>%|[^\W\d_]+)?"
+)
+_UNIT_NAMES = {"$": "dollars", "€": "euros", "£": "pounds", "¥": "yen", "%": "percent"}
+
+
+def cast_votes(answers: Mapping[int, str], vote_on: VoteOn) -> dict[int, str] | None:
+    """Each round's normalised answer, or None if these are free text, which can't be counted.
+
+    An empty answer has no vote. Nor, in a vote on numbers, has one without a number.
+    """
+    given = {key: answer for key, answer in answers.items() if answer.strip()}
+    if vote_on == "number":
+        numbers = {key: final_number(answer) for key, answer in given.items()}
+        return {key: format_number(n) for key, n in numbers.items() if n is not None} or None
+    short = sum(count_words(answer) <= _SHORT_ANSWER_WORDS for answer in given.values())
+    if vote_on == "consensus" or (vote_on == "auto" and 2 * short <= len(given)):
+        return None
+    return _spell_numbers_alike({key: _bare(answer) for key, answer in given.items()}) or None
+
+
+def tally(votes: Mapping[int, str]) -> list[tuple[str, list[int]]]:
+    """Answers with their rounds, winner first. A tie goes to the answer with the earliest round."""
+    rounds = defaultdict(list)
+    for key in sorted(votes):
+        rounds[votes[key]].append(key)
+    return sorted(rounds.items(), key=lambda entry: (-len(entry[1]), entry[1][0]))
+
+
+def _bare(answer: str) -> str:
+    text = _LEAD_IN.sub("", normalise(answer).strip(_WRAPPING))
+    return text.lstrip(_WRAPPING).rstrip(_WRAPPING + ".!。") or text
+
+
+def _spell_numbers_alike(texts: dict[int, str]) -> dict[int, str]:
+    """1,000, $1000 and 1000.0 dollars agree, but 5 km and 5 miles do not."""
+    quantities: dict[int, tuple[str, str]] = {}
+    for key, text in texts.items():
+        match = _QUANTITY.fullmatch(text)
+        # Commas that don't group thousands make a list, and a leading zero makes a code.
+        if not match or re.search(r"^0\d|,(?!\d{3}(?!\d))", match["amount"]):
+            continue
+        if (number := final_number(match["amount"])) is not None:
+            unit = match["unit"] or match["currency"] or ""
+            quantities[key] = format_number(number), _UNIT_NAMES.get(unit, unit)
+    spelt = dict(texts)
+    for key, (number, unit) in quantities.items():
+        units = {u.removesuffix("s") for n, u in quantities.values() if n == number and u}
+        spelt[key] = f"{number} {unit}".strip() if len(units) > 1 else number
+    return spelt

@@ -1,0 +1,3 @@
+name: chain_of_thought
+description: Reasons step by step, then gives the answer without the reasoning.
+strategy: chain_of_thought

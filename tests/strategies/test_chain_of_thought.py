@@ -1,0 +1,39 @@
+import pytest
+
+from redraft.strategies.reasoning import split_reasoning
+from support.running import run_strategy
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Final answer: 42",
+        "**Final answer:** 42",
+        "**Final Answer**: 42",
+        "**Final answer: 42**",
+        "## Final answer\n\n42",
+        "### Final answer:\n42",
+        "The final answer is: 42",
+    ],
+)
+def test_the_marker_is_read_however_it_is_dressed(ending):
+    assert split_reasoning(f"Six sevens.\n{ending}") == ("Six sevens.", "42")
+
+
+def test_the_last_marker_counts_and_an_answer_keeps_its_lines():
+    reply = "Final answer: 41\nNo, wait.\nFinal answer:\n- **a**\n- b"
+    assert split_reasoning(reply).answer == "- **a**\n- b"
+
+
+def test_reasoning_is_kept_apart_from_the_answer(server):
+    server.script("Six sevens make 42.\nFinal answer: 42")
+    run = run_strategy("chain_of_thought", requirements=["max_words:1"])
+    assert (run.stop_reason, run.answer, len(run.calls)) == ("done", "42", 1)
+    assert run.rounds[0].details == {"reasoning": "Six sevens make 42."}
+
+
+@pytest.mark.parametrize("first", ["Six sevens.", "Six sevens.\nFinal answer:"])
+def test_an_unmarked_answer_is_asked_for_alone(server, first):
+    server.script(first, "42")
+    run = run_strategy("chain_of_thought")
+    assert (run.answer, run.rounds[0].details["reasoning"]) == ("42", "Six sevens.")

@@ -1,0 +1,104 @@
+import pytest
+
+from redraft.history import lessons
+from redraft.records import RedraftError, Variant
+from redraft.runs.prepare import prepare
+from support.running import run_plan, run_strategy
+from support.scripted_server import critique, error
+
+LEARNER = Variant(name="learner", strategy="reflexion", options={"carry_over": True})
+
+
+def fail_with(server, *learnt):
+    server.script(
+        critic=[critique("revise")] * len(learnt), structured=[{"lesson": each} for each in learnt]
+    )
+
+
+def saved(name="learner"):
+    return lessons.lessons_to_carry(name, 100)
+
+
+def test_each_retry_is_fresh_and_has_all_the_lessons(server):
+    server.script(author=["First try", "Second try", "42"])
+    fail_with(server, "Multiply.", "Check it.")
+    run = run_strategy("reflexion")
+    assert (run.stop_reason, run.answer) == ("accepted", "42")
+    assert [each.details.get("lesson") for each in run.rounds] == ["Multiply.", "Check it.", None]
+    last = server.of_kind("author")[-1].text
+    assert "- Multiply.\n- Check it." in last and "Second try" not in last
+    assert "Be strict" in server.of_kind("critic")[0].text
+
+
+def test_a_run_that_never_passed_says_so_after_four_attempts(server):
+    fail_with(server, "Same.", "same", "Same.", " ".join(["word"] * 30))
+    run = run_strategy("reflexion")
+    assert (run.stop_reason, len(run.rounds)) == ("max_revisions", 4)
+    assert run.stop_detail == "It never passed the evaluation in 4 attempts."
+    assert [len(lesson.split()) for lesson in saved("reflexion")] == [1, 19]
+
+
+@pytest.mark.parametrize(
+    "lenient", [critique("accept", 3), critique("accept", 5, critique("revise")["issues"])]
+)
+def test_a_low_score_or_a_major_issue_fails_whatever_the_verdict(server, lenient):
+    server.script(critic=[lenient])
+    assert run_strategy("reflexion").delivered_round == 1
+
+
+def test_an_unreadable_evaluation_is_no_pass_and_teaches_nothing(server):
+    server.script(critic=["Hm", "Hm"])
+    assert run_strategy("reflexion").stop_reason == "critic_failed"
+    assert saved("reflexion") == []
+
+
+def test_an_unreadable_lesson_gives_way_to_the_critics_fix(server):
+    server.script(critic=[critique("revise")], structured=["Hm", "Hm"])
+    assert run_strategy("reflexion").rounds[0].details["lesson"] == "Add an example."
+
+
+def test_the_critique_is_kept_when_the_lesson_call_fails(server):
+    server.script(critic=[critique("revise")], structured=[error(400)])
+    run = run_strategy("reflexion")
+    assert (run.stop_reason, run.rounds[0].critique.score) == ("error", 2)
+
+
+def test_lessons_carry_over_only_to_the_variant_that_asks(server):
+    fail_with(server, "Old.", "New.")
+    run_plan(prepare(LEARNER))
+    later = run_plan(prepare(LEARNER))
+    assert "- Old.\n- New." in server.of_kind("author")[-1].text
+    assert later.details["lessons_carried"] == ["Old.", "New."]
+
+    def carried(**changes):
+        return prepare(LEARNER.model_copy(update=changes)).lessons
+
+    assert carried(options={"carry_over": True, "max_lessons": 1}) == ("New.",)
+    assert carried(options={}) == carried(name="other") == ()
+
+
+@pytest.mark.parametrize("source", ["eval", "live"])
+def test_pinned_lessons_are_frozen_and_nothing_leaks(server, source):
+    lessons.add_lesson("learner", "Before.")
+    pins = prepare(LEARNER).pins()
+    lessons.add_lesson("learner", "After.")
+    plan = prepare(LEARNER, pins=pins)
+    fail_with(server, "From case one.")
+    run_plan(plan, "One", source=source)
+    run_plan(plan, "Two", source=source)
+    assert server.of_kind("author")[-1].last.endswith("them:\n- Before.")
+    assert saved() == ["Before.", "After."]
+
+
+def test_an_edit_survives_learning_the_first_wording_again(server):
+    fail_with(server, "Vague.")
+    run_plan(prepare(LEARNER))
+    (row,) = lessons.list_lessons("learner", 10)
+    lessons.edit_lesson(row["lesson_id"], " Clear,\nnot sk-test-0123456789abcdef ")
+    fail_with(server, "Vague.")
+    run_plan(prepare(LEARNER))
+    assert saved() == ["Clear, not [redacted]"]
+    with pytest.raises(RedraftError, match="from 1 to 500"):
+        lessons.edit_lesson(row["lesson_id"], " ")
+    lessons.delete_lesson(row["lesson_id"])
+    assert saved() == []

@@ -1,0 +1,37 @@
+import pytest
+
+from redraft.records import RedraftError, Variant
+from redraft.runs.prepare import check_variant, prepare
+from redraft.runs.variants import resolve_variant
+from redraft.strategies import STRATEGY_NAMES
+from support.running import run_plan
+
+
+@pytest.mark.parametrize("name", STRATEGY_NAMES)
+def test_each_strategy_has_a_starter_that_answers_within_its_estimate(server, name):
+    if name == "tree_of_thoughts":
+        server.script(structured=[{"steps": ["a", "b", "c"]}])
+    plan = prepare(resolve_variant(name))
+    run = run_plan(plan)
+    effort = plan.strategy.effort(plan.variant, plan.options)
+    assert plan.strategy.name == name and "__end__" in plan.strategy.graph.get_graph().nodes
+    assert run.stop_reason in ("done", "accepted")
+    assert run.answer == "This is the scripted answer."
+    assert effort.fewest_calls <= len(run.calls) <= effort.most_calls
+    assert effort.fewest_answers <= len(run.answers) <= effort.most_answers
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options"),
+    [
+        ("self_consistency", {"samples": 1}),
+        ("self_consistency", {"temperature": 0}),
+        ("constitution", {"principles": []}),
+        ("constitution", {"principles": [" "]}),
+        ("reflexion", {"carryover": True}),
+        ("tree_of_thoughts", {"depth": "deep"}),
+    ],
+)
+def test_a_bad_option_is_named(strategy, options):
+    with pytest.raises(RedraftError, match=next(iter(options))):
+        check_variant(Variant(name="v", strategy=strategy, options=options))
