@@ -44,9 +44,7 @@ def open_table(
     data: bytes, name: str, key: str, hints: Iterable[str], max_rows: int, **defaults: Any
 ) -> Table | None:
     """Read a sheet, with controls to overrule what was worked out. `key` names this content."""
-    options = ("sheet", "header_row", "separator", "encoding")
-    chosen = {option: st.session_state.get(f"{key}:{option}") for option in options}
-    given = defaults | {option: value for option, value in chosen.items() if value is not None}
+    given = defaults | reading_choices(key)
     table, asked = None, None
     try:
         table = read_table(data, name=name, hints=hints, max_rows=max_rows, **given)
@@ -69,8 +67,18 @@ def open_table(
     return table
 
 
+def reading_choices(key: str) -> dict[str, Any]:
+    """What the person has chosen in the controls of `open_table`."""
+    options = ("sheet", "header_row", "separator", "encoding")
+    chosen = {option: st.session_state.get(f"{key}:{option}") for option in options}
+    return {option: value for option, value in chosen.items() if value is not None}
+
+
 def _reading_controls(key: str, is_text: bool, opened: bool) -> None:
-    with st.expander("Not read correctly?", expanded=opened), st.container(horizontal=True):
+    with (
+        st.expander("Not read correctly?", expanded=opened, type="compact"),
+        st.container(horizontal=True),
+    ):
         st.number_input(
             "Row with the column names",
             min_value=0,

@@ -78,7 +78,6 @@ def save_run_as_case(run: Run, case: Case | None = None, suite: str = DEFAULT_SU
             if own is not None and page_cases(latest.suite_id, own, 1) == [run.case]:
                 case = case.model_copy(update={"id": run.case.id})
             at = position_of(latest.suite_id, case.id)
-            start, stop = (latest.size, latest.size) if at is None else (at, at + 1)
-            saved = replace_cases(latest, start, stop, [case])
+            saved = replace_cases(latest, [] if at is None else [at], [case])
         mark_saved(run, saved.name)
     return saved

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import yaml
@@ -124,15 +124,12 @@ def save_suite(name: str, cases: Iterable[Case], description: str | None = None)
 
 def replace_cases(
     suite: SuiteInfo,
-    start: int,
-    stop: int,
+    positions: Iterable[int],
     cases: Iterable[Case],
     description: str | None = None,
 ) -> SuiteInfo:
-    """Save the next version, with `cases` in place of those from `start` up to `stop`."""
-    before = islice(iter_cases(suite.suite_id), start)
-    after = islice(iter_cases(suite.suite_id), stop, None)
-    stored = _store(suite.name, chain(before, cases, after))
+    """Save the next version, with `cases` in place of those at `positions`, or else at the end."""
+    stored = _store(suite.name, _spliced(iter_cases(suite.suite_id), set(positions), iter(cases)))
     with history.transaction():
         latest = find_suite(suite.name)
         if latest is None or latest.version != suite.version:
@@ -144,12 +141,22 @@ def replace_cases(
         return replace(save_version(suite.name, stored, text), notes=stored.notes)
 
 
-def add_cases(name: str, cases: Iterable[Case]) -> SuiteInfo:
+def add_cases(name: str, cases: Iterable[Case], description: str | None = None) -> SuiteInfo:
     """Add cases to the end of a suite, which is made if it is new."""
     latest = find_suite(name.strip())
     if latest is None:
-        return save_suite(name, cases)
-    return replace_cases(latest, latest.size, latest.size, cases)
+        return save_suite(name, cases, description)
+    return replace_cases(latest, [], cases, description)
+
+
+def _spliced(old: Iterator[Case], positions: set[int], new: Iterator[Case]) -> Iterator[Case]:
+    last = max(positions, default=None)
+    for position, case in enumerate(old):
+        if position in positions:
+            yield from new if position == last else islice(new, 1)
+        else:
+            yield case
+    yield from new
 
 
 def _is_file(text: str) -> bool:

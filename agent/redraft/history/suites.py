@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from tempfile import SpooledTemporaryFile
@@ -23,7 +23,7 @@ class UnknownSuite(RedraftError):
 
 @dataclass
 class Summary:
-    """What an eval needs to know of a list of cases without reading it. Numbers count cases."""
+    """What an eval needs to know of a list of cases without reading it. Most numbers count cases."""
 
     size: int = 0
     variables: list[str] = field(default_factory=list)
@@ -33,6 +33,7 @@ class Summary:
     with_behaviour: int = 0
     with_context: int = 0
     characters: int = 0
+    longest_case: int = 0
 
     @property
     def mean_characters(self) -> float:
@@ -75,6 +76,7 @@ def store_cases(cases: Iterable[Case]) -> SuiteInfo:
             lines.write(line)
             digest.update(line)
             summary.add(case)
+            summary.longest_case = max(summary.longest_case, len(line))
         info = SuiteInfo(**asdict(summary), suite_id=digest.hexdigest()[:24])
         lines.seek(0)
         with read() as db:
@@ -175,20 +177,25 @@ def iter_cases(suite_id: str) -> Iterator[Case]:
         start += len(page)
 
 
-def search_cases(suite_id: str, text: str, limit: int) -> tuple[int, list[Case]]:
-    """How many cases hold this text in any field, whatever its case, and the first of them."""
+def search_cases(suite_id: str, text: str) -> list[int]:
+    """The positions of the cases that hold this text in any field, whatever its letter case."""
     with read() as db:
-        positions = db.column(
-            "SELECT position FROM store.suite_cases "
-            "WHERE suite_id = ? AND contains(lower(json(definition)), lower(?)) ORDER BY position",
-            [suite_id, json.dumps(text, ensure_ascii=False)[1:-1]],
+        return db.column(
+            "SELECT position FROM store.suite_cases WHERE suite_id = ? AND contains(lower("
+            "array_to_string(json_extract_string(definition, '$.*'), chr(10))), lower(?)) "
+            "ORDER BY position",
+            [suite_id, text],
         )
+
+
+def cases_at(suite_id: str, positions: Sequence[int]) -> list[Case]:
+    with read() as db:
         definitions = db.column(
-            "SELECT definition FROM store.suite_cases "
-            "WHERE suite_id = ? AND list_contains(?::INTEGER[], position) ORDER BY position",
-            [suite_id, positions[:limit]],
+            "SELECT definition FROM store.suite_cases WHERE suite_id = ? AND position "
+            "BETWEEN ? AND ? AND list_contains(?::INTEGER[], position) ORDER BY position",
+            [suite_id, min(positions, default=0), max(positions, default=0), list(positions)],
         )
-    return len(positions), [Case.model_validate(each) for each in definitions]
+    return [Case.model_validate(each) for each in definitions]
 
 
 def position_of(suite_id: str, case_id: str) -> int | None:

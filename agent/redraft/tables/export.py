@@ -1,15 +1,16 @@
 """Cases as a file that reads back as the same cases."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from redraft.records import Case
-from redraft.tables.cases import OPTIONAL_TEXTS
+from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet
 from redraft.tables.cells import checks_cell, turns_cell
 from redraft.tables.errors import MAX_COLUMNS, TableError, quoted
 from redraft.tables.fields import field_for
 from redraft.tables.header import column_key
+from redraft.tables.table import Row, Table
 from redraft.tables.write import (
     XLSX_CELL_CHARACTERS,
     XLSX_TYPE,
@@ -39,13 +40,18 @@ def write_cases(cases: Sequence[Case], format: str) -> bytes:
     columns, rows = case_grid(cases)
     if format != "xlsx":
         return write_csv(columns, rows, separator="," if format == "csv" else "\t")
-    for case, row in zip(cases, rows, strict=True):
-        if not all(map(fits_xlsx_cell, row.values())):
-            raise TableError(
-                f"The case {quoted(case.id)} has a text longer than the {XLSX_CELL_CHARACTERS:,} "
-                "characters that an xlsx cell holds. Export CSV or JSON instead."
-            )
+    if case := too_long_for_xlsx(cases):
+        raise TableError(
+            f"The case {quoted(case.id)} has a text longer than the {XLSX_CELL_CHARACTERS:,} "
+            "characters that an xlsx cell holds. Export CSV or JSON instead."
+        )
     return write_xlsx(columns, rows, sheet="Cases")
+
+
+def too_long_for_xlsx(cases: Sequence[Case]) -> Case | None:
+    """The first case that would be cut, if any."""
+    rows = zip(cases, case_grid(cases)[1], strict=True)
+    return next((case for case, row in rows if not all(map(fits_xlsx_cell, row.values()))), None)
 
 
 def case_grid(
@@ -57,6 +63,24 @@ def case_grid(
     used = {"input", *always} | {name for row in rows for name, text in row.items() if text}
     columns = [name for name in _ORDER if name in used] + variables
     return columns, [{name: row.get(name, "") for name in columns} for row in rows]
+
+
+def grid_cases(
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, object]],
+    *,
+    need_question: bool,
+    validate_check: Callable[[str], object] | None = None,
+) -> CaseSheet:
+    """The reverse of `case_grid`, after someone has edited it. An empty cell may be None."""
+    texts = [
+        {name: text if isinstance(text := row.get(name), str) else "" for name in columns}
+        for row in rows
+    ]
+    filled = [Row(at, row) for at, row in enumerate(texts, 1) if "".join(row.values()).strip()]
+    table = Table("The grid", list(columns), lambda: iter(filled))
+    mapping = {field: field if field in columns else None for field in _ORDER}
+    return CaseSheet(table, mapping, need_question=need_question, validate_check=validate_check)
 
 
 def _own_id(case: Case) -> str:

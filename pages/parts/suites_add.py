@@ -1,0 +1,207 @@
+"""Making a suite from a file, from pasted cells or in a grid."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import streamlit as st
+
+from parts.suites_grid import (
+    FIELD_HELP,
+    choose_extra_columns,
+    edit_cases,
+    is_edited,
+    read_grid,
+    show_cases,
+)
+from parts.suites_view import open_saved
+from parts.text import count, escape, show_error
+from parts.upload import FILE_TYPES, open_table, reading_choices
+from redraft.evals.suites import add_cases, save_suite
+from redraft.history.suites import SuiteInfo
+from redraft.records import Case, RedraftError, fingerprint
+from redraft.scorers.checks import parse_check
+from redraft.tables import Table, read_table, write_csv
+from redraft.tables.cases import CaseSheet
+from redraft.tables.errors import MAX_CASES, listed
+from redraft.tables.fields import CASE_HINTS, FIELD_TITLES, candidates, field_for
+
+UPLOAD, PASTE, TYPE = "Upload a file", "Paste from a spreadsheet", "Type in a grid"
+PREVIEWED = 50
+_NO_QUESTION = "(none: my prompts use other columns)"
+_MAIN_FIELDS = ("input", "expected", "context")
+_EXAMPLE = [["What is 12 times 12?", "144"], ["Which is the largest planet?", "Jupiter"]]
+
+
+@dataclass(frozen=True)
+class _Preview:
+    first: list[Case]
+    size: int
+    notes: list[str]
+
+
+def show_add_suite(suites: Mapping[str, SuiteInfo]) -> None:
+    with st.container(border=True):
+        st.subheader("Add a suite", anchor=False)
+        way = st.segmented_control(
+            "How",
+            [UPLOAD, PASTE, TYPE],
+            default=UPLOAD,
+            required=True,
+            label_visibility="collapsed",
+        )
+        {UPLOAD: _upload, PASTE: _paste, TYPE: _type}[way or UPLOAD](suites)
+
+
+def _upload(suites: Mapping[str, SuiteInfo]) -> None:
+    file = st.file_uploader(
+        "A sheet with one question in each row. Expected answers and other columns are optional.",
+        type=FILE_TYPES,
+        key="suite-file",
+    )
+    if file is None:
+        example = write_csv(["Question", "Expected answer"], _EXAMPLE)
+        st.download_button(
+            "Download an example",
+            example,
+            "example.csv",
+            icon=":material/download:",
+            type="tertiary",
+        )
+        return
+    key = f"suite-file:{file.file_id}"
+    if table := open_table(file.getvalue(), file.name, key, CASE_HINTS, MAX_CASES):
+        _show_sheet(table, key, Path(file.name).stem, suites)
+
+
+def _paste(suites: Mapping[str, SuiteInfo]) -> None:
+    text = st.text_area(
+        "Copy the cells in your spreadsheet and paste them here. A plain list of questions works too.",
+        height=160,
+        key="suite-pasted",
+    )
+    if not text.strip():
+        st.button("Read the cells")  # Leaving the box is what sends its text.
+        return
+    has_names = st.toggle("The first row holds column names", _starts_with_names(text))
+    key = f"suite-pasted:{fingerprint(text)}:{has_names}"
+    defaults = {} if has_names else {"header_row": 0}
+    data = text.encode(errors="replace")
+    if table := open_table(data, "The pasted text", key, CASE_HINTS, MAX_CASES, **defaults):
+        _show_sheet(table, key, "", suites)
+
+
+def _type(suites: Mapping[str, SuiteInfo]) -> None:
+    key = "suite-typed"
+    extra = choose_extra_columns(key, disabled=is_edited(key))
+    columns, rows = edit_cases([], key, extra, blank_rows=4)
+    asked = any(row["input"] for row in rows)
+    _show_save(key, "", suites, lambda: read_grid(columns, rows, need_question=asked))
+
+
+def _starts_with_names(text: str) -> bool:
+    try:
+        table = read_table(text.encode(errors="replace"), hints=CASE_HINTS)
+    except RedraftError:
+        return True
+    return any(map(field_for, table.columns))
+
+
+def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInfo]) -> None:
+    key = f"{key}:{fingerprint(reading_choices(key))}"
+    mapping = _choose_columns(table, key)
+    if mapping["input"] is None:
+        st.info(
+            escape(f"Which column holds the questions? This sheet has {listed(table.columns)}."),
+            icon=":material/help:",
+        )
+        return
+    need_question = mapping["input"] != _NO_QUESTION
+    chosen = {
+        field: None if column == _NO_QUESTION else column for field, column in mapping.items()
+    }
+    try:
+        sheet = CaseSheet(table, chosen, need_question=need_question, validate_check=parse_check)
+        preview = _preview(sheet, fingerprint([key, mapping]))
+    except RedraftError as error:
+        show_error(error)
+        return
+    shown = f", of which the first {PREVIEWED} are shown" if preview.size > PREVIEWED else ""
+    variables = ", ".join("{{" + column + "}}" for column in sheet.variables[:20])
+    usable = f" A prompt can use the other columns: {variables}." if variables else ""
+    st.markdown(f"**{count(preview.size, 'case')}**{shown}. {escape(usable)}")
+    show_cases(preview.first)
+    for note in preview.notes:
+        st.caption(f":material/info: {escape(note)}")
+    _show_save(key, name, suites, lambda: sheet)
+
+
+def _choose_columns(table: Table, key: str) -> dict[str, str | None]:
+    def choose(field: str) -> str | None:
+        found = candidates(table, field)
+        if field == "input" and not found and table.columns[:1] == ["Column 1"]:
+            found = table.columns[:1]
+        options = [*table.columns, _NO_QUESTION] if field == "input" else table.columns
+        state = f"{key}:{field}"
+        if state not in st.session_state:
+            st.session_state[state] = found[0] if len(found) == 1 else None
+        return st.selectbox(
+            FIELD_TITLES.get(field, "Variables"),
+            options,
+            None,
+            key=state,
+            placeholder="Choose a column" if field == "input" or found else "None",
+            help=escape(FIELD_HELP[field]),
+        )
+
+    main = {}
+    for field, column in zip(_MAIN_FIELDS, st.columns(3), strict=True):
+        with column:
+            main[field] = choose(field)
+    with st.expander("More kinds of column", type="compact"), st.container(horizontal=True):
+        rest = {}
+        for field in FIELD_TITLES:
+            if field not in main:
+                with st.container(width=260):
+                    rest[field] = choose(field)
+    return main | rest
+
+
+def _preview(sheet: CaseSheet, signature: str) -> _Preview:
+    """Every row is checked, which takes seconds for a large sheet, so the result is kept."""
+    kept = st.session_state.get("suite-preview")
+    if kept is None or kept[0] != signature:
+        with st.spinner("Checking every row", show_time=True):
+            cases = iter(sheet)
+            first = list(islice(cases, PREVIEWED))
+            size = len(first) + sum(1 for _ in cases)
+        kept = st.session_state["suite-preview"] = signature, _Preview(first, size, sheet.notes)
+    return kept[1]
+
+
+def _show_save(
+    key: str, name: str, suites: Mapping[str, SuiteInfo], cases: Callable[[], Iterable[Case]]
+) -> None:
+    with st.container(horizontal=True):
+        name = st.text_input("Name", name, key=f"{key}:name", max_chars=200, width=300).strip()
+        description = st.text_input("Description (optional)", key=f"{key}:description").strip()
+    adding = False
+    if existing := suites.get(name):
+        adding = st.radio(
+            escape(
+                f"{name} already has {count(existing.size, 'case')}. Its old versions are kept."
+            ),
+            [False, True],
+            format_func=lambda add: "Add these to them" if add else "Replace them with these",
+            horizontal=True,
+        )
+    if st.button("Save suite", type="primary"):
+        try:
+            with st.spinner("Saving", show_time=True):
+                save = add_cases if adding else save_suite
+                saved = save(name, cases(), description or None)
+        except RedraftError as error:
+            show_error(error)
+        else:
+            open_saved(saved, existing)

@@ -1,0 +1,23 @@
+import streamlit as st
+
+from parts.navigation import page_header
+from parts.suites_add import show_add_suite
+from parts.suites_view import show_suite, show_suite_list
+from parts.text import escape, show_error
+from redraft.evals.suites import available_suites
+
+page_header("Suites", "The questions that you test variants on.")
+
+if message := st.session_state.pop("suite-saved", None):
+    st.toast(escape(message), icon=":material/check:")
+
+suites = {suite.name: suite for suite in available_suites()}
+name = st.query_params.get("suite")
+
+if name in suites:
+    show_suite(suites[name])
+else:
+    if name:
+        show_error(f'There is no suite called "{name}". It may have been deleted.')
+    show_add_suite(suites)
+    show_suite_list(list(suites.values()))

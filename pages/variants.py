@@ -1,0 +1,25 @@
+import streamlit as st
+
+from parts.navigation import page_header
+from parts.text import escape, show_error
+from parts.variants_view import show_new_variant, show_variant, show_variant_list
+from redraft.history.variants import all_variants
+
+page_header(
+    "Variants", "A variant is one way of answering: its prompts, strategy, models and tools."
+)
+
+if message := st.session_state.pop("variant-saved", None):
+    st.toast(escape(message), icon=":material/check:")
+
+variants = {variant.name: variant for variant in all_variants()}
+name = st.query_params.get("variant")
+
+if st.query_params.get("new"):
+    show_new_variant(variants, copy_of=variants.get(name or ""))
+elif name in variants:
+    show_variant(variants[name])
+else:
+    if name:
+        show_error(f'There is no variant called "{name}".')
+    show_variant_list(variants)
