@@ -38,7 +38,7 @@ class _SharedDatabase:
         self._lock = FileLock(folder / "history.lock", thread_local=False, poll_interval=0.01)
         self._queue = folder / "history.queue.lock"
         self._connection: duckdb.DuckDBPyConnection | None = None
-        self._users = 0
+        self._users = self._openings = 0
         self._last_used = 0.0
         self._retiring = False
 
@@ -47,6 +47,8 @@ class _SharedDatabase:
         with self._changed:
             while self._retiring:
                 self._changed.wait()
+            if _exiting.is_set() and threading.current_thread().daemon:
+                raise HistoryBusy("Redraft is shutting down.")
             connection = self._connection or self._open()
             self._users += 1
         try:
@@ -69,12 +71,23 @@ class _SharedDatabase:
                     # A checkpoint that fails here loses nothing: the log is replayed on opening.
                     with suppress(Exception):
                         connection.close()
+                    del connection
                     self._lock.release()
             finally:
                 self._retiring = False
                 self._changed.notify_all()
 
-    def _open(self) -> "duckdb.DuckDBPyConnection":
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._changed:
+            self.close()
+            self._take_lock()
+            try:
+                yield
+            finally:
+                self._lock.release()
+
+    def _take_lock(self) -> None:
         try:
             with FileLock(self._queue, timeout=_QUEUE_SECONDS, poll_interval=0.01):
                 self._lock.acquire(timeout=_QUEUE_SECONDS)
@@ -83,21 +96,29 @@ class _SharedDatabase:
                 f"Another Redraft process has kept the history in {self.folder} busy for "
                 f"{_QUEUE_SECONDS:g} seconds. Nothing is lost. Try again when it has finished."
             ) from None
+        except OSError as error:
+            raise storage_failure(self.folder, error) from error
+
+    def _open(self) -> "duckdb.DuckDBPyConnection":
+        self._take_lock()
         try:
             self._connection = open_database(self.folder)
         except BaseException:
             self._lock.release()
             raise
         spool.clear_abandoned_drafts(self.folder)
-        threading.Thread(target=self._watch, args=[self._connection], daemon=True).start()
+        self._openings += 1
+        threading.Thread(target=self._watch, args=[self._openings], daemon=True).start()
         return self._connection
 
-    def _watch(self, connection: "duckdb.DuckDBPyConnection") -> None:
-        while self._connection is connection:
+    def _watch(self, opening: int) -> None:
+        while True:
             time.sleep(0.02)
             with self._changed:
+                if self._connection is None or self._openings != opening:
+                    return
                 idle = not self._users and time.monotonic() - self._last_used > _LINGER_SECONDS
-                if self._connection is connection and (idle or self._is_wanted()):
+                if idle or self._is_wanted():
                     self.close()
 
     def _is_wanted(self) -> bool:
@@ -114,6 +135,7 @@ class _ThreadState(threading.local):
 
 _shared: dict[Path, _SharedDatabase] = {}
 _thread = _ThreadState()
+_exiting = threading.Event()
 
 
 def _shared_database(folder: Path) -> _SharedDatabase:
@@ -155,10 +177,18 @@ def transaction() -> Iterator[Database]:
 
 @contextmanager
 def exclusive() -> Iterator[Database]:
-    """The history with no other writer and no transaction, as a checkpoint or a copy needs."""
+    """The history with no other writer and no transaction, so that its files can be copied."""
     shared = _shared_database(home())
     with read() as db, shared.writing:
         yield db
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Hold the history lock with the file closed, so that it can be replaced."""
+    assert _thread.db is None, "would wait for its own read to end"
+    with _shared_database(home()).alone():
+        yield
 
 
 def note_write() -> None:
@@ -175,20 +205,27 @@ def close() -> None:
 def _catch_up(shared: _SharedDatabase, db: Database) -> None:
     from redraft.history.runs import end_interrupted_runs
 
-    with shared.writing:
-        try:
-            # Leases first: whatever a dead process wrote is in the spool by the time it is dead.
-            lapsed = leases.lapsed_leases(shared.folder)
-            fold(db, shared.folder)
-            if lapsed:
-                with db.atomically():
-                    end_interrupted_runs(db, lapsed)
-                leases.forget_leases(shared.folder, lapsed)
-        except OSError as error:
-            raise storage_failure(shared.folder, error) from error
+    try:
+        # Leases first: whatever a dead process wrote is in the spool by the time it is dead.
+        lapsed = leases.lapsed_leases(shared.folder)
+        if lapsed or spool.waiting(shared.folder):
+            with shared.writing:
+                fold(db, shared.folder)
+                if lapsed:
+                    with db.atomically():
+                        end_interrupted_runs(db, lapsed)
+                    leases.forget_leases(shared.folder, lapsed)
+    except OSError as error:
+        raise storage_failure(shared.folder, error) from error
     _thread.fresh_until = time.monotonic() + _FRESH_SECONDS
 
 
-atexit.register(close)
+@atexit.register
+def _close_for_good() -> None:
+    # A background thread that is inside DuckDB when Python ends would abort the process.
+    _exiting.set()
+    close()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_shared.clear)

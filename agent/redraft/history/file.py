@@ -52,9 +52,9 @@ def _attach(connection: "duckdb.DuckDBPyConnection", folder: Path) -> None:
     db.execute("SET GLOBAL TimeZone = 'UTC'")
     if path.with_name(f"{FILE_NAME}.wal").exists() and path.exists():
         # Opening for writing would replay the log into the file, before we knew whose it is.
-        db.execute(f"ATTACH {literal(path)} AS history (READ_ONLY)")
+        db.execute(f"ATTACH {literal(path)} AS history (READ_ONLY); USE history")
         applied_migrations(db, folder)
-        db.execute("DETACH history")
+        db.execute("USE memory; DETACH history")
     if not path.exists():
         _create(db, path)
     db.execute(f"ATTACH {literal(path)} AS history ({WRITABLE}); USE history")

@@ -27,7 +27,7 @@ def applied_migrations(db: Database, path: Path) -> set[int]:
     """The numbers applied so far. Raises NewerHistory if this version doesn't know one."""
     if not db.value(
         "SELECT count(*) FROM duckdb_tables() "
-        "WHERE schema_name = 'store' AND table_name = 'migrations'"
+        "WHERE database_name = current_database() AND table_name = 'migrations'"
     ):
         return set()
     applied = set(db.column("SELECT number FROM store.migrations"))

@@ -1,8 +1,14 @@
 """Saved variants and their versions."""
 
+from functools import cache
+
+import yaml
+
+from redraft.history.changes import note_change
 from redraft.history.connection import read, transaction
 from redraft.history.database import Row
 from redraft.records import RedraftError, Variant, now
+from redraft.settings import asset_root
 
 
 class UnknownVariant(RedraftError):
@@ -25,6 +31,7 @@ def save_variant(variant: Variant) -> Variant:
             "definition": saved.model_dump(mode="json", exclude={"version"}),
         }
         db.insert("variants", [row])
+        note_change()
     return saved
 
 
@@ -53,6 +60,27 @@ def list_variants() -> list[Variant]:
             "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY lower(name), name"
         )
     return [_as_variant(row) for row in rows]
+
+
+def all_variants() -> list[Variant]:
+    """`list_variants`, after saving any starter that is not there yet."""
+
+    def missing(saved: list[Variant]) -> set[str]:
+        return starter_variants().keys() - {variant.name for variant in saved}
+
+    if not missing(saved := list_variants()):
+        return saved
+    with transaction():
+        for name in sorted(missing(list_variants())):
+            save_variant(starter_variants()[name])
+        return list_variants()
+
+
+@cache
+def starter_variants() -> dict[str, Variant]:
+    files = (asset_root() / "data" / "variants").glob("*.yaml")
+    variants = [Variant.model_validate(yaml.safe_load(file.read_bytes())) for file in files]
+    return {variant.name: variant for variant in variants}
 
 
 def _as_variant(row: Row) -> Variant:

@@ -1,18 +1,16 @@
 """Finding a variant by name or file, and reading and writing variants as YAML."""
 
 import re
-from functools import cache
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from redraft import history
-from redraft.history.variants import UnknownVariant, list_variants, load_variant, save_variant
+from redraft.history.variants import UnknownVariant, all_variants, load_variant
 from redraft.records import RedraftError, Variant
 from redraft.runs.prepare import check_variant, explain
-from redraft.settings import asset_root
 
 LARGEST_YAML = 1_000_000
 _DEEPEST_YAML = 20
@@ -61,17 +59,6 @@ def variant_to_yaml(variant: Variant) -> str:
     return yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
-def all_variants() -> list[Variant]:
-    """The latest version of each saved variant. Starters are saved the first time they're seen."""
-    with history.read():
-        saved = list_variants()
-        names = {variant.name for variant in saved}
-        if missing := [name for name in _starters() if name not in names]:
-            _save_starters(missing)
-            return list_variants()
-    return saved
-
-
 def resolve_variant(reference: str | Path | Variant) -> Variant:
     """A YAML file, or a saved variant as `NAME` (its latest version) or `NAME@VERSION`."""
     if isinstance(reference, Variant):
@@ -113,6 +100,10 @@ def _read_yaml(content: str | bytes, origin: str) -> dict[str, Any]:
         raise RedraftError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(fields, dict):
         raise RedraftError(f"{origin} should hold keys and values, such as `name: my-variant`.")
+    # YAML would keep the last of two, and silently drop a prompt.
+    keys = [str(key.value).lower() for key, _ in yaml.compose(content, yaml.SafeLoader).value]
+    if twice := [key for key, times in Counter(keys).items() if times > 1]:
+        raise RedraftError(f"{origin} gives '{twice[0]}' twice. Keep one.")
     return {str(key).strip().lower(): value for key, value in fields.items()}
 
 
@@ -144,18 +135,3 @@ def _unquoted_template(origin: str, error: Exception) -> str:
         f"{origin} is not valid YAML. Put quotes around a value that starts with a template, as in "
         f'prompt: "{{{{input}}}}". ({" ".join(str(error).split())})'
     )
-
-
-@cache
-def _starters() -> dict[str, Variant]:
-    # Not checked here: that would import every strategy. A test checks them all.
-    files = sorted((asset_root() / "data" / "variants").glob("*.yaml"))
-    variants = [Variant.model_validate(yaml.safe_load(file.read_bytes())) for file in files]
-    return {variant.name: variant for variant in variants}
-
-
-def _save_starters(names: list[str]) -> None:
-    with history.transaction():
-        saved_meanwhile = {variant.name for variant in list_variants()}
-        for name in set(names) - saved_meanwhile:
-            save_variant(_starters()[name])

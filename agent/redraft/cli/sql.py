@@ -1,0 +1,27 @@
+"""`redraft sql`: a read-only query over history."""
+
+from typing import Annotated
+
+import typer
+
+from redraft.cli.common import JsonFlag, print_json, print_table
+from redraft.history.user_sql import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, run_query
+
+app = typer.Typer()
+
+
+@app.command()
+def sql(
+    query: str,
+    seconds: Annotated[
+        float, typer.Option(min=0.1, max=86_400, help="The time limit.")
+    ] = DEFAULT_SECONDS,
+    memory_mb: Annotated[int, typer.Option(min=256, help="The memory limit.")] = DEFAULT_MEMORY_MB,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run one SELECT over views such as runs, rounds, calls and scores. SHOW TABLES lists them."""
+    result = run_query(query, seconds=seconds, memory_mb=memory_mb)
+    if as_json:
+        print_json(result.rows())
+    else:
+        print_table(result.table.column_names, [list(row.values()) for row in result.rows()])

@@ -1,0 +1,193 @@
+import hashlib
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from redraft import history
+from redraft.history import migrate
+from redraft.history.cache import ReplyCache
+from redraft.history.runs import (
+    give_feedback,
+    load_feedback,
+    load_run,
+    load_runs,
+    save_run,
+    score_rows,
+    supersede,
+)
+from redraft.history.variants import UnknownVariant, load_variant, save_variant
+from redraft.records import RedraftError, Score, Variant
+from support.samples import sample_run, saved_run
+
+
+def value(sql):
+    with history.read() as db:
+        return db.value(sql)
+
+
+@settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.text(), st.text())
+def test_a_run_comes_back_as_it_was_stored(question, answer):
+    run = saved_run(f"'; DROP TABLE runs; --\x00\n{question}", f"{answer}\u2028\r\n")
+    assert load_run(run.run_id) == run
+
+
+def test_half_a_surrogate_pair_does_not_lose_the_run():
+    run = sample_run()
+    run.rounds[1].answer = "cut \ud83d"
+    save_run(run)
+    assert load_run(run.run_id).answer == "cut ?"
+
+
+def test_the_runs_view_has_the_delivered_answer():
+    saved_run(delivered_round=0)
+    assert value("SELECT [answer, stop_reason] FROM runs") == ["Because.", "accepted"]
+
+
+def test_runs_load_in_the_order_asked_for():
+    first, second = saved_run(), saved_run()
+    assert load_runs([second.run_id, "gone", first.run_id]) == [second, first]
+    with pytest.raises(RedraftError, match="no run with the id gone"):
+        load_run("gone")
+
+
+def test_a_new_score_replaces_only_one_of_the_same_version():
+    run = saved_run(scores=[])
+    for version, score in [("a", None), ("a", 4), ("b", 2)]:
+        grade = Score(round=0, scorer="judge", scorer_version=version, value=score)
+        history.append(score_rows(run.run_id, [grade]))
+        if score is None:
+            assert load_run(run.run_id).scores[0].unscored
+    assert [(s.scorer_version, s.value) for s in load_run(run.run_id).scores] == [
+        ("a", 4),
+        ("b", 2),
+    ]
+
+
+def test_the_last_thumb_counts():
+    run = saved_run()
+    give_feedback(run.run_id, "up")
+    give_feedback(run.run_id, "down", "Wrong.")
+    assert load_feedback(run.run_id)["thumb"] == "down"
+    assert value("SELECT count(*) FROM feedback") == 1
+
+
+def test_a_superseded_run_leaves_the_views_but_its_spend_stays():
+    supersede([saved_run().run_id])
+    for view in ("runs", "rounds", "scores", "issues"):
+        assert value(f"SELECT count(*) FROM {view}") == 0
+    assert value("SELECT sum(cost) FROM calls") == 0.25
+
+
+def test_a_pasted_key_is_not_stored(home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-live-4815162342")
+    run = saved_run("Is sk-live-4815162342 valid?")
+    with ReplyCache() as cache:
+        cache.put("k", {"reply": "sk-live-4815162342"})
+    assert not any(b"4815162342" in f.read_bytes() for f in home.rglob("*") if f.is_file())
+    assert load_run(run.run_id).question == "Is [redacted] valid?"
+
+
+def test_a_failed_transaction_leaves_nothing():
+    with pytest.raises(ZeroDivisionError), history.transaction():
+        save_variant(Variant(name="half"))
+        raise ZeroDivisionError
+    with pytest.raises(UnknownVariant):
+        load_variant("half")
+
+
+def test_each_edit_of_a_variant_is_one_new_version():
+    def save(number):
+        return save_variant(Variant(name="v", system=str(number))).version
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(save, range(12))) == list(range(1, 13))
+    assert save_variant(load_variant("v")).version == 12
+    assert save_variant(load_variant("v", 1)).version == 13
+
+
+WORKER = """
+from redraft import history
+from redraft.history.variants import save_variant
+from redraft.records import Variant
+from support.samples import saved_run
+
+for number in range(10):
+    run = saved_run()
+    with history.read() as db:
+        assert db.value("SELECT count(*) FROM runs WHERE run_id = ?", [run.run_id]) == 1
+save_variant(Variant(name="shared", system=run.run_id))
+"""
+
+
+def test_processes_write_and_read_at_once(request):
+    tests = request.config.rootpath / "tests"
+    workers = [subprocess.Popen([sys.executable, "-c", WORKER], cwd=tests) for _ in range(3)]
+    own = 0
+    while any(worker.poll() is None for worker in workers):
+        load_run(saved_run().run_id)
+        own += 1
+    assert [worker.returncode for worker in workers] == [0, 0, 0]
+    assert value("SELECT [count(*), count(DISTINCT run_id)] FROM runs") == [30 + own] * 2
+    assert value("SELECT count(*) FROM rounds") == 2 * (30 + own)
+    assert value("SELECT list(version ORDER BY version) FROM variants") == [1, 2, 3]
+
+
+def digests(home):
+    files = [*home.glob("history.duckdb*"), *home.glob("spool/*")]
+    return {file.name: hashlib.sha256(file.read_bytes()).digest() for file in files}
+
+
+@pytest.mark.parametrize("left_a_log", [False, True])
+def test_a_newer_history_is_refused_untouched(home, left_a_log):
+    load_run(saved_run().run_id)
+    history.close()
+    with duckdb.connect(home / "history.duckdb") as newer:
+        if left_a_log:
+            newer.execute("PRAGMA disable_checkpoint_on_shutdown")
+        newer.execute("INSERT INTO store.migrations VALUES (999, now())")
+    saved_run()
+    before = digests(home)
+    assert ("history.duckdb.wal" in before) == left_a_log
+    with pytest.raises(history.NewerHistory, match="Upgrade Redraft"):
+        value("SELECT 1")
+    assert digests(home) == before
+
+
+def test_a_newer_spool_file_is_refused_untouched(home):
+    saved_run()
+    [file] = home.glob("spool/*.rows")
+    file.rename(file.with_name("1-a.v999.rows"))
+    with pytest.raises(history.NewerHistory):
+        value("SELECT 1")
+    assert list(digests(home)) == ["1-a.v999.rows"]
+
+
+def test_a_migration_applies_once_and_whole(tmp_path, monkeypatch):
+    run = saved_run()
+    load_run(run.run_id)
+    history.close()
+    step = tmp_path / "900_more.sql"
+    with_step = migrate.migrations() | {900: step}
+    monkeypatch.setattr(migrate, "migrations", lambda: with_step)
+    step.write_text("CREATE TABLE store.more (a INTEGER); SELECT error('broken');")
+    with pytest.raises(history.HistoryError, match="broken"):
+        value("SELECT 1")
+    step.write_text("CREATE TABLE store.more (a INTEGER); INSERT INTO store.more VALUES (1);")
+    for _ in range(2):
+        assert value("SELECT count(*) FROM store.more") == 1
+        history.close()
+    assert load_run(run.run_id) == run
+
+
+def test_a_file_that_is_no_database_gets_a_plain_message(home):
+    home.mkdir()
+    (home / "history.duckdb").write_bytes(b"not a database" * 1000)
+    with pytest.raises(history.HistoryError, match="can't be used"):
+        value("SELECT 1")
+    assert (home / "history.duckdb").read_bytes() == b"not a database" * 1000

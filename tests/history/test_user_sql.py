@@ -1,0 +1,81 @@
+import io
+import threading
+
+import pandas as pd
+import pytest
+
+import redraft
+from redraft import history
+from redraft.history.example_queries import EXAMPLE_QUERIES
+from redraft.history.runs import load_run
+from redraft.history.user_sql import QueryError, run_query
+from support.samples import saved_run
+
+ENDLESS = "SELECT sum(hash(range)) FROM range(10000000000000)"
+
+
+def test_a_query_sees_what_was_just_written(home):
+    saved_run(answer="=1+1")
+    result = run_query("SELECT answer, sum(revisions) AS n, 0.5 AS n FROM runs GROUP BY ALL;")
+    assert result.rows() == [{"answer": "=1+1", "n": 1, "n_2": 0.5}]
+    assert b"'=1+1" in result.csv()
+    assert pd.read_parquet(io.BytesIO(result.parquet()))["answer"].tolist() == ["=1+1"]
+    assert not list((home / "scratch").iterdir())
+
+
+def test_python_gets_a_data_frame():
+    saved_run()
+    assert redraft.sql("SELECT round FROM rounds ORDER BY 1")["round"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT 1; DELETE FROM store.rounds", "Only one SELECT"),
+        ("COPY runs TO '{folder}/out.csv'", "Only one SELECT"),
+        ("SET enable_external_access = true", "Only one SELECT"),
+        ("FROM read_text('{folder}/private.txt')", "not files"),
+        ("SELECT repeat('x', 1000000000) FROM range(9)", "300 MB of memory"),
+        ("SELECT nonsense FROM runs", "nonsense"),
+    ],
+)
+def test_what_a_query_may_not_do(tmp_path, query, message):
+    run = saved_run()
+    (tmp_path / "private.txt").write_text("private")
+    with pytest.raises(QueryError, match=message):
+        run_query(query.format(folder=tmp_path), memory_mb=300)
+    assert load_run(run.run_id) == run
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_an_endless_query_is_stopped_and_holds_no_one_up(home):
+    errors = []
+
+    def endless():
+        with pytest.raises(QueryError) as stopped:
+            run_query(ENDLESS, seconds=2)
+        errors.append(str(stopped.value))
+
+    thread = threading.Thread(target=endless)
+    thread.start()
+    while thread.is_alive() and not list(home.glob("scratch/*/ready")):
+        thread.join(0.01)
+    with history.transaction() as db:
+        assert db.value("SELECT count(*) FROM runs") == 0
+    thread.join()
+    assert errors == ["The query was stopped at its time limit of 2 seconds."]
+
+
+def test_a_long_result_is_cut_and_says_so():
+    result = run_query("FROM range(1000000000)", max_rows=10)
+    assert (result.table.num_rows, result.truncated) == (10, True)
+
+
+def test_the_examples_give_the_right_figures():
+    saved_run()
+    with history.read() as db:
+        results = {name: db.rows(query) for name, query in EXAMPLE_QUERIES.items()}
+    assert results["Spend by day"][0]["dollars"] == 0.25
+    assert results["What critics find"] == [{"category": "depth", "issues": 1, "major": 1}]
+    assert results["Scores by variant"][0]["mean"] == 1
+    assert results["Broken by revision"] == []
