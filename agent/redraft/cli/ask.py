@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
-from redraft.records import Case, Run, Variant
+from redraft.records import Case, Run
+from redraft.runs.asking import choose_variant
 from redraft.runs.live import LiveRun, run_now
 from redraft.runs.prepare import prepare
-from redraft.runs.variants import override, resolve_variant
 from redraft.runs.wording import format_cost, round_label, stop_label
 
 app = typer.Typer()
@@ -42,8 +42,8 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer one question. Flags override the variant."""
-    chosen = override(
-        resolve_variant(variant) if variant else Variant(name=strategy or "reflect"),
+    chosen = choose_variant(
+        variant,
         system=system,
         strategy=strategy,
         model=model,
@@ -85,8 +85,7 @@ def _summarise(run: Run) -> None:
     say("")
     for each in run.rounds:
         if critique := each.critique:
-            say(
-                f"{round_label(run, each)}: {critique.score}/5, {critique.verdict}. {critique.summary}"
-            )
+            verdict = f"{critique.score}/5, {critique.verdict}"
+            say(f"{round_label(run, each)}: {verdict}. {critique.summary}")
     say(f"{stop_label(run.stop_reason)}. {run.stop_detail}".strip())
     say(f"Cost: {format_cost(run.cost)}. Run {run.run_id}.")

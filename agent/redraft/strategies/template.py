@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 
 from redraft.records import Case, Message, RedraftError, Variant
+from redraft.tables import column_key
+from redraft.tables.fields import field_for
 
 # A name starts like a word and holds no quote or colon, so JSON in double braces is left alone.
 _PLACEHOLDER = re.compile(r"\{\{ {0,8}(\w[\w .\-/()#%?&]{0,120})\}\}")
-_HIDDEN = ("expected", "expected_answer", "expected_behaviour", "went_wrong")
+_HIDDEN = ("expected", "expected_behaviour", "went_wrong")
 
 
 class TemplateError(RedraftError):
@@ -20,23 +22,22 @@ def template_names(variant: Variant) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in found))
 
 
-def uses_input(variant: Variant) -> bool:
-    return "input" in map(_key, template_names(variant))
+def uses_input(variant: Variant, columns: Iterable[str] = ()) -> bool:
+    """Whether it needs a question. One of `columns` called, say, "message" is not the question."""
+    known = [*columns, "input"]
+    return any(_column(name, known) == "input" for name in template_names(variant))
 
 
 def check_names(variant: Variant, columns: Iterable[str]) -> None:
     """Raise unless each name is one of `columns`, such as `input`, `context` and a case's vars."""
-    columns = list(columns)
-    known = set(map(_key, columns))
-    if "input" in known:
-        known.add("question")
+    known = list(columns)
     for name in template_names(variant):
-        if _key(name) in known:
+        if _column(name, known):
             continue
         used = f"The variant '{variant.name}' uses {{{{{name}}}}}"
-        if _key(name) in _HIDDEN:
+        if field_for(name) in _HIDDEN:
             raise TemplateError(f"{used}, which would show the model what its answer is held to.")
-        raise TemplateError(f"{used}, but there is no such column. There is: {', '.join(columns)}.")
+        raise TemplateError(f"{used}, but there is no such column. There is: {', '.join(known)}.")
 
 
 def case_values(case: Case) -> dict[str, str]:
@@ -47,11 +48,10 @@ def case_values(case: Case) -> dict[str, str]:
 
 def fill(template: str, values: dict[str, str]) -> str:
     """Fill each name once: what is put in is not searched for names again."""
-    loosely = {"question": values.get("input", "")} | {_key(k): v for k, v in values.items()}
 
     def value(match: re.Match[str]) -> str:
-        name = match[1].strip()
-        return values[name] if name in values else loosely.get(_key(name), match[0])
+        column = _column(match[1].strip(), list(values))
+        return values[column] if column else match[0]
 
     return _PLACEHOLDER.sub(value, template)
 
@@ -60,12 +60,12 @@ def opening_messages(variant: Variant, case: Case) -> list[Message]:
     """The system prompt, earlier turns and question. What no template placed is added."""
     values = case_values(case)
     check_names(variant, values)
-    placed = set(map(_key, template_names(variant)))
+    placed = {_column(name, list(values)) for name in template_names(variant)}
     system = [fill(variant.system, values)]
     if case.instructions and "instructions" not in placed:
         system.append(case.instructions)
     question = fill(variant.prompt, values)
-    if not question.strip() or (uses_input(variant) and not case.input.strip()):
+    if not question.strip() or ("input" in placed and not case.input.strip()):
         raise TemplateError("The question is empty, so nothing was sent to a model.")
     if case.context and "context" not in placed:
         question = f"<context>\n{case.context}\n</context>\n\n{question}"
@@ -77,5 +77,10 @@ def opening_messages(variant: Variant, case: Case) -> list[Message]:
     ]
 
 
-def _key(name: str) -> str:
-    return "_".join(name.replace("_", " ").casefold().split())
+def _column(name: str, columns: list[str]) -> str | None:
+    """The column that a name means. A sheet's "Question" column has become `input` by now."""
+    if name in columns:
+        return name
+    alike = (column for column in columns if column_key(column) == column_key(name))
+    field = field_for(name)
+    return next(alike, field if field in columns else None)

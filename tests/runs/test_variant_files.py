@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from redraft.history.variants import save_variant, starter_variants
+from redraft.records import RedraftError, Variant
+from redraft.runs.prepare import check_variant
+from redraft.runs.variants import override, resolve_variant, variant_from_yaml, variant_to_yaml
+
+
+def test_only_a_name_is_required():
+    variant = variant_from_yaml("name: plain")
+    assert (variant.prompt, variant.strategy) == ("{{input}}", "reflect")
+    assert (variant.max_revisions, variant.tools) == (3, [])
+
+
+@settings(max_examples=100, derandomize=True)
+@given(st.text(), st.text(min_size=1))
+def test_export_then_import_changes_nothing(system, prompt):
+    variant = Variant(name="007", system=system, prompt=prompt, tools=["datetime"], temperature=0)
+    assert variant_from_yaml(variant_to_yaml(variant).encode()) == variant
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_files_read_as_windows_saves_them(encoding):
+    assert variant_from_yaml("Name: café\r\nsystem:\r\n".encode(encoding)).name == "café"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("system: hi", "name: Field required"),
+        ("name: a\ntemprature: 1", "temprature: no such key"),
+        ("name: a\nstrategy: guess", "no strategy called 'guess'"),
+        ("name: a\nmax_revisions: -1", "max_revisions"),
+        ("name: a\nprompt: {{input}}", "Put quotes around"),
+        ("name: a\nsystem: one\nsystem: two", "'system' twice"),
+        ("name: a\nrequirements: [equals]", "needs the expected answer"),
+        ("name: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("- name: a", "keys and values"),
+        ("name: " + "[" * 5000, "nests more than 20"),
+        ("a: &a [1, 1]\nb: [*a, *a]", "anchor"),
+        ("#" * 1_000_001, "too large"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_a_bad_file_names_its_fault(content, message):
+    with pytest.raises(RedraftError, match=message):
+        variant_from_yaml(content)
+
+
+def test_names_versions_and_files_resolve(tmp_path):
+    first = save_variant(Variant(name="mine"))
+    second = save_variant(Variant(name="mine", system="Be brief."))
+    assert (resolve_variant("mine@1"), resolve_variant("mine")) == (first, second)
+    (tmp_path / "v.yaml").write_text("name: filed")
+    assert resolve_variant(str(tmp_path / "v.yaml")).name == "filed"
+    with pytest.raises(RedraftError, match=r"neither a saved variant.*mine"):
+        resolve_variant("mien")
+
+
+def test_a_changed_variant_no_longer_claims_its_version():
+    saved = save_variant(Variant(name="mine", max_revisions=2))
+    assert override(saved, system=None, max_revisions=2).version == 1
+    assert override(saved, max_revisions=0).version is None
+
+
+def test_the_starters_are_sound():
+    assert {"direct", "reflect"} <= starter_variants().keys()
+    for variant in starter_variants().values():
+        check_variant(variant)
