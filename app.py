@@ -8,6 +8,8 @@ from starlette.middleware import Middleware
 
 from redraft.api.access import load_access
 from redraft.api.guard import Guard
+from redraft.api.routes import api_routes
+from redraft.api.service import Service
 from redraft.records import RedraftError
 
 PAGES = Path(__file__).resolve().parent / "pages"
@@ -28,9 +30,14 @@ def show_plainly(error: Exception) -> bool:
 
 try:
     access = load_access(st.get_option("server.address"))
+    service = Service()
 except RedraftError as error:
     sys.exit(str(error))
 
 app = st.App(
-    PAGES / "shell.py", middleware=[Middleware(Guard, access=access)], on_script_error=show_plainly
+    PAGES / "shell.py",
+    routes=api_routes(service),
+    middleware=[Middleware(Guard, access=access)],
+    lifespan=service.lifespan,
+    on_script_error=show_plainly,
 )

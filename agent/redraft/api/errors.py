@@ -37,8 +37,17 @@ class ApiError(RedraftError):
         return JSONResponse(self.body(), self.status, self.headers)
 
 
-def client_gone() -> ApiError:
-    return ApiError(499, "client_disconnected", "The client closed the connection.")
+def as_api_error(error: BaseException) -> ApiError:
+    from redraft.history import HistoryError
+    from redraft.runs.jobs import describe_failure
+
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, asyncio.CancelledError):
+        return ApiError(503, "shutting_down", "Redraft is shutting down.")
+    if isinstance(error, HistoryError):
+        return ApiError(503, "storage_unavailable", str(error))
+    return ApiError(500, "internal_error", describe_failure(error))
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -58,5 +67,5 @@ async def read_body(request: Request, limit: int) -> bytes:
         message = f"The request's body did not arrive within {BODY_SECONDS} seconds."
         raise ApiError(408, "body_too_slow", message) from None
     except ClientDisconnect:
-        raise client_gone() from None
+        raise ApiError(400, "body_cut_short", "The connection closed early.") from None
     return bytes(body)

@@ -9,6 +9,7 @@ from redraft.history.connection import read, transaction
 from redraft.history.database import Row
 from redraft.history.spool import Rows
 from redraft.records import UNFINISHED, now
+from redraft.scorers.scoring import JUDGE_FAILED
 
 _ANSWERED = f"(stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL)"
 
@@ -30,8 +31,11 @@ _VALUES = f"""
         FROM live JOIN store.scores s ON s.run_id = live.run_id AND s.round = delivered_round
         WHERE answered AND s.scorer = $judge AND s.scorer_version = $judge_version
     ),
-    members AS (SELECT user_id, arm FROM store.assignments WHERE experiment = $experiment),
-    observed AS (SELECT * FROM seen JOIN members USING (user_id) WHERE value IS NOT NULL)
+    members AS (SELECT * FROM store.assignments WHERE experiment = $experiment),
+    observed AS (
+        SELECT * FROM seen JOIN members USING (user_id)
+        WHERE value IS NOT NULL AND seen_at >= assigned_at
+    )
 """
 _SAMPLE = """
     count(*) AS n, favg(value) AS mean, var_pop(value) * count(*) AS squares,
@@ -100,17 +104,21 @@ def outcome_rows(
     return {"outcomes": [row | about]}
 
 
-def is_assigned(experiment: str, user: str) -> bool:
+def assigned_users(experiment: str) -> set[str]:
     with read() as db:
-        query = "SELECT count(*) FROM store.assignments WHERE experiment = ? AND user_id = ?"
-        return bool(db.value(query, [experiment, user]))
+        query = "SELECT user_id FROM store.assignments WHERE experiment = ?"
+        return {user for (user,) in db.execute(query, [experiment]).fetchall()}
 
 
-def latest_assignments(limit: int) -> list[tuple[str, str]]:
-    """Pairs of experiment and user, newest first."""
+def stray_outcomes(experiment: str) -> int:
+    """How many outcomes don't count, because their user had not been assigned by then."""
     with read() as db:
-        query = "SELECT experiment, user_id FROM store.assignments ORDER BY assigned_at DESC"
-        return db.execute(f"{query} LIMIT {limit:d}").fetchall()
+        return db.value(
+            """SELECT count(*) FROM store.outcomes LEFT JOIN store.assignments
+            USING (experiment, user_id)
+            WHERE experiment = ? AND (assigned_at IS NULL OR given_at < assigned_at)""",
+            [experiment],
+        )
 
 
 def run_owner(run_id: str) -> tuple[str | None, str | None] | None:
@@ -154,7 +162,8 @@ def samples_over_time(experiment: str, judge: Scorer | None, metric: str, looks:
         return db.rows(
             f"""WITH {_VALUES},
             chosen AS MATERIALIZED (
-                SELECT hash(user_id) AS who, arm, value, seen_at FROM observed WHERE metric = $metric
+                SELECT hash(user_id) AS who, arm, value, seen_at
+                FROM observed WHERE metric = $metric
             ),
             looks AS (
                 SELECT DISTINCT unnest(quantile_disc(seen_at, {shares})) AS looked_at FROM chosen
@@ -186,18 +195,26 @@ def runs_to_judge(experiment: str, judge: Scorer, share: float, limit: int) -> l
     """The oldest answered runs in the judged share that the judge has not yet graded.
 
     The share is picked by a hash of the run's id, so it can't depend on the arm or the answer.
+    A run whose judging failed is offered again every ten minutes, for a day.
     """
     with read() as db:
         return db.column(
             f"""SELECT run_id FROM store.run_facts r
             ANTI JOIN (
                 SELECT run_id FROM store.scores
-                WHERE scorer = $judge AND scorer_version = $judge_version
+                WHERE scorer = $judge AND scorer_version = $judge_version AND NOT (
+                    value IS NULL AND starts_with(reason, $failed)
+                    AND scored_at < $now - INTERVAL 10 MINUTE
+                    AND run_id IN (
+                        SELECT run_id FROM store.run_ends WHERE finished_at > $now - INTERVAL 1 DAY
+                    )
+                )
             ) USING (run_id)
             WHERE experiment = $experiment AND {_ANSWERED}
                 AND ('0x' || sha256('judge:' || run_id)[:8])::BIGINT < $share * 4294967296
             ORDER BY started_at, run_id LIMIT {limit:d}""",
-            _about(experiment, judge) | {"share": float(share)},
+            _about(experiment, judge)
+            | {"share": float(share), "failed": JUDGE_FAILED, "now": now()},
         )
 
 
@@ -207,7 +224,8 @@ def judged_counts(experiment: str, judge: Scorer) -> Row:
         return db.rows(
             """SELECT count(value) AS scored, count(*) - count(value) AS unscored
             FROM store.scores JOIN store.run_starts USING (run_id)
-            WHERE experiment = $experiment AND scorer = $judge AND scorer_version = $judge_version""",
+            WHERE experiment = $experiment
+                AND scorer = $judge AND scorer_version = $judge_version""",
             _about(experiment, judge),
         )[0]
 

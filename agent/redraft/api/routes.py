@@ -1,0 +1,115 @@
+"""The API's operations, and what every request to them goes through."""
+
+from functools import partial
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from redraft.api import chat, schemas, tracking
+from redraft.api.errors import ApiError, as_api_error, read_body
+from redraft.api.guard import API_PREFIX
+from redraft.api.openapi import Operation, describe
+from redraft.api.receipts import key_of
+from redraft.api.service import Service, overloaded
+from redraft.experiments.routing import UnknownModel, UserNeeded
+
+_ANY_METHOD = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+
+
+async def list_models(service: Service) -> schemas.ModelList:
+    kinds = (await service.directory()).kinds()
+    return schemas.ModelList(data=[schemas.Model(id=name, kind=kinds[name]) for name in kinds])
+
+
+async def retrieve_model(service: Service, model: str) -> schemas.Model:
+    directory = await service.directory()
+    directory.route(model, user="anyone")
+    return schemas.Model(id=model, kind=directory.kinds().get(model, "variant"))
+
+
+OPERATIONS = (
+    Operation(
+        "POST",
+        "/chat/completions",
+        "Answer with a variant, a live name or the user's arm of an experiment",
+        chat.create_chat_completion,
+        schemas.ChatRequest,
+        schemas.ChatCompletion,
+    ),
+    Operation("GET", "/models", "List what `model` can name", list_models, None, schemas.ModelList),
+    Operation("GET", "/models/{model:path}", "Look up a name", retrieve_model, None, schemas.Model),
+    Operation(
+        "POST",
+        "/assign",
+        "Assign a user and get their variant, to call the model yourself",
+        tracking.assign,
+        schemas.AssignRequest,
+        schemas.Assignment,
+    ),
+    Operation(
+        "POST",
+        "/runs",
+        "Log a run made elsewhere",
+        tracking.log_run,
+        schemas.LoggedRun,
+        schemas.RunReceipt,
+    ),
+    Operation(
+        "POST",
+        "/outcomes",
+        "Record feedback or an outcome, on a run or a user",
+        tracking.record_outcome,
+        schemas.OutcomeRequest,
+        schemas.OutcomeReceipt,
+    ),
+)
+
+
+def api_routes(service: Service) -> list[BaseRoute]:
+    """Everything under /v1, so that a wrong path or method gets JSON and never the app's page."""
+    return [
+        *(
+            Route(API_PREFIX + each.path, partial(_serve, service, each), methods=_ANY_METHOD)
+            for each in OPERATIONS
+        ),
+        Route(f"{API_PREFIX}/openapi.json", lambda _: JSONResponse(describe(OPERATIONS))),
+        Route(API_PREFIX, _no_such_path, methods=_ANY_METHOD),
+        Route(API_PREFIX + "/{rest:path}", _no_such_path, methods=_ANY_METHOD),
+    ]
+
+
+async def _no_such_path(request: Request) -> Response:
+    asked = f"{request.method} {request.scope['path'][:100]}"
+    message = f"There is no {asked}. {API_PREFIX}/openapi.json lists what there is."
+    return ApiError(404, "not_found", message).response()
+
+
+async def _serve(service: Service, operation: Operation, request: Request) -> Response:
+    if service.requests_in_hand >= service.limits.requests:
+        return overloaded(f"{service.limits.requests} requests").response()
+    service.requests_in_hand += 1
+    try:
+        result = await _handle(service, operation, request)
+    except UnknownModel as error:
+        return ApiError(404, "model_not_found", str(error), "model").response()
+    except UserNeeded as error:
+        return ApiError(400, "user_required", str(error), "user").response()
+    except Exception as error:
+        return as_api_error(error).response()
+    finally:
+        service.requests_in_hand -= 1
+    return JSONResponse(result.model_dump()) if isinstance(result, BaseModel) else result
+
+
+async def _handle(service: Service, operation: Operation, request: Request) -> Response | BaseModel:
+    if request.method != operation.method:
+        error = ApiError(405, "method_not_allowed", f"Use {operation.method} here.")
+        error.headers["Allow"] = operation.method
+        raise error
+    if operation.takes is None:
+        return await operation.handler(service, **request.path_params)
+    raw = await read_body(request, service.limits.body_bytes)
+    body = schemas.parse(operation.takes, raw)
+    return await operation.handler(service, body, key_of(request, raw))

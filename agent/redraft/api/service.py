@@ -1,0 +1,152 @@
+"""What the API keeps between requests, so that a request seldom has to open the history."""
+
+import asyncio
+import logging
+import os
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+from redraft import history
+from redraft.api.errors import ApiError
+from redraft.api.receipts import Receipts
+from redraft.experiments.judging import judge_waiting_runs
+from redraft.experiments.routing import Directory, Route
+from redraft.history import experiments as store
+from redraft.history.changes import change_mark
+from redraft.models import Gateway
+from redraft.records import RedraftError, Run
+from redraft.runs.jobs import describe_failure
+
+RUNS_REMEMBERED = 100_000
+JUDGE_REST_SECONDS = 5.0
+_JUDGE_IDLE_SECONDS = 60.0
+_TIDY_SECONDS = 6 * 3600.0
+
+Owner = tuple[str | None, str | None]
+"""A run's experiment and user."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Past any of these a request is refused at once; nothing queues."""
+
+    body_bytes: int = 1_000_000
+    runs: int = 64
+    requests: int = 256
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        given = {}
+        for field in cls.__dataclass_fields__:
+            name = f"REDRAFT_API_MAX_{field.upper()}"
+            if text := os.environ.get(name, "").strip():
+                if not text.isdecimal() or int(text) < 1:
+                    raise RedraftError(f"{name} must be a whole number above zero, not '{text}'.")
+                given[field] = int(text)
+        return cls(**given)
+
+
+def overloaded(what: str) -> ApiError:
+    return ApiError(429, "overloaded", f"Redraft is busy with {what}. Try again in a moment.")
+
+
+class Service:
+    """One for each app. All of it is used from the server's event loop."""
+
+    gateway: Gateway
+
+    def __init__(self, limits: Limits | None = None) -> None:
+        self.limits = limits or Limits.from_environment()
+        self.receipts = Receipts()
+        self.requests_in_hand = 0
+        self._runs: set[asyncio.Task[Run]] = set()
+        self._directory: Directory | None = None
+        self._loading = asyncio.Lock()
+        self._assigned: dict[str, set[str]] = {}
+        self._owners: OrderedDict[str, Owner] = OrderedDict()
+        self._new_runs = asyncio.Event()
+
+    @asynccontextmanager
+    async def lifespan(self, _app: object) -> AsyncIterator[None]:
+        async with Gateway() as self.gateway:
+            background = [asyncio.create_task(each) for each in (self._judge(), self._tidy())]
+            try:
+                yield
+            finally:
+                tasks = [*background, *self._runs]
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def directory(self) -> Directory:
+        """What `model` can name. Any process's change is seen by the very next request."""
+        if self._directory is None or self._directory.mark != change_mark():
+            async with self._loading:
+                if self._directory is None or self._directory.mark != change_mark():
+                    # The change may be a restore or a deletion, so nothing is kept from before.
+                    await self.receipts.reload()
+                    self._directory, self._assigned, self._owners = await asyncio.to_thread(_load)
+        return self._directory
+
+    def is_assigned(self, experiment: str, user: str) -> bool:
+        return user in self._assigned.get(experiment, ())
+
+    async def enrol(self, route: Route, user: str | None) -> None:
+        """Store a user's first assignment. It comes before the run, which may fail."""
+        if route.experiment and user and not self.is_assigned(route.experiment.name, user):
+            await history.save(store.assignment_rows(route.experiment.name, user, route.arm.name))
+            self._assigned.setdefault(route.experiment.name, set()).add(user)
+
+    def start_run(self, work: Coroutine[Any, Any, Run]) -> asyncio.Task[Run]:
+        if len(self._runs) >= self.limits.runs:
+            work.close()
+            raise overloaded(f"{self.limits.runs} runs")
+        task = asyncio.create_task(work)
+        self._runs.add(task)
+        task.add_done_callback(self._runs.discard)
+        # Its client may have gone, and the failure is in the history already.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
+
+    def remember(self, run: Run) -> None:
+        self._owners[run.run_id] = run.experiment, run.user_id
+        if len(self._owners) > RUNS_REMEMBERED:
+            self._owners.popitem(last=False)
+        if run.experiment:
+            self._new_runs.set()
+
+    async def owner(self, run_id: str) -> Owner | None:
+        return self._owners.get(run_id) or await asyncio.to_thread(store.run_owner, run_id)
+
+    async def _judge(self) -> None:
+        last_failure = ""
+        while True:
+            self._new_runs.clear()
+            try:
+                if await judge_waiting_runs():
+                    continue
+            except Exception as error:  # The worker must outlive a full disk or a busy history.
+                if (failure := describe_failure(error)) != last_failure:
+                    logging.getLogger("redraft").warning("Live runs can't be judged. %s", failure)
+                last_failure = failure
+            await asyncio.sleep(JUDGE_REST_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._new_runs.wait(), _JUDGE_IDLE_SECONDS)
+
+    async def _tidy(self) -> None:
+        while True:
+            await asyncio.sleep(_TIDY_SECONDS)
+            with suppress(history.HistoryError):
+                await self.receipts.reload()
+
+
+def _load() -> tuple[Directory, dict[str, set[str]], OrderedDict[str, Owner]]:
+    with history.read():
+        directory = Directory.load()
+        running = [name for name, each in directory.experiments.items() if each.status == "running"]
+        assigned = {name: store.assigned_users(name) for name in running}
+        runs = reversed(store.latest_run_owners(RUNS_REMEMBERED))
+    return directory, assigned, OrderedDict((run[0], run[1:]) for run in runs)

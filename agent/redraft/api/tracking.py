@@ -1,0 +1,154 @@
+"""Assigning users, logging runs made elsewhere, and recording outcomes."""
+
+from typing import Any
+
+from redraft import history
+from redraft.api import schemas
+from redraft.api.errors import ApiError
+from redraft.api.receipts import Key
+from redraft.api.service import Service
+from redraft.experiments.routing import Directory, Route
+from redraft.history.experiments import outcome_rows
+from redraft.history.runs import feedback_rows, run_rows
+from redraft.records import Call, Case, Round, Run, fingerprint
+
+
+def served(route: Route) -> dict[str, Any]:
+    return {
+        "experiment": route.experiment.name if route.experiment else None,
+        "arm": route.arm.name,
+        "variant": route.arm.variant.name,
+        "version": route.arm.variant.version,
+    }
+
+
+def live_run(route: Route, case: Case, user: str | None) -> Run:
+    experiment = route.experiment.name if route.experiment else None
+    details = {"arm": route.arm.name} if experiment else {}
+    variant = route.arm.variant
+    return Run(
+        source="live",
+        case=case,
+        variant=variant,
+        experiment=experiment,
+        user_id=user,
+        details=details,
+    )
+
+
+async def assign(
+    service: Service, body: schemas.AssignRequest, _: Key | None
+) -> schemas.Assignment:
+    route = (await service.directory()).route(body.model, body.user)
+    await service.enrol(route, body.user)
+    definition = route.arm.variant.model_dump(mode="json")
+    return schemas.Assignment(**served(route), definition=definition)
+
+
+async def log_run(service: Service, body: schemas.LoggedRun, key: Key | None) -> schemas.RunReceipt:
+    directory = await service.directory()
+    async with service.receipts.turn(key) as earlier:
+        if earlier:
+            return schemas.RunReceipt(**earlier)
+        route = _route_as_served(directory, body)
+        run = live_run(route, body.as_case(), body.user)
+        _fill_in(run, body)
+        receipt = schemas.RunReceipt(**served(route), run_id=run.run_id)
+        await service.enrol(route, body.user)
+        receipt_rows = service.receipts.rows(key, receipt.model_dump())
+        await history.save(history.merge(run_rows(run), receipt_rows))
+        service.remember(run)
+        return receipt
+
+
+def _route_as_served(directory: Directory, body: schemas.LoggedRun) -> Route:
+    route = directory.route(body.model, body.user)
+    if body.arm in (None, route.arm.name):
+        return route
+    experiment = directory.experiments.get(body.model)
+    arms = {arm.name: arm for arm in experiment.arms} if experiment else {}
+    if route.experiment is None and body.arm in arms:
+        return Route(arms[body.arm])  # It was paused or stopped while this run was being made.
+    raise ApiError(
+        409,
+        "wrong_arm",
+        f"This user gets '{route.arm.name}', not '{body.arm}', so the run was not stored. Check "
+        "how you assign users. To keep the run all the same, log it with its variant as `model`.",
+        "arm",
+    )
+
+
+def _fill_in(run: Run, body: schemas.LoggedRun) -> None:
+    run.model = body.answered_by or run.variant.model
+    run.seconds = body.seconds
+    run.details["made_elsewhere"] = True
+    run.calls = [
+        Call(
+            round=0,
+            role="author",
+            model=run.model or "unknown",
+            messages=[message.model_dump() for message in body.messages],
+            reply=body.answer or "",
+            error=body.error,
+            input_tokens=body.input_tokens,
+            output_tokens=body.output_tokens,
+            cost=body.cost,
+            seconds=body.seconds or 0.0,
+        )
+    ]
+    if body.answer is None:
+        run.stop_reason, run.stop_detail = "error", body.error or ""
+    else:
+        run.rounds = [Round(round=0, answer=body.answer)]
+        run.stop_reason, run.delivered_round = "done", 0
+
+
+async def record_outcome(
+    service: Service, body: schemas.OutcomeRequest, key: Key | None
+) -> schemas.OutcomeReceipt:
+    directory = await service.directory()
+    async with service.receipts.turn(key) as earlier:
+        if earlier:
+            return schemas.OutcomeReceipt(**earlier)
+        experiment, user, note = await _counts_in(service, directory, body)
+        values = body.values()
+        receipt = schemas.OutcomeReceipt(
+            recorded=values, experiment=None if note else experiment, note=note
+        )
+        # A run has one value of each metric. So has a user, unless keys tell their outcomes apart.
+        about = body.run_id or [body.experiment, experiment, user, key and key.key_hash]
+        rows = [
+            outcome_rows(
+                fingerprint([about, metric]),
+                metric,
+                value,
+                run_id=body.run_id,
+                experiment=experiment,
+                user=user,
+            )
+            for metric, value in values.items()
+        ]
+        if body.run_id and body.thumbs:
+            rows.append(feedback_rows(body.run_id, body.thumbs, body.comment or ""))
+        await history.save(history.merge(*rows, service.receipts.rows(key, receipt.model_dump())))
+        return receipt
+
+
+async def _counts_in(
+    service: Service, directory: Directory, body: schemas.OutcomeRequest
+) -> tuple[str | None, str | None, str | None]:
+    """The experiment and user to store an outcome under, and any reason why it won't count."""
+    if body.run_id:
+        if owner := await service.owner(body.run_id):
+            return *owner, None
+        raise ApiError(404, "run_not_found", f"No run has the id '{body.run_id}'.", "run_id")
+    name, user = str(body.experiment), str(body.user)
+    if name not in directory.experiments:
+        message = f"There is no experiment called '{name}'."
+        raise ApiError(404, "experiment_not_found", message, "experiment")
+    if directory.experiments[name].status != "running":
+        # Everyone now gets one variant, so this may say nothing about the user's arm.
+        return None, user, "The experiment is not running. A late outcome counts if it names a run."
+    if not service.is_assigned(name, user):
+        return name, user, "This user has not been assigned to an arm."
+    return name, user, None

@@ -1,0 +1,249 @@
+"""`redraft experiment`: run live experiments, and report on one or on an exported file."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.records import RedraftError
+
+if TYPE_CHECKING:
+    from redraft.experiments.analysis import MetricResult, Report
+    from redraft.experiments.definition import Experiment
+    from redraft.experiments.releases import Release
+
+app = typer.Typer(help="Run and read live A/B experiments.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="The experiment.")]
+Who = Annotated[str | None, typer.Option(help="The name to record. Default: your login.")]
+
+
+@app.command()
+def report(
+    name: Annotated[str | None, typer.Argument(help="The experiment.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="A sheet with the columns user, variant and value.")
+    ] = None,
+    baseline: Annotated[str | None, typer.Option(help="The arm to compare with.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(help="A file's planned split, as a=90,b=10. Default: even.")
+    ] = None,
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="A file's values are better when lower.")
+    ] = False,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's text encoding.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say whether there is a winner. It is safe to ask as often as you like."""
+    from redraft.experiments import summary
+
+    if (name is None) == (file is None):
+        raise RedraftError("Give either an experiment's name or --file.")
+    if file is None:
+        from redraft.experiments.definition import load_experiment
+        from redraft.experiments.live_report import report_on
+
+        if weights or lower_is_better:
+            raise RedraftError(
+                "--weights and --lower-is-better are for files. An experiment has its own."
+            )
+        found = report_on(load_experiment(str(name)), baseline)
+    else:
+        from redraft.experiments.files import COLUMNS, parse_weights, report_on_table
+        from redraft.tables import read_table
+
+        if baseline is None:
+            raise RedraftError("Give --baseline, the variant that the others are compared with.")
+        split = parse_weights(weights) if weights else None
+        table = read_table(file, hints=COLUMNS, sheet=sheet, encoding=encoding)
+        found = report_on_table(table, baseline, weights=split, lower_is_better=lower_is_better)
+        for note in table.notes:
+            say(note)
+
+    headline, cautions = summary.headline(found), summary.cautions(found)
+    if file and not weights and not found.sample_ratio_ok:
+        cautions.insert(0, "An even split was assumed. If you planned another, give --weights.")
+    if as_json:
+        print_json({"summary": headline, "cautions": cautions, **found.to_json()})
+        return
+    show("\n".join([headline, *cautions]))
+    _print_metric(found, found.primary, "primary")
+    for other in found.others:
+        if other.has_values:
+            _print_metric(found, other, "exploratory")
+
+
+def _print_metric(found: "Report", result: "MetricResult", role: str) -> None:
+    from redraft.experiments import summary
+
+    rows = summary.table(found, result)
+    show(f"\n{result.metric.title} ({role})")
+    print_table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+@app.command()
+def create(
+    name: Name,
+    variant: Annotated[
+        list[str], typer.Option(help="NAME, NAME@VERSION or a YAML file. The baseline comes first.")
+    ],
+    metric: Annotated[
+        str, typer.Option(help="judge, csat, thumbs, escalated, resolved, or a number of your own.")
+    ],
+    smallest_lift: Annotated[
+        float, typer.Option(help="The smallest gain worth having. For a rate, 5 points is 0.05.")
+    ],
+    weight: Annotated[
+        list[int] | None, typer.Option(help="One for each variant, in order. Default: even.")
+    ] = None,
+    lower_is_better: Annotated[
+        bool | None, typer.Option("--lower-is-better/--higher-is-better", show_default=False)
+    ] = None,
+    sd: Annotated[float | None, typer.Option(help="The spread expected between users.")] = None,
+    answering: Annotated[float, typer.Option(help="The share of users who will have a value.")] = 1,
+    judge: Annotated[str | None, typer.Option(help="Judge live runs with this judge.")] = None,
+    judge_share: Annotated[float, typer.Option(help="The share of runs to judge.")] = 0.1,
+    judge_cap: Annotated[float, typer.Option(help="The most to spend on it, in dollars.")] = 5,
+    who: Who = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Save a draft, and say how many users it needs."""
+    from redraft.experiments import lifecycle
+
+    draft = lifecycle.design_experiment(
+        name,
+        variant,
+        metric=metric,
+        smallest_lift=smallest_lift,
+        weights=weight or None,
+        lower_is_better=lower_is_better,
+        sd=sd,
+        answering=answering,
+        judge=judge,
+        judge_share=judge_share,
+        judge_cap=judge_cap,
+    )
+    saved = lifecycle.save_draft(draft, who)
+    _print_experiment(saved, as_json)
+    if saved.users_needed:
+        say(f"It needs about {saved.users_needed:,} users.")
+
+
+@app.command("list")
+def list_all(as_json: JsonFlag = False) -> None:
+    """List the experiments and the live names."""
+    from redraft.experiments.definition import list_experiments
+    from redraft.experiments.releases import live_names
+
+    experiments = list_experiments()
+    live = [_release_json(name, releases[-1]) for name, releases in live_names().items()]
+    if as_json:
+        print_json({"experiments": [_experiment_json(each) for each in experiments], "live": live})
+        return
+    print_table(
+        ["Experiment", "Status", "Metric", "Arms"],
+        [[e.name, e.status, e.metric, ", ".join(a.name for a in e.arms)] for e in experiments],
+    )
+    if live:
+        show("")
+        print_table(["Live name", "Variant", "Version", "From"], [list(r.values()) for r in live])
+
+
+@app.command()
+def start(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
+    """Start splitting users, or resume after a pause. The arms can't change from here on."""
+    from redraft.experiments import lifecycle
+
+    _print_experiment(lifecycle.start(name, who), as_json)
+
+
+@app.command()
+def pause(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
+    """Give everyone the baseline for now."""
+    from redraft.experiments import lifecycle
+
+    _print_experiment(lifecycle.pause(name, who), as_json)
+
+
+@app.command()
+def stop(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
+    """End it for good."""
+    from redraft.experiments import lifecycle
+
+    _print_experiment(lifecycle.stop(name, who), as_json)
+
+
+@app.command()
+def promote(
+    name: Name,
+    live_name: Annotated[str, typer.Option("--as", help="The stable name that clients use.")],
+    arm: Annotated[str | None, typer.Option(help="Default: the winner.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Allow an arm that has not won.")] = False,
+    who: Who = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Stop the experiment, and serve its winner under a live name."""
+    from redraft.experiments import lifecycle
+
+    _print_release(live_name, lifecycle.promote(name, live_name, arm, who, force=force), as_json)
+
+
+@app.command("roll-back")
+def roll_back(
+    live_name: Annotated[str, typer.Argument(help="The live name.")],
+    who: Who = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Serve what a live name served before its last promotion."""
+    from redraft.experiments import lifecycle
+
+    _print_release(live_name, lifecycle.roll_back(live_name, who), as_json)
+
+
+@app.command()
+def export(
+    name: Name,
+    metric: Annotated[str | None, typer.Option(help="Default: the primary metric.")] = None,
+) -> None:
+    """Print each user's arm and average as CSV, which `report --file` reads."""
+    from redraft.experiments.definition import load_experiment
+    from redraft.experiments.live_report import export_csv
+
+    sys.stdout.buffer.write(export_csv(load_experiment(name), metric))
+
+
+def _experiment_json(experiment: "Experiment") -> dict[str, object]:
+    arms = [
+        {"arm": a.name, "variant": a.variant.name, "version": a.variant.version, "weight": a.weight}
+        for a in experiment.arms
+    ]
+    shown = experiment.model_dump(include={"name", "status", "metric", "smallest_lift"})
+    return shown | {"arms": arms, "users_needed": experiment.users_needed}
+
+
+def _print_experiment(experiment: "Experiment", as_json: bool) -> None:
+    if as_json:
+        print_json(_experiment_json(experiment))
+    else:
+        show(f"{experiment.name}: {experiment.status}.")
+
+
+def _release_json(live_name: str, release: "Release") -> dict[str, object]:
+    variant = release.arm.variant
+    return {
+        "name": live_name,
+        "variant": variant.name,
+        "version": variant.version,
+        "experiment": release.experiment,
+    }
+
+
+def _print_release(live_name: str, release: "Release", as_json: bool) -> None:
+    if as_json:
+        print_json(_release_json(live_name, release))
+    else:
+        variant = release.arm.variant
+        show(f"{live_name} now serves {variant.name}, version {variant.version}.")

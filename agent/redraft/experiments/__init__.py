@@ -1,0 +1,1 @@
+"""Live traffic split between pinned variants by user, and what it shows."""

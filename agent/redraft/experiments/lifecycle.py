@@ -1,0 +1,235 @@
+"""Creating, starting, pausing and stopping an experiment; promoting an arm and rolling back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from redraft import history
+from redraft.experiments import summary
+from redraft.experiments.definition import (
+    Arm,
+    Experiment,
+    Status,
+    checked_name,
+    load_experiment,
+)
+from redraft.experiments.live_report import report_on
+from redraft.experiments.metrics import metric_named, usual_sd
+from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
+from redraft.experiments.routing import Directory, Kind
+from redraft.history import experiments as store
+from redraft.history.judges import load_judge
+from redraft.history.variants import save_variant
+from redraft.records import RedraftError, Variant
+from redraft.runs.prepare import explain, prepare
+from redraft.runs.variants import resolve_variant
+
+_KIND_NAMES = {"experiment": "an experiment", "live": "a live name", "variant": "a variant"}
+
+
+class NotTheWinner(RedraftError):
+    pass
+
+
+def design_experiment(
+    name: str,
+    variants: Sequence[str | Variant],
+    *,
+    metric: str,
+    smallest_lift: float,
+    weights: Sequence[int] | None = None,
+    lower_is_better: bool | None = None,
+    sd: float | None = None,
+    answering: float = 1.0,
+    judge: str | None = None,
+    judge_share: float = 0.1,
+    judge_cap: float = 5.0,
+) -> Experiment:
+    """A checked draft that is not yet saved. The first variant is the baseline."""
+    chosen = [resolve_variant(each) for each in variants]
+    if weights is not None and len(weights) != len(chosen):
+        raise RedraftError(f"There are {len(chosen)} variants but {len(weights)} weights.")
+    known = metric_named(metric)
+    if lower_is_better is None:
+        lower_is_better = bool(known.lower_is_better)
+    names = [variant.name for variant in chosen]
+    arms = [
+        {
+            "name": f"{each.name}@{each.version}" if names.count(each.name) > 1 else each.name,
+            "variant": each,
+            "weight": weight,
+        }
+        for each, weight in zip(chosen, weights or [1] * len(chosen), strict=True)
+    ]
+    return _validated(
+        name=name,
+        arms=arms,
+        metric=metric,
+        lower_is_better=lower_is_better,
+        smallest_lift=smallest_lift,
+        sd=usual_sd(known) if sd is None else sd,
+        answering=answering,
+        judge=load_judge(judge) if judge else None,
+        judge_share=judge_share,
+        judge_cap=judge_cap,
+    )
+
+
+def save_draft(draft: Experiment, who: str | None = None, *, replace: bool = False) -> Experiment:
+    """Save a new experiment or, with `replace`, change one that has not started."""
+    with history.transaction():
+        directory = Directory.load()
+        earlier = directory.experiments.get(draft.name)
+        if earlier and replace:
+            _require_draft(earlier, "changed")
+        else:
+            _require_free(directory, draft.name)
+            record(Event(draft.name, "created", who or local_user()))
+        arms = [_with_saved_variant(arm) for arm in draft.arms]
+        return _store(draft, arms=arms, status="draft")
+
+
+def delete_draft(name: str) -> None:
+    with history.transaction():
+        _require_draft(load_experiment(name), "deleted")
+        store.remove_experiment(name)
+
+
+def start(name: str, who: str | None = None) -> Experiment:
+    """Start or resume. The first start fixes each arm's models and lessons, and the judge's."""
+    seen = load_experiment(name)
+    fixed: dict[str, Any] = {}
+    if seen.status == "draft":  # Outside the transaction: choosing a model may ask its endpoint.
+        fixed["arms"] = [
+            arm.model_copy(update={"pins": prepare(arm.variant).pins()}) for arm in seen.arms
+        ]
+        fixed["judge"] = seen.judge.pin() if seen.judge else None
+    with history.transaction():
+        if load_experiment(name) != seen:
+            raise RedraftError(f"Someone has just changed '{name}'. Look at it, and try again.")
+        return _move(name, "running", "started", ("draft", "paused"), who, **fixed)
+
+
+def pause(name: str, who: str | None = None) -> Experiment:
+    """Everyone gets the baseline, and nothing new is counted, until it is started again."""
+    return _move(name, "paused", "paused", ("running",), who)
+
+
+def stop(name: str, who: str | None = None) -> Experiment:
+    """End it for good. Late outcomes of its runs still count."""
+    return _move(name, "stopped", "stopped", ("running", "paused"), who)
+
+
+def set_judge_cap(name: str, dollars: float, who: str | None = None) -> Experiment:
+    with history.transaction():
+        changed = _store(load_experiment(name), judge_cap=dollars)
+        record(Event(name, "cap changed", who or local_user(), note=f"To ${dollars:,.2f}."))
+    return changed
+
+
+def promote(
+    name: str,
+    live_name: str,
+    arm: str | None = None,
+    who: str | None = None,
+    *,
+    force: bool = False,
+) -> Release:
+    """Stop the experiment and serve its winner as `live_name`. Any other arm needs `force`."""
+    who = who or local_user()
+    with history.transaction():
+        experiment = load_experiment(name)
+        if experiment.status == "draft":
+            raise RedraftError(f"'{name}' has not started, so it has nothing to promote.")
+        report = report_on(experiment)
+        evidence, wanted = summary.headline(report), arm or report.winner
+        if wanted is None:
+            raise NotTheWinner(f"{evidence} To promote an arm all the same, name it and force it.")
+        chosen = experiment.arm_named(wanted)
+        if wanted != report.winner:
+            if not force:
+                raise NotTheWinner(
+                    f"{wanted} has not won, so promoting it must be forced. {evidence}"
+                )
+            evidence = f"Not a winner. {evidence}"
+        directory = Directory.load()
+        _require_free(directory, checked_name(live_name), may_be="live")
+        if (releases := directory.live.get(live_name)) and releases[-1].event:
+            if (releases[-1].experiment, releases[-1].arm) == (name, chosen):
+                return releases[-1]
+        if experiment.status != "stopped":
+            stop(name, who)
+        record(Event(name, "promoted", who, live_name, wanted, evidence))
+        return live_names()[live_name][-1]
+
+
+def roll_back(live_name: str, who: str | None = None, *, undoing: Release | None = None) -> Release:
+    """Serve what `live_name` served before its last promotion.
+
+    With `undoing`, it is refused unless that is still the last, so two people can't go back twice.
+    """
+    with history.transaction():
+        releases = live_names().get(live_name)
+        if not releases:
+            raise RedraftError(f"Nothing has been promoted as '{live_name}'.")
+        if undoing and undoing != releases[-1]:
+            raise RedraftError(
+                f"Someone has just changed '{live_name}'. Look at it, and try again."
+            )
+        if len(releases) < 2:
+            raise RedraftError(f"'{live_name}' has no earlier version to go back to.")
+        earlier, undone = releases[-2:]
+        note = f"In place of {undone.arm.name}."
+        who = who or local_user()
+        record(Event(undone.experiment, "rolled back", who, live_name, earlier.arm.name, note))
+    return earlier
+
+
+def _move(
+    name: str, to: Status, action: Action, origins: Sequence[Status], who: str | None, **fixed: Any
+) -> Experiment:
+    with history.transaction():
+        experiment = load_experiment(name)
+        if experiment.status == to:
+            return experiment
+        if experiment.status not in origins:
+            state = "a draft" if experiment.status == "draft" else experiment.status
+            raise RedraftError(f"'{name}' is {state}, so it can't be {action}.")
+        record(Event(name, action, who or local_user()))
+        return _store(experiment, status=to, **fixed)
+
+
+def _validated(**fields: Any) -> Experiment:
+    try:
+        return Experiment.model_validate(fields)
+    except ValidationError as error:
+        raise RedraftError(f"The experiment can't be used. {explain(error)}.") from None
+
+
+def _store(experiment: Experiment, **changes: Any) -> Experiment:
+    new = _validated(**dict(experiment) | changes)
+    definition = new.model_dump(mode="json", exclude={"name", "status", "created_at"})
+    store.store_experiment(new.name, new.created_at, new.status, definition)
+    return new
+
+
+def _with_saved_variant(arm: Arm) -> Arm:
+    """A variant from a file is saved, so that its runs can name a version."""
+    if arm.variant.version is not None:
+        return arm
+    return arm.model_copy(update={"variant": save_variant(arm.variant)})
+
+
+def _require_draft(experiment: Experiment, verb: str) -> None:
+    if experiment.status != "draft":
+        raise RedraftError(
+            f"'{experiment.name}' has started, so it can't be {verb}: its users and results "
+            "depend on its arms. Create a new experiment."
+        )
+
+
+def _require_free(directory: Directory, name: str, may_be: Kind | None = None) -> None:
+    kind = directory.kinds().get(name)
+    if kind and kind != may_be:
+        raise RedraftError(f"'{name}' is already {_KIND_NAMES[kind]}. Choose another name.")

@@ -1,0 +1,77 @@
+"""Live names, which serve the last promoted variant, and the record of who did what."""
+
+import getpass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from redraft.experiments.definition import Arm, Experiment, list_experiments
+from redraft.history import experiments as store
+from redraft.history.connection import read
+from redraft.records import now
+
+Action = Literal[
+    "created", "started", "paused", "stopped", "promoted", "rolled back", "cap changed"
+]
+
+
+@dataclass(frozen=True)
+class Event:
+    """For a promotion or a roll-back, `arm` is what `live_name` served from then on."""
+
+    experiment: str
+    action: Action
+    who: str
+    live_name: str | None = None
+    arm: str | None = None
+    note: str = ""
+    happened_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True)
+class Release:
+    """`event` is None for the baseline that stands behind a name's first promotion."""
+
+    experiment: str
+    arm: Arm
+    event: Event | None
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unnamed"
+
+
+def record(event: Event) -> None:
+    store.store_event(asdict(event))
+
+
+def list_events() -> list[Event]:
+    """Oldest first."""
+    return [Event(**row) for row in store.event_rows()]
+
+
+def live_names() -> dict[str, list[Release]]:
+    """Each live name's releases that have not been rolled back. The last is being served."""
+    with read():
+        return _replay(list_events(), {each.name: each for each in list_experiments()})
+
+
+def _replay(
+    events: Iterable[Event], experiments: dict[str, Experiment]
+) -> dict[str, list[Release]]:
+    names: dict[str, list[Release]] = {}
+    for event in events:
+        if not event.live_name or not event.arm:
+            continue
+        releases, experiment = names.setdefault(event.live_name, []), experiments[event.experiment]
+        if event.action == "rolled back":
+            releases.pop()
+            continue
+        if not releases and event.arm != experiment.baseline.name:
+            releases.append(Release(experiment.name, experiment.baseline, None))
+        releases.append(Release(experiment.name, experiment.arm_named(event.arm), event))
+    return names

@@ -1,0 +1,92 @@
+"""Which variant answers a request, given its `model` and its user."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from redraft import history
+from redraft.experiments.definition import Arm, Experiment, list_experiments
+from redraft.experiments.releases import Release, live_names
+from redraft.history.changes import change_mark
+from redraft.history.variants import variant_versions
+from redraft.records import RedraftError, Variant
+from redraft.runs.variants import all_variants
+
+Kind = Literal["experiment", "live", "variant"]
+
+
+class UnknownModel(RedraftError):
+    pass
+
+
+class UserNeeded(RedraftError):
+    pass
+
+
+@dataclass(frozen=True)
+class Route:
+    """`experiment` is set only where the request counts in one."""
+
+    arm: Arm
+    experiment: Experiment | None = None
+
+
+@dataclass(frozen=True)
+class Directory:
+    """All that `model` can name, as it was when `mark` was the history's change mark."""
+
+    mark: bytes
+    experiments: dict[str, Experiment]
+    live: dict[str, list[Release]]
+    variants: dict[str, list[Variant]]
+
+    @classmethod
+    def load(cls) -> Self:
+        with history.transaction():
+            variants = {each.name: variant_versions(each.name) for each in all_variants()}
+            experiments = {each.name: each for each in list_experiments()}
+            return cls(change_mark(), experiments, live_names(), variants)
+
+    def kinds(self) -> dict[str, Kind]:
+        """Each name once. A variant saved under a name already in use can't take its traffic."""
+        found: dict[str, Kind] = dict.fromkeys(self.experiments, "experiment")
+        for name in self.live:
+            found.setdefault(name, "live")
+        for name in self.variants:
+            found.setdefault(name, "variant")
+        return found
+
+    def route(self, model: str, user: str | None) -> Route:
+        if experiment := self.experiments.get(model):
+            # Asked for in any state, so that a client's omission shows before the start.
+            if user is None:
+                raise UserNeeded(f"'{model}' is an experiment, so `user` is needed to pick an arm.")
+            if experiment.status == "running":
+                return Route(experiment.arm_of(user), experiment)
+            return Route(self.resting_arm(experiment))
+        if model in self.live:
+            return Route(self.live[model][-1].arm)
+        variant = self._variant(model)
+        return Route(Arm(name=variant.name, variant=variant))
+
+    def resting_arm(self, experiment: Experiment) -> Arm:
+        """What everyone gets while an experiment isn't running: its promoted arm, or its baseline."""
+        standing = {
+            release.event.happened_at: release.arm
+            for releases in self.live.values()
+            for release in releases
+            if release.event and release.experiment == experiment.name
+        }
+        return standing[max(standing)] if standing else experiment.baseline
+
+    def _variant(self, model: str) -> Variant:
+        # Not resolve_variant: a request must never be able to name a file.
+        if model in self.variants:
+            return self.variants[model][-1]
+        name, _, version = model.rpartition("@")
+        for variant in self.variants.get(name, ()):
+            if version.removeprefix("v") == str(variant.version):
+                return variant
+        raise UnknownModel(
+            f"There is no experiment, live name or variant called '{model}'. "
+            "GET /v1/models lists them."
+        )

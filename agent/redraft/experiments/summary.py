@@ -1,0 +1,171 @@
+"""A report in plain words, the same on the screen and the command line. Names are not escaped."""
+
+import math
+from typing import Any
+
+from redraft.experiments.analysis import MetricResult, Report
+from redraft.stats.sequential import MIN_USERS, Lift, users_needed
+from redraft.stats.wording import Unit, count, format_diff, format_interval, format_value
+
+
+def amount(size: float, unit: Unit) -> str:
+    """A difference with no sign: `2.0 points`, `0.15`, `$0.0030`."""
+    return format_value(abs(size), unit).replace("%", " points")
+
+
+def describe_lift(found: Lift, unit: Unit) -> str:
+    if found.diff is None:
+        return "–"
+    text = format_diff(found.diff, unit) + {"rate": " points", "seconds": " s"}.get(unit, "")
+    if found.ci_low is None:
+        return text
+    return f"{text} ({format_interval(found.ci_low, found.ci_high, unit)})"
+
+
+def describe_relative(found: Lift) -> str:
+    if found.relative is None:
+        return "–"
+    text = f"{format_diff(found.relative, 'rate')}%"
+    if found.relative_low is None:
+        return text
+    return f"{text} ({format_interval(found.relative_low, found.relative_high, 'rate')})"
+
+
+def headline(report: Report) -> str:
+    """The answer to "is it safe to ship one?"."""
+    primary, baseline, winner = report.primary, report.baseline, report.winner
+    title = primary.metric.title
+    if not any(each.users for each in report.split):
+        return "No users yet."
+    if not report.sample_ratio_ok:
+        seen = ", ".join(f"{each.arm} {each.users:,}" for each in report.split)
+        planned = ":".join(f"{each.weight:g}" for each in report.split)
+        return (
+            f"No winner can be called: the users ({seen}) don't fit the planned {planned} split. "
+            "Some are being lost or counted in the wrong arm, so the arms can't be compared."
+        )
+    if report.short_arms:
+        short = ", ".join(f"{arm} has {primary.samples[arm].n:,}" for arm in report.short_arms)
+        return f"Too early to call. Each arm needs {MIN_USERS} users with a value: {short}."
+    if winner == baseline:
+        return f"Keep {baseline}. {title} is worse with {_each_lift(primary)}."
+    if winner:
+        lift = describe_lift(primary.lifts[winner], primary.metric.unit)
+        return f"{winner} wins. {title} is better than with {baseline}: {lift}."
+    if report.futile and report.smallest_lift:
+        wanted = amount(report.smallest_lift, primary.metric.unit)
+        return (
+            f"No winner, and it is safe to stop: a gain of {wanted} is ruled out. "
+            f"{title} against {baseline}: {_each_lift(primary)}."
+        )
+    return f"No clear winner so far. {title} against {baseline}: {_each_lift(primary)}."
+
+
+def _each_lift(result: MetricResult) -> str:
+    unit = result.metric.unit
+    return "; ".join(f"{arm}, {describe_lift(found, unit)}" for arm, found in result.lifts.items())
+
+
+def cautions(report: Report) -> list[str]:
+    """What a reader should know before acting on the headline."""
+    notes = _about_missing_values(report)
+    if report.stray_outcomes:
+        notes.append(
+            f"Left out: {count(report.stray_outcomes, 'outcome')} of users who had not yet been "
+            "assigned. A user is assigned by their first chat, assign or logged run."
+        )
+    primary, winner = report.primary, report.winner
+    if winner is None or winner == report.baseline:
+        return notes
+    gain = report.gain(winner)
+    if gain and report.smallest_lift and gain[1] < report.smallest_lift:
+        wanted = amount(report.smallest_lift, primary.metric.unit)
+        notes.append(f"The gain is real, but smaller than the {wanted} that you said was worth it.")
+    if rivals := [arm for arm in primary.lifts if arm != winner]:
+        notes.append(
+            f"Each arm is tested against {report.baseline}. {winner} has the best average, but "
+            f"has not been tested against {' or '.join(rivals)}."
+        )
+    for other in report.others:
+        if other.metric.lower_is_better is not None and other.verdicts[winner] == "worse":
+            lift = describe_lift(other.lifts[winner], other.metric.unit)
+            notes.append(f"{other.metric.title} is worse with {winner}: {lift}.")
+    return notes
+
+
+def _about_missing_values(report: Report) -> list[str]:
+    samples, title = report.primary.samples, report.primary.metric.title
+    if not any(each.users for each in report.split):
+        return []
+    notes = []
+    for each in report.split:
+        if not each.users:
+            notes.append(f"{each.arm} is empty: no user has been assigned to it.")
+        elif not samples[each.arm].n:
+            notes.append(
+                f"{each.arm} has {count(each.users, 'user')}, but none has a value for {title}, "
+                "so it can't be compared."
+            )
+    if differing := report.answering_differs():
+        shares = ", ".join(
+            f"{samples[each.arm].n / each.users:.0%} in {each.arm}"
+            for each in report.split
+            if each.arm in (report.baseline, *differing)
+        )
+        notes.append(
+            f"The share of users with a value differs between arms ({shares}). A difference may "
+            "come from who answered, not from how well they were served."
+        )
+    filled = [sample for sample in samples.values() if sample.n]
+    ends = {end for sample in filled for end in (sample.low, sample.high)}
+    if len(ends) == 1 and sum(sample.n for sample in filled) >= 20:
+        notes.append(
+            f"Every user has the same value, {ends.pop():g}. A user with no outcome is left out, "
+            "not counted as zero, so send the outcome when it is false as well as when it is true."
+        )
+    return notes
+
+
+def users_needed_now(report: Report) -> int | None:
+    """The users needed, worked out again from the spread and silence seen so far."""
+    samples = report.primary.samples.values()
+    answered = sum(sample.n for sample in samples)
+    squares = sum(sample.squares for sample in samples)
+    if report.smallest_lift is None or answered < 50 or squares < 1e-18:
+        return None
+    return users_needed(
+        report.smallest_lift,
+        math.sqrt(squares / answered),
+        [each.weight for each in sorted(report.split, key=lambda s: s.arm != report.baseline)],
+        answering=answered / sum(each.users for each in report.split),
+    )
+
+
+def table(report: Report, result: MetricResult) -> list[dict[str, Any]]:
+    """One metric, a row for each arm."""
+    unit, rows = result.metric.unit, []
+    for each in report.split:
+        found, answered = result.lifts.get(each.arm), result.samples[each.arm].n
+        rows.append(
+            {
+                "Arm": each.arm,
+                "Users": each.users,
+                "No outcome": each.users - answered,
+                "Average": format_value(result.mean(each.arm), unit),
+                "Lift": describe_lift(found, unit) if found else "baseline",
+                "Relative lift": describe_relative(found) if found else "",
+                "Verdict" if result is report.primary else "Signal": _word(
+                    report, result, each.arm
+                ),
+            }
+        )
+    return rows
+
+
+def _word(report: Report, result: MetricResult, arm: str) -> str:
+    verdict = result.verdicts.get(arm)
+    if result is report.primary:
+        return verdict or ""
+    if verdict in (None, "inconclusive"):
+        return ""
+    return "higher" if (result.lifts[arm].diff or 0) > 0 else "lower"

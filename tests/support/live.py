@@ -1,0 +1,107 @@
+"""The API on a loopback port in this process, and experiments with made-up traffic."""
+
+import socket
+import threading
+import time
+from contextlib import contextmanager
+from datetime import timedelta
+
+import httpx
+import openai
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+
+from redraft import history
+from redraft.api.access import load_access
+from redraft.api.guard import Guard
+from redraft.api.routes import api_routes
+from redraft.api.service import Limits, Service
+from redraft.experiments import lifecycle
+from redraft.history.variants import save_variant
+from redraft.records import Variant, new_id, now
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def rows(sql, *parameters):
+    with history.read() as db:
+        return [tuple(row.values()) for row in db.rows(sql, parameters)]
+
+
+class Api:
+    def __init__(self, url, token="unused"):
+        self.url = f"{url}/v1"
+        headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        self.openai = openai.OpenAI(base_url=self.url, api_key=token, max_retries=0)
+
+    def post(self, path, key=None, **body):
+        return self.http.post(path, json=body, headers={"Idempotency-Key": key} if key else {})
+
+    def ask(self, model, question="Hello?", **options):
+        messages = [{"role": "user", "content": question}]
+        return self.openai.chat.completions.create(model=model, messages=messages, **options)
+
+    def log(self, model, user, key=None, **fields):
+        messages = [{"role": "user", "content": "Hello?"}]
+        body = {"model": model, "user": user, "messages": messages, "answer": "Hi."} | fields
+        return self.post("/runs", key, **body)
+
+
+@contextmanager
+def serving(**limits):
+    service = Service(Limits(**limits))
+    app = Starlette(
+        routes=api_routes(service),
+        middleware=[Middleware(Guard, access=load_access("127.0.0.1"))],
+        lifespan=service.lifespan,
+    )
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        wait_until(lambda: server.started)
+        api = Api(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        api.service = service
+        try:
+            with api.http, api.openai:
+                yield api
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def greeting(name="greeting", arms=("plain", "warm"), start=True, **design):
+    """An experiment in which, at weights of 50 each, alice gets plain and Alice gets warm."""
+    for arm in arms:
+        save_variant(Variant(name=arm, strategy="direct", system=f"Be {arm}."))
+    design = {"metric": "resolved", "smallest_lift": 0.05, "weights": [50] * len(arms)} | design
+    draft = lifecycle.save_draft(lifecycle.design_experiment(name, arms, **design), "Sam")
+    return lifecycle.start(name, "Sam") if start else draft
+
+
+def add_users(experiment, arm, values, metric=None):
+    """A user for each value, a minute apart. A list is several outcomes; None is no outcome."""
+    assignments, outcomes = [], []
+    for position, value in enumerate(values):
+        at = now() - timedelta(minutes=len(values) - position)
+        who = {"experiment": experiment.name, "user_id": f"{arm}-{position}"}
+        assignments.append(who | {"arm": arm, "assigned_at": at})
+        own = [] if value is None else value if isinstance(value, list) else [value]
+        about = who | {"metric": metric or experiment.metric, "given_at": at}
+        outcomes += [about | {"outcome_id": new_id(), "value": each} for each in own]
+    history.append({"assignments": assignments, "outcomes": outcomes})
+
+
+def won_by_warm(name="greeting", **design):
+    experiment = greeting(name, **design)
+    add_users(experiment, "plain", [1, 0] * 200)
+    add_users(experiment, "warm", [1, 1, 1, 0] * 100)
+    return experiment
