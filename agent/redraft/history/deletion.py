@@ -106,7 +106,8 @@ def _choose_doomed(db: Database) -> None:
     db.execute("CREATE TEMP TABLE doomed_runs AS SELECT run_id FROM matches WHERE NOT going")
     db.execute(_EMPTIED_EVALS)
     db.execute(
-        "INSERT INTO doomed_runs SELECT run_id FROM store.run_starts JOIN doomed_evals USING (eval_id)"
+        "INSERT INTO doomed_runs "
+        "SELECT run_id FROM store.run_starts JOIN doomed_evals USING (eval_id)"
     )
 
 
