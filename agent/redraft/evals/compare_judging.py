@@ -30,7 +30,7 @@ async def judge_each(
     small_model: bool,
     on_progress: OnProgress | None = None,
 ) -> None:
-    """Call `judge` with each group of run ids, loaded. A group with a deleted run is passed over."""
+    """Call `judge` with each group of run ids, loaded. One with a deleted run is passed over."""
     done = 0
 
     def report(status: str = "", _fraction: float | None = None) -> None:

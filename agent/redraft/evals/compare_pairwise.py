@@ -46,6 +46,7 @@ class HeadToHead:
 
     baseline: str
     variant: str
+    version: str
     model: str
     criterion: str
     pairs: list[JudgedPair]
@@ -115,6 +116,7 @@ def head_to_heads(study: Study, findings: Findings) -> dict[str, HeadToHead]:
         results[variant] = each = HeadToHead(
             baseline=baseline,
             variant=variant,
+            version=latest["version"],
             model=latest["model"],
             criterion=latest["criterion"],
             pairs=pairs,
@@ -190,8 +192,8 @@ def _warnings(result: HeadToHead, findings: Findings) -> list[str]:
     warnings = []
     if (result.flip_rate or 0) >= MANY_FLIPS:
         warnings.append(
-            f"Swapping the order changed {result.flip_rate:.0%} of the judge's choices: the answers "
-            "are close, or this judge goes by position."
+            f"Swapping the order changed {result.flip_rate:.0%} of the judge's choices: the "
+            "answers are close, or this judge goes by position."
         )
     tally = result.tally
     extremes = [

@@ -64,6 +64,13 @@ class Study:
         require_variant(found, list(self.sides))
         return found
 
+    def reference(self, label: str) -> str | None:
+        """A side as `NAME@VERSION`, if it is a saved variant."""
+        side = self.sides[label]
+        if side.version is None:
+            return None
+        return f"{side.variant.removesuffix(f'@{side.version}')}@{side.version}"
+
     def measure(self, scorer: str | None = None, *, pass_rate: bool = False) -> Measure:
         """A scorer's values, or how often it passes. With no scorer, the overall pass rate."""
         graded = [each for each in self.measures if each.scorers]
@@ -117,7 +124,7 @@ class Study:
 
     def columns(self, label: str) -> dict[str, list[str]]:
         """The suite's columns that results can be split by, each with its path in a case."""
-        own = {name: ["vars", name] for name in stored.case_columns(self.sides[label].eval_id)}
+        own = {name: ["vars", name] for name in stored.case_columns(self.sides[label])}
         fields = {"Expected answer": "expected", "Instructions": "instructions"}
         fields |= {"Context": "context", "Question": "input"}
         return own | {name: [field] for name, field in fields.items() if name not in own}
@@ -213,7 +220,7 @@ def _labelled(sides: list[Side], evals: list[Eval]) -> dict[str, Side]:
     for side in sides:
         label = side.variant
         if names[label] > 1 and side.version and versions[label, side.version] == 1:
-            label = f"{label} v{side.version}"
+            label = f"{label}@{side.version}"
         while label in labelled or (names[label] > 1) or (label != side.variant and label in names):
             label = f"{label} (eval {places[side.eval_id]})"
         labelled[label] = side

@@ -93,7 +93,8 @@ class Reflection:
             return self.left_out
         up, down = ("fixed", "broke") if self.has_pass_mark else ("improved", "worsened")
         return (
-            f"On {count(result.n, 'case')}: first draft {format_value(result.baseline_mean, unit)}, "
+            f"On {count(result.n, 'case')}: first draft "
+            f"{format_value(result.baseline_mean, unit)}, "
             f"delivered {format_value(result.variant_mean, unit)}. Of {count(self.runs, 'run')}, "
             f"it revised {len(self.revised):,}, {up} {len(self.flows['fixed']):,} and {down} "
             f"{len(self.flows['broken']):,}. {self.left_out}"
@@ -176,6 +177,22 @@ def cost_sentence(reflection: Reflection) -> str:
     doubt = "" if reflection.comparison.verdict == "better" else ", though the gain may be chance"
     each = format_value(reflection.cost_per_net_fix, "dollars")
     return f"{spent}: {each} for each net fix{doubt}."
+
+
+def rival_sentences(findings: Findings) -> list[str]:
+    """Each rival against the reflecting variant, which is the baseline, and what it costs."""
+    own, sentences = findings.summaries[findings.baseline], []
+    for contrast in findings.contrasts:
+        rival, price = findings.summaries[contrast.variant], "Their costs can't be compared."
+        if own.cost and rival.cost is not None:
+            amounts = " against ".join(format_value(each.cost, "dollars") for each in (rival, own))
+            price = (
+                f"It costs {rival.cost / own.cost:.0%} of what {own.name} does: {amounts} a run."
+            )
+        elif own.tokens and rival.tokens is not None:
+            price = f"It uses {rival.tokens / own.tokens:.0%} of the tokens that {own.name} does."
+        sentences.append(" ".join([contrast.sentence, price, *contrast.warnings]))
+    return sentences
 
 
 def _draft_against_delivered(

@@ -134,8 +134,9 @@ def delivered_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
         return db.frame(
             f"""
             WITH {_RUNS},
-            answers AS (SELECT run_id, delivered_round AS round, scopes FROM runs WHERE NOT errored),
-            {_GRADES}
+            answers AS (
+                SELECT run_id, delivered_round AS round, scopes FROM runs WHERE NOT errored
+            ), {_GRADES}
             SELECT
                 r.run_id, r.case_hash AS "case", r.case_id, r.delivered_round AS round,
                 r.errored AS error, g.value, CAST(g.passed AS DOUBLE) AS passed, r.cost, r.seconds,
@@ -229,21 +230,21 @@ def side_costs(side: Side) -> Row:
         )[0]
 
 
-def case_columns(eval_id: str) -> list[str]:
+def case_columns(side: Side) -> list[str]:
     """The suite's further columns that have more than one value, fewest values first."""
     with read() as db:
         return db.column(
             """
-            SELECT cell.key FROM (
-                SELECT unnest(map_entries(CAST(definition -> 'vars' AS MAP(VARCHAR, VARCHAR)))) AS cell
-                FROM store.eval_cases WHERE eval_id = $eval
+            WITH cases AS (
+                SELECT CAST(case_definition -> 'vars' AS MAP(VARCHAR, VARCHAR)) AS vars
+                FROM store.run_starts WHERE eval_id = $eval AND variant = $variant AND repeat = 0
             )
+            SELECT cell.key FROM (SELECT unnest(map_entries(vars)) AS cell FROM cases)
             GROUP BY cell.key
-            HAVING count(DISTINCT hash(cell.value)) > 1
-                OR count(*) < (SELECT cases FROM store.evals WHERE eval_id = $eval)
+            HAVING count(DISTINCT hash(cell.value)) > 1 OR count(*) < (SELECT count(*) FROM cases)
             ORDER BY count(DISTINCT hash(cell.value)), cell.key
             """,
-            {"eval": eval_id},
+            side.where,
         )
 
 
@@ -252,11 +253,10 @@ def case_cells(side: Side, path: Sequence[str]) -> "pd.Series":
     pointer = "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path)
     with read() as db:
         frame = db.frame(
-            f"""
-            WITH {_RUNS}
-            SELECT r.case_hash, any_value(left(json_extract_string(c.definition, $at), 200)) AS cell
-            FROM runs r JOIN store.eval_cases c ON c.eval_id = $eval AND c.case_id = r.case_id
-            GROUP BY r.case_hash ORDER BY r.case_hash
+            """
+            SELECT case_hash, min(left(json_extract_string(case_definition, $at), 200)) AS cell
+            FROM store.run_starts WHERE eval_id = $eval AND variant = $variant
+            GROUP BY case_hash ORDER BY case_hash
             """,
             side.where | {"at": pointer},
         )

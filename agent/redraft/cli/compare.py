@@ -1,0 +1,120 @@
+"""`redraft compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.records import RedraftError
+
+if TYPE_CHECKING:
+    from redraft.evals.compare import Findings
+
+app = typer.Typer()
+
+
+@app.command()
+def compare(
+    baseline: Annotated[str, typer.Option(help="The variant that the others are held against.")],
+    eval_ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[EVAL_ID]...", help="An eval or `last`, or several to pair up."),
+    ] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option(help="A sheet with the columns case, variant and score, or one a variant."),
+    ] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(help="Compare only this variant. May be repeated.")
+    ] = None,
+    scorer: Annotated[
+        str | None,
+        typer.Option(help="A scorer as typed, cost or latency. Default: passing every scorer."),
+    ] = None,
+    pass_rate: Annotated[
+        bool, typer.Option("--pass-rate", help="Compare a judge's passes, not its mean score.")
+    ] = False,
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="For a file of errors, costs or times.")
+    ] = False,
+    fail_if_worse: Annotated[
+        bool,
+        typer.Option(
+            "--fail-if-worse",
+            help="Exit with 1 if a variant is significantly worse, or can't be compared at all.",
+        ),
+    ] = False,
+    report: Annotated[Path | None, typer.Option(help="Also write an HTML report here.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's encoding.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say whether variants differ from a baseline, case by case."""
+    if bool(eval_ids) == bool(file):
+        raise RedraftError("Give either an eval's id or --file.")
+    if file and pass_rate:
+        raise RedraftError("--pass-rate is for an eval's judge. A file's scores have no pass mark.")
+    if eval_ids and (lower_is_better or sheet or encoding):
+        raise RedraftError("--lower-is-better, --sheet and --encoding go with --file.")
+
+    study = measure = None
+    if file:
+        from redraft.evals.imports import compare_file
+
+        findings = compare_file(
+            file,
+            baseline,
+            variant,
+            scorer=scorer,
+            lower_is_better=lower_is_better,
+            sheet=sheet,
+            encoding=encoding,
+        )
+    else:
+        from redraft.evals.compare_study import open_study
+
+        study = open_study(eval_ids or [])
+        measure = study.measure(scorer, pass_rate=pass_rate)
+        findings = study.compare(measure, baseline, variant)
+    if not findings.contrasts:
+        raise RedraftError(f"There is no other variant to compare with {findings.baseline}.")
+
+    if report:
+        from redraft.evals.report_compare import comparison_report
+
+        _write(report, comparison_report(findings, study, measure))
+    if as_json:
+        print_json(findings.as_dict())
+    else:
+        _print_findings(findings)
+    failures = [
+        c for c in findings.contrasts if c.comparison.verdict == "worse" or not c.comparison.n
+    ]
+    if fail_if_worse and failures:
+        for each in failures:
+            say(f"Failed: {each.sentence}")
+        raise typer.Exit(1)
+
+
+def _print_findings(findings: "Findings") -> None:
+    from redraft.evals.compare_tables import comparison_table
+
+    for each in findings.contrasts:
+        show(each.sentence)
+        for line in (each.basis, *(f"Warning: {warning}" for warning in each.warnings)):
+            show(f"  {line}")
+        show("")
+    direction = "lower" if findings.metric.lower_is_better else "higher"
+    show(f"Compared on: {findings.metric.name} ({direction} is better)")
+    print_table(*comparison_table(findings))
+    for note in findings.notes:
+        say(note)
+
+
+def _write(path: Path, html: str) -> None:
+    try:
+        path.write_text(html, encoding="utf-8")
+    except OSError as error:
+        raise RedraftError(f"The report can't be written to {path}: {error.strerror}.") from None
+    say(f"Wrote {path}.")

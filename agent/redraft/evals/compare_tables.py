@@ -1,0 +1,127 @@
+"""A comparison's figures as rows of text, and its method in words, for every place that shows it."""
+
+from collections.abc import Sequence
+
+from redraft import history
+from redraft.evals.compare import Findings
+from redraft.evals.compare_breakdown import Slice
+from redraft.evals.compare_study import Study
+from redraft.evals.reflection import Reflection
+from redraft.history.compare import side_costs
+from redraft.runs.wording import format_cost
+from redraft.stats.intervals import Interval
+from redraft.stats.paired import Comparison, Verdict
+from redraft.stats.wording import (
+    METHOD_NAMES,
+    Unit,
+    format_diff,
+    format_interval,
+    format_p,
+    format_value,
+)
+
+TextTable = tuple[list[str], list[list[str]]]
+
+VERDICT_LABELS: dict[Verdict, str] = {
+    "better": "Better",
+    "worse": "Worse",
+    "inconclusive": "No clear difference",
+}
+
+
+def comparison_table(findings: Findings) -> TextTable:
+    unit = findings.metric.unit
+    columns = ["Variant", "Paired cases", _difference_title(unit), "95% interval"]
+    rows = [
+        [each.variant, f"{each.comparison.n:,}", *_difference(each.comparison, unit)]
+        + [format_p(each.comparison.p_value), format_p(each.comparison.p_adjusted)]
+        + [VERDICT_LABELS[each.comparison.verdict]]
+        for each in findings.contrasts
+    ]
+    return [*columns, "p", "Adjusted p", "Verdict"], rows
+
+
+def variant_table(findings: Findings) -> TextTable:
+    """Each variant on all of its own scored cases."""
+    unit = findings.metric.unit
+    rows = [
+        [name, format_value(each.mean, unit), _range(each.interval, unit)]
+        + [f"{number:,}" for number in (len(each.values), each.errors, each.unscored)]
+        for name, each in findings.summaries.items()
+    ]
+    mean = "Rate" if unit == "rate" else "Mean"
+    return ["Variant", mean, "95% interval", "Scored cases", "Errors", "Unscored"], rows
+
+
+def cost_table(study: Study, findings: Findings) -> TextTable:
+    with history.read():
+        totals = {name: side_costs(study.sides[name]) for name in findings.summaries}
+    rows = []
+    for name, total in totals.items():
+        both = None
+        if total["answers"] is not None and total["judges"] is not None:
+            both = total["answers"] + total["judges"]
+        each = findings.summaries[name].cost
+        costs = (total["answers"], total["judges"], both, total["spent"])
+        a_run = "unknown" if each is None else format_value(each, "dollars")
+        rows.append([name, a_run, *map(format_cost, costs)])
+    return ["Variant", "Cost a run", "All answers", "Judges", "Total", "Spend"], rows
+
+
+COST_NOTE = (
+    "Costs count a cached reply at its original price. Spend is the money that went out. A cost "
+    "is unknown when a model has no price; prices can be added in Settings."
+)
+
+
+def breakdown_table(slices: Sequence[Slice], unit: Unit) -> TextTable:
+    rows = [
+        [each.group, each.variant, f"{each.comparison.n:,}", *_difference(each.comparison, unit)]
+        + [VERDICT_LABELS[each.comparison.verdict]]
+        for each in slices
+        if each.comparison
+    ]
+    columns = ["Group", "Variant", "Paired cases", _difference_title(unit), "95% interval"]
+    return [*columns, "Verdict"], rows
+
+
+def rounds_table(reflection: Reflection) -> TextTable:
+    unit = reflection.findings.metric.unit
+    rows = [
+        [str(step.revisions), f"{step.runs_reaching:,}"]
+        + [format_value(mean, unit) for mean in (step.mean, step.delivered_mean)]
+        + ["unknown" if step.cost is None else format_value(step.cost, "dollars")]
+        for step in reflection.curve.steps
+    ]
+    columns = ["Revisions", "Runs that got this far", "That round's answer"]
+    return [*columns, "Delivered, with that limit", "Cost a run"], rows
+
+
+def method_paragraph(findings: Findings) -> str:
+    used = dict.fromkeys(METHOD_NAMES[c.comparison.method] for c in findings.contrasts)
+    tests = "; ".join(name for name in used if name != METHOD_NAMES["none"])
+    holm = ""
+    if (family := max((c.comparison.family for c in findings.contrasts), default=1)) > 1:
+        holm = f" after Holm's correction for {family} comparisons"
+    return (
+        "Variants are compared on the same cases, pair by pair. Repeats are averaged within a "
+        "case, so they never count as more cases. Errors and unscored answers are left out and "
+        "counted, never taken as scores. Pass/fail results use the exact McNemar test with "
+        "Tango's score interval, and other scores a paired t test"
+        f"{f' (used here: {tests})' if tests else ''}. A variant is called better or worse only "
+        f"when its two-sided p-value is below 0.05{holm}. Otherwise there is no clear difference, "
+        "which is not proof that there is none, and the 95% interval is widened to reach zero if "
+        "it doesn't already. Results hold for cases like these, as graded by these scorers."
+    )
+
+
+def _difference_title(unit: Unit) -> str:
+    return {"rate": "Difference (points)", "seconds": "Difference (s)"}.get(unit, "Difference")
+
+
+def _difference(result: Comparison, unit: Unit) -> list[str]:
+    return [format_diff(result.diff, unit), format_interval(result.ci_low, result.ci_high, unit)]
+
+
+def _range(interval: Interval | None, unit: Unit) -> str:
+    return " to ".join(format_value(end, unit) for end in interval) if interval else "–"

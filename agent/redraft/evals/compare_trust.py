@@ -1,0 +1,55 @@
+"""What people's labels say about the judges that a verdict rests on."""
+
+from dataclasses import replace
+
+from redraft.evals.calibration import Arm, JudgeNote, judge_note
+from redraft.evals.compare import Contrast
+from redraft.evals.compare_study import Measure, Study
+from redraft.evals.review_choices import agreement_with_pairwise
+from redraft.history.calibration import choices_by_people
+from redraft.stats.wording import count
+
+
+def verdict_trust(
+    study: Study, measure: Measure, baseline: str, contrast: Contrast
+) -> list[JudgeNote]:
+    """A note for each judge, with the difference corrected by people's labels."""
+    before, after = (study.sides[label] for label in (baseline, contrast.variant))
+    alone = len(measure.scorers) == 1
+    notes = [
+        judge_note(
+            judge.name,
+            judge.version,
+            Arm(before.eval_id, before.variant),
+            Arm(after.eval_id, after.variant),
+            metric="passed" if measure.column == "passed" else "value",
+            uncorrected=contrast.comparison if alone else None,
+        )
+        for judge in measure.judges
+    ]
+    partial = " That is for this judge's passes alone."
+    return [
+        note if alone or not note.difference else replace(note, corrected=note.corrected + partial)
+        for note in notes
+    ]
+
+
+def reflection_trust(study: Study, measure: Measure, label: str) -> list[JudgeNote]:
+    """Labels are drawn from delivered answers, so they can't correct the gap to first drafts."""
+    side = study.sides[label]
+    arm = Arm(side.eval_id, side.variant)
+    why = "This change is as the judge saw it: people's labels correct only delivered answers."
+    return [
+        replace(judge_note(judge.name, judge.version, arm, arm), corrected=why, difference=None)
+        for judge in measure.judges
+    ]
+
+
+def pairwise_trust(version: str) -> str:
+    rate = agreement_with_pairwise(choices_by_people()).get(version)
+    if rate is None or rate.rate is None:
+        return "This judge has not been checked against people's choices."
+    return (
+        f"Of {count(rate.total, 'choice')} that people also made, this judge agreed with "
+        f"{rate.rate:.0%} (95% interval {rate.ci_low:.0%} to {rate.ci_high:.0%})."
+    )

@@ -1,0 +1,54 @@
+"""Compare: which variant is better, and did the critique help?"""
+
+import streamlit as st
+
+from parts.compare_choices import choose, show_report_button
+from parts.compare_import import show_import
+from parts.compare_reflection import show_reflection
+from parts.compare_side_by_side import show_side_by_side
+from parts.compare_verdicts import show_verdicts
+from parts.navigation import empty_state, page_header, page_link
+from redraft import history
+from redraft.history.evals import count_evals
+
+if "import" in st.query_params:
+    page_header("Import results", "Bring answers or scores that were made elsewhere.")
+    show_import()
+    st.stop()
+
+heading, actions = st.columns([3, 2], vertical_alignment="center")
+with heading:
+    page_header("Compare", "Which variant is better, and did the critique help?")
+actions = actions.container(horizontal=True, horizontal_alignment="right")
+if actions.button("Import results", icon=":material/upload:"):
+    st.query_params["import"] = "1"
+    st.rerun()
+
+with history.read():
+    if not count_evals():
+        empty_state(
+            "Nothing to compare yet",
+            "Run an eval with two variants, or with one that reflects. "
+            "Or import answers and scores that you made elsewhere.",
+            "evals",
+            "Run an eval",
+        )
+        st.stop()
+
+    view = choose()
+    with actions:
+        show_report_button(view)
+    if not any(measure.scorers for measure in view.study.measures):
+        st.info("These answers have no scores to compare yet.", icon=":material/info:")
+        page_link("evals", "Score them with a check or a judge", eval=view.study.evals[0].eval_id)
+
+    sections = {
+        "Which is better?": show_verdicts,
+        "Side by side": show_side_by_side,
+        "Did reflection help?": show_reflection,
+    }
+    tabs = st.tabs(list(sections), default=view.first_tab, key=view.key("tab"), on_change="rerun")
+    for tab, show in zip(tabs, sections.values(), strict=True):
+        if tab.open:
+            with tab:
+                show(view)

@@ -1,0 +1,143 @@
+"""What Compare is looking at. The choices live in the address, so a comparison can be linked to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from parts.charts import variant_colours
+from parts.text import count, format_when, shorten
+from redraft.evals.compare import Findings
+from redraft.evals.compare_study import Measure, Study, open_study
+from redraft.history.compare import evals_sharing_cases
+from redraft.history.evals import Eval, UnknownEval, list_evals, load_eval
+from redraft.records import fingerprint
+
+_MOST_EVALS = 500
+_DEPENDENTS = {
+    "eval": ("with", "baseline", "variant", "measure"),
+    "with": ("baseline", "variant", "measure"),
+    "baseline": ("variant",),
+}
+
+
+@dataclass(frozen=True)
+class View:
+    study: Study
+    measure: Measure
+    findings: Findings
+    colours: dict[str, str]
+
+    def key(self, *parts: object) -> str:
+        """A widget's key, which starts afresh when other evals are chosen."""
+        return f"compare-{fingerprint([[each.eval_id for each in self.study.evals], *parts])}"
+
+    @property
+    def first_tab(self) -> str | None:
+        (side, *others) = self.study.sides.values()
+        return "Did reflection help?" if side.revises and not others else None
+
+
+def choose() -> View:
+    evals = {each.eval_id: each for each in list_evals(_MOST_EVALS)}
+    if (linked := st.query_params.get("eval")) and linked not in evals:
+        try:
+            evals[linked] = load_eval(linked)
+        except UnknownEval:
+            st.warning("The eval in this link no longer exists, so the newest is shown.")
+            st.query_params.clear()
+
+    left, right = st.columns(2)
+    with left:
+        eval_id = _one("Eval", "eval", list(evals), lambda each: _describe(evals[each]))
+    st.query_params["eval"] = eval_id
+    shared = evals_sharing_cases(eval_id)
+    related = [each for each in evals if each in shared]
+    with right:
+        others = _several(
+            "Add evals on the same cases",
+            "with",
+            related,
+            default=[],
+            format_func=lambda each: f"{_describe(evals[each])} · {shared[each]:,} in common",
+            placeholder="None added" if related else "No other eval has these cases",
+            disabled=not related,
+        )
+    study = open_study([eval_id, *others])
+
+    left, right = st.columns(2)
+    first, second = left.columns(2)
+    measures = _named(study.measures)
+    with first:
+        measure = measures[_one("Compare on", "measure", list(measures))]
+    with second:
+        baseline = _one("Baseline", "baseline", list(study.sides))
+    rest = [label for label in study.sides if label != baseline]
+    with right:
+        variants = _several("Variants", "variant", rest, default=rest, placeholder="All the others")
+    findings = study.compare(measure, baseline, variants or rest)
+    return View(study, measure, findings, variant_colours(study.sides))
+
+
+def show_report_button(view: View) -> None:
+    split_by = st.session_state.get(view.key("split"))
+
+    def build() -> str:
+        from redraft.evals.report_compare import comparison_report
+
+        return comparison_report(
+            view.findings, view.study, view.measure, colours=view.colours, split_by=split_by
+        )
+
+    st.download_button(
+        "Download report",
+        build,
+        file_name=f"redraft-report-{view.study.evals[0].created_at:%Y-%m-%d}.html",
+        mime="text/html",
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
+        help="One page with the verdicts, charts, cost and examples. It opens offline and prints.",
+    )
+
+
+def _describe(each: Eval) -> str:
+    return (
+        f"{shorten(each.name, 50)} · {count(each.cases, 'case')} · {format_when(each.created_at)}"
+    )
+
+
+def _named(measures: Sequence[Measure]) -> dict[str, Measure]:
+    named: dict[str, Measure] = {}
+    for each in measures:
+        lower = each.metric.lower_is_better and each.scorers
+        name = each.metric.name + (" (lower is better)" if lower else "")
+        named[f"{name} (measured)" if name in named else name] = each
+    return named
+
+
+def _one(label: str, name: str, options: list[str], describe: Callable[[str], str] = str) -> str:
+    linked = st.query_params.get(name)
+    value = linked if linked in options else options[0]
+    return st.selectbox(label, options, format_func=describe, **_linked(name, value, options))
+
+
+def _several(
+    label: str, name: str, options: list[str], *, default: list[str], **look: Any
+) -> list[str]:
+    linked = [each for each in dict.fromkeys(st.query_params.get_all(name)) if each in options]
+    return st.multiselect(label, options, **_linked(name, linked or default, options), **look)
+
+
+def _linked(name: str, value: str | list[str], options: list[str]) -> dict[str, Any]:
+    """Widget arguments that keep it in step with a query parameter."""
+    key = f"compare-{name}-{fingerprint(options)}"
+    st.session_state[key] = value
+
+    def write_to_address() -> None:
+        for stale in _DEPENDENTS.get(name, ()):
+            st.query_params.pop(stale, None)
+        st.query_params[name] = st.session_state[key]
+
+    return {"key": key, "on_change": write_to_address}

@@ -1,0 +1,121 @@
+"""Which variant is better: a sentence for each, and then the evidence."""
+
+import streamlit as st
+
+from parts.compare_cards import chart, show_table, verdict_card
+from parts.compare_choices import View
+from parts.judge_trust import show_judge_trust
+from parts.navigation import empty_state, page_link
+from parts.text import escape
+from redraft.evals import compare_charts as charts
+from redraft.evals import compare_tables as tables
+from redraft.evals.compare import Contrast
+from redraft.evals.compare_breakdown import break_down
+from redraft.evals.compare_trust import verdict_trust
+from redraft.history.compare import case_cells
+
+
+def show_verdicts(view: View) -> None:
+    findings = view.findings
+    if not findings.contrasts:
+        show_nothing_to_compare()
+    for contrast in findings.contrasts:
+        _show_verdict(view, contrast)
+    for note in findings.notes:
+        st.caption(escape(note))
+    if any(each.mean is not None for each in findings.summaries.values()):
+        _show_charts(view)
+        _show_breakdown(view)
+    _show_figures(view)
+
+
+def show_nothing_to_compare() -> None:
+    empty_state(
+        "There is only one variant here",
+        "Add an eval on the same cases above, or run one with two variants.",
+        "evals",
+        "Run an eval",
+    )
+
+
+def _show_verdict(view: View, contrast: Contrast) -> None:
+    baseline = view.findings.baseline
+    verdict = contrast.comparison.verdict
+    with verdict_card(verdict, contrast.sentence, contrast.basis, contrast.warnings):
+        if not contrast.comparison.n:
+            return
+        for note in verdict_trust(view.study, view.measure, baseline, contrast):
+            show_judge_trust(note)
+        names = [view.study.reference(label) for label in (baseline, contrast.variant)]
+        if not all(each.imported for each in view.study.evals):
+            label = "Start an experiment on live traffic"
+            page_link("experiments", label, baseline=names[0], variant=names[1])
+
+
+def _show_charts(view: View) -> None:
+    findings, colours = view.findings, view.colours
+    if any(each.comparison.n for each in findings.contrasts):
+        left, right = st.columns(2, gap="large")
+        with left:
+            caption = "The line is the 95% interval. If it reaches zero, the gap could be chance."
+            chart(charts.differences_chart(findings, colours), "Differences", caption)
+        with right:
+            chart(charts.wins_chart(findings, colours), "Wins, ties and losses")
+    left, right = st.columns(2, gap="large")
+    with left:
+        chart(charts.distribution_chart(findings, colours), "Scores")
+    with right:
+        if figure := charts.quality_cost_chart(findings, colours):
+            chart(figure, "Quality against cost", escape(charts.cost_caption(findings)))
+        elif findings.metric.unit != "dollars":
+            st.markdown("**Quality against cost**")
+            st.caption("These runs have no known cost or token count.")
+
+
+def _show_breakdown(view: View) -> None:
+    findings = view.findings
+    columns = view.study.columns(findings.baseline)
+    own = next(iter(columns.values()))[0] == "vars"
+    name = st.selectbox(
+        "**Break down by**",
+        list(columns),
+        0 if own else None,
+        key=view.key("split"),
+        placeholder="Choose a column of the suite",
+        width=320,
+    )
+    if name is None:
+        return
+    slices = break_down(findings, case_cells(view.study.sides[findings.baseline], columns[name]))
+    if not slices:
+        return
+    clear = [
+        f"{each.variant} is {each.comparison.verdict} on “{each.group}”"
+        for each in slices
+        if each.comparison and each.comparison.verdict != "inconclusive"
+    ]
+    found = "; ".join(clear) + "." if clear else "No group shows a clear difference."
+    chart(
+        charts.breakdown_chart(slices, findings.metric, view.colours),
+        escape(found) if findings.contrasts and len(clear) <= 3 else "By group",
+        "Verdicts allow for the number of groups, but not for the number of columns that you try. "
+        "Take a gap in one group as a lead to check.",
+        key="compare-chart-breakdown",
+    )
+    if findings.contrasts:
+        with st.expander("Figures by group"):
+            show_table(tables.breakdown_table(slices, findings.metric.unit))
+
+
+def _show_figures(view: View) -> None:
+    findings = view.findings
+    with st.expander("Figures and method"):
+        show_table(tables.variant_table(findings))
+        if findings.contrasts:
+            show_table(tables.comparison_table(findings))
+        st.caption(escape(tables.method_paragraph(findings)))
+    cost = st.expander("Cost, with judges", key=view.key("cost"), on_change="rerun")
+    if cost.open:
+        with cost:
+            show_table(tables.cost_table(view.study, findings))
+            st.caption(tables.COST_NOTE)
