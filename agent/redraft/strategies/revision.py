@@ -2,6 +2,7 @@
 
 import re
 
+from redraft.models import strip_thinking
 from redraft.records import Message, Round
 from redraft.strategies.context import RunContext
 
@@ -61,7 +62,7 @@ async def revise(context: RunContext, previous: Round, feedback: str) -> tuple[s
         call = await context.chat(
             "author", messages, round=context.next_round, max_tokens=_SHORT_NOTE_TOKENS
         )
-        note = call.reply.strip() + ("…" if call.finish_reason == "length" else "")
+        note = strip_thinking(call.reply).strip() + ("…" if call.finish_reason == "length" else "")
     return answer, note
 
 
