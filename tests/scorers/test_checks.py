@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import Call, Case, Run, ToolRequest, Variant
+from redraft.records import Call, Case, Run, Variant
 from redraft.scorers.checks import CHECKS, CheckError, parse_check, text
 from redraft.scorers.numbers import final_number, format_number
 
@@ -173,12 +173,11 @@ def test_a_schema_never_fetches_a_reference(server):
 
 
 def test_checks_on_tools_cost_and_time():
-    lookup = ToolRequest(id="1", name="wikipedia", arguments="{}")
     calls = [
         Call(role="author", model="m", cost=0.02, seconds=1),
         Call(role="tool", model="calculator"),
-        Call(role="critic", model="m", cost=0.01, seconds=1, tool_requests=[lookup]),
-        Call(role="tool", model="wikipedia"),
+        Call(role="critic", model="m", cost=0.01, seconds=1),
+        Call(role="tool", model="wikipedia", parameters={"asked_by": "critic"}),
         Call(role="judge", model="m", cost=5, seconds=50, scorer="helpfulness"),
     ]
     run = run_with(calls=calls)

@@ -1,6 +1,8 @@
 """Scoring a stored run, and finding scorers by name."""
 
+import asyncio
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future
 from weakref import WeakKeyDictionary
 
 from redraft import history
@@ -45,28 +47,36 @@ async def score_run(
     are always stored and added to `run.calls`, since they are spend; the scores only with `save`.
     """
     scores: list[Score] = []
-    calls: list[Call] = []
-    pinned = [s.pin() if isinstance(s, Judge) and not s.pinned else s for s in scorers]
+    writes: list[Future[None]] = []
+    pinned = [s.pin() if isinstance(s, Judge) else s for s in scorers]
+
+    def on_call(call: Call) -> None:
+        run.calls.append(call)
+        writes.append(history.submit(call_rows(run.run_id, [call])))
+
     try:
         await score_answers(
             run,
             pinned,
             gateway,
             on_score=scores.append,
-            on_call=calls.append,
+            on_call=on_call,
             rounds=rounds,
             known=known,
             fresh=fresh,
         )
     finally:
         # Whatever was paid for before a cancel or a fatal error is kept.
-        run.calls += calls
-        rows = [call_rows(run.run_id, calls)]
+        rows = [_unrecorded_versions(pinned, gateway)]
         if save:
             new = {(s.round, s.scorer, s.scorer_version): s for s in [*run.scores, *scores]}
             run.scores = list(new.values())
             rows.append(score_rows(run.run_id, scores))
-        await history.save(history.merge(*rows, _unrecorded_versions(pinned, gateway)))
+        writes.append(history.submit(history.merge(*rows)))
+    for write in reversed(writes):
+        if not write.done():
+            await asyncio.wrap_future(write)
+        write.result()
     return scores
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 
-from redraft.history.connection import read
+from redraft.history.connection import read, transaction
 from redraft.history.database import Row
 from redraft.history.judges import judge_version_rows
 from redraft.history.runs import run_rows
@@ -32,6 +32,7 @@ class Eval:
 
     eval_id: str
     name: str
+    suite_id: str | None
     suite: str | None
     suite_version: int | None
     cases: int
@@ -50,22 +51,23 @@ class Eval:
 
 def save_eval(
     name: str,
-    cases: Sequence[Case],
+    cases: Iterable[Case],
     variants: Mapping[str, Mapping[str, Any]],
     scorers: Sequence[Scorer],
     *,
-    suite: str | None,
+    suite_id: str,
+    suite: str,
     suite_version: int | None,
     repeats: int,
     options: Mapping[str, Any],
 ) -> str:
     """Record an eval that is about to run. `variants` holds each one's pins, by name."""
     eval_id = new_id()
-    _save_cases(eval_id, cases)
-    head = {"name": name, "suite": suite, "suite_version": suite_version, "repeats": repeats}
+    head: Row = {"name": name, "suite_id": suite_id, "suite": suite, "suite_version": suite_version}
+    head |= {"cases": _save_cases(eval_id, cases), "repeats": repeats, "imported": False}
     append(
         merge(
-            _head_rows(eval_id, head | {"cases": len(cases), "imported": False}, variants),
+            _head_rows(eval_id, head, variants),
             scorer_rows(eval_id, scorers),
             state_rows(eval_id, "unfinished", options=options),
         )
@@ -114,10 +116,12 @@ def state_rows(
     return {"eval_states": [row | {"changed_at": now()}]}
 
 
-def scorer_rows(eval_id: str, scorers: Sequence[Scorer], first_position: int = 0) -> Rows:
+def scorer_rows(eval_id: str, scorers: Sequence[Scorer], earlier: Sequence[str] = ()) -> Rows:
     """A scorer takes the place of another version of itself."""
     rows = []
-    for position, scorer in enumerate(scorers, first_position):
+    order = list(dict.fromkeys([*earlier, *(scorer.name for scorer in scorers)]))
+    for scorer in scorers:
+        position = order.index(scorer.name)
         row: dict[str, Any] = {"kind": "check"}
         if isinstance(scorer, Judge):
             row = {"kind": "judge", "definition": scorer.model_dump(mode="json")}
@@ -187,14 +191,11 @@ def load_scorers(eval_id: str) -> list[Scorer]:
     return [scorer(row) for row in rows]
 
 
-def load_cases(eval_id: str, first: int, count: int) -> list[Case]:
-    with read() as db:
-        found = db.rows(
-            "SELECT case_id, definition FROM store.eval_cases "
-            "WHERE eval_id = ? AND position >= ? AND position < ? ORDER BY position",
-            [eval_id, first, first + count],
-        )
-    return [Case(**row["definition"] | {"id": row["case_id"]}) for row in found]
+def drop_scorer(eval_id: str, scorer: str) -> None:
+    """Stop counting a scorer in an eval's results. Its scores stay in history."""
+    with transaction() as db:
+        query = "DELETE FROM store.eval_scorers WHERE eval_id = ? AND scorer = ?"
+        db.execute(query, [eval_id, scorer])
 
 
 # `state` is what a run still needs: nothing, scores, another try at failed scores, or redoing.
@@ -244,19 +245,21 @@ def count_states(eval_id: str) -> dict[str, int]:
     return {row["state"]: row["n"] for row in rows}
 
 
-def _save_cases(eval_id: str, cases: Iterable[Case]) -> None:
+def _save_cases(eval_id: str, cases: Iterable[Case]) -> int:
+    saved = 0
     rows = (
         {
             "eval_id": eval_id,
             "position": position,
             "case_id": case.id,
             "scopes": scopes(case),
-            "definition": case.model_dump(exclude_defaults=True, exclude={"id"}),
         }
         for position, case in enumerate(cases)
     )
     while some := list(islice(rows, _ROWS_AT_ONCE)):
         append({"eval_cases": some})
+        saved += len(some)
+    return saved
 
 
 def _head_rows(eval_id: str, head: Row, variants: Mapping[str, Mapping[str, Any]]) -> Rows:

@@ -55,7 +55,7 @@ def load_judge(name: str) -> Judge:
 
 def judge_version_rows(scorers: Iterable[object]) -> Rows:
     """Store these with a judge's scores, so that `load_judge_version` can explain them."""
-    judges = [each if each.pinned else each.pin() for each in scorers if isinstance(each, Judge)]
+    judges = [each.pin() for each in scorers if isinstance(each, Judge)]
     rows = [
         {"name": judge.name, "version": judge.version, "definition": judge.model_dump(mode="json")}
         for judge in judges

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.records import Message, Run, fingerprint
+from redraft.tables import column_key
 
 if TYPE_CHECKING:
     from redraft.scorers.judges import Judge
@@ -101,5 +102,5 @@ def _variant_sources(run: Run) -> list[tuple[str, str | None]]:
 def _used_variables(run: Run) -> str:
     """Only columns that the author was given: others may hold answers or notes."""
     templates = f"{run.variant.system} {run.variant.prompt}"
-    used = {name.strip().casefold() for name in re.findall(r"\{\{([^{}]*)\}\}", templates)}
-    return "\n".join(f"{k}: {v}" for k, v in run.case.vars.items() if k.casefold() in used)
+    used = {column_key(name) for name in re.findall(r"\{\{([^{}]*)\}\}", templates)}
+    return "\n".join(f"{k}: {v}" for k, v in run.case.vars.items() if column_key(k) in used)

@@ -1,5 +1,6 @@
 """Judges: scorers that are a model with a rubric."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -48,22 +49,20 @@ class Judge(BaseModel):
 
     @property
     def version(self) -> str:
-        """Differs whenever scores could: with the rubric, the pass mark, the prompt or the model."""
-        if self.pinned:
-            return self.pinned
-        return self.pin().version
+        """Differs whenever scores could: with the rubric, pass mark, prompt or model."""
+        return self.pinned or self.pin().version
 
     @cached_property
     def choice(self) -> ModelChoice:
-        return choose(
-            "judge",
-            self.model,
-            temperature=self.temperature,
-            reasoning_effort=self.reasoning_effort,
-        )
+        own: dict[str, Any] = self.model_dump(include={"temperature", "reasoning_effort"})
+        choice = choose("judge", self.model, **own)
+        # Once pinned, "not set" stays so, whatever Settings comes to say.
+        return replace(choice, **own) if self.pinned else choice
 
     def pin(self, model: str | None = None) -> Self:
         """This judge with its model fixed: `model`, else its own, else the one in Settings."""
+        if self.pinned and not model:
+            return self
         choice = self.changed(model=model or self.model).choice
         fixed = self.changed(
             model=choice.ref,

@@ -18,6 +18,7 @@ COMMENT ON TABLE store.judge_versions IS 'keep first: name, version';
 CREATE TABLE store.evals (
     eval_id VARCHAR NOT NULL,
     name VARCHAR NOT NULL,
+    suite_id VARCHAR,
     suite VARCHAR,
     suite_version INTEGER,
     cases INTEGER NOT NULL,
@@ -37,13 +38,12 @@ CREATE TABLE store.eval_states (
 );
 COMMENT ON TABLE store.eval_states IS 'keep last: eval_id';
 
--- An eval keeps its own copy of the cases, so it resumes even when their file has changed.
+-- The order of the cases, and which scorers each is due. Their text is in the suite.
 CREATE TABLE store.eval_cases (
     eval_id VARCHAR NOT NULL,
     position INTEGER NOT NULL,
     case_id VARCHAR NOT NULL,
-    scopes VARCHAR[] NOT NULL,
-    definition JSON NOT NULL USING COMPRESSION zstd
+    scopes VARCHAR[] NOT NULL
 );
 
 CREATE TABLE store.eval_variants (
@@ -109,7 +109,7 @@ LEFT JOIN (
 
 CREATE VIEW evals AS
 SELECT
-    e.eval_id, e.name, e.suite, e.suite_version, e.cases, e.repeats,
+    e.eval_id, e.name, e.suite_id, e.suite, e.suite_version, e.cases, e.repeats,
     coalesce(v.variants, []) AS variants, coalesce(s.scorers, []) AS scorers,
     t.status, t.detail AS status_detail, e.imported, e.created_at
 FROM store.evals e

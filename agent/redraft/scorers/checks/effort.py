@@ -9,15 +9,8 @@ def tool_used(argument: str) -> Test:
 
     def test(answer: str, run: Run) -> CheckResult:
         # What the critic looked up is not the author's doing.
-        callers = [call for call in run.calls if call.role != "tool" and call.tool_requests]
-        by_critic = {
-            r.name for call in callers if call.role == "critic" for r in call.tool_requests
-        }
-        by_others = {
-            r.name for call in callers if call.role != "critic" for r in call.tool_requests
-        }
-        tools = {call.model for call in run.calls if call.role == "tool"}
-        used = sorted(tools - (by_critic - by_others))
+        tools = [call for call in run.calls if call.role == "tool"]
+        used = sorted({c.model for c in tools if c.parameters.get("asked_by") != "critic"})
         if not used:
             return CheckResult(False, "It used no tool.")
         if wanted and not wanted & {name.casefold() for name in used}:

@@ -1,0 +1,251 @@
+"""`redraft eval`: run variants on cases, score them, and act as a gate in CI."""
+
+import asyncio
+import gc
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from redraft import history
+from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.evals.estimate import estimate
+from redraft.evals.pacing import Limits, Progress
+from redraft.evals.results import EvalResults, format_rate, load_results
+from redraft.evals.runner import Sitting, run_eval
+from redraft.evals.scoring import resolve_scorers
+from redraft.evals.setup import same_model_warnings, set_up
+from redraft.evals.suites import resolve_suite
+from redraft.history.eval_results import author_models, commonest_problems
+from redraft.history.evals import load_eval
+from redraft.records import RedraftError
+from redraft.runs.jobs import run_sync
+from redraft.runs.variants import resolve_variant
+from redraft.runs.wording import count, format_cost, shorten
+from redraft.scorers.checks import parse_check
+from redraft.scorers.scoring import Scorer
+from redraft.strategies.template import uses_input
+
+app = typer.Typer()
+
+_EXPORTS = (".csv", ".xlsx")
+
+
+def _option(help: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False, **more)
+
+
+@app.command()
+def run(
+    cases: Annotated[str | None, typer.Argument(help="A saved suite's name, or a file.")] = None,
+    variant: Annotated[list[str] | None, _option("A saved name or a YAML file.", "V")] = None,
+    check: Annotated[list[str] | None, _option("NAME or NAME:ARGUMENT.", "C")] = None,
+    judge: Annotated[list[str] | None, _option("A built-in or saved judge.", "J")] = None,
+    judge_model: Annotated[str | None, _option("The judges' model.", "M")] = None,
+    input_column: Annotated[str | None, _option("The column of questions.", "NAME")] = None,
+    sheet: Annotated[str | None, _option("The sheet of a workbook.", "NAME")] = None,
+    encoding: Annotated[str | None, _option("The file's encoding.", "NAME")] = None,
+    name: Annotated[str | None, _option("A name for this eval.")] = None,
+    repeats: Annotated[int | None, _option("Runs of each case (1).", "N")] = None,
+    concurrency: Annotated[int | None, _option("Runs in flight (8).", "N")] = None,
+    requests_per_minute: Annotated[float | None, _option("A rate limit.", "N")] = None,
+    max_spend: Annotated[float | None, _option("A cap, judges included.", "DOLLARS")] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Ask every model afresh.")] = False,
+    min_pass_rate: Annotated[float | None, _option("Fail under this, from 0 to 1.", "X")] = None,
+    junit: Annotated[Path | None, _option("Write a JUnit report.", "FILE")] = None,
+    export: Annotated[Path | None, _option("Write every run to .csv or .xlsx.", "FILE")] = None,
+    resume: Annotated[str | None, _option("Finish what an eval lacks.", "ID|last")] = None,
+    retry: Annotated[str | None, _option("Retry only an eval's errors.", "ID|last")] = None,
+    score: Annotated[str | None, _option("Add scorers to an eval.", "ID|last")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and estimate.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run variants on cases and score their answers. --variant, --check and --judge repeat."""
+    # The imports' objects live for ever, and scanning them costs as much as several calls.
+    gc.freeze()
+    if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
+        raise RedraftError("--min-pass-rate is a fraction from 0 to 1, such as 0.9.")
+    if export and export.suffix.lower() not in _EXPORTS:
+        raise RedraftError("--export takes a file ending in .csv or .xlsx.")
+    given = {"concurrency": concurrency, "requests_per_minute": requests_per_minute}
+    limits: dict[str, Any] = given | {"max_spend": max_spend, "cache": False if no_cache else None}
+    limits = {key: value for key, value in limits.items() if value is not None}
+    checks = [parse_check(each, files=True) for each in check or []]
+    for file in filter(None, (junit, export)):
+        _check_writable(file, inputs=[cases or "", *(variant or [])])
+
+    if earlier := [each for each in (resume, retry, score) if each]:
+        pinned = [cases, variant, input_column, sheet, encoding, name, repeats, dry_run]
+        if len(earlier) > 1 or any(pinned) or (not score and (check or judge or judge_model)):
+            raise RedraftError(
+                "Use one of --resume, --retry and --score, with no cases or variants: an eval "
+                "keeps those that it started with. Only --score takes checks and judges."
+            )
+        record = load_eval(earlier[0])
+        added = resolve_scorers(checks, judge or [], judge_model)
+        if score and not added:
+            raise RedraftError("--score needs at least one --check or --judge.")
+        _check_gate(min_pass_rate, [*record.scorers, *added])
+        _warn(same_model_warnings(added, author_models(record.eval_id)))
+        mode: Any = "scores" if score else "errors" if retry else "missing"
+        sitting = Sitting(record.eval_id, mode, limits, added)
+    else:
+        if not cases or not variant:
+            raise RedraftError(
+                "Give the cases and at least one variant, as in: "
+                "redraft eval cases.csv --variant direct --judge helpfulness"
+            )
+        variants = [resolve_variant(each) for each in variant]
+        scorers = resolve_scorers(checks, judge or [], judge_model)
+        suite = resolve_suite(
+            cases,
+            input_column=input_column,
+            need_question=any(map(uses_input, variants)),
+            sheet=sheet,
+            encoding=encoding,
+        )
+        setup = set_up(
+            suite,
+            [(each, None) for each in variants],
+            scorers,
+            judge_model=judge_model,
+            repeats=1 if repeats is None else repeats,
+            limits=Limits(**limits),
+        )
+        _check_gate(min_pass_rate, setup.scorers)
+        expected = estimate(setup)
+        say("\n".join([*suite.notes, expected.sentence]))
+        _warn(setup.warnings)
+        if dry_run:
+            if as_json:
+                print_json({"estimate": expected, "warnings": setup.warnings})
+            return
+        sitting = Sitting(setup.save(name or ""))
+
+    say(f"Eval {sitting.eval_id}")
+    with suppress(KeyboardInterrupt, asyncio.CancelledError):
+        run_sync(_run_with_progress(sitting))
+    _report(sitting.eval_id, min_pass_rate, junit, export, as_json)
+
+
+async def _run_with_progress(sitting: Sitting) -> None:
+    progress = Progress()
+    on_terminal = sys.stderr.isatty()
+
+    async def tell() -> None:
+        while True:
+            await asyncio.sleep(0.5 if on_terminal else 10)
+            if on_terminal:
+                typer.echo(f"\r\x1b[K{shorten(progress.sentence, 78)}", err=True, nl=False)
+            else:
+                say(progress.sentence)
+
+    telling = asyncio.create_task(tell())
+    try:
+        await run_eval(sitting, progress)
+    finally:
+        telling.cancel()
+        if on_terminal:
+            typer.echo("\r\x1b[K", err=True, nl=False)
+
+
+def _report(
+    eval_id: str, minimum: float | None, junit: Path | None, export: Path | None, as_json: bool
+) -> None:
+    with history.read():
+        results = load_results(eval_id)
+        troubled = any(each.unscored for v in results.variants for each in v.scores.values())
+        causes = commonest_problems(eval_id) if troubled or results.errors else []
+    problems = results.problems(minimum)
+    if as_json:
+        gate = None if minimum is None else {"min_pass_rate": minimum, "passed": not problems}
+        print_json(results.to_dict() | {"gate": gate, "problems": problems})
+    else:
+        _print_results(results)
+    if junit or export:
+        _write_files(results, junit, export)
+    for cause in causes:
+        what = f"unscored by {cause['scorer']}" if cause["scorer"] else "with an error"
+        say(f"{count(cause['runs'], 'run')} {what}: {shorten(cause['reason'], 300)}")
+    for problem in problems:
+        say(f"Failed: {problem}")
+    if results.status != "finished":
+        say(f"Carry on with: redraft eval --resume {eval_id}")
+    elif results.errors:
+        say(f"Try them again with: redraft eval --retry {eval_id}")
+    elif len(results.variants) > 1 and results.eval.scorers:
+        baseline = shlex.quote(results.variants[0].name)
+        say(f"Is the difference real? redraft compare {eval_id} --baseline {baseline}")
+    if problems:
+        raise typer.Exit(1)
+
+
+def _print_results(results: EvalResults) -> None:
+    rate = "pass rate (95% interval)"
+    print_table(
+        ["variant", "runs", rate, "failed", "unscored", "errors", "cost"],
+        [
+            [
+                *(v.name, v.runs, format_rate(v.pass_rate, v.interval)),
+                *(v.failed, v.unscored, v.errors, format_cost(v.cost)),
+            ]
+            for v in results.variants
+        ],
+    )
+    if results.eval.scorers:
+        show("")
+        print_table(
+            ["variant", "scorer", rate, "mean", "scored", "unscored"],
+            [
+                [
+                    *(variant.name, name, format_rate(s.pass_rate, s.interval)),
+                    *("–" if s.mean is None else f"{s.mean:.2f}", s.scored, s.unscored),
+                ]
+                for variant in results.variants
+                for name, s in variant.scores.items()
+            ],
+            width=40,
+        )
+    show(f"\n{results.spend_sentence}")
+
+
+def _write_files(results: EvalResults, junit: Path | None, export: Path | None) -> None:
+    from redraft.evals.export import results_csv, results_xlsx, write_junit
+
+    try:
+        if junit:
+            write_junit(results, junit)
+        if export:
+            write = results_csv if export.suffix.lower() == ".csv" else results_xlsx
+            export.write_bytes(write(results))
+    except OSError as error:
+        raise RedraftError(f"The results are stored, but a file wasn't written: {error}") from None
+
+
+def _check_gate(minimum: float | None, scorers: Sequence[Scorer | str]) -> None:
+    if minimum is not None and not scorers:
+        raise RedraftError("--min-pass-rate needs something to pass. Add a --check or a --judge.")
+
+
+def _check_writable(file: Path, inputs: list[str]) -> None:
+    """Better found now than after the calls are paid for."""
+    if os.path.realpath(file) in map(os.path.realpath, inputs):
+        raise RedraftError(f"{file} is an input to this eval, so it won't be written over.")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        existed = file.exists()
+        file.open("ab").close()
+        if not existed:
+            file.unlink()
+    except OSError as error:
+        raise RedraftError(f"Can't write {file}: {error.strerror}.") from None
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}")

@@ -1,0 +1,159 @@
+"""Evals from Python. These block until the work is done, and also work in a notebook."""
+
+import asyncio
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from redraft.evals.pacing import Limits
+from redraft.evals.results import EvalResults, load_results
+from redraft.evals.runner import Sitting, run_eval
+from redraft.evals.scoring import resolve_scorers
+from redraft.evals.setup import Function, set_up
+from redraft.evals.suites import resolve_suite
+from redraft.history.evals import load_eval
+from redraft.records import Case, RedraftError, Suite, Variant
+from redraft.runs.jobs import run_sync
+from redraft.runs.prepare import explain
+from redraft.runs.variants import resolve_variant
+from redraft.scorers.judges import Judge
+from redraft.strategies.template import uses_input
+from redraft.tables.fields import field_for
+
+Named = str | Path | Variant
+VariantLike = Named | Function | tuple[Named, Function]
+"""A saved name, a YAML file, a Variant, your own function, or a variant with it as the author."""
+
+
+def evaluate(
+    cases: str | Path | Suite | Iterable[Case | Mapping[str, Any] | str],
+    variants: VariantLike | Iterable[VariantLike] | Mapping[str, VariantLike],
+    *,
+    checks: str | Iterable[str] = (),
+    judges: str | Judge | Iterable[str | Judge] = (),
+    judge_model: str | None = None,
+    repeats: int = 1,
+    concurrency: int | None = None,
+    requests_per_minute: float | None = None,
+    max_spend: float | None = None,
+    cache: bool = True,
+    input_column: str | None = None,
+    name: str = "",
+) -> EvalResults:
+    """Run each variant on each case, score every answer, and store it all as one eval.
+
+    `cases` is a saved suite's name, a file, or a list of cases, of their fields or of questions.
+    A mapping of `variants` names them by its keys.
+    """
+    limits = Limits(concurrency, requests_per_minute, max_spend, cache)
+    chosen = _variants(variants)
+    scorers = resolve_scorers(_listed(checks), _listed(judges), judge_model)
+    suite = resolve_suite(
+        cases if isinstance(cases, str | Path | Suite) else map(_case, cases),
+        input_column=input_column,
+        need_question=any(uses_input(variant) for variant, _ in chosen),
+    )
+    setup = set_up(suite, chosen, scorers, judge_model=judge_model, repeats=repeats, limits=limits)
+    for warning in setup.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return _finish(Sitting(setup.save(name), functions=setup.functions))
+
+
+def resume_eval(
+    eval_id: str = "last",
+    *,
+    errors_only: bool = False,
+    max_spend: float | None = None,
+    functions: Mapping[str, Function] | None = None,
+) -> EvalResults:
+    """Make the runs and scores that an eval lacks, or only those that failed.
+
+    `functions` gives again, by variant name, the functions that it was started with.
+    """
+    sitting = Sitting(
+        load_eval(eval_id).eval_id,
+        "errors" if errors_only else "missing",
+        limits={} if max_spend is None else {"max_spend": max_spend},
+        functions=functions or {},
+    )
+    return _finish(sitting)
+
+
+def score_eval(
+    eval_id: str = "last",
+    *,
+    checks: str | Iterable[str] = (),
+    judges: str | Judge | Iterable[str | Judge] = (),
+    judge_model: str | None = None,
+) -> EvalResults:
+    """Give an eval more scorers, and apply them to its stored answers."""
+    scorers = resolve_scorers(_listed(checks), _listed(judges), judge_model)
+    return _finish(Sitting(load_eval(eval_id).eval_id, "scores", add=scorers))
+
+
+def _finish(sitting: Sitting) -> EvalResults:
+    try:
+        run_sync(run_eval(sitting))
+    except asyncio.CancelledError:
+        pass  # Someone pressed Cancel in the app, as the results' status will say.
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Carry on with redraft.resume_eval({sitting.eval_id!r}).")
+        raise
+    return load_results(sitting.eval_id)
+
+
+def _variants(given: Any) -> list[tuple[Variant, Function | None]]:
+    if isinstance(given, Mapping):
+        named = {name: _variant(each) for name, each in given.items()}
+        return [(_renamed(variant, name), function) for name, (variant, function) in named.items()]
+    return [_variant(each) for each in ([given] if _is_pair(given) else _listed(given))]
+
+
+def _variant(given: Any) -> tuple[Variant, Function | None]:
+    if _is_pair(given):
+        return resolve_variant(given[0]), given[1]
+    if callable(given):
+        name = getattr(given, "__name__", type(given).__name__)
+        return Variant(name=name, strategy="direct"), given
+    return resolve_variant(given), None
+
+
+def _is_pair(given: Any) -> bool:
+    if not isinstance(given, tuple) or len(given) != 2:
+        return False
+    return isinstance(given[0], str | Path | Variant) and callable(given[1])
+
+
+def _renamed(variant: Variant, name: str) -> Variant:
+    if name == variant.name:
+        return variant
+    return Variant(**variant.model_dump() | {"name": name, "version": None})
+
+
+def _listed(given: Any) -> list[Any]:
+    alone = isinstance(given, str | Path | Variant | Judge) or callable(given)
+    return [given] if alone else list(given)
+
+
+def _case(given: Case | Mapping[str, Any] | str) -> Case:
+    """As in a sheet, a key that is not one of a case's fields is a variable."""
+    if isinstance(given, Case):
+        return given
+    if isinstance(given, str):
+        return Case(input=given)
+    fields: dict[str, Any] = {"vars": dict(given.get("vars", {}))}
+    for key, value in given.items():
+        if key == "vars" or value is None:
+            continue
+        field = key if key in Case.model_fields else field_for(key)
+        if field is None or field in fields:
+            fields["vars"][key] = str(value)
+        else:
+            fields[field] = str(value) if isinstance(value, int | float) else value
+    try:
+        return Case(**fields)
+    except ValidationError as error:
+        raise RedraftError(f"A case can't be used. {explain(error)}.") from None

@@ -1,0 +1,117 @@
+"""The work that an eval has left, read from history a page at a time."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+from redraft import history
+from redraft.history.evals import Eval, count_states, run_states
+from redraft.history.runs import load_runs
+from redraft.history.suites import page_cases
+from redraft.records import Case, Run, Score
+from redraft.scorers.scoring import JUDGE_FAILED
+
+Mode = Literal["missing", "errors", "scores"]
+"""All that has no result yet; only what went wrong; or only scores for the answers there are."""
+
+CASES_AT_ONCE = 500
+_RUNS_AT_ONCE = 200
+
+_MAKE: dict[Mode, set[str]] = {
+    "missing": {"absent", "cut_short", "error"},
+    "errors": {"error"},
+    "scores": set(),
+}
+_SCORE: dict[Mode, set[str]] = {
+    "missing": {"lacks_scores", "judge_failed"},
+    "errors": {"judge_failed", "judge_unreadable"},
+    "scores": {"lacks_scores", "judge_failed"},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ToMake:
+    variant: str
+    case: Case
+    repeat: int
+    replaces: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ToScore:
+    run: Run
+    known: list[Score]
+
+    @property
+    def variant(self) -> str:
+        return self.run.variant.name
+
+
+Work = ToMake | ToScore
+
+
+class Pending:
+    """Only the holder of the eval's claim may use this, as it takes unended runs to be dead."""
+
+    def __init__(self, record: Eval, mode: Mode) -> None:
+        self._record = record
+        self._mode = mode
+        self._make = set() if record.imported else _MAKE[mode]
+        self._score = _SCORE[mode]
+        states = count_states(record.eval_id)
+        self._begun = bool(states)
+        states["absent"] = record.planned_runs - sum(states.values())
+        self.to_make = sum(states.get(state, 0) for state in self._make)
+        self.to_score = sum(states.get(state, 0) for state in self._score)
+
+    async def __aiter__(self) -> AsyncIterator[Work]:
+        if not self.to_make + self.to_score:
+            return
+        loop = asyncio.get_running_loop()
+        coming = loop.run_in_executor(None, self._read_page, 0)
+        for first in range(0, self._record.cases, CASES_AT_ONCE):
+            cases, made = await coming
+            if first + CASES_AT_ONCE < self._record.cases:
+                # Read ahead, so that the calls don't pause between pages.
+                coming = loop.run_in_executor(None, self._read_page, first + CASES_AT_ONCE)
+            unscored = [run_id for run_id, state in made.values() if state in self._score]
+            for start in range(0, len(unscored), _RUNS_AT_ONCE):
+                some = unscored[start : start + _RUNS_AT_ONCE]
+                for run in await asyncio.to_thread(load_runs, some):
+                    yield ToScore(run, [score for score in run.scores if self._stands(score)])
+            # Variants take turns, so that a stop leaves them with the same cases.
+            for case, repeat, variant in product(
+                cases, range(self._record.repeats), self._record.variants
+            ):
+                run_id, state = made.get((case.id, variant, repeat), (None, "absent"))
+                if state in self._make:
+                    yield ToMake(variant, case, repeat, replaces=run_id)
+
+    def _read_page(
+        self, first: int
+    ) -> tuple[list[Case], dict[tuple[str, str, int], tuple[str, str]]]:
+        record = self._record
+        with history.read():
+            rows = run_states(record.eval_id, first, CASES_AT_ONCE) if self._begun else []
+            cases = page_cases(record.suite_id or "", first, CASES_AT_ONCE) if self.to_make else []
+        made = {(r["case_id"], r["variant"], r["repeat"]): (r["run_id"], r["state"]) for r in rows}
+        return cases, made
+
+    def _stands(self, score: Score) -> bool:
+        unreadable = self._mode == "errors" and score.raw_reply is not None
+        return not (score.unscored and (unreadable or score.reason.startswith(JUDGE_FAILED)))
+
+
+def is_complete(record: Eval) -> bool:
+    """Whether every run has ended and been given to every scorer, with whatever result."""
+    states = count_states(record.eval_id)
+    all_made = record.imported or sum(states.values()) >= record.planned_runs
+    return all_made and not (states.get("cut_short") or states.get("lacks_scores"))
+
+
+def count_retryable(record: Eval) -> int:
+    """The runs that errored, or whose judge did."""
+    pending = Pending(record, "errors")
+    return pending.to_make + pending.to_score

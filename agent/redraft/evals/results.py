@@ -1,0 +1,219 @@
+"""What an eval found, and whether that passes a gate."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from redraft import history
+from redraft.evals.pacing import format_spend
+from redraft.history import eval_results
+from redraft.history.evals import Eval, load_eval
+from redraft.runs import jobs
+from redraft.runs.wording import count, format_percent
+from redraft.stats.intervals import Interval, t_interval, wilson_interval
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class ScorerResult:
+    """One scorer on one variant's delivered answers. `pass_rate` is passed ÷ scored."""
+
+    version: str
+    kind: str
+    mean: float | None = None
+    pass_rate: float | None = None
+    scored: int = 0
+    unscored: int = 0
+    cases: int = 0
+    case_sd: float | None = None
+
+    @property
+    def interval(self) -> Interval | None:
+        return _rate_interval(self.pass_rate, self.cases)
+
+    @property
+    def mean_interval(self) -> Interval | None:
+        if self.kind == "check":
+            return self.interval
+        found = None if self.mean is None else t_interval(self.mean, self.case_sd, self.cases)
+        if found and self.kind == "judge":
+            return Interval(max(found.low, 1), min(found.high, 5))
+        return found
+
+
+@dataclass(frozen=True)
+class VariantResult:
+    """`pass_rate` is passing runs ÷ all runs, and None where nothing can decide a pass."""
+
+    name: str
+    runs: int = 0
+    cases: int = 0
+    passed: int = 0
+    failed: int = 0
+    unscored: int = 0
+    errors: int = 0
+    not_run: int = 0
+    pass_rate: float | None = None
+    cost: float | None = None
+    median_seconds: float | None = None
+    scores: dict[str, ScorerResult] = field(default_factory=dict)
+
+    @property
+    def interval(self) -> Interval | None:
+        return _rate_interval(self.pass_rate, self.cases)
+
+
+@dataclass(frozen=True)
+class EvalResults:
+    """`spend` is None when some call had no known price; `known_spend` is the rest."""
+
+    eval: Eval
+    status: str
+    variants: list[VariantResult]
+    calls: int
+    cached_calls: int
+    spend: float | None
+    known_spend: float
+
+    @property
+    def eval_id(self) -> str:
+        return self.eval.eval_id
+
+    @property
+    def errors(self) -> int:
+        return sum(variant.errors for variant in self.variants)
+
+    @property
+    def not_run(self) -> int:
+        return sum(variant.not_run for variant in self.variants)
+
+    @property
+    def spend_sentence(self) -> str:
+        cached = f", {self.cached_calls:,} of them from the cache" if self.cached_calls else ""
+        spend = format_spend(self.known_spend, self.spend is None)
+        return f"{count(self.calls, 'model call')}{cached}. Spend, judges included: {spend}."
+
+    def problems(self, min_pass_rate: float | None = None) -> list[str]:
+        """Why a CI job should fail. Empty when it should pass."""
+        found = []
+        if self.status != "finished" or self.not_run:
+            missing = f" {count(self.not_run, 'run')} missing." if self.not_run else ""
+            found.append(f"The eval did not finish.{missing} {self.eval.status_detail}".strip())
+        if self.errors:
+            found.append(f"{count(self.errors, 'run')} ended in an error.")
+        for each in self.variants if min_pass_rate is not None else []:
+            if each.pass_rate is None:
+                found.append(f"{each.name} has no pass rate, as nothing was scored.")
+            elif each.pass_rate < (min_pass_rate or 0):
+                found.append(
+                    f"{each.name} passed {each.passed:,} of {count(each.runs, 'run')} "
+                    f"({format_percent(each.pass_rate)}), under the minimum of "
+                    f"{format_percent(min_pass_rate)}."
+                )
+        return found
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `redraft eval --json` prints."""
+        return {
+            "eval_id": self.eval_id,
+            "name": self.eval.name,
+            "status": self.status,
+            "status_detail": self.eval.status_detail,
+            "cases": self.eval.cases,
+            "repeats": self.eval.repeats,
+            **_pick(self, "calls", "cached_calls", "spend"),
+            "variants": [_variant_dict(variant) for variant in self.variants],
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each run, with the columns of the CSV export."""
+        import pandas as pd
+
+        from redraft.evals.export import run_sheet
+
+        columns, rows = run_sheet(self.eval)
+        return pd.DataFrame(list(rows), columns=columns)
+
+
+def job_key(eval_id: str) -> str:
+    return f"eval-{eval_id}"
+
+
+def current_status(record: Eval) -> str:
+    """running, finished, cancelled, stopped, or interrupted if its process died."""
+    if jobs.is_running(job_key(record.eval_id)):
+        return "running"
+    return "interrupted" if record.status == "unfinished" else record.status
+
+
+def load_results(eval_id: str) -> EvalResults:
+    """The results so far of the eval with this id, or of the newest for `last`."""
+    with history.read():
+        record = load_eval(eval_id)
+        totals = eval_results.variant_totals(record.eval_id)
+        by_scorer = eval_results.scorer_totals(record.eval_id)
+        scorers = eval_results.scorer_facts(record.eval_id)
+        spent = eval_results.spending(record.eval_id)
+
+    def variant(name: str) -> VariantResult:
+        found = totals.get(name, {})
+        runs = found.get("runs", 0)
+        decided = runs and any(scorer["decides"] for scorer in scorers)
+        return VariantResult(
+            name,
+            **found,
+            not_run=0 if record.imported else max(record.cases * record.repeats - runs, 0),
+            pass_rate=found["passed"] / runs if decided else None,
+            scores={
+                s["scorer"]: ScorerResult(
+                    s["scorer_version"], s["kind"], **by_scorer.get((name, s["scorer"]), {})
+                )
+                for s in scorers
+            },
+        )
+
+    return EvalResults(
+        record,
+        current_status(record),
+        [variant(name) for name in record.variants],
+        calls=spent["calls"],
+        cached_calls=spent["cached_calls"],
+        spend=None if spent["unpriced"] else spent["known_spend"],
+        known_spend=spent["known_spend"],
+    )
+
+
+def format_rate(rate: float | None, interval: Interval | None) -> str:
+    """Such as "68.5% (61.8 to 74.5)"."""
+    if rate is None or interval is None:
+        return format_percent(rate)
+    return f"{format_percent(rate)} ({interval.low * 100:.1f} to {interval.high * 100:.1f})"
+
+
+def _rate_interval(rate: float | None, cases: int) -> Interval | None:
+    """Wilson's, on the number of cases: repeats of a case are not further evidence."""
+    return None if rate is None else wilson_interval(round(rate * cases, 9), cases)
+
+
+def _variant_dict(variant: VariantResult) -> dict[str, Any]:
+    counts = ("runs", "errors", "passed", "failed", "unscored", "not_run")
+    return {
+        **_pick(variant, "name", *counts, "pass_rate"),
+        **_ends(variant.interval),
+        **_pick(variant, "cost", "median_seconds"),
+        "scores": {
+            name: _pick(each, "mean", "pass_rate", "scored", "unscored", "version")
+            | _ends(each.interval)
+            for name, each in variant.scores.items()
+        },
+    }
+
+
+def _pick(source: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}
+
+
+def _ends(interval: Interval | None) -> dict[str, float | None]:
+    low, high = interval or (None, None)
+    return {"ci_low": low, "ci_high": high}

@@ -1,0 +1,168 @@
+"""Running an eval. A first run, a resume, a retry and scoring again all do what history lacks."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from redraft import history
+from redraft.evals.pacing import DEFAULT_CONCURRENCY, Limits, Pacer, Progress
+from redraft.evals.pending import Mode, Pending, ToMake, Work, is_complete
+from redraft.evals.results import job_key
+from redraft.evals.scoring import score_run
+from redraft.evals.setup import check_cap_can_hold, check_scorers, models_used, restore_plans
+from redraft.history import evals as stored
+from redraft.history.cache import ReplyCache
+from redraft.history.eval_results import spending
+from redraft.history.runs import superseded_rows
+from redraft.history.suites import suite_info
+from redraft.models import Gateway, ModelError
+from redraft.records import UNFINISHED, Run
+from redraft.runs import jobs
+from redraft.runs.execute import Plan, execute
+from redraft.scorers.scoring import Scorer
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """One spell of work on an eval. `limits` changes those that it had; `add` gives it scorers."""
+
+    eval_id: str
+    mode: Mode = "missing"
+    limits: Mapping[str, Any] = field(default_factory=dict)
+    add: Sequence[Scorer] = ()
+    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+
+
+class _Fatal(Exception):
+    """A fault that every other run would meet too."""
+
+
+def start_eval(sitting: Sitting) -> jobs.Job:
+    """Work in the background. The job's `progress` is a Progress."""
+
+    async def work(job: jobs.Job) -> None:
+        job.progress = Progress()
+        await _Runner(sitting, job.progress).run()
+
+    return jobs.start(job_key(sitting.eval_id), work)
+
+
+async def run_eval(sitting: Sitting, progress: Progress | None = None) -> None:
+    """Work in the foreground. Raises AlreadyRunning if any process is at work on this eval."""
+    async with jobs.claimed(job_key(sitting.eval_id)):
+        await _Runner(sitting, progress or Progress()).run()
+
+
+class _Runner:
+    def __init__(self, sitting: Sitting, progress: Progress) -> None:
+        """Checks all that can be checked before it changes the eval."""
+        eval_id = sitting.eval_id
+        with history.read():
+            self._record = record = stored.load_eval(eval_id)
+            self._limits = replace(Limits(**stored.load_options(eval_id)), **sitting.limits)
+            scorers = {each.name: each for each in [*stored.load_scorers(eval_id), *sitting.add]}
+            spent = spending(eval_id)
+            if sitting.add and record.suite_id:
+                check_scorers(sitting.add, suite_info(record.suite_id))
+            pending = Pending(record, sitting.mode)
+            self._plans = restore_plans(eval_id, sitting.functions) if pending.to_make else {}
+        self._scorers = list(scorers.values())
+        check_cap_can_hold(self._limits, self._plans.values(), self._scorers)
+        added = stored.scorer_rows(eval_id, sitting.add, record.scorers)
+        history.append(history.merge(added, self._state("unfinished")))
+        self._pending = Pending(record, sitting.mode) if sitting.add else pending
+
+        progress.total = self._pending.to_make + self._pending.to_score
+        progress.spend, progress.unpriced = spent["known_spend"], bool(spent["unpriced"])
+        self._progress = progress
+        # The embedded model answers one call at a time, and runs that queue would time out.
+        embedded = any(each.small for each in models_used(self._plans.values(), self._scorers))
+        self._concurrency = self._limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
+        self._pacer = Pacer(self._concurrency, self._limits.max_spend, progress)
+
+    async def run(self) -> None:
+        try:
+            stopped_by = await self._work_through()
+        except BaseException as error:
+            cancelled = isinstance(error, asyncio.CancelledError)
+            with suppress(history.HistoryError):
+                if cancelled:
+                    history.append(self._state("cancelled"))
+                else:
+                    history.append(self._state("stopped", jobs.describe_failure(error)))
+            raise
+        if stopped_by is None and is_complete(self._record):
+            history.append(self._state("finished"))
+        else:
+            history.append(self._state("stopped", stopped_by or ""))
+
+    async def _work_through(self) -> str | None:
+        """Returns what stopped it early, if anything did."""
+        if any(plan.function for plan in self._plans.values()):
+            threads = ThreadPoolExecutor(self._concurrency + 2)
+            asyncio.get_running_loop().set_default_executor(threads)
+        async with AsyncExitStack() as stack:
+            gateway = Gateway(
+                cache=stack.enter_context(ReplyCache()) if self._limits.cache else None,
+                requests_per_minute=self._limits.requests_per_minute,
+                on_status=self._note,
+            )
+            await stack.enter_async_context(gateway)
+            try:
+                return await self._dispatch(gateway)
+            except ExceptionGroup as group:
+                if isinstance(first := group.exceptions[0], _Fatal | ModelError):
+                    return str(first)
+                raise first from None
+
+    async def _dispatch(self, gateway: Gateway) -> str | None:
+        async with asyncio.TaskGroup() as runs:
+            async for work in self._pending:
+                if not await self._pacer.admit(work.variant):
+                    return self._pacer.refusal
+                runs.create_task(self._do(work, gateway))
+        return None
+
+    async def _do(self, work: Work, gateway: Gateway) -> None:
+        plan = self._plans.get(work.variant)
+        run = self._new_run(work) if isinstance(work, ToMake) else work.run
+        earlier_calls = len(run.calls)
+        try:
+            if isinstance(work, ToMake):
+                await self._make(self._plans[work.variant], run, work.replaces, gateway)
+            if run.stop_reason in UNFINISHED or run.answer is None:
+                self._progress.errors += 1
+            elif self._scorers:
+                known = [] if isinstance(work, ToMake) else work.known
+                await score_run(run, self._scorers, gateway, known=known)
+            self._progress.done += 1
+            self._progress.note = ""
+        finally:
+            own_agent = bool(plan and (plan.function or plan.variant.agent_url))
+            self._pacer.release(work.variant, run.calls[earlier_calls:], own_agent=own_agent)
+
+    def _new_run(self, work: ToMake) -> Run:
+        return Run(
+            source="eval",
+            eval_id=self._record.eval_id,
+            case=work.case,
+            variant=self._plans[work.variant].variant,
+            repeat=work.repeat,
+        )
+
+    async def _make(self, plan: Plan, run: Run, replaces: str | None, gateway: Gateway) -> None:
+        if replaces:
+            # First, so that no crash can leave two runs in one place.
+            await history.save(superseded_rows([replaces]))
+        await execute(plan, run, gateway)
+        if run.details.get("fatal"):
+            raise _Fatal(run.stop_detail)
+
+    def _note(self, text: str, fraction: float | None) -> None:
+        self._progress.note = text if fraction is None else f"{text} ({fraction:.0%})"
+
+    def _state(self, status: stored.Status, detail: str = "") -> history.Rows:
+        return stored.state_rows(self._record.eval_id, status, detail, options=asdict(self._limits))

@@ -1,0 +1,213 @@
+"""Putting an eval together, and finding what is wrong with it before any call is made."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from redraft.evals.pacing import Limits
+from redraft.evals.scoring import resolve_scorers
+from redraft.history.evals import load_pins, save_eval
+from redraft.history.suites import SuiteInfo, iter_cases
+from redraft.models import ModelChoice, estimate_cost
+from redraft.records import RedraftError, Variant
+from redraft.runs.execute import Plan, prepare
+from redraft.runs.wording import count
+from redraft.scorers.checks import Check
+from redraft.scorers.judges import EXPECTED_BEHAVIOUR, Judge
+from redraft.scorers.scoring import CaseChecks, Scorer, scope
+from redraft.strategies.template import check_names, uses_input
+
+MOST_REPEATS = 1000
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An eval that is ready to start: checked and pinned, but not yet stored."""
+
+    suite: SuiteInfo
+    plans: list[Plan]
+    scorers: list[Scorer]
+    repeats: int
+    limits: Limits
+    warnings: list[str]
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        return {plan.variant.name: plan.function for plan in self.plans if plan.function}
+
+    def save(self, name: str = "") -> str:
+        """Store it, and return the new eval's id."""
+        pins = {
+            plan.variant.name: {
+                "variant": plan.variant.model_dump(mode="json"),
+                "plan": plan.pins(),
+                "function": plan.function is not None,
+            }
+            for plan in self.plans
+        }
+        return save_eval(
+            name.strip() or self.suite.name,
+            iter_cases(self.suite.suite_id),
+            pins,
+            self.scorers,
+            suite_id=self.suite.suite_id,
+            suite=self.suite.name,
+            suite_version=self.suite.version,
+            repeats=self.repeats,
+            options=asdict(self.limits),
+        )
+
+
+def set_up(
+    suite: SuiteInfo,
+    variants: Sequence[tuple[Variant, Function | None]],
+    scorers: Sequence[Scorer] = (),
+    *,
+    judge_model: str | None = None,
+    repeats: int = 1,
+    limits: Limits | None = None,
+) -> Setup:
+    """The suite's own checks and expected behaviours join `scorers` unasked."""
+    if not variants:
+        raise RedraftError("An eval needs at least one variant.")
+    if not 1 <= repeats <= MOST_REPEATS:
+        raise RedraftError(f"Repeats must be from 1 to {MOST_REPEATS:,}.")
+    for variant, _ in variants:
+        _check_template(variant, suite)
+    plans = _named_apart([prepare(variant, function=function) for variant, function in variants])
+    scorers = list(scorers)
+    if suite.with_checks:
+        scorers.append(CaseChecks())
+    if suite.with_behaviour and all(each.name != EXPECTED_BEHAVIOUR for each in scorers):
+        scorers += resolve_scorers(judges=[EXPECTED_BEHAVIOUR], judge_model=judge_model)
+    limits = limits or Limits()
+    warnings = check_scorers(scorers, suite) + _warnings(suite, plans, scorers, limits)
+    check_cap_can_hold(limits, plans, scorers)
+    return Setup(suite, plans, scorers, repeats, limits, warnings)
+
+
+def restore_plans(eval_id: str, functions: Mapping[str, Function]) -> dict[str, Plan]:
+    """The variants with the models and lessons that the eval started with."""
+    plans = {}
+    for name, pins in load_pins(eval_id).items():
+        if pins["function"] and name not in functions:
+            raise RedraftError(
+                f"The variant '{name}' is a Python function, so this eval can only carry on from "
+                f"Python: redraft.resume_eval({eval_id!r}, functions={{{name!r}: ...}})."
+            )
+        function = functions[name] if pins["function"] else None
+        plans[name] = prepare(Variant(**pins["variant"]), function=function, pins=pins["plan"])
+    return plans
+
+
+def check_scorers(scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
+    """Raise for a scorer that could score no case, and warn of one that will miss some."""
+    warnings = []
+    for scorer in scorers:
+        lacking = 0
+        if scope(scorer) == "behaviour":
+            if not suite.with_behaviour:
+                raise RedraftError(f"No case in {suite.name} has an expected behaviour to judge.")
+        elif isinstance(scorer, Judge) and scorer.sees_expected:
+            lacking = max(suite.without_expected - suite.with_behaviour, 0)
+        elif isinstance(scorer, Check) and scorer.needs_expected:
+            lacking = suite.without_expected
+        if lacking == suite.size:
+            own = " To test for a set number, write number:=42." if "number:" in scorer.name else ""
+            raise RedraftError(
+                f"'{scorer.name}' needs an expected answer, and no case in {suite.name} has one. "
+                f"Add a column called expected, or choose another scorer.{own}"
+            )
+        if lacking:
+            warnings.append(
+                f"'{scorer.name}' needs an expected answer, which is missing from {lacking:,} of "
+                f"{count(suite.size, 'case')}. Those will be unscored, and won't count as passes."
+            )
+    return warnings
+
+
+def models_used(plans: Iterable[Plan], scorers: Iterable[Scorer]) -> list[ModelChoice]:
+    """Every model that Redraft calls itself. The user's own agent is not one."""
+    choices = [scorer.choice for scorer in scorers if isinstance(scorer, Judge)]
+    for plan in plans:
+        author = None if plan.variant.agent_url else plan.author
+        choices += filter(None, (author, plan.critic, plan.utility))
+    return choices
+
+
+def check_cap_can_hold(limits: Limits, plans: Iterable[Plan], scorers: Iterable[Scorer]) -> None:
+    for choice in models_used(plans, scorers) if limits.max_spend is not None else []:
+        if estimate_cost(choice, 1, 1) is None:
+            raise RedraftError(
+                f"The spend cap can't be kept, because the price of {choice.name} is unknown. "
+                "Give its price in Settings, or run without a cap."
+            )
+
+
+def same_model_warnings(scorers: Iterable[Scorer], authors: Iterable[str]) -> list[str]:
+    authors = set(authors)
+    shared = {s.choice.name for s in scorers if isinstance(s, Judge) and s.choice.name in authors}
+    return [
+        f"The judge is the same model as the author ({name}). Models tend to favour their own "
+        "answers, so a different judge model gives fairer scores."
+        for name in sorted(shared)
+    ]
+
+
+def _check_template(variant: Variant, suite: SuiteInfo) -> None:
+    columns = [*suite.variables, *(["context"] if suite.with_context else [])]
+    if suite.without_question and uses_input(variant, suite.variables):
+        raise RedraftError(
+            f"The variant '{variant.name}' needs a question, which is missing from "
+            f"{suite.without_question:,} of {count(suite.size, 'case')}."
+        )
+    check_names(variant, ["input", *columns, "instructions"])
+
+
+def _named_apart(plans: list[Plan]) -> list[Plan]:
+    """Results are kept by name, so two versions of a saved variant run as NAME@VERSION."""
+    uses = Counter(plan.variant.name for plan in plans)
+    renamed = []
+    for plan in plans:
+        variant = plan.variant
+        if uses[variant.name] > 1 and variant.version is not None:
+            variant = variant.model_copy(update={"name": f"{variant.name}@{variant.version}"})
+        renamed.append(replace(plan, variant=variant))
+    [(name, times)] = Counter(plan.variant.name for plan in renamed).most_common(1)
+    if times > 1:
+        raise RedraftError(
+            f"Two variants have the same name, '{name}', so their results could not be told "
+            "apart. Rename one, or use repeats to run one variant several times."
+        )
+    return renamed
+
+
+def _warnings(
+    suite: SuiteInfo, plans: list[Plan], scorers: list[Scorer], limits: Limits
+) -> list[str]:
+    judges = [scorer for scorer in scorers if isinstance(scorer, Judge)]
+    warnings = same_model_warnings(judges, (plan.author_name for plan in plans))
+    if any(judge.choice.small for judge in judges):
+        warnings.append("The embedded model is too small to judge well. Set a judge in Settings.")
+    for judge in judges:
+        if judge.sees_sources and suite.with_context < suite.size:
+            warnings.append(
+                f"'{judge.name}' finds no context in {suite.size - suite.with_context:,} of "
+                f"{count(suite.size, 'case')}. It will hold those to the prompt and tool results, "
+                "and leave them unscored where there is no source at all."
+            )
+    if not scorers:
+        warnings.append("There are no scorers, so this only collects answers. You can score later.")
+    elif all(scope(scorer) != "all" for scorer in scorers):
+        bare = suite.size - suite.with_checks - suite.with_behaviour
+        if bare > 0:
+            warnings.append(
+                f"No scorer applies to {bare:,} of {count(suite.size, 'case')}. Those will be "
+                "unscored, and won't count as passes."
+            )
+    if limits.max_spend and any(plan.function or plan.variant.agent_url for plan in plans):
+        warnings.append("The spend cap doesn't cover what your own agent spends.")
+    return warnings

@@ -1,0 +1,255 @@
+import threading
+
+import pytest
+
+from redraft.evals import pending
+from redraft.evals.estimate import estimate
+from redraft.evals.evaluate import evaluate, resume_eval, score_eval
+from redraft.evals.pacing import Limits
+from redraft.evals.results import load_results
+from redraft.evals.runner import Sitting, start_eval
+from redraft.evals.scoring import resolve_scorers
+from redraft.evals.setup import set_up
+from redraft.evals.suites import resolve_suite
+from redraft.history.evals import drop_scorer, list_evals, save_imported_eval
+from redraft.history.judges import load_judge_version
+from redraft.history.variants import save_variant
+from redraft.records import Case, RedraftError, Round, Run, Score, Variant
+from redraft.runs.jobs import AlreadyRunning
+from redraft.scorers.judges import Judge
+from redraft.settings import RoleSettings, load_settings, save_settings
+from support.evals import CALL_COST, GOOD, SLOPPY, doubler, query, quietly, set_price, sums
+from support.scripted_server import Reply, critique, error, hang, judgement
+
+
+def counts(results):
+    return [(v.passed, v.failed, v.unscored, v.errors, v.not_run) for v in results.variants]
+
+
+def test_an_eval_scores_each_variant_and_is_free_the_second_time(server, monkeypatch):
+    monkeypatch.setattr(pending, "CASES_AT_ONCE", 3)
+    server.responder = doubler
+    set_price()
+    scorers = {"checks": "number", "judges": "correctness"}
+    with pytest.warns(UserWarning, match="same model as the author"):
+        first = evaluate(sums(4), [GOOD, SLOPPY], **scorers, repeats=2)
+    good, sloppy = first.variants
+    assert (first.status, good.pass_rate, sloppy.pass_rate) == ("finished", 1, 0.5)
+    judged = sloppy.scores["correctness"]
+    assert (judged.mean, judged.pass_rate, judged.scored, judged.unscored) == (3.5, 0.5, 8, 0)
+    # Wilson's interval for 2 of 4 cases, not for 4 of 8 runs.
+    assert sloppy.interval == pytest.approx((0.15, 0.85), abs=1e-3)
+    # Each repeat is a call of its own; an answer that both variants gave is judged once.
+    assert (len(server.of_kind("author")), len(server.of_kind("judge"))) == (16, 12)
+    assert (first.spend, good.cost) == pytest.approx((28 * CALL_COST, 8 * CALL_COST))
+
+    again = quietly(sums(4), [GOOD, SLOPPY], **scorers, repeats=2)
+    assert len(server.requests) == 28
+    assert (again.variants, again.spend, again.cached_calls) == (first.variants, 0, 32)
+    assert load_judge_version("correctness", judged.version).sees_expected
+    assert query("SELECT variants, scorers, status FROM evals")[0] == (
+        ["good", "sloppy"],
+        ["number", "correctness"],
+        "finished",
+    )
+
+
+def test_drafts_are_scored_but_the_headline_is_the_delivered_answer(server):
+    server.script(author=["It is 3", "It is 2"], critic=[critique("revise"), critique()])
+    results = evaluate(sums(1), Variant(name="reflect"), checks="number")
+    assert query("SELECT round, passed FROM scores ORDER BY round") == [(0, False), (1, True)]
+    assert results.variants[0].scores["number"].scored == results.variants[0].passed == 1
+
+
+def test_errors_and_unscored_runs_are_counted_and_can_be_retried_alone(server):
+    def flaky(request):
+        faults = {("author", "1"): error(400), ("judge", "2"): "?", ("judge", "3"): error(400)}
+        number = request.text.partition("Double ")[2][0]
+        return faults.get((request.kind, number)) or doubler(request)
+
+    server.responder = flaky
+    results = quietly(sums(4), GOOD, judges="helpfulness", cache=False)
+    [variant] = results.variants
+    assert (results.status, counts(results)) == ("finished", [(1, 0, 2, 1, 0)])
+    assert (variant.pass_rate, variant.scores["helpfulness"].pass_rate) == (0.25, 1)
+    assert variant.scores["helpfulness"].unscored == 2
+
+    server.responder, before = doubler, len(server.requests)
+    assert counts(resume_eval(errors_only=True)) == [(4, 0, 0, 0, 0)]
+    assert sorted(r.kind for r in server.requests[before:]) == ["author"] + ["judge"] * 3
+    assert query("SELECT count(*), count(DISTINCT case_id) FROM runs") == [(4, 4)]
+
+
+@pytest.mark.parametrize("role", ["author", "critic", "judge"])
+def test_a_bad_key_stops_everything_and_resume_keeps_the_pinned_models(server, role):
+    server.responder = lambda request: error(401) if request.kind == role else doubler(request)
+    options = {"judges": "helpfulness", "concurrency": 2, "cache": False}
+    stopped = quietly(sums(6), Variant(name="reflect"), **options)
+    assert stopped.status == "stopped"
+    assert "key" in stopped.eval.status_detail
+    assert len(server.of_kind(role)) <= 2
+    assert stopped.problems(min_pass_rate=0)
+
+    settings = load_settings()
+    settings.roles |= {each: RoleSettings(model="other") for each in ("author", "critic", "judge")}
+    save_settings(settings)
+    server.responder = doubler
+    assert counts(resume_eval(stopped.eval_id)) == [(6, 0, 0, 0, 0)]
+    assert query("SELECT DISTINCT stop_reason FROM runs") == [("accepted",)]
+    assert {request.model for request in server.requests} == {"scripted-model"}
+
+
+def test_cancel_then_resume_only_scores_the_runs_that_had_finished(server):
+    server.responder = lambda request: hang() if request.kind == "judge" else doubler(request)
+    scorers = resolve_scorers(judges=["helpfulness"])
+    limits = Limits(concurrency=3, cache=False)
+    eval_id = set_up(resolve_suite(sums(5)), [(GOOD, None)], scorers, limits=limits).save()
+    job = start_eval(Sitting(eval_id))
+    server.wait_for_requests(6)
+    assert load_results(eval_id).status == "running"
+    with pytest.raises(AlreadyRunning):
+        resume_eval(eval_id)
+    job.cancel()
+    assert job.wait(60)
+    cancelled = load_results(eval_id)
+    assert (cancelled.status, counts(cancelled)) == ("cancelled", [(0, 0, 3, 0, 2)])
+    assert server.peak_in_flight == 3
+
+    server.responder = doubler
+    assert counts(resume_eval(eval_id)) == [(5, 0, 0, 0, 0)]
+    assert len(server.of_kind("author")) == 5
+
+
+def test_the_spend_cap_counts_judges_and_is_not_overrun(server):
+    server.responder = doubler
+    with pytest.raises(RedraftError, match="price of scripted-model is unknown"):
+        evaluate(sums(10), GOOD, checks="number", max_spend=1)
+    assert (server.requests, list_evals()) == ([], [])
+
+    set_price()
+    results = quietly(sums(10), GOOD, judges="helpfulness", max_spend=0.13, concurrency=10)
+    assert (results.status, counts(results)) == ("stopped", [(3, 0, 0, 0, 7)])
+    assert results.spend == pytest.approx(0.12)
+    assert results.variants[0].pass_rate == 1
+    assert "7 runs missing" in results.problems(min_pass_rate=0.5)[0]
+    assert resume_eval(max_spend=0.4).status == "finished"
+
+
+def test_a_cap_stops_when_the_endpoint_counts_no_tokens(server):
+    set_price()
+    server.responder = lambda request: Reply("It is 2", usage=None)
+    results = evaluate(sums(5), GOOD, checks="number", max_spend=1)
+    assert (len(server.requests), results.spend) == (1, None)
+    assert "can't be kept" in results.eval.status_detail
+
+
+def test_a_cases_own_checks_and_expected_behaviour_count(server):
+    server.script(judge=[judgement(2)])
+    cases = [
+        Case(id="a", input="A", checks=["contains:scripted"]),
+        Case(id="b", input="B", checks=["contains:scripted", "max_words:1"]),
+        Case(id="c", input="C", expected_behaviour="Offers a refund"),
+        Case(id="d", input="D"),
+    ]
+    results = quietly(cases, GOOD)
+    outcomes = query("SELECT outcome FROM eval_results ORDER BY case_id")
+    assert outcomes == [("passed",), ("failed",), ("failed",), ("unscored",)]
+    scores = results.variants[0].scores
+    assert {name: (s.scored, s.unscored) for name, s in scores.items()} == {
+        "case_checks": (2, 0),
+        "expected_behaviour": (1, 0),
+    }
+    assert ["Offers a refund" in r.text for r in server.requests].count(True) == 1
+    assert "Offers a refund" in server.of_kind("judge")[0].text
+
+
+def test_stored_answers_are_scored_again_and_versions_are_not_pooled(server):
+    server.responder = doubler
+    unscored = quietly(sums(2), SLOPPY)
+    assert (unscored.variants[0].pass_rate, unscored.problems()) == (None, [])
+    assert unscored.problems(min_pass_rate=0)
+
+    judge = Judge(name="sure", rubric="Is it sure?")
+    assert score_eval(judges=judge, checks="max_words:3").variants[0].pass_rate == 0.5
+    lenient = score_eval(judges=judge.changed(pass_mark=2)).variants[0]
+    assert (lenient.pass_rate, lenient.scores["sure"].scored) == (1, 2)
+    assert list(lenient.scores) == ["max_words:3", "sure"]
+    assert query("SELECT count(DISTINCT scorer_version) FROM scores WHERE scorer = 'sure'") == [
+        (2,)
+    ]
+    assert len(server.of_kind("author")) == 2
+    drop_scorer(unscored.eval_id, "sure")
+    assert list(load_results("last").variants[0].scores) == ["max_words:3"]
+
+
+def test_imported_results_are_an_eval_that_can_be_scored(server):
+    runs = [
+        Run(
+            case=case,
+            variant=Variant(name="theirs"),
+            rounds=[Round(round=0, answer="It is 2")],
+            scores=[Score(round=0, scorer="bleu", value=0.25)],
+            delivered_round=0,
+            stop_reason="done",
+        )
+        for case in sums(2)
+    ]
+    [imported] = load_results(save_imported_eval("old", runs)).variants
+    assert (imported.pass_rate, imported.scores["bleu"].mean) == (None, 0.25)
+    rescored = score_eval(checks="number")
+    assert (rescored.status, rescored.variants[0].pass_rate) == ("finished", 0.5)
+    assert server.requests == []
+
+
+def test_variants_with_one_name_are_kept_apart_or_refused(server):
+    server.responder = doubler
+    save_variant(GOOD)
+    save_variant(SLOPPY.model_copy(update={"name": "good"}))
+    results = evaluate(sums(2), ["good@1", "good"], checks="number")
+    assert [(v.name, v.pass_rate) for v in results.variants] == [("good@1", 1), ("good@2", 0.5)]
+    with pytest.raises(RedraftError, match="same name"):
+        evaluate(sums(2), [GOOD, GOOD], checks="number")
+
+
+def test_a_function_is_a_variant_and_needs_no_model():
+    together = threading.Barrier(12, timeout=60)
+
+    def agent(prompt, vars):
+        together.wait()
+        return str(2 * int(vars["n"]) // (vars["n"] != "1"))
+
+    cases = [{"question": f"Double {n}", "expected": 2 * n, "n": n} for n in range(12)]
+    results = evaluate(cases, {"mine": agent}, checks="number", concurrency=12)
+    assert counts(results) == [(11, 0, 0, 1, 0)]
+    with pytest.raises(RedraftError, match="Python function"):
+        resume_eval()
+    mended = resume_eval(functions={"mine": lambda prompt: "2"})
+    assert list(mended.to_frame()["outcome"]) == ["passed"] * 12
+
+
+@pytest.mark.parametrize(
+    ("variant", "options", "says"),
+    [
+        (Variant(name="v", prompt="{{topic}}"), {}, "no such column"),
+        (GOOD, {"checks": "equals"}, "needs an expected answer"),
+        (GOOD, {"judges": "correctness"}, "needs an expected answer"),
+        (GOOD, {"repeats": 0}, "Repeats must be"),
+        (GOOD, {"concurrency": 0}, "Concurrency must be"),
+        ([], {}, "at least one variant"),
+    ],
+)
+def test_mistakes_are_refused_before_any_call(server, variant, options, says):
+    with pytest.raises(RedraftError, match=says):
+        evaluate(["Why?"], variant, **options)
+    assert (server.requests, list_evals()) == ([], [])
+
+
+def test_the_estimate_counts_critics_and_judges(server):
+    variants = [(GOOD, None), (Variant(name="reflect"), None)]
+    scorers = resolve_scorers(["number"], ["helpfulness"])
+    setup = set_up(resolve_suite(sums(10)), variants, scorers, repeats=2)
+    found = estimate(setup)
+    assert (found.runs, found.fewest_calls, found.most_calls) == (40, 20 * (2 + 3), 20 * (2 + 12))
+    assert "no price for scripted-model" in found.sentence
+    set_price()
+    assert 0 < estimate(setup).least_cost < estimate(setup).most_cost
