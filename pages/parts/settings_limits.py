@@ -114,7 +114,11 @@ def _hosted_models_in_use() -> list[ModelChoice]:
 
 
 def _price_line(name: str, read: float, written: float) -> str:
-    return f"**{escape(name)}** &nbsp; \\${read:g} in, \\${written:g} out"
+    return f"**{escape(name)}** &nbsp; {_dollars(read)} in, {_dollars(written)} out"
+
+
+def _dollars(amount: float) -> str:
+    return f"\\${amount:.2f}" if round(amount, 2) == round(amount, 6) else f"\\${amount:g}"
 
 
 def _remove_price(name: str) -> None:

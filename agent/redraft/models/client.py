@@ -19,6 +19,7 @@ from redraft.models.errors import ModelError, explain
 from redraft.models.quirks import Request
 from redraft.models.replies import Reply
 from redraft.models.schemas import Json
+from redraft.models.text import well_formed
 from redraft.settings import Endpoint
 
 _CONNECT_SECONDS = 15
@@ -41,7 +42,7 @@ class _Connection(openai.AsyncOpenAI):
 class EndpointChat(ChatOpenAI):
     """ChatOpenAI, which words each request for its API, with the reply left as plain JSON.
 
-    `ainvoke` is passed over: it doubles a call's CPU time, would report to LangSmith, and raises
+    `ainvoke` is passed over: it adds to each call's CPU time, would report to LangSmith, and raises
     on cut-off JSON before the text and tokens can be recorded.
     """
 
@@ -82,15 +83,17 @@ class Client:
     ) -> None:
         """Fill in `reply`. For a stream, `timeout` is the longest silence."""
         path = "/responses" if request.responses else "/chat/completions"
-        body = self._chat.body(request)
+        body = well_formed(json.dumps(self._chat.body(request), ensure_ascii=False)).encode()
         started = time.perf_counter()
         try:
             async with asyncio.timeout(timeout) as deadline:
-                if body.get("stream"):
+                if request.options.get("stream"):
                     await self._stream(path, body, reply, on_text, deadline, timeout)
                 else:
                     with self._network_faults():
-                        raw = await self._connection.post(path, body=body, cast_to=httpx2.Response)
+                        raw = await self._connection.post(
+                            path, content=body, cast_to=httpx2.Response
+                        )
                     self._read_whole(raw.content, reply, on_text)
         except TimeoutError:
             raise ModelError(
@@ -104,7 +107,7 @@ class Client:
     async def _stream(
         self,
         path: str,
-        body: Json,
+        body: bytes,
         reply: Reply,
         on_text: Callable[[str], None] | None,
         deadline: asyncio.Timeout,
@@ -112,7 +115,11 @@ class Client:
     ) -> None:
         with self._network_faults():
             stream = await self._connection.post(
-                path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+                path,
+                content=body,
+                cast_to=object,
+                stream=True,
+                stream_cls=openai.AsyncStream[object],
             )
         async with stream:
             if "event-stream" not in stream.response.headers.get("content-type", "event-stream"):
@@ -206,7 +213,6 @@ def _connect(endpoint: Endpoint, model: str, key: str | None) -> _Connection:
     timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
     connection = _Connection(
         api_key="",
-        admin_api_key="",
         base_url=api_root(endpoint, model),
         default_query={"api-version": endpoint.api_version} if endpoint.api_version else None,
         max_retries=0,
@@ -219,6 +225,7 @@ def _connect(endpoint: Endpoint, model: str, key: str | None) -> _Connection:
         ),
         _enforce_credentials=False,
     )
+    connection.admin_api_key = None
     headers = {"Accept": "application/json", "Content-Type": "application/json"}
     if endpoint.name == ENVIRONMENT:
         account = {

@@ -51,7 +51,7 @@ async def check_connection(
     if not calls[0].reply.strip():
         cause = " Raise its token limit." if calls[0].finish_reason == "length" else ""
         return ConnectionReport(False, f"{choice.name} was reached, but said nothing.{cause}")
-    message = f"{choice.name} answered in {calls[0].seconds:.1f} s."
+    message = f"{choice.name} answered in {calls[0].seconds:.2f} s."
     return ConnectionReport(True, message, unreadable + _notes(calls[0], calls[-1]))
 
 

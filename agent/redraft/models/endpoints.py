@@ -2,7 +2,7 @@
 
 import re
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from redraft.models.errors import ModelError
 from redraft.settings import (
@@ -87,7 +87,8 @@ def key_source(url: str) -> SecretSource | None:
 
 def key_variable(url: str) -> str:
     """The variable that gives a host its key: REDRAFT_KEY_OPENROUTER_AI for openrouter.ai."""
-    host = urlsplit(url).netloc.replace("-", "__")
+    # Escaped first, so that a look-alike host with an accent can't share another's variable.
+    host = quote(urlsplit(url).netloc, safe=":[]").replace("-", "__")
     return "REDRAFT_KEY_" + re.sub(r"\W", "_", host).upper()
 
 

@@ -111,7 +111,8 @@ def _kind(status: int, text: str) -> ErrorKind:
     if status == 402 or (_QUOTA.search(text) and not re.search(r"retry ?(in|delay)", text)):
         return "quota"
     if status == 429:
-        return "rate_limit"
+        # One request that is over the limit for a whole minute will never get through.
+        return "too_long" if "request too large" in text else "rate_limit"
     if status == 401 or (status < 500 and _BAD_KEY.search(text)):
         return "bad_key"
     if status == 413 or _TOO_LONG.search(text):

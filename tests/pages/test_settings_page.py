@@ -1,0 +1,73 @@
+from redraft.models import choose
+from redraft.models.endpoints import add_endpoint, key_for
+from redraft.settings import Endpoint, load_settings, secret
+from support.pages import checked, click, open_page, page_text, widget
+from support.scripted_server import ScriptedServer, error
+
+KEY = "sk-typed-0123456789"
+
+
+def test_from_no_endpoint_to_a_tested_one_whose_key_is_never_shown():
+    app = open_page("settings")
+    assert "critiques and scores are weak" in page_text(app)
+    widget(app, "text_input", "Address").set_value("not a URL")
+    assert "must be a URL" in page_text(click(app, "Add endpoint"))
+    with ScriptedServer() as server:
+        widget(app, "text_input", "Address").set_value(server.url)
+        widget(app, "text_input", "API key").set_value(KEY)
+        click(app, "Add endpoint")
+        assert "are weak" not in page_text(app)
+        assert KEY not in page_text(app) + str([field.value for field in app.text_input])
+        assert "scripted-model answered in" in page_text(click(app, "Test connection"))
+        assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
+        server.script(error(401, f"![x](http://a.example/{KEY})"))
+        assert "![x](http://a.example/[redacted])" in page_text(click(app, "Test connection"))
+
+
+def test_editing_an_address_drops_its_key():
+    with ScriptedServer() as first, ScriptedServer() as second:
+        add_endpoint(Endpoint(name="mine", url=first.url), KEY)
+        app = open_page("settings")
+        widget(app, "text_input", "Address").set_value(second.url)
+        assert "No key" in page_text(click(app, "Save endpoint"))
+        assert key_for(first.url) is None
+        assert ["authorization" in request.headers for request in second.other_requests] == [False]
+        click(app, "Remove")
+    assert load_settings().endpoints == []
+
+
+def test_a_roles_model_is_picked_from_the_list_with_a_shutdown_warning(server):
+    server.models = ["staying", {"id": "going", "shutdown_date": "2999-01-14"}]
+    app = open_page("settings")
+    widget(app, "selectbox", "Author model").set_value("going@environment")
+    widget(app, "number_input", "Temperature").set_value(0.0)
+    assert "going shuts down on 14 January 2999" in page_text(checked(app.run()))
+    assert choose("author").name == "staying"
+    click(app, "Save")
+    assert (choose("author").name, choose("author").temperature) == ("going", 0)
+    assert "going shuts down" in page_text(open_page("ask"))
+
+
+def test_tool_keys_hosts_prices_and_limits_are_saved(server):
+    app = open_page("settings")
+    assert "Price unknown" in page_text(app)
+    assert "set the environment variable SERPER_API_KEY" in page_text(app)
+    widget(app, "text_input", "Google key (SERPER_API_KEY)").set_value(KEY)
+    checked(app.button(key="save_SERPER_API_KEY").click().run())
+    assert secret("SERPER_API_KEY") == KEY
+    assert "set the environment variable SERPER_API_KEY" not in page_text(app)
+
+    widget(app, "text_area", "Hosts, one on a line").set_value("Wiki.example\nhttp://b.example:81/")
+    click(app, "Save hosts")
+    widget(app, "text_input", "Model").set_value("scripted-model")
+    widget(app, "number_input", "Input price").set_value(0.075)
+    widget(app, "number_input", "Output price").set_value(2.5)
+    assert "$0.075 in, $2.50 out" in page_text(click(app, "Set price"))
+    widget(app, "number_input", "Time-out in seconds").set_value(30)
+    click(app, "Save limits")
+    widget(app, "selectbox", "Embedded model").set_value("Qwen3-1.7B")
+    click(app, "Save embedded model")
+    saved = load_settings()
+    assert saved.allowed_hosts == ["wiki.example", "b.example:81"]
+    assert (saved.timeout_seconds, saved.embedded_model) == (30, "Qwen3-1.7B")
+    assert "Price unknown" in page_text(click(app, "Remove price"))
