@@ -38,6 +38,13 @@ def five_point(bias: float, noise: float) -> World:
     return rate
 
 
+def blundering(rng: np.random.Generator, quality: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Close to people, but one score in twenty is random."""
+    judge, human = five_point(0, 0.4)(rng, quality)
+    wild = rng.random(quality.shape) < 0.05
+    return np.where(wild, rng.integers(1, 6, quality.shape), judge), human
+
+
 WORLDS = {
     "pass/fail, 5% errors": binary(0, 0.05, 0.05),
     "pass/fail, lenient": binary(-0.5, 0.4, 0),
@@ -136,9 +143,10 @@ def main() -> None:
             rates = (difference_coverage(n, args.draws, same_cases=same, five=five) for n in LABELS)
             name = f"{'1-5' if five else 'pass/fail'}, {'same' if same else 'different'} cases"
             print("difference,", name, *(f"{rate:.1%}" for rate in rates))
-    for noise in (0.4, 1.15, 2.5):
+    judges = {f"noise {noise}": five_point(0, noise) for noise in (0.4, 1.3, 2.5)}
+    for name, world in (judges | {"rare blunders": blundering}).items():
         for labels in (20, 50, 100):
-            print(verdicts(five_point(0, noise), labels, args.draws // 2))
+            print(f"{name},", verdicts(world, labels, args.draws // 2))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ Where a function takes `cases`, answers that share a case are not treated as ind
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,7 +34,7 @@ class Agreement:
 class Estimate:
     """A figure and its 95% interval."""
 
-    value: float
+    estimate: float
     ci_low: float
     ci_high: float
 
@@ -93,8 +92,8 @@ def concordance_interval(
 ) -> Estimate | None:
     """Weighted kappa with a seeded Bayesian bootstrap interval over cases.
 
-    One imaginary case, rated at random, keeps a short run of perfect agreement from looking
-    certain.
+    Two imaginary cases, each a step out, may widen it: that keeps a short run of perfect agreement
+    from looking certain.
     """
     value = concordance(first, second)
     if value is None:
@@ -108,11 +107,13 @@ def concordance_interval(
     if len(moments) > _MOST_GROUPS:
         moments = _sum_by_case(moments, (rng.permutation(len(moments)) % _MOST_GROUPS).tolist())
     scale = np.linspace(0, 1, min(5, np.unique(np.append(a, b)).size))
-    imaginary = case_size * _moments(*np.array(list(product(scale, scale))).T)
+    near_misses = np.append(scale[1:], scale[:-1]), np.append(scale[:-1], scale[1:])
+    imaginary = case_size * _moments(*near_misses)
     draws = rng.exponential(size=(_DRAWS, len(moments))) @ moments
-    draws += rng.gamma(1 / len(imaginary), size=(_DRAWS, len(imaginary))) @ imaginary
-    low, high = np.quantile(_concordance_of(draws), [0.025, 0.975])
-    return Estimate(value, min(float(low), value), max(float(high), value))
+    high = np.quantile(_concordance_of(draws), 0.975)
+    draws += rng.gamma(2 / len(imaginary), size=(_DRAWS, len(imaginary))) @ imaginary
+    low, padded_high = np.quantile(_concordance_of(draws), [0.025, 0.975])
+    return Estimate(value, float(min(low, value)), float(max(high, padded_high, value)))
 
 
 def clustered_rate(hits: ArrayLike, cases: Cases = None) -> Rate:

@@ -1,7 +1,7 @@
 """Can a judge be trusted? The verdict comes from intervals, so a lucky sample can't earn it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,6 +53,16 @@ class Trust:
     @property
     def sentence(self) -> str:
         return f"{self.headline}: {self.reason}"
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `redraft calibrate --json` prints for a judge and for a file alike."""
+        figures = ("kappa", "weighted_kappa", "spearman", "kendall")
+        return (
+            {"n": self.agreement.n, "agreement": self.agreement.exact}
+            | {name: getattr(self.agreement, name) for name in figures}
+            | {"false_passes": self.false_passes, "false_fails": self.false_fails}
+            | {"verdict": self.verdict, "sentence": self.sentence}
+        )
 
 
 def assess_judge(
@@ -134,7 +144,7 @@ def _decide(
         )
 
     name = "concordance" if agreement.exact is None else "weighted kappa"
-    figure = f"{name} {kappa.value:.2f}, 95% interval {kappa.ci_low:.2f} to {kappa.ci_high:.2f}"
+    figure = f"{name} {kappa.estimate:.2f}, 95% interval {kappa.ci_low:.2f} to {kappa.ci_high:.2f}"
     evidence = f"on {answers} ({figure.replace('-', '−')}; {GOOD_KAPPA} or more is good)"
     if kappa.ci_high < GOOD_KAPPA:
         return "doubtful", f"it agrees poorly with people {evidence}."

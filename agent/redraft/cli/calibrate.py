@@ -1,0 +1,215 @@
+"""`redraft calibrate`: a judge against people's labels."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.records import RedraftError
+
+if TYPE_CHECKING:
+    from redraft.stats.ppi import Corrected
+
+app = typer.Typer()
+
+_FIGURES = {
+    "agreement": "Exact agreement",
+    "kappa": "Cohen's kappa",
+    "weighted_kappa": "Weighted kappa",
+    "spearman": "Spearman",
+    "kendall": "Kendall tau-b",
+}
+
+
+def _text(*names: str, help: str) -> Any:
+    return typer.Option(*names, help=help, show_default=False)
+
+
+@app.command()
+def calibrate(
+    judge: Annotated[
+        str | None, _text(help="A judge whose answers were labelled in Review.")
+    ] = None,
+    file: Annotated[
+        Path | None, _text(help="A sheet with columns judge and human, blank where not labelled.")
+    ] = None,
+    version: Annotated[
+        str | None, _text("--judge-version", help="The judge's version. Default: the newest.")
+    ] = None,
+    eval_id: Annotated[
+        str | None,
+        _text("--eval", help="The eval to correct. Default: the newest with random labels."),
+    ] = None,
+    rescore: Annotated[
+        bool,
+        typer.Option("--rescore", help="First score the labelled answers with today's rubric."),
+    ] = False,
+    judge_model: Annotated[str | None, _text(help="The model for --rescore.")] = None,
+    judge_column: Annotated[str | None, _text(help="The file's column of judge scores.")] = None,
+    human_column: Annotated[str | None, _text(help="The file's column of labels.")] = None,
+    pass_mark: Annotated[
+        float | None, _text(help="A file's lowest passing value. Default: 4 on 1-5, 1 on 0/1.")
+    ] = None,
+    sheet: Annotated[str | None, _text(help="The sheet of a workbook.")] = None,
+    encoding: Annotated[str | None, _text(help="The file's encoding.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure a judge against people's labels, and correct its mean score."""
+    for_judge = {
+        "--judge-version": version,
+        "--eval": eval_id,
+        "--rescore": rescore or None,
+        "--judge-model": judge_model,
+    }
+    for_file = {
+        "--judge-column": judge_column,
+        "--human-column": human_column,
+        "--pass-mark": pass_mark,
+        "--sheet": sheet,
+        "--encoding": encoding,
+    }
+    if judge is not None and file is None:
+        _refuse(for_file, "works only with --file")
+        _refuse({"--judge-version": (rescore and version) or None}, "can't be used with --rescore")
+        _refuse({"--judge-model": None if rescore else judge_model}, "works only with --rescore")
+        result = _from_history(judge, _rescore(judge, judge_model) if rescore else version, eval_id)
+    elif file is not None and judge is None:
+        _refuse(for_judge, "works only with --judge")
+        result = _from_file(file, sheet, encoding, judge_column, human_column, pass_mark)
+    else:
+        raise RedraftError("Give either --judge NAME or --file FILE.")
+    for note in result["notes"]:
+        say(note)
+    if as_json:
+        print_json(result)
+    else:
+        _print(result)
+
+
+def _refuse(options: dict[str, Any], why: str) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise RedraftError(f"{name} {why}.")
+
+
+def _from_file(
+    file: Path,
+    sheet: str | None,
+    encoding: str | None,
+    judge_column: str | None,
+    human_column: str | None,
+    pass_mark: float | None,
+) -> dict[str, Any]:
+    from redraft.evals.calibration_file import HINTS, calibrate_sheet
+    from redraft.tables import read_table
+
+    hints = [*HINTS, *filter(None, [judge_column, human_column])]
+    found = calibrate_sheet(
+        read_table(file, hints=hints, sheet=sheet, encoding=encoding),
+        judge_column=judge_column,
+        human_column=human_column,
+        pass_mark=pass_mark,
+    )
+    return found.trust.as_dict() | {
+        "judge_mean": found.judge_mean,
+        "corrected_mean": _interval(found.corrected),
+        "notes": found.notes,
+    }
+
+
+def _rescore(name: str, model: str | None) -> str:
+    from redraft import history
+    from redraft.evals.calibration_rescore import current_judge, job_key, score_labelled
+    from redraft.history.judges import judge_version_rows
+    from redraft.runs import jobs
+
+    judge = current_judge(name, model)
+
+    def report(done: int, total: int) -> None:
+        if done % 25 == 0 or done == total:
+            say(f"Scored {done:,} of {total:,} labelled answers.")
+
+    async def work() -> None:
+        async with jobs.claimed(job_key(name)):
+            await score_labelled(judge, report)
+
+    jobs.run_sync(work())
+    history.append(judge_version_rows([judge]))
+    return judge.version
+
+
+def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[str, Any]:
+    from redraft import history
+    from redraft.evals.calibration import calibrate_judge, find_version
+    from redraft.evals.calibration_corrected import correct_means
+    from redraft.evals.calibration_rescore import compare_versions, previous_version
+    from redraft.history.calibration import evals_judged_by
+    from redraft.history.evals import load_eval
+
+    with history.read():
+        judge = find_version(name, version)
+        found = calibrate_judge(judge)
+        usable = [row["eval_id"] for row in evals_judged_by(name, judge.version)]
+        eval_id = load_eval(eval_id).eval_id if eval_id else next(iter(usable), None)
+        if eval_id and eval_id not in usable:
+            raise RedraftError(f"The eval {eval_id} was not scored by {name} {judge.version}.")
+        means = correct_means(judge, eval_id) if eval_id else {}
+        earlier = previous_version(judge)
+        change = compare_versions(calibrate_judge(earlier), found) if earlier else None
+
+    overall, notes = means.pop(None, None), found.notes
+    if overall is None:
+        notes.append("No corrected score: no eval uses this version of the judge.")
+    elif overall.figure is None:
+        notes.append(overall.sentence)
+    people = found.between_people
+    return found.trust.as_dict() | {
+        "judge": name,
+        "judge_version": judge.version,
+        "eval_id": eval_id,
+        "judge_mean": overall and overall.uncorrected,
+        "corrected_mean": _interval(overall.figure if overall else None),
+        "variants": [
+            {"name": key, "judge_mean": each.uncorrected, "corrected_mean": _interval(each.figure)}
+            for key, each in means.items()
+        ],
+        "confusion": found.confusion,
+        "between_people": {"n": people.n, "agreement": people.exact, "kappa": people.kappa},
+        "length_bias": found.length_bias,
+        "change": earlier
+        and change
+        and {
+            "judge_version": earlier.version,
+            "verdict": change.comparison.verdict,
+            "sentence": change.sentence,
+        },
+        "notes": notes,
+    }
+
+
+def _interval(figure: "Corrected | None") -> dict[str, float | None]:
+    return {key: getattr(figure, key, None) for key in ("estimate", "ci_low", "ci_high")}
+
+
+def _print(result: dict[str, Any]) -> None:
+    def number(value: float | None) -> str:
+        return "undefined" if value is None else f"{value:.3f}"
+
+    def with_interval(value: float | None, low: float | None, high: float | None) -> str:
+        return number(value) + ("" if low is None else f" ({number(low)} to {number(high)})")
+
+    show(result["sentence"] + "\n")
+    rows = [("Labelled", f"{result['n']:,}")]
+    rows += [(label, number(result[key])) for key, label in _FIGURES.items()]
+    for key in ("false_passes", "false_fails"):
+        if rate := result[key]:
+            figure = with_interval(rate.rate, rate.ci_low, rate.ci_high)
+            rows.append((key.replace("_", " ").capitalize(), figure))
+    for each in [result, *result.get("variants", [])]:
+        of = f", {each['name']}" if "name" in each else ""
+        rows.append((f"Judge's mean{of}", number(each["judge_mean"])))
+        rows.append((f"Corrected mean{of}", with_interval(*each["corrected_mean"].values())))
+    print_table(["Figure", "Value (95% interval)"], rows)
+    if change := result.get("change"):
+        show(f"\nAgainst {change['judge_version']}. {change['sentence']}")

@@ -1,0 +1,190 @@
+"""Can I trust the judge? One version of it, held against people's labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from redraft import history
+from redraft.evals.calibration_corrected import Arm, Correction, Scale, correct_difference
+from redraft.history.calibration import labelled_answers
+from redraft.history.database import Row
+from redraft.history.judges import judge_versions, load_judge, load_judge_version
+from redraft.history.labels import SCALE
+from redraft.records import RedraftError
+from redraft.scorers.judges import Judge
+from redraft.stats.agreement import Agreement, Estimate, confusion, length_bias, measure_agreement
+from redraft.stats.paired import Comparison
+from redraft.stats.ppi import Corrected
+from redraft.stats.trust import Trust, TrustVerdict, assess_judge
+from redraft.stats.wording import count, format_diff, format_interval
+
+__all__ = ["Arm", "Calibration", "JudgeNote", "calibrate_judge", "find_version", "judge_note"]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`answers` holds every labelled answer, and `counted` those behind the figures."""
+
+    judge: Judge
+    trust: Trust
+    answers: list[Row]
+    counted: list[Row]
+
+    @property
+    def confusion(self) -> list[list[int]]:
+        """A row for each of people's scores from 1 to 5, and a column for each of the judge's."""
+        return confusion(_labels(self.counted), _scores(self.counted), SCALE)
+
+    @property
+    def between_people(self) -> Agreement:
+        """The first two labels of each answer that has more than one."""
+        shared = [row["labels"] for row in self.answers if len(row["labels"]) > 1]
+        return measure_agreement(*([each[at]["value"] for each in shared] for at in (0, 1)))
+
+    @property
+    def length_bias(self) -> Estimate | None:
+        gaps = [_gap(row) for row in self.counted]
+        return length_bias(gaps, [row["words"] for row in self.counted], _cases(self.counted))
+
+    @property
+    def disagreements(self) -> list[Row]:
+        """From every queue: the widest gaps first, and among equals the wrong passes and fails."""
+        mark = self.judge.pass_mark
+
+        def severity(row: Row) -> tuple[float, bool]:
+            return abs(_gap(row)), (row["score"] >= mark) != (label_of(row) >= mark)
+
+        differing = [row for row in self.answers if row["score"] is not None and _gap(row)]
+        return sorted(differing, key=severity, reverse=True)
+
+    @property
+    def notes(self) -> list[str]:
+        """Which labels the figures leave out, and why."""
+        reasons = {
+            "found only by a queue of likely mistakes, which would make any judge look worse": sum(
+                not row["fair"] for row in self.answers
+            ),
+            "that this version has not scored": sum(
+                row["fair"] and not row["tried"] for row in self.answers
+            ),
+            "that this version left unscored": sum(
+                row["fair"] and row["tried"] and row["score"] is None for row in self.answers
+            ),
+        }
+        return [
+            f"Left out: {count(n, 'labelled answer')} {why}." for why, n in reasons.items() if n
+        ]
+
+
+@dataclass(frozen=True)
+class JudgeNote:
+    """What to say beside a verdict that rests on a judge. The sentences are plain text."""
+
+    judge: str
+    version: str
+    eval_id: str
+    verdict: TrustVerdict
+    trust: str
+    corrected: str
+    difference: Corrected | None
+
+
+def find_version(name: str, version: str | None = None) -> Judge:
+    """A judge by name: that version, or else the newest that has given scores."""
+    if version:
+        return load_judge_version(name, version)
+    if used := judge_versions(name):
+        return used[0]
+    load_judge(name)
+    raise RedraftError(
+        f"The judge '{name}' has not scored anything yet. Run an eval with it first."
+    )
+
+
+def calibrate_judge(judge: Judge) -> Calibration:
+    """An answer counts once, with its first person's label, however many people labelled it."""
+    answers = labelled_answers(judge.name, judge.version)
+    counted = [row for row in answers if row["fair"] and row["score"] is not None]
+    trust = assess_judge(
+        _scores(counted), _labels(counted), pass_mark=judge.pass_mark, cases=_cases(counted)
+    )
+    return Calibration(judge, trust, answers, counted)
+
+
+def judge_note(
+    judge: str,
+    version: str,
+    baseline: Arm,
+    variant: Arm,
+    *,
+    metric: Scale | None = "value",
+    uncorrected: Comparison | None = None,
+) -> JudgeNote:
+    """The judge's trust and the corrected difference, variant minus baseline.
+
+    Given the `uncorrected` comparison, it also says when people's labels don't bear that out.
+    A `metric` of None is for a verdict that other scorers share, which can't be corrected.
+    """
+    with history.read():
+        pinned = load_judge_version(judge, version)
+        found = calibrate_judge(pinned)
+        correction = Correction(None, "Choose this judge alone to see a corrected difference.")
+        if metric:
+            correction = correct_difference(pinned, baseline, variant, metric)
+    standing = (
+        "has too few labels"
+        if found.trust.verdict == "too_few_labels"
+        else f"is {found.trust.verdict}"
+    )
+    trust = f"The judge {judge} {standing}: {found.trust.reason}"
+    evals = {row["eval_id"] for row in found.counted}
+    if evals and not evals & {baseline.eval_id, variant.eval_id}:
+        trust += " Those labels are of other answers, and it may do differently on these."
+    corrected = correction.sentence + _caution(correction.figure, uncorrected)
+    return JudgeNote(
+        judge, version, variant.eval_id, found.trust.verdict, trust, corrected, correction.figure
+    )
+
+
+def length_sentence(bias: Estimate | None) -> str:
+    if bias is None:
+        return "Too few labelled answers of different lengths to tell whether length sways it."
+    value, low, high = (round(each, 3) for each in (bias.estimate, bias.ci_low, bias.ci_high))
+    figure = (
+        f"each time an answer doubles in length, its score moves {format_diff(value)} against "
+        f"people's (95% interval {format_interval(low, high)})."
+    )
+    if low <= 0 <= high:
+        return f"No clear bias toward long answers: {figure}"
+    return f"It favours {'long' if value > 0 else 'short'} answers more than people do: {figure}"
+
+
+def label_of(row: Row) -> int:
+    return row["labels"][0]["value"]
+
+
+def _caution(figure: Corrected | None, uncorrected: Comparison | None) -> str:
+    if figure is None or figure.ci_low is None or figure.ci_high is None or uncorrected is None:
+        return ""
+    if uncorrected.verdict == "inconclusive" or uncorrected.diff is None:
+        return ""
+    if figure.ci_low <= 0 <= figure.ci_high:
+        return " People's labels don't yet confirm the judge's verdict."
+    if (figure.ci_low > 0) != (uncorrected.diff > 0):
+        return " People's labels reverse the judge's verdict."
+    return ""
+
+
+def _gap(row: Row) -> float:
+    return row["score"] - label_of(row)
+
+
+def _labels(rows: Sequence[Row]) -> list[int]:
+    return [label_of(row) for row in rows]
+
+
+def _scores(rows: Sequence[Row]) -> list[float]:
+    return [row["score"] for row in rows]
+
+
+def _cases(rows: Sequence[Row]) -> list[str]:
+    return [row["case_hash"] for row in rows]

@@ -1,0 +1,84 @@
+"""A judge's scores and people's labels from a sheet, whose labels are taken to be a random sample."""
+
+from dataclasses import dataclass
+
+from redraft.stats.paired import LARGEST_VALUE
+from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_mean
+from redraft.stats.trust import Trust, assess_judge
+from redraft.stats.wording import count
+from redraft.tables import Table, TableError
+
+JUDGE_COLUMNS = ("judge", "judge_score")
+HUMAN_COLUMNS = ("human", "human_score", "human_label")
+CASE_COLUMNS = ("case", "case_id")
+HINTS = [*JUDGE_COLUMNS, *HUMAN_COLUMNS, *CASE_COLUMNS]
+
+
+@dataclass(frozen=True)
+class SheetCalibration:
+    trust: Trust
+    corrected: Corrected
+    judged: int
+    judge_mean: float
+    notes: list[str]
+
+
+def calibrate_sheet(
+    table: Table,
+    *,
+    judge_column: str | None = None,
+    human_column: str | None = None,
+    pass_mark: float | None = None,
+) -> SheetCalibration:
+    """Rows that share a value in the optional `case` column count as one case."""
+    columns = [
+        table.require(*([chosen] if chosen else usual))
+        for chosen, usual in ((judge_column, JUDGE_COLUMNS), (human_column, HUMAN_COLUMNS))
+    ]
+    case_column = table.find(*CASE_COLUMNS)
+    answers, unscored = [], 0
+    for row, score, label in zip(table, *map(table.numbers, columns), strict=True):
+        if max(abs(score or 0), abs(label or 0)) > LARGEST_VALUE:
+            raise TableError(f"{table.where(row)}: that number is too large to be a score.")
+        if score is None:
+            unscored += 1
+        else:
+            answers.append(Judged((case_column and row[case_column]) or row.number, score, label))
+    if not answers:
+        raise TableError(f"{table.name} has no scores in its column “{columns[0]}”.")
+
+    labelled = [answer for answer in answers if answer.human is not None]
+    scores = [answer.judge for answer in answers]
+    labels = [answer.human for answer in answers if answer.human is not None]
+    scale = _scale([*scores, *labels])
+    if pass_mark is None and scale:
+        pass_mark = 4 if scale == (1, 5) else 0.5
+    trust = assess_judge(
+        [answer.judge for answer in labelled],
+        labels,
+        pass_mark=pass_mark,
+        cases=[answer.case for answer in labelled],
+    )
+    corrected = corrected_mean(answers, scale=scale)
+
+    notes = list(table.notes)
+    if unscored:
+        notes.append(f"Left out: {count(unscored, 'row')} with no judge's score.")
+    if corrected.cases < len(answers):
+        notes.append(f"Rows that share a case count once: there are {corrected.cases:,} cases.")
+    if 0 < corrected.labelled < MIN_LABELS:
+        notes.append(
+            f"With under {MIN_LABELS} labelled cases the corrected mean is the labels' own, "
+            "and is rough."
+        )
+    if pass_mark is None and labels:
+        notes.append("Give --pass-mark to count false passes and false fails on this scale.")
+    return SheetCalibration(trust, corrected, len(answers), sum(scores) / len(scores), notes)
+
+
+def _scale(values: list[float]) -> tuple[float, float] | None:
+    """0 to 1 or 1 to 5, where the values leave little doubt."""
+    seen = set(values)
+    if seen <= {0, 1}:
+        return 0, 1
+    return (1, 5) if min(seen) >= 1 and 3 < max(seen) <= 5 else None

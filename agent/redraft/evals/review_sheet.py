@@ -1,0 +1,136 @@
+"""Labels as a spreadsheet. An export names no variant and no score, so it is as blind as Review."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from redraft import history
+from redraft.evals.review import QUEUES
+from redraft.history import labels as stored
+from redraft.history.database import Row
+from redraft.history.judges import list_judges
+from redraft.history.labels import SCALE, Answer
+from redraft.records import RedraftError
+from redraft.tables import Table, TableError, write_csv, write_workbook
+from redraft.tables.errors import listed, quoted
+
+COLUMNS = [
+    "run_id", "round", "judge", "labeller", "label", "comment", "queue", "given_at",
+    "question", "answer",
+]  # fmt: skip
+HISTORY_COLUMNS = [*COLUMNS[:8], "undone_at"]
+HINTS = [*COLUMNS, "human", "value"]
+
+# A spreadsheet's cell holds 32,767 characters. The texts are there to be read, not read back.
+_LONGEST_TEXT = 16_000
+
+
+@dataclass(frozen=True)
+class LabelImport:
+    """What a sheet would change. Nothing is stored until `rows` go to `save_labels`."""
+
+    rows: list[Row]
+    changed: int
+    unchanged: int
+    blank: int
+
+    @property
+    def new(self) -> int:
+        return len(self.rows) - self.changed
+
+
+def labels_csv() -> bytes:
+    return write_csv(COLUMNS, _current_rows())
+
+
+def labels_xlsx() -> bytes:
+    """Today's labels on the first sheet, and every label, skip and undo on the second."""
+    edits = [_cells(row) for row in stored.whole_label_history()]
+    return write_workbook(
+        {"Labels": (COLUMNS, _current_rows()), "Edit history": (HISTORY_COLUMNS, edits)}
+    )
+
+
+def read_labels(table: Table, judge: str, labeller: str) -> LabelImport:
+    """Check a whole sheet. `judge` and `labeller` stand in for columns that it lacks or leaves blank.
+
+    Nothing shows how a sheet's rows were chosen, so a new label never counts as randomly drawn.
+    """
+    id_column, label_column = table.require("run_id"), table.require("label", "human", "value")
+    columns = {
+        name: table.find(name) for name in ("round", "judge", "labeller", "comment", "queue")
+    }
+    with history.read():
+        judges = {each.name: each for each in list_judges()}
+        answers = stored.answer_texts([row[id_column] for row in table], longest=0)
+        standing = {
+            (Answer(row["run_id"], row["round"]), row["judge"], row["labeller"]): row
+            for row in stored.all_labels()
+        }
+        people = {name.casefold(): name for name in stored.list_labellers()}
+    delivered = {each.run_id: each.round for each, row in answers.items() if row["delivered"]}
+    rounds = table.numbers(columns["round"]) if columns["round"] else None
+
+    rows, changed, unchanged, blank = [], 0, 0, 0
+    seen: dict[tuple[Answer, str, str], int] = {}
+    for at, (row, value) in enumerate(zip(table, table.numbers(label_column), strict=True)):
+        if value is None:
+            blank += 1
+            continue
+        cells = {name: row[column] if column else "" for name, column in columns.items()}
+        try:
+            if value not in SCALE or not row[label_column][0].isdigit() or "%" in row[label_column]:
+                raise RedraftError(f"a label is 1, 2, 3, 4 or 5, not {quoted(row[label_column])}.")
+            answer = _find_answer(
+                row[id_column], rounds[at] if rounds else None, answers, delivered
+            )
+            if (name := cells["judge"] or judge) not in judges:
+                raise RedraftError(
+                    f"no judge is called {quoted(name)}. Use {listed(list(judges))}."
+                )
+            person = stored.tidy_name(cells["labeller"] or labeller)
+            key = answer, name, people.setdefault(person.casefold(), person)
+            if seen.setdefault(key, row.number) != row.number:
+                raise RedraftError(f"{person} already labels this answer in row {seen[key]}.")
+        except RedraftError as error:
+            raise TableError(f"{table.where(row)}: {error}") from None
+
+        old = standing.get(key)
+        comment = cells["comment"] if columns["comment"] or not old else old["comment"]
+        if old and (old["value"], old["comment"].split()) == (value, comment.split()):
+            unchanged += 1
+            continue
+        changed += old is not None
+        # A likely mistake stays one, so that a trip through a sheet can't make it count for more.
+        named = cells["queue"] in QUEUES and cells["queue"] != "random"
+        queue = cells["queue"] if named and not old else "import"
+        rows.append(stored.label_row(answer, judges[name], key[2], queue, int(value), comment))
+    return LabelImport(rows, changed, unchanged, blank)
+
+
+def _find_answer(
+    run_id: str, number: float | None, answers: dict[Answer, Row], delivered: dict[str, int]
+) -> Answer:
+    if run_id not in delivered:
+        raise RedraftError(f"there is no answered run with the id {quoted(run_id)}.")
+    if number is None:
+        return Answer(run_id, delivered[run_id])
+    if number % 1 or Answer(run_id, int(number)) not in answers:
+        raise RedraftError(f"that run has no whole answer in round {number:g}.")
+    return Answer(run_id, int(number))
+
+
+def _current_rows() -> list[dict[str, Any]]:
+    with history.read():
+        labels = stored.all_labels()
+        texts = stored.answer_texts([row["run_id"] for row in labels], longest=_LONGEST_TEXT)
+    unknown = {"question": "", "answer": ""}
+    return [_cells(row) | texts.get(Answer(row["run_id"], row["round"]), unknown) for row in labels]
+
+
+def _cells(row: Row) -> dict[str, Any]:
+    times = {
+        name: f"{row[name]:%Y-%m-%d %H:%M:%S} UTC"
+        for name in ("given_at", "undone_at")
+        if row.get(name)
+    }
+    return row | times | {"label": row["value"]}

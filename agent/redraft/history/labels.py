@@ -1,0 +1,136 @@
+"""People's labels and A-or-B choices: giving, undoing and listing them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from redraft.history.connection import read, transaction
+from redraft.history.database import Row
+from redraft.history.writer import append
+from redraft.records import RedraftError, new_id, now
+from redraft.scorers.judges import Judge
+
+Queue = Literal[
+    "random", "judge_vs_check", "judge_vs_thumbs", "broken", "second_opinion", "skipped", "import"
+]
+
+SCALE = range(1, 6)
+LONGEST_NAME = 100
+
+
+class Answer(NamedTuple):
+    run_id: str
+    round: int
+
+
+def tidy_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise RedraftError(f"A labeller needs a name, of at most {LONGEST_NAME} characters.")
+    return name
+
+
+def labeller_name(typed: str) -> str:
+    """The name as it is stored. "ana" is the Ana who has labelled before, not a second opinion."""
+    name = tidy_name(typed)
+    return next((each for each in list_labellers() if each.casefold() == name.casefold()), name)
+
+
+def list_labellers() -> list[str]:
+    with read() as db:
+        return db.column(
+            "SELECT labeller FROM store.label_events "
+            "UNION SELECT chooser FROM store.preferences WHERE by_person ORDER BY 1"
+        )
+
+
+def label_row(
+    answer: Answer, judge: Judge, labeller: str, queue: str, value: int | None, comment: str = ""
+) -> Row:
+    """A value of None is a skip."""
+    if value is not None and value not in SCALE:
+        raise RedraftError(f"A label is a whole number from 1 to 5, not {value}.")
+    return answer._asdict() | {
+        "label_id": new_id(),
+        "given_at": now(),
+        "judge": judge.name,
+        "rubric_edit": judge.edit,
+        "labeller": labeller,
+        "queue": queue,
+        "value": value,
+        "passed": None if value is None else value >= judge.pass_mark,
+        "comment": comment.strip(),
+    }
+
+
+def save_labels(rows: Iterable[Row]) -> None:
+    append({"label_events": list(rows)})
+
+
+def give_label(
+    answer: Answer, judge: Judge, labeller: str, queue: str, value: int | None, comment: str = ""
+) -> Row:
+    row = label_row(answer, judge, labeller, queue, value, comment)
+    save_labels([row])
+    return row
+
+
+def undo_label(given: Row) -> None:
+    """Take back a label or a skip. It stays in the history, and any earlier label stands again."""
+    kept = {name: given[name] for name in ("run_id", "round", "judge", "labeller", "queue")}
+    save_labels([kept | {"label_id": new_id(), "given_at": now(), "undoes": given["label_id"]}])
+
+
+def undo_choice(preference_id: str) -> None:
+    with transaction() as db:
+        query = "DELETE FROM store.preferences WHERE preference_id = ? AND by_person"
+        db.execute(query, [preference_id])
+
+
+def labels_by(labeller: str, judge: str) -> list[Row]:
+    """One person's standing labels, newest first."""
+    with read() as db:
+        query = "SELECT * FROM labels WHERE labeller = ? AND judge = ? ORDER BY given_at DESC"
+        return db.rows(query, [labeller, judge])
+
+
+def label_edits(answer: Answer, judge: str, labeller: str) -> list[Row]:
+    """All that one person has said of an answer, oldest first."""
+    with read() as db:
+        return db.rows(
+            "SELECT * FROM label_history "
+            "WHERE run_id = ? AND round = ? AND judge = ? AND labeller = ? ORDER BY given_at",
+            [*answer, judge, labeller],
+        )
+
+
+def all_labels() -> list[Row]:
+    with read() as db:
+        return db.rows("SELECT * FROM labels ORDER BY judge, given_at")
+
+
+def count_labels() -> dict[str, int]:
+    """How many labels each judge has, the most lately labelled first."""
+    with read() as db:
+        query = "SELECT judge, count(*) AS n FROM labels GROUP BY judge ORDER BY max(given_at) DESC"
+        return {row["judge"]: row["n"] for row in db.rows(query)}
+
+
+def whole_label_history() -> list[Row]:
+    with read() as db:
+        return db.rows("SELECT * EXCLUDE (label_id) FROM label_history ORDER BY given_at")
+
+
+def answer_texts(run_ids: Sequence[str], *, longest: int = 2**30) -> dict[Answer, Row]:
+    """The question and text of each whole answer of these runs, and whether it was delivered."""
+    among = "run_id IN (SELECT unnest(string_split($ids, chr(10))))"
+    with read() as db:
+        rows = db.rows(
+            f"""
+            SELECT run_id, round, left(question, $longest) AS question,
+                left(answer, $longest) AS answer, round = delivered_round AS delivered
+            FROM (SELECT * FROM store.rounds WHERE {among} AND kind <> 'thought')
+            JOIN (SELECT * FROM store.run_facts WHERE {among}) USING (run_id)
+            """,
+            {"ids": "\n".join(run_ids), "longest": longest},
+        )
+    return {Answer(row.pop("run_id"), row.pop("round")): row for row in rows}

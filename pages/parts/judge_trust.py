@@ -1,0 +1,22 @@
+"""How far a judge can be trusted, for showing beside a verdict that rests on it."""
+
+import streamlit as st
+
+from parts.navigation import page_link
+from parts.text import escape
+from redraft.evals.calibration import JudgeNote
+
+ICONS = {
+    "trustworthy": ":green[:material/verified:]",
+    "doubtful": ":red[:material/report:]",
+    "too_few_labels": ":gray[:material/help:]",
+}
+
+
+def show_judge_trust(note: JudgeNote) -> None:
+    with st.container(gap="xxsmall"):
+        st.markdown(f"{ICONS[note.verdict]} {escape(note.trust)}")
+        (st.markdown if note.difference else st.caption)(escape(note.corrected))
+        with st.container(horizontal=True):
+            page_link("review", "Label answers", judge=note.judge, eval=note.eval_id)
+            page_link("trust", "See the evidence", judge=note.judge, version=note.version)

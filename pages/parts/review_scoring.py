@@ -1,0 +1,98 @@
+"""Scoring one answer at a time on a judge's rubric."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import cast
+
+import streamlit as st
+
+from parts.navigation import empty_state, page_link
+from parts.review_state import (
+    Desk,
+    Done,
+    open_desk,
+    pick,
+    pick_judge,
+    pick_pool,
+    show_case,
+    show_progress,
+)
+from parts.text import count, escape, show_plain, show_text
+from redraft.evals.review import QUEUES, blind_view, next_goal
+from redraft.history.database import Row
+from redraft.history.labels import Answer, Queue, give_label, undo_label
+from redraft.history.review_queues import next_answer
+from redraft.scorers.judges import Judge
+from redraft.stats.trust import FEWEST_LABELS
+
+_PURPOSES: dict[Queue, str] = {
+    "random": "Only this queue feeds corrected scores.",
+    "judge_vs_check": "Answers on which the judge and the checks disagree.",
+    "judge_vs_thumbs": "Answers on which the judge and a user's thumb disagree.",
+    "broken": "Drafts that passed and their revisions that failed, mixed together.",
+    "second_opinion": "Answers that one other person has labelled.",
+    "skipped": "Answers that you passed over.",
+}
+
+
+def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
+    rubric_column, queue_column, pool_column = st.columns([2, 2, 3], vertical_alignment="bottom")
+    with rubric_column:
+        judge = pick_judge(pools)
+    with queue_column:
+        options = cast(dict[str, str], QUEUES)
+        queue = cast(Queue, pick("Queue", "queue", options, "random", help=_queue_help()))
+    with pool_column:
+        eval_id = pick_pool(pools, judge.name)["eval_id"] if queue == "random" else None
+        if queue != "random":
+            st.caption(_PURPOSES[queue])
+
+    desk = open_desk(labeller, judge.name, queue, eval_id)
+    place = next_answer(queue, judge.name, labeller, eval_id)
+    if place.answer is None:
+        empty_state(
+            f"All done: {count(place.done, 'answer')} labelled"
+            if place.done
+            else "This queue is empty",
+            "See what the labels say about the judge." if place.done else _PURPOSES[queue],
+            "trust",
+            judge=judge.name,
+        )
+        desk.undo_button()
+        return
+    show_progress(place.done, next_goal(place.done, place.left), "labelled")
+    show_answer_to_score(desk, place.answer, judge, labeller, queue)
+    if place.done >= FEWEST_LABELS:
+        page_link("trust", "See what the labels say so far", judge=judge.name)
+
+
+def show_answer_to_score(
+    desk: Desk, answer: Answer, judge: Judge, labeller: str, queue: str, *, can_skip: bool = True
+) -> None:
+    def label(value: int | None, comment: str) -> Done:
+        given = give_label(answer, judge, labeller, queue, value, comment)
+        words = "the skip" if value is None else f"the {value}"
+        return Done(words, comment, partial(undo_label, given))
+
+    view = blind_view([answer], judge)
+    reading, scoring = st.columns([4, 3], gap="medium")
+    with reading:
+        show_case(view)
+        with st.container(border=True, key="rd-answer-review"):
+            st.caption("Answer")
+            show_text(view.answers[0])
+    with scoring, st.container(gap="xsmall", key="rd-scale"):
+        with st.container(height="content" if len(judge.rubric) < 600 else 180, border=False):
+            show_plain(judge.rubric)
+        st.caption(f"Press a number key. {judge.pass_mark} or more is a pass.")
+        for value, anchor in enumerate(judge.anchors, 1):
+            desk.button(escape(anchor), partial(label, value), str(value), width="stretch")
+        desk.comment_box()
+        with st.container(horizontal=True):
+            desk.undo_button()
+            if can_skip and queue != "skipped":
+                desk.button("Skip", partial(label, None), "S")
+
+
+def _queue_help() -> str:
+    return "\n\n".join(f"**{QUEUES[queue]}.** {text}" for queue, text in _PURPOSES.items())

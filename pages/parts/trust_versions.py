@@ -1,0 +1,98 @@
+"""A judge's versions: choosing one, making the next, and whether it got better."""
+
+import streamlit as st
+
+from parts.navigation import page_link
+from parts.review_state import pick
+from parts.text import count, escape, show_error
+from redraft.evals import calibration_rescore as rescoring
+from redraft.evals.calibration import Calibration, calibrate_judge
+from redraft.history.judges import judge_versions
+from redraft.history.labels import count_labels
+from redraft.records import RedraftError
+from redraft.runs import jobs
+from redraft.scorers.judges import Judge
+
+_ICONS = {
+    "better": ":green[:material/trending_up:]",
+    "worse": ":red[:material/trending_down:]",
+    "inconclusive": ":gray[:material/trending_flat:]",
+}
+
+
+def judge_names() -> list[str]:
+    """Judges with labels, then those that have only given scores."""
+    return list(dict.fromkeys([*count_labels(), *(each.name for each in judge_versions())]))
+
+
+def pick_version(name: str) -> Judge | None:
+    versions = {each.version: each for each in judge_versions(name)}
+    if not versions:
+        st.caption("This judge has labels but has not scored anything yet.")
+        return None
+    names = {version: _describe(each) for version, each in versions.items()}
+    return versions[pick("Version", "version", names, next(iter(versions)))]
+
+
+def show_change(found: Calibration) -> None:
+    judge = found.judge
+    others = {e.version: e for e in judge_versions(judge.name) if e.version != judge.version}
+    previous = rescoring.previous_version(judge)
+    if previous is None or not found.counted:
+        return
+    with st.container(border=True):
+        names = {version: _describe(each) for version, each in others.items()}
+        other = others[
+            pick("Against another version", "against", names, previous.version, width=480)
+        ]
+        change = rescoring.compare_versions(calibrate_judge(other), found)
+        st.markdown(f"{_ICONS[change.comparison.verdict]} {escape(change.sentence)}")
+        st.caption(
+            "A rubric edited to fit these very answers will look better on them than it is. "
+            "Label some new ones to confirm it."
+        )
+
+
+def show_rescoring(name: str) -> None:
+    if name not in count_labels():
+        return
+    st.subheader("Improve the judge", anchor=False)
+    job = jobs.find(rescoring.job_key(name))
+    if job and not job.done:
+        _watch(job)
+        return
+    st.caption(
+        "Edit the rubric, then score the labelled answers again. Your labels carry over, evals keep "
+        "their scores, and a paired test says whether the new version is closer to people."
+    )
+    if job and job.error:
+        show_error(job.error)
+    page_link("judges", "Edit the rubric", judge=name)
+    try:
+        judge = rescoring.current_judge(name)
+    except RedraftError as error:
+        show_error(error)
+        return
+    if waiting := sum(map(len, rescoring.unscored_rounds(judge).values())):
+        label = f"Score {count(waiting, 'labelled answer')}"
+        st.caption(escape(f"One call each, by {_describe(judge)}."))
+        if st.button(label, type="primary"):
+            _watch(rescoring.start_scoring(judge))
+    else:
+        st.caption("Today's rubric has scored every labelled answer.")
+
+
+@st.fragment(run_every=1)
+def _watch(job: jobs.Job) -> None:
+    if job.done:
+        if job.result:
+            st.query_params["version"] = job.result
+            st.query_params.pop("against", None)
+        st.rerun()
+    done, total = job.progress or (0, 0)
+    st.progress(done / total if total else 0.0, f"Scored {done:,} of {total:,} labelled answers")
+    st.button("Cancel", on_click=job.cancel)
+
+
+def _describe(judge: Judge) -> str:
+    return f"Rubric edit {judge.edit or 1} · {judge.version}"

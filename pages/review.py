@@ -1,0 +1,42 @@
+"""Review: label answers one at a time, blind to the variant and to the judge's score."""
+
+import streamlit as st
+
+from parts.navigation import empty_state, page_header
+from parts.review_choices import show_choices
+from parts.review_labels import show_own_labels, show_sheet_tools
+from parts.review_scoring import show_scoring
+from parts.review_state import ask_for_name, pick_judge, show_labeller
+from redraft import history
+from redraft.history.review_queues import review_pools
+
+page_header("Review", "Label answers blind. Your labels show whether the judge can be trusted.")
+
+with history.read():
+    pools = review_pools()
+    if not pools:
+        empty_state(
+            "Nothing to review yet",
+            "Run an eval with a judge. Then label a random sample of its answers here.",
+            "evals",
+            "Run an eval",
+        )
+    elif labeller := ask_for_name():
+        with st.container(horizontal=True, horizontal_alignment="distribute"):
+            task = st.segmented_control(
+                "Task",
+                ["Score answers", "A or B", "Your labels", "Import and export"],
+                default="Score answers",
+                required=True,
+                label_visibility="collapsed",
+                key="review_task",
+            )
+            show_labeller(labeller)
+        if task == "Score answers":
+            show_scoring(labeller, pools)
+        elif task == "A or B":
+            show_choices(labeller, pools)
+        elif task == "Your labels":
+            show_own_labels(labeller, pick_judge(pools))
+        else:
+            show_sheet_tools(labeller, pick_judge(pools))

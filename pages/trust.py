@@ -1,0 +1,49 @@
+"""Judge trust: one version of a judge, held against people's labels."""
+
+import streamlit as st
+
+from parts.navigation import empty_state, page_header
+from parts.review_state import pick
+from parts.trust_evidence import (
+    show_corrected,
+    show_disagreements,
+    show_figures,
+    show_peoples_choices,
+    show_verdict,
+)
+from parts.trust_versions import judge_names, pick_version, show_change, show_rescoring
+from redraft import history
+from redraft.evals.calibration import calibrate_judge
+
+page_header("Judge trust", "Does the judge agree with people, and what would they have scored?")
+
+with history.read():
+    names = judge_names()
+    judge = None
+    if names:
+        name_column, version_column = st.columns([2, 3])
+        with name_column:
+            name = pick("Judge", "judge", {each: each for each in names}, names[0])
+        with version_column:
+            judge = pick_version(name)
+    else:
+        empty_state(
+            "No judge has scored anything yet",
+            "Run an eval with a judge, then label some of its answers in Review.",
+            "evals",
+            "Run an eval",
+        )
+
+    if judge:
+        found = calibrate_judge(judge)
+        show_verdict(found)
+        show_change(found)
+        if found.counted:
+            show_figures(found)
+        show_corrected(judge)
+        show_disagreements(found)
+    show_peoples_choices(judge)
+
+# Outside the read, because finding the judge's model may ask its endpoint.
+if names:
+    show_rescoring(name)
