@@ -1,0 +1,35 @@
+"""History: is quality drifting, and where do the time and money go?"""
+
+import streamlit as st
+
+from parts.history_filters import show_filters
+from parts.history_views import show_monthly_review, show_trends
+from parts.navigation import empty_state, page_header
+from redraft import history
+from redraft.history.log import has_runs
+
+page_header("History", "Is quality drifting? Click any point or bar to open the runs behind it.")
+
+with history.read():
+    if has_runs():
+        view = st.segmented_control(
+            "View",
+            ["Trends", "Monthly review"],
+            default="Trends",
+            required=True,
+            label_visibility="collapsed",
+            key="view",
+            bind="query-params",
+        )
+        wanted = show_filters(with_dates=view == "Trends")
+        if view == "Trends":
+            show_trends(wanted)
+        else:
+            show_monthly_review(wanted)
+    else:
+        empty_state(
+            "No runs yet",
+            "Ask a question or run an eval. Quality, cost and speed are then charted here.",
+            "ask",
+            "Ask a question",
+        )
