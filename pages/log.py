@@ -4,13 +4,14 @@ import streamlit as st
 
 from parts.log_filters import show_filters
 from parts.log_list import show_list
-from parts.navigation import empty_state, page_header, page_link
+from parts.navigation import empty_state, page_header, page_link, scroll_to_top
 from parts.run_view import show_run
 from redraft import history
 from redraft.history.log import has_runs
 from redraft.history.runs import load_run
 
 if run_id := st.query_params.get("run"):
+    scroll_to_top(run_id)
     filters = {name: value for name, value in st.query_params.items() if name != "run"}
     with st.container(horizontal=True):
         st.page_link(
@@ -24,6 +25,7 @@ if run_id := st.query_params.get("run"):
             page_link("evals", "Its eval", eval=run.eval_id)
         if run.source == "ask":
             page_link("ask", "Continue in Ask", run=run_id)
+        page_link("data", "Delete", run=run_id)
     show_run(run)
     st.stop()
 

@@ -1,7 +1,10 @@
 """The frame around every screen: the navigation, the style and plain error messages."""
 
+from itertools import chain
+
 import streamlit as st
 
+from parts.identity import show_sign_out
 from parts.navigation import PAGES, SCREENS, SECTIONS, Screen
 from parts.text import show_error
 from redraft.records import RedraftError
@@ -24,8 +27,17 @@ sections = {
     for section, screens in SECTIONS.items()
 }
 # Streamlit serves the first screen at / only, so /ask needs an entry of its own.
-sections["Try"].append(st.Page(SCREENS["ask"].path, title="Ask", visibility="hidden"))
-page = st.navigation(sections, expanded=True)
+ask_by_name = st.Page(SCREENS["ask"].path, title="Ask")
+page = st.navigation([*chain(*sections.values()), ask_by_name], position="hidden")
+
+# Streamlit's own menu keeps the query, so from one run it would not lead back to the whole log.
+with st.sidebar.container(gap=None, key="rd-navigation"):
+    for section, pages in sections.items():
+        st.html(f'<div class="rd-section">{section}</div>')
+        for each in pages:
+            st.page_link(each, width="stretch")
+
+show_sign_out()
 st.set_page_config(page_title=f"{page.title} · Redraft")
 
 try:

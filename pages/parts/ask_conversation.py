@@ -1,5 +1,7 @@
 """The Ask screen once there is a run: earlier turns, the run itself, and the next question."""
 
+from typing import Literal
+
 import streamlit as st
 
 from parts.models import show_model_notice
@@ -61,7 +63,10 @@ def show_conversation(run_id: str) -> None:
 def _show_earlier_turns(run: Run) -> None:
     if not run.case.turns:
         return
-    with st.container(border=True, key="rd-earlier"):
+    # A long conversation scrolls within its box, so that the new answer stays in sight.
+    long = len(run.case.turns) > 2 or sum(len(turn.content) for turn in run.case.turns) > 600
+    height: int | Literal["content"] = 240 if long else "content"
+    with st.container(border=True, key="rd-earlier", height=height, autoscroll=long):
         for turn in run.case.turns:
             with st.container(gap="xxsmall"):
                 st.caption("You asked" if turn.role == "user" else "The answer")

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from parts.navigation import handed_runs, page_link
+from parts.navigation import PAGES, handed_runs
 from parts.text import escape, stop_label
 from redraft.history.log import LogFilter, filter_choices
 from redraft.records import Category, Source, StopReason
@@ -73,7 +73,7 @@ def _handed_filters() -> dict[str, Any]:
         with st.container(horizontal=True, vertical_alignment="center"):
             if titles:
                 st.markdown(f"Showing only: **{escape(', '.join(titles))}**")
-            page_link("log", "Clear filters")
+            st.page_link(PAGES / "log.py", label="Clear filters", icon=":material/filter_alt_off:")
     return chosen
 
 
@@ -106,7 +106,8 @@ def _choice(
 
 
 def _yes_or_no(name: str, label: str, describe: Callable[[str], str]) -> bool | None:
-    _drop_unless(st.query_params.get(name, "yes") in _YES_OR_NO, name, "yes or no")
+    if st.query_params.get(name, "yes") not in _YES_OR_NO:
+        _drop(name, "yes or no")
     return _YES_OR_NO.get(_choice(name, label, _YES_OR_NO, describe) or "")
 
 
@@ -115,16 +116,13 @@ def _day(name: str, label: str) -> date | None:
     try:
         day = date.fromisoformat(st.query_params[name]) if name in st.query_params else None
     except ValueError:
-        _drop_unless(False, name, "a date such as 2026-01-31")
+        _drop(name, "a date such as 2026-01-31")
     return st.date_input(label, None, date.min, date.max, **_linked(name, day))
 
 
-def _drop_unless(valid: bool, name: str, expected: str) -> None:
-    if not valid:
-        st.toast(
-            f"The link's “{name}” filter was left out: it must be {expected}.", duration="long"
-        )
-        del st.query_params[name]
+def _drop(name: str, expected: str) -> None:
+    st.toast(f"The link's “{name}” filter was left out: it must be {expected}.", duration="long")
+    del st.query_params[name]
 
 
 def _outcome_label(reason: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from parts.navigation import PAGES, empty_state, page_offset, pager
+from parts.navigation import PAGES, empty_state, page_offset, pager, scroll_to_top
 from parts.run_downloads import show_downloads
 from parts.text import count, escape, format_when, shorten, show_plain, stop_badge
 from redraft.history.log import LogFilter, find_runs, summarise_runs
@@ -28,7 +28,7 @@ def show_list(wanted: LogFilter) -> None:
     with st.container(gap=None):
         for row in summarise_runs(found.run_ids):
             _show_row(row)
-    pager(found.total, key=key, page_size=PAGE_SIZE)
+    scroll_to_top(pager(found.total, key=key, page_size=PAGE_SIZE))
 
 
 def _show_row(row: dict[str, Any]) -> None:

@@ -121,6 +121,15 @@ def page_offset(key: str, page_size: int = 25) -> int:
     return (st.session_state.get(key, 1) - 1) * page_size
 
 
+def scroll_to_top(view: object) -> None:
+    """Go to the top whenever `view` changes. Streamlit does so only on a change of screen."""
+    st.html(
+        f'<span class="rd-scroll" id="view-{fingerprint(str(view))}"></span>'
+        '<script>document.querySelector("[data-testid=stMain]").scrollTo(0, 0)</script>',
+        unsafe_allow_javascript=True,
+    )
+
+
 def empty_state(
     title: str, text: str, page: str | None = None, label: str | None = None, **params: Any
 ) -> None:

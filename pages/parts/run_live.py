@@ -12,9 +12,11 @@ from redraft.runs.live import LiveRun
 def show_live(live: LiveRun) -> None:
     """Follow a run of this process, and rerun the page when it ends."""
     with st.container(border=True, key="rd-answer-live"):
-        _show_step(live)
-        # Outside the part that is redrawn, so that a click is never lost to a redraw.
-        st.button("Stop", icon=":material/stop_circle:", on_click=live.stop)
+        step, stop = st.columns([8, 1])
+        with step:
+            _show_step(live)
+        # Outside the part that is redrawn, so that it stays put and no click is lost to a redraw.
+        stop.button("Stop", icon=":material/stop_circle:", on_click=live.stop, width="stretch")
     _show_rounds_so_far(live)
 
 

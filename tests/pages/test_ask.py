@@ -1,9 +1,12 @@
 import threading
 
+import pytest
+
 from redraft.history.runs import load_run
 from redraft.history.variants import save_variant
 from redraft.records import Variant
 from redraft.runs.live import find_run
+from redraft.strategies import STRATEGY_NAMES
 from redraft.tools import keyless_tools
 from support.pages import checked, click, open_page, page_text, widget
 from support.scripted_server import Reply, critique, error
@@ -106,6 +109,14 @@ def test_progress_shows_and_stop_keeps_the_draft(server):
     text = page_text(finish(click(app, "Stop")))
     assert "Stopped" in text
     assert "The draft." in text
+
+
+@pytest.mark.parametrize("strategy", STRATEGY_NAMES)
+def test_every_strategy_can_be_asked_and_read(server, strategy):
+    save_variant(Variant(name="mine", strategy=strategy))
+    app = finish(ask(open_page("ask", variant="mine"), "What is 2 + 2?"))
+    assert load_run(app.session_state["ask_run"]).answer in page_text(app)
+    assert not app.error
 
 
 def test_a_deleted_run_leaves_a_way_on():

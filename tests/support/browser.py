@@ -11,6 +11,7 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +53,11 @@ class RunningApp:
     @property
     def output(self):
         return self._log.read_text()
+
+    @property
+    def addresses(self):
+        sockets = psutil.Process(self.process.pid).net_connections()
+        return [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
 
     def start(self):
         with self._log.open("a") as log:
@@ -119,7 +125,7 @@ def settle(page):
 
 def go(page, title):
     """Change screen through the sidebar, keeping the session."""
-    page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+    page.get_by_test_id("stSidebar").get_by_text(title, exact=True).click()
     expect(page).to_have_title(f"{title} · Redraft")
     settle(page)
 

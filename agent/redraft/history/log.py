@@ -92,7 +92,7 @@ def has_runs() -> bool:
 
 def find_runs(wanted: LogFilter, *, limit: int, offset: int = 0) -> Matches:
     """A page of the matching runs, newest first. An offset past the end gives the last page."""
-    where, parameters = _where(wanted)
+    where, parameters = where_clause(wanted)
     query = (
         f"SELECT run_id, count(*) OVER () AS total FROM store.run_facts WHERE {where} "
         "ORDER BY started_at DESC, run_id DESC LIMIT $limit OFFSET $offset"
@@ -163,7 +163,8 @@ def _by_run(db: Database, query: str, run_ids: Sequence[str]) -> dict[str, Row]:
     return {row["run_id"]: row for row in db.rows(query, run_ids)}
 
 
-def _where(wanted: LogFilter) -> tuple[str, dict[str, Any]]:
+def where_clause(wanted: LogFilter) -> tuple[str, dict[str, Any]]:
+    """A condition on `store.run_facts`, and its named parameters."""
     parameters = {name: v for name in _CONDITIONS if (v := getattr(wanted, name)) is not None}
     if wanted.run_ids is not None:
         # One string binds in a moment, where a list of 100,000 takes seconds.

@@ -6,7 +6,7 @@ from redraft.records import Round, Run, Score
 
 _STOPS: dict[str | None, tuple[str, str]] = {
     None: ("Running", "This run is still going."),
-    "accepted": ("Accepted", "The critic found nothing more to change."),
+    "accepted": ("Accepted", "The critic accepted the answer."),
     "max_revisions": (
         "Out of revisions",
         "The critic accepted none of the answers within the allowed number of revisions.",
@@ -20,7 +20,7 @@ _STOPS: dict[str | None, tuple[str, str]] = {
     "cancelled": ("Stopped", "The run was stopped before it finished."),
     "interrupted": ("Interrupted", "Redraft was closed before the run finished."),
     "error": ("Error", "The run failed."),
-    "done": ("Done", "No critic looked at this answer."),
+    "done": ("Done", "This strategy does not critique its answer."),
 }
 
 _SOURCES = {
@@ -40,7 +40,9 @@ def stop_label(reason: str | None) -> str:
 
 def outcome_sentence(run: Run) -> str:
     """Why the run stopped and, where there was a choice, which answer it delivered."""
-    sentence = run.stop_detail.strip() or _STOPS[run.stop_reason][1]
+    made_elsewhere = run.source == "import" and run.stop_reason == "done"
+    usual = "This answer was made elsewhere." if made_elsewhere else _STOPS[run.stop_reason][1]
+    sentence = run.stop_detail.strip() or usual
     if run.delivered_round is None or len(run.answers) == 1:
         return sentence
     delivered = round_label(run, run.rounds[run.delivered_round])
