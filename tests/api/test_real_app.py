@@ -66,7 +66,7 @@ def test_app_py_refuses_another_address_without_a_sign_in(monkeypatch, address):
     """`streamlit run app.py --server.address ...` loads this file before it serves anything."""
     monkeypatch.setattr("streamlit.get_option", {"server.address": address}.get)
     monkeypatch.setattr("sys.path", list(sys.path))
-    with pytest.raises(SystemExit, match="REDRAFT_PASSWORD.*REDRAFT_API_TOKENS"):
+    with pytest.raises(SystemExit, match=r"REDRAFT_PASSWORD.*REDRAFT_API_TOKENS"):
         runpy.run_path(str(ROOT / "app.py"))
 
 

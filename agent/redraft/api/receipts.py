@@ -29,7 +29,7 @@ class Key:
 
 
 def key_of(request: Request, body: bytes) -> Key | None:
-    """The request's key, which belongs to its route. Spacing and the order of fields don't count."""
+    """The request's key, which belongs to its route. Spacing and field order don't count."""
     given = request.headers.get(HEADER)
     if given is None:
         return None
@@ -45,7 +45,7 @@ def _digest(text: str) -> str:
 
 
 class Receipts:
-    """Only the keys are held in memory, so that the history is read for a retry and nothing else."""
+    """Only the keys are held in memory, so the history is read for a retry and nothing else."""
 
     def __init__(self) -> None:
         self._known: set[str] = set()
@@ -75,7 +75,7 @@ class Receipts:
             yield receipt["result"] if receipt else None
 
     def rows(self, key: Key | None, result: dict[str, Any]) -> history.Rows:
-        """Store these in one batch with the request's own rows, so that a crash keeps both or none."""
+        """Store these in one batch with the request's own rows, so a crash keeps both or none."""
         if key is None:
             return {}
         self._known.add(key.key_hash)

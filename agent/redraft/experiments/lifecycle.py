@@ -155,9 +155,9 @@ def promote(
             evidence = f"Not a winner. {evidence}"
         directory = Directory.load()
         _require_free(directory, checked_name(live_name), may_be="live")
-        if (releases := directory.live.get(live_name)) and releases[-1].event:
-            if (releases[-1].experiment, releases[-1].arm) == (name, chosen):
-                return releases[-1]
+        for serving in directory.live.get(live_name, [])[-1:]:
+            if serving.event and (serving.experiment, serving.arm) == (name, chosen):
+                return serving
         if experiment.status != "stopped":
             stop(name, who)
         record(Event(name, "promoted", who, live_name, wanted, evidence))

@@ -69,7 +69,7 @@ class Directory:
         return Route(Arm(name=variant.name, variant=variant))
 
     def resting_arm(self, experiment: Experiment) -> Arm:
-        """What everyone gets while an experiment isn't running: its promoted arm, or its baseline."""
+        """What everyone gets while it isn't running: its promoted arm, else its baseline."""
         standing = {
             release.event.happened_at: release.arm
             for releases in self.live.values()
