@@ -41,7 +41,8 @@ def _show_form(run: Run, key: str) -> None:
             key=f"{key}-behaviour",
             height=80,
             placeholder="Says that refunds end after 30 days, and offers store credit.",
-            help="The expected behaviour. A judge checks answers against it when the suite runs.",
+            help="The expected behaviour, which a judge checks when the suite runs. If the case "
+            "would have nothing else to test, it becomes: avoid what went wrong.",
         )
         st.text_area("What went wrong?", what_went_wrong(run), key=f"{key}-wrong", height=80)
         with st.container(horizontal=True):

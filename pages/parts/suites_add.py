@@ -77,7 +77,7 @@ def _upload(suites: Mapping[str, SuiteInfo]) -> None:
 
 def _paste(suites: Mapping[str, SuiteInfo]) -> None:
     text = st.text_area(
-        "Copy the cells in your spreadsheet and paste them here. A plain list of questions works too.",
+        "Copy cells in your spreadsheet and paste them here. A list of questions works too.",
         height=160,
         key="suite-pasted",
     )

@@ -4,9 +4,10 @@ from typing import Any
 
 import streamlit as st
 
+from parts.models import model_picker
 from parts.navigation import page_link
 from parts.text import escape
-from redraft.records import Variant
+from redraft.records import ModelRole, Variant
 from redraft.strategies import STRATEGY_NAMES, Strategy, find_strategy
 from redraft.tools import list_tools
 
@@ -30,6 +31,7 @@ TITLES = {
     "agent_url": "Your agent's address",
 }
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh")
+_NEVER_REVISE = ("tree_of_thoughts",)  # Its critic rates steps, and asks for no revisions.
 _FROM_SETTINGS = "As in Settings"
 
 
@@ -47,6 +49,10 @@ class _Form:
     def ask_optional_text(self, name: str, **options: Any) -> None:
         self.ask(st.text_input, name, **options)
         self.fields[name] = (self.fields[name] or "").strip() or None
+
+    def pick_model(self, name: str, role: ModelRole) -> None:
+        start, key = getattr(self.start, name), f"{self.key}:pick:{name}"
+        self.fields[name] = model_picker(TITLES[name], start, key=key, role=role)
 
 
 def variant_form(start: Variant, key: str) -> dict[str, Any]:
@@ -79,7 +85,7 @@ def option_title(name: str) -> str:
 def _prompts(form: _Form) -> None:
     hint = "Who the assistant is, and how it should answer"
     form.ask(st.text_area, "system", height=190, placeholder=hint)
-    form.ask(st.text_area, "prompt", height=100)
+    form.ask(st.text_area, "prompt", height="content")
     st.caption("{{input}} is the question. {{name}} is the suite's column of that name.")
 
 
@@ -95,7 +101,7 @@ def _strategy(form: _Form) -> Strategy:
     )
     strategy = find_strategy(name)
     st.caption(escape(strategy.description))
-    if strategy.has_critic and name != "tree_of_thoughts":
+    if strategy.has_critic and name not in _NEVER_REVISE:
         form.ask(st.number_input, "max_revisions", min_value=0, max_value=20)
     given = form.start.options if name == form.start.strategy else {}
     form.fields |= {"strategy": name, "options": _options(strategy, given, f"{form.key}:{name}")}
@@ -140,15 +146,16 @@ def _lines(title: str, start: list[str], **options: Any) -> list[str]:
 
 
 def _models(form: _Form, has_critic: bool) -> None:
-    naming = "A model's name, or NAME@ENDPOINT for one on another endpoint."
-    with st.container(horizontal=True):
-        form.ask_optional_text("model", placeholder=_FROM_SETTINGS, help=naming)
-        form.ask_optional_text(
-            "critic_model",
-            placeholder=_FROM_SETTINGS if has_critic else "This strategy has no critic",
-            help=naming,
-            disabled=not has_critic,
-        )
+    own_agent = st.session_state.get(f"{form.key}:agent_url", form.start.agent_url)
+    author, critic = st.columns(2)
+    with author:
+        if own_agent:
+            form.ask_optional_text("model", placeholder="Only if your agent expects a model's name")
+        else:
+            form.pick_model("model", "author")
+    if has_critic:
+        with critic:
+            form.pick_model("critic_model", "critic")
     with st.container(horizontal=True):
         _optional_number(
             form, "temperature", _FROM_SETTINGS, min_value=0.0, max_value=2.0, step=0.1

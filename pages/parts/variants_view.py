@@ -11,6 +11,7 @@ from parts.text import escape, shorten, show_error
 from parts.variants_diff import show_changes
 from parts.variants_form import variant_form
 from parts.variants_preview import show_preview
+from redraft.evals.suites import starters
 from redraft.history.variants import save_variant, starter_variants, variant_versions
 from redraft.records import RedraftError, Variant, fingerprint
 from redraft.runs.variants import make_variant, variant_from_yaml, variant_to_yaml
@@ -30,17 +31,27 @@ def show_variant_list(variants: Mapping[str, Variant]) -> None:
         )
         with st.popover("Import YAML", icon=":material/upload:"), st.container(width=480):
             _show_import(variants)
-    starters = starter_variants()
-    if own := [each for each in variants.values() if each.name not in starters]:
+    included = starter_variants()
+    if own := [each for each in variants.values() if each.name not in included]:
         st.subheader("Your variants", anchor=False)
         rows = st.container(gap=None)
         offset = pager(len(own), key="variants-page", page_size=LISTED)
         with rows:
             _show_rows(own[offset : offset + LISTED])
-    st.subheader("Starter variants", anchor=False)
-    st.caption("Model-written. To compare two prompts, open one, duplicate it and change the copy.")
-    with st.container(gap=None):
-        _show_rows([each for each in variants.values() if each.name in starters])
+    for_suites = [name for suite in starters().values() for name in suite.variants]
+    general = [name for name in variants if name in included and name not in for_suites]
+    for title, text, names in (
+        ("Starter variants", "To compare prompts, duplicate one and change the copy.", general),
+        (
+            "For the starter suites",
+            "Model-written: a baseline and two rivals for each.",
+            for_suites,
+        ),
+    ):
+        st.subheader(title, anchor=False)
+        st.caption(text)
+        with st.container(gap=None):
+            _show_rows([variants[name] for name in names])
 
 
 def _show_rows(variants: Sequence[Variant]) -> None:
@@ -119,16 +130,16 @@ def _show_editor(latest: Variant) -> None:
     variant = _checked(variant_form(latest, key) | {"name": latest.name, "version": latest.version})
     if variant:
         show_preview(variant, key)
-    if variant and variant != latest:
-        with st.container(border=True):
-            st.markdown(f"**Unsaved changes to version {latest.version}**")
-            show_changes(latest, variant)
     with st.container(horizontal=True):
         # Never disabled for want of changes: a text box sends its text only when it is left.
         if st.button("Save as a new version", type="primary", disabled=variant is None) and variant:
             _save(variant, latest)
         if variant != latest:
             st.button("Discard changes", on_click=_start_afresh)
+    if variant and variant != latest:
+        with st.container(border=True):
+            st.markdown(f"**Unsaved changes to version {latest.version}**")
+            show_changes(latest, variant)
 
 
 def _show_versions(latest: Variant) -> None:

@@ -52,13 +52,19 @@ def case_from_run(
     def text(given: str | None, otherwise: str | None) -> str | None:
         return otherwise if given is None else given.strip() or None
 
+    answer = text(expected, case.expected)
+    behaviour = text(expected_behaviour, case.expected_behaviour)
+    fault = text(went_wrong, what_went_wrong(run) or None)
+    if fault and run.answer is not None and not (behaviour or answer or case.checks):
+        # Otherwise nothing would test the case, and a repeat of the fault would go unseen.
+        behaviour = f"Answers the question, and avoids this fault of an earlier answer: {fault}"
     return Case(
         **asked,
         id=f"run-{Case(**asked).content_hash[:10]}",
         checks=case.checks,
-        expected=text(expected, case.expected),
-        expected_behaviour=text(expected_behaviour, case.expected_behaviour),
-        went_wrong=text(went_wrong, what_went_wrong(run) or None),
+        expected=answer,
+        expected_behaviour=behaviour,
+        went_wrong=fault,
     )
 
 

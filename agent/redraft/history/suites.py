@@ -23,7 +23,7 @@ class UnknownSuite(RedraftError):
 
 @dataclass
 class Summary:
-    """What an eval needs to know of a list of cases without reading it. Most numbers count cases."""
+    """What an eval needs to know of its cases without reading them. Most numbers count cases."""
 
     size: int = 0
     variables: list[str] = field(default_factory=list)

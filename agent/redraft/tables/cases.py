@@ -72,14 +72,23 @@ class CaseSheet:
                 f"{self.table.name} has no cases, only a header: {listed(self.table.columns)}."
             )
         duplicates = Duplicates(self.table.name, self.table.unit)
-        garbled = None
+        garbled, previous, footer = None, 0, None
         for row in self.table:
+            alone = len(row.cells) > 1 and sum(bool(text) for text in row.cells.values()) == 1
+            set_apart = self.table.unit == "row" and 0 < previous < row.number - 1
+            footer = (footer or (row if set_apart else None)) if alone else None
+            previous = row.number
             case = self._case(row)
             if garbled is None and (found := _GARBLED.search(case.input)):
                 garbled = f"{self.table.where(row)} has {quoted(found[0])} in its question"
             if duplicates.admit(case, row.number):
                 yield case
         self.notes = self._first_notes + duplicates.notes()
+        if footer:
+            self.notes.append(
+                f"{self.table.where(footer)} ({quoted(''.join(footer.cells.values()))}) was read as "
+                "a case, but stands apart like a footnote. Delete it if it is one."
+            )
         if garbled:
             self.notes.append(f"{garbled}, as if it was once saved in the wrong encoding.")
 
@@ -160,13 +169,5 @@ def read_cases(
     encoding: str | None = None,
 ) -> list[Case]:
     """Every case of a CSV, TSV, xlsx, JSON or JSONL file."""
-    reading = {"name": name, "sheet": sheet, "encoding": encoding}
-    return list(
-        open_cases(
-            file,
-            input_column=input_column,
-            need_question=need_question,
-            validate_check=None,
-            **reading,
-        )
-    )
+    reading: dict[str, Any] = {"name": name, "sheet": sheet, "encoding": encoding}
+    return list(open_cases(file, input_column=input_column, need_question=need_question, **reading))

@@ -17,6 +17,9 @@ ONE_COLUMN = "\n"
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
 _PADDING = re.compile(" *")
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
+# A sheet copied from a chat comes in a code fence, or as a Markdown table with a rule in it.
+_FENCE = re.compile(r"```[a-z]*\s*\Z")
+_RULE = re.compile(r"\|?( *:?-{3,}:? *\|)+( *:?-{3,}:?)?\s*\Z")
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*\Z', re.IGNORECASE)
 
 
@@ -40,7 +43,13 @@ def delimited_rows(source: Source, encoding: str, separator: str) -> Iterator[Ra
         def next_line() -> str:
             return stream.readline(MAX_ROW_CHARACTERS + 1)
 
+        fenced = False
         for number, line in enumerate(iter(next_line, ""), 1):
+            if _FENCE.match(line) and (fenced or number == 1):
+                fenced = True
+                continue
+            if separator == "|" and _RULE.match(line):
+                continue
             place = f"{source.name}, row {number:,}"
             if len(line) > MAX_ROW_CHARACTERS:
                 raise too_long(place)

@@ -55,8 +55,12 @@ def detect_encoding(source: Source, chosen: str | None = None) -> tuple[str, str
     if known := marked or chosen or _unmarked_utf16(start):
         _require(source, known)
         return known, None
-    if _BINARY.search(start):
-        raise TableError(f"{source.name} is not a sheet. Use CSV, TSV, xlsx, JSON or JSONL.")
+    if control := _BINARY.search(start):
+        line = start.count(b"\n", 0, control.start()) + 1
+        raise TableError(
+            f"{source.name} is damaged or is not a sheet: line {line} holds the control character "
+            f"{control[0][0]:#04x}. Use CSV, TSV, xlsx, JSON or JSONL."
+        )
     if _first_bad_line(source, "utf-8") is None:
         return "utf-8", None
     sample = _accented_lines(source)

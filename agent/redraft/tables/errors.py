@@ -40,6 +40,10 @@ def listed(texts: Iterable[str], most: int = 20) -> str:
     return ", ".join(quoted(name) for name in names[:most]) + rest
 
 
+def too_many(name: str, rows: int) -> TableError:
+    return TableError(f"{name} has more than the limit of {rows:,} rows. Split it into parts.")
+
+
 def too_long(place: str) -> TableError:
     return TableError(f"{place} is longer than the limit of {MAX_ROW_CHARACTERS:,} characters.")
 

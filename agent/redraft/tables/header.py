@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from redraft.tables.errors import MAX_ROW_CHARACTERS, MAX_ROWS, TableError
+from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError
 from redraft.tables.source import RawRow
 
 _SAMPLE_ROWS = 60
+_SAMPLE_WITHIN = 10_000
 _HEADER_WITHIN = 25
 _IGNORED = re.compile(r"[\s_\-.:*\u200b\ufeff]+")
 
@@ -35,7 +36,7 @@ def take_sample(rows: Iterable[RawRow]) -> tuple[list[RawRow], TableError | None
     sample: list[RawRow] = []
     size = 0
     try:
-        for number, cells in islice(rows, MAX_ROWS):
+        for number, cells in islice(rows, _SAMPLE_WITHIN):
             if not is_blank(cells):
                 sample.append((number, cells))
                 size += sum(map(len, cells))
@@ -59,7 +60,11 @@ class Header:
 def header_at(sample: Sequence[RawRow], index: int, hints: set[str]) -> Header:
     number, cells = sample[index]
     below = [len(row) == len(cells) for _, row in sample[index + 1 :]]
-    matches = len({column_key(cell) for cell in cells if len(cell) < 200} & hints)
+    matches = (
+        0
+        if is_title(sample, index)
+        else len({column_key(cell) for cell in cells if len(cell) < 200} & hints)
+    )
     return Header(number, cells, matches, sum(below) / len(below) if below else float(index == 0))
 
 
@@ -97,6 +102,15 @@ def _only_titles_above(sample: Sequence[RawRow], index: int) -> bool:
             return False
         next_number = number
     return True
+
+
+def is_title(sample: Sequence[RawRow], index: int) -> bool:
+    """Whether a lone cell such as "Questions" stands a blank row above a table of even width."""
+    number, cells = sample[index]
+    below = sample[index + 1 :]
+    if _filled(cells) > 1 or len(below) < 2 or below[0][0] == number + 1:
+        return False
+    return _filled(below[0][1]) > 1 and all(len(row) == len(below[0][1]) for _, row in below)
 
 
 def _is_comment(cells: Sequence[str]) -> bool:

@@ -6,13 +6,23 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any, TextIO
 
-from redraft.tables.errors import MAX_NESTING, MAX_ROW_CHARACTERS, TableError, too_deep, too_long
+from redraft.tables.errors import (
+    MAX_NESTING,
+    MAX_ROW_CHARACTERS,
+    MAX_ROWS,
+    TableError,
+    too_deep,
+    too_long,
+    too_many,
+)
 from redraft.tables.source import Source
 
 _LIST_KEYS = {"cases", "tests", "data", "rows", "records", "items", "examples", "questions"}
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SPACE = re.compile(r"\s*")
+# Comment lines and a chat's code fence count as space between values.
+_ASIDES = ("//", "#", "```")
+_SPACE = re.compile(r"(?:\s++|(?://|#|```)[^\n]*+\n|```\Z)*+")
 _CHUNK = 1 << 16
 
 
@@ -48,7 +58,8 @@ def cell_text(value: object, place: str) -> str:
 def json_layout(source: Source, encoding: str) -> str | None:
     """Whether a file is `json`, `jsonl` or neither, judged by its content before its name."""
     with source.text(encoding) as stream:
-        text = stream.read(MAX_ROW_CHARACTERS + 2).lstrip()
+        text = stream.read(MAX_ROW_CHARACTERS + 2)
+    text = text[_after_space(text, 0) :]
     named = source.suffix in (".json", ".jsonl", ".ndjson")
     if not re.match(r'\{\s*["}]|\[\s*(\{|"|\[|\]\s*\Z)', text) and not named:
         return None
@@ -80,9 +91,11 @@ def json_records(
 
 def _lines(stream: TextIO, name: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(iter(lambda: stream.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
+        if number > MAX_ROWS:
+            raise too_many(name, MAX_ROWS)
         if len(line) > MAX_ROW_CHARACTERS:
             raise too_long(f"{name}, line {number:,}")
-        if text := line.strip().lstrip("\ufeff"):
+        if (text := line.strip().lstrip("\ufeff")) and not text.startswith(_ASIDES):
             yield number, parse_json(text, f"{name}, line {number:,}")
 
 
@@ -116,6 +129,11 @@ def _is_chat(value: object) -> bool:
             for each in value
         )
     )
+
+
+def _after_space(text: str, start: int) -> int:
+    space = _SPACE.match(text, start)
+    return space.end() if space else start
 
 
 def _check_nesting(text: str, place: str) -> None:
@@ -218,8 +236,7 @@ class _Document:
 
     def _peek(self) -> str:
         while True:
-            space = _SPACE.match(self._text, self._at)
-            self._at = space.end() if space else self._at
+            self._at = _after_space(self._text, self._at)
             if self._at < len(self._text) or not self._read(_CHUNK):
                 return self._text[self._at : self._at + 1]
 

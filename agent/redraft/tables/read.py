@@ -14,6 +14,7 @@ from redraft.tables.errors import (
     TableError,
     listed,
     quoted,
+    too_many,
     too_wide,
 )
 from redraft.tables.header import (
@@ -23,6 +24,7 @@ from redraft.tables.header import (
     find_header,
     header_at,
     is_blank,
+    is_title,
     take_sample,
 )
 from redraft.tables.json_rows import json_layout, json_records
@@ -78,10 +80,6 @@ def read_table(
     return table
 
 
-def _too_many(name: str, max_rows: int) -> TableError:
-    return TableError(f"{name} has more than the limit of {max_rows:,} rows. Split it into parts.")
-
-
 def _header(sample: list[RawRow], keys: set[str], header_row: int | None) -> Header | None:
     if header_row is None:
         return find_header(sample, keys)
@@ -96,14 +94,19 @@ def _header(sample: list[RawRow], keys: set[str], header_row: int | None) -> Hea
 def _find_separator(source: Source, encoding: str, keys: set[str], header_row: int | None) -> str:
     """The one that shows most hinted names, and then makes the rows most even."""
     ranks: dict[str, tuple[int, float, bool, int]] = {}
+    titles: set[int] = set()
     for separator in (*SEPARATORS, ONE_COLUMN):
         sample, error = take_sample(delimited_rows(source, encoding, separator))
         if error and not sample and "columns" in str(error):
             raise error
         header = _header(sample, keys, header_row) if sample else None
         if header and separator == ONE_COLUMN:
-            ranks[separator] = header.matches, 1.0 if header.matches else 0.3, False, 1
+            matches = 0 if header.number in titles else header.matches
+            ranks[separator] = matches, 1.0 if matches else 0.3, False, 1
         elif header and len(header.cells) > 1:
+            titles |= {
+                number for index, (number, _) in enumerate(sample) if is_title(sample, index)
+            }
             # With no header, commas in a pasted list of questions are only punctuation.
             fit = header.fit if header_row != 0 or separator == "\t" or header.fit == 1 else 0
             ranks[separator] = header.matches, fit, separator == "\t", len(header.cells)
@@ -130,7 +133,7 @@ def _grid_table(
         count = 0
         for seen, (number, cells) in enumerate(raw_rows()):
             if seen > MAX_ROWS + header.number:
-                raise _too_many(name, MAX_ROWS)
+                raise too_many(name, MAX_ROWS)
             if number <= header.number or (cells == header.cells and len(places) > 1):
                 continue
             if separator and not is_blank(cells[len(header.cells) :]):
@@ -143,7 +146,7 @@ def _grid_table(
             if not is_blank(list(named.values())):
                 count += 1
                 if count > max_rows:
-                    raise _too_many(name, max_rows)
+                    raise too_many(name, max_rows)
                 yield Row(number, named)
 
     notes = _layout_notes(sample, header, set(places.values()), separator)
@@ -229,7 +232,7 @@ def _json_table(source: Source, encoding: str, layout: str, max_rows: int) -> Ta
         if len(columns) > MAX_COLUMNS:
             raise too_wide(source.name)
         if count > max_rows:
-            raise _too_many(source.name, max_rows)
+            raise too_many(source.name, max_rows)
     if not columns:
         raise TableError(f"{source.name} is empty.")
     blanks = dict.fromkeys(columns, "")

@@ -53,6 +53,7 @@ class Workbook:
         with self._archive() as archive:
             merges = self._merges(archive, self.sheets[sheet])
             carried: dict[int, tuple[int, str]] = {}
+            size = 0
             for number, cells in self._rows(archive, sheet):
                 carried = {column: kept for column, kept in carried.items() if kept[0] >= number}
                 if cells:
@@ -60,6 +61,10 @@ class Workbook:
                 for column, last_row in merges.get(number, []):
                     if column in cells:
                         carried[column] = last_row, cells[column]
+                # Many cells can share one long text, which the sizes of the parts don't show.
+                size += sum(map(len, cells.values()))
+                if size > errors.MAX_UNPACKED_BYTES:
+                    raise self._too_large(errors.MAX_UNPACKED_BYTES)
                 yield number, [cells.get(i, "") for i in range(max(cells, default=-1) + 1)]
 
     @contextmanager
