@@ -21,6 +21,7 @@ def votes(*answers, on="auto"):
     [
         (["Billing.", "billing", "**BILLING**", '"Billing".', "The answer is billing!"], "billing"),
         (["1,000", "1000", "1000.0", "$1,000.00.", "1 thousand", "1000 dollars"], "1000"),
+        ([r"$\boxed{18}$", r"\(18\).", "$18$", "$18"], "18"),
         (["1/2", "0.50", ".5"], "0.5"),
         (["1 egg", "1 eggs", "1"], "1"),
     ],
@@ -44,6 +45,12 @@ def test_spellings_of_one_answer_agree(answers, normalised):
 )
 def test_different_answers_stay_apart(answers):
     assert len(set(votes(*answers))) == len(answers)
+
+
+def test_free_text_is_counted_only_when_a_majority_repeats_it():
+    assert votes(ESSAY, ESSAY, f"This {ESSAY}") is not None
+    assert votes(f"A {ESSAY}", f"B {ESSAY}", "Short") is None
+    assert votes("The capital is Paris", "It is Paris, in France", "Paris") is None
 
 
 def test_a_vote_on_numbers_reads_whole_sentences():

@@ -3,6 +3,7 @@ import pytest
 from redraft.records import RedraftError, Variant
 from redraft.runs.prepare import check_variant, prepare
 from redraft.runs.variants import resolve_variant
+from redraft.settings import Settings, save_settings
 from redraft.strategies import STRATEGY_NAMES
 from support.running import run_plan
 
@@ -35,3 +36,17 @@ def test_each_strategy_has_a_starter_that_answers_within_its_estimate(server, na
 def test_a_bad_option_is_named(strategy, options):
     with pytest.raises(RedraftError, match=next(iter(options))):
         check_variant(Variant(name="v", strategy=strategy, options=options))
+
+
+@pytest.mark.parametrize("name", STRATEGY_NAMES)
+def test_a_models_thinking_never_reaches_an_answer(server, name):
+    server.responder = lambda request: None if request.schema else "<think>Hm.</think>\n42"
+    assert {each.answer for each in run_plan(prepare(resolve_variant(name))).answers} == {"42"}
+
+
+def test_a_pinned_plan_ignores_a_setting_made_later(server):
+    variant = resolve_variant("reflect")
+    pins = prepare(variant).pins()
+    save_settings(Settings(roles={"author": {"temperature": 1.5}}))
+    assert prepare(variant).author.temperature == 1.5
+    assert prepare(variant, pins=pins).author.temperature is None

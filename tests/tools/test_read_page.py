@@ -1,6 +1,9 @@
 """Names are resolved by a stub, and a connection to anything but the test's server fails."""
 
 import gzip
+import shutil
+import ssl
+import subprocess
 
 import httpcore
 import pytest
@@ -55,6 +58,25 @@ def test_it_gives_the_main_text_and_its_source(site, use, dialled):
         ("Otters", "http://news.example/otters?a=1")
     ]
     assert dialled == [PUBLIC] and site.requests[0].headers["Host"] == "news.example"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_a_certificate_is_checked_against_the_name(site, use, dns, tmp_path, monkeypatch):
+    make = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 "
+        "-subj /CN=news.example -addext subjectAltName=DNS:news.example -keyout key -out cert"
+    )
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    accept = site.get_request
+    site.get_request = lambda: (tls.wrap_socket(accept()[0], server_side=True), ("", 0))
+    trusting = ssl.create_default_context(cafile=tmp_path / "cert")
+    monkeypatch.setattr(public_web, "tls_context", lambda: trusting)
+    dns["other.example"] = [PUBLIC]
+    site.reply(ARTICLE)
+    assert "Sea otter" in use("read_page", url="https://news.example/").reply
+    assert "Hostname mismatch" in use("read_page", url="https://other.example/").error
 
 
 def test_it_heeds_a_declared_charset(site, use):

@@ -1,6 +1,7 @@
 """Checking a variant and choosing its models, before any call is made."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -29,7 +30,7 @@ def prepare(
     extra_tools: Sequence[Any] = (),
     pins: dict[str, Any] | None = None,
 ) -> Plan:
-    """A plan for any number of runs. `pins`, from `Plan.pins`, repeats an earlier plan's choices."""
+    """A plan for any number of runs. `pins`, from `Plan.pins`, repeats a plan's choices."""
     strategy = find_strategy(variant.strategy)
     options, requirements = _options(variant), _requirements(variant)
     check_tools(variant.tools)
@@ -37,8 +38,11 @@ def prepare(
     def model(role: ModelRole, needed: bool) -> ModelChoice | None:
         if not needed:
             return None
-        wanted = (pins or {}).get("models", {}).get(role) or _wanted(variant, role)
-        return choose(role, **wanted, base_url=variant.agent_url if role == "author" else None)
+        pinned = (pins or {}).get("models", {}).get(role) or {}
+        base_url = variant.agent_url if role == "author" else None
+        choice = choose(role, **(pinned or _wanted(variant, role)), base_url=base_url)
+        # A setting that was pinned as None must not pick up what Settings has gained since.
+        return replace(choice, **{key: pinned[key] for key in pinned.keys() - {"model"}})
 
     plan = Plan(
         variant=variant,

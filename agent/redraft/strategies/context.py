@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from redraft.models import Gateway, ModelChoice
+from redraft.models import Gateway, ModelChoice, strip_thinking
 from redraft.records import (
     Call,
     Critique,
@@ -97,7 +97,7 @@ class RunContext:
         temperature: float | None = None,
         shown: Callable[[str], str] | None = str,
     ) -> str:
-        """The author's reply, after any tool calls. `shown` tidies the text that streams, if any."""
+        """The author's reply, after any tool calls. `shown` tidies any text that streams."""
         if self.limit_reached:
             raise RunStopped("budget", self.limit_reached)
         number = self.next_round if round is None else round
@@ -122,7 +122,7 @@ class RunContext:
         for _ in range(self.variant.max_tool_steps if specs else 0):
             call = await self.chat(role, messages, round=round, tools=specs, **options)
             if not call.tool_requests:
-                return call.reply
+                return strip_thinking(call.reply)
             turns = await self._use_tools(call, round)
             messages += turns
             self.tool_turns[role] += turns
@@ -132,7 +132,7 @@ class RunContext:
                 self.limit_reached = f"It reached its limit of {limit} tool steps."
             last_word = "No more tools can be used. Reply now with what you have."
             messages.append({"role": "user", "content": last_word})
-        return (await self.chat(role, messages, round=round, **options)).reply
+        return strip_thinking((await self.chat(role, messages, round=round, **options)).reply)
 
     async def chat(
         self,
@@ -256,11 +256,12 @@ class RunContext:
             for r in call.tool_requests
         ]
         results = await asyncio.gather(*map(use, call.tool_requests))
-        return [{"role": "assistant", "content": call.reply, "tool_calls": requests}, *results]
+        said = strip_thinking(call.reply)
+        return [{"role": "assistant", "content": said, "tool_calls": requests}, *results]
 
     async def _ask_utility(self, messages: list[Message]) -> str:
         tool_round = next(c.round for c in reversed(self.run.calls) if c.tool_requests)
-        return (await self.chat("utility", messages, round=tool_round or 0)).reply
+        return strip_thinking((await self.chat("utility", messages, round=tool_round or 0)).reply)
 
     async def _ask_function(
         self, function: Callable[..., Any], messages: list[Message], round: int
@@ -271,14 +272,14 @@ class RunContext:
         record(call)
         if call.error:
             raise RedraftError(f"The agent {name} failed. {call.error}")
-        return call.reply
+        return strip_thinking(call.reply)
 
     def _streamer(self, shown: Callable[[str], str]) -> Callable[[str], None]:
         pieces: list[str] = []
 
         def on_text(piece: str) -> None:
             pieces.append(piece)
-            self.listener.text(shown("".join(pieces)))
+            self.listener.text(shown(strip_thinking("".join(pieces))))
 
         return on_text
 

@@ -76,7 +76,7 @@ async def evaluate(state: State, runtime: Any) -> State:
     flawed = latest.details.get("unmet") or any(i.severity == "major" for i in critique.issues)
     if critique.verdict == "accept" and critique.score >= options.pass_score and not flawed:
         await context.review(latest, critique)
-        return {"outcome": Outcome("accepted", f"Attempt {latest.round + 1} passed.", latest.round)}
+        return {"outcome": Outcome("accepted", "It passed the evaluation.", latest.round)}
     return {"critique": critique.model_copy(update={"verdict": "revise"})}
 
 

@@ -10,7 +10,9 @@ from redraft.scorers.numbers import final_number, format_number
 
 VoteOn = Literal["auto", "number", "text", "consensus"]
 
+_LABEL_WORDS = 3
 _SHORT_ANSWER_WORDS = 8
+_LATEX = re.compile(r"\\boxed\{([^{}]*)\}|^\$([^$]+)\$$|^\\\((.+)\\\)$")
 _LEAD_IN = re.compile(r"^(?:so,? |therefore,? )?(?:the )?(?:final )?answer(?: is:?|:) ")
 _WRAPPING = "*_`\"' "
 _QUANTITY = re.compile(
@@ -29,10 +31,10 @@ def cast_votes(answers: Mapping[int, str], vote_on: VoteOn) -> dict[int, str] | 
     if vote_on == "number":
         numbers = {key: final_number(answer) for key, answer in given.items()}
         return {key: format_number(n) for key, n in numbers.items() if n is not None} or None
-    short = sum(count_words(answer) <= _SHORT_ANSWER_WORDS for answer in given.values())
-    if vote_on == "consensus" or (vote_on == "auto" and 2 * short <= len(given)):
+    votes = _spell_numbers_alike({key: _bare(answer) for key, answer in given.items()})
+    if not votes or vote_on == "consensus" or (vote_on == "auto" and _is_free_text(votes)):
         return None
-    return _spell_numbers_alike({key: _bare(answer) for key, answer in given.items()}) or None
+    return votes
 
 
 def tally(votes: Mapping[int, str]) -> list[tuple[str, list[int]]]:
@@ -43,9 +45,21 @@ def tally(votes: Mapping[int, str]) -> list[tuple[str, list[int]]]:
     return sorted(rounds.items(), key=lambda entry: (-len(entry[1]), entry[1][0]))
 
 
+def _is_free_text(votes: dict[int, str]) -> bool:
+    """No answer has a majority, and most are long, or they are phrases that all differ."""
+    most = len(tally(votes)[0][1])
+    if 2 * most > len(votes):
+        return False
+    longest_label = _LABEL_WORDS if most == 1 else _SHORT_ANSWER_WORDS
+    return 2 * sum(count_words(vote) > longest_label for vote in votes.values()) >= len(votes)
+
+
 def _bare(answer: str) -> str:
     text = _LEAD_IN.sub("", normalise(answer).strip(_WRAPPING))
-    return text.lstrip(_WRAPPING).rstrip(_WRAPPING + ".!。") or text
+    bare = text.lstrip(_WRAPPING).rstrip(_WRAPPING + ".!。")
+    for _ in range(2):  # A box often sits inside dollar signs.
+        bare = _LATEX.sub(r"\1\2\3", bare).strip()
+    return bare or text
 
 
 def _spell_numbers_alike(texts: dict[int, str]) -> dict[int, str]:

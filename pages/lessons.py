@@ -1,0 +1,58 @@
+"""Lessons: see, edit and delete what Reflexion has learnt."""
+
+import streamlit as st
+
+from parts.lessons_list import PAGE_SIZE, show_add_and_clear, show_lesson
+from parts.navigation import empty_state, page_header, pager
+from parts.text import count
+from redraft import history
+from redraft.history.lessons import lesson_counts, list_lessons
+from redraft.runs.variants import all_variants
+from redraft.strategies.reflexion import ReflexionOptions
+
+page_header("Lessons", "What Reflexion has learnt from failed attempts, for its later runs.")
+
+with history.read():
+    counts = lesson_counts()
+    learners = {each.name: each for each in all_variants() if each.strategy == "reflexion"}
+
+names = list(dict.fromkeys([*counts, *learners]))
+if not names:
+    empty_state(
+        "No lessons yet", "Give a variant the Reflexion strategy.", "variants", "Open Variants"
+    )
+    st.stop()
+
+asked_for = st.query_params.get("variant")
+name = st.selectbox(
+    "Variant",
+    sorted(names),
+    index=sorted(names).index(asked_for if asked_for in names else names[0]),
+)
+total = counts.get(name, 0)
+carried = ReflexionOptions(**learners[name].options).lessons_carried if name in learners else 0
+
+if not total:
+    empty_state(
+        "No lessons yet",
+        "A lesson is saved whenever an attempt fails its evaluation, except in evals and live "
+        "traffic. You can also write one.",
+        "ask",
+        "Ask a question",
+        variant=name,
+    )
+elif carried:
+    st.caption(
+        f"{count(total, 'lesson')}. Each new run starts with up to {carried}, the newest. An eval or "
+        "an experiment keeps those that it started with, whatever you change here."
+    )
+else:
+    st.info(
+        "No saved variant of this name carries these into later runs. To use them, give it the "
+        "Reflexion strategy and turn on `carry_over`."
+    )
+
+show_add_and_clear(name, total)
+offset = pager(total, key=f"lessons-{name}", page_size=PAGE_SIZE)
+for position, lesson in enumerate(list_lessons(name, PAGE_SIZE, offset), offset):
+    show_lesson(lesson, in_use=position < carried)
