@@ -1,0 +1,122 @@
+"""All seven strategies on the first cases of the word-problems suite, as a Markdown table.
+
+    python benchmarks/strategies.py --cases 20 --minutes 60
+
+Replies are cached in --home, so running it again replays what was done and carries on.
+"""
+
+import argparse
+import os
+import platform
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from redraft.evals.compare_study import open_study
+from redraft.evals.evaluate import evaluate
+from redraft.evals.results import EvalResults
+from redraft.evals.suites import load_suite
+from redraft.models.embedded.catalogue import machine
+from redraft.records import RedraftError, Variant
+from redraft.stats.wording import format_diff, format_interval, format_p, format_value
+
+SUITE = "word-problems"
+BASELINE = "direct"
+CASES_A_STEP = 2
+
+# Smaller than the starters, since two cores write some 15 tokens a second.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "direct": {},
+    "reflect": {},
+    "chain_of_thought": {},
+    "self_consistency": {"samples": 3, "vote_on": "number"},
+    "reflexion": {},
+    "constitution": {"principles": ["Every calculation is right."]},
+    "tree_of_thoughts": {"breadth": 2, "keep": 1, "depth": 2},
+}
+
+
+def variants(model: str, max_tokens: int) -> list[Variant]:
+    """Alike but for their strategy. Those that revise start from the baseline's own answer."""
+    return [
+        Variant(
+            name=strategy,
+            strategy=strategy,
+            options=options,
+            system="Solve the problem briefly, and end with the number.",
+            model=model,
+            temperature=0,
+            max_tokens=max_tokens,
+            max_revisions=1,
+        )
+        for strategy, options in OPTIONS.items()
+    ]
+
+
+def run(arguments: argparse.Namespace) -> EvalResults:
+    """Grow the eval a few cases at a time, so that a time limit leaves every case complete."""
+    cases = load_suite(SUITE).cases[: arguments.cases]
+    chosen = variants(arguments.model, arguments.max_tokens)
+    started = time.monotonic()
+    for size in range(CASES_A_STEP, len(cases) + CASES_A_STEP, CASES_A_STEP):
+        results = evaluate(cases[:size], chosen, name="Strategies benchmark")
+        minutes = (time.monotonic() - started) / 60
+        print(f"{len(cases[:size])} of {len(cases)} cases, {minutes:.1f} min", file=sys.stderr)
+        if results.status != "finished":
+            raise RedraftError(f"The eval stopped. {results.eval.status_detail}")
+        if minutes >= arguments.minutes:
+            break
+    return results
+
+
+def table(results: EvalResults) -> str:
+    study = open_study([results.eval_id])
+    findings = study.compare(study.measure(pass_rate=True), BASELINE)
+    lines = [
+        "| Strategy | Right | 95% interval | Against direct | 95% interval | Won / lost "
+        "| Adjusted p | Verdict | Errors | Median seconds |",
+        "|---" * 10 + "|",
+    ]
+    for variant in results.variants:
+        summary = findings.summaries[variant.name]
+        right = f"{variant.passed} of {len(summary.values)} ({format_value(summary.mean, 'rate')})"
+        ends = [format_value(end, "rate") for end in summary.interval or (None, None)]
+        against = [""] * 5
+        if variant.name != BASELINE:
+            paired = findings.contrast(variant.name).comparison
+            against = [
+                format_diff(paired.diff, "rate"),
+                format_interval(paired.ci_low, paired.ci_high, "rate"),
+                f"{paired.wins} / {paired.losses}",
+                format_p(paired.p_adjusted),
+                paired.verdict,
+            ]
+        seconds = "" if variant.median_seconds is None else f"{variant.median_seconds:.0f}"
+        cells = [f"`{variant.name}`", right, " to ".join(ends), *against, str(variant.errors)]
+        lines.append(f"| {' | '.join([*cells, seconds])} |")
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=20, choices=range(2, 55), metavar="N")
+    parser.add_argument("--minutes", type=float, default=60, help="Start no case after this.")
+    parser.add_argument("--model", default="SmolLM2-360M-Instruct@embedded")
+    parser.add_argument("--max-tokens", type=int, default=96)
+    parser.add_argument("--home", type=Path, default=Path(__file__).parent / ".work" / "strategies")
+    arguments = parser.parse_args()
+    os.environ["REDRAFT_HOME"] = str(arguments.home)
+    try:
+        results = run(arguments)
+    except RedraftError as error:
+        sys.exit(str(error))
+    print(
+        f"The first {results.eval.cases} cases of `{SUITE}`, with {arguments.model} and "
+        f"{arguments.max_tokens} tokens a reply, on {machine()[0]} {platform.machine()} cores.\n"
+    )
+    print(table(results))
+
+
+if __name__ == "__main__":
+    main()
