@@ -224,7 +224,8 @@ def test_a_cached_call_does_not_load_the_client(server, home):
     script = f"""
 import asyncio, sys
 from redraft.models import Gateway, choose
-call = Gateway({dict(caller.cache)!r}).chat(choose("author"), {QUESTION!r}, role="author", on_call=id)
+gateway = Gateway({dict(caller.cache)!r})
+call = gateway.chat(choose("author"), {QUESTION!r}, role="author", on_call=id)
 print(asyncio.run(call).reply, {{"openai", "langchain_openai", "streamlit"}} & set(sys.modules))
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
@@ -237,3 +238,20 @@ def test_calls_are_not_traced(server, caller, monkeypatch):
     with collect_runs() as tracer:
         caller.chat()
     assert tracer.traced_runs == []
+
+
+def test_chat_openai_words_the_request_and_the_record_is_what_was_sent(server, caller):
+    call = caller.chat(choose("author", "o1"), [{"role": "system", "content": "Hi"}, *QUESTION])
+    assert call.messages[0]["role"] == "developer"
+    assert server.requests[0].body == {"model": "o1", "messages": call.messages}
+
+
+def test_the_private_hooks_that_the_client_uses_still_exist():
+    import openai
+    from langchain_openai import ChatOpenAI
+    from langchain_openai.chat_models import base
+
+    assert callable(base._convert_dict_to_message)
+    assert callable(ChatOpenAI._get_request_payload)
+    assert callable(openai.AsyncOpenAI._validate_headers)
+    assert isinstance(openai.AsyncOpenAI.default_headers, property)

@@ -23,6 +23,8 @@ from redraft.models.text import well_formed
 from redraft.settings import Endpoint
 
 _CONNECT_SECONDS = 15
+_NO_KEY = "unused"
+"""Given no key, both libraries would take the one in the environment."""
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -47,14 +49,19 @@ class EndpointChat(ChatOpenAI):
     """
 
     def body(self, request: Request) -> Json:
-        if not request.responses:
-            # They are in this API's shape already, so the record is exactly what was sent.
-            return {"model": self.model_name, "messages": request.messages, **request.options}
+        """The JSON to send. `request` is brought into line with it, for the call's record."""
         messages = [_convert_dict_to_message(message) for message in request.messages]
         body = self._get_request_payload(messages, **request.options)
+        if not body["stream"]:
+            del body["stream"]
         if "temperature" in request.options and "temperature" not in body:
             del request.options["temperature"]
             request.not_sent.append("temperature")
+        if not request.responses:
+            request.messages = body["messages"]
+            if "max_tokens" in request.options:
+                # ChatOpenAI always uses the newer name, which some servers ignore.
+                body["max_tokens"] = body.pop("max_completion_tokens")
         return body
 
 
@@ -64,16 +71,21 @@ class Client:
     def __init__(self, endpoint: Endpoint, model: str, key: str | None) -> None:
         self._model, self._url = model, endpoint.url
         self._connection = _connect(endpoint, model, key)
-        self._chat = EndpointChat(
-            model=model,
-            base_url=str(self._connection.base_url),
-            api_key=SecretStr("held by the connection"),
-            client=self._connection,
-            async_client=self._connection,
-            root_async_client=self._connection,
-            use_responses_api=True,
-            store=False,
-        )
+        self._chats = {
+            responses: EndpointChat(
+                model=model,
+                base_url=str(self._connection.base_url),
+                api_key=SecretStr(_NO_KEY),
+                client=self._connection,
+                async_client=self._connection,
+                root_async_client=self._connection,
+                use_responses_api=responses,
+                # Responses would otherwise keep every reply on OpenAI's servers.
+                store=False if responses else None,
+                temperature=None,
+            )
+            for responses in (False, True)
+        }
 
     async def close(self) -> None:
         await self._connection.close()
@@ -83,7 +95,8 @@ class Client:
     ) -> None:
         """Fill in `reply`. For a stream, `timeout` is the longest silence."""
         path = "/responses" if request.responses else "/chat/completions"
-        body = well_formed(json.dumps(self._chat.body(request), ensure_ascii=False)).encode()
+        worded = self._chats[request.responses].body(request)
+        body = well_formed(json.dumps(worded, ensure_ascii=False)).encode()
         started = time.perf_counter()
         try:
             async with asyncio.timeout(timeout) as deadline:
@@ -212,7 +225,7 @@ class Client:
 def _connect(endpoint: Endpoint, model: str, key: str | None) -> _Connection:
     timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
     connection = _Connection(
-        api_key="",
+        api_key=_NO_KEY,
         base_url=api_root(endpoint, model),
         default_query={"api-version": endpoint.api_version} if endpoint.api_version else None,
         max_retries=0,
@@ -223,9 +236,8 @@ def _connect(endpoint: Endpoint, model: str, key: str | None) -> _Connection:
             follow_redirects=False,
             trust_env=not is_loopback(endpoint.url),
         ),
-        _enforce_credentials=False,
     )
-    connection.admin_api_key = None
+    connection.api_key, connection.admin_api_key = "", None
     headers = {"Accept": "application/json", "Content-Type": "application/json"}
     if endpoint.name == ENVIRONMENT:
         account = {

@@ -19,6 +19,7 @@ _ABOUT_FORMAT = (
     r"response[_ ]?format|text\.format|json[_ -]?(schema|object|mode)|structured|grammar|\bschema"
 )
 _UNSUPPORTED = r"support|not allowed|not permitted|unknown|unrecogni[sz]ed|extra|enable"
+_RULE_ROLES = ("system", "developer")
 _learnt: dict[tuple[object, ...], set[str]] = {}
 
 
@@ -125,7 +126,7 @@ def quirk_behind(error: ModelError, request: Request, endpoint: Endpoint) -> str
     if "tools" in sent and refused and re.search(r"\btools?\b|function[ _]call", said):
         return "no tools"
     if refused and re.search(r"\b(system|developer)\b", said):
-        has_system = any(message["role"] == "system" for message in request.messages)
+        has_system = any(message["role"] in _RULE_ROLES for message in request.messages)
         return "no system role" if has_system else None
     return None
 

@@ -64,7 +64,7 @@ def _with_bounds(node: Json) -> Json:
     if node.get("type") == "array":
         node.setdefault("maxItems", max(DEFAULT_MAX_ITEMS, node.get("minItems", 0)))
     if node.get("type") == "string" and not node.keys() & {"enum", "const", "pattern", "format"}:
-        longest = node.get("maxLength", max(DEFAULT_MAX_LENGTH, node.get("minLength", 0)))
+        longest = node.get("maxLength") or max(DEFAULT_MAX_LENGTH, node.get("minLength", 0))
         node["maxLength"] = min(longest, _GRAMMAR_MAX_LENGTH)
     if node.get("type") == "integer" and not node.keys() & {"enum", "const"}:
         if "exclusiveMinimum" not in node:

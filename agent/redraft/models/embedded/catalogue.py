@@ -74,7 +74,7 @@ CATALOGUE = (
         min_memory_gb=1.8,
     ),
     EmbeddedModel(
-        "SmolLM2-135M-Instruct", safetensors="HuggingFaceTB/SmolLM2-135M-Instruct", gigabytes=0.3
+        "SmolLM2-135M-Instruct", safetensors="HuggingFaceTB/SmolLM2-135M-Instruct", gigabytes=0.15
     ),
 )
 
