@@ -47,7 +47,6 @@ def show_conversation(run_id: str) -> None:
         show_error(f"This run could not be saved. {live.error}")
     going = live is not None and not live.done
     run = live.run if live and (going or live.error) else load_run(run_id)
-    show_model_notice(run.variant)
     _show_earlier_turns(run)
     show_question(run, turns=False)
     if live and going:
@@ -57,6 +56,7 @@ def show_conversation(run_id: str) -> None:
     _show_unfinished_text(run, live)
     if run.stop_reason:
         _ask_next(run)
+    show_model_notice(run.variant)
     show_workings(run)
 
 

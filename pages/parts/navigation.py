@@ -111,8 +111,11 @@ def pager(total: int, *, key: str, page_size: int = 25) -> int:
     if st.session_state.get(key, 1) > pages:
         st.session_state[key] = pages
     with st.container(horizontal=True, vertical_alignment="center"):
-        offset = (st.pagination(pages, key=key, persist_state="page") - 1) * page_size
-        st.caption(f"{offset + 1:,} to {min(offset + page_size, total):,} of {total:,}")
+        # At its own width it hides page numbers that it has room for.
+        page = st.pagination(pages, key=key, persist_state="page", width="stretch")
+        offset = (page - 1) * page_size
+        shown = f"{offset + 1:,} to {min(offset + page_size, total):,} of {total:,}"
+        st.caption(shown, width="content")
     return offset
 
 

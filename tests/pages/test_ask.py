@@ -119,6 +119,12 @@ def test_every_strategy_can_be_asked_and_read(server, strategy):
     assert not app.error
 
 
+def test_with_no_endpoint_it_says_that_the_small_model_is_weak():
+    text = page_text(open_page("ask"))
+    assert "weak" in text
+    assert "Connect a better model" in text
+
+
 def test_a_deleted_run_leaves_a_way_on():
     app = open_page("ask", run="gone")
     assert "no run with the id gone" in app.error[0].value
