@@ -43,6 +43,8 @@ def show_results(experiment: Experiment, report: Report) -> None:
         "Each user counts once, at the average of their values. In brackets is a 95% interval "
         "that holds however often you look."
     )
+    if experiment.metric == "judge" and experiment.judge:
+        page_link("trust", "Check that this judge agrees with people", judge=experiment.judge.name)
     _show_chart(experiment, report, report.primary)
     _show_others(experiment, report)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -141,7 +143,8 @@ def _show_chart(experiment: Experiment, report: Report, result: MetricResult) ->
             line_color=NEUTRAL,
             line_dash="dot",
             line_width=1,
-            annotation_text="worth having",
+            name="smallest lift worth having",
+            showlegend=True,
         )
     room = (max(reach) - min(reach)) * 0.08
     suffix = {"rate": " (points)", "score": ""}.get(unit, f" ({unit})")

@@ -13,5 +13,5 @@ def signed_in() -> str | None:
 
 def show_sign_out() -> None:
     if name := signed_in():
-        link = f'<a href="{SIGN_OUT}" target="_self">Sign out</a>'
+        link = f'<a href="{SIGN_OUT}" target="_self" style="color: inherit">Sign out</a>'
         st.sidebar.html(f"<small>{html.escape(name)} · {link}</small>")

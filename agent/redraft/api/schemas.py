@@ -9,6 +9,7 @@ from pydantic import (
     Field,
     StrictBool,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -84,6 +85,11 @@ class _Conversation(BaseModel):
         min_length=1, description="System messages, earlier turns and, last, the user's question."
     )
     metadata: dict[str, str] | None = Field(None, description="Fills the variant's {{variables}}.")
+
+    @field_validator("user", mode="before")
+    @classmethod
+    def _blank_is_no_user(cls, user: object) -> object:
+        return None if user == "" else user
 
     def as_case(self) -> Case:
         system = [each.content for each in self.messages if each.role in ("system", "developer")]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
@@ -21,8 +22,8 @@ from redraft.records import RedraftError, Run
 from redraft.runs.jobs import describe_failure
 
 RUNS_REMEMBERED = 100_000
-JUDGE_REST_SECONDS = 5.0
-_JUDGE_IDLE_SECONDS = 60.0
+JUDGE_REST_SECONDS = 3.0
+_JUDGE_SWEEP_SECONDS = 60.0
 _TIDY_SECONDS = 6 * 3600.0
 
 Owner = tuple[str | None, str | None]
@@ -67,7 +68,7 @@ class Service:
         self._loading = asyncio.Lock()
         self._assigned: dict[str, set[str]] = {}
         self._owners: OrderedDict[str, Owner] = OrderedDict()
-        self._new_runs = asyncio.Event()
+        self._with_new_runs: set[str] = set()
 
     @asynccontextmanager
     async def lifespan(self, _app: object) -> AsyncIterator[None]:
@@ -115,26 +116,29 @@ class Service:
         self._owners[run.run_id] = run.experiment, run.user_id
         if len(self._owners) > RUNS_REMEMBERED:
             self._owners.popitem(last=False)
-        if run.experiment:
-            self._new_runs.set()
+        experiment = self._directory and self._directory.experiments.get(run.experiment or "")
+        if experiment and experiment.judge:
+            self._with_new_runs.add(experiment.name)
 
     async def owner(self, run_id: str) -> Owner | None:
         return self._owners.get(run_id) or await asyncio.to_thread(store.run_owner, run_id)
 
     async def _judge(self) -> None:
-        last_failure = ""
+        """Follow new runs closely, and sweep now and then for those left by a restart or a cap."""
+        last_failure, next_sweep = "", 0.0
         while True:
-            self._new_runs.clear()
+            busy, self._with_new_runs = self._with_new_runs, set()
+            if sweep := time.monotonic() >= next_sweep:
+                next_sweep = time.monotonic() + _JUDGE_SWEEP_SECONDS
             try:
-                if await judge_waiting_runs():
+                if (sweep or busy) and (more := await judge_waiting_runs(None if sweep else busy)):
+                    self._with_new_runs |= more
                     continue
             except Exception as error:  # The worker must outlive a full disk or a busy history.
                 if (failure := describe_failure(error)) != last_failure:
                     logging.getLogger("redraft").warning("Live runs can't be judged. %s", failure)
                 last_failure = failure
             await asyncio.sleep(JUDGE_REST_SECONDS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._new_runs.wait(), _JUDGE_IDLE_SECONDS)
 
     async def _tidy(self) -> None:
         while True:

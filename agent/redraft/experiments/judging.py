@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -42,12 +43,12 @@ class _Allowance:
     unpriced: int
 
     def take(self, dollars: float | None) -> None:
-        if dollars is None and (self.unpriced >= UNPRICED_RUNS or not self.cap):
+        if dollars is None and self.unpriced >= UNPRICED_RUNS:
             raise _Halt(
                 f"Judging has stopped after {count(self.unpriced, 'run')} at an unknown price. "
-                "Give the judge's price in Settings, and a cap above zero, to go on."
+                "Give the judge's price in Settings to go on."
             )
-        if dollars is not None and self.dollars + dollars > self.cap:
+        if self.dollars >= self.cap if dollars is None else self.dollars + dollars > self.cap:
             raise _NoRoom(
                 "Judging has stopped: one more run could pass the cap. Raise it to go on."
             )
@@ -55,14 +56,17 @@ class _Allowance:
         self.unpriced += dollars is None
 
 
-async def judge_waiting_runs() -> bool:
-    """Judge a batch for each experiment, and say whether more runs are ready to be judged."""
-    more = False
+async def judge_waiting_runs(only: Collection[str] | None = None) -> set[str]:
+    """Judge a batch for each experiment, or those named, and name those that have more ready."""
+    more = set()
     # Two apps on one data folder would otherwise judge the same runs, and each spend the cap.
     with suppress(Timeout), FileLock(home() / "judging.lock", blocking=False):
         for experiment in await asyncio.to_thread(list_experiments):
-            if experiment.judge and experiment.status != "draft":
-                more |= await _judge_batch(experiment, experiment.judge)
+            if not experiment.judge or experiment.status == "draft":
+                continue
+            wanted = only is None or experiment.name in only
+            if wanted and await _judge_batch(experiment, experiment.judge):
+                more.add(experiment.name)
     return more
 
 

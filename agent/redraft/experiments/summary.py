@@ -7,19 +7,21 @@ from redraft.experiments.analysis import MetricResult, Report
 from redraft.stats.sequential import MIN_USERS, Lift, users_needed
 from redraft.stats.wording import Unit, count, format_diff, format_interval, format_value
 
+_INTERVAL = "95% interval "
+
 
 def amount(size: float, unit: Unit) -> str:
     """A difference with no sign: `2.0 points`, `0.15`, `$0.0030`."""
     return format_value(abs(size), unit).replace("%", " points")
 
 
-def describe_lift(found: Lift, unit: Unit) -> str:
+def describe_lift(found: Lift, unit: Unit, label: str = "") -> str:
     if found.diff is None:
         return "–"
     text = format_diff(found.diff, unit) + {"rate": " points", "seconds": " s"}.get(unit, "")
     if found.ci_low is None:
         return text
-    return f"{text} ({format_interval(found.ci_low, found.ci_high, unit)})"
+    return f"{text} ({label}{format_interval(found.ci_low, found.ci_high, unit)})"
 
 
 def describe_relative(found: Lift) -> str:
@@ -50,7 +52,7 @@ def headline(report: Report) -> str:
     if winner == baseline:
         return f"Keep {baseline}. {title} is worse with {_each_lift(primary)}."
     if winner:
-        lift = describe_lift(primary.lifts[winner], primary.metric.unit)
+        lift = describe_lift(primary.lifts[winner], primary.metric.unit, _INTERVAL)
         return f"{winner} wins. {title} is better than with {baseline}: {lift}."
     if report.futile and report.smallest_lift:
         wanted = amount(report.smallest_lift, primary.metric.unit)
@@ -63,7 +65,9 @@ def headline(report: Report) -> str:
 
 def _each_lift(result: MetricResult) -> str:
     unit = result.metric.unit
-    return "; ".join(f"{arm}, {describe_lift(found, unit)}" for arm, found in result.lifts.items())
+    return "; ".join(
+        f"{arm}, {describe_lift(found, unit, _INTERVAL)}" for arm, found in result.lifts.items()
+    )
 
 
 def cautions(report: Report) -> list[str]:
@@ -149,8 +153,8 @@ def table(report: Report, result: MetricResult) -> list[dict[str, Any]]:
         rows.append(
             {
                 "Arm": each.arm,
-                "Users": each.users,
-                "No outcome": each.users - answered,
+                "Users": f"{each.users:,}",
+                "No outcome": f"{each.users - answered:,}",
                 "Average": format_value(result.mean(each.arm), unit),
                 "Lift": describe_lift(found, unit) if found else "baseline",
                 "Relative lift": describe_relative(found) if found else "",

@@ -1,0 +1,105 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from redraft.cli.main import app
+from redraft.experiments.definition import load_experiment
+from support.live import add_users, greeting
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["experiment", *map(str, arguments)])
+
+
+def as_json(*arguments):
+    result = run(*arguments, "--json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    def write(text=None, **arms):
+        lines = [f"{arm}{n},{arm},{v}" for arm, own in arms.items() for n, v in enumerate(own)]
+        path = tmp_path / "users.csv"
+        path.write_text("\n".join(["user,variant,value", *lines, text or ""]), encoding="utf-8")
+        return "report", "--file", path, "--baseline", "a"
+
+    return write
+
+
+def test_a_file_gives_the_contracts_keys_with_the_user_as_the_unit(sheet):
+    chatty = "\n".join(["b0,b,0"] * 999)
+    command = sheet(chatty, b=[0] + [1, 1, 1, 0] * 100 + [""] * 9, a=[1, 0] * 200)
+    found = as_json(*command)
+    (comparison,) = found["comparisons"]
+    assert found["sample_ratio_ok"] is True and found["winner"] == "b"
+    assert (comparison["variant"], comparison["verdict"]) == ("b", "better")
+    assert comparison["diff"] == pytest.approx(300 / 401 - 0.5)
+    assert 0 < comparison["ci_low"] < comparison["diff"] < comparison["ci_high"]
+    assert comparison["relative"] == pytest.approx(comparison["diff"] / 0.5)
+    assert [arm["no_outcome"] for arm in found["arms"]] == [0, 9]
+    assert as_json(*command, "--lower-is-better")["comparisons"][0]["verdict"] == "worse"
+    assert run(*command).stdout.startswith("b wins.")
+
+
+def test_an_even_split_is_assumed_unless_weights_are_given(sheet):
+    command = sheet(a=[1, 2] * 900, b=[4, 5] * 100)
+    assumed = as_json(*command)
+    assert not assumed["sample_ratio_ok"] and "--weights" in assumed["cautions"][0]
+    assert assumed["comparisons"][0]["verdict"] == "inconclusive"
+    assert as_json(*command, "--weights", "b=10, a=90")["winner"] == "b"
+    assert not as_json(*command, "--weights", "a=9,b=1,c=1")["sample_ratio_ok"]
+
+
+def test_an_arm_with_no_values_is_null_and_explained(sheet):
+    found = as_json(*sheet(a=[0, 0, 1], b=["", "", ""]))
+    assert found["comparisons"][0].items() >= {"diff": None, "verdict": "inconclusive"}.items()
+    assert "b has 3 users, but none has a value" in found["cautions"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "words"),
+    [
+        ("u,a,1\nu,b,1", (), "in both 'a' and 'b'"),
+        ("u,a,1\nv,b,high", (), "row 3"),
+        ("u,a,1\nv,b,NaN", (), "row 3"),
+        ("u,a,1\nv,b,1e200", (), "row 3"),
+        ("u,a,1\n,b,1", (), "blank"),
+        ("u,x,1\nv,y,1", (), "not among the variants: x, y"),
+        ("u,a,1", (), "one variant"),
+        ("", (), "no rows"),
+        ("u,a,1\nv,b,1", ("--weights", "a=1"), "leave out b"),
+        ("u,a,1\nv,b,1", ("--weights", "a=1,b=0"), "above zero"),
+        ("u,a,1\nv,b,1", ("greeting",), "either"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(sheet, text, flags, words):
+    result = run(*sheet(text), *flags)
+    assert result.exit_code == 2 and words in result.stderr, result.output
+
+
+def test_an_experiment_from_creation_to_roll_back(server, tmp_path):
+    greeting("earlier", start=False)
+    arms = "--variant", "plain", "--variant", "warm"
+    made = as_json("create", "live", *arms, "--metric", "resolved", "--smallest-lift", 0.1)
+    assert (made["status"], made["users_needed"]) == ("draft", 1510)
+    assert as_json("start", "live")["status"] == "running"
+    assert run("promote", "live", "--as", "support").exit_code == 2
+    add_users(load_experiment("live"), "plain", [1, 0, None] * 150)
+    add_users(load_experiment("live"), "warm", [1, [1, 0, 0], None, 1, 1, None] * 75)
+
+    stored = as_json("report", "live", "--baseline", "plain")
+    (tmp_path / "out.csv").write_bytes(run("export", "live").stdout_bytes)
+    exported = as_json("report", "--file", tmp_path / "out.csv", "--baseline", "plain")
+    assert exported["comparisons"][0] == pytest.approx(stored["comparisons"][0])
+    assert exported["arms"][1] == pytest.approx(stored["arms"][1])
+    assert as_json("report", "live", "--baseline", "warm")["comparisons"][0]["verdict"] == "worse"
+
+    assert as_json("promote", "live", "--as", "support", "--who", "Ada")["variant"] == "warm"
+    assert as_json("roll-back", "support")["variant"] == "plain"
+    listed = as_json("list")
+    assert [each["status"] for each in listed["experiments"]] == ["stopped", "draft"]
+    assert listed["live"][0]["variant"] == "plain"
+    assert "There is: live, earlier" in run("report", "nope").stderr

@@ -1,0 +1,72 @@
+import json
+
+from redraft.experiments.definition import list_experiments, load_experiment
+from redraft.experiments.releases import live_names
+from support.live import add_users, greeting, won_by_warm
+from support.pages import click, open_page, page_text, widget
+
+
+def test_with_none_it_leads_to_the_first():
+    assert "No experiments yet" in page_text(open_page("experiments"))
+
+
+def test_a_link_from_compare_fills_the_form_and_the_users_needed_follow_it(server):
+    greeting("earlier", start=False)
+    app = open_page("experiments", baseline="plain@1", variant="warm")
+    assert "About 6,216 users needed" in page_text(app)
+    widget(app, "number_input", "Smallest lift worth having (points)").set_value(10.0).run()
+    assert "About 1,510 users needed" in page_text(app)
+    assert "Give the experiment a name" in page_text(click(app, "Save as a draft"))
+
+    widget(app, "text_input", "Name").set_value("tone")
+    widget(app, "number_input", "Weight of plain, version 1").set_value(450)
+    widget(app, "selectbox", "Judge live runs with").select("helpfulness").run()
+    click(app, "Save as a draft")
+    saved = load_experiment("tone")
+    assert (saved.weights, saved.metric, saved.smallest_lift) == ([450, 50], "thumbs", 0.1)
+    assert saved.judge.name == "helpfulness"
+
+    app = open_page("experiments", experiment="tone")
+    for button, status in [("Start", "running"), ("Pause", "paused"), ("Stop for good", "stopped")]:
+        click(app, button)
+        assert load_experiment("tone").status == status
+
+
+def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted():
+    greeting(start=False)
+    app = open_page("experiments", edit="greeting")
+    widget(app, "selectbox", "Primary metric").select("A number of my own").run()
+    widget(app, "text_input", "Its name").set_value("handling_time").run()
+    widget(app, "selectbox", "Better when").select("Lower")
+    widget(app, "number_input", "Smallest lift worth having").set_value(30.0).run()
+    click(app, "Save as a draft")
+    changed = load_experiment("greeting")
+    assert (changed.metric, changed.lower_is_better) == ("handling_time", True)
+    app = open_page("experiments")
+    assert '"numbers": {"handling_time"' in page_text(app)
+    click(app, "Delete")
+    assert not list_experiments()
+
+
+def test_a_winner_is_shown_drawn_promoted_and_rolled_back(server):
+    won_by_warm()
+    app = open_page("experiments")
+    assert "warm wins. Resolution rate is better than with plain: +25.0 points" in page_text(app)
+    assert list(app.dataframe[0].value["Verdict"]) == ["", "better"]
+    _, line = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+    assert line["y"][-1] == 25
+
+    assert "production** serves warm version 1" in page_text(click(app, "Promote now"))
+    assert "serves plain version 1" in page_text(click(app, "Roll back now"))
+    assert live_names()["production"][-1].arm.name == "plain"
+
+
+def test_promoting_without_a_winner_takes_a_tick_and_an_empty_arm_is_explained(server):
+    add_users(greeting(arms=("plain", "$*warm*")), "plain", [0, 1, None])
+    app = open_page("experiments")
+    assert "Too early to call" in page_text(app) and "$*warm* is empty" in page_text(app)
+    assert r"\*warm\*" in app.warning[0].value
+    assert widget(app, "button", "Promote now").disabled
+    app.checkbox[0].check().run()
+    click(app, "Promote now")
+    assert live_names()["production"][-1].event.note.startswith("Not a winner.")
