@@ -43,8 +43,8 @@ if not total:
     )
 elif carried:
     st.caption(
-        f"{count(total, 'lesson')}. Each new run starts with up to {carried}, the newest. An eval or "
-        "an experiment keeps those that it started with, whatever you change here."
+        f"{count(total, 'lesson')}. Each new run starts with up to {carried}, the newest. "
+        "An eval or an experiment keeps those that it started with, whatever you change here."
     )
 else:
     st.info(

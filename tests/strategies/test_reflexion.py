@@ -1,5 +1,6 @@
 import pytest
 
+from redraft.evals.evaluate import evaluate
 from redraft.history import lessons
 from redraft.records import RedraftError, Variant
 from redraft.runs.prepare import prepare
@@ -88,6 +89,16 @@ def test_pinned_lessons_are_frozen_and_nothing_leaks(server, source):
     run_plan(plan, "Two", source=source)
     assert server.of_kind("author")[-1].last.endswith("them:\n- Before.")
     assert saved() == ["Before.", "After."]
+
+
+def test_no_case_of_an_eval_learns_from_another(server):
+    lessons.add_lesson("learner", "Before.")
+    fail_with(server, "From the first case.")
+    evaluate(["One", "Two"], LEARNER, checks="max_words:9", concurrency=1)
+    first, retry, second = (request.last for request in server.of_kind("author"))
+    assert "From the first case." in retry
+    assert first.endswith("- Before.") and second.endswith("- Before.")
+    assert saved() == ["Before."]
 
 
 def test_an_edit_survives_learning_the_first_wording_again(server):

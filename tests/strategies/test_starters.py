@@ -44,6 +44,12 @@ def test_a_models_thinking_never_reaches_an_answer(server, name):
     assert {each.answer for each in run_plan(prepare(resolve_variant(name))).answers} == {"42"}
 
 
+@pytest.mark.parametrize("name", sorted(set(STRATEGY_NAMES) - {"tree_of_thoughts"}))
+def test_the_author_can_be_a_python_function(server, name):
+    run = run_plan(prepare(resolve_variant(name), function=lambda prompt: "42"))
+    assert run.answer == "42" and not server.of_kind("author")
+
+
 def test_a_pinned_plan_ignores_a_setting_made_later(server):
     variant = resolve_variant("reflect")
     pins = prepare(variant).pins()

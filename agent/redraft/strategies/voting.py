@@ -70,9 +70,9 @@ def _spell_numbers_alike(texts: dict[int, str]) -> dict[int, str]:
         # Commas that don't group thousands make a list, and a leading zero makes a code.
         if not match or re.search(r"^0\d|,(?!\d{3}(?!\d))", match["amount"]):
             continue
-        if (number := final_number(match["amount"])) is not None:
+        if (value := final_number(match["amount"])) is not None:
             unit = match["unit"] or match["currency"] or ""
-            quantities[key] = format_number(number), _UNIT_NAMES.get(unit, unit)
+            quantities[key] = format_number(value), _UNIT_NAMES.get(unit, unit)
     spelt = dict(texts)
     for key, (number, unit) in quantities.items():
         units = {u.removesuffix("s") for n, u in quantities.values() if n == number and u}

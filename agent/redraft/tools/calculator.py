@@ -100,14 +100,14 @@ def _bounded(value: Number | int | complex) -> Number:
 
 
 def _power(base: Number, exponent: Number) -> Number:
-    exact = isinstance(base, Fraction) and _bits(base) * abs(exponent) <= _MAX_BITS
+    exact = isinstance(base, Fraction) and _bits(base) * abs(Fraction(exponent)) <= _MAX_BITS
     return base**exponent if exact else float(base) ** float(exponent)
 
 
 def _whole(value: Number, limit: float = math.inf) -> int:
     if value != int(value):
         raise ToolError("That function needs whole numbers.")
-    if abs(value) > limit:
+    if abs(int(value)) > limit:
         raise ToolError(_TOO_LARGE)
     return int(value)
 

@@ -47,7 +47,7 @@ async def _look_up(arguments: WikidataQuery) -> ToolResult:
         return ToolResult("Wikidata has no item of that name. Give the name alone.")
     best, *others = matches
     entities = await _entities([best["id"]], "claims")
-    claims = next(iter(entities.values()), {}).get("claims") or {}
+    claims = next((each.get("claims") for each in entities.values()), None) or {}
     if arguments.fact:
         wanted = [each["id"] for each in await _search(arguments.fact, "property")]
         claims = {key: claims[key] for key in wanted if key in claims}
@@ -56,7 +56,7 @@ async def _look_up(arguments: WikidataQuery) -> ToolResult:
     lines = [_describe(best), url, facts or "It has no such statement."]
     if others:
         lines.append(f"Other items of that name: {'; '.join(map(_describe, others))}")
-    return ToolResult("\n".join(lines), [Link(title=best.get("label", best["id"]), url=url)])
+    return ToolResult("\n".join(lines), [Link(title=best.get("label") or best["id"], url=url)])
 
 
 async def _ask(**parameters: Any) -> Json:
