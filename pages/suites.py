@@ -1,6 +1,6 @@
 import streamlit as st
 
-from parts.navigation import page_header
+from parts.navigation import page_header, scroll_to_top
 from parts.suites_add import show_add_suite
 from parts.suites_view import show_suite, show_suite_list
 from parts.text import escape, show_error
@@ -13,6 +13,7 @@ if message := st.session_state.pop("suite-saved", None):
 
 suites = {suite.name: suite for suite in available_suites()}
 name = st.query_params.get("suite")
+scroll_to_top(name or "")
 
 if name in suites:
     show_suite(suites[name])

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from parts.navigation import page_header
+from parts.navigation import page_header, scroll_to_top
 from parts.text import escape, show_error
 from parts.variants_view import show_new_variant, show_variant, show_variant_list
 from redraft.history.variants import all_variants
@@ -14,6 +14,7 @@ if message := st.session_state.pop("variant-saved", None):
 
 variants = {variant.name: variant for variant in all_variants()}
 name = st.query_params.get("variant")
+scroll_to_top(f"{name}:{st.query_params.get('new')}")
 
 if st.query_params.get("new"):
     show_new_variant(variants, copy_of=variants.get(name or ""))

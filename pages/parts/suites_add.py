@@ -117,6 +117,14 @@ def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInf
             icon=":material/help:",
         )
         return
+    for field, column in mapping.items():
+        tied = [each for each in candidates(table, field) if each not in mapping.values()]
+        if column is None and len(tied) > 1:
+            title = FIELD_TITLES[field].lower()
+            text = (
+                f"Which column holds the {title}? Until you choose, {listed(tied)} are variables."
+            )
+            st.info(escape(text), icon=":material/help:")
     need_question = mapping["input"] != _NO_QUESTION
     chosen = {
         field: None if column == _NO_QUESTION else column for field, column in mapping.items()

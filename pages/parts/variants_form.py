@@ -65,7 +65,7 @@ def variant_form(start: Variant, key: str) -> dict[str, Any]:
         has_critic = _strategy(form).has_critic
     with st.expander("Models", bool(start.model or start.critic_model)):
         _models(form, has_critic)
-    with st.expander("Tools", bool(start.tools)):
+    with st.expander(TITLES["tools"], bool(start.tools)):
         _tools(form, has_critic)
     with st.expander("Requirements and limits", bool(start.requirements or start.max_cost)):
         _limits(form)

@@ -3,7 +3,6 @@
 import csv
 import io
 from contextlib import suppress
-from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,18 +13,16 @@ from redraft.tables.cases import has_text, open_cases
 from support.workbooks import raw_workbook, text_row, workbook
 
 fuzz = settings(derandomize=True, deadline=None, max_examples=200)
-SAMPLES = [
-    path.read_bytes() for path in sorted((Path(__file__).parents[1] / "inputs").glob("*.csv"))
-]
+SAMPLES = [path.read_bytes() for path in sorted(INPUTS.glob("*.csv"))]
 SAMPLES += [
     b'{"cases": [{"input": "a", "turns": [{"role": "user", "content": "b"}], "vars": {"c": 1}}]}',
-    b'{"vars": {"query": "a"}, "assert": [{"type": "word-count", "value": {"max": 3}}]}\n{"input": 1}',
+    b'{"vars": {"query":"a"},"assert": [{"type": "word-count", "value": {"max":3}}]}\n{"input": 1}',
     "input\t__expected\tchecks\nq\tcontains-any: a,b\tjson\n".encode("utf-16"),
     workbook(S=[["input", "expected"], ["a", 1.5]]),
 ]
-TOKENS = ["input", "turns", "checks", "vars", "assert", "type", "role", "__expected", "is-json", '"',
-          ",", ";", "\t", "\n", "\r", "|", "[", "]", "{", "}", ":", "1", "null", " ", "'", "\\ud800",
-          "é", "\x00", "sep=", "```"]  # fmt: skip
+TOKENS = ["input", "turns", "checks", "vars", "assert", "type", "role", "__expected", '"',
+          ",", ";", "\t", "\n", "\r", "|", "[", "]", "{", "}", ":", "1", "null", " ", "'",
+          "is-json", "\\ud800", "é", "\x00", "sep=", "```"]  # fmt: skip
 XML = ["<row>", '<row r="9">', '<row r="x">', "</row>", "<c>", '<c t="s">', '<c s="5" r="B2">',
        '<c t="b">', '<c r="">', '<c t="str">', "</c>", "<v>0</v>", "<v>-1</v>", "<v>1e999</v>",
        "<v>nan</v>", "<v>_xD800_</v>", "<t>a</t>", "<f/>", "<rPh/>"]  # fmt: skip

@@ -13,8 +13,9 @@ from redraft.tables.cases import has_text
 from redraft.tables.export import FORMATS
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", "\r=1"]
-AWKWARD = [*FORMULAS, "'", "'=", " ", "\n", "\r\n", '"', ",", ";", "|", "_x000D_", "\x00", "\ufeff",
-           "007", "NA", "question", "User:", "[", "```", "sep=;", "é", "😀", "\u2028", "\x85"]  # fmt: skip
+AWKWARD = [*FORMULAS, "'", "'=", " ", "\n", "\r\n", '"', ",", ";", "|", "_x000D_", "\x00",
+           "\ufeff", "007", "NA", "question", "User:", "[", "```", "sep=;",
+           "é", "😀", "\u2028", "\x85"]  # fmt: skip
 
 texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=4).map("".join)
 filled = texts.filter(has_text)

@@ -120,7 +120,7 @@ def save_version(name: str, cases: SuiteInfo, description: str) -> SuiteInfo:
 
 
 def delete_suite(name: str) -> None:
-    """Take a suite off every list. Evals that used it keep their cases, and can still resume."""
+    """Delete a suite and its cases. Evals that used it keep their cases, and can still resume."""
     with transaction() as db:
         db.execute("UPDATE store.suites SET deleted = true WHERE name = ?", [name])
         # Runs that were saved to it are no longer cases, so their questions may reach the inbox.
@@ -128,6 +128,19 @@ def delete_suite(name: str) -> None:
             "UPDATE store.inbox_decisions SET decision = 'dismissed', suite = NULL WHERE suite = ?",
             [name],
         )
+        drop_unused_cases(db.column("SELECT suite_id FROM store.suites WHERE name = ?", [name]))
+
+
+def drop_unused_cases(suite_ids: Iterable[str]) -> None:
+    """Delete those of these lists of cases that no suite and no eval has any more."""
+    with transaction() as db:
+        unused = db.column(
+            "SELECT unnest(?::VARCHAR[]) EXCEPT SELECT suite_id FROM store.suites WHERE NOT deleted "
+            "EXCEPT SELECT suite_id FROM store.evals",
+            [list(suite_ids)],
+        )
+        for table in ("case_lists", "suite_cases") if unused else ():
+            db.execute(f"DELETE FROM store.{table} WHERE list_contains(?, suite_id)", [unused])
 
 
 def find_suite(name: str, version: int | None = None) -> SuiteInfo | None:

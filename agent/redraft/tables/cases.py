@@ -86,8 +86,8 @@ class CaseSheet:
         self.notes = self._first_notes + duplicates.notes()
         if footer:
             self.notes.append(
-                f"{self.table.where(footer)} ({quoted(''.join(footer.cells.values()))}) was read as "
-                "a case, but stands apart like a footnote. Delete it if it is one."
+                f"{self.table.where(footer)} ({quoted(''.join(footer.cells.values()))}) was read "
+                "as a case, but stands apart like a footnote. Delete it if it is one."
             )
         if garbled:
             self.notes.append(f"{garbled}, as if it was once saved in the wrong encoding.")

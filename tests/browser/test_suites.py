@@ -1,0 +1,48 @@
+from pathlib import Path
+
+from redraft.evals.suites import load_suite
+from redraft.tables import read_cases
+from support.browser import expect, go, settle, visit
+from support.failures import stored_run
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def test_upload_edit_export_and_save_a_failure(page, app):
+    stored_run("Can I return boots?", thumb="down", comment="It was curt")
+    visit(page, app, "suites")
+    page.locator("input[type=file]").set_input_files(INPUTS / "semicolon-bom.csv")
+    press(page, "Save suite")
+    expect(page.get_by_text("4 cases · version 1")).to_be_visible()
+    settle(page)
+
+    grid = page.locator("[data-testid=stDataFrame] .dvn-scroller").first
+    editor = page.locator("#portal textarea")
+    grid.click(position={"x": 150, "y": 52})
+    expect(page.locator("[data-testid=glide-cell-1-0]").first).to_be_focused()
+    page.keyboard.press("Enter")
+    editor.fill("=1+1 is what?")
+    editor.press("Enter")
+    press(page, "Save as a new version")
+    expect(page.get_by_text("4 cases · version 2")).to_be_visible()
+    saved = load_suite("semicolon-bom").cases
+    assert saved[0].input == "=1+1 is what?"
+    assert saved[1:] == read_cases(INPUTS / "clean.csv")[1:]
+
+    press(page, "Export")
+    with page.expect_download() as download:
+        press(page, "Excel (xlsx)")
+    assert read_cases(download.value.path()) == saved
+    page.keyboard.press("Escape")
+
+    go(page, "Regression inbox")
+    press(page, "Save as a case")
+    page.get_by_role("textbox", name="What should a good answer do?").fill("Mentions the 30 days.")
+    press(page, "Save case")
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    [case] = load_suite("regressions").cases
+    assert (case.expected_behaviour, case.went_wrong) == ("Mentions the 30 days.", "It was curt")

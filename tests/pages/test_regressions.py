@@ -1,0 +1,18 @@
+from support.failures import stored_run
+from support.pages import click, open_page, page_text
+
+
+def test_an_empty_inbox_says_what_fills_it():
+    assert "Nothing is waiting" in page_text(open_page("regressions"))
+
+
+def test_items_are_shown_as_text_and_can_be_dismissed_and_brought_back():
+    stored_run("Where is $HOME/$USER?", thumb="down", comment="![x](y) :red[no]")
+    stored_run("Second", error="Timed out.", source="live")
+    app = open_page("regressions")
+    assert "Where is $HOME/$USER?" in page_text(app)
+    assert "![x](y) :red[no]" in page_text(app)
+    assert "Second" not in page_text(click(app, "Dismiss"))
+    assert "Second" in page_text(click(app, "Undo"))
+    assert "Nothing is waiting" in page_text(click(app, "Dismiss all 2"))
+    assert "Second" in page_text(click(app, "Bring back 2 dismissed questions"))

@@ -1,0 +1,87 @@
+import pytest
+
+from parts.variants_form import TITLES
+from redraft.history.variants import load_variant, save_variant, variant_versions
+from redraft.records import Variant
+from redraft.runs.variants import variant_to_yaml
+from redraft.strategies import STRATEGY_NAMES
+from support.pages import checked, click, open_page, page_text, widget
+
+EVERYTHING = Variant(
+    name="mine", description="d", system=" s\n", prompt="{{input}}!", strategy="reflexion",
+    model="m", critic_model="c", max_revisions=1, tools=["google", "calculator"], temperature=0,
+    reasoning_effort="unusual", max_tokens=7, critic_tools=True, requirements=["max_words:9"],
+    options={"pass_score": 4, "max_lessons": 3}, agent_url="http://127.0.0.1:9/v1",
+    max_tool_steps=2, max_seconds=1.5, max_cost=0.0005,
+)  # fmt: skip
+
+
+def test_every_field_has_a_widget_and_none_is_changed_by_looking(server):
+    assert {*TITLES, "name", "version", "options"} == set(Variant.model_fields)
+    saved = save_variant(EVERYTHING)
+    app = open_page("variants", variant="mine")
+    assert set(TITLES.values()) <= set(page_text(app).splitlines())
+    click(app, "Save as a new version")
+    assert variant_versions("mine") == [saved]
+
+
+def test_each_strategy_shows_its_options(server):
+    app = open_page("variants", variant="direct")
+    for name in STRATEGY_NAMES:
+        checked(widget(app, "selectbox", "Strategy").select(name).run())
+        assert not app.error
+    widget(app, "selectbox", "Strategy").select("self_consistency").run()
+    widget(app, "number_input", "Samples").set_value(9).run()
+    click(app, "Save as a new version")
+    assert load_variant("direct").options == {"samples": 9}
+
+
+def test_an_edit_is_a_version_with_a_diff_and_can_be_undone(server):
+    save_variant(Variant(name="mine", system="Be brief.", temperature=1))
+    app = open_page("variants", variant="mine")
+    widget(app, "text_area", "System prompt").input("Be kind.")
+    widget(app, "number_input", "Temperature").set_value(None).run()
+    assert "Unsaved changes to version 1" in page_text(app)
+    click(app, "Save as a new version")
+    assert load_variant("mine") == Variant(name="mine", version=2, system="Be kind.")
+    assert any("<ins>kind" in each.proto.body for each in app.get("html"))
+    click(app, "Restore version 1")
+    assert load_variant("mine", 3).system == "Be brief."
+
+
+def test_a_duplicate_needs_a_name_of_its_own(server):
+    app = click(open_page("variants", variant="support-guided"), "Duplicate")
+    widget(app, "text_input", "Name").input("direct")
+    assert 'already a variant called "direct"' in page_text(click(app, "Save variant"))
+    widget(app, "text_input", "Name").input("mine")
+    click(app, "Save variant")
+    assert load_variant("mine").content_hash == load_variant("support-guided").content_hash
+
+
+def test_a_tool_without_its_key_is_off_and_says_how_to_turn_it_on(server):
+    app = open_page("variants", new="1")
+    assert widget(app, "checkbox", "Brave :gray-badge[off]").disabled
+    assert "BRAVE_API_KEY" in page_text(app)
+
+
+@pytest.mark.parametrize(
+    ("kind", "label", "text", "message"),
+    [
+        ("text_area", "Requirements", "max_wrds:5", "Did you mean max_words?"),
+        ("text_input", "Your agent's address", "localhost", "must be a URL"),
+        ("text_area", "Prompt template", "{{input}} {{expected}}", "would show the model"),
+        ("text_area", "Prompt template", "Hello", "would never see the question"),
+    ],
+)
+def test_a_fault_is_explained_while_typing(server, kind, label, text, message):
+    app = open_page("variants", new="1")
+    assert message in page_text(checked(widget(app, kind, label).input(text).run()))
+
+
+def test_yaml_is_imported():
+    app = open_page("variants")
+    app.file_uploader[0].upload("bad.yaml", b"name: x\nstratgy: direct").run()
+    assert "stratgy: no such key" in page_text(app)
+    app.file_uploader[0].set_value(("v.yaml", variant_to_yaml(EVERYTHING).encode(), "")).run()
+    click(app, "Import")
+    assert load_variant("mine") == EVERYTHING.model_copy(update={"version": 1})
