@@ -93,6 +93,7 @@ def test_pinned_lessons_are_frozen_and_nothing_leaks(server, source):
 
 def test_no_case_of_an_eval_learns_from_another(server):
     lessons.add_lesson("learner", "Before.")
+    server.script(author=["Wrong", "Right"])
     fail_with(server, "From the first case.")
     evaluate(["One", "Two"], LEARNER, checks="max_words:9", concurrency=1)
     first, retry, second = (request.last for request in server.of_kind("author"))
