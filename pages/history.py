@@ -8,21 +8,23 @@ from parts.navigation import empty_state, page_header
 from redraft import history
 from redraft.history.log import has_runs
 
+VIEWS = {"trends": "Trends", "monthly": "Monthly review"}
+
 page_header("History", "Is quality drifting? Click any point or bar to open the runs behind it.")
 
 with history.read():
     if has_runs():
         view = st.segmented_control(
             "View",
-            ["Trends", "Monthly review"],
-            default="Trends",
+            list(VIEWS),
+            format_func=VIEWS.__getitem__,
+            default="monthly" if st.query_params.get("view") == "monthly" else "trends",
             required=True,
             label_visibility="collapsed",
-            key="view",
-            bind="query-params",
+            key="history_view",
         )
-        wanted = show_filters(with_dates=view == "Trends")
-        if view == "Trends":
+        wanted = show_filters(with_dates=view == "trends")
+        if view == "trends":
             show_trends(wanted)
         else:
             show_monthly_review(wanted)

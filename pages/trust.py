@@ -34,6 +34,7 @@ with history.read():
             "Run an eval",
         )
 
+    offer = st.container()
     if judge:
         found = calibrate_judge(judge)
         show_verdict(found)
@@ -46,4 +47,5 @@ with history.read():
 
 # Outside the read, because finding the judge's model may ask its endpoint.
 if names:
-    show_rescoring(name)
+    with offer:
+        show_rescoring(name)

@@ -9,7 +9,7 @@ import streamlit as st
 
 from parts.charts import show_chart, variant_colours
 from parts.navigation import empty_state, go_to, open_runs, page_link, pager, run_url
-from parts.text import count, escape
+from parts.text import escape
 from redraft.evals import trend_charts as charts
 from redraft.evals.drift import Drift, drift_summary, drift_table, find_drift
 from redraft.evals.monthly import DAYS, failing_cases, list_changes, monthly_report, monthly_review
@@ -19,7 +19,7 @@ from redraft.history import trends
 from redraft.history.drift import newly_failing
 from redraft.history.log import LogFilter
 
-_CASES_A_PAGE = 10
+_CASES_A_PAGE = 5
 
 
 def show_trends(wanted: LogFilter) -> None:
@@ -104,7 +104,7 @@ def _show_drift(findings: list[Drift]) -> None:
 
 def _show_newly_failing(drift: Drift, *, opened: bool) -> None:
     key = "_".join(drift.pair)
-    title = f"{count(drift.comparison.losses, 'case')} that newly fail"
+    title = f"Cases that newly fail ({drift.comparison.losses:,})"
     cases = st.expander(title, expanded=opened, key=f"failing_{key}", on_change="rerun")
     if not cases.open:
         return

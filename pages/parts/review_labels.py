@@ -15,7 +15,7 @@ from redraft.history.labels import Answer
 from redraft.scorers.judges import Judge
 from redraft.tables import XLSX_TYPE
 
-_PAGE_SIZE = 15
+_PAGE_SIZE = 10
 
 
 def show_own_labels(labeller: str, judge: Judge) -> None:
@@ -58,9 +58,9 @@ def show_sheet_tools(labeller: str, judge: Judge) -> None:
     st.subheader("Import", anchor=False)
     st.caption(
         "A sheet needs the columns `run_id` and `label` (1 to 5), and may have `round`, `judge`, "
-        "`labeller` and `comment`. Without them, a label is yours, on this rubric, for the delivered "
-        "answer. Imported labels count toward trust, but not toward corrected scores, because "
-        "nothing shows that they were drawn at random."
+        "`labeller` and `comment`. Without them, a label is yours, on this rubric, for the "
+        "delivered answer. Imported labels count toward trust, but not toward corrected scores, "
+        "because nothing shows that they were drawn at random."
     )
     table = upload_table("A sheet of labels", key="review_upload", hints=review_sheet.HINTS)
     if table is None:
@@ -91,8 +91,8 @@ def _edit(answer: Answer, label: Row, judge: Judge) -> None:
     )
     st.markdown(f"Your label is **{label['value']}**. Choose again to change it.")
     desk = open_desk(labeller, judge.name, answer)
-    desk.comment = desk.comment or label["comment"]
-    show_answer_to_score(desk, answer, judge, labeller, label["queue"], can_skip=False)
+    desk.start_from(label["comment"])
+    show_answer_to_score(desk, [answer], judge, labeller, label["queue"], can_skip=False)
     st.subheader("Edit history", anchor=False)
     for edit in reversed(stored.label_edits(answer, judge.name, labeller)):
         undone = " (undone)" if edit["undone_at"] else ""

@@ -18,7 +18,7 @@ from parts.review_state import (
     show_progress,
 )
 from parts.text import count, escape, show_plain, show_text
-from redraft.evals.review import QUEUES, blind_view, next_goal
+from redraft.evals.review import QUEUES, blind_view, next_goal, same_to_read
 from redraft.history.database import Row
 from redraft.history.labels import Answer, Queue, give_label, undo_label
 from redraft.history.review_queues import next_answer
@@ -33,6 +33,19 @@ _PURPOSES: dict[Queue, str] = {
     "second_opinion": "Answers that one other person has labelled.",
     "skipped": "Answers that you passed over.",
 }
+
+
+# Each score leads its description, and the scale stays in view beside a long answer.
+_STYLE = """<style>
+.st-key-rd-scale > .stElementContainer button:has(kbd) > div,
+.st-key-rd-scale > .stElementContainer button:has(kbd) span:has(> kbd) {
+  width: 100%; flex-direction: row-reverse; justify-content: flex-end; text-align: start;
+}
+.st-key-rd-scale > .stElementContainer kbd {
+  font-size: 1.05rem; font-weight: 700; opacity: 1; margin-inline-end: 0.4rem;
+}
+div:has(> .st-key-rd-scale) { position: sticky; top: 4rem; }
+</style>"""
 
 
 def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
@@ -61,26 +74,36 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
         desk.undo_button()
         return
     show_progress(place.done, next_goal(place.done, place.left), "labelled")
-    show_answer_to_score(desk, place.answer, judge, labeller, queue)
+    answers = same_to_read(place.answer, place.drawn_with, judge)
+    show_answer_to_score(desk, answers, judge, labeller, queue)
     if place.done >= FEWEST_LABELS:
         page_link("trust", "See what the labels say so far", judge=judge.name)
 
 
 def show_answer_to_score(
-    desk: Desk, answer: Answer, judge: Judge, labeller: str, queue: str, *, can_skip: bool = True
+    desk: Desk,
+    answers: Sequence[Answer],
+    judge: Judge,
+    labeller: str,
+    queue: str,
+    *,
+    can_skip: bool = True,
 ) -> None:
     def label(value: int | None, comment: str) -> Done:
-        given = give_label(answer, judge, labeller, queue, value, comment)
+        given = give_label(answers, judge, labeller, queue, value, comment)
         words = "the skip" if value is None else f"the {value}"
         return Done(words, comment, partial(undo_label, given))
 
-    view = blind_view([answer], judge)
+    view = blind_view(answers[:1], judge)
+    st.html(_STYLE)
     reading, scoring = st.columns([4, 3], gap="medium")
     with reading:
         show_case(view)
         with st.container(border=True, key="rd-answer-review"):
             st.caption("Answer")
             show_text(view.answers[0])
+        if len(answers) > 1:
+            st.caption(f"This same answer was given {len(answers)} times. One label does for all.")
     with scoring, st.container(gap="xsmall", key="rd-scale"):
         with st.container(height="content" if len(judge.rubric) < 600 else 180, border=False):
             show_plain(judge.rubric)

@@ -4,6 +4,7 @@ A widget that has the focus swallows the keyboard, so each gets a new key once i
 Keys show in the page's HTML, so none may hold a run's id.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,11 +35,12 @@ class Done:
 
 @dataclass
 class Desk:
-    """One task's state. `step` counts actions, so that a late key press can't hit the next answer."""
+    """One task's state. `step` counts actions, so a late key press can't hit the next answer."""
 
     name: str
     step: int = 0
     comment: str = ""
+    filled_at: int | None = None
     done: list[Done] = field(default_factory=list)
 
     def button(self, label: str, action: Callable[[str], Done], shortcut: str, **look: Any) -> None:
@@ -71,13 +73,23 @@ class Desk:
             disabled=not self.done,
         )
 
+    def start_from(self, comment: str) -> None:
+        """Fill the comment box, once for each step so that it can still be cleared."""
+        if self.filled_at != self.step:
+            self.comment, self.filled_at = comment, self.step
+
     def comment_box(self) -> None:
-        key = self._comment_key
+        key, step = self._comment_key, self.step
+
+        def typed() -> None:
+            if step == self.step:
+                self.comment = st.session_state[key]
+
         st.text_input(
             "Comment",
             self.comment,
             key=key,
-            on_change=lambda: setattr(self, "comment", st.session_state[key]),
+            on_change=typed,
             placeholder="Optional comment: type it, press Enter, then choose",
             label_visibility="collapsed",
         )
@@ -127,11 +139,17 @@ def pick(label: str, name: str, options: Mapping[str, str], default: str, **look
     current = current if current in options else default
     st.query_params[name] = current
     key = f"pick_{name}_{fingerprint(current)}"
+    # Streamlit knows an option by its text, so two that read the same would be confused.
+    uses = Counter(options.values())
+    texts = {
+        value: text if uses[text] == 1 else f"{text} ({value[-6:]})"
+        for value, text in options.items()
+    }
     st.selectbox(
         label,
         list(options),
         list(options).index(current),
-        format_func=options.__getitem__,
+        format_func=texts.__getitem__,
         key=key,
         on_change=lambda: st.query_params.update({name: st.session_state[key]}),
         **look,

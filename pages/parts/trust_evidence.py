@@ -38,7 +38,14 @@ def show_verdict(found: Calibration) -> None:
         for note in found.notes:
             st.caption(note)
         label = "Label more answers" if found.answers else "Label answers"
-        page_link("review", label, judge=found.judge.name)
+        with st.container(horizontal=True):
+            page_link("review", label, judge=found.judge.name)
+            if found.counted:
+                page_link(
+                    "judges",
+                    "Edit the rubric, then test it on these labels",
+                    judge=found.judge.name,
+                )
 
 
 def show_figures(found: Calibration) -> None:
@@ -69,7 +76,7 @@ def show_figures(found: Calibration) -> None:
             st.markdown(
                 f"**Between people.** On {count(people.n, 'answer')} labelled twice, they gave the "
                 f"same score {people.exact:.0%} of the time (kappa {_two(people.kappa)}, weighted "
-                f"{_two(people.weighted_kappa)}). Don't expect a judge to do much better."
+                f"{_two(people.weighted_kappa)}). If people disagree, the rubric is unclear."
             )
         else:
             st.markdown("**Between people.** No answer has been labelled by two people.")
@@ -88,8 +95,8 @@ def show_corrected(judge: Judge) -> None:
         st.caption("No eval uses this version yet. Run one with it, or score one again in Evals.")
         return
     st.caption(
-        "What people would have given the whole eval: the judge's scores, corrected by the randomly "
-        "drawn labels. The intervals hold even when the judge is biased."
+        "What people would have given the whole eval: the judge's scores, corrected by the "
+        "randomly drawn labels. The intervals hold even when the judge is biased."
     )
     eval_id = pick("Eval", "eval", evals, next(iter(evals)), width=480)
     means, rates = correct_means(judge, eval_id), correct_means(judge, eval_id, "passed")

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from parts.navigation import page_link
 from parts.review_state import pick
 from parts.text import count, escape, show_error
 from redraft.evals import calibration_rescore as rescoring
@@ -54,32 +53,31 @@ def show_change(found: Calibration) -> None:
 
 
 def show_rescoring(name: str) -> None:
-    if name not in count_labels():
-        return
-    st.subheader("Improve the judge", anchor=False)
+    """Offer to score the labelled answers, if today's rubric has not scored them all."""
     job = jobs.find(rescoring.job_key(name))
     if job and not job.done:
         _watch(job)
         return
-    st.caption(
-        "Edit the rubric, then score the labelled answers again. Your labels carry over, evals keep "
-        "their scores, and a paired test says whether the new version is closer to people."
-    )
-    if job and job.error:
-        show_error(job.error)
-    page_link("judges", "Edit the rubric", judge=name)
+    if name not in count_labels():
+        return
     try:
         judge = rescoring.current_judge(name)
     except RedraftError as error:
-        show_error(error)
+        show_error(f"The labelled answers can't be scored again. {error}")
         return
-    if waiting := sum(map(len, rescoring.unscored_rounds(judge).values())):
-        label = f"Score {count(waiting, 'labelled answer')}"
-        st.caption(escape(f"One call each, by {_describe(judge)}."))
-        if st.button(label, type="primary"):
+    waiting = sum(map(len, rescoring.unscored_rounds(judge).values()))
+    if not waiting:
+        return
+    with st.container(border=True):
+        st.markdown(f"Today's rubric has not scored {count(waiting, 'labelled answer')}.")
+        st.caption(
+            f"Scoring takes one call each to {escape(judge.choice.name)}. Your labels carry over, "
+            "evals keep their scores, and a paired test says whether the judge got better."
+        )
+        if job and job.error:
+            show_error(job.error)
+        if st.button("Score the labelled answers", type="primary"):
             _watch(rescoring.start_scoring(judge))
-    else:
-        st.caption("Today's rubric has scored every labelled answer.")
 
 
 @st.fragment(run_every=1)

@@ -149,6 +149,8 @@ def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[s
 
     with history.read():
         judge = find_version(name, version)
+        if judge is None:
+            return _never_used(name)
         found = calibrate_judge(judge)
         usable = [row["eval_id"] for row in evals_judged_by(name, judge.version)]
         eval_id = load_eval(eval_id).eval_id if eval_id else next(iter(usable), None)
@@ -185,6 +187,17 @@ def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[s
             "sentence": change.sentence,
         },
         "notes": notes,
+    }
+
+
+def _never_used(name: str) -> dict[str, Any]:
+    from redraft.stats.trust import assess_judge
+
+    return assess_judge([], [], pass_mark=None).as_dict() | {
+        "judge": name,
+        "judge_mean": None,
+        "corrected_mean": _interval(None),
+        "notes": [f"The judge {name} has scored nothing yet. Run an eval with it, or --rescore."],
     }
 
 

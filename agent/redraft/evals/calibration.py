@@ -9,7 +9,6 @@ from redraft.history.calibration import labelled_answers
 from redraft.history.database import Row
 from redraft.history.judges import judge_versions, load_judge, load_judge_version
 from redraft.history.labels import SCALE
-from redraft.records import RedraftError
 from redraft.scorers.judges import Judge
 from redraft.stats.agreement import Agreement, Estimate, confusion, length_bias, measure_agreement
 from redraft.stats.paired import Comparison
@@ -88,16 +87,14 @@ class JudgeNote:
     difference: Corrected | None
 
 
-def find_version(name: str, version: str | None = None) -> Judge:
-    """A judge by name: that version, or else the newest that has given scores."""
+def find_version(name: str, version: str | None = None) -> Judge | None:
+    """A judge by name: that version, or else the newest that has given scores, if any has."""
     if version:
         return load_judge_version(name, version)
     if used := judge_versions(name):
         return used[0]
-    load_judge(name)
-    raise RedraftError(
-        f"The judge '{name}' has not scored anything yet. Run an eval with it first."
-    )
+    load_judge(name)  # A name that is not a judge's at all is an error.
+    return None
 
 
 def calibrate_judge(judge: Judge) -> Calibration:

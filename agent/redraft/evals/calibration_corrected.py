@@ -72,11 +72,12 @@ def correct_difference(
     if obstacle := _obstacle(figure, [before, after]):
         return Correction(None, f"No corrected difference yet: {obstacle}")
     unit = UNITS[scale]
+    basis = _basis(figure, [before, after])
     return Correction(
         figure,
         f"Corrected by people's labels, {variant.variant} minus {baseline.variant} is "
         f"{format_diff(figure.estimate, unit)}{' points' if unit == 'rate' else ''} (95% interval "
-        f"{format_interval(figure.ci_low, figure.ci_high, unit)}), {_basis(figure, [before, after])}",
+        f"{format_interval(figure.ci_low, figure.ci_high, unit)}), {basis}",
     )
 
 
@@ -117,8 +118,8 @@ def _obstacle(figure: Corrected, sides: Sequence[_Side]) -> str | None:
     if figure.labelled < MIN_LABELS:
         if waiting := max(side.waiting for side in sides):
             return (
-                f"the eval's answers have changed since {count(waiting, 'label')} were drawn. They "
-                "count again once the random queue has caught up, so label a few more."
+                f"the eval's answers have changed since labelling began, which sets aside "
+                f"{count(waiting, 'label')} until the random queue catches up. Label a few more."
             )
         each = " for each variant" if len(sides) > 1 else ""
         have = f"{figure.labelled:,}" if figure.labelled else "none"

@@ -1,4 +1,4 @@
-"""A judge's scores and people's labels from a sheet, whose labels are taken to be a random sample."""
+"""A judge's scores and people's labels from a sheet. Its labels are taken to be a random sample."""
 
 from dataclasses import dataclass
 

@@ -17,6 +17,7 @@ from redraft.models import Gateway
 from redraft.records import Run
 from redraft.runs import jobs
 from redraft.scorers.judges import Judge
+from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.paired import Comparison, compare_paired
 from redraft.stats.wording import count, format_interval, format_value
 
@@ -33,17 +34,17 @@ class Change:
 
 
 def current_judge(name: str, model: str | None = None) -> Judge:
-    """Today's rubric. With no model named, it keeps the last one used, so only the rubric changes."""
+    """Today's rubric. With no model named it keeps the last used, so only the rubric changes."""
     judge = load_judge(name)
     last_used = next((each.model for each in judge_versions(name)), None)
     return judge.pin(model or judge.model or last_used)
 
 
 def unscored_rounds(judge: Judge) -> dict[str, list[int]]:
-    """The labelled answers that this version has given no score, by run."""
+    """The labelled answers that this version has yet to score, by run. A failed call is retried."""
     rounds: dict[str, list[int]] = {}
     for row in labelled_answers(judge.name, judge.version):
-        if row["score"] is None:
+        if not row["tried"] or (row["score"] is None and row["reason"].startswith(JUDGE_FAILED)):
             rounds.setdefault(row["run_id"], []).append(row["round"])
     return rounds
 
@@ -120,7 +121,8 @@ def compare_versions(earlier: Calibration, later: Calibration) -> Change:
         f"{headline}: this version misses people's label by {format_value(result.variant_mean)} on "
         f"average, against {format_value(result.baseline_mean)}"
         f"{f' (95% interval for the change {interval})' if result.interval else ''}. Of "
-        f"{count(result.n, 'case')} it is closer on {result.wins:,} and further on {result.losses:,}."
+        f"{count(result.n, 'case')} it is closer on {result.wins:,} "
+        f"and further on {result.losses:,}."
     )
     unscored = [row for row in later.answers if row["score"] is None]
     if lost := sum((row["run_id"], row["round"]) in before for row in unscored):

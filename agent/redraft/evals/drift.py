@@ -1,4 +1,4 @@
-"""Has a suite's pass rate fallen? Each variant's latest eval, against earlier ones of the same cases."""
+"""Has a suite's pass rate fallen? Each variant's latest eval against earlier ones, by case."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from redraft.history.database import Row
 from redraft.history.drift import EvalPair, paired_pass_rates, suite_evals
 from redraft.history.log import LogFilter
 from redraft.stats.paired import Comparison, adjust, compare_paired
-from redraft.stats.wording import count, format_interval, format_value
+from redraft.stats.wording import count, format_diff, format_interval, format_value
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,10 @@ class Drift:
             ]
         )
         return (
-            f"The pass rate of {self.name} fell from {before} to {after} (95% interval "
-            f"{format_interval(result.ci_low, result.ci_high, 'rate')} points). Of the same "
-            f"{count(result.n, 'case')}, {result.losses:,} newly fail and {result.wins:,} newly pass."
+            f"The pass rate of {self.name} fell from {before} to {after}, a change of "
+            f"{format_diff(result.diff, 'rate')} points (95% interval "
+            f"{format_interval(result.ci_low, result.ci_high, 'rate')}). Of the same "
+            f"{count(result.n, 'case')}, {result.losses:,} did worse and {result.wins:,} better."
         )
 
     @property
@@ -110,10 +111,8 @@ def drift_summary(findings: list[Drift]) -> str:
             "No suite has been run twice with the same variant, cases and scorers, so there is no "
             "fall to look for yet."
         )
-    pairs = count(tested, "pairing")
-    return (
-        f"No significant fall in pass rate, in {pairs} of a suite and a variant run more than once."
-    )
+    pairs = count(tested, "pair of suite and variant", "pairs of suite and variant")
+    return f"No suite's pass rate has fallen significantly ({pairs} checked)."
 
 
 def drift_table(findings: list[Drift]) -> list[dict[str, str]]:

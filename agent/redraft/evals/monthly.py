@@ -120,7 +120,8 @@ def monthly_report(review: MonthlyReview) -> str:
     report.paragraph(
         "A fall is a paired test on the cases and scorer versions that two evals of a suite share, "
         "with repeats averaged and Holm's correction across all suites and variants. Errors and "
-        "unscored answers are left out of every rate. Spend is money that went out, judges included."
+        "unscored answers are left out of every rate. Spend is money that went out, judges "
+        "included."
     )
     return report.html()
 

@@ -57,6 +57,17 @@ def blind_view(answers: Sequence[Answer], judge: Judge | None = None) -> BlindVi
     )
 
 
+def same_to_read(answer: Answer, others: Sequence[Answer], judge: Judge) -> list[Answer]:
+    """The answer, and those of `others` that a labeller couldn't tell from it."""
+    runs = load_runs([each.run_id for each in (answer, *others)], with_calls=judge.sees_sources)
+    rounds = dict([answer, *others])
+
+    def reading(run: Run) -> tuple[str, str | None]:
+        return run.rounds[rounds[run.run_id]].answer, dict(material(judge, run)).get("tool_results")
+
+    return [Answer(r.run_id, rounds[r.run_id]) for r in runs if reading(r) == reading(runs[0])]
+
+
 def next_goal(done: int, left: int | None = None) -> int:
     """The next round number to aim for, since nobody labels a whole eval."""
     goal = (done // _BATCH + 1) * _BATCH

@@ -29,6 +29,7 @@ class PeoplesChoice:
     @property
     def sentence(self) -> str:
         result = self.comparison
+        p_value = format_p(result.p_adjusted)
         lead = {
             "better": f"People prefer {self.second}",
             "worse": f"People prefer {self.first}",
@@ -37,7 +38,7 @@ class PeoplesChoice:
         return (
             f"{lead}: of {count(result.n, 'case')} with different answers, {self.first} won "
             f"{result.losses:,}, {self.second} won {result.wins:,} and {result.ties:,} were level "
-            f"(p {format_p(result.p_adjusted)})."
+            f"(p {p_value if p_value.startswith('<') else '= ' + p_value})."
         )
 
 
@@ -90,7 +91,7 @@ def agreement_with_scores(choices: Sequence[Row]) -> Rate:
 
 
 def agreement_with_pairwise(choices: Sequence[Row]) -> dict[str, Rate]:
-    """For each version of the pairwise judge, its share of verdicts, in either order, that match."""
+    """For each version of the pairwise judge, the share of its verdicts that match people's."""
     people = {frozenset(_pair(row)): row for row in _decided(choices)}
     found: dict[str, list[tuple[bool, str]]] = {}
     for row in choices_by_judges():

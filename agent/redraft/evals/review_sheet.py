@@ -51,7 +51,7 @@ def labels_xlsx() -> bytes:
 
 
 def read_labels(table: Table, judge: str, labeller: str) -> LabelImport:
-    """Check a whole sheet. `judge` and `labeller` stand in for columns that it lacks or leaves blank.
+    """Check a whole sheet. `judge` and `labeller` stand in for missing or blank cells.
 
     Nothing shows how a sheet's rows were chosen, so a new label never counts as randomly drawn.
     """

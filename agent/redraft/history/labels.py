@@ -67,17 +67,27 @@ def save_labels(rows: Iterable[Row]) -> None:
 
 
 def give_label(
-    answer: Answer, judge: Judge, labeller: str, queue: str, value: int | None, comment: str = ""
-) -> Row:
-    row = label_row(answer, judge, labeller, queue, value, comment)
-    save_labels([row])
-    return row
+    answers: Iterable[Answer],
+    judge: Judge,
+    labeller: str,
+    queue: str,
+    value: int | None,
+    comment: str = "",
+) -> list[Row]:
+    """One label for answers that read the same. Returns what `undo_label` takes."""
+    rows = [label_row(each, judge, labeller, queue, value, comment) for each in answers]
+    save_labels(rows)
+    return rows
 
 
-def undo_label(given: Row) -> None:
+def undo_label(given: Iterable[Row]) -> None:
     """Take back a label or a skip. It stays in the history, and any earlier label stands again."""
-    kept = {name: given[name] for name in ("run_id", "round", "judge", "labeller", "queue")}
-    save_labels([kept | {"label_id": new_id(), "given_at": now(), "undoes": given["label_id"]}])
+    kept = ("run_id", "round", "judge", "labeller", "queue")
+    save_labels(
+        {name: row[name] for name in kept}
+        | {"label_id": new_id(), "given_at": now(), "undoes": row["label_id"]}
+        for row in given
+    )
 
 
 def undo_choice(preference_id: str) -> None:

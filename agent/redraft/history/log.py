@@ -185,6 +185,3 @@ def where_clause(wanted: LogFilter) -> tuple[str, dict[str, Any]]:
         )
         parameters |= named
     return " AND ".join(conditions) or "true", parameters
-
-
-_where = where_clause

@@ -1,4 +1,4 @@
-"""Which answer a person is shown next. Every order is a hash: random, yet the same after an undo."""
+"""Which answer a person sees next. Every order is a hash: random, yet the same after an undo."""
 
 from typing import Literal, NamedTuple
 
@@ -97,11 +97,15 @@ _PAIRS_TRIED_FIRST = 20
 
 
 class Place(NamedTuple):
-    """A person's place in a queue: the answer to show, and how many are `done` and `left`."""
+    """A person's place in a queue: the answer to show, and how many are `done` and `left`.
+
+    `drawn_with` holds the other variants' answers to the same case, which come straight after.
+    """
 
     answer: Answer | None
     done: int
     left: int
+    drawn_with: list[Answer]
 
 
 def next_answer(queue: Queue, judge: str, labeller: str, eval_id: str | None = None) -> Place:
@@ -113,29 +117,35 @@ def next_answer(queue: Queue, judge: str, labeller: str, eval_id: str | None = N
         # the likely mistakes.
         where["eval"] = eval_id
         rows = f"""
-            SELECT run_id, round, place, d.run_id IS NULL AS waiting, d.labelled AS done
+            SELECT run_id, round, place, d.run_id IS NULL AS waiting, d.labelled AS done,
+                concat(eval_id, ' ', lap, ' ', case_id) AS draw
             FROM ({SHUFFLED}) LEFT JOIN (
                 SELECT run_id, round, count(value) > 0 AS labelled FROM ({DRAWN}) GROUP BY ALL
             ) d USING (run_id, round)
         """
     elif queue == "skipped":
         rows = f"""
-            SELECT run_id, round, given_at AS place, value IS NULL AS waiting, false AS done
+            SELECT run_id, round, given_at AS place, value IS NULL AS waiting, false AS done,
+                NULL AS draw
             FROM ({mine})
         """
     else:
         rows = f"""
             SELECT run_id, round, md5(concat($who, run_id, round)) AS place,
-                m.run_id IS NULL AS waiting, m.value IS NOT NULL AS done
+                m.run_id IS NULL AS waiting, m.value IS NOT NULL AS done, NULL AS draw
             FROM ({_CANDIDATES[queue]}) LEFT JOIN ({mine}) m USING (run_id, round)
         """
     with read() as db:
         [found] = db.rows(
-            "SELECT arg_min({'run_id': run_id, 'round': round}, place) FILTER (waiting) AS next, "
+            "SELECT arg_min((run_id, round, draw), place, 20) FILTER (waiting) AS next, "
             f"count(*) FILTER (done) AS done, count(*) FILTER (waiting) AS waiting FROM ({rows})",
             where,
         )
-    return Place(found["next"] and Answer(**found["next"]), found["done"], found["waiting"])
+    if not found["next"]:
+        return Place(None, found["done"], 0, [])
+    (run_id, number, draw), *later = found["next"]
+    drawn_with = [Answer(*each[:2]) for each in later if eval_id and draw and each[2] == draw]
+    return Place(Answer(run_id, number), found["done"], found["waiting"], drawn_with)
 
 
 def next_pair(
@@ -190,7 +200,8 @@ def variant_prompts(eval_id: str) -> list[Row]:
     with read() as db:
         return db.rows(
             """
-            SELECT variant_definition ->> 'system' AS system, variant_definition ->> 'prompt' AS prompt
+            SELECT variant_definition ->> 'system' AS system,
+                variant_definition ->> 'prompt' AS prompt
             FROM store.run_starts WHERE run_id IN (
                 SELECT min(run_id) FROM store.run_starts WHERE eval_id = ? GROUP BY variant_hash
             )

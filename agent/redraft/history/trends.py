@@ -5,8 +5,7 @@ from typing import Literal
 
 from redraft.history.connection import read
 from redraft.history.database import Row
-from redraft.history.log import LogFilter
-from redraft.history.log import _where as where_clause
+from redraft.history.log import LogFilter, where_clause
 from redraft.records import UNFINISHED
 
 Step = Literal["day", "week", "month"]
@@ -39,7 +38,7 @@ def over_runs(
     table: str = "store.run_facts",
     **more: object,
 ) -> list[Row]:
-    """Run a query in which `runs` holds the wanted runs, each with the `period` that it began in."""
+    """Run a query in which `runs` holds the wanted runs, each with its starting `period`."""
     where, parameters = where_clause(wanted)
     runs = f"SELECT *, date_trunc($step, started_at)::DATE AS period FROM {table} WHERE {where}"
     with read() as db:

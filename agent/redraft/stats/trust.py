@@ -162,5 +162,5 @@ def _decide(
             f"it follows people's scores {evidence}, but {each}, which is too little to rely on "
             "its passes and fails."
         )
-    found = f": {errors[0]}, and {errors[1]}" if errors else ""
+    found = ", and its passes and fails mostly match theirs" if errors else ""
     return "trustworthy", f"it agrees well with people {evidence}{found}."

@@ -1,0 +1,127 @@
+import pytest
+
+from redraft.evals.calibration import Arm, calibrate_judge, judge_note, length_sentence
+from redraft.evals.calibration_corrected import correct_difference, correct_means
+from redraft.history.calibration import random_sample
+from redraft.history.labels import Answer, give_label, label_row, save_labels
+from redraft.history.review_queues import next_answer
+from redraft.stats.paired import compare_paired
+from support.labelled import (
+    JUDGE,
+    add_runs,
+    judged_eval,
+    judged_run,
+    label_randomly,
+    pinned_judge,
+    store_eval,
+)
+
+PEOPLE = [1, 2, 3, 4] * 15
+FLATTERED = [score + 1 for score in PEOPLE]
+
+
+def test_a_judge_that_flatters_one_variant_is_corrected():
+    eval_id = judged_eval({"plain": PEOPLE, "flowery": FLATTERED})
+    label_randomly(eval_id, {"plain": PEOPLE, "flowery": PEOPLE}, 60)
+    arms = Arm(eval_id, "plain"), Arm(eval_id, "flowery")
+
+    note = judge_note(
+        JUDGE.name, JUDGE.version, *arms, uncorrected=compare_paired(PEOPLE, FLATTERED)
+    )
+
+    assert (note.difference.cases, note.difference.labelled) == (60, 30)
+    assert note.difference.ci_low < note.difference.estimate == 0 < note.difference.ci_high < 0.2
+    assert "don't yet confirm" in note.corrected
+    assert note.trust.startswith("The judge helpfulness")
+    flowery = correct_means(JUDGE, eval_id)["flowery"]
+    assert flowery.uncorrected == 3.5
+    assert flowery.figure.estimate == pytest.approx(2.5, abs=0.2)
+    rate = correct_means(JUDGE, eval_id, "passed")["flowery"]
+    assert rate.uncorrected == 0.5
+    assert rate.figure.estimate == pytest.approx(0.25, abs=0.24)
+
+
+def test_only_labels_drawn_at_random_from_that_eval_correct_it():
+    other = judged_eval({"a": PEOPLE})
+    label_randomly(other, {"a": PEOPLE}, 60)
+    runs = [judged_run(case, variant, 5) for case in range(30) for variant in "ab"]
+    eval_id = store_eval(runs)
+    save_labels(
+        label_row(Answer(run.run_id, 0), JUDGE, "Ana", queue, 1)
+        for run, queue in zip(runs, ["import", "judge_vs_check"] * 30, strict=True)
+    )
+
+    correction = correct_difference(JUDGE, Arm(eval_id, "a"), Arm(eval_id, "b"))
+    assert correction.figure is None
+    assert "and has none" in correction.sentence
+    assert correct_means(JUDGE, eval_id)[None].figure is None
+    assert correct_difference(JUDGE, Arm(other, "a"), Arm(eval_id, "a")).figure is None
+
+    found = calibrate_judge(JUDGE)
+    assert found.trust.agreement.n == 90
+    assert "30 labelled answers found only by a queue of likely mistakes" in found.notes[0]
+    assert len(found.disagreements) == 60
+
+
+def test_labels_from_before_an_eval_grew_wait_for_the_queue_to_catch_up():
+    eval_id = judged_eval({"a": [5] * 15})
+    label_randomly(eval_id, {"a": [5] * 15}, 15)
+    assert correct_means(JUDGE, eval_id)["a"].figure.estimate == 5
+
+    add_runs(eval_id, [judged_run(case, "a", 5) for case in range(15, 100)])
+    correction = correct_means(JUDGE, eval_id)["a"]
+    assert correction.figure is None
+    assert "changed since labelling began" in correction.sentence
+
+    before = len(random_sample(JUDGE.name, eval_id).labels)
+    give_label(
+        [next_answer("random", JUDGE.name, "Ana", eval_id).answer], JUDGE, "Ana", "random", 1
+    )
+    assert len(random_sample(JUDGE.name, eval_id).labels) > before
+
+
+@pytest.mark.parametrize(("skips", "words"), [(2, "with 2 answers skipped"), (5, "no longer")])
+def test_skipping_is_reported_and_too_much_withholds_the_figure(skips, words):
+    eval_id = judged_eval({"a": [5] * 30})
+    label_randomly(eval_id, {"a": [None] * skips + [5] * (30 - skips)}, 30)
+    correction = correct_means(JUDGE, eval_id)["a"]
+    assert words in correction.sentence
+    assert (correction.figure is None) == (skips == 5)
+
+
+def test_an_answer_with_two_labels_counts_once():
+    eval_id = judged_eval({"a": [4] * 12})
+    label_randomly(eval_id, {"a": [4] * 12}, 12)
+    label_randomly(eval_id, {"a": [4] * 6 + [2] * 6}, 12, labeller="Ben")
+
+    found = calibrate_judge(JUDGE)
+
+    assert (found.trust.agreement.n, found.trust.agreement.exact) == (12, 1)
+    assert found.confusion[3] == [0, 0, 0, 12, 0]
+    assert (found.between_people.n, found.between_people.exact) == (12, 0.5)
+    figure = correct_means(JUDGE, eval_id)["a"].figure
+    assert (figure.labelled, figure.estimate) == (12, 3.5)
+
+
+def test_versions_are_never_pooled_and_unscored_is_not_a_score():
+    second = pinned_judge(version="judge-model/two")
+    label_randomly(judged_eval({"a": [5, 5, None]}), {"a": [5] * 3}, 3)
+    label_randomly(judged_eval({"a": [1] * 4}, second), {"a": [5] * 4}, 4)
+
+    first_found, second_found = calibrate_judge(JUDGE), calibrate_judge(second)
+
+    assert (first_found.trust.agreement.n, first_found.trust.agreement.exact) == (2, 1)
+    assert first_found.trust.agreement.kappa is None
+    assert (second_found.trust.agreement.n, second_found.trust.agreement.exact) == (4, 0)
+    assert first_found.notes == [
+        "Left out: 4 labelled answers that this version has not scored.",
+        "Left out: 1 labelled answer that this version left unscored.",
+    ]
+
+
+def test_a_taste_for_long_answers_is_found():
+    runs = [judged_run(c, "a", 3 + c % 3, answer="word " * 10 * 2 ** (c % 3)) for c in range(30)]
+    label_randomly(store_eval(runs), {"a": [3] * 30}, 30)
+    bias = calibrate_judge(JUDGE).length_bias
+    assert bias.estimate == pytest.approx(1)
+    assert length_sentence(bias).startswith("It favours long answers")
