@@ -132,6 +132,7 @@ def test_the_spend_cap_counts_judges_and_is_not_overrun(server):
     assert results.spend == pytest.approx(0.12)
     assert results.variants[0].pass_rate == 1
     assert "7 runs missing" in results.problems(min_pass_rate=0.5)[0]
+    assert resume_eval().spend == results.spend
     assert resume_eval(max_spend=0.4).status == "finished"
 
 
@@ -225,6 +226,14 @@ def test_a_function_is_a_variant_and_needs_no_model():
         resume_eval()
     mended = resume_eval(functions={"mine": lambda prompt: "2"})
     assert list(mended.to_frame()["outcome"]) == ["passed"] * 12
+
+
+def test_cases_may_be_a_data_frame():
+    import pandas as pd
+
+    frame = pd.DataFrame({"Question": ["a", "b"], "Expected answer": ["A", None]})
+    results = quietly(frame, lambda prompt: prompt, checks="equals")
+    assert counts(results) == [(1, 0, 1, 0, 0)]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from redraft.history.evals import load_eval
 from redraft.records import Case, RedraftError, Suite, Variant
 from redraft.runs.jobs import run_sync
 from redraft.runs.prepare import explain
-from redraft.runs.variants import resolve_variant
+from redraft.runs.variants import make_variant, resolve_variant
 from redraft.scorers.judges import Judge
 from redraft.strategies.template import uses_input
 from redraft.tables.fields import field_for
@@ -45,14 +45,14 @@ def evaluate(
 ) -> EvalResults:
     """Run each variant on each case, score every answer, and store it all as one eval.
 
-    `cases` is a saved suite's name, a file, or a list of cases, of their fields or of questions.
+    `cases` is a saved suite's name, a file, a DataFrame, or a list of cases, dicts or questions.
     A mapping of `variants` names them by its keys.
     """
     limits = Limits(concurrency, requests_per_minute, max_spend, cache)
     chosen = _variants(variants)
     scorers = resolve_scorers(_listed(checks), _listed(judges), judge_model)
     suite = resolve_suite(
-        cases if isinstance(cases, str | Path | Suite) else map(_case, cases),
+        cases if isinstance(cases, str | Path | Suite) else map(_case, _rows(cases)),
         input_column=input_column,
         need_question=any(uses_input(variant) for variant, _ in chosen),
     )
@@ -130,12 +130,21 @@ def _is_pair(given: Any) -> bool:
 def _renamed(variant: Variant, name: str) -> Variant:
     if name == variant.name:
         return variant
-    return Variant(**variant.model_dump() | {"name": name, "version": None})
+    return make_variant(variant.model_dump() | {"name": name, "version": None})
 
 
 def _listed(given: Any) -> list[Any]:
     alone = isinstance(given, str | Path | Variant | Judge) or callable(given)
     return [given] if alone else list(given)
+
+
+def _rows(cases: Any) -> Iterable[Any]:
+    """Iterating over a DataFrame or a lone case would give field names, as if questions."""
+    if isinstance(cases, Case | Mapping):
+        return [cases]
+    if hasattr(cases, "columns") and hasattr(cases, "notna"):
+        return cases.astype(object).where(cases.notna(), None).to_dict("records")
+    return cases
 
 
 def _case(given: Case | Mapping[str, Any] | str) -> Case:
@@ -148,6 +157,7 @@ def _case(given: Case | Mapping[str, Any] | str) -> Case:
     for key, value in given.items():
         if key == "vars" or value is None:
             continue
+        key = str(key)
         field = key if key in Case.model_fields else field_for(key)
         if field is None or field in fields:
             fields["vars"][key] = str(value)

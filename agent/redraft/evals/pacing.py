@@ -41,11 +41,11 @@ class Progress:
     spend: float = 0.0
     unpriced: bool = False
     note: str = ""
-    started: float = field(default_factory=time.monotonic)
+    started: float | None = field(default_factory=time.monotonic)
 
     @property
     def seconds_left(self) -> float | None:
-        if not self.done:
+        if not self.done or self.started is None:
             return None
         return (time.monotonic() - self.started) / self.done * (self.total - self.done)
 
@@ -73,24 +73,26 @@ class Pacer:
     """Admits a run when there is a free place and, under a cap, money to finish it.
 
     Runs are never cut short by the cap: a half-made run would be paid for and score worse. So
-    each run in flight is allowed what the dearest run of its variant has cost, and until that is
-    known a variant runs alone.
+    each run in flight is allowed what the dearest run of its kind has cost, and until that is
+    known it goes alone.
     """
 
-    def __init__(self, concurrency: int, cap: float | None, progress: Progress) -> None:
+    def __init__(
+        self, concurrency: int, cap: float | None, progress: Progress, dearest: dict[str, float]
+    ) -> None:
         self.refusal: str | None = None
         self._concurrency = concurrency
         self._cap = cap
         self._progress = progress
         self._flying: Counter[str] = Counter()
-        self._dearest: dict[str, float] = {}
+        self._dearest = dearest
         self._landed = asyncio.Event()
 
-    async def admit(self, variant: str) -> bool:
+    async def admit(self, kind: str) -> bool:
         """Wait for room. False when there will be none, and `refusal` then says why."""
         while not self.refusal:
-            if self._flying.total() < self._concurrency and self._affordable(variant):
-                self._flying[variant] += 1
+            if self._flying.total() < self._concurrency and self._affordable(kind):
+                self._flying[kind] += 1
                 return True
             if not self._flying.total():
                 self.refusal = (
@@ -102,7 +104,7 @@ class Pacer:
             await self._landed.wait()
         return False
 
-    def release(self, variant: str, calls: Sequence[Call], *, own_agent: bool = False) -> None:
+    def release(self, kind: str, calls: Sequence[Call], *, own_agent: bool = False) -> None:
         """What the user's own agent spends can't be known, and is outside the cap."""
         paid = [c for c in calls if c.role != "tool" and not c.cached and c.error is None]
         spend = sum(call.cost or 0 for call in paid)
@@ -117,15 +119,15 @@ class Pacer:
         if paid:
             # A cached call is counted too, since the next run may have to pay for its like.
             full_price = sum(call.cost or 0 for call in calls)
-            self._dearest[variant] = max(self._dearest.get(variant, 0), full_price)
-        self._flying[variant] -= 1
+            self._dearest[kind] = max(self._dearest.get(kind, 0), full_price)
+        self._flying[kind] -= 1
         self._landed.set()
 
-    def _affordable(self, variant: str) -> bool:
+    def _affordable(self, kind: str) -> bool:
         if self._cap is None:
             return True
         if any(flying and name not in self._dearest for name, flying in self._flying.items()):
             return False
         promised = sum(self._dearest.get(name, 0) * flying for name, flying in self._flying.items())
         left = self._cap - self._progress.spend - promised
-        return left + 1e-12 >= self._dearest[variant] if variant in self._dearest else left > 1e-12
+        return left + 1e-12 >= self._dearest[kind] if kind in self._dearest else left > 1e-12

@@ -7,6 +7,8 @@ from itertools import product
 from typing import Literal
 
 from redraft import history
+from redraft.evals.pacing import Progress
+from redraft.history.eval_results import spending
 from redraft.history.evals import Eval, count_states, run_states
 from redraft.history.runs import load_runs
 from redraft.history.suites import page_cases
@@ -38,6 +40,11 @@ class ToMake:
     repeat: int
     replaces: str | None
 
+    @property
+    def kind(self) -> str:
+        """Work of one kind costs about the same."""
+        return self.variant
+
 
 @dataclass(frozen=True, slots=True)
 class ToScore:
@@ -47,6 +54,10 @@ class ToScore:
     @property
     def variant(self) -> str:
         return self.run.variant.name
+
+    @property
+    def kind(self) -> str:
+        return f"{self.variant}\0scores"
 
 
 Work = ToMake | ToScore
@@ -109,6 +120,20 @@ def is_complete(record: Eval) -> bool:
     states = count_states(record.eval_id)
     all_made = record.imported or sum(states.values()) >= record.planned_runs
     return all_made and not (states.get("cut_short") or states.get("lacks_scores"))
+
+
+def stored_progress(record: Eval) -> Progress:
+    """How far an eval has got, for one that another process is running."""
+    with history.read():
+        states, spent = count_states(record.eval_id), spending(record.eval_id)
+    return Progress(
+        total=record.planned_runs,
+        done=sum(n for state, n in states.items() if state not in ("cut_short", "lacks_scores")),
+        errors=states.get("error", 0),
+        spend=spent["known_spend"],
+        unpriced=bool(spent["unpriced"]),
+        started=None,
+    )
 
 
 def count_retryable(record: Eval) -> int:

@@ -144,13 +144,18 @@ def current_status(record: Eval) -> str:
     """running, finished, cancelled, stopped, or interrupted if its process died."""
     if jobs.is_running(job_key(record.eval_id)):
         return "running"
-    return "interrupted" if record.status == "unfinished" else record.status
+    # It may have ended since `record` was read.
+    status = load_eval(record.eval_id).status if record.status == "unfinished" else record.status
+    return "interrupted" if status == "unfinished" else status
 
 
 def load_results(eval_id: str) -> EvalResults:
     """The results so far of the eval with this id, or of the newest for `last`."""
+    record = load_eval(eval_id)
+    # The status first, so that "finished" never comes with figures from before the end.
+    status = current_status(record)
     with history.read():
-        record = load_eval(eval_id)
+        record = load_eval(record.eval_id)
         totals = eval_results.variant_totals(record.eval_id)
         by_scorer = eval_results.scorer_totals(record.eval_id)
         scorers = eval_results.scorer_facts(record.eval_id)
@@ -175,7 +180,7 @@ def load_results(eval_id: str) -> EvalResults:
 
     return EvalResults(
         record,
-        current_status(record),
+        status,
         [variant(name) for name in record.variants],
         calls=spent["calls"],
         cached_calls=spent["cached_calls"],

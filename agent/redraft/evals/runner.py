@@ -15,7 +15,7 @@ from redraft.evals.scoring import score_run
 from redraft.evals.setup import check_cap_can_hold, check_scorers, models_used, restore_plans
 from redraft.history import evals as stored
 from redraft.history.cache import ReplyCache
-from redraft.history.eval_results import spending
+from redraft.history.eval_results import dearest_runs, spending
 from redraft.history.runs import superseded_rows
 from redraft.history.suites import suite_info
 from redraft.models import Gateway, ModelError
@@ -65,8 +65,10 @@ class _Runner:
             self._limits = replace(Limits(**stored.load_options(eval_id)), **sitting.limits)
             scorers = {each.name: each for each in [*stored.load_scorers(eval_id), *sitting.add]}
             spent = spending(eval_id)
+            dearest = dearest_runs(eval_id) if self._limits.max_spend else {}
             if sitting.add and record.suite_id:
-                check_scorers(sitting.add, suite_info(record.suite_id))
+                suite = replace(suite_info(record.suite_id), name=record.suite or record.name)
+                check_scorers(sitting.add, suite)
             pending = Pending(record, sitting.mode)
             self._plans = restore_plans(eval_id, sitting.functions) if pending.to_make else {}
         self._scorers = list(scorers.values())
@@ -78,10 +80,12 @@ class _Runner:
         progress.total = self._pending.to_make + self._pending.to_score
         progress.spend, progress.unpriced = spent["known_spend"], bool(spent["unpriced"])
         self._progress = progress
+        models = models_used(self._plans.values(), self._scorers)
         # The embedded model answers one call at a time, and runs that queue would time out.
-        embedded = any(each.small for each in models_used(self._plans.values(), self._scorers))
+        embedded = any(model.small for model in models)
         self._concurrency = self._limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
-        self._pacer = Pacer(self._concurrency, self._limits.max_spend, progress)
+        cap = self._limits.max_spend if models else None
+        self._pacer = Pacer(self._concurrency, cap, progress, dearest)
 
     async def run(self) -> None:
         try:
@@ -121,7 +125,7 @@ class _Runner:
     async def _dispatch(self, gateway: Gateway) -> str | None:
         async with asyncio.TaskGroup() as runs:
             async for work in self._pending:
-                if not await self._pacer.admit(work.variant):
+                if not await self._pacer.admit(work.kind):
                     return self._pacer.refusal
                 runs.create_task(self._do(work, gateway))
         return None
@@ -142,7 +146,7 @@ class _Runner:
             self._progress.note = ""
         finally:
             own_agent = bool(plan and (plan.function or plan.variant.agent_url))
-            self._pacer.release(work.variant, run.calls[earlier_calls:], own_agent=own_agent)
+            self._pacer.release(work.kind, run.calls[earlier_calls:], own_agent=own_agent)
 
     def _new_run(self, work: ToMake) -> Run:
         return Run(

@@ -9,7 +9,7 @@ from redraft import history
 from redraft.history.judges import judge_version_rows, load_judge
 from redraft.history.runs import call_rows, score_rows
 from redraft.models import Gateway
-from redraft.records import Call, RedraftError, Run, Score
+from redraft.records import Call, Case, RedraftError, Round, Run, Score, Variant
 from redraft.scorers.checks import Check, parse_check
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import Scorer, score_answers
@@ -78,6 +78,21 @@ async def score_run(
             await asyncio.wrap_future(write)
         write.result()
     return scores
+
+
+async def try_judge(judge: Judge, case: Case, answer: str) -> Score:
+    """Score an answer that belongs to no run. Only the calls are stored, as they are spend."""
+    run = Run(case=case, variant=Variant(name="trial"), rounds=[Round(round=0, answer=answer)])
+    scores: list[Score] = []
+    calls: list[Call] = []
+    # Under its own name, the judge of expected behaviour would pass over a case that has none.
+    trial = judge.changed(name=f"{judge.name[:90]} (trial)").pin()
+    try:
+        async with Gateway() as gateway:
+            await score_answers(run, [trial], gateway, on_score=scores.append, on_call=calls.append)
+    finally:
+        history.append(call_rows(None, calls))
+    return scores[0]
 
 
 _recorded: WeakKeyDictionary[Gateway, set[tuple[str, str]]] = WeakKeyDictionary()

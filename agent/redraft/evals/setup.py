@@ -208,6 +208,11 @@ def _warnings(
                 f"No scorer applies to {bare:,} of {count(suite.size, 'case')}. Those will be "
                 "unscored, and won't count as passes."
             )
+    if limits.cache and any(plan.variant.agent_url for plan in plans):
+        warnings.append(
+            "Your own agent's earlier replies will be reused. If it has changed since, turn the "
+            "cache off (--no-cache)."
+        )
     if limits.max_spend and any(plan.function or plan.variant.agent_url for plan in plans):
         warnings.append("The spend cap doesn't cover what your own agent spends.")
     return warnings

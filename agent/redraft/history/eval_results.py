@@ -1,7 +1,7 @@
 """An eval's totals, its grid of cases by variants, and its rows for export."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal, get_args
 
 from redraft.history.connection import read
 from redraft.history.database import Row
@@ -9,22 +9,6 @@ from redraft.history.database import Row
 GridFilter = Literal["all", "failures", "disagreements", "errors", "unscored"]
 
 _CASES_AT_ONCE = 1000
-
-_CASE_FLAGS = """
-SELECT
-    position, case_id, true AS "all", bool_or(failed > 0) AS failures,
-    coalesce(min(share) < max(share), false) AS disagreements,
-    bool_or(errored) AS errors, bool_or(unscored) AS unscored
-FROM (
-    SELECT
-        position, case_id, count(*) FILTER (outcome = 'failed') AS failed,
-        avg(CAST(outcome = 'passed' AS INTEGER)) FILTER (outcome IN ('passed', 'failed')) AS share,
-        bool_or(errored) AS errored, bool_or(any_unscored) AS unscored
-    FROM store.eval_outcomes WHERE eval_id = $eval
-    GROUP BY position, case_id, variant
-)
-GROUP BY position, case_id
-"""
 
 
 def variant_totals(eval_id: str) -> dict[str, Row]:
@@ -97,10 +81,35 @@ def spending(eval_id: str) -> Row:
     return row
 
 
+def dearest_runs(eval_id: str) -> dict[str, float]:
+    """The most that a run of each variant has cost so far, with its judges."""
+    with read() as db:
+        rows = db.rows(
+            """
+            SELECT variant, max(total) AS dearest FROM (
+                SELECT r.variant, sum(c.cost) AS total
+                FROM store.eval_runs r JOIN store.calls c USING (run_id)
+                WHERE r.eval_id = ? AND NOT r.errored GROUP BY r.variant, run_id
+            )
+            WHERE total IS NOT NULL GROUP BY variant
+            """,
+            [eval_id],
+        )
+    return {row["variant"]: row["dearest"] for row in rows}
+
+
 def author_models(eval_id: str) -> list[str]:
     with read() as db:
         query = "SELECT DISTINCT model FROM store.run_starts WHERE eval_id = ? AND model <> ''"
         return db.column(query, [eval_id])
+
+
+def self_judged(eval_id: str) -> bool:
+    """Whether one of the eval's judges is a model that wrote answers in it."""
+    with read() as db:
+        query = "SELECT scorer_version FROM store.eval_scorers WHERE eval_id = ? AND kind = 'judge'"
+        judges = {version.rpartition("/")[0] for version in db.column(query, [eval_id])}
+        return not judges.isdisjoint(author_models(eval_id))
 
 
 def count_answers(eval_id: str) -> int:
@@ -131,31 +140,50 @@ def commonest_problems(eval_id: str, limit: int = 3) -> list[Row]:
         )
 
 
-def grid_counts(eval_id: str) -> dict[str, int]:
-    """How many cases each filter shows."""
-    names = ("all", "failures", "disagreements", "errors", "unscored")
-    counts = ", ".join(f'count(*) FILTER ("{name}") AS "{name}"' for name in names)
+def grid_cases(eval_id: str) -> dict[GridFilter, list[int]]:
+    """The positions of the cases that each filter shows, in order."""
     with read() as db:
-        return db.rows(f"SELECT {counts} FROM ({_CASE_FLAGS})", {"eval": eval_id})[0]
+        [found] = db.rows(
+            """
+            SELECT
+                list(position) AS "all", list(position) FILTER (failed) AS failures,
+                list(position) FILTER (differ) AS disagreements,
+                list(position) FILTER (errored) AS errors,
+                list(position) FILTER (unscored) AS unscored
+            FROM (
+                SELECT
+                    position, bool_or(failures > 0) AS failed,
+                    min(share) < max(share) AS differ,
+                    bool_or(errored) AS errored, bool_or(unscored) AS unscored
+                FROM (
+                    SELECT
+                        position, count(*) FILTER (outcome = 'failed') AS failures,
+                        failures / nullif(count(*) FILTER (outcome IN ('passed', 'failed')), 0)
+                            AS share,
+                        bool_or(errored) AS errored, bool_or(any_unscored) AS unscored
+                    FROM store.eval_outcomes WHERE eval_id = ? GROUP BY position, variant
+                )
+                GROUP BY position
+            )
+            """,
+            [eval_id],
+        )
+    return {name: sorted(found[name] or []) for name in get_args(GridFilter)}
 
 
-def grid_runs(eval_id: str, show: GridFilter, limit: int, offset: int = 0) -> list[Row]:
+def grid_runs(eval_id: str, positions: Sequence[int]) -> list[Row]:
     """The runs of one page of cases, with the start of each question and answer."""
+    if not positions:
+        return []
     with read() as db:
         runs = db.rows(
-            f"""
-            SELECT run_id, case_id, variant, repeat, outcome, delivered_round, stop_detail
+            """
+            SELECT run_id, case_id, variant, repeat, outcome, stop_detail
             FROM store.eval_outcomes
-            WHERE eval_id = $eval AND case_id IN (
-                SELECT case_id FROM ({_CASE_FLAGS})
-                WHERE CASE $show
-                    WHEN 'failures' THEN failures WHEN 'disagreements' THEN disagreements
-                    WHEN 'errors' THEN errors WHEN 'unscored' THEN unscored ELSE true END
-                ORDER BY position LIMIT $limit OFFSET $offset
-            )
+            WHERE eval_id = ? AND position BETWEEN ? AND ? AND list_contains(?, position)
             ORDER BY position, repeat
             """,
-            {"eval": eval_id, "show": show, "limit": limit, "offset": offset},
+            [eval_id, min(positions), max(positions), list(positions)],
         )
         # One run of each cell is enough for its preview.
         firsts = {(run["case_id"], run["variant"]): run for run in reversed(runs)}
@@ -180,8 +208,8 @@ def result_rows(eval_id: str, cases: int) -> Iterator[Row]:
             grades = db.rows(
                 """
                 SELECT run_id, scorer, value, passed, reason
-                FROM store.eval_grades JOIN store.eval_cases c USING (eval_id, case_id)
-                WHERE eval_id = $eval AND c.position BETWEEN $first AND $last
+                FROM store.eval_grades
+                WHERE eval_id = $eval AND position BETWEEN $first AND $last
                 ORDER BY scorer_position
                 """,
                 where,

@@ -80,8 +80,8 @@ WHERE f.stop_reason NOT IN ('cancelled', 'interrupted');
 -- Each score that a delivered answer is due. One that was never made has a NULL value.
 CREATE VIEW store.eval_grades AS
 SELECT
-    r.eval_id, r.run_id, r.case_id, r.variant, e.scorer, e.position AS scorer_position, e.decides,
-    s.value, s.passed, s.reason
+    r.eval_id, r.run_id, r.case_id, r.position, r.variant,
+    e.scorer, e.position AS scorer_position, e.decides, s.value, s.passed, s.reason
 FROM store.eval_runs r
 JOIN store.eval_scorers e ON e.eval_id = r.eval_id AND list_contains(r.scopes, e.scope)
 LEFT JOIN store.scores s
@@ -89,6 +89,7 @@ LEFT JOIN store.scores s
     AND s.scorer = e.scorer AND s.scorer_version = e.scorer_version
 WHERE NOT r.errored;
 
+-- Joining on position as well lets a query for a page of cases skip the others' scores.
 CREATE VIEW store.eval_outcomes AS
 SELECT
     r.*, coalesce(g.unscored, true) AND NOT r.errored AS any_unscored,
@@ -101,11 +102,12 @@ SELECT
 FROM store.eval_runs r
 LEFT JOIN (
     SELECT
-        eval_id, run_id, bool_or(NOT passed) AS failed, bool_or(value IS NULL) AS unscored,
+        eval_id, position, run_id,
+        bool_or(NOT passed) AS failed, bool_or(value IS NULL) AS unscored,
         bool_and(coalesce(passed, false)) FILTER (decides) AS passed
     FROM store.eval_grades
-    GROUP BY eval_id, run_id
-) g ON g.eval_id = r.eval_id AND g.run_id = r.run_id;
+    GROUP BY eval_id, position, run_id
+) g ON g.eval_id = r.eval_id AND g.position = r.position AND g.run_id = r.run_id;
 
 CREATE VIEW evals AS
 SELECT

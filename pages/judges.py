@@ -1,0 +1,24 @@
+import streamlit as st
+
+from parts.judges_form import show_form
+from parts.judges_view import show_judge, show_judge_list
+from parts.navigation import page_header, page_link, scroll_to_top
+from parts.text import show_error
+from redraft.history.judges import list_judges
+
+page_header("Judges", "A judge is a model with a rubric. It scores each answer from 1 to 5.")
+
+judges = {judge.name: judge for judge in list_judges()}
+name = st.query_params.get("judge")
+scroll_to_top(name)
+
+if "new" in st.query_params:
+    page_link("judges", "All judges")
+    show_form(None, judges)
+elif name in judges:
+    page_link("judges", "All judges")
+    show_judge(judges[name], judges)
+else:
+    if name:
+        show_error(f'There is no judge called "{name}".')
+    show_judge_list(list(judges.values()))

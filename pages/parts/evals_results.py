@@ -1,0 +1,153 @@
+"""One eval: its pass rates first, then each scorer, then each case."""
+
+import re
+from functools import partial
+
+import streamlit as st
+
+from parts.evals_grid import open_clicked_run, show_grid
+from parts.evals_list import describe, status_badge
+from parts.evals_rescore import show_rescore
+from parts.evals_status import show_problems, show_progress, show_unfinished
+from parts.navigation import go_to, page_link
+from parts.text import count, escape, format_cost, format_percent, format_seconds, shorten
+from redraft import history
+from redraft.evals.export import results_csv, results_xlsx
+from redraft.evals.results import (
+    EvalResults,
+    ScorerResult,
+    VariantResult,
+    current_status,
+    format_rate,
+    load_results,
+)
+from redraft.history.eval_results import self_judged
+from redraft.history.evals import load_eval
+from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR
+from redraft.tables import XLSX_TYPE
+
+_CARDS_A_ROW = 3
+_TITLES = {CASE_CHECKS: "The cases' own checks", EXPECTED_BEHAVIOUR: "Expected behaviour"}
+
+
+def show_eval(eval_id: str) -> None:
+    record = load_eval(eval_id)
+    status = current_status(record)
+    with st.container(gap=None):
+        st.subheader(escape(record.name), anchor=False)
+        st.caption(f"{status_badge(record, status)} &nbsp; {escape(describe(record))}")
+    if status == "running":
+        show_progress(record)
+        return
+    with history.read():
+        results = load_results(record.eval_id)
+        if results.status == "running":
+            st.rerun()
+        show_unfinished(results)
+        if not any(variant.runs for variant in results.variants):
+            return
+        _show_cards(results)
+        _show_next_step(results)
+        show_problems(results)
+        if record.scorers:
+            _show_scorers(results)
+        show_grid(record)
+    show_rescore(results)
+    open_clicked_run()
+
+
+def _show_cards(results: EvalResults) -> None:
+    variants = results.variants
+    across = min(max(len(variants), 2), _CARDS_A_ROW) if len(variants) != 4 else 4
+    for first in range(0, len(variants), across):
+        for column, variant in zip(
+            st.columns(across), variants[first : first + across], strict=False
+        ):
+            with column.container(border=True, gap="xxsmall", height="stretch"):
+                _show_card(variant)
+
+
+def _show_card(variant: VariantResult) -> None:
+    label = f"**{escape(variant.name)}**"
+    if variant.pass_rate is None or variant.interval is None:
+        st.metric(label, count(variant.runs - variant.errors, "answer"))
+        counts = [count(variant.errors, "error")] if variant.errors else []
+    else:
+        st.metric(label, f"{format_percent(variant.pass_rate)} pass")
+        low, high = map(format_percent, variant.interval)
+        st.markdown(f"95% interval {low} to {high}")
+        counts = [
+            f"{variant.passed:,} passed",
+            f"{variant.failed:,} failed",
+            f"{variant.unscored:,} unscored",
+            count(variant.errors, "error"),
+        ]
+    effort = f"Cost {format_cost(variant.cost)}"
+    if variant.median_seconds is not None:
+        effort += f" · typically {format_seconds(variant.median_seconds)} a run"
+    st.caption("  \n".join(map(escape, filter(None, [" · ".join(counts), effort]))))
+
+
+def _show_next_step(results: EvalResults) -> None:
+    record = results.eval
+    several = len(record.variants) > 1
+    stem = re.sub(r"[^\w.-]+", "-", f"{record.name}-results")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if record.scorers:
+            label = "Compare: is the difference real?" if several else "Open in Compare"
+            kind = "primary" if results.status == "finished" else "secondary"
+            if st.button(label, type=kind, icon=":material/compare_arrows:"):  # type: ignore[arg-type]
+                go_to("compare", eval=record.eval_id)
+        for title, write, suffix, mime in (
+            ("CSV", results_csv, "csv", "text/csv"),
+            ("Excel", results_xlsx, "xlsx", XLSX_TYPE),
+        ):
+            st.download_button(
+                title,
+                partial(write, results),
+                f"{stem}.{suffix}",
+                mime,
+                icon=":material/download:",
+                on_click="ignore",
+            )
+        if results.calls:
+            st.caption(escape(results.spend_sentence))
+
+
+def _show_scorers(results: EvalResults) -> None:
+    st.subheader("By scorer", anchor=False)
+    st.caption("A run passes when all its scorers pass. Brackets hold 95% intervals.")
+    rows = [
+        {
+            "Scorer": _TITLES.get(name, shorten(name, 60)),
+            "Variant": variant.name,
+            "Pass rate": format_rate(each.pass_rate, each.interval),
+            "Mean score": _format_mean(each),
+            "Scored": each.scored,
+            "Unscored": each.unscored,
+        }
+        for name in results.variants[0].scores
+        for variant in results.variants
+        for each in [variant.scores[name]]
+    ]
+    st.dataframe(rows, hide_index=True, height="content")
+    judges = {n: each for n, each in results.variants[0].scores.items() if each.kind == "judge"}
+    if not judges:
+        return
+    models = sorted({each.version.rpartition("/")[0] for each in judges.values()})
+    note = f"Judged by {', '.join(models)}."
+    if self_judged(results.eval_id):
+        note += " That model also wrote answers here, and models tend to favour their own."
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(escape(note))
+        page_link("review", "Check the judge", eval=results.eval_id, judge=next(iter(judges)))
+
+
+def _format_mean(result: ScorerResult) -> str:
+    if result.mean is None:
+        return "–"
+    if result.kind == "check":
+        return f"{result.mean:.2f}"
+    interval = result.mean_interval
+    spread = f" ({interval.low:.2f} to {interval.high:.2f})" if interval else ""
+    return f"{result.mean:.2f}{' of 5' if result.kind == 'judge' else ''}{spread}"

@@ -1,0 +1,96 @@
+"""An eval while it runs, and how to carry on when it has not finished cleanly."""
+
+import streamlit as st
+
+from parts.navigation import page_link
+from parts.text import count, escape, shorten, show_error
+from redraft.evals.pending import count_retryable, stored_progress
+from redraft.evals.results import EvalResults, job_key
+from redraft.evals.runner import Sitting, start_eval
+from redraft.history.eval_results import commonest_problems
+from redraft.history.evals import Eval, load_options
+from redraft.runs import jobs
+
+_WHY = {
+    "cancelled": "This eval was cancelled.",
+    "interrupted": "Redraft was closed while this eval was running.",
+    "stopped": "This eval stopped early.",
+}
+
+
+def show_progress(record: Eval) -> None:
+    key = job_key(record.eval_id)
+    job = jobs.find(key)
+    local = job if job and not job.done else None
+
+    # Another process's progress has to be read from history, which is slower.
+    @st.fragment(run_every=1 if local else 4)
+    def watch() -> None:
+        if not jobs.is_running(key):
+            st.rerun()
+        progress = local.progress if local else stored_progress(record)
+        with st.container(border=True):
+            if progress and progress.total:
+                st.progress(min(progress.done / progress.total, 1.0), escape(progress.sentence))
+            else:
+                st.progress(0.0, "Starting")
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button("Cancel", icon=":material/stop:", on_click=jobs.cancel, args=[key])
+                st.caption("It carries on if you close this tab. A cancelled eval can be resumed.")
+
+    watch()
+
+
+def begin(sitting: Sitting) -> None:
+    start_eval(sitting)
+    st.rerun()
+
+
+def show_unfinished(results: EvalResults) -> None:
+    record = results.eval
+    job = jobs.find(job_key(record.eval_id))
+    if job and job.error and job.error != record.status_detail:
+        show_error(job.error)
+    if results.status == "finished":
+        return
+    done = sum(variant.runs for variant in results.variants)
+    covers = f"The figures cover {done:,} of {count(record.planned_runs, 'run')}."
+    state = covers if results.not_run and done else "Some answers are not scored yet." * bool(done)
+    st.warning(
+        escape(f"{_WHY[results.status]} {record.status_detail} {state}"), icon=":material/pause:"
+    )
+    limits = {}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if (cap := load_options(record.eval_id).get("max_spend")) is not None:
+            limits["max_spend"] = st.number_input(
+                "Spend cap for the whole eval ($)", min(cap, 0.01), value=float(cap), width=240
+            )
+        if st.button("Resume", type="primary", icon=":material/play_arrow:"):
+            begin(Sitting(record.eval_id, limits=limits))
+        if results.status == "stopped":
+            page_link("settings", "Keys, models and prices are in Settings")
+
+
+def problem_lines(results: EvalResults) -> list[str]:
+    """Markdown for the commonest reasons why runs errored or went unscored."""
+    unscored = any(each.unscored for v in results.variants for each in v.scores.values())
+    lines = []
+    for cause in commonest_problems(results.eval_id) if unscored or results.errors else []:
+        what = f"unscored by {cause['scorer']}" if cause["scorer"] else "with an error"
+        lines.append(
+            escape(f"{count(cause['runs'], 'run')} {what}: {shorten(cause['reason'], 240)}")
+        )
+    return lines
+
+
+def show_problems(results: EvalResults) -> None:
+    if not (lines := problem_lines(results)):
+        return
+    retryable = count_retryable(results.eval) if results.status == "finished" else 0
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(
+            ":orange[:material/warning:] **Errors and unscored runs don't count as passes.**"
+        )
+        st.caption("  \n".join(lines))
+        if retryable and st.button(f"Retry {count(retryable, 'run')}", icon=":material/refresh:"):
+            begin(Sitting(results.eval_id, "errors"))

@@ -1,0 +1,117 @@
+from redraft.evals.results import job_key, load_results
+from redraft.evals.suites import save_suite
+from redraft.evals.uploads import keep_sheet
+from redraft.history.eval_results import grid_cases, grid_runs
+from redraft.history.evals import load_eval
+from redraft.history.judges import load_judge
+from redraft.history.suites import find_suite
+from redraft.history.variants import save_variant
+from redraft.records import Case
+from redraft.runs import jobs
+from support.evals import GOOD, SLOPPY, doubler, query, quietly, set_price, sums
+from support.pages import checked, click, open_page, page_text, widget
+from support.scripted_server import error, hang, judgement
+
+
+def finished_page():
+    eval_id = load_eval("last").eval_id
+    assert jobs.find(job_key(eval_id)).wait(60)
+    return open_page("evals", eval=eval_id)
+
+
+def test_from_the_form_through_cancel_and_resume_to_results(server):
+    set_price()
+    save_suite("sums", sums(4))
+    save_variant(GOOD)
+    save_variant(SLOPPY)
+    server.responder = lambda request: hang()
+    app = open_page("evals", suite="sums", variant=["good@1", "sloppy"])
+    assert "8 runs and 16 model calls, judges included, costing roughly $" in page_text(app)
+    assert "same model as the author" in page_text(app)
+    click(app, "Run")
+    server.wait_for_requests(8)
+    click(open_page("evals", eval="last"), "Cancel")
+    app = finished_page()
+    assert "This eval was cancelled." in page_text(app)
+
+    server.responder = doubler
+    click(app, "Resume")
+    text = page_text(finished_page())
+    assert "50.0% pass\n95% interval 15.0% to 85.0%\n2 passed · 2 failed · 0 unscored" in text
+    assert "Compare: is the difference real?" in text
+    assert "sums" in page_text(open_page("evals"))
+
+
+def test_the_form_says_what_is_wrong_and_offers_no_run(server):
+    save_suite("bare", [Case(input="Why?")])
+    app = open_page("evals", suite="bare")
+    widget(app, "multiselect", "Checks: rules that are exact and free").select("number").run()
+    assert "needs an expected answer, and no case in bare has one" in page_text(app)
+    assert "Run" not in [button.label for button in app.button]
+
+
+def test_the_grid_filters_and_errors_are_retried_alone(server):
+    def flaky(request):
+        if "Double 2" in request.text and "sloppy" in request.text:
+            return error(400, "Too *odd*")
+        return "?" if request.kind == "judge" and "Double 4" in request.text else doubler(request)
+
+    server.responder = flaky
+    eval_id = quietly(sums(4), [GOOD, SLOPPY], judges="correctness").eval_id
+    assert grid_cases(eval_id) == {
+        "all": [0, 1, 2, 3],
+        "failures": [0, 2],
+        "disagreements": [0, 2],
+        "errors": [1],
+        "unscored": [3],
+    }
+    assert {run["case_id"] for run in grid_runs(eval_id, [0, 2])} == {"c1", "c3"}
+
+    app = open_page("evals", eval=eval_id)
+    assert "Too *odd*" in page_text(app)
+    [(run_id,)] = query("SELECT run_id FROM runs WHERE answer = 'Perhaps 3'")
+    checked(app.button(key=f"eval-cell:{run_id}").click().run())
+    assert "case c1" in "".join(caption.value for caption in app.caption)
+
+    server.responder = doubler
+    click(app, "Retry 3 runs")
+    assert "don't count as passes" not in page_text(finished_page())
+    assert [variant.passed for variant in load_results(eval_id).variants] == [4, 2]
+
+
+def test_an_eval_with_no_scorers_leads_to_scoring(server):
+    server.responder = doubler
+    app = open_page("evals", eval=quietly(sums(2), SLOPPY).eval_id)
+    assert "2 answers" in page_text(app)
+    widget(app, "multiselect", "Checks: rules that are exact and free").select("number").run()
+    click(app, "Score")
+    assert "50.0% pass" in page_text(finished_page())
+    assert len(server.requests) == 2
+
+
+def test_an_upload_never_replaces_another_suite():
+    assert keep_sheet(sums(2), "sheet").version == keep_sheet(sums(2), "sheet").version == 1
+    other = keep_sheet(sums(3), "sheet")
+    assert (other.size, other.version, find_suite("sheet").size) == (3, None, 2)
+
+
+def test_a_rubric_is_tried_saved_and_edited(server):
+    app = open_page("judges", new="1")
+    assert "Give the judge a name" in page_text(click(app, "Save"))
+    widget(app, "text_input", "Name").input("tone")
+    widget(app, "text_area", "What should it look for?").input("Is it warm?")
+    widget(app, "text_input", "Score 5").input("Like a friend")
+    widget(app, "text_area", "Question").input("Where is it?")
+    widget(app, "text_area", "Answer").input("Look yourself.")
+    server.script(judge=[judgement(1, "It is curt.")])
+    assert "It is curt." in page_text(click(app, "Score this answer"))
+    assert "5: Like a friend" in server.requests[0].text
+    click(app, "Save")
+
+    app = open_page("judges", judge="tone")
+    widget(app, "text_area", "What should it look for?").input("Is it kind?")
+    assert "Saved as edit 2" in page_text(click(app, "Save"))
+    assert (load_judge("tone").rubric, load_judge("tone").anchors[4]) == (
+        "Is it kind?",
+        "Like a friend",
+    )
