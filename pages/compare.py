@@ -36,19 +36,22 @@ with history.read():
         st.stop()
 
     view = choose()
-    with actions:
-        show_report_button(view)
-    if not any(measure.scorers for measure in view.study.measures):
-        st.info("These answers have no scores to compare yet.", icon=":material/info:")
-        page_link("evals", "Score them with a check or a judge", eval=view.study.evals[0].eval_id)
 
-    sections = {
-        "Which is better?": show_verdicts,
-        "Side by side": show_side_by_side,
-        "Did reflection help?": show_reflection,
-    }
-    tabs = st.tabs(list(sections), default=view.first_tab, key=view.key("tab"), on_change="rerun")
-    for tab, show in zip(tabs, sections.values(), strict=True):
-        if tab.open:
-            with tab:
-                show(view)
+with actions:
+    show_report_button(view)
+if not any(measure.scorers for measure in view.study.measures):
+    st.info("There are no scores to compare yet.", icon=":material/info:")
+    page_link(
+        "evals", "Score the answers with a check or a judge", eval=view.study.evals[0].eval_id
+    )
+
+sections = {
+    "Which is better?": show_verdicts,
+    "Side by side": show_side_by_side,
+    "Did reflection help?": show_reflection,
+}
+tabs = st.tabs(list(sections), default=view.first_tab, key=view.key("tab"), on_change="rerun")
+for tab, show in zip(tabs, sections.values(), strict=True):
+    if tab.open:
+        with tab:
+            show(view)

@@ -24,14 +24,15 @@ _ICONS: dict[Verdict, str] = {
 
 @contextmanager
 def verdict_card(
-    verdict: Verdict, sentence: str, basis: str, warnings: Iterable[str] = ()
+    verdict: Verdict, sentence: str, basis: str, warnings: Iterable[str] = (), lead: str = ""
 ) -> Iterator[None]:
     """The answer in large type, then what it rests on. The body goes underneath."""
-    finding, stop, advice = _split(sentence)
+    # The finding ends with its interval, and what follows is advice.
+    finding, stop, advice = sentence.rpartition("). ") if "). " in sentence else (sentence, "", "")
     with st.container(border=True, gap="xsmall"):
-        st.subheader(f"{_ICONS[verdict]} {escape(finding + stop)}", anchor=False)
-        if advice:
-            st.markdown(escape(advice))
+        st.subheader(f"{_ICONS[verdict]} {escape(finding + stop.strip())}", anchor=False)
+        if lead or advice:
+            st.markdown(escape(f"{lead} {advice}"))
         st.caption(escape(basis))
         for warning in warnings:
             st.html(f'<div class="rd-plain rd-warning" role="note">{html.escape(warning)}</div>')
@@ -85,9 +86,3 @@ def _show_progress(key: str, noun: str) -> None:
         else:
             st.progress(0, "Judging.")
         st.button("Stop", key=f"stop-{key}", on_click=jobs.cancel, args=[key])
-
-
-def _split(sentence: str) -> tuple[str, str, str]:
-    """A verdict's finding ends with its interval. What follows is advice."""
-    finding, stop, advice = sentence.rpartition("). ")
-    return (finding, stop.strip(), advice) if stop else (sentence, "", "")

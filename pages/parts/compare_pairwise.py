@@ -6,7 +6,7 @@ from parts.compare_cards import is_judging, start_judging, verdict_card
 from parts.compare_choices import View
 from parts.models import model_picker
 from parts.navigation import page_link, pager, run_link
-from parts.text import count, escape, format_cost, shorten, show_error, show_plain, show_text
+from parts.text import count, escape, format_cost, shorten, show_error, show_text
 from redraft.evals.compare_pairwise import (
     HeadToHead,
     JudgedPair,
@@ -33,7 +33,7 @@ def show_pairwise(view: View, variant: str) -> None:
     if result:
         verdict = result.comparison.verdict
         with verdict_card(verdict, result.sentence, result.basis, result.warnings):
-            show_plain(f"It was asked: {shorten(result.criterion, 400)}", muted=True)
+            st.caption(escape(f"It was asked: {shorten(result.criterion, 400)}"))
             st.caption(escape(pairwise_trust(result.version)))
             page_link("review", "Choose between answers yourself", eval=sides[1]["eval"])
         _show_pairs(result, key)
@@ -88,7 +88,7 @@ def _show_pairs(result: HeadToHead, key: str) -> None:
     chosen = st.pills(
         "Read the judge's reasons",
         [name for name, pairs in groups.items() if pairs],
-        format_func=lambda name: f"{escape(name)} {len(groups[name]):,}",
+        format_func=lambda name: f"{escape(name)} ({len(groups[name]):,})",
         key=f"{key}-group",
     )
     if chosen is None:
@@ -114,5 +114,5 @@ def _show_pair(pair: JudgedPair, names: tuple[str, str]) -> None:
             if reason != IDENTICAL:
                 outcome = picks[pick] if pick else "made no choice"
                 reason = f"With this one first, the judge {outcome}. {reason}"
-            show_plain(reason, muted=True)
+            st.caption(escape(reason))
             run_link(run.run_id)

@@ -9,7 +9,8 @@ from parts.compare_choices import View
 from parts.judge_trust import show_judge_trust
 from parts.navigation import empty_state, open_runs, pager, run_link
 from parts.run_view import show_rounds
-from parts.text import count, escape, shorten, show_plain
+from parts.text import count, escape, shorten
+from redraft import history
 from redraft.evals import reflection_charts as charts
 from redraft.evals.compare_tables import rounds_table
 from redraft.evals.compare_trust import reflection_trust
@@ -44,19 +45,27 @@ def show_reflection(view: View) -> None:
     variant = revising[0]
     if len(revising) > 1:
         variant = st.selectbox("Variant", revising, key=view.key("reflecting"), width=320)
-    reflection = view.study.reflection(view.measure, variant)
+    with history.read():
+        reflection = view.study.reflection(view.measure, variant)
+        _show_verdict(view, reflection)
+        if reflection.runs:
+            _show_flows(view, reflection)
+            _show_rounds_worth(view, reflection)
+            _show_critic(reflection)
+            _show_rivals(view, reflection)
 
-    verdict = reflection.comparison.verdict
-    basis = f"{variant}, graded by {', '.join(view.measure.scorer_names)}. {reflection.basis}"
-    with verdict_card(verdict, reflection.sentence, basis, reflection.warnings):
-        for note in reflection_trust(view.study, view.measure, variant):
+
+def _show_verdict(view: View, reflection: Reflection) -> None:
+    graders = ", ".join(view.measure.scorer_names)
+    with verdict_card(
+        reflection.comparison.verdict,
+        reflection.sentence,
+        f"{reflection.basis} Graded by {graders}, never by the critic.",
+        reflection.warnings,
+        lead=reflection.tally,
+    ):
+        for note in reflection_trust(view.study, view.measure, reflection.variant):
             show_judge_trust(note)
-    if not reflection.runs:
-        return
-    _show_flows(view, reflection)
-    _show_rounds_worth(view, reflection)
-    _show_critic(reflection)
-    _show_rivals(view, reflection)
 
 
 def _show_flows(view: View, reflection: Reflection) -> None:
@@ -75,7 +84,7 @@ def _show_flows(view: View, reflection: Reflection) -> None:
     chosen = st.pills(
         "Click a group to read its runs",
         list(labels),
-        format_func=lambda each: f"{labels[each]} {len(reflection.flows[each]):,}",
+        format_func=lambda each: f"{labels[each]} ({len(reflection.flows[each]):,})",
         key=key,
     )
     if chosen:
@@ -93,13 +102,13 @@ def _show_runs(run_ids: list[str], title: str, key: str) -> None:
     holder = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         offset = pager(len(run_ids), key=f"{key}-page", page_size=_PAGE_SIZE)
-        if st.button("List them in the log", key=f"{key}-log", type="tertiary"):
+        if st.button("List them in the log", key=f"{key}-log", icon=":material/list:"):
             open_runs(run_ids, title)
     for run in load_runs(run_ids[offset : offset + _PAGE_SIZE]):
-        with holder.container(border=True):
+        with holder.container(border=True, gap="xsmall"):
             st.markdown(f"**{escape(shorten(run.question, 400))}**")
             if run.case.expected:
-                show_plain(f"Expected: {shorten(run.case.expected, 400)}", muted=True)
+                st.caption(escape(f"Expected: {shorten(run.case.expected, 400)}"))
             show_rounds(run, key)
             run_link(run.run_id)
 
@@ -111,11 +120,11 @@ def _show_noise(view: View, reflection: Reflection, judge: EvalScorer) -> None:
         st.markdown(f"**How much of this is noise from {escape(judge.name)}?**")
         if is_judging(key, "answers"):
             return
-        if floor := noise_floor(side, judge, reflection):
+        if floor := noise_floor(side, view.measure, judge, reflection):
             st.markdown(escape(floor.sentence))
             st.caption(
-                "Noise swells both groups alike, so it doesn't move the net change. This is a "
-                "floor: a judge wavers more when an answer is reworded."
+                "Noise swells both groups alike, and the net change's interval allows for it. This "
+                "is a floor: a judge can waver more when an answer is reworded."
             )
         else:
             st.caption(
@@ -163,7 +172,7 @@ def _show_critic(reflection: Reflection) -> None:
         with column.container(gap="xsmall"):
             st.metric(title, "–" if mistake.rate is None else f"{mistake.rate:.0%}")
             st.caption(escape(sentence))
-            if mistake.run_ids and st.button("List these runs", key=title, type="tertiary"):
+            if mistake.run_ids and st.button("List these runs", key=title, icon=":material/list:"):
                 open_runs(mistake.run_ids, f"{title}: {reflection.variant}")
 
 
@@ -177,8 +186,12 @@ def _show_rivals(view: View, reflection: Reflection) -> None:
         )
         return
     findings = view.study.compare(view.measure, reflection.variant, others)
-    st.caption(f"Here {escape(reflection.variant)} is the baseline.")
+    st.caption(f"Each of the others is held against “{escape(reflection.variant)}”.")
     st.markdown("\n".join(f"- {escape(sentence)}" for sentence in rival_sentences(findings)))
     rivals = [findings.summaries[name] for name in others]
     if figure := charts.rivals_chart(reflection, rivals, view.colours):
-        chart(figure, "Quality at measured cost", "The line shows each limit on revisions.")
+        chart(
+            figure,
+            "Quality at measured cost",
+            "The line starts at the first draft and marks each limit on revisions.",
+        )

@@ -8,17 +8,18 @@ from parts.compare_pairwise import show_pairwise
 from parts.compare_verdicts import show_nothing_to_compare
 from parts.diff import show_diff
 from parts.navigation import pager, run_link
-from parts.text import count, escape, shorten, show_plain, show_text
+from parts.text import count, escape, shorten, show_text
+from redraft import history
 from redraft.evals.compare import disagreements, length_warning
 from redraft.evals.compare_examples import Answer, definition_changes, side_by_side
 
-_PAGE_SIZE = 5
+_PAGE_SIZE = 4
 _LONG_ANSWER, _ANSWER_HEIGHT = 900, 300
 
 
 def show_side_by_side(view: View) -> None:
     baseline = view.findings.baseline
-    names = [each.variant for each in view.findings.contrasts]
+    names = [each.variant for each in view.findings.ranked]
     if not names:
         show_nothing_to_compare()
         return
@@ -26,8 +27,9 @@ def show_side_by_side(view: View) -> None:
     if len(names) > 1:
         label = f"Hold {escape(baseline)} against"
         variant = st.selectbox(label, names, key=view.key("beside", baseline), width=320)
-    _show_changes(view, variant)
-    _show_disagreements(view, variant)
+    with history.read():
+        _show_changes(view, variant)
+        _show_disagreements(view, variant)
     if all(view.study.sides[name].has_answers for name in (baseline, variant)):
         show_pairwise(view, variant)
 
@@ -68,10 +70,10 @@ def _show_disagreements(view: View, variant: str) -> None:
             st.warning(escape(longer), icon=":material/straighten:")
 
     choices = {
-        "all": (f"All {len(differing):,}", differing),
-        "won": (f"{escape(variant)} won {result.wins:,}", differing[differing["gain"] > 0]),
+        "all": (f"All ({len(differing):,})", differing),
+        "won": (f"{escape(variant)} won ({result.wins:,})", differing[differing["gain"] > 0]),
         "lost": (
-            f"{escape(findings.baseline)} won {result.losses:,}",
+            f"{escape(findings.baseline)} won ({result.losses:,})",
             differing[differing["gain"] < 0],
         ),
     }
@@ -90,11 +92,11 @@ def _show_disagreements(view: View, variant: str) -> None:
     offset = pager(len(cases), key=f"{key}-{shown}", page_size=_PAGE_SIZE)
     page = cases.iloc[offset : offset + _PAGE_SIZE]
     for pair in side_by_side(findings, view.measure, variant, page):
-        with holder.container(border=True):
+        with holder.container(border=True, gap="xsmall"):
             case = pair[0].run.case
             st.markdown(f"**{escape(shorten(pair[0].run.question, 400))}**")
             if case.expected:
-                show_plain(f"Expected: {shorten(case.expected, 400)}", muted=True)
+                st.caption(escape(f"Expected: {shorten(case.expected, 400)}"))
             for column, answer in zip(st.columns(2, gap="medium"), pair, strict=True):
                 with column.container(gap="xsmall"):
                     _show_answer(answer)
@@ -109,6 +111,6 @@ def _show_answer(answer: Answer) -> None:
         tall = len(text) > _LONG_ANSWER
         with st.container(height=_ANSWER_HEIGHT if tall else "content", border=False):
             show_text(text)
-    for reason in answer.reasons:
-        show_plain(reason, muted=True)
+    if answer.reasons:
+        st.caption(escape("\n".join(answer.reasons)))
     run_link(answer.run.run_id)

@@ -7,11 +7,13 @@ from parts.compare_choices import View
 from parts.judge_trust import show_judge_trust
 from parts.navigation import empty_state, page_link
 from parts.text import escape
+from redraft import history
 from redraft.evals import compare_charts as charts
 from redraft.evals import compare_tables as tables
+from redraft.evals.calibration import JudgeNote
 from redraft.evals.compare import Contrast
 from redraft.evals.compare_breakdown import break_down
-from redraft.evals.compare_trust import verdict_trust
+from redraft.evals.compare_trust import trust_by_variant
 from redraft.history.compare import case_cells
 
 
@@ -19,14 +21,23 @@ def show_verdicts(view: View) -> None:
     findings = view.findings
     if not findings.contrasts:
         show_nothing_to_compare()
-    for contrast in findings.contrasts:
-        _show_verdict(view, contrast)
-    for note in findings.notes:
-        st.caption(escape(note))
-    if any(each.mean is not None for each in findings.summaries.values()):
-        _show_charts(view)
-        _show_breakdown(view)
-    _show_figures(view)
+    elif len(findings.contrasts) > 1:
+        st.header(escape(findings.headline), anchor=False)
+    with history.read():
+        own, shared = trust_by_variant(view.study, view.measure, findings)
+        for contrast in findings.ranked:
+            _show_verdict(view, contrast, own.get(contrast.variant, []))
+        if shared:
+            with st.container(border=True, gap="xsmall"):
+                st.markdown("**All of these verdicts rest on a judge**")
+                for note in shared:
+                    show_judge_trust(note)
+        for line in findings.notes:
+            st.caption(escape(line))
+        if any(each.mean is not None for each in findings.summaries.values()):
+            _show_charts(view)
+            _show_breakdown(view)
+        _show_figures(view)
 
 
 def show_nothing_to_compare() -> None:
@@ -38,18 +49,18 @@ def show_nothing_to_compare() -> None:
     )
 
 
-def _show_verdict(view: View, contrast: Contrast) -> None:
-    baseline = view.findings.baseline
+def _show_verdict(view: View, contrast: Contrast, trust: list[JudgeNote]) -> None:
     verdict = contrast.comparison.verdict
     with verdict_card(verdict, contrast.sentence, contrast.basis, contrast.warnings):
-        if not contrast.comparison.n:
-            return
-        for note in verdict_trust(view.study, view.measure, baseline, contrast):
+        for note in trust:
             show_judge_trust(note)
-        names = [view.study.reference(label) for label in (baseline, contrast.variant)]
-        if not all(each.imported for each in view.study.evals):
-            label = "Start an experiment on live traffic"
-            page_link("experiments", label, baseline=names[0], variant=names[1])
+        if contrast.comparison.n and not all(each.imported for each in view.study.evals):
+            page_link(
+                "experiments",
+                "Start an experiment",
+                baseline=view.study.reference(view.findings.baseline),
+                variant=view.study.reference(contrast.variant),
+            )
 
 
 def _show_charts(view: View) -> None:
@@ -75,18 +86,19 @@ def _show_charts(view: View) -> None:
 def _show_breakdown(view: View) -> None:
     findings = view.findings
     columns = view.study.columns(findings.baseline)
-    own = next(iter(columns.values()))[0] == "vars"
     name = st.selectbox(
         "**Break down by**",
         list(columns),
-        0 if own else None,
+        next((at for at, column in enumerate(columns.values()) if column.makes_groups), None),
         key=view.key("split"),
         placeholder="Choose a column of the suite",
         width=320,
     )
     if name is None:
         return
-    slices = break_down(findings, case_cells(view.study.sides[findings.baseline], columns[name]))
+    slices = break_down(
+        findings, case_cells(view.study.sides[findings.baseline], columns[name].path)
+    )
     if not slices:
         return
     clear = [
@@ -94,7 +106,11 @@ def _show_breakdown(view: View) -> None:
         for each in slices
         if each.comparison and each.comparison.verdict != "inconclusive"
     ]
-    found = "; ".join(clear) + "." if clear else "No group shows a clear difference."
+    found = (
+        f"Clear within a group: {'; '.join(clear)}"
+        if clear
+        else "No clear difference in any one group"
+    )
     chart(
         charts.breakdown_chart(slices, findings.metric, view.colours),
         escape(found) if findings.contrasts and len(clear) <= 3 else "By group",

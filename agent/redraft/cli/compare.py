@@ -10,6 +10,7 @@ from redraft.records import RedraftError
 
 if TYPE_CHECKING:
     from redraft.evals.compare import Findings
+    from redraft.evals.compare_study import Measure, Study
 
 app = typer.Typer()
 
@@ -88,6 +89,8 @@ def compare(
         print_json(findings.as_dict())
     else:
         _print_findings(findings)
+        if study and measure and measure.judges:
+            _print_trust(findings, study, measure)
     failures = [
         c for c in findings.contrasts if c.comparison.verdict == "worse" or not c.comparison.n
     ]
@@ -100,7 +103,7 @@ def compare(
 def _print_findings(findings: "Findings") -> None:
     from redraft.evals.compare_tables import comparison_table
 
-    for each in findings.contrasts:
+    for each in findings.ranked:
         show(each.sentence)
         for line in (each.basis, *(f"Warning: {warning}" for warning in each.warnings)):
             show(f"  {line}")
@@ -110,6 +113,16 @@ def _print_findings(findings: "Findings") -> None:
     print_table(*comparison_table(findings))
     for note in findings.notes:
         say(note)
+
+
+def _print_trust(findings: "Findings", study: "Study", measure: "Measure") -> None:
+    from redraft.evals.compare_trust import trust_by_variant
+
+    own, shared = trust_by_variant(study, measure, findings)
+    notes = [*shared, *(note for each in own.values() for note in each)]
+    show("")
+    for line in dict.fromkeys(line for note in notes for line in (note.trust, note.corrected)):
+        show(line)
 
 
 def _write(path: Path, html: str) -> None:

@@ -18,6 +18,12 @@ from redraft.tables.errors import listed, quoted
 
 MUCH_LONGER = 1.3
 FEWEST_EXTRA_WORDS = 10
+_OUTCOMES = {
+    "better": ("is better", "are better"),
+    "worse": ("is worse", "are worse"),
+    "inconclusive": ("shows no clear difference", "show no clear difference"),
+    "none": ("can't be compared", "can't be compared"),
+}
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,33 @@ class Findings:
     notes: list[str]
     results: pd.DataFrame = field(repr=False, compare=False)
 
+    @property
+    def ranked(self) -> list[Contrast]:
+        """The better variants, best first, then the worse ones, and then the rest."""
+
+        def place(each: Contrast) -> tuple[int, float]:
+            result = each.comparison
+            clear = result.verdict != "inconclusive"
+            order = ("better", "worse", "inconclusive").index(result.verdict) + (not result.n)
+            return order, -abs(result.diff or 0) if clear else 0
+
+        return sorted(self.contrasts, key=place)
+
+    @property
+    def headline(self) -> str:
+        """Every verdict in one sentence."""
+        if len(self.contrasts) < 2:
+            return "".join(each.sentence for each in self.contrasts)
+        groups: dict[str, list[str]] = {}
+        for each in self.ranked:
+            outcome = each.comparison.verdict if each.comparison.n else "none"
+            groups.setdefault(outcome, []).append(each.variant)
+        parts = [
+            f"{_joined(names)} {_OUTCOMES[outcome][len(names) > 1]}"
+            for outcome, names in groups.items()
+        ]
+        return f"Against {self.baseline}, {'; '.join(parts)}."
+
     def contrast(self, variant: str) -> Contrast:
         for each in self.contrasts:
             if each.variant == variant:
@@ -173,7 +206,9 @@ def compare_results(
 
 def require_variant(name: str, known: Sequence[str]) -> None:
     if name not in known:
-        raise RedraftError(f"There is no variant called {quoted(name)}. There is {listed(known)}.")
+        raise RedraftError(
+            f"There is no variant called {quoted(name)}. The variants are {listed(known)}."
+        )
 
 
 def disagreements(findings: Findings, variant: str) -> pd.DataFrame:
@@ -208,6 +243,12 @@ def known_mean(runs: pd.DataFrame, column: str) -> float | None:
     if column not in runs or runs.empty or runs[column].isna().any():
         return None
     return float(runs[column].mean())
+
+
+def _joined(names: list[str]) -> str:
+    if len(names) > 4:
+        names = [*names[:3], f"{len(names) - 3} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _summarise(name: str, runs: pd.DataFrame, metric: Metric) -> Summary:

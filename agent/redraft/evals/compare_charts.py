@@ -245,8 +245,8 @@ def breakdown_chart(slices: Sequence[Slice], metric: Metric, colours: Colours) -
             error_x=error_bars(means, [e.interval for e in own], translucent(colours[name], 0.55))
             | {"width": 0},
             hovertext=[
-                f"{label(name)}, {label(each.group, 60)}: "
-                f"{chart_label(format_value(each.mean, metric.unit))} on {count(each.cases, 'case')}"
+                f"{label(name)}, {label(each.group, 60)} ({count(each.cases, 'case')}): "
+                + chart_label(format_value(each.mean, metric.unit))
                 for each in own
             ],
             hovertemplate=_HOVER,

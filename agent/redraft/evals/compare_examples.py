@@ -61,10 +61,10 @@ def side_by_side(
 
 
 def reasons(run: Run, round: int | None, measure: Measure) -> list[str]:
-    """What the measure's scorers said of one round, failures first."""
+    """What the measure's scorers said of one round."""
     versions = {(scorer.name, scorer.version): scorer for scorer in measure.scorers}
     lines = []
-    for score in sorted(run.scores, key=lambda score: score.passed is not False):
+    for score in run.scores:
         scorer = versions.get((score.scorer, score.scorer_version))
         if scorer is None or score.round != round:
             continue

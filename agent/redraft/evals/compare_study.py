@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -37,6 +37,13 @@ class Measure:
     @property
     def scorer_names(self) -> list[str]:
         return [scorer.name for scorer in self.scorers]
+
+
+class Column(NamedTuple):
+    """Where a column is in a case, and whether it has few enough values to be worth showing."""
+
+    path: list[str]
+    makes_groups: bool
 
 
 COST = Measure(Metric("Cost", "dollars", lower_is_better=True), "cost")
@@ -92,7 +99,7 @@ class Study:
             return built_in
         names = [*dict.fromkeys(name for each in graded for name in each.scorer_names)]
         raise RedraftError(
-            f"There is no scorer called {quoted(scorer)}. There is "
+            f"There is no scorer called {quoted(scorer)}. Choose from "
             f"{listed([*names, 'cost', 'latency'])}."
         )
 
@@ -122,12 +129,14 @@ class Study:
         errors = runs["case"][runs["error"]]
         return analyse_reflection(label, rounds, spending, errors, measure.metric)
 
-    def columns(self, label: str) -> dict[str, list[str]]:
-        """The suite's columns that results can be split by, each with its path in a case."""
-        own = {name: ["vars", name] for name in stored.case_columns(self.sides[label])}
+    def columns(self, label: str) -> dict[str, Column]:
+        """The suite's columns that results can be split by."""
+        own = stored.case_columns(self.sides[label])
         fields = {"Expected answer": "expected", "Instructions": "instructions"}
         fields |= {"Context": "context", "Question": "input"}
-        return own | {name: [field] for name, field in fields.items() if name not in own}
+        return {name: Column(["vars", name], groups) for name, groups in own.items()} | {
+            name: Column([field], False) for name, field in fields.items() if name not in own
+        }
 
     def _notes(self, results: pd.DataFrame) -> list[str]:
         notes = [

@@ -1,4 +1,4 @@
-"""A comparison's figures as rows of text, and its method in words, for every place that shows it."""
+"""A comparison's figures as rows of text, and its method in words."""
 
 from collections.abc import Sequence
 
@@ -33,9 +33,12 @@ def comparison_table(findings: Findings) -> TextTable:
     unit = findings.metric.unit
     columns = ["Variant", "Paired cases", _difference_title(unit), "95% interval"]
     rows = [
-        [each.variant, f"{each.comparison.n:,}", *_difference(each.comparison, unit)]
-        + [format_p(each.comparison.p_value), format_p(each.comparison.p_adjusted)]
-        + [VERDICT_LABELS[each.comparison.verdict]]
+        [
+            each.variant,
+            *_difference(each.comparison, unit),
+            *map(format_p, (each.comparison.p_value, each.comparison.p_adjusted)),
+            VERDICT_LABELS[each.comparison.verdict],
+        ]
         for each in findings.contrasts
     ]
     return [*columns, "p", "Adjusted p", "Verdict"], rows
@@ -56,15 +59,26 @@ def variant_table(findings: Findings) -> TextTable:
 def cost_table(study: Study, findings: Findings) -> TextTable:
     with history.read():
         totals = {name: side_costs(study.sides[name]) for name in findings.summaries}
-    rows = []
-    for name, total in totals.items():
-        both = None
-        if total["answers"] is not None and total["judges"] is not None:
-            both = total["answers"] + total["judges"]
-        each = findings.summaries[name].cost
-        costs = (total["answers"], total["judges"], both, total["spent"])
-        a_run = "unknown" if each is None else format_value(each, "dollars")
-        rows.append([name, a_run, *map(format_cost, costs)])
+
+    def add(amounts: Sequence[float | None]) -> float | None:
+        return None if None in amounts else sum(amount or 0 for amount in amounts)
+
+    amounts = {
+        name: [
+            each["answers"],
+            each["judges"],
+            add([each["answers"], each["judges"]]),
+            each["spent"],
+        ]
+        for name, each in totals.items()
+    }
+    rows = [
+        [name, _dollars(findings.summaries[name].cost), *map(format_cost, own)]
+        for name, own in amounts.items()
+    ]
+    if len(rows) > 1:
+        sums = map(add, zip(*amounts.values(), strict=True))
+        rows.append(["All variants", "", *map(format_cost, sums)])
     return ["Variant", "Cost a run", "All answers", "Judges", "Total", "Spend"], rows
 
 
@@ -76,8 +90,12 @@ COST_NOTE = (
 
 def breakdown_table(slices: Sequence[Slice], unit: Unit) -> TextTable:
     rows = [
-        [each.group, each.variant, f"{each.comparison.n:,}", *_difference(each.comparison, unit)]
-        + [VERDICT_LABELS[each.comparison.verdict]]
+        [
+            each.group,
+            each.variant,
+            *_difference(each.comparison, unit),
+            VERDICT_LABELS[each.comparison.verdict],
+        ]
         for each in slices
         if each.comparison
     ]
@@ -90,7 +108,7 @@ def rounds_table(reflection: Reflection) -> TextTable:
     rows = [
         [str(step.revisions), f"{step.runs_reaching:,}"]
         + [format_value(mean, unit) for mean in (step.mean, step.delivered_mean)]
-        + ["unknown" if step.cost is None else format_value(step.cost, "dollars")]
+        + [_dollars(step.cost)]
         for step in reflection.curve.steps
     ]
     columns = ["Revisions", "Runs that got this far", "That round's answer"]
@@ -120,7 +138,13 @@ def _difference_title(unit: Unit) -> str:
 
 
 def _difference(result: Comparison, unit: Unit) -> list[str]:
-    return [format_diff(result.diff, unit), format_interval(result.ci_low, result.ci_high, unit)]
+    interval = format_interval(result.ci_low, result.ci_high, unit)
+    return [f"{result.n:,}", format_diff(result.diff, unit), interval]
+
+
+def _dollars(a_run: float | None) -> str:
+    """A run can cost a small fraction of a cent, and the comparison needs those digits."""
+    return "unknown" if a_run is None else format_value(a_run, "dollars")
 
 
 def _range(interval: Interval | None, unit: Unit) -> str:

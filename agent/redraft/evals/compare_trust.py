@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from redraft.evals.calibration import Arm, JudgeNote, judge_note
-from redraft.evals.compare import Contrast
+from redraft.evals.compare import Contrast, Findings
 from redraft.evals.compare_study import Measure, Study
 from redraft.evals.review_choices import agreement_with_pairwise
 from redraft.history.calibration import choices_by_people
@@ -34,13 +34,27 @@ def verdict_trust(
     ]
 
 
+def trust_by_variant(
+    study: Study, measure: Measure, findings: Findings
+) -> tuple[dict[str, list[JudgeNote]], list[JudgeNote]]:
+    """Each verdict's own notes, and those that all verdicts share and so need saying only once."""
+    notes = {
+        each.variant: verdict_trust(study, measure, findings.baseline, each)
+        for each in findings.contrasts
+        if each.comparison.n
+    }
+    first, *rest = notes.values() or [[]]
+    shared = [note for note in first if rest and all(note in others for others in rest)]
+    return {name: [n for n in own if n not in shared] for name, own in notes.items()}, shared
+
+
 def reflection_trust(study: Study, measure: Measure, label: str) -> list[JudgeNote]:
     """Labels are drawn from delivered answers, so they can't correct the gap to first drafts."""
     side = study.sides[label]
     arm = Arm(side.eval_id, side.variant)
     why = "This change is as the judge saw it: people's labels correct only delivered answers."
     return [
-        replace(judge_note(judge.name, judge.version, arm, arm), corrected=why, difference=None)
+        replace(judge_note(judge.name, judge.version, arm, arm, metric=None), corrected=why)
         for judge in measure.judges
     ]
 

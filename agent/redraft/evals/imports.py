@@ -58,12 +58,13 @@ def import_results(
         for each in results.scorers
     }
     variants = {each: Variant(name=each, strategy="direct") for each in results.variants}
+    priced = any(answer.cost is not None for run in results.runs for answer in run.answers)
 
     def runs() -> Iterator[Run]:
         for done, each in enumerate(results.runs):
             if done % _PROGRESS_EVERY == 0:
                 on_progress(done / len(results.runs))
-            yield _as_run(each, variants[each.variant], metrics)
+            yield _as_run(each, variants[each.variant], metrics, priced)
 
     return save_imported_eval(name.strip(), runs())
 
@@ -122,14 +123,13 @@ def _every_score(results: SheetResults, scorer: str) -> pd.Series:
     return pd.Series([a.scores.get(scorer) for run in finished for a in run.answers], dtype=float)
 
 
-def _as_run(given: SheetRun, variant: Variant, metrics: dict[str, Metric]) -> Run:
+def _as_run(given: SheetRun, variant: Variant, metrics: dict[str, Metric], priced: bool) -> Run:
     run = Run(source="import", case=given.case, variant=variant, repeat=given.repeat)
     times = [answer.seconds for answer in given.answers]
     run.seconds = None if None in times else sum(each or 0 for each in times)
     if given.error:
         run.stop_reason, run.stop_detail = "error", given.error
         return run
-    priced = any(answer.cost is not None for answer in given.answers)
     for at, answer in enumerate(given.answers):
         kind = {"kind": "revision", "parent": at - 1} if at else {}
         same = next((r.round for r in run.rounds if answer.text and r.answer == answer.text), None)

@@ -1,11 +1,10 @@
 """Which column of a sheet of results holds what."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 
-from redraft.tables import Table, TableError
+from redraft.tables import Row, Table, TableError, column_key
 from redraft.tables.fields import FIELD_NAMES
 from redraft.tables.numbers import read_number
 
@@ -82,8 +81,10 @@ def guess_layout(table: Table, wide: bool | None = None) -> Layout:
     names = _NAMES if wide else _NAMES | _LONG_NAMES
     layout = Layout(wide, **{role: table.find(*each) for role, each in names.items()})  # type: ignore[arg-type]
     sample = list(islice(table, _SAMPLE_ROWS))
+    layout = _settle_case(layout, sample)
     free = {c: [row[c] for row in sample] for c in table.columns if c not in layout.columns}
-    numeric = [column for column, cells in free.items() if _mostly_numbers(cells)]
+    ids = table.matching(*_NAMES["case"])
+    numeric = [c for c, cells in free.items() if c not in ids and _mostly_numbers(cells)]
     layout = _wide(layout, free, numeric) if wide else _long(layout, table, numeric)
 
     key = layout.case or layout.question
@@ -140,10 +141,32 @@ def _is_number(cell: str) -> bool:
     return True
 
 
+def _settle_case(layout: Layout, sample: list[Row]) -> Layout:
+    """Some names mislead: an "id" may number the rows, and a "prompt" be each variant's own."""
+    if layout.wide or not layout.case:
+        return layout
+    cases = [row[layout.case] for row in sample]
+    if layout.question and layout.variant and column_key(layout.case) == "id":
+        pairs = {(row[layout.question], row[layout.variant]) for row in sample}
+        if len(set(cases)) == len(cases) and len({each for each, _ in pairs}) < len(pairs):
+            return replace(layout, case=None)
+    for role, names in (("question", ("prompt", "prompts")), ("context", ("context",))):
+        column = getattr(layout, role)
+        if (
+            column
+            and column_key(column) in names
+            and not _steady(cases, [r[column] for r in sample])
+        ):
+            layout = replace(layout, **{role: None})  # type: ignore[arg-type]
+    return layout
+
+
+def _steady(cases: list[str], cells: list[str]) -> bool:
+    """Whether no case has two different values."""
+    given = {(case, cell) for case, cell in zip(cases, cells, strict=True) if cell}
+    return len(given) == len({case for case, _ in given})
+
+
 def _describes_cases(cases: list[str], cells: list[str]) -> bool:
     """Whether a column sorts the cases into a few groups."""
-    by_case = defaultdict(set)
-    for case, cell in zip(cases, cells, strict=True):
-        by_case[case].add(cell)
-    steady = all(len(each) == 1 for each in by_case.values())
-    return steady and 1 < len(set(cells)) <= min(_MOST_GROUPS, len(by_case) - 1)
+    return _steady(cases, cells) and 1 < len(set(cells)) <= min(_MOST_GROUPS, len(set(cases)) - 1)

@@ -83,21 +83,32 @@ class Reflection:
                 "Reflection changed nothing: the first draft was delivered every time, in "
                 f"{count(self.runs, 'run')}."
             )
-        lead = {"better": "Reflection helped: ", "worse": "Reflection made answers worse: "}
-        return lead.get(self.comparison.verdict, "") + sentence
+        lead = {"better": "Reflection helped. T", "worse": "Reflection made answers worse. T"}
+        if self.comparison.verdict in lead:
+            return lead[self.comparison.verdict] + sentence[1:]
+        return sentence
+
+    @property
+    def tally(self) -> str:
+        """What the net change hides."""
+        if not self.revised:
+            return ""
+        up, down = ("fixed", "broke") if self.has_pass_mark else ("improved", "worsened")
+        return (
+            f"Of {count(self.runs, 'first draft')}, reflection changed {len(self.revised):,}: it "
+            f"{up} {len(self.flows['fixed']):,} and {down} {len(self.flows['broken']):,}."
+        )
 
     @property
     def basis(self) -> str:
         result, unit = self.comparison, self.findings.metric.unit
         if not result.n:
             return self.left_out
-        up, down = ("fixed", "broke") if self.has_pass_mark else ("improved", "worsened")
+        before, after = (format_value(m, unit) for m in (result.baseline_mean, result.variant_mean))
+        repeats = " Repeats are averaged within a case." if self.runs > result.n else ""
         return (
-            f"On {count(result.n, 'case')}: first draft "
-            f"{format_value(result.baseline_mean, unit)}, "
-            f"delivered {format_value(result.variant_mean, unit)}. Of {count(self.runs, 'run')}, "
-            f"it revised {len(self.revised):,}, {up} {len(self.flows['fixed']):,} and {down} "
-            f"{len(self.flows['broken']):,}. {self.left_out}"
+            f"{self.variant}, on {count(result.n, 'case')}: first draft {before}, delivered "
+            f"{after}.{repeats} {self.left_out}"
         ).strip()
 
     @property
@@ -181,16 +192,18 @@ def cost_sentence(reflection: Reflection) -> str:
 
 def rival_sentences(findings: Findings) -> list[str]:
     """Each rival against the reflecting variant, which is the baseline, and what it costs."""
+
+    def share(part: float, whole: float) -> str:
+        return f"{part / whole:.1f} times" if part >= whole else f"{part / whole:.0%}"
+
     own, sentences = findings.summaries[findings.baseline], []
-    for contrast in findings.contrasts:
+    for contrast in findings.ranked:
         rival, price = findings.summaries[contrast.variant], "Their costs can't be compared."
         if own.cost and rival.cost is not None:
             amounts = " against ".join(format_value(each.cost, "dollars") for each in (rival, own))
-            price = (
-                f"It costs {rival.cost / own.cost:.0%} of what {own.name} does: {amounts} a run."
-            )
+            price = f"It costs {share(rival.cost, own.cost)} as much: {amounts} a run."
         elif own.tokens and rival.tokens is not None:
-            price = f"It uses {rival.tokens / own.tokens:.0%} of the tokens that {own.name} does."
+            price = f"It uses {share(rival.tokens, own.tokens)} as many tokens."
         sentences.append(" ".join([contrast.sentence, price, *contrast.warnings]))
     return sentences
 

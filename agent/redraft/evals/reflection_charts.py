@@ -153,7 +153,7 @@ def rivals_chart(
         x=[axis.of(step) for step in steps],
         y=[step.delivered_mean for step in steps],
         mode="lines+markers+text",
-        text=[str(step.revisions or "Draft") for step in steps],
+        text=[str(step.revisions or "") for step in steps],
         textposition="top center",
         line={"color": colours[reflection.variant], "width": 2.5},
         marker={"size": 9},

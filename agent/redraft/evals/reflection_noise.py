@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from redraft import history
 from redraft.evals.compare_judging import OnProgress, judge_each
+from redraft.evals.compare_study import Measure
 from redraft.evals.reflection import Reflection
 from redraft.evals.scoring import score_run
 from redraft.history.compare import EvalScorer, Side, load_rejudgements, rejudgement_rows
@@ -18,7 +19,7 @@ SAMPLE = 50
 
 @dataclass(frozen=True)
 class NoiseFloor:
-    """Of `judged` answers seen twice, `flips` crossed the pass mark.
+    """Of `judged` answers seen twice, `flips` went from pass to fail or back.
 
     Only a run that was `revised` can look fixed or broken, as one text is never judged twice.
     """
@@ -45,7 +46,7 @@ class NoiseFloor:
         low, high = self.interval
         lost = f" {count(self.unreadable, 'reply', 'replies')} could not be used."
         return (
-            f"Shown {count(self.judged, 'answer')} again, {self.judge} changed its mind between "
+            f"Shown {count(self.judged, 'answer')} again, {self.judge} turned the result between "
             f"pass and fail on {self.flips:,} ({self.flips / self.judged:.0%}, 95% interval "
             f"{low:.0%} to {high:.0%}). That alone would make about {self.each_way:,.0f} of "
             f"{count(self.revised, 'revised run')} look fixed and as many look broken, or up to "
@@ -53,19 +54,22 @@ class NoiseFloor:
         )
 
 
-def noise_floor(side: Side, judge: EvalScorer, reflection: Reflection) -> NoiseFloor | None:
+def noise_floor(
+    side: Side, measure: Measure, judge: EvalScorer, reflection: Reflection
+) -> NoiseFloor | None:
     """None until a sample has been judged again."""
-    rows = load_rejudgements(side, judge)
+    others = [name for name in measure.scorer_names if name != judge.name]
+    rows = load_rejudgements(side, judge, others)
     if not rows:
         return None
     read = [row for row in rows if None not in (row["passed"], row["first_passed"])]
-    flips = sum(row["passed"] != row["first_passed"] for row in read)
+    flips = sum(row["passed"] != row["first_passed"] and not row["failed_anyway"] for row in read)
     return NoiseFloor(judge.name, len(read), flips, len(rows) - len(read), len(reflection.revised))
 
 
 def next_sample(side: Side, judge: EvalScorer, reflection: Reflection) -> list[str]:
     """Revised runs that have had no second look, picked by a hash and so not by their scores."""
-    done = {row["run_id"] for row in load_rejudgements(side, judge) if row["value"] is not None}
+    done = {row["run_id"] for row in load_rejudgements(side, judge) if row["passed"] is not None}
     return sorted(set(reflection.revised) - done, key=fingerprint)[:SAMPLE]
 
 

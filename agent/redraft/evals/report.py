@@ -50,7 +50,8 @@ class Report:
         import plotly.graph_objects as go
 
         styled = apply_house_style(go.Figure(figure))
-        styled.update_layout(template="plotly_white", font_family="system-ui, sans-serif")
+        font = {"family": "system-ui, sans-serif", "size": 11, "color": "#3d4457"}
+        styled.update_layout(template="plotly_white", font=font)
         height = styled.layout.height
         self._add("chart", spec=styled.to_json(), height=height, title=title, caption=caption)
 

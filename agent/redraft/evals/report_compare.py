@@ -8,11 +8,11 @@ from redraft.evals import compare_tables as tables
 from redraft.evals import reflection_charts
 from redraft.evals.calibration import JudgeNote
 from redraft.evals.compare import Findings, disagreements
-from redraft.evals.compare_breakdown import MOST_GROUPS, break_down
+from redraft.evals.compare_breakdown import break_down
 from redraft.evals.compare_examples import definition_changes, reasons, side_by_side
 from redraft.evals.compare_pairwise import head_to_heads
 from redraft.evals.compare_study import Measure, Study
-from redraft.evals.compare_trust import pairwise_trust, reflection_trust, verdict_trust
+from redraft.evals.compare_trust import pairwise_trust, reflection_trust, trust_by_variant
 from redraft.evals.reflection import Reflection, cost_sentence, critic_sentences, flow_labels
 from redraft.evals.reflection_noise import noise_floor
 from redraft.evals.report import Report, Tone
@@ -43,9 +43,7 @@ def comparison_report(
         with history.read():
             _add_study(report, findings, study, measure, colours, split_by)
     else:
-        for each in findings.contrasts:
-            tone = TONES[each.comparison.verdict]
-            report.callout(each.sentence, tone, [each.basis, *each.warnings])
+        _add_verdicts(report, findings, {})
         _add_evidence(report, findings, colours)
     report.heading("Method")
     report.paragraph(tables.method_paragraph(findings))
@@ -84,11 +82,12 @@ def _add_study(
     reflections = [study.reflection(measure, name) for name in revising if measure.scorers]
     if findings.contrasts:
         report.heading("Which variant is better?")
-    for each in findings.contrasts:
-        trust = _trust_lines(verdict_trust(study, measure, findings.baseline, each))
-        tone = TONES[each.comparison.verdict]
-        report.callout(each.sentence, tone, [each.basis, *each.warnings, *trust])
+    own, shared = trust_by_variant(study, measure, findings)
+    _add_verdicts(report, findings, own)
+    for line in _trust_lines(shared):
+        report.paragraph(f"These verdicts rest on a judge. {line}", muted=True)
     for result in head_to_heads(study, findings).values():
+        report.heading(f"Head to head: {result.baseline} and {result.variant}", level=3)
         details = [result.basis, *result.warnings, pairwise_trust(result.version)]
         details.append(f"It was asked: {shorten(result.criterion, 400)}")
         report.callout(result.sentence, TONES[result.comparison.verdict], details)
@@ -96,10 +95,11 @@ def _add_study(
         report.heading("Did reflection help?")
     for reflection in reflections:
         trust = _trust_lines(reflection_trust(study, measure, reflection.variant))
+        report.heading(reflection.variant, level=3)
         report.callout(
-            f"{reflection.variant}. {reflection.sentence}",
+            reflection.sentence,
             TONES[reflection.comparison.verdict],
-            [reflection.basis, *reflection.warnings, *trust],
+            [f"{reflection.tally} {reflection.basis}", *reflection.warnings, *trust],
         )
 
     _add_evidence(report, findings, colours)
@@ -112,6 +112,14 @@ def _add_study(
             _add_reflection(report, reflection, findings, study, measure, colours)
     for each in findings.contrasts:
         _add_examples(report, findings, study, measure, each.variant)
+
+
+def _add_verdicts(report: Report, findings: Findings, trust: dict[str, list[JudgeNote]]) -> None:
+    if len(findings.contrasts) > 1:
+        report.paragraph(findings.headline)
+    for each in findings.ranked:
+        details = [each.basis, *each.warnings, *_trust_lines(trust.get(each.variant, []))]
+        report.callout(each.sentence, TONES[each.comparison.verdict], details)
 
 
 def _trust_lines(notes: Sequence[JudgeNote]) -> list[str]:
@@ -135,12 +143,15 @@ def _add_evidence(report: Report, findings: Findings, colours: charts.Colours) -
 def _add_breakdown(
     report: Report, findings: Findings, study: Study, colours: charts.Colours, split_by: str | None
 ) -> None:
-    """By the column asked for, or else by the suite's first if that makes only a few groups."""
+    """By the column asked for, or else by the suite's first that makes a few groups."""
     columns = study.columns(findings.baseline)
-    name = split_by if split_by in columns else next(iter(columns))
-    cells = case_cells(study.sides[findings.baseline], columns[name])
-    few = columns[name][0] == "vars" and cells.nunique() <= min(MOST_GROUPS, len(cells) // 2)
-    if (name == split_by or few) and (slices := break_down(findings, cells)):
+    usual = next((name for name, column in columns.items() if column.makes_groups), None)
+    name = split_by if split_by in columns else usual
+    if name is None:
+        return
+    if slices := break_down(
+        findings, case_cells(study.sides[findings.baseline], columns[name].path)
+    ):
         caption = "Groups are small, so take a gap in one as a lead to check, not as a finding."
         report.chart(
             charts.breakdown_chart(slices, findings.metric, colours), f"By {name}", caption
@@ -156,10 +167,10 @@ def _add_reflection(
     colours: charts.Colours,
 ) -> None:
     name, colour = reflection.variant, colours[reflection.variant]
-    report.heading(f"What reflection did in {name}")
+    report.heading(f"What reflection did in “{name}”")
     report.chart(reflection_charts.flow_chart(reflection), "From first draft to delivered answer")
     for judge in measure.judges if reflection.revised else ():
-        floor = noise_floor(study.sides[name], judge, reflection)
+        floor = noise_floor(study.sides[name], measure, judge, reflection)
         unknown = f"The noise of {judge.name} was not measured, and may explain some of these."
         report.paragraph(floor.sentence if floor else unknown)
     report.paragraph(" ".join([cost_sentence(reflection), *critic_sentences(reflection)]))

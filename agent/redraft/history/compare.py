@@ -230,22 +230,24 @@ def side_costs(side: Side) -> Row:
         )[0]
 
 
-def case_columns(side: Side) -> list[str]:
-    """The suite's further columns that have more than one value, fewest values first."""
+def case_columns(side: Side) -> dict[str, bool]:
+    """The suite's further columns that vary, fewest values first, and whether each makes groups."""
     with read() as db:
-        return db.column(
+        rows = db.rows(
             """
             WITH cases AS (
                 SELECT CAST(case_definition -> 'vars' AS MAP(VARCHAR, VARCHAR)) AS vars
                 FROM store.run_starts WHERE eval_id = $eval AND variant = $variant AND repeat = 0
+            ), columns AS (
+                SELECT cell.key AS name, count(DISTINCT hash(cell.value)) AS kinds, count(*) AS n
+                FROM (SELECT unnest(map_entries(vars)) AS cell FROM cases) GROUP BY name
             )
-            SELECT cell.key FROM (SELECT unnest(map_entries(vars)) AS cell FROM cases)
-            GROUP BY cell.key
-            HAVING count(DISTINCT hash(cell.value)) > 1 OR count(*) < (SELECT count(*) FROM cases)
-            ORDER BY count(DISTINCT hash(cell.value)), cell.key
+            SELECT name, kinds <= least(n / 2, 50) AS groups FROM columns
+            WHERE kinds > 1 OR n < (SELECT count(*) FROM cases) ORDER BY kinds, name
             """,
             side.where,
         )
+    return {row["name"]: row["groups"] for row in rows}
 
 
 def case_cells(side: Side, path: Sequence[str]) -> "pd.Series":
@@ -269,18 +271,22 @@ def rejudgement_rows(run_id: str, scores: Sequence[Score]) -> Rows:
     return {"rejudgements": [score.model_dump(include=kept) | where for score in scores]}
 
 
-def load_rejudgements(side: Side, scorer: EvalScorer) -> list[Row]:
-    """Each second look, with the `first_value` and `first_passed` of the first."""
+def load_rejudgements(side: Side, judge: EvalScorer, others: Sequence[str] = ()) -> list[Row]:
+    """Each second look beside the first. `failed_anyway` says that one of `others` failed it."""
     with read() as db:
         return db.rows(
             f"""
-            WITH {_RUNS}
-            SELECT j.run_id, j.value, j.passed, s.value AS first_value, s.passed AS first_passed
-            FROM store.rejudgements j SEMI JOIN runs USING (run_id)
-            JOIN store.scores s USING (run_id, round, scorer, scorer_version)
-            WHERE j.scorer = $scorer AND j.scorer_version = $version
+            WITH {_RUNS}, answers AS (
+                SELECT j.*, r.scopes FROM store.rejudgements j JOIN runs r USING (run_id)
+                WHERE j.scorer = $judge AND j.scorer_version = $version
+            ), {_GRADES}
+            SELECT
+                a.run_id, a.passed, s.passed AS first_passed,
+                coalesce(g.passed = 0, false) AS failed_anyway
+            FROM answers a JOIN store.scores s USING (run_id, round, scorer, scorer_version)
+            LEFT JOIN grades g USING (run_id, round)
             """,
-            side.where | {"scorer": scorer.name, "version": scorer.version},
+            side.where | {"judge": judge.name, "version": judge.version, "scorers": list(others)},
         )
 
 

@@ -1,0 +1,151 @@
+"""Comparing a plain table of results."""
+
+import pandas as pd
+import pytest
+
+from redraft.evals.compare import Metric, compare_results, disagreements
+from redraft.evals.compare_breakdown import break_down, group_cells
+from redraft.evals.compare_charts import distribution_chart, quality_cost_chart
+from redraft.records import RedraftError
+
+RATE = Metric("passed", "rate", scale=(0, 1))
+COLOURS = {"A": "#111111", "B": "#222222"}
+
+
+def table(**variants):
+    """Each case is a score, None, "error", or a list of those for its repeats."""
+    rows = [
+        {"variant": name, "case": f"c{case}", "error": each == "error", "value": each}
+        for name, cases in variants.items()
+        for case, repeats in enumerate(cases)
+        for each in (repeats if isinstance(repeats, list) else [repeats])
+    ]
+    frame = pd.DataFrame(rows)
+    return frame.assign(value=pd.to_numeric(frame["value"], errors="coerce"))
+
+
+def only(results, metric=RATE):
+    return compare_results(results, metric, "A").contrasts[0]
+
+
+def test_repeats_never_count_as_more_cases():
+    result = only(table(A=[[0] * 50] * 4, B=[[1] * 50] * 4)).comparison
+    assert (result.n, result.method, result.verdict) == (4, "mcnemar", "inconclusive")
+
+
+def test_cases_weigh_the_same_however_many_repeats_they_have():
+    result = only(table(A=[0, 0], B=[[1] * 9, [0, 1]])).comparison
+    assert (result.diff, result.method) == (0.75, "t")
+
+
+def test_errors_and_unscored_are_counted_and_never_scored():
+    results = table(A=[1, 1, 1, 1, [1, None]], B=[1, "error", None, None, ["error", 1]])
+    results.loc[results["error"], "value"] = 0
+    findings = compare_results(results, RATE, "A")
+    b = findings.summaries["B"]
+    assert (b.errors, b.unscored, b.lost_repeats, b.mean) == (1, 2, 1, 1)
+    assert findings.contrasts[0].comparison.n == 2
+    assert (
+        "Left out of B: 1 case with an error, 2 cases unscored, 1 repeat with no score. "
+        "Left out of A: 1 repeat with no score."
+    ) in findings.contrasts[0].basis
+
+
+@pytest.mark.parametrize(
+    ("wins", "missing", "verdict", "could_become"),
+    [
+        (30, 2, "better", []),
+        (7, 2, "better", ["inconclusive"]),
+        (7, 30, "better", ["worse"]),
+        (0, 8, "inconclusive", ["worse"]),
+        (0, 3, "inconclusive", []),
+    ],
+)
+def test_whether_missing_scores_could_change_the_verdict(wins, missing, verdict, could_become):
+    contrast = only(
+        table(A=[0] * wins + [1] * (40 + missing), B=[1] * (wins + 40) + ["error"] * missing)
+    )
+    assert (contrast.comparison.verdict, contrast.could_become) == (verdict, could_become)
+    assert any("could change" in each for each in contrast.warnings) == bool(could_become)
+
+
+def test_lost_repeats_count_towards_that_bound():
+    assert only(table(A=[[1, 0]] * 20, B=[[1, "error", "error"]] * 20)).could_become == ["worse"]
+
+
+def test_no_overlap_is_explained():
+    results = table(A=[1, 0], B=[1, 0])
+    results.loc[results["variant"] == "B", "case"] += "x"
+    contrast = only(results)
+    assert contrast.sentence == "No comparison: B and A have no scored case in common."
+    assert (contrast.unpaired, contrast.comparison.diff) == (4, None)
+
+
+def test_the_headline_and_holm_cover_all_variants():
+    base = [0] * 12 + [1] * 12
+    findings = compare_results(
+        table(A=base, same=base, down=[0] * 24, up=[1] * 24, gone=["error"] * 24), RATE, "A"
+    )
+    assert findings.headline == (
+        "Against A, up is better; down is worse; same shows no clear difference; "
+        "gone can't be compared."
+    )
+    up = findings.contrast("up").comparison
+    assert up.p_adjusted == pytest.approx(3 * up.p_value)
+
+
+def test_an_unknown_baseline_lists_the_variants():
+    with pytest.raises(RedraftError, match='no variant called "Z".*"A", "B"'):
+        compare_results(table(A=[1], B=[1]), RATE, "Z")
+
+
+@pytest.mark.parametrize(("words", "flagged"), [(200, True), (110, False), (20, False)])
+def test_a_winner_that_is_much_longer_is_flagged(words, flagged):
+    results = table(A=[0] * 30, B=[1] * 30)
+    results["words"] = results["variant"].map({"A": 100, "B": words})
+    assert any("much longer" in each for each in only(results).warnings) == flagged
+
+
+def test_disagreements_come_widest_first_and_follow_the_direction():
+    metric = Metric("mistakes", lower_is_better=True)
+    findings = compare_results(table(A=[3, 3, 3, 3], B=[3, 4, 0, None]), metric, "A")
+    assert disagreements(findings, "B")["gain"].to_dict() == {"c2": 3, "c1": -1}
+
+
+def test_one_unknown_price_makes_a_cost_unknown_and_the_chart_use_tokens():
+    results = table(A=[1, 0], B=[1, 1]).assign(cost=[0.1, 0.1, 0.1, None], tokens=[5, 5, 9, 9])
+    findings = compare_results(results, RATE, "A")
+    assert [each.cost for each in findings.summaries.values()] == [0.1, None]
+    assert [trace.x for trace in quality_cost_chart(findings, COLOURS).data] == [(5,), (9,)]
+
+
+@pytest.mark.parametrize("scores", [[1, 5, 5, 2], [i / 7 for i in range(300)], [3, 3], [0, 1, 1]])
+def test_a_distribution_holds_every_case(scores):
+    results = table(A=scores, B=scores[::-1])
+    findings = compare_results(results, Metric.of_values("score", results["value"]), "A")
+    assert [sum(bars.y) for bars in distribution_chart(findings, COLOURS).data] == pytest.approx(
+        [1, 1]
+    )
+
+
+def test_a_breakdown_corrects_for_its_number_of_groups():
+    findings = compare_results(table(A=[0] * 18, B=[1] * 6 + [0] * 12), RATE, "A")
+    column = pd.Series(["x"] * 6 + ["y"] * 6 + [None] * 6, [f"c{i}" for i in range(18)])
+    slices = {s.group: s for s in break_down(findings, column) if s.variant == "B"}
+    assert {group: s.mean for group, s in slices.items()} == {"x": 1, "y": 0, "(blank)": 0}
+    assert slices["x"].comparison.p_value < 0.05
+    assert slices["x"].comparison.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("cells", "groups"),
+    [
+        (["10", "9", "", "007"], ["007", "9", "10", "(blank)"]),
+        ([str(n) for n in range(1, 41)], ["1 to 10", "11 to 20", "21 to 30", "31 to 40"]),
+        (["NA", "b", "b", "inf"], ["b", "NA", "inf"]),
+        ([f"t{n}" for n in range(30)], [*(f"t{n}" for n in range(11)), "(all others)"]),
+    ],
+)
+def test_cells_fall_into_a_few_ordered_groups(cells, groups):
+    grouped = group_cells(pd.Series(cells))
+    assert list(grouped.sort_values().unique()) == groups

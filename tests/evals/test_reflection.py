@@ -1,0 +1,136 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from redraft import history
+from redraft.evals.compare import Metric
+from redraft.evals.compare_study import open_study
+from redraft.evals.evaluate import evaluate
+from redraft.evals.reflection import cost_sentence, critic_sentences
+from redraft.evals.reflection_noise import judge_again, next_sample, noise_floor
+from redraft.evals.reflection_rounds import worth_paying_for
+from redraft.records import Variant
+from redraft.runs.jobs import run_sync
+from support.compared import ERROR, graded_eval, graded_run
+from support.labelled import store_eval
+from support.scripted_server import critique, judgement
+
+
+def reflect(eval_id, scorer=None):
+    study = open_study([eval_id])
+    return study.reflection(study.measure(scorer), "R")
+
+
+def sizes(reflection):
+    return {flow: len(runs) for flow, runs in reflection.flows.items()}
+
+
+def test_a_small_net_change_can_hide_many_fixed_and_broken_answers():
+    scores = [[1, 5]] * 17 + [[5, 1]] * 24 + [[5]] * 113 + [[1]] * 46
+    found = reflect(graded_eval({"R": scores}))
+    assert sizes(found) == {"fixed": 17, "broken": 24, "still_right": 113, "still_wrong": 46}
+    assert found.sentence.startswith(
+        "No clear difference: the delivered answer is 3.5 points lower"
+    )
+    assert found.tally == "Of 200 first drafts, reflection changed 41: it fixed 17 and broke 24."
+    assert found.cost_per_net_fix is None and "no net fix" in cost_sentence(found)
+    assert found.curve.worth_paying_for == 0
+    failing, passing = critic_sentences(found)
+    assert "accepted 70 of 87 failing answers" in failing
+    assert "sent back 24 of 154 passing answers" in passing
+
+
+def test_quality_and_cost_by_round():
+    found = reflect(graded_eval({"R": [[1, 5]] * 8 + [[1, 1, 5]] + [[5]] * 3}))
+    steps = found.curve.steps
+    assert [step.runs_reaching for step in steps] == [12, 9, 1]
+    assert [step.mean * 12 for step in steps] == pytest.approx([3, 11, 12])
+    # 12 drafts; then 12 critiques and 9 critiqued revisions; then 1 more of those.
+    assert [step.cost * 1200 for step in steps] == pytest.approx([12, 42, 44])
+    assert found.cost_per_net_fix == pytest.approx(0.32 / 9)
+    assert found.sentence.startswith("Reflection helped. The delivered answer is better")
+    assert found.curve.advice.startswith("1 revision is worth paying for. Later ones")
+
+
+def test_the_delivered_answer_need_not_be_the_last():
+    runs = [graded_run(0, "R", [1, 5, 1], critic=[2, 3, 1]), graded_run(1, "R", [1, 1, 1, 1])]
+    found = reflect(store_eval(runs))
+    assert sizes(found)["fixed"] == 1
+    assert [step.mean for step in found.curve.steps] == [0, 0.5, 0, 0.5]
+    assert [step.delivered_mean for step in found.curve.steps] == [0, 0.5, 0.5, 0.5]
+
+
+def test_errors_and_unscored_answers_are_neither_fixed_nor_broken():
+    found = reflect(graded_eval({"R": [[5, None], [None, 5], ERROR, [1, None, 5], [5]]}))
+    assert sizes(found) == {"fixed": 1, "broken": 0, "still_right": 1, "still_wrong": 0}
+    assert found.left_out == "Left out: 1 run with an error, 2 runs unscored."
+    assert (found.curve.runs, found.curve.left_out) == (1, 3)
+
+
+def test_repeats_are_runs_in_the_flow_but_one_case_in_the_test():
+    found = reflect(store_eval([graded_run(0, "R", [1, 5], repeat=at) for at in range(10)]))
+    assert (sizes(found)["fixed"], found.comparison.n) == (10, 1)
+    assert found.comparison.verdict == "inconclusive"
+
+
+def test_unknown_prices_give_no_cost_per_fix():
+    found = reflect(graded_eval({"R": [[1, 5]] * 3}, price=None))
+    assert found.extra_cost is found.cost_per_net_fix is found.curve.steps[1].cost is None
+    assert found.curve.steps[1].tokens == 4 * 1280
+    assert "unknown" in cost_sentence(found)
+
+
+def test_a_variant_whose_runs_all_failed():
+    found = reflect(graded_eval({"R": [ERROR] * 2}))
+    assert (found.runs, found.curve.steps, found.comparison.n) == (0, [], 0)
+
+
+def test_the_luckiest_round_is_not_recommended():
+    """Five revisions that only reshuffle: the best of them beats the draft by luck alone."""
+    rng, metric = np.random.default_rng(0), Metric("passed", "rate")
+    curves = [[pd.Series(row) for row in rng.integers(0, 2, (6, 100))] for _ in range(100)]
+    assert np.mean([np.argmax([step.mean() for step in curve]) > 0 for curve in curves]) > 0.7
+    assert np.mean([worth_paying_for(curve, metric) > 0 for curve in curves]) <= 0.05
+
+
+def test_every_revision_with_a_confirmed_gain_is_recommended():
+    curve = [pd.Series([1] * passing + [0] * (60 - passing)) for passing in (10, 25, 40, 41, 20)]
+    assert worth_paying_for(curve, Metric("passed", "rate")) == 2
+
+
+def run_for_real(server, revision, **scorers):
+    def respond(request):
+        if request.kind == "critic":
+            return critique("accept" if "Revised" in request.text else "revise")
+        if request.kind == "author":
+            return revision if len(request.messages) > 1 else "Draft."
+        return None
+
+    server.responder = respond
+    return evaluate([f"Question {n}?" for n in range(4)], Variant(name="R"), **scorers).eval_id
+
+
+def test_a_revision_that_repeats_the_draft_changed_nothing(server):
+    found = reflect(run_for_real(server, "Draft.", checks="contains:draft"))
+    assert found.revised == []
+    assert found.sentence.startswith("Reflection changed nothing")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("check", "flips"), [("min_words:1", 2), ("min_words:9", 0)])
+def test_the_noise_floor_asks_afresh_and_changes_no_score(server, check, flips):
+    study = open_study([run_for_real(server, "Revised.", judges="helpfulness", checks=check)])
+    measure, side = study.measure(), study.sides["R"]
+    found, (judge,) = study.reflection(measure, "R"), measure.judges
+    assert noise_floor(side, measure, judge, found) is None
+
+    replies = {"0": judgement(1), "1": judgement(2), "2": judgement(4), "3": "No idea."}
+    server.responder = lambda request: replies[request.text.split("Question ")[1][0]]
+    run_sync(judge_again(judge, next_sample(side, judge, found)))
+
+    floor = noise_floor(side, measure, judge, found)
+    assert (floor.judged, floor.flips, floor.unreadable) == (3, flips, 1)
+    assert floor.each_way == pytest.approx(4 * flips / 3 / 2)
+    assert len(next_sample(side, judge, found)) == 1
+    with history.read() as db:
+        assert db.value("SELECT min(value) FROM scores WHERE scorer = 'helpfulness'") == 5

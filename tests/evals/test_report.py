@@ -1,0 +1,84 @@
+import json
+from html.parser import HTMLParser
+
+import pytest
+
+from redraft.evals.compare_study import open_study
+from redraft.evals.report import Report
+from redraft.evals.report_compare import comparison_report
+from redraft.records import Case, Variant
+from support.compared import ERROR, graded_eval, graded_run
+from support.labelled import store_eval
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--plotly-->{{7*7}}"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.charts, self.text, self.addresses = [], [], "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.charts += [json.loads(value) for name, value in attrs if name == "data-chart"]
+        self.addresses += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        if self.lasttag not in ("script", "style"):
+            self.text += data
+
+
+def report_of(eval_id, scorer=None):
+    study = open_study([eval_id])
+    measure = study.measure(scorer)
+    return Page(comparison_report(study.compare(measure, next(iter(study.sides))), study, measure))
+
+
+def test_a_report_has_verdicts_charts_cost_examples_and_method():
+    page = report_of(graded_eval({"A": [1] * 9 + [5], "B": [[1, 5]] * 9 + [[5, 1]]}))
+    for expected in (
+        "B is better than A: 80.0 points higher",
+        "The judge helpfulness has too few labels",
+        "Reflection helped.",
+        "it fixed 9 and broke 1",
+        "Judges",
+        "$0.0200",
+        "B wrote round 1 for c9",
+        "helpfulness: 1 of 5. It earns 1.",
+        "exact McNemar",
+    ):
+        assert expected in page.text
+    assert len(page.charts) == 8
+    assert page.addresses == ["data:,"]
+
+
+def test_all_text_stays_text():
+    runs = [
+        graded_run(
+            Case(input=f"{MARKUP}{n}", vars={MARKUP: f"{MARKUP}{n % 2}"}),
+            Variant(name=name, system=name),
+            scores,
+        )
+        for n in range(4)
+        for name, scores in ((f"<b>{MARKUP}", 1), (MARKUP, [1, 5]))
+    ]
+    page = report_of(store_eval(runs, suite=MARKUP))
+    assert "img" not in page.tags and page.tags.count("script") == 2
+    assert MARKUP in page.text
+    assert "<img" not in json.dumps(page.charts) and "</script" not in json.dumps(page.charts)
+
+
+@pytest.mark.parametrize("scorer", [None, "helpfulness", "cost", "latency"])
+def test_a_report_on_next_to_nothing_has_no_nan(scorer):
+    page = report_of(graded_eval({"A": [ERROR], "B": [[None]], "C": [[5]]}, price=None), scorer)
+    assert "No comparison" in page.text
+    assert "nan" not in page.text.lower() and "None" not in page.text
+
+
+def test_keys_stay_out_even_where_a_passage_is_cut(monkeypatch):
+    key = "sk-live-" + "0123456789" * 4
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    report = Report(key)
+    report.example("Question", [("Answer", "x" * 1310 + key + "y" * 2000, key)])
+    assert key[:16] not in report.html()
