@@ -101,10 +101,14 @@ def show_live_names(experiment: Experiment) -> None:
                     st.button(
                         "Roll back now",
                         key=f"roll-back-{live_name}",
-                        on_click=lifecycle.roll_back,
-                        args=(live_name, signed_in()),
-                        kwargs={"undoing": serving},
+                        on_click=_roll_back,
+                        args=(live_name, serving),
                     )
+
+
+def _roll_back(live_name: str, shown: Release) -> None:
+    """A callback, so that it undoes the release that was on the screen and not a later one."""
+    lifecycle.roll_back(live_name, signed_in(), undoing=shown)
 
 
 def _describe(release: Release) -> str:

@@ -30,7 +30,7 @@ def test_only_the_delivered_answer_is_sent_with_the_runs_id(api, server, stream)
         with api.openai.chat.completions.stream(model="reflect", messages=QUESTION, **options) as s:
             reply = s.get_final_completion()
     else:
-        reply = api.ask("reflect", temperature=0.3)
+        reply = api.ask("reflect", temperature=0.3, user="")
     assert (reply.choices[0].message.content, reply.choices[0].finish_reason) == (revised, "stop")
     assert "secret" not in reply.model_dump_json()
     assert (reply.usage.prompt_tokens, reply.usage.total_tokens) == (40, 60)

@@ -69,6 +69,7 @@ def test_an_arm_with_no_values_is_null_and_explained(sheet):
         ("u,a,1\n,b,1", (), "blank"),
         ("u,x,1\nv,y,1", (), "not among the variants: x, y"),
         ("u,a,1", (), "one variant"),
+        ("u,a,1\nv,b,1\nw,A.,1", (), "'a' and 'A.' look like one"),
         ("", (), "no rows"),
         ("u,a,1\nv,b,1", ("--weights", "a=1"), "leave out b"),
         ("u,a,1\nv,b,1", ("--weights", "a=1,b=0"), "above zero"),
@@ -91,7 +92,9 @@ def test_an_experiment_from_creation_to_roll_back(server, tmp_path):
     add_users(load_experiment("live"), "warm", [1, [1, 0, 0], None, 1, 1, None] * 75)
 
     stored = as_json("report", "live", "--baseline", "plain")
-    (tmp_path / "out.csv").write_bytes(run("export", "live").stdout_bytes)
+    export = run("export", "live")
+    assert export.stderr.endswith("--baseline plain --weights plain=1,warm=1\n")
+    (tmp_path / "out.csv").write_bytes(export.stdout_bytes)
     exported = as_json("report", "--file", tmp_path / "out.csv", "--baseline", "plain")
     assert exported["comparisons"][0] == pytest.approx(stored["comparisons"][0])
     assert exported["arms"][1] == pytest.approx(stored["arms"][1])

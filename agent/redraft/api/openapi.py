@@ -24,9 +24,9 @@ class Operation:
 
 
 def describe(operations: Sequence[Operation]) -> dict[str, Any]:
-    shapes = {Error, *(shape for each in operations for shape in (each.takes, each.gives) if shape)}
+    shapes = [shape for each in operations for shape in (each.takes, each.gives) if shape]
     _, schemas = models_json_schema(
-        [(shape, "validation") for shape in sorted(shapes, key=lambda shape: shape.__name__)],
+        [(shape, "validation") for shape in shapes] + [(Error, "validation")],
         ref_template="#/components/schemas/{model}",
     )
     paths = {

@@ -19,8 +19,6 @@ from redraft.records import Case, Turn
 
 Body = TypeVar("Body", bound=BaseModel)
 
-_WORDS = {"up": 1, "down": 0}
-
 
 def _whole_number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
@@ -247,8 +245,9 @@ class OutcomeRequest(_Exact):
         return self
 
     def values(self) -> dict[str, float]:
-        given = {name: getattr(self, name) for name in SENT} | self.numbers
-        return {name: float(_WORDS.get(v, v)) for name, v in given.items() if v is not None}
+        thumbs = None if self.thumbs is None else self.thumbs == "up"
+        given = self.model_dump(include=set(SENT)) | {"thumbs": thumbs} | self.numbers
+        return {name: float(value) for name, value in given.items() if value is not None}
 
 
 class OutcomeReceipt(BaseModel):

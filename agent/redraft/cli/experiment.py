@@ -1,5 +1,6 @@
 """`redraft experiment`: run live experiments, and report on one or on an exported file."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -211,8 +212,17 @@ def export(
     """Print each user's arm and average as CSV, which `report --file` reads."""
     from redraft.experiments.definition import load_experiment
     from redraft.experiments.live_report import export_csv
+    from redraft.experiments.metrics import metric_named
 
-    sys.stdout.buffer.write(export_csv(load_experiment(name), metric))
+    experiment = load_experiment(name)
+    sys.stdout.buffer.write(export_csv(experiment, metric))
+    measured = (
+        metric_named(metric) if metric and metric != experiment.metric else experiment.primary
+    )
+    weights = ",".join(f"{arm.name}={arm.weight}" for arm in experiment.arms)
+    flags = ["--baseline", experiment.baseline.name, "--weights", weights]
+    flags += ["--lower-is-better"] if measured.lower_is_better else []
+    say(f"A file doesn't hold the design, so report on it with: {shlex.join(flags)}")
 
 
 def _experiment_json(experiment: "Experiment") -> dict[str, object]:

@@ -1,8 +1,9 @@
 """Reports from a file with the columns `user`, `variant` and `value`."""
 
 import math
+import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from redraft.experiments.analysis import Report, Split, analyse
 from redraft.experiments.metrics import RATE, Metric
@@ -45,6 +46,8 @@ def report_on_table(
     arms = _values_by_arm_and_user(table)
     for name in weights or ():
         arms.setdefault(name, {})
+    if not weights:
+        _refuse_misspelt(arms)
     found = ", ".join(list(arms)[:10])
     if baseline not in arms:
         raise RedraftError(f"The baseline '{baseline}' is not among the variants: {found}.")
@@ -72,6 +75,18 @@ def report_on_table(
         RATE if is_rate else None,
     )
     return analyse(split, baseline, [metric], samples, smallest_lift)
+
+
+def _refuse_misspelt(arms: Iterable[str]) -> None:
+    """One arm typed two ways would be read as two, and the split and the lift would be wrong."""
+    first_spelling: dict[str, str] = {}
+    for name in arms:
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        if first_spelling.setdefault(plain, name) != name:
+            raise RedraftError(
+                f"The variants '{first_spelling[plain]}' and '{name}' look like one. Spell them "
+                "alike or, if they do differ, give each a weight with --weights."
+            )
 
 
 def _values_by_arm_and_user(table: Table) -> dict[str, dict[str, list[float]]]:
