@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field, StringConstraints, field_validator
 from redraft.models import UnreadableReply
 from redraft.records import Critique, Issue, Round, StopReason
 from redraft.strategies.context import RunContext
+from redraft.strategies.critic import critic_request, verify
 from redraft.strategies.reflect import draft, revision
 from redraft.strategies.strategy import Effort, Options, Outcome, Strategy, has_outcome
-from redraft.strategies.strict_critic import fresh_request, verify
 
 CHECK = """\
 Check the answer below against one principle, and nothing else. A principle that doesn't apply is \
@@ -64,7 +64,7 @@ async def check(state: State, runtime: Any) -> State:
     principles = cast(ConstitutionOptions, context.plan.options).principles
     latest = context.run.rounds[-1]
     context.step("Checking every principle" + (" again" if latest.round else ""))
-    await verify(context, latest)
+    await verify(context, latest, afresh=True)
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(_check_one(context, latest, each)) for each in principles]
     found = [task.result() for task in tasks]
@@ -85,7 +85,7 @@ async def revise(state: State, runtime: Any) -> State:
 
 
 async def _check_one(context: RunContext, checked: Round, principle: str) -> Finding:
-    messages = fresh_request(CHECK, context, checked)
+    messages = critic_request(CHECK, context, checked, afresh=True)
     # The principle comes last, so that a server can reuse what it has read of the rest.
     messages[-1]["content"] += f"\n\nThe principle: {principle}"
     schema = ShortCheckReply if context.model("critic").small else CheckReply

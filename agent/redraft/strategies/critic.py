@@ -136,34 +136,56 @@ class ShortCritiqueReply(CritiqueReply):
     issues: list[ShortIssueReply] = _items(1)  # type: ignore[assignment]
 
 
-async def criticise(context: RunContext, reviewed: Round) -> Critique:
-    """The critic's view of a round. Raises UnreadableReply after a second unreadable one."""
-    if context.variant.critic_tools and context.tools:
-        await context.converse("critic", _ask(VERIFY, context, reviewed), round=reviewed.round)
+async def criticise(
+    context: RunContext, reviewed: Round, *, standard: str = "", afresh: bool = False
+) -> Critique:
+    """The critic's view of a round. Raises UnreadableReply after a second unreadable one.
+
+    `standard` adds to its instructions. `afresh` hides its earlier critiques.
+    """
+    await verify(context, reviewed, afresh=afresh)
     small = context.model("critic").small
+    instructions = f"{SHORT_INSTRUCTIONS if small else INSTRUCTIONS}\n\n{standard}".strip()
     reply = await context.ask_for(
         ShortCritiqueReply if small else CritiqueReply,
         "critic",
-        _ask(SHORT_INSTRUCTIONS if small else INSTRUCTIONS, context, reviewed),
+        critic_request(instructions, context, reviewed, afresh=afresh),
         round=reviewed.round,
     )
     critique = Critique.model_validate(reply.model_dump())
-    if not any(each.critique for each in context.run.rounds[: reviewed.round]):
+    if afresh or not _earlier_critiques(context, reviewed):
         critique.resolved = []
     return critique
 
 
-def dossier(context: RunContext, reviewed: Round) -> str:
+async def verify(context: RunContext, reviewed: Round, *, afresh: bool = False) -> None:
+    """Let the critic look things up, if it may. What it finds joins later requests."""
+    if context.variant.critic_tools and context.tools:
+        messages = critic_request(VERIFY, context, reviewed, afresh=afresh)
+        await context.converse("critic", messages, round=reviewed.round)
+
+
+def critic_request(
+    instructions: str, context: RunContext, reviewed: Round, *, afresh: bool = False
+) -> list[Message]:
+    earlier = [] if afresh else _earlier_critiques(context, reviewed)
+    return [
+        {"role": "system", "content": instructions},
+        {"role": "user", "content": _dossier(context, reviewed, earlier)},
+    ]
+
+
+def _earlier_critiques(context: RunContext, reviewed: Round) -> list[Critique]:
+    return [each.critique for each in context.run.rounds[: reviewed.round] if each.critique]
+
+
+def _dossier(context: RunContext, reviewed: Round, earlier: list[Critique]) -> str:
     """All that the author saw, what the critic has said and found, and the answer to review."""
     sections = [transcript(context.opening)]
     if context.tools:
         sections.append(tagged("tools", ", ".join(tool.name for tool in context.tools)))
     sections.append(transcript(context.tool_turns["author"]))
-    sections += [
-        tagged("earlier_critique", describe(each.critique))
-        for each in context.run.rounds[: reviewed.round]
-        if each.critique
-    ]
+    sections += [tagged("earlier_critique", describe(critique)) for critique in earlier]
     sections.append(tagged("answer", reviewed.answer))
     if facts := findings(reviewed):
         sections.append(tagged("checked_by_code", "\n".join(facts)))
@@ -207,11 +229,4 @@ def findings(reviewed: Round) -> list[str]:
             for url in details.get("unsourced_urls", [])
         ),
         *(["It was cut off at the length limit."] if details.get("cut_off") else []),
-    ]
-
-
-def _ask(instructions: str, context: RunContext, reviewed: Round) -> list[Message]:
-    return [
-        {"role": "system", "content": instructions},
-        {"role": "user", "content": dossier(context, reviewed)},
     ]

@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from redraft.models import UnreadableReply
 from redraft.records import Critique, Message, Round
 from redraft.strategies.context import RunContext
-from redraft.strategies.critic import describe, findings, tagged, transcript
+from redraft.strategies.critic import criticise, describe, findings, tagged, transcript
 from redraft.strategies.reasoning import with_request
 from redraft.strategies.strategy import Effort, Options, Outcome, Strategy, has_outcome
-from redraft.strategies.strict_critic import criticise_strictly
 
+STRICT = "Be strict: accept only an answer that is correct, complete and does all that was asked."
 MAX_LESSON_WORDS = 19
 
 LESSON = """\
@@ -69,7 +69,7 @@ async def evaluate(state: State, runtime: Any) -> State:
     latest = context.run.rounds[-1]
     context.step(f"Evaluating attempt {latest.round + 1}")
     try:
-        critique = await criticise_strictly(context, latest)
+        critique = await criticise(context, latest, standard=STRICT, afresh=True)
     except UnreadableReply:
         detail = "No attempt passed: the critic's reply could not be read, twice."
         return {"outcome": Outcome("critic_failed", detail)}
