@@ -73,6 +73,13 @@ def test_rounding_in_equal_values_is_not_a_difference():
     assert found.ci_low is None and verdict(found, 300) == "inconclusive"
 
 
+def test_one_more_user_in_either_arm_barely_moves_the_relative_interval():
+    wide, narrow = [0, 10] * 200, [7, 8] * 200
+    first = lift(Sample.of([*wide, 5]), Sample.of(narrow))
+    second = lift(Sample.of(wide), Sample.of([*narrow, 7.5]))
+    assert first.relative_high == pytest.approx(second.relative_high, abs=0.005)
+
+
 def test_an_empty_arm_has_no_lift():
     assert lift(Sample.of([]), Sample.of([1, 2])) == Lift()
 

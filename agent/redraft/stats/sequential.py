@@ -84,12 +84,12 @@ def _variances_of_means(a: Sample, b: Sample, bounds: Bounds | None) -> tuple[Fl
 
     squares_a, squares_b = padded(a), padded(b)
     own = squares_a / (a.n + 1) / a.n, squares_b / (b.n + 1) / b.n
-    pooled = (squares_a + squares_b) / (a.n + b.n + 2)
-    shared = pooled / a.n, pooled / b.n
+    pooled = (squares_a + squares_b) / (a.n + b.n + 2) * (1 / a.n + 1 / b.n)
     # With skewed values a small arm's mean and variance fall together, which fools its own
     # variance one way and the pooled variance the other. The larger is safe both ways.
-    use_own = own[0] + own[1] >= shared[0] + shared[1]
-    return np.where(use_own, own[0], shared[0]), np.where(use_own, own[1], shared[1])
+    # Scaling up to it keeps each arm's share, which the relative interval depends on.
+    scale = np.maximum(1, pooled / np.maximum(own[0] + own[1], np.finfo(float).tiny))
+    return own[0] * scale, own[1] * scale
 
 
 def _multiplier(a: Sample, b: Sample, alpha: float) -> Floats:
