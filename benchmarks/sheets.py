@@ -22,7 +22,8 @@ suite = resolve_suite(sys.argv[1])
 stored = time.process_time()
 assert sum(1 for _ in iter_cases(suite.suite_id)) == suite.size
 peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-print(f"{stored - start:.1f} s to store, {time.process_time() - stored:.1f} s to page, {peak:.0f} MB")
+paged = time.process_time()
+print(f"CPU {stored - start:.1f} s to store and {paged - stored:.1f} s to page; peak {peak:.0f} MB")
 """
 
 

@@ -109,6 +109,15 @@ def _starts_with_names(text: str) -> bool:
 
 
 def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInfo]) -> None:
+    if sheet := show_mapping(table, key):
+        _show_save(key, name, suites, lambda: sheet)
+
+
+def show_mapping(table: Table, key: str) -> CaseSheet | None:
+    """The choice of columns and a preview. None until the sheet reads as cases.
+
+    `key` is the one that `open_table` was given, and so changes with the content.
+    """
     key = f"{key}:{fingerprint(reading_choices(key))}"
     mapping = _choose_columns(table, key)
     if mapping["input"] is None:
@@ -116,7 +125,7 @@ def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInf
             escape(f"Which column holds the questions? This sheet has {listed(table.columns)}."),
             icon=":material/help:",
         )
-        return
+        return None
     for field, column in mapping.items():
         tied = [each for each in candidates(table, field) if each not in mapping.values()]
         if column is None and len(tied) > 1:
@@ -134,7 +143,7 @@ def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInf
         preview = _preview(sheet, fingerprint([key, mapping]))
     except RedraftError as error:
         show_error(error)
-        return
+        return None
     shown = f", of which the first {PREVIEWED} are shown" if preview.size > PREVIEWED else ""
     variables = ", ".join("{{" + column + "}}" for column in sheet.variables[:20])
     usable = f" A prompt can use the other columns: {variables}." if variables else ""
@@ -142,7 +151,7 @@ def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInf
     show_cases(preview.first)
     for note in preview.notes:
         st.caption(f":material/info: {escape(note)}")
-    _show_save(key, name, suites, lambda: sheet)
+    return sheet
 
 
 def _choose_columns(table: Table, key: str) -> dict[str, str | None]:

@@ -3,6 +3,7 @@
 import csv
 import io
 from contextlib import suppress
+from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from redraft.tables.cases import has_text, open_cases
 from support.workbooks import raw_workbook, text_row, workbook
 
 fuzz = settings(derandomize=True, deadline=None, max_examples=200)
+INPUTS = Path(__file__).parents[1] / "inputs"
 SAMPLES = [path.read_bytes() for path in sorted(INPUTS.glob("*.csv"))]
 SAMPLES += [
     b'{"cases": [{"input": "a", "turns": [{"role": "user", "content": "b"}], "vars": {"c": 1}}]}',

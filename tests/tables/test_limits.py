@@ -56,6 +56,8 @@ LIMITS = {
     "quote.csv": ('input\n"' + f"{'q' * 999}\n" * 2001, "limit of 2,000,000 characters"),
     "wide.csv": ("input" + ",c" * 1000 + "\nq\n", "limit of 1,000 columns"),
     "wide.json": (json.dumps([{n: 1} for n in range(1001)]), "limit of 1,000 columns"),
+    "cells.json": (json.dumps([{n % 1000: 1} for n in range(10_001)]), "10,000,000 cells"),
+    "name.csv": (f"input,{'c' * 501}\nq,1\n", "limit of 500 characters"),
     "item.json": ('[{"input": [' + "[]," * 1_000_000, "limit of 2,000,000 characters"),
     "line.jsonl": ('{"a": 1}\n{"a": "' + "q" * 2_000_001, "limit of 2,000,000 characters"),
     "deep.json": ("[" * 1_000_000, "limit of 50 levels"),

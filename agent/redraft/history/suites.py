@@ -135,7 +135,8 @@ def drop_unused_cases(suite_ids: Iterable[str]) -> None:
     """Delete those of these lists of cases that no suite and no eval has any more."""
     with transaction() as db:
         unused = db.column(
-            "SELECT unnest(?::VARCHAR[]) EXCEPT SELECT suite_id FROM store.suites WHERE NOT deleted "
+            "SELECT unnest(?::VARCHAR[]) "
+            "EXCEPT SELECT suite_id FROM store.suites WHERE NOT deleted "
             "EXCEPT SELECT suite_id FROM store.evals",
             [list(suite_ids)],
         )

@@ -9,7 +9,7 @@ from redraft.records import Case, RedraftError
 from redraft.tables import promptfoo
 from redraft.tables.cells import read_checks, read_turns, read_vars
 from redraft.tables.duplicates import Duplicates
-from redraft.tables.errors import MAX_CASES, TableError, listed, quoted
+from redraft.tables.errors import MAX_CASES, MAX_NAME_CHARACTERS, TableError, listed, quoted
 from redraft.tables.fields import CASE_HINTS, map_columns
 from redraft.tables.json_rows import parse_json
 from redraft.tables.read import read_table
@@ -58,6 +58,11 @@ class CaseSheet:
         labels = [column for column in rest if promptfoo.is_label_column(column)]
         special = {*self._assertions, *self._settings, *labels}
         self.variables = [column for column in rest if column not in special]
+        if long := [name for name in self.variables if len(name) > MAX_NAME_CHARACTERS]:
+            raise TableError(
+                f"{table.name} has a column, {quoted(long[0])}, whose name is longer than the "
+                f"limit of {MAX_NAME_CHARACTERS} characters. Is its header row missing?"
+            )
         for column in table.repeated_names.keys() & self.variables:
             table.find(table.repeated_names[column])  # Raises, since {{name}} could mean either.
         self._first_notes = table.notes + (

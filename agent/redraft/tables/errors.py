@@ -8,6 +8,8 @@ MB = 1_000_000
 MAX_CASES = 100_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
+MAX_CELLS = 10_000_000
+MAX_NAME_CHARACTERS = 500
 MAX_ROW_CHARACTERS = 2_000_000
 MAX_NESTING = 50
 MAX_FILE_BYTES = 500 * MB
@@ -42,6 +44,15 @@ def listed(texts: Iterable[str], most: int = 20) -> str:
 
 def too_many(name: str, rows: int) -> TableError:
     return TableError(f"{name} has more than the limit of {rows:,} rows. Split it into parts.")
+
+
+def check_size(name: str, rows: int, columns: int, max_rows: int) -> None:
+    if rows > max_rows:
+        raise too_many(name, max_rows)
+    if rows * columns > MAX_CELLS:
+        raise TableError(
+            f"{name} has more than the limit of {MAX_CELLS:,} cells. Remove columns, or split it."
+        )
 
 
 def too_long(place: str) -> TableError:

@@ -7,7 +7,7 @@ from typing import Any
 from redraft.records import Case
 from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet
 from redraft.tables.cells import checks_cell, turns_cell
-from redraft.tables.errors import MAX_COLUMNS, TableError, quoted
+from redraft.tables.errors import MAX_CELLS, MAX_COLUMNS, MAX_NAME_CHARACTERS, TableError, quoted
 from redraft.tables.fields import field_for
 from redraft.tables.header import column_key
 from redraft.tables.table import Row, Table
@@ -106,7 +106,7 @@ def _variable_columns(cases: Sequence[Case]) -> list[str]:
     """A column for each variable, if all cases have the same ones and their names allow it."""
     names = list(cases[0].vars) if cases else []
     fine = (
-        len(names) < MAX_COLUMNS - len(_ORDER)
+        len(names) + len(_ORDER) < min(MAX_COLUMNS, MAX_CELLS / max(len(cases), 1))
         and all(case.vars.keys() == cases[0].vars.keys() for case in cases)
         and all(can_name_a_variable(name) for name in names)
     )
@@ -115,6 +115,10 @@ def _variable_columns(cases: Sequence[Case]) -> list[str]:
 
 def can_name_a_variable(name: str) -> bool:
     """Whether a column of this name would be read as a variable of the same name."""
-    plain = bool(name) and name.isprintable() and name == " ".join(name.split())
+    plain = (
+        0 < len(name) <= MAX_NAME_CHARACTERS
+        and name.isprintable()
+        and name == " ".join(name.split())
+    )
     special = field_for(name) or column_key(name).startswith("__") or name == "assert"
     return plain and not special

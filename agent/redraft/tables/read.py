@@ -12,6 +12,7 @@ from redraft.tables.errors import (
     MAX_ROWS,
     ChoiceNeeded,
     TableError,
+    check_size,
     listed,
     quoted,
     too_many,
@@ -145,8 +146,7 @@ def _grid_table(
             named = {column: cells[i] if i < len(cells) else "" for column, i in places.items()}
             if not is_blank(list(named.values())):
                 count += 1
-                if count > max_rows:
-                    raise too_many(name, max_rows)
+                check_size(name, count, len(places), max_rows)
                 yield Row(number, named)
 
     notes = _layout_notes(sample, header, set(places.values()), separator)
@@ -231,8 +231,7 @@ def _json_table(source: Source, encoding: str, layout: str, max_rows: int) -> Ta
         columns |= dict.fromkeys(record)
         if len(columns) > MAX_COLUMNS:
             raise too_wide(source.name)
-        if count > max_rows:
-            raise too_many(source.name, max_rows)
+        check_size(source.name, count, len(columns), max_rows)
     if not columns:
         raise TableError(f"{source.name} is empty.")
     blanks = dict.fromkeys(columns, "")

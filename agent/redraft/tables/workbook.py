@@ -62,7 +62,10 @@ class Workbook:
                     if column in cells:
                         carried[column] = last_row, cells[column]
                 # Many cells can share one long text, which the sizes of the parts don't show.
-                size += sum(map(len, cells.values()))
+                length = sum(map(len, cells.values()))
+                size += length
+                if length > errors.MAX_ROW_CHARACTERS:
+                    raise errors.too_long(f"{self._source.name}, row {number:,}")
                 if size > errors.MAX_UNPACKED_BYTES:
                     raise self._too_large(errors.MAX_UNPACKED_BYTES)
                 yield number, [cells.get(i, "") for i in range(max(cells, default=-1) + 1)]
@@ -175,6 +178,7 @@ class Workbook:
     def _shared_texts(self) -> list[str]:
         texts: list[str] = []
         pieces: list[str] = []
+        length = 0
         if "sharedStrings" not in self._parts:
             return texts
         with self._archive() as archive:
@@ -182,11 +186,14 @@ class Workbook:
             for tag, _, text in self._elements(archive, part, MAX_SHARED_TEXT_BYTES):
                 if tag == "t":
                     pieces.append(text)
+                    length += len(text)
+                    if length > errors.MAX_ROW_CHARACTERS:
+                        raise errors.too_long(f"A cell of {self._source.name}")
                 elif tag == "rPh":  # A guide to pronunciation, which the cell doesn't show.
                     pieces.pop()
                 elif tag == "si":
                     texts.append(_unescape("".join(pieces)))
-                    pieces.clear()
+                    pieces, length = [], 0
                 if len(texts) + len(pieces) > MAX_SHARED_TEXTS:
                     raise TableError(
                         f"{self._source.name} has more than the limit of {MAX_SHARED_TEXTS:,} "
