@@ -11,7 +11,7 @@ from parts.review_state import pick
 from parts.text import count, escape, format_percent, format_when, shorten, show_plain, show_text
 from redraft.evals import review_choices
 from redraft.evals.calibration import Calibration, label_of, length_sentence
-from redraft.evals.calibration_corrected import correct_means, mean_sentence
+from redraft.evals.calibration_corrected import correct_variants, mean_sentence
 from redraft.history.calibration import choices_by_people, evals_judged_by
 from redraft.history.labels import SCALE, Answer, answer_texts
 from redraft.scorers.judges import Judge
@@ -99,15 +99,16 @@ def show_corrected(judge: Judge) -> None:
         "randomly drawn labels. The intervals hold even when the judge is biased."
     )
     eval_id = pick("Eval", "eval", evals, next(iter(evals)), width=480)
-    means, rates = correct_means(judge, eval_id), correct_means(judge, eval_id, "passed")
+    variants = correct_variants(judge, eval_id)
+    means = {name: each["value"] for name, each in variants.items()}
     if not any(each.figure for each in means.values()):
-        st.markdown(escape(means[None].sentence))
+        reasons = (each.sentence for each in means.values())
+        st.markdown(escape(next(reasons, "The judge has scored none of this eval's answers.")))
         page_link("review", "Label this eval's answers", judge=judge.name, eval=eval_id)
         return
-    names = sorted(name for name in means if name is not None)
     rows = []
-    for name in names:
-        mean, rate = means[name], rates[name]
+    for name, mean in means.items():
+        rate = variants[name]["passed"]
         rows.append(
             {
                 "Variant": name,
@@ -121,10 +122,10 @@ def show_corrected(judge: Judge) -> None:
             }
         )
     st.dataframe(rows, hide_index=True)
-    for name in names:
-        if means[name].figure is None:
-            st.caption(escape(f"{name}. {means[name].sentence}"))
-    if len(names) > 1:
+    for name, mean in means.items():
+        if mean.figure is None:
+            st.caption(escape(f"{name}. {mean.sentence}"))
+    if len(means) > 1:
         page_link("compare", "See the corrected difference in Compare", eval=eval_id)
 
 

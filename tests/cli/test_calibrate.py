@@ -45,9 +45,20 @@ def test_hanna(reference_data, sheet):
     assert result["verdict"] == "doubtful"
 
 
+def test_llmbar(reference_data, sheet):
+    with (reference_data / "llmbar" / "verdicts.csv").open(encoding="utf-8") as file:
+        rows = [
+            f"{row['winner_original']},{row['label']}\n"
+            for row in csv.DictReader(file)
+            if (row["subset"], row["judge"], row["strategy"]) == ("Natural", "GPT-4", "Vanilla")
+        ]
+    result = as_json("--file", sheet("judge,human\n" + "".join(rows)))
+    assert (result["n"], round(result["kappa"], 4)) == (100, 0.8977)
+
+
 def test_a_generous_judge_is_corrected(sheet):
     rows = [f"{at % 4 + 2},{at % 4 + 1 if at < 40 else ''}\n" for at in range(400)]
-    path = sheet("Judge,Human\n" + "".join(rows) + ",3\n")
+    path = sheet("Judge,Human\n" + "".join(rows) + ",3\nTotal,103\n")
 
     result = as_json("--file", path)
 

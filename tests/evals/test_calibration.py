@@ -1,7 +1,7 @@
 import pytest
 
 from redraft.evals.calibration import Arm, calibrate_judge, judge_note, length_sentence
-from redraft.evals.calibration_corrected import correct_difference, correct_means
+from redraft.evals.calibration_corrected import correct_difference, correct_eval, correct_variants
 from redraft.history.calibration import random_sample
 from redraft.history.labels import Answer, give_label, label_row, save_labels
 from redraft.history.review_queues import next_answer
@@ -33,10 +33,10 @@ def test_a_judge_that_flatters_one_variant_is_corrected():
     assert note.difference.ci_low < note.difference.estimate == 0 < note.difference.ci_high < 0.2
     assert "don't yet confirm" in note.corrected
     assert note.trust.startswith("The judge helpfulness")
-    flowery = correct_means(JUDGE, eval_id)["flowery"]
+    flowery = correct_variants(JUDGE, eval_id)["flowery"]["value"]
     assert flowery.uncorrected == 3.5
     assert flowery.figure.estimate == pytest.approx(2.5, abs=0.2)
-    rate = correct_means(JUDGE, eval_id, "passed")["flowery"]
+    rate = correct_variants(JUDGE, eval_id)["flowery"]["passed"]
     assert rate.uncorrected == 0.5
     assert rate.figure.estimate == pytest.approx(0.25, abs=0.24)
 
@@ -54,7 +54,7 @@ def test_only_labels_drawn_at_random_from_that_eval_correct_it():
     correction = correct_difference(JUDGE, Arm(eval_id, "a"), Arm(eval_id, "b"))
     assert correction.figure is None
     assert "and has none" in correction.sentence
-    assert correct_means(JUDGE, eval_id)[None].figure is None
+    assert correct_eval(JUDGE, eval_id).figure is None
     assert correct_difference(JUDGE, Arm(other, "a"), Arm(eval_id, "a")).figure is None
 
     found = calibrate_judge(JUDGE)
@@ -66,10 +66,10 @@ def test_only_labels_drawn_at_random_from_that_eval_correct_it():
 def test_labels_from_before_an_eval_grew_wait_for_the_queue_to_catch_up():
     eval_id = judged_eval({"a": [5] * 15})
     label_randomly(eval_id, {"a": [5] * 15}, 15)
-    assert correct_means(JUDGE, eval_id)["a"].figure.estimate == 5
+    assert correct_eval(JUDGE, eval_id).figure.estimate == 5
 
     add_runs(eval_id, [judged_run(case, "a", 5) for case in range(15, 100)])
-    correction = correct_means(JUDGE, eval_id)["a"]
+    correction = correct_eval(JUDGE, eval_id)
     assert correction.figure is None
     assert "changed since labelling began" in correction.sentence
 
@@ -84,7 +84,7 @@ def test_labels_from_before_an_eval_grew_wait_for_the_queue_to_catch_up():
 def test_skipping_is_reported_and_too_much_withholds_the_figure(skips, words):
     eval_id = judged_eval({"a": [5] * 30})
     label_randomly(eval_id, {"a": [None] * skips + [5] * (30 - skips)}, 30)
-    correction = correct_means(JUDGE, eval_id)["a"]
+    correction = correct_eval(JUDGE, eval_id)
     assert words in correction.sentence
     assert (correction.figure is None) == (skips == 5)
 
@@ -99,7 +99,7 @@ def test_an_answer_with_two_labels_counts_once():
     assert (found.trust.agreement.n, found.trust.agreement.exact) == (12, 1)
     assert found.confusion[3] == [0, 0, 0, 12, 0]
     assert (found.between_people.n, found.between_people.exact) == (12, 0.5)
-    figure = correct_means(JUDGE, eval_id)["a"].figure
+    figure = correct_eval(JUDGE, eval_id).figure
     assert (figure.labelled, figure.estimate) == (12, 3.5)
 
 

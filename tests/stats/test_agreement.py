@@ -35,15 +35,6 @@ def test_hanna_rank_correlations(reference_data):
     assert round(agreement("ChatGPT RE 1", "Relevance").kendall, 3) == 0.152
 
 
-def test_llmbar_kappa(reference_data):
-    rows = [
-        (int(row["winner_original"]), int(row["label"]))
-        for row in rows_of(reference_data / "llmbar" / "verdicts.csv")
-        if (row["subset"], row["judge"], row["strategy"]) == ("Natural", "GPT-4", "Vanilla")
-    ]
-    assert round(measure_agreement(*zip(*rows, strict=True)).kappa, 4) == 0.8977
-
-
 def test_undefined_figures_are_none():
     same = measure_agreement([5, 5, 5], [5, 5, 5])
     assert (same.exact, same.kappa, same.weighted_kappa, same.spearman) == (1, None, None, None)

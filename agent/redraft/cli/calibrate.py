@@ -112,7 +112,7 @@ def _from_file(
         pass_mark=pass_mark,
     )
     return found.trust.as_dict() | {
-        "judge_mean": found.judge_mean,
+        "judge_mean": found.corrected.judge_estimate,
         "corrected_mean": _interval(found.corrected),
         "notes": found.notes,
     }
@@ -142,7 +142,7 @@ def _rescore(name: str, model: str | None) -> str:
 def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[str, Any]:
     from redraft import history
     from redraft.evals.calibration import calibrate_judge, find_version
-    from redraft.evals.calibration_corrected import correct_means
+    from redraft.evals.calibration_corrected import correct_eval, correct_variants
     from redraft.evals.calibration_rescore import compare_versions, previous_version
     from redraft.history.calibration import evals_judged_by
     from redraft.history.evals import load_eval
@@ -156,11 +156,12 @@ def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[s
         eval_id = load_eval(eval_id).eval_id if eval_id else next(iter(usable), None)
         if eval_id and eval_id not in usable:
             raise RedraftError(f"The eval {eval_id} was not scored by {name} {judge.version}.")
-        means = correct_means(judge, eval_id) if eval_id else {}
+        overall = correct_eval(judge, eval_id) if eval_id else None
+        variants = correct_variants(judge, eval_id) if eval_id else {}
         earlier = previous_version(judge)
         change = compare_versions(calibrate_judge(earlier), found) if earlier else None
 
-    overall, notes = means.pop(None, None), found.notes
+    means, notes = {key: each["value"] for key, each in variants.items()}, found.notes
     if overall is None:
         notes.append("No corrected score: no eval uses this version of the judge.")
     elif overall.figure is None:

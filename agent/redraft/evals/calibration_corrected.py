@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 
 from redraft.history.calibration import Sample, judged_answers, random_sample
 from redraft.history.database import Row
-from redraft.history.labels import Answer
 from redraft.scorers.judges import Judge
 from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_difference, corrected_mean
 from redraft.stats.wording import Unit, count, format_diff, format_interval, format_value
@@ -43,16 +42,22 @@ class _Side(NamedTuple):
     waiting: int
 
 
-def correct_means(
-    judge: Judge, eval_id: str, scale: Scale = "value"
-) -> dict[str | None, Correction]:
-    """The corrected mean of each variant of an eval, and under None that of all its answers."""
+def correct_eval(judge: Judge, eval_id: str) -> Correction:
+    """The corrected mean score of all of an eval's answers, whichever variant gave them."""
     rows = judged_answers(judge.name, judge.version, eval_id)
+    return _mean(_side(rows, random_sample(judge.name, eval_id), judge, "value"), "value")
+
+
+def correct_variants(judge: Judge, eval_id: str) -> dict[str, dict[Scale, Correction]]:
+    """Each variant's corrected mean score and pass rate, in order of name."""
     sample = random_sample(judge.name, eval_id)
-    groups: dict[str | None, list[Row]] = {None: rows}
-    for row in rows:
+    groups: dict[str, list[Row]] = {}
+    for row in judged_answers(judge.name, judge.version, eval_id):
         groups.setdefault(row["variant"], []).append(row)
-    return {name: _mean(_side(some, sample, judge, scale), scale) for name, some in groups.items()}
+    return {
+        name: {scale: _mean(_side(groups[name], sample, judge, scale), scale) for scale in UNITS}
+        for name in sorted(groups)
+    }
 
 
 def correct_difference(
@@ -91,10 +96,7 @@ def mean_sentence(figure: Corrected, unit: Unit = "score") -> str:
 
 def _mean(side: _Side, scale: Scale) -> Correction:
     figure = corrected_mean(side.answers, scale=_LIMITS[scale])
-    by_case: dict[object, list[float]] = {}
-    for answer in side.answers:
-        by_case.setdefault(answer.case, []).append(answer.judge)
-    uncorrected = fmean(map(fmean, by_case.values())) if by_case else None
+    uncorrected = figure.judge_estimate
     if obstacle := _obstacle(figure, [side]):
         return Correction(None, f"No corrected score yet: {obstacle}", uncorrected)
     sentence = f"People would give {mean_sentence(figure, UNITS[scale])}, {_basis(figure, [side])}"
@@ -105,9 +107,10 @@ def _side(rows: Sequence[Row], sample: Sample, judge: Judge, scale: Scale) -> _S
     def measured(score: float) -> float:
         return float(score >= judge.pass_mark) if scale == "passed" else score
 
+    drawn = {answer.run_id: labels for answer, labels in sample.labels.items()}
     answers, skipped = [], 0
     for row in rows:
-        labels = sample.labels.get(Answer(row["run_id"], row["round"]))
+        labels = drawn.get(row["run_id"])
         skipped += labels == []
         human = fmean(map(measured, labels)) if labels else None
         answers.append(Judged(row["case"], measured(row["score"]), human))

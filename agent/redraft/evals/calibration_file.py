@@ -1,12 +1,14 @@
 """A judge's scores and people's labels from a sheet. Its labels are taken to be a random sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redraft.stats.paired import LARGEST_VALUE
 from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_mean
 from redraft.stats.trust import Trust, assess_judge
 from redraft.stats.wording import count
 from redraft.tables import Table, TableError
+from redraft.tables.errors import quoted
+from redraft.tables.totals import without_totals
 
 JUDGE_COLUMNS = ("judge", "judge_score")
 HUMAN_COLUMNS = ("human", "human_score", "human_label")
@@ -18,8 +20,6 @@ HINTS = [*JUDGE_COLUMNS, *HUMAN_COLUMNS, *CASE_COLUMNS]
 class SheetCalibration:
     trust: Trust
     corrected: Corrected
-    judged: int
-    judge_mean: float
     notes: list[str]
 
 
@@ -36,8 +36,10 @@ def calibrate_sheet(
         for chosen, usual in ((judge_column, JUDGE_COLUMNS), (human_column, HUMAN_COLUMNS))
     ]
     case_column = table.find(*CASE_COLUMNS)
+    rows, totals = without_totals(table, case_column)
+    data = replace(table, read_rows=lambda: iter(rows))
     answers, unscored = [], 0
-    for row, score, label in zip(table, *map(table.numbers, columns), strict=True):
+    for row, score, label in zip(rows, *map(data.numbers, columns), strict=True):
         if max(abs(score or 0), abs(label or 0)) > LARGEST_VALUE:
             raise TableError(f"{table.where(row)}: that number is too large to be a score.")
         if score is None:
@@ -45,7 +47,7 @@ def calibrate_sheet(
         else:
             answers.append(Judged((case_column and row[case_column]) or row.number, score, label))
     if not answers:
-        raise TableError(f"{table.name} has no scores in its column “{columns[0]}”.")
+        raise TableError(f"{table.name} has no scores in its column {quoted(columns[0])}.")
 
     labelled = [answer for answer in answers if answer.human is not None]
     scores = [answer.judge for answer in answers]
@@ -61,7 +63,7 @@ def calibrate_sheet(
     )
     corrected = corrected_mean(answers, scale=scale)
 
-    notes = list(table.notes)
+    notes = [*table.notes, *totals]
     if unscored:
         notes.append(f"Left out: {count(unscored, 'row')} with no judge's score.")
     if corrected.cases < len(answers):
@@ -73,7 +75,7 @@ def calibrate_sheet(
         )
     if pass_mark is None and labels:
         notes.append("Give --pass-mark to count false passes and false fails on this scale.")
-    return SheetCalibration(trust, corrected, len(answers), sum(scores) / len(scores), notes)
+    return SheetCalibration(trust, corrected, notes)
 
 
 def _scale(values: list[float]) -> tuple[float, float] | None:

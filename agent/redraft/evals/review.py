@@ -59,6 +59,8 @@ def blind_view(answers: Sequence[Answer], judge: Judge | None = None) -> BlindVi
 
 def same_to_read(answer: Answer, others: Sequence[Answer], judge: Judge) -> list[Answer]:
     """The answer, and those of `others` that a labeller couldn't tell from it."""
+    if not others:
+        return [answer]
     runs = load_runs([each.run_id for each in (answer, *others)], with_calls=judge.sees_sources)
     rounds = dict([answer, *others])
 

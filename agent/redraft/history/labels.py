@@ -15,6 +15,7 @@ Queue = Literal[
 
 SCALE = range(1, 6)
 LONGEST_NAME = 100
+_FEW_RUNS = 50
 
 
 class Answer(NamedTuple):
@@ -132,7 +133,12 @@ def whole_label_history() -> list[Row]:
 
 def answer_texts(run_ids: Sequence[str], *, longest: int = 2**30) -> dict[Answer, Row]:
     """The question and text of each whole answer of these runs, and whether it was delivered."""
+    ids = {"ids": "\n".join(run_ids)}
     among = "run_id IN (SELECT unnest(string_split($ids, chr(10))))"
+    if 0 < len(run_ids) <= _FEW_RUNS:
+        # Spelt out, so that DuckDB skips the row groups that hold none of them.
+        ids = {f"id{at}": run_id for at, run_id in enumerate(run_ids)}
+        among = f"run_id IN ({', '.join(f'${name}' for name in ids)})"
     with read() as db:
         rows = db.rows(
             f"""
@@ -141,6 +147,6 @@ def answer_texts(run_ids: Sequence[str], *, longest: int = 2**30) -> dict[Answer
             FROM (SELECT * FROM store.rounds WHERE {among} AND kind <> 'thought')
             JOIN (SELECT * FROM store.run_facts WHERE {among}) USING (run_id)
             """,
-            {"ids": "\n".join(run_ids), "longest": longest},
+            ids | {"longest": longest},
         )
     return {Answer(row.pop("run_id"), row.pop("round")): row for row in rows}

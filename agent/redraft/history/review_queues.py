@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from redraft.history.connection import read
 from redraft.history.database import Row
-from redraft.history.labels import Answer, Queue
+from redraft.history.labels import Answer, Queue, answer_texts
 from redraft.records import UNFINISHED
 from redraft.scorers.judges import EXPECTED_BEHAVIOUR
 
@@ -93,7 +93,7 @@ _PAIRS: dict[Pairing, str] = {
         WHERE eval_id IS NOT DISTINCT FROM $eval AND revisions > 0 AND round > 0
     """,
 }
-_PAIRS_TRIED_FIRST = 20
+_PAIRS_TRIED_FIRST = 5
 
 
 class Place(NamedTuple):
@@ -161,22 +161,33 @@ def next_pair(
             FROM store.preferences WHERE by_person AND chooser = $who
         ) c USING (run_a, run_b)
     """
-    different = f"""
-        SELECT p.* FROM (SELECT * FROM ({pairs}) WHERE NOT chosen ORDER BY place LIMIT $tried) p
+    first_different = f"""
+        SELECT p.* FROM ({pairs}) p
         JOIN store.rounds a ON a.run_id = p.run_a AND a.round = p.round_a
         JOIN store.rounds b ON b.run_id = p.run_b AND b.round = p.round_b
-        WHERE a.answer <> b.answer ORDER BY place LIMIT 1
+        WHERE NOT chosen AND a.answer <> b.answer ORDER BY place LIMIT 1
     """
     where = {"who": labeller, "eval": eval_id}
     with read() as db:
-        done = db.value(f"SELECT count(*) FILTER (chosen) FROM ({pairs})", where)
-        # Comparing texts is the slow part, so the whole eval is read only if the first few match.
-        row = db.one(different, where | {"tried": _PAIRS_TRIED_FIRST})
-        row = row or db.one(different, where | {"tried": None})
-    if row is None:
-        return None, done
+        rows = db.rows(
+            f"SELECT *, count(*) FILTER (chosen) OVER () AS done FROM ({pairs}) "
+            f"ORDER BY chosen, place LIMIT {_PAIRS_TRIED_FIRST}",
+            where,
+        )
+        done = rows[0]["done"] if rows else 0
+        # Reading texts is the slow part, so the whole eval is read only if the first few match.
+        for row in (row for row in rows if not row["chosen"]):
+            pair = _in_random_order(row)
+            texts = answer_texts([each.run_id for each in pair])
+            if texts[pair[0]]["answer"] != texts[pair[1]]["answer"]:
+                return pair, done
+        found = db.one(first_different, where) if len(rows) == _PAIRS_TRIED_FIRST else None
+    return _in_random_order(found) if found else None, done
+
+
+def _in_random_order(row: Row) -> tuple[Answer, Answer]:
     a, b = Answer(row["run_a"], row["round_a"]), Answer(row["run_b"], row["round_b"])
-    return ((a, b) if int(row["place"], 16) % 2 else (b, a)), done
+    return (a, b) if int(row["place"], 16) % 2 else (b, a)
 
 
 def review_pools() -> list[Row]:

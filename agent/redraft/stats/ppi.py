@@ -39,7 +39,7 @@ class Corrected:
     """What people would have given over all `cases`, with a 95% interval.
 
     `labelled` counts cases (for a difference, on the side with fewer). `weight` is how much the
-    judge was used: 0 means the labels alone.
+    judge was used: 0 means the labels alone. `judge_estimate` is the figure before correction.
     """
 
     estimate: float | None
@@ -47,6 +47,7 @@ class Corrected:
     ci_high: float | None
     cases: int
     labelled: int
+    judge_estimate: float | None
     weight: float = 0.0
 
 
@@ -121,11 +122,12 @@ def _estimate(
 
     cases = len(sides[0][1].judge)
     labelled = min(len(side.human) for _, side in sides)
+    judged = float(sum(sign * side.judge.mean() for sign, side in sides)) if cases else None
     if labelled == 0:
-        return Corrected(None, None, None, cases, 0)
+        return Corrected(None, None, None, cases, 0, judged)
     estimate = float(sum(sign * side.human.mean() for sign, side in sides))
     if labelled == 1:
-        return Corrected(estimate, None, None, cases, 1)
+        return Corrected(estimate, None, None, cases, 1, judged)
 
     # Each case's share of the sampling error. Adding shares within a case before squaring is
     # what pairs the sides, however their labelled cases overlap.
@@ -149,7 +151,7 @@ def _estimate(
     reach = float(stdtrit(freedom, 0.975)) * variance**0.5
     figures = np.clip([estimate, estimate - reach, estimate + reach], *(limits or (None, None)))
     middle, low, high = map(float, figures)
-    return Corrected(middle, low, high, cases, labelled, weight)
+    return Corrected(middle, low, high, cases, labelled, judged, weight)
 
 
 def _shares(values: Floats) -> Floats:
