@@ -39,11 +39,14 @@ def verdict_card(
         yield
 
 
-def chart(figure: Figure, title: str, caption: str = "", **options: Any) -> list[dict[str, Any]]:
-    """A titled chart. `title` is Markdown, and also its key unless one is given."""
+def chart(
+    figure: Figure, title: str, caption: str = "", *, key: str = "", clickable: bool = False
+) -> list[dict[str, Any]]:
+    """A titled chart, and the points that were clicked. `title` and `caption` are Markdown."""
     with st.container(gap="xxsmall"):
         st.markdown(f"**{title}**")
-        points = show_chart(figure, alt=title, **{"key": f"compare-chart-{title}"} | options)
+        key = key or f"compare-chart-{title}"
+        points = show_chart(figure, key=key, alt=title, clickable=clickable)
         if caption:
             st.caption(caption)
     return points

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -10,9 +10,11 @@ from parts.charts import variant_colours
 from parts.text import count, format_when, shorten
 from redraft.evals.compare import Findings
 from redraft.evals.compare_study import Measure, Study, open_study
-from redraft.history.compare import evals_sharing_cases
+from redraft.history.compare import evals_sharing_cases, results_stamp
 from redraft.history.evals import Eval, UnknownEval, list_evals, load_eval
 from redraft.records import fingerprint
+
+T = TypeVar("T")
 
 _MOST_EVALS = 500
 _DEPENDENTS = {
@@ -76,8 +78,18 @@ def choose() -> View:
     rest = [label for label in study.sides if label != baseline]
     with right:
         variants = _several("Variants", "variant", rest, default=rest, placeholder="All the others")
-    findings = study.compare(measure, baseline, variants or rest)
+    findings = remembered("findings", study.compare, measure, baseline, variants or rest)
     return View(study, measure, findings, variant_colours(study.sides))
+
+
+def remembered(name: str, method: Callable[..., T], *arguments: object) -> T:
+    """A method of a study, called again only if it or history has changed: paging stays quick."""
+    # A bound method's repr holds that of its study.
+    asked = repr((method, arguments, results_stamp()))
+    kept = st.session_state.get(f"compare-kept-{name}")
+    if kept is None or kept[0] != asked:
+        kept = st.session_state[f"compare-kept-{name}"] = asked, method(*arguments)
+    return kept[1]
 
 
 def show_report_button(view: View) -> None:

@@ -109,7 +109,7 @@ def _choose_layout(table: Table, key: str) -> Layout:
         return chosen
 
     chosen = row(_FOR_BOTH)
-    first, second, third = st.columns(3)
+    first, second, *third = st.columns(2 if wide else 3)
     with first:
         scores = several("scores", "Scores")
     with second:
@@ -119,7 +119,7 @@ def _choose_layout(table: Table, key: str) -> Layout:
             answer = one("answer", "Answer", next(iter(guess.answers), None))
             answers = (answer,) if answer else ()
     if not wide:
-        with third:
+        with third[0]:
             chosen["variant"] = one("variant", "Variant", guess.variant)
     with st.expander("More columns"):
         groups = several("groups", "Columns to break results down by")
@@ -139,9 +139,9 @@ def _show_preview(results: SheetResults) -> None:
     rows = [
         {"Case": run.case.input or run.case.id, "Variant": run.variant}
         | ({"Answer": shorten(run.answers[-1].text, 200)} if run.answers[-1].text else {})
-        | {f"Score: {name}": value for name, value in run.answers[-1].scores.items()}
+        | run.answers[-1].scores
         for run in results.runs[:_PREVIEW_ROWS]
     ]
-    st.dataframe(rows, hide_index=True)
+    st.dataframe(rows, hide_index=True, placeholder="")
     if not results.scorers:
         st.caption("There are no scores here. After importing, score the answers on Evals.")

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from parts.compare_cards import chart, is_judging, show_table, start_judging, verdict_card
-from parts.compare_choices import View
+from parts.compare_choices import View, remembered
 from parts.judge_trust import show_judge_trust
 from parts.navigation import empty_state, open_runs, pager, run_link
 from parts.run_view import show_rounds
@@ -46,7 +46,7 @@ def show_reflection(view: View) -> None:
     if len(revising) > 1:
         variant = st.selectbox("Variant", revising, key=view.key("reflecting"), width=320)
     with history.read():
-        reflection = view.study.reflection(view.measure, variant)
+        reflection = remembered("reflection", view.study.reflection, view.measure, variant)
         _show_verdict(view, reflection)
         if reflection.runs:
             _show_flows(view, reflection)
@@ -185,7 +185,7 @@ def _show_rivals(view: View, reflection: Reflection) -> None:
             "Then add that eval above."
         )
         return
-    findings = view.study.compare(view.measure, reflection.variant, others)
+    findings = remembered("rivals", view.study.compare, view.measure, reflection.variant, others)
     st.caption(f"Each of the others is held against “{escape(reflection.variant)}”.")
     st.markdown("\n".join(f"- {escape(sentence)}" for sentence in rival_sentences(findings)))
     rivals = [findings.summaries[name] for name in others]

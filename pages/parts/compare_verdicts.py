@@ -72,15 +72,17 @@ def _show_charts(view: View) -> None:
             chart(charts.differences_chart(findings, colours), "Differences", caption)
         with right:
             chart(charts.wins_chart(findings, colours), "Wins, ties and losses")
+    against_cost = charts.quality_cost_chart(findings, colours)
+    if against_cost is None:
+        unknown = "There is no chart of quality against cost, as these runs have no known cost."
+        caption = "" if findings.metric.unit == "dollars" else unknown
+        chart(charts.distribution_chart(findings, colours), "Scores", caption)
+        return
     left, right = st.columns(2, gap="large")
     with left:
         chart(charts.distribution_chart(findings, colours), "Scores")
     with right:
-        if figure := charts.quality_cost_chart(findings, colours):
-            chart(figure, "Quality against cost", escape(charts.cost_caption(findings)))
-        elif findings.metric.unit != "dollars":
-            st.markdown("**Quality against cost**")
-            st.caption("These runs have no known cost or token count.")
+        chart(against_cost, "Quality against cost", escape(charts.cost_caption(findings)))
 
 
 def _show_breakdown(view: View) -> None:

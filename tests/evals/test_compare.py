@@ -95,7 +95,7 @@ def test_the_headline_and_holm_cover_all_variants():
 
 
 def test_an_unknown_baseline_lists_the_variants():
-    with pytest.raises(RedraftError, match='no variant called "Z".*"A", "B"'):
+    with pytest.raises(RedraftError, match=r'no variant called "Z".*"A", "B"'):
         compare_results(table(A=[1], B=[1]), RATE, "Z")
 
 
@@ -110,6 +110,13 @@ def test_disagreements_come_widest_first_and_follow_the_direction():
     metric = Metric("mistakes", lower_is_better=True)
     findings = compare_results(table(A=[3, 3, 3, 3], B=[3, 4, 0, None]), metric, "A")
     assert disagreements(findings, "B")["gain"].to_dict() == {"c2": 3, "c1": -1}
+
+
+def test_free_runs_and_lowest_marks_are_not_taken_for_pass_and_fail():
+    free = compare_results(table(A=[0] * 8, B=[0] * 8), Metric("Cost", "dollars"), "A")
+    assert free.contrasts[0].comparison.ci_low is free.summaries["A"].interval is None
+    lowest = only(table(A=[1] * 8, B=[1] * 8), Metric("judge", scale=(1, 5)))
+    assert lowest.comparison.ci_high > 1
 
 
 def test_one_unknown_price_makes_a_cost_unknown_and_the_chart_use_tokens():

@@ -73,6 +73,12 @@ def test_repeats_are_runs_in_the_flow_but_one_case_in_the_test():
     assert found.comparison.verdict == "inconclusive"
 
 
+def test_a_higher_mean_does_not_confirm_the_fixes():
+    found = reflect(graded_eval({"R": [[4, 5]] * 12 + [[1, 5]]}), "helpfulness")
+    assert found.comparison.verdict == "better"
+    assert cost_sentence(found).endswith("$0.39 for each net fix, though the gain may be chance.")
+
+
 def test_unknown_prices_give_no_cost_per_fix():
     found = reflect(graded_eval({"R": [[1, 5]] * 3}, price=None))
     assert found.extra_cost is found.cost_per_net_fix is found.curve.steps[1].cost is None

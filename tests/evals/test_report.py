@@ -8,7 +8,7 @@ from redraft.evals.report import Report
 from redraft.evals.report_compare import comparison_report
 from redraft.records import Case, Variant
 from support.compared import ERROR, graded_eval, graded_run
-from support.labelled import store_eval
+from support.labelled import label_randomly, store_eval
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--plotly-->{{7*7}}"
 
@@ -51,6 +51,14 @@ def test_a_report_has_verdicts_charts_cost_examples_and_method():
         assert expected in page.text
     assert len(page.charts) == 8
     assert page.addresses == ["data:,"]
+
+
+def test_a_corrected_difference_stands_beside_its_verdict():
+    eval_id = graded_eval({"A": [2, 3] * 15, "B": [4, 5] * 15})
+    label_randomly(eval_id, {"A": [3, 4] * 15, "B": [3, 4] * 15}, 60)
+    text = report_of(eval_id, "helpfulness").text
+    assert "B is better than A: 2.00 higher" in text
+    assert "Corrected by people's labels, B minus A is 0.00" in text
 
 
 def test_all_text_stays_text():

@@ -1,5 +1,7 @@
+from redraft import history
 from redraft.evals.compare_study import open_study
 from redraft.evals.evaluate import evaluate
+from redraft.history.runs import score_rows
 from redraft.records import Variant, fingerprint
 from redraft.runs import jobs
 from support.compared import ERROR, graded_eval, graded_run
@@ -44,6 +46,15 @@ def test_verdicts_lead_and_follow_the_choices():
     checked(widget(app, "selectbox", "Compare on").select("helpfulness, mean score").run())
     assert "A is worse than C: 4.00 lower" in page_text(app)
     assert "Every case differs by exactly the same amount" in page_text(app)
+
+
+def test_new_scores_show_at_the_next_rerun():
+    runs = [graded_run(case, name, 1) for case in range(8) for name in "AB"]
+    app = open_page("compare", eval=store_eval(runs))
+    assert "No difference seen" in page_text(app)
+    for run in runs[1::2]:
+        history.append(score_rows(run.run_id, graded_run(0, "B", 5).scores))
+    assert "B is better than A" in page_text(checked(app.run()))
 
 
 def test_a_link_can_pair_evals_and_a_dead_one_says_so():

@@ -46,10 +46,18 @@ class Metric:
         """Compare values indexed by case, on the cases that both have."""
         before, after = baseline.align(variant, join="inner")
         span = self.scale[1] - self.scale[0] if self.scale else None
-        return compare_paired(before, after, lower_is_better=self.lower_is_better, span=span)
+        return compare_paired(
+            before,
+            after,
+            lower_is_better=self.lower_is_better,
+            span=span,
+            may_be_binary=self.unit == "rate" or (self.unit == "score" and not self.scale),
+        )
 
     def interval(self, values: pd.Series) -> Interval | None:
         """The 95% interval for the mean of one value a case, kept on the scale."""
+        if self.unit != "rate" and values.nunique() < 2:
+            return None
         interval = mean_interval(values)
         if interval is None or self.scale is None:
             return interval

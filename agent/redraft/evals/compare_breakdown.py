@@ -30,7 +30,7 @@ def break_down(findings: Findings, column: pd.Series) -> list[Slice]:
     groups = group_cells(column)
     metric = findings.metric
     values = {
-        (str(group), name): summary.values[summary.values.index.isin(cases.index)]
+        (str(group), name): summary.values.reindex(cases.index).dropna()
         for group, cases in groups.groupby(groups, observed=True)
         for name, summary in findings.summaries.items()
     }

@@ -1,6 +1,7 @@
 """A comparison's charts, for the screen and the report. Each sums up every case."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -95,7 +96,7 @@ def differences_chart(findings: Findings, colours: Colours) -> go.Figure:
             y=[row],
             mode="markers+text",
             text=[chart_label(gap)],
-            textposition="top center",
+            textposition="top right" if result.diff >= 0 else "top left",
             marker={"size": 13, "color": colour},
             error_x=error_bars([result.diff * factor], [ends], colour),
             hovertext=[chart_label(f"{each.variant}: {gap} (95% interval {interval})")],
@@ -269,15 +270,19 @@ def _bands(values: np.ndarray, metric: Metric) -> tuple[np.ndarray, list[str]]:
         return np.array([-0.5, 0.5, 1.5]), pass_fail
 
     def tick(value: float) -> str:
-        return f"{value:.0%}" if metric.unit == "rate" else f"{float(f'{value:.3g}'):,g}"
+        return f"{value:.0%}" if metric.unit == "rate" else f"{float(f'{value:.4g}'):,g}"
 
     if metric.scale and (distinct == distinct.round()).all():
         distinct = np.arange(metric.scale[0], metric.scale[1] + 1)
     if len(distinct) <= _MOST_BARS:
         between = (distinct[1:] + distinct[:-1]) / 2
         return np.array([-np.inf, *between, np.inf]), [tick(value) for value in distinct]
-    edges = np.histogram_bin_edges(values, 8, metric.scale)
-    return edges, [f"{tick(edges[at])}–{tick(edges[at + 1])}" for at in range(len(edges) - 1)]
+    rough = (distinct[-1] - distinct[0]) / 8
+    power = 10 ** np.floor(np.log10(rough))
+    width = next(step * power for step in (1, 2, 5, 10) if step * power >= rough)
+    edges = width * np.arange(np.floor(distinct[0] / width), np.ceil(distinct[-1] / width) + 1)
+    ticks = [f"{tick(low)} to {tick(high)}" for low, high in pairwise(edges)]
+    return np.array([-np.inf, *edges[1:-1].round(12), np.inf]), ticks
 
 
 def _rows_axis(names: Sequence[str]) -> dict[str, Any]:

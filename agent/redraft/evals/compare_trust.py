@@ -27,9 +27,13 @@ def verdict_trust(
         )
         for judge in measure.judges
     ]
-    partial = " That is for this judge's passes alone."
+    partial = "" if alone else " That is for this judge's passes alone."
+    # Across evals, two sides can have one name and differ only in their labels.
+    named = f"{after.variant} minus {before.variant}", f"{contrast.variant} minus {baseline}"
     return [
-        note if alone or not note.difference else replace(note, corrected=note.corrected + partial)
+        replace(note, corrected=note.corrected.replace(*named) + partial)
+        if note.difference
+        else note
         for note in notes
     ]
 

@@ -48,7 +48,7 @@ def import_results(
     results: SheetResults,
     *,
     lower_is_better: Collection[str] = (),
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    on_progress: Callable[[float], object] = lambda fraction: None,
 ) -> str:
     """Store results as a finished eval, and return its id. `lower_is_better` names scorers."""
     if not name.strip():

@@ -12,11 +12,11 @@ from redraft.stats.wording import count
 from redraft.tables import Table, TableError, column_key
 from redraft.tables.errors import listed, quoted
 from redraft.tables.table import Row
+from redraft.tables.totals import without_totals
 
 MOST_VARIANTS = 100
 LONGEST_NAME = 200
 WIDE_SCORER = "score"
-_TOTALS = {"total", "totals", "grandtotal", "sum", "average", "avg", "mean", "overall"}
 _NO_ERROR = {"", "0", "false", "no", "none", "null", "-"}
 
 
@@ -59,7 +59,8 @@ class SheetResults:
 def read_results(table: Table, layout: Layout) -> SheetResults:
     """A blank score is unscored, and a second row for a case and variant is a repeat."""
     _check_layout(table, layout)
-    rows, notes = _without_totals(table, layout)
+    rows, totals = without_totals(table, layout.case or layout.question)
+    notes = [*table.notes, *totals]
     if not rows:
         raise TableError(f"{table.name} has column names but no rows.")
     table = replace(table, read_rows=lambda: iter(rows))
@@ -124,22 +125,14 @@ def _check_variants(table: Table, variants: list[str]) -> None:
         )
 
 
-def _without_totals(table: Table, layout: Layout) -> tuple[list[Row], list[str]]:
-    """A spreadsheet often ends in rows of totals, which are not cases."""
-    rows, notes = list(table), list(table.notes)
-    key = layout.case or layout.question or table.columns[0]
-    while rows and column_key(label := rows[-1][key] or rows[-1][table.columns[0]]) in _TOTALS:
-        notes.append(f"{table.where(rows.pop())} ({quoted(label)}) is a total, and is left out.")
-    return rows, notes
-
-
 def _read_cases(table: Table, layout: Layout, notes: list[str]) -> list[Case]:
     """Each row's case. Its text may be written once, on any of its rows."""
     key = layout.case or layout.question
     given = {"input": layout.question, "expected": layout.expected, "context": layout.context}
     named = {name: column for name, column in given.items() if column}
     columns = [*named.values(), *layout.groups]
-    labels, first = [], defaultdict(dict[str, str])
+    labels: list[str] = []
+    first: dict[str, dict[str, str]] = defaultdict(dict)
     for row in table:
         if key and not row[key]:
             raise TableError(f"{table.where(row, key)} is blank. Every row needs its case.")

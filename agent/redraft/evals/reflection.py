@@ -15,7 +15,7 @@ import pandas as pd
 from redraft.evals.compare import Findings, Metric, compare_results, known_mean
 from redraft.evals.reflection_rounds import Curve, revision_curve
 from redraft.stats.intervals import Interval, wilson_interval
-from redraft.stats.paired import Comparison, differences
+from redraft.stats.paired import Comparison, compare_paired, differences
 from redraft.stats.wording import count, format_value
 
 Flow = Literal["fixed", "broken", "still_right", "still_wrong", "same"]
@@ -53,6 +53,7 @@ class Reflection:
     revised: list[str]
     left_out: str
     extra_cost: float | None
+    fixes_confirmed: bool
     curve: Curve
     accepted_failing: CriticMistake
     sent_back_passing: CriticMistake
@@ -127,20 +128,24 @@ def analyse_reflection(
     draft, delivered = draft[scored], delivered[scored]
 
     has_pass_mark = bool(draft["passed"].notna().all() and delivered["passed"].notna().all())
-    costs = spending[spending["run_id"].isin(draft.index)]
+    gain = findings.contrasts[0].comparison
+    if has_pass_mark:
+        # A judge's mean can rise clearly while the number of passes doesn't.
+        passes = (answers.groupby("case")["passed"].mean() for answers in (draft, delivered))
+        gain = compare_paired(*passes)
+    costs = spending.join(draft[[]], on="run_id", how="inner")
     priced = costs["run_id"].nunique() == len(draft) and known_mean(costs, "cost") is not None
-    left_out = [
-        len(errors) and f"{count(len(errors), 'run')} with an error",
-        (~scored).any() and f"{count(int((~scored).sum()), 'run')} unscored",
-    ]
+    lost = {"with an error": len(errors), "unscored": int((~scored).sum())}
+    left_out = ", ".join(f"{count(runs, 'run')} {why}" for why, runs in lost.items() if runs)
     return Reflection(
         variant=variant,
         findings=findings,
         flows=_flows(draft, delivered, has_pass_mark, metric),
         has_pass_mark=has_pass_mark,
         revised=list(draft.index[draft["origin"] != delivered["origin"]]),
-        left_out=f"Left out: {', '.join(filter(None, left_out))}." if any(left_out) else "",
+        left_out=f"Left out: {left_out}." if left_out else "",
         extra_cost=float(costs["cost"][costs["step"] > 0].sum()) if priced else None,
+        fixes_confirmed=gain.verdict == "better",
         curve=revision_curve(rounds, spending, metric),
         accepted_failing=_critic_mistake(rounds, passed=0, verdict="accept"),
         sent_back_passing=_critic_mistake(rounds, passed=1, verdict="revise"),
@@ -185,7 +190,7 @@ def cost_sentence(reflection: Reflection) -> str:
     spent = f"Critiques and revisions cost {format_value(reflection.extra_cost, 'dollars')} in all"
     if reflection.cost_per_net_fix is None:
         return f"{spent}, and bought no net fix."
-    doubt = "" if reflection.comparison.verdict == "better" else ", though the gain may be chance"
+    doubt = "" if reflection.fixes_confirmed else ", though the gain may be chance"
     each = format_value(reflection.cost_per_net_fix, "dollars")
     return f"{spent}: {each} for each net fix{doubt}."
 

@@ -56,10 +56,10 @@ def revision_curve(rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric)
 
     `spending` has `run_id`, `step`, `cost` and `tokens`: what a limit of `step` revisions adds.
     """
-    incomplete = rounds["run_id"][rounds["value"].isna()].unique()
-    rounds = rounds[~rounds["run_id"].isin(incomplete)]
+    has_gap = rounds["value"].isna().groupby(rounds["run_id"]).transform("any")
+    left_out, rounds = rounds["run_id"][has_gap].nunique(), rounds[~has_gap]
     if rounds.empty:
-        return Curve([], 0, len(incomplete), 0)
+        return Curve([], 0, left_out, 0)
     rounds = rounds.assign(step=rounds.groupby("run_id").cumcount())
     runs = rounds[rounds["delivered"]].set_index("run_id")
     last_step = rounds.groupby("run_id")["step"].max().reindex(runs.index)
@@ -67,7 +67,7 @@ def revision_curve(rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric)
     ranked = ranked.sort_values(["met", "critic_score", "step"], ascending=False)
     most = int(last_step.max())
     # A call that led to no answer, such as a revision cut short, is charged to the last step.
-    spending = spending[spending["run_id"].isin(runs.index)]
+    spending = spending.join(runs[[]], on="run_id", how="inner")
     spending = spending.assign(step=spending["step"].clip(upper=max(most, 1)))
 
     def by_case(answers: pd.DataFrame, still_going: pd.Series) -> pd.Series:
@@ -92,7 +92,7 @@ def revision_curve(rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric)
                 tokens=known_mean(totals, "tokens"),
             )
         )
-    return Curve(steps, len(runs), len(incomplete), worth_paying_for(under_limit, metric))
+    return Curve(steps, len(runs), left_out, worth_paying_for(under_limit, metric))
 
 
 def worth_paying_for(under_limit: list[pd.Series], metric: Metric) -> int:

@@ -70,6 +70,18 @@ due AS (
 _APPLIES = "(len($scorers) = 0 OR list_has_any(r.scopes, (SELECT list(scope) FROM due)))"
 
 
+def results_stamp() -> Row:
+    """Changes whenever a run or a score is added, replaced or deleted."""
+    with read() as db:
+        return db.rows("""
+            SELECT
+                count(*) AS scores, epoch_us(max(scored_at)) AS last_score,
+                (SELECT [count(*), epoch_us(max(finished_at))] FROM store.run_ends) AS runs,
+                (SELECT count(*) FROM store.superseded) AS superseded
+            FROM store.scores
+        """)[0]
+
+
 def load_sides(eval_id: str) -> list[Side]:
     """The eval's variants, in its order."""
     with read() as db:

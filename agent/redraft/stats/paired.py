@@ -79,11 +79,13 @@ def compare_paired(
     *,
     lower_is_better: bool = False,
     span: float | None = None,
+    may_be_binary: bool = True,
 ) -> Comparison:
     """Compare two aligned lists with one value a case; average repeats first.
 
     A pair with None or NaN on either side is left out. `span` is the width of the scale, such as 4
-    for 1-5; it matters only when every case differs by the same amount.
+    for 1-5; it matters only when every case differs by the same amount. Turn
+    `may_be_binary` off where 0 and 1 are not fail and pass, as with costs.
     """
     before, after = _complete_pairs(baseline, variant)
     if not before.size:
@@ -96,7 +98,7 @@ def compare_paired(
 
     method: Method
     interval: Interval | None
-    if is_binary(before) and is_binary(after):
+    if may_be_binary and is_binary(before) and is_binary(after):
         method, p_value, interval = "mcnemar", mcnemar_exact(up, down), tango_interval(up, down, n)
     elif sd:
         method, p_value, interval = "t", _t_p_value(diff, sd, n), t_interval(diff, sd, n)
