@@ -1,0 +1,153 @@
+"""How fast an eval is: python benchmarks/speed [rivals] [tenfold] [cached] [help]
+
+Each prints rows of a Markdown table; with none named, all run. docs/performance.md has the method.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import contenders
+from contenders import REDRAFT, Trial
+from measure import Model, Usage, measure, median, stand_in_model
+
+HEAVY = {"langchain_core", "langchain_openai", "langgraph", "openai", "pandas", "streamlit"}
+
+
+class Bench:
+    def __init__(self, model: Model, options: argparse.Namespace) -> None:
+        self.model, self.options = model, options
+        self.usages: dict[str, list[Usage]] = defaultdict(list)
+
+    def rounds(self, usual: int) -> range:
+        return range(self.options.rounds or usual)
+
+    @contextmanager
+    def trial(self, times: int = 1) -> Iterator[Trial]:
+        with tempfile.TemporaryDirectory(dir=self.options.folder) as folder:
+            yield Trial(self.model, Path(folder).absolute(), self.options.cases * times)
+
+    def note(self, name: str, usage: Usage) -> None:
+        self.usages[name].append(usage)
+        print(f"{name}: {describe(usage)}, {usage.cpu_seconds:.2f} s of CPU", file=sys.stderr)
+
+    def __getitem__(self, name: str) -> Usage:
+        return median(self.usages[name])
+
+
+def describe(usage: Usage) -> str:
+    return f"{usage.seconds:.1f} s, {usage.megabytes:,.0f} MB"
+
+
+def row(work: str, measured: str, target: str, result: str, met: bool) -> None:
+    print(f"| {work} | {measured} | {target} | {result}{'' if met else ' (missed)'} |", flush=True)
+
+
+def rivals(bench: Bench) -> None:
+    field: dict[str, Callable[[Trial], Usage]] = {
+        "Redraft": contenders.redraft,
+        "bare aiohttp": contenders.bare,
+    }
+    for name, run, program in (
+        ("promptfoo", contenders.promptfoo, bench.options.promptfoo),
+        ("Inspect AI", contenders.inspect, bench.options.inspect),
+    ):
+        if found := shutil.which(program):
+            field[name] = partial(run, program=str(Path(found).absolute()))
+        else:
+            print(f"{name} is left out: there is no program '{program}'.", file=sys.stderr)
+    for _ in bench.rounds(3):
+        for name, run in field.items():
+            with bench.trial() as trial:
+                bench.note(name, run(trial))
+
+    ours, floor = bench["Redraft"], bench["bare aiohttp"]
+    work = f"`redraft eval`, {2 * trial.runs:,} calls"
+    row(work, describe(ours), "Under 300 MB", f"{ours.megabytes:.0f} MB", ours.megabytes < 300)
+    ratio = ours.seconds / floor.seconds
+    target = "Redraft takes at most 2.4× as long"
+    row("A bare aiohttp client", describe(floor), target, f"{ratio:.2f}×", ratio <= 2.4)
+    for name, least in (("promptfoo", 2), ("Inspect AI", 4)):
+        if name in field:
+            ratio, target = bench[name].seconds / ours.seconds, f"Redraft is {least}× faster"
+            row(name, describe(bench[name]), target, f"{ratio:.1f}×", ratio >= least)
+
+
+def tenfold(bench: Bench) -> None:
+    for _ in bench.rounds(1):
+        for name, times in (("the cases", 1), ("ten times the cases", 10)):
+            with bench.trial(times) as trial:
+                bench.note(name, contenders.redraft(trial))
+    one, ten = bench["the cases"], bench["ten times the cases"]
+    time, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
+    row(
+        "Ten times the cases",
+        f"{describe(ten)} against {describe(one)}",
+        "At most 10× the time and 1.5× the memory",
+        f"{time:.1f}× and {memory:.2f}×",
+        time <= 10 and memory <= 1.5,
+    )
+
+
+def cached(bench: Bench) -> None:
+    for _ in bench.rounds(3):
+        with bench.trial() as trial:
+            bench.note("first", contenders.redraft(trial, cache=True))
+            bench.note("again", contenders.redraft(trial, cache=True, cached=True))
+    first, again = bench["first"].seconds, bench["again"].seconds
+    row(
+        "The same eval again, cached",
+        f"{again:.1f} s against {first:.1f} s",
+        "No model call, and 2× faster",
+        f"No call, {first / again:.1f}×",
+        first / again >= 2,
+    )
+
+
+def help_text(bench: Bench) -> None:
+    commands = {"help": [REDRAFT, "--help"], "typer": [sys.executable, "-c", "import typer"]}
+    with bench.trial() as trial:
+        measure(commands["help"], trial.folder, {"PYTHONPROFILEIMPORTTIME": "1"})
+        imports = (trial.folder / "stderr.txt").read_text().splitlines()
+        heavy = HEAVY.intersection(line.rpartition("|")[2].strip() for line in imports)
+        for _ in bench.rounds(15):
+            for name, command in commands.items():
+                bench.usages[name].append(measure(command, trial.folder, {})[0])
+    ours, floor = bench["help"].seconds, bench["typer"].seconds
+    row(
+        "`redraft --help`",
+        f"{ours * 1000:.0f} ms against {floor * 1000:.0f} ms",
+        "No LangChain, Streamlit or pandas; under 3× `import typer`",
+        f"{', '.join(sorted(heavy)) or 'None'} loaded, {ours / floor:.1f}×",
+        not heavy and ours / floor < 3,
+    )
+
+
+BENCHMARKS = {"rivals": rivals, "tenfold": tenfold, "cached": cached, "help": help_text}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python benchmarks/speed", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--cases", type=int, default=500)
+    parser.add_argument("--rounds", type=int, help="3 unless given; 1 for tenfold, 15 for help")
+    parser.add_argument("--promptfoo", default="promptfoo", metavar="PROGRAM")
+    parser.add_argument("--inspect", default="inspect", metavar="PROGRAM")
+    parser.add_argument("--folder", help="where to store, if the temporary folder is not on disk")
+    options = parser.parse_args()
+    if unknown := set(options.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark called {unknown.pop()}")
+    print("| Work | Measured | Target | Result |\n|---|---|---|---|", flush=True)
+    with stand_in_model() as model:
+        for name in options.names or BENCHMARKS:
+            BENCHMARKS[name](Bench(model, options))
+
+
+if __name__ == "__main__":
+    main()

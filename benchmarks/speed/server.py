@@ -1,0 +1,69 @@
+"""A stand-in model that speaks Chat Completions on loopback. It prints its port, then serves."""
+
+import asyncio
+import json
+import socket
+import zlib
+from collections import Counter
+
+import uvloop
+from aiohttp import web
+from workload import DELAY_SECONDS, JUDGE_MODEL
+
+ANSWER = "Open Settings, choose Billing and press Change plan. It applies from next month. " * 8
+REASON = "The answer names the right screen, gives the steps in order and says when it applies."
+
+calls: Counter[str] = Counter()
+
+
+def reply_to(request: dict, raw: bytes) -> str:
+    if request["model"] != JUDGE_MODEL:
+        # No two answers are alike, so no contender can reuse a verdict.
+        return f"{ANSWER}Reference {zlib.crc32(raw):08x}-{calls.total()}."
+    if b"GRADE: " in raw:
+        return f"{REASON}\nGRADE: C"
+    if b"reasoning" in raw:
+        return json.dumps({"reasoning": REASON, "score": 5})
+    return json.dumps({"reason": REASON, "pass": True, "score": 1})
+
+
+async def handle(request: web.BaseRequest) -> web.Response:
+    if request.path == "/calls":
+        counted = web.json_response(calls)
+        calls.clear()
+        return counted
+    if request.path != "/v1/chat/completions":
+        return web.Response(status=404)
+    raw = await request.read()
+    body = json.loads(raw)
+    calls[body["model"]] += 1
+    text = reply_to(body, raw)
+    read, written = len(raw) // 4, len(text) // 4
+    message = {"role": "assistant", "content": text}
+    completion = {
+        "id": f"chatcmpl-{calls.total()}",
+        "object": "chat.completion",
+        "created": 0,
+        "model": body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+        "usage": {
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
+        },
+    }
+    await asyncio.sleep(DELAY_SECONDS)
+    return web.json_response(completion)
+
+
+async def serve() -> None:
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = await asyncio.get_running_loop().create_server(
+        web.Server(handle, access_log=None), sock=listener, backlog=1024
+    )
+    print(listener.getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    uvloop.run(serve())
