@@ -1,7 +1,7 @@
 """Cases in a grid, to read or to edit."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -96,5 +96,5 @@ def _config(columns: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _height(rows: int, most: int) -> int:
-    return 35 * (min(rows, most) + 1) + 3
+def _height(rows: int, most: int) -> int | Literal["content"]:
+    return "content" if rows <= most else 35 * (most + 1)

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from redraft.tables import TableError, read_table
 from redraft.tables.cases import open_cases
 from support.workbooks import raw_workbook, text_row
 
@@ -66,6 +67,10 @@ LIMITS = {
     "unpacked.xlsx": (lambda: claiming(4_000_000_000), "limit of 300 MB"),
     "ratio.xlsx": (lambda: claiming(50_000_000), "limit of 300 times"),
     "shared.xlsx": (lambda: claiming(150_000_000, 1_000_000), "limit of 100 MB"),
+    "texts.xlsx": (
+        lambda: raw_workbook('<row><c t="s"><v>0</v></c></row>', texts="<si></si>" * 2_000_100),
+        "limit of 2,000,000 different texts",
+    ),
     "lying.xlsx": (lambda: claiming(5), "damaged"),
     "parts.xlsx": (many_parts, "too many parts"),
     "sheets.xlsx": (lambda: raw_workbook(HEADER, sheets=201), "limit of 200 sheets"),
@@ -109,3 +114,15 @@ def test_every_limit_is_refused_under_a_memory_cap(tmp_path):
 def test_a_sheet_at_the_limit_is_read():
     sheet = open_cases(("input\n" + "q\n" * 100_000).encode())
     assert next(iter(sheet)).input == "q"
+
+
+def test_the_limits_that_take_seconds_to_reach_hold_when_lowered(monkeypatch):
+    monkeypatch.setattr("redraft.tables.workbook.MAX_SHARED_TEXTS", 2)
+    shared = raw_workbook('<row><c t="s"><v>0</v></c></row>', texts="<si/>" * 3)
+    with pytest.raises(TableError, match="limit of 2 different texts"):
+        read_table(shared)
+    with pytest.raises(TableError, match="limit of 2 rows"):
+        list(read_table(raw_workbook(HEADER + text_row("q") * 3), max_rows=2))
+    monkeypatch.setattr("redraft.tables.read.MAX_ROWS", 2)
+    with pytest.raises(TableError, match="limit of 2 rows"):
+        list(read_table(b"input\nq" + b"\n" * 9))

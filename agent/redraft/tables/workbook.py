@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from datetime import datetime, time
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 from xml.parsers import expat
 
 from redraft.tables import errors
@@ -183,6 +184,9 @@ class Workbook:
             return texts
         with self._archive() as archive:
             part = self._parts["sharedStrings"]
+            with archive.open(part) as stream:  # A rough count is far quicker than parsing.
+                chunks = islice(iter(lambda: stream.read(MB), b""), MAX_SHARED_TEXT_BYTES // MB)
+                self._check_texts(sum(chunk.count(b"</si>") for chunk in chunks))
             for tag, _, text in self._elements(archive, part, MAX_SHARED_TEXT_BYTES):
                 if tag == "t":
                     pieces.append(text)
@@ -194,12 +198,15 @@ class Workbook:
                 elif tag == "si":
                     texts.append(_unescape("".join(pieces)))
                     pieces, length = [], 0
-                if len(texts) + len(pieces) > MAX_SHARED_TEXTS:
-                    raise TableError(
-                        f"{self._source.name} has more than the limit of {MAX_SHARED_TEXTS:,} "
-                        "different texts. Save the sheet as CSV."
-                    )
+                self._check_texts(len(texts) + len(pieces))
         return texts
+
+    def _check_texts(self, count: int) -> None:
+        if count > MAX_SHARED_TEXTS:
+            raise TableError(
+                f"{self._source.name} has more than the limit of {MAX_SHARED_TEXTS:,} "
+                "different texts. Save the sheet as CSV."
+            )
 
     @cached_property
     def _number_formats(self) -> list[str]:
