@@ -49,10 +49,12 @@ def show_form() -> None:
     with st.container(border=True):
         st.subheader("3. Scorers", anchor=False)
         _mention_own_scorers(suite)
-        judges = st.query_params.get_all("judge") or suggested_judges(suite)
-        chosen = choose_scorers(
-            f"eval-new:{suite.name}", judges, needs_model=suite.with_behaviour > 0
-        )
+        judges, checks = st.query_params.get_all("judge"), st.query_params.get_all("check")
+        if not judges and not checks:
+            judges = suggested_judges(suite)
+        # A new key takes up a new suggestion, as when the expected answers are mapped late.
+        key = f"eval-new:{fingerprint([suite.name, judges, checks])}"
+        chosen = choose_scorers(key, judges, checks, needs_model=suite.with_behaviour > 0)
     with st.container(border=True):
         st.subheader("4. Run", anchor=False)
         name, repeats, limits = _choose_settings(suite)
@@ -98,12 +100,21 @@ def _choose_cases(suites: dict[str, SuiteInfo]) -> tuple[SuiteInfo | None, CaseS
     return suites.get(name), None
 
 
+def _keep_upload() -> None:
+    """The picker forgets its file when someone leaves to write a rubric or a variant."""
+    st.session_state["eval-upload"] = st.session_state["eval-file"]
+
+
 def _upload() -> tuple[SuiteInfo | None, CaseSheet | None]:
     file = st.file_uploader(
         "A sheet with one question in each row. Expected answers and other columns are optional.",
         type=FILE_TYPES,
         key="eval-file",
+        on_change=_keep_upload,
     )
+    if file is None and (kept := st.session_state.get("eval-upload")):
+        st.caption(escape(f"Using {kept.name}, which you uploaded earlier."))
+        file = kept
     if file is None:
         page_link("suites", "Or paste or type questions")
         return None, None
@@ -123,10 +134,11 @@ def _upload() -> tuple[SuiteInfo | None, CaseSheet | None]:
 def _choose_variants(saved: dict[str, Variant], suite: SuiteInfo) -> list[Variant]:
     options = _variant_options(saved)
     starter = starters().get(suite.name)
-    key = f"eval-variants:{starter.name if starter else ''}"
+    wanted = st.query_params.get_all("variant") or (
+        starter.variants if starter else _FIRST_VARIANTS
+    )
+    key = f"eval-variants:{fingerprint(wanted)}"
     if key not in st.session_state:
-        wanted = st.query_params.get_all("variant")
-        wanted = wanted or (starter.variants if starter else _FIRST_VARIANTS)
         latest = {f"{name}@{variant.version}": name for name, variant in saved.items()}
         wanted = [latest.get(name, name) for name in wanted]
         st.session_state[key] = [name for name in dict.fromkeys(wanted) if name in options]
@@ -246,4 +258,5 @@ def _offer_to_run(setup: Setup, sheet: CaseSheet | None, name: str) -> None:
                 setup = replace(setup, suite=keep_sheet(sheet, setup.suite.name))
             eval_id = setup.save(name)
             start_eval(Sitting(eval_id))
+        st.session_state.pop("eval-upload", None)
         go_to("evals", eval=eval_id)

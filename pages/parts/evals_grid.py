@@ -46,7 +46,7 @@ def show_grid(record: Eval) -> None:
     if len(variants) > _MOST_VARIANTS:
         variants = st.multiselect("Variants shown", variants, variants[:_MOST_VARIANTS])
     if not counts[show]:
-        st.caption(f"No case has {_FILTERS[show].lower()}{' runs' * (show == 'unscored')}.")
+        st.caption("There are none.")
         return
     grid = st.container(gap=None)
     offset = pager(counts[show], key=f"eval-page:{record.eval_id}:{show}", page_size=PAGE)
@@ -86,7 +86,11 @@ def _show_cell(repeats: list[Row]) -> None:
         if outcomes[outcome]
     ]
     first = repeats[0]
-    if st.button(" ".join(badges), key=f"eval-cell:{first['run_id']}", type="tertiary"):
+    failed_by = dict.fromkeys(
+        name.partition(":")[0] for run in repeats for name in run["failed_by"]
+    )
+    label = " ".join([*badges, escape(shorten(", ".join(failed_by), 40))])
+    if st.button(label.strip(), key=f"eval-cell:{first['run_id']}", type="tertiary"):
         st.session_state["eval-open"] = repeats
     text = first["stop_detail"] if first["outcome"] == "error" else first["answer"]
     show_plain(shorten(text, 110), muted=True)

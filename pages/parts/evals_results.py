@@ -51,8 +51,11 @@ def show_eval(eval_id: str) -> None:
         show_problems(results)
         if record.scorers:
             _show_scorers(results)
+        rescoring = st.container()
         show_grid(record)
-    show_rescore(results)
+    with rescoring:
+        # Outside the read, as listing an endpoint's models can take a while.
+        show_rescore(results)
     open_clicked_run()
 
 
@@ -69,9 +72,9 @@ def _show_cards(results: EvalResults) -> None:
 
 def _show_card(variant: VariantResult) -> None:
     label = f"**{escape(variant.name)}**"
-    if variant.pass_rate is None or variant.interval is None:
+    if variant.interval is None or not variant.passed + variant.failed:
         st.metric(label, count(variant.runs - variant.errors, "answer"))
-        counts = [count(variant.errors, "error")] if variant.errors else []
+        counts = ["None passed or failed", count(variant.errors, "error")]
     else:
         st.metric(label, f"{format_percent(variant.pass_rate)} pass")
         low, high = map(format_percent, variant.interval)
@@ -110,8 +113,22 @@ def _show_next_step(results: EvalResults) -> None:
                 icon=":material/download:",
                 on_click="ignore",
             )
-        if results.calls:
-            st.caption(escape(results.spend_sentence))
+        if record.suite_version:
+            _link_to_run_again(results)
+    if results.calls:
+        st.caption(escape(results.spend_sentence))
+
+
+def _link_to_run_again(results: EvalResults) -> None:
+    scores = results.variants[0].scores
+    page_link(
+        "evals",
+        "Change and run again",
+        suite=results.eval.suite,
+        variant=results.eval.variants,
+        judge=[name for name, each in scores.items() if each.kind == "judge"],
+        check=[name for name, each in scores.items() if each.kind == "check"],
+    )
 
 
 def _show_scorers(results: EvalResults) -> None:

@@ -31,7 +31,7 @@ def suggested_judges(suite: SuiteInfo) -> list[str]:
 
 
 def choose_scorers(
-    key: str, judges: Sequence[str] = (), *, needs_model: bool = False
+    key: str, judges: Sequence[str] = (), specs: Sequence[str] = (), *, needs_model: bool = False
 ) -> Chosen | None:
     """None while something is wrong with the choice, which is then shown in place."""
     known = {judge.name: judge for judge in list_judges() if judge.name != EXPECTED_BEHAVIOUR}
@@ -54,14 +54,16 @@ def choose_scorers(
             model = model_picker("The judges' model", key=f"{key}:model", role="judge")
         page_link("judges", "Write a rubric of your own", new=1)
     with right:
+        arguments = {kind: text for kind, _, text in (spec.partition(":") for spec in specs)}
         kinds = st.multiselect(
             "Checks: rules that are exact and free",
             list(CHECKS),
+            [kind for kind in arguments if kind in CHECKS],
             key=f"{key}:checks",
             format_func=lambda kind: CHECKS[kind].title,
             placeholder="None",
         )
-        checks = [_choose_check(kind, f"{key}:{kind}") for kind in kinds]
+        checks = [_choose_check(kind, arguments.get(kind, ""), f"{key}:{kind}") for kind in kinds]
     if None in checks:
         return None
     try:
@@ -71,13 +73,14 @@ def choose_scorers(
         return None
 
 
-def _choose_check(name: str, key: str) -> Check | None:
+def _choose_check(name: str, given: str, key: str) -> Check | None:
     kind = CHECKS[name]
     if name in _NO_ARGUMENT:
         st.caption(f"**{kind.title}**: {escape(kind.help)}")
         return parse_check(name)
     argument = st.text_input(
         f"**{kind.title}**: {escape(kind.help)}",
+        given,
         key=key,
         placeholder=f"For example: {kind.example}" if kind.example else "Optional",
     ).strip()

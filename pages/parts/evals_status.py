@@ -3,11 +3,10 @@
 import streamlit as st
 
 from parts.navigation import page_link
-from parts.text import count, escape, shorten, show_error
+from parts.text import count, escape, show_error
 from redraft.evals.pending import count_retryable, stored_progress
-from redraft.evals.results import EvalResults, job_key
+from redraft.evals.results import EvalResults, describe_gaps, job_key
 from redraft.evals.runner import Sitting, start_eval
-from redraft.history.eval_results import commonest_problems
 from redraft.history.evals import Eval, load_options
 from redraft.runs import jobs
 
@@ -71,26 +70,14 @@ def show_unfinished(results: EvalResults) -> None:
             page_link("settings", "Keys, models and prices are in Settings")
 
 
-def problem_lines(results: EvalResults) -> list[str]:
-    """Markdown for the commonest reasons why runs errored or went unscored."""
-    unscored = any(each.unscored for v in results.variants for each in v.scores.values())
-    lines = []
-    for cause in commonest_problems(results.eval_id) if unscored or results.errors else []:
-        what = f"unscored by {cause['scorer']}" if cause["scorer"] else "with an error"
-        lines.append(
-            escape(f"{count(cause['runs'], 'run')} {what}: {shorten(cause['reason'], 240)}")
-        )
-    return lines
-
-
 def show_problems(results: EvalResults) -> None:
-    if not (lines := problem_lines(results)):
+    if not (lines := describe_gaps(results)):
         return
     retryable = count_retryable(results.eval) if results.status == "finished" else 0
     with st.container(border=True, gap="xsmall"):
         st.markdown(
             ":orange[:material/warning:] **Errors and unscored runs don't count as passes.**"
         )
-        st.caption("  \n".join(lines))
+        st.caption(escape("\n".join(lines)))
         if retryable and st.button(f"Retry {count(retryable, 'run')}", icon=":material/refresh:"):
             begin(Sitting(results.eval_id, "errors"))

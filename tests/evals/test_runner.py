@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from redraft.evals import pending
+from redraft.evals import pending, runner
 from redraft.evals.estimate import estimate
 from redraft.evals.evaluate import evaluate, resume_eval, score_eval
 from redraft.evals.pacing import Limits
@@ -14,6 +14,7 @@ from redraft.evals.suites import resolve_suite
 from redraft.history.evals import drop_scorer, list_evals, save_imported_eval
 from redraft.history.judges import load_judge_version
 from redraft.history.variants import save_variant
+from redraft.models import Gateway
 from redraft.records import Case, RedraftError, Round, Run, Score, Variant
 from redraft.runs.jobs import AlreadyRunning
 from redraft.scorers.judges import Judge
@@ -226,6 +227,20 @@ def test_a_function_is_a_variant_and_needs_no_model():
         resume_eval()
     mended = resume_eval(functions={"mine": lambda prompt: "2"})
     assert list(mended.to_frame()["outcome"]) == ["passed"] * 12
+
+
+def test_the_rate_limit_reaches_the_gateway_again_on_resume(server, monkeypatch):
+    limits = []
+
+    def gateway(**options):
+        limits.append(options["requests_per_minute"])
+        return Gateway(**options)
+
+    monkeypatch.setattr(runner, "Gateway", gateway)
+    server.script(error(400))
+    with pytest.warns(UserWarning, match="within 5 of the expected answer"):
+        evaluate(sums(1), GOOD, checks="number:5", requests_per_minute=6000)
+    assert (resume_eval().errors, limits) == (0, [6000, 6000])
 
 
 def test_cases_may_be_a_data_frame():

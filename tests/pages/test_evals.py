@@ -44,9 +44,8 @@ def test_from_the_form_through_cancel_and_resume_to_results(server):
 
 def test_the_form_says_what_is_wrong_and_offers_no_run(server):
     save_suite("bare", [Case(input="Why?")])
-    app = open_page("evals", suite="bare")
-    widget(app, "multiselect", "Checks: rules that are exact and free").select("number").run()
-    assert "needs an expected answer, and no case in bare has one" in page_text(app)
+    app = open_page("evals", suite="bare", check="number:0.5")
+    assert "'number:0.5' needs an expected answer, and no case in bare" in page_text(app)
     assert "Run" not in [button.label for button in app.button]
 
 

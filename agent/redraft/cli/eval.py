@@ -12,21 +12,20 @@ from typing import Annotated, Any
 
 import typer
 
-from redraft import history
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.evals.estimate import estimate
 from redraft.evals.pacing import Limits, Progress
-from redraft.evals.results import EvalResults, format_rate, load_results
+from redraft.evals.results import EvalResults, describe_gaps, format_rate, load_results
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.scoring import resolve_scorers
-from redraft.evals.setup import same_model_warnings, set_up
+from redraft.evals.setup import models_used, same_model_warnings, set_up
 from redraft.evals.suites import resolve_suite
-from redraft.history.eval_results import author_models, commonest_problems
+from redraft.history.eval_results import author_models
 from redraft.history.evals import load_eval
 from redraft.records import RedraftError
 from redraft.runs.jobs import run_sync
 from redraft.runs.variants import resolve_variant
-from redraft.runs.wording import count, format_cost, shorten
+from redraft.runs.wording import format_cost, shorten
 from redraft.scorers.checks import parse_check
 from redraft.scorers.scoring import Scorer
 from redraft.strategies.template import uses_input
@@ -42,7 +41,9 @@ def _option(help: str, metavar: str | None = None, **more: Any) -> Any:
 
 @app.command()
 def run(
-    cases: Annotated[str | None, typer.Argument(help="A saved suite's name, or a file.")] = None,
+    cases: Annotated[
+        str | None, typer.Argument(help="A saved suite's name, or a file.", metavar="CASES")
+    ] = None,
     variant: Annotated[list[str] | None, _option("A saved name or a YAML file.", "V")] = None,
     check: Annotated[list[str] | None, _option("NAME or NAME:ARGUMENT.", "C")] = None,
     judge: Annotated[list[str] | None, _option("A built-in or saved judge.", "J")] = None,
@@ -50,7 +51,7 @@ def run(
     input_column: Annotated[str | None, _option("The column of questions.", "NAME")] = None,
     sheet: Annotated[str | None, _option("The sheet of a workbook.", "NAME")] = None,
     encoding: Annotated[str | None, _option("The file's encoding.", "NAME")] = None,
-    name: Annotated[str | None, _option("A name for this eval.")] = None,
+    name: Annotated[str | None, _option("A name for this eval.", "TEXT")] = None,
     repeats: Annotated[int | None, _option("Runs of each case (1).", "N")] = None,
     concurrency: Annotated[int | None, _option("Runs in flight (8).", "N")] = None,
     requests_per_minute: Annotated[float | None, _option("A rate limit.", "N")] = None,
@@ -121,6 +122,9 @@ def run(
         expected = estimate(setup)
         say("\n".join([*suite.notes, expected.sentence]))
         _warn(setup.warnings)
+        # In CI this usually means a missing key, and would otherwise pass for a bad result.
+        for small in {each.name for each in models_used(setup.plans, []) if each.small}:
+            say(f"Using {small}, the small embedded model. For another, set OPENAI_API_KEY.")
         if dry_run:
             if as_json:
                 print_json({"estimate": expected, "warnings": setup.warnings})
@@ -157,10 +161,7 @@ async def _run_with_progress(sitting: Sitting) -> None:
 def _report(
     eval_id: str, minimum: float | None, junit: Path | None, export: Path | None, as_json: bool
 ) -> None:
-    with history.read():
-        results = load_results(eval_id)
-        troubled = any(each.unscored for v in results.variants for each in v.scores.values())
-        causes = commonest_problems(eval_id) if troubled or results.errors else []
+    results = load_results(eval_id)
     problems = results.problems(minimum)
     if as_json:
         gate = None if minimum is None else {"min_pass_rate": minimum, "passed": not problems}
@@ -169,9 +170,8 @@ def _report(
         _print_results(results)
     if junit or export:
         _write_files(results, junit, export)
-    for cause in causes:
-        what = f"unscored by {cause['scorer']}" if cause["scorer"] else "with an error"
-        say(f"{count(cause['runs'], 'run')} {what}: {shorten(cause['reason'], 300)}")
+    for gap in describe_gaps(results):
+        say(gap)
     for problem in problems:
         say(f"Failed: {problem}")
     if results.status != "finished":

@@ -8,7 +8,7 @@ from redraft.evals.pacing import format_spend
 from redraft.history import eval_results
 from redraft.history.evals import Eval, load_eval
 from redraft.runs import jobs
-from redraft.runs.wording import count, format_percent
+from redraft.runs.wording import count, format_percent, shorten
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
 
 if TYPE_CHECKING:
@@ -187,6 +187,19 @@ def load_results(eval_id: str) -> EvalResults:
         spend=None if spent["unpriced"] else spent["known_spend"],
         known_spend=spent["known_spend"],
     )
+
+
+def describe_gaps(results: EvalResults) -> list[str]:
+    """The commonest reasons why runs errored or went without a score."""
+    unscored = any(each.unscored for v in results.variants for each in v.scores.values())
+    if not unscored and not results.errors:
+        return []
+    return [
+        f"{count(cause['runs'], 'run')} "
+        + (f"got no score from {cause['scorer']}" if cause["scorer"] else "ended in an error")
+        + f": {shorten(cause['reason'], 300)}"
+        for cause in eval_results.commonest_problems(results.eval_id)
+    ]
 
 
 def format_rate(rate: float | None, interval: Interval | None) -> str:

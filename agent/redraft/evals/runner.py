@@ -18,7 +18,7 @@ from redraft.history.cache import ReplyCache
 from redraft.history.eval_results import dearest_runs, spending
 from redraft.history.runs import superseded_rows
 from redraft.history.suites import suite_info
-from redraft.models import Gateway, ModelError
+from redraft.models import Gateway, ModelError, estimate_cost
 from redraft.records import UNFINISHED, Run
 from redraft.runs import jobs
 from redraft.runs.execute import Plan, execute
@@ -78,9 +78,11 @@ class _Runner:
         self._pending = Pending(record, sitting.mode) if sitting.add else pending
 
         progress.total = self._pending.to_make + self._pending.to_score
-        progress.spend, progress.unpriced = spent["known_spend"], bool(spent["unpriced"])
+        progress.spend = spent["known_spend"]
         self._progress = progress
         models = models_used(self._plans.values(), self._scorers)
+        unpriced = any(estimate_cost(model, 1, 1) is None for model in models)
+        progress.unpriced = unpriced or bool(spent["unpriced"])
         # The embedded model answers one call at a time, and runs that queue would time out.
         embedded = any(model.small for model in models)
         self._concurrency = self._limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)

@@ -1,5 +1,6 @@
 """Putting an eval together, and finding what is wrong with it before any call is made."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -120,6 +121,11 @@ def check_scorers(scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
             raise RedraftError(
                 f"'{scorer.name}' needs an expected answer, and no case in {suite.name} has one. "
                 f"Add a column called expected, or choose another scorer.{own}"
+            )
+        if whole := re.fullmatch(r"number:\s*([1-9]\d*)", scorer.name):
+            warnings.append(
+                f"'{scorer.name}' passes any number within {whole[1]} of the expected answer. To "
+                f"test for the number {whole[1]} itself, write number:={whole[1]}."
             )
         if lacking:
             warnings.append(

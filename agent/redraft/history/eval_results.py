@@ -175,6 +175,7 @@ def grid_runs(eval_id: str, positions: Sequence[int]) -> list[Row]:
     """The runs of one page of cases, with the start of each question and answer."""
     if not positions:
         return []
+    page = [eval_id, min(positions), max(positions), list(positions)]
     with read() as db:
         runs = db.rows(
             """
@@ -183,8 +184,17 @@ def grid_runs(eval_id: str, positions: Sequence[int]) -> list[Row]:
             WHERE eval_id = ? AND position BETWEEN ? AND ? AND list_contains(?, position)
             ORDER BY position, repeat
             """,
-            [eval_id, min(positions), max(positions), list(positions)],
+            page,
         )
+        failures = db.rows(
+            "SELECT run_id, list(scorer ORDER BY scorer_position) AS scorers "
+            "FROM store.eval_grades WHERE eval_id = ? AND position BETWEEN ? AND ? "
+            "AND list_contains(?, position) AND NOT passed GROUP BY run_id",
+            page,
+        )
+        failed_by = {row["run_id"]: row["scorers"] for row in failures}
+        for run in runs:
+            run["failed_by"] = failed_by.get(run["run_id"], [])
         # One run of each cell is enough for its preview.
         firsts = {(run["case_id"], run["variant"]): run for run in reversed(runs)}
         _add_text(list(firsts.values()), longest=300)
