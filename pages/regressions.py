@@ -24,8 +24,8 @@ with history.read():
     if not counts:
         empty_state(
             "Nothing is waiting",
-            "A thumbs-down, an error or a failed score lands here by itself, from Ask, the command "
-            "line or live traffic. Runs inside evals don't.",
+            "A thumbs-down, an error, a failed score or a poor outcome lands here by itself, from "
+            "Ask, the command line or live traffic. Runs inside evals don't.",
             page="ask",
             label="Ask a question and rate the answer",
         )

@@ -29,14 +29,17 @@ class Badge(NamedTuple):
 
 REASONS: dict[Reason, Badge] = {
     "thumbs_down": Badge("Thumbs-down", ":material/thumb_down:", "orange"),
+    "bad_outcome": Badge("Poor outcome", ":material/sentiment_dissatisfied:", "orange"),
     "failed_scorer": Badge("Failed a scorer", ":material/gavel:", "violet"),
     "error": Badge("Error", ":material/error:", "red"),
 }
+_OUTCOMES = {"csat": "low satisfaction", "escalated": "escalated", "resolved": "not resolved"}
 
 
 def show_item(item: InboxItem, run: Run) -> None:
     badge = REASONS[item.reason]
     facts = [format_when(item.last_seen), run.variant.name, source_label(run.source)]
+    facts += [_OUTCOMES[metric] for metric in item.outcomes]
     facts += [f"went wrong {item.runs:,} times"] if item.runs > 1 else []
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -4,6 +4,7 @@ from redraft import history
 from redraft.evals.evaluate import evaluate
 from redraft.evals.regressions import case_from_run, save_run_as_case
 from redraft.evals.suites import load_suite, save_suite
+from redraft.history.experiments import outcome_rows
 from redraft.history.regressions import dismiss, inbox_counts, inbox_items, restore
 from redraft.history.runs import give_feedback, load_run, score_rows
 from redraft.history.variants import save_variant
@@ -34,6 +35,21 @@ def test_what_lands_in_the_inbox_and_what_does_not():
         "judged": ("failed_scorer", 1),
     }
     assert inbox_counts() == {"thumbs_down": 1, "error": 1, "failed_scorer": 1}
+
+
+def test_a_poor_outcome_of_live_traffic_lands_in_the_inbox():
+    outcomes = {
+        "sad": [("csat", 2)],
+        "content": [("csat", 3), ("escalated", 0), ("resolved", 1), ("seconds", 1)],
+        "stuck": [("escalated", 1), ("resolved", 0)],
+        "mended": [("resolved", 0), ("resolved", 1)],
+    }
+    for question, given in outcomes.items():
+        run_id = stored_run(question, source="live").run_id
+        for at, (metric, value) in enumerate(given):
+            history.append(outcome_rows(f"{run_id}{at}", metric, value, run_id=run_id))
+    assert waiting() == {"sad": ("bad_outcome", 1), "stuck": ("bad_outcome", 1)}
+    assert [item.outcomes for item in inbox_items()] == [["escalated", "resolved"], ["csat"]]
 
 
 def test_a_question_appears_once_under_its_most_telling_run():

@@ -7,10 +7,10 @@ from typing import Literal
 from redraft.history.connection import read, transaction
 from redraft.records import Run, now
 
-Reason = Literal["thumbs_down", "failed_scorer", "error"]
+Reason = Literal["thumbs_down", "bad_outcome", "failed_scorer", "error"]
 Decision = Literal["dismissed", "saved"]
 
-# A person's thumbs-up outranks a scorer, and a scorer's latest word outranks its earlier ones.
+# A person's thumbs-up outranks a scorer, and a later grade or outcome outranks an earlier one.
 _WAITING = """
     WITH outside AS (
         SELECT * EXCLUDE (question) FROM store.run_facts
@@ -20,15 +20,26 @@ _WAITING = """
         JOIN outside o ON o.run_id = s.run_id AND o.delivered_round = s.round
         WHERE s.passed IS NOT NULL
         GROUP BY s.run_id, s.scorer HAVING NOT arg_max(s.passed, s.scored_at)
+    ), unhappy AS (
+        SELECT run_id, list(metric ORDER BY metric) AS outcomes FROM (
+            SELECT run_id, metric, arg_max(value, given_at) AS latest FROM store.outcomes
+            WHERE metric IN ('escalated', 'resolved', 'csat') GROUP BY run_id, metric
+        )
+        WHERE CASE metric
+            WHEN 'escalated' THEN latest = 1 WHEN 'resolved' THEN latest = 0 ELSE latest <= 2
+        END
+        GROUP BY run_id
     ), flagged AS (
-        SELECT o.run_id, o.case_hash, o.started_at, CASE
+        SELECT o.run_id, o.case_hash, o.started_at, coalesce(u.outcomes, []) AS outcomes, CASE
             WHEN f.thumb = 'down' THEN 'thumbs_down'
+            WHEN u.run_id IS NOT NULL THEN 'bad_outcome'
             WHEN f.thumb = 'up' THEN NULL
             WHEN o.stop_reason = 'error' THEN 'error'
             WHEN x.run_id IS NOT NULL THEN 'failed_scorer'
         END AS reason, coalesce(f.comment, '') <> '' AS commented
         FROM outside o
         LEFT JOIN store.feedback f ON f.run_id = o.run_id
+        LEFT JOIN unhappy u ON u.run_id = o.run_id
         LEFT JOIN failed x ON x.run_id = o.run_id
     ), waiting AS (
         SELECT * FROM flagged r
@@ -42,14 +53,14 @@ _WAITING = """
 _ITEMS = """
     items AS (
         SELECT
-            case_hash, run_id, reason, count(*) OVER same AS runs,
+            case_hash, run_id, reason, outcomes, count(*) OVER same AS runs,
             max(started_at) OVER same AS last_seen
         FROM waiting
         WINDOW same AS (PARTITION BY case_hash)
         QUALIFY 1 = row_number() OVER (
             PARTITION BY case_hash
-            ORDER BY reason <> 'thumbs_down', reason = 'error', NOT commented,
-                started_at DESC, run_id
+            ORDER BY reason <> 'thumbs_down', reason <> 'bad_outcome', reason = 'error',
+                NOT commented, started_at DESC, run_id
         )
     )
 """
@@ -63,6 +74,7 @@ class InboxItem:
     case_hash: str
     run_id: str
     reason: Reason
+    outcomes: list[str]
     runs: int
     last_seen: datetime
 
