@@ -247,11 +247,8 @@ def test_chat_openai_words_the_request_and_the_record_is_what_was_sent(server, c
 
 
 def test_the_private_hooks_that_the_client_uses_still_exist():
-    import openai
     from langchain_openai import ChatOpenAI
     from langchain_openai.chat_models import base
 
     assert callable(base._convert_dict_to_message)
     assert callable(ChatOpenAI._get_request_payload)
-    assert callable(openai.AsyncOpenAI._validate_headers)
-    assert isinstance(openai.AsyncOpenAI.default_headers, property)

@@ -4,41 +4,25 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from typing import Any
 
-import aiohttp
 import httpx2
-import openai
 from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import _convert_dict_to_message
 from pydantic import SecretStr
 
-from redraft.models.endpoints import ENVIRONMENT, api_root, auth_headers, is_loopback
 from redraft.models.errors import ModelError, explain
 from redraft.models.quirks import Request
 from redraft.models.replies import Reply
 from redraft.models.schemas import Json
 from redraft.models.text import well_formed
+from redraft.models.transport import Transport
 from redraft.settings import Endpoint
 
-_CONNECT_SECONDS = 15
 _NO_KEY = "unused"
-"""Given no key, both libraries would take the one in the environment."""
+"""Given no key, ChatOpenAI would take the one in the environment."""
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
-
-
-class _Connection(openai.AsyncOpenAI):
-    """The SDK's client, sending only the given headers: it would add keys from the environment."""
-
-    only_headers: dict[str, Any]
-
-    @property
-    def default_headers(self) -> dict[str, Any]:
-        return self.only_headers
-
-    def _validate_headers(self, headers: Any, custom_headers: Any) -> None:
-        """A local server needs no key."""
 
 
 class EndpointChat(ChatOpenAI):
@@ -70,15 +54,15 @@ class Client:
 
     def __init__(self, endpoint: Endpoint, model: str, key: str | None) -> None:
         self._model, self._url = model, endpoint.url
-        self._connection = _connect(endpoint, model, key)
+        self._transport = Transport(endpoint, model, key)
         self._chats = {
             responses: EndpointChat(
                 model=model,
-                base_url=str(self._connection.base_url),
+                base_url=self._transport.root,
                 api_key=SecretStr(_NO_KEY),
-                client=self._connection,
-                async_client=self._connection,
-                root_async_client=self._connection,
+                # Given no clients, it would build its own.
+                client=self._transport,
+                async_client=self._transport,
                 use_responses_api=responses,
                 # Responses would otherwise keep every reply on OpenAI's servers.
                 store=False if responses else None,
@@ -88,26 +72,24 @@ class Client:
         }
 
     async def close(self) -> None:
-        await self._connection.close()
+        await self._transport.close()
 
     async def send(
         self, request: Request, reply: Reply, timeout: float, on_text: Callable[[str], None] | None
     ) -> None:
         """Fill in `reply`. For a stream, `timeout` is the longest silence."""
-        path = "/responses" if request.responses else "/chat/completions"
         worded = self._chats[request.responses].body(request)
         body = well_formed(json.dumps(worded, ensure_ascii=False)).encode()
         started = time.perf_counter()
         try:
             async with asyncio.timeout(timeout) as deadline:
-                if request.options.get("stream"):
-                    await self._stream(path, body, reply, on_text, deadline, timeout)
-                else:
-                    with self._network_faults():
-                        raw = await self._connection.post(
-                            path, content=body, cast_to=httpx2.Response
-                        )
-                    self._read_whole(raw.content, reply, on_text)
+                posted = await self._transport.post(body, responses=request.responses)
+                async with aclosing(posted) as response:
+                    await self._transport.check(response)
+                    if request.options.get("stream") and await self._is_stream(response):
+                        await self._read_stream(response, reply, on_text, deadline, timeout)
+                    else:
+                        self._read_whole(await self._transport.read(response), reply, on_text)
         except TimeoutError:
             raise ModelError(
                 f"The call to {self._model} at {self._url} timed out after {timeout:g} seconds. "
@@ -117,38 +99,25 @@ class Client:
         finally:
             reply.seconds = time.perf_counter() - started
 
-    async def _stream(
+    async def _is_stream(self, response: httpx2.Response) -> bool:
+        """Asked for a stream, some servers send a whole reply, and some mislabel the stream."""
+        if "event-stream" in response.headers.get("content-type", "event-stream"):
+            return True
+        return (await self._transport.read(response)).lstrip().startswith((b"data:", b"event:"))
+
+    async def _read_stream(
         self,
-        path: str,
-        body: bytes,
+        response: httpx2.Response,
         reply: Reply,
         on_text: Callable[[str], None] | None,
         deadline: asyncio.Timeout,
         timeout: float,
     ) -> None:
-        with self._network_faults():
-            stream = await self._connection.post(
-                path,
-                content=body,
-                cast_to=object,
-                stream=True,
-                stream_cls=openai.AsyncStream[object],
-            )
-        async with stream:
-            if "event-stream" not in stream.response.headers.get("content-type", "event-stream"):
-                with self._network_faults():
-                    content = await stream.response.aread()
-                if not content.lstrip().startswith((b"data:", b"event:")):
-                    self._read_whole(content, reply, on_text)
-                    return
-            while True:
-                with self._network_faults():
-                    event = await anext(stream, None)
-                if event is None:
-                    break
+        async with aclosing(self._transport.events(response)) as events:
+            async for event in events:
                 deadline.reschedule(asyncio.get_running_loop().time() + timeout)
                 with self._unexpected_shapes():
-                    text = self._read_event(event, reply)
+                    text = self._read_event(json.loads(event), reply)
                 if text and on_text:
                     on_text(text)
         if reply.ending is None and not reply.usage:
@@ -199,51 +168,3 @@ class Client:
                 "address of an OpenAI-compatible API.",
                 "bad_reply",
             ) from None
-
-    @contextmanager
-    def _network_faults(self) -> Iterator[None]:
-        # `from None` throughout: the SDK's errors carry the request, and so the key.
-        with self._unexpected_shapes():
-            try:
-                yield
-            except openai.APIStatusError as error:
-                status, headers = error.status_code, error.response.headers
-                raise explain(
-                    status, error.body, headers, model=self._model, url=self._url
-                ) from None
-            except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
-                cause = error.__cause__ or error
-                raise ModelError(
-                    f"The connection to {self._url} failed ({str(cause) or type(cause).__name__})."
-                    " Check the address, and that the server is running.",
-                    "connection",
-                ) from None
-            except openai.APIError as error:
-                raise explain(None, error.body, {}, model=self._model, url=self._url) from None
-
-
-def _connect(endpoint: Endpoint, model: str, key: str | None) -> _Connection:
-    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
-    connection = _Connection(
-        api_key=_NO_KEY,
-        base_url=api_root(endpoint, model),
-        default_query={"api-version": endpoint.api_version} if endpoint.api_version else None,
-        max_retries=0,
-        timeout=timeout,
-        http_client=openai.DefaultAioHttpClient(
-            timeout=timeout,
-            # A redirect would take the key to an address that it wasn't given for.
-            follow_redirects=False,
-            trust_env=not is_loopback(endpoint.url),
-        ),
-    )
-    connection.api_key, connection.admin_api_key = "", None
-    headers = {"Accept": "application/json", "Content-Type": "application/json"}
-    if endpoint.name == ENVIRONMENT:
-        account = {
-            "OpenAI-Organization": connection.organization,
-            "OpenAI-Project": connection.project,
-        }
-        headers |= {name: value for name, value in account.items() if value}
-    connection.only_headers = headers | {"User-Agent": "redraft"} | auth_headers(endpoint, key)
-    return connection

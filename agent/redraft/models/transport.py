@@ -1,0 +1,105 @@
+"""HTTP to one endpoint, over the OpenAI SDK's aiohttp client.
+
+The SDK's own request layer is passed over. It doubles the CPU time of sending, and adds keys from
+the environment whatever the address.
+"""
+
+import json
+import os
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import aiohttp
+import httpx2
+import openai
+
+from redraft.models.endpoints import ENVIRONMENT, api_root, auth_headers, is_loopback
+from redraft.models.errors import ModelError, explain
+from redraft.settings import Endpoint
+
+_CONNECT_SECONDS = 15
+_ACCOUNT_VARIABLES = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+
+
+class Transport:
+    """Every failure is a ModelError. It belongs to the event loop that first uses it."""
+
+    def __init__(self, endpoint: Endpoint, model: str, key: str | None) -> None:
+        self._model, self._url = model, endpoint.url
+        self._headers = _headers(endpoint, key)
+        self.root = api_root(endpoint, model)
+        query = {"api-version": endpoint.api_version} if endpoint.api_version else None
+        self._addresses = {
+            responses: httpx2.URL(f"{self.root}/{path}", params=query)
+            for responses, path in ((False, "chat/completions"), (True, "responses"))
+        }
+        self._http = openai.DefaultAioHttpClient(
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            # A redirect would take the key to an address that it wasn't given for.
+            follow_redirects=False,
+            trust_env=not is_loopback(endpoint.url),
+        )
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def post(self, body: bytes, *, responses: bool) -> httpx2.Response:
+        """A response whose body is still to be read. The caller closes it."""
+        address = self._addresses[responses]
+        with self._network_faults():
+            request = httpx2.Request("POST", address, headers=self._headers, content=body)
+            return await self._http.send(request, stream=True)
+
+    async def check(self, response: httpx2.Response) -> None:
+        if response.is_success:
+            return
+        said: Any = ""
+        # The status is worth reporting even if the body breaks off or isn't JSON.
+        with suppress(ModelError, ValueError, RecursionError):
+            said = (await self.read(response)).decode(errors="replace").strip()
+            said = json.loads(said)
+        said = said.get("error", said) if isinstance(said, dict) else said
+        status = response.status_code
+        raise explain(status, said, response.headers, model=self._model, url=self._url)
+
+    async def read(self, response: httpx2.Response) -> bytes:
+        with self._network_faults():
+            return await response.aread()
+
+    async def events(self, response: httpx2.Response) -> AsyncGenerator[str, None]:
+        """The data of each server-sent event."""
+        # Servers mislabel their streams, which are UTF-8 by definition.
+        response.headers["content-type"] = "text/event-stream"
+        with self._network_faults():
+            async for event in httpx2.EventSource(response, max_event_size=None):
+                if event.data.startswith("[DONE]"):
+                    return
+                if event.data:
+                    yield event.data
+
+    @contextmanager
+    def _network_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx2.HTTPError, aiohttp.ClientError, OSError, ValueError) as error:
+            # `from None`: these errors carry the request, and so the key.
+            raise ModelError(
+                f"The connection to {self._url} failed ({str(error) or type(error).__name__}). "
+                "Check the address, and that the server is running.",
+                "connection",
+            ) from None
+
+
+def _headers(endpoint: Endpoint, key: str | None) -> dict[str, str]:
+    headers = {
+        "Accept": "application/json",
+        "Accept-Encoding": "gzip, deflate",
+        "Content-Type": "application/json",
+        "User-Agent": "redraft",
+    }
+    if endpoint.name == ENVIRONMENT:
+        for name, variable in _ACCOUNT_VARIABLES.items():
+            if value := os.environ.get(variable):
+                headers[name] = value
+    return headers | auth_headers(endpoint, key)
