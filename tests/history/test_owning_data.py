@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+import redraft
 from redraft import history
 from redraft.history.backup import back_up, restore
 from redraft.history.cache import ReplyCache
@@ -100,6 +101,22 @@ def test_deleted_text_is_in_no_file(home):
     content = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
     assert b"kept-topic" in content
     assert b"xyzzy" not in content
+
+
+def test_an_emptied_eval_goes_and_the_others_stay_whole(home, server):
+    kept = redraft.evaluate(["kept-topic"], "direct", checks=["max_words:9"])
+    before = all_rows()
+    doomed = redraft.evaluate(["xyzzy one", "xyzzy two"], "direct", checks=["max_words:9"])
+    with history.read() as db:
+        first, second = db.column("SELECT run_id FROM runs WHERE eval_id = ?", [doomed.eval_id])
+
+    delete_runs([first])
+    assert redraft.load_results(doomed.eval_id).not_run == 1
+    delete_runs([second])
+    assert all_rows() == before
+    assert redraft.load_results(kept.eval_id) == kept
+    history.close()
+    assert not any(b"xyzzy" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
 
 def test_a_run_in_progress_is_not_deleted():

@@ -43,6 +43,12 @@ SELECT DISTINCT eval_id FROM matches WHERE eval_id IS NOT NULL AND NOT going
 EXCEPT SELECT eval_id FROM store.run_facts ANTI JOIN doomed_runs USING (run_id)
 """
 
+# A file that an eval read is stored as a list of cases that no saved suite names.
+_LISTS_IN_USE = """
+SELECT suite_id FROM history.store.suites WHERE NOT deleted
+UNION SELECT suite_id FROM history.store.evals ANTI JOIN doomed_evals USING (eval_id)
+"""
+
 
 @dataclass(frozen=True)
 class Deletion:
@@ -135,7 +141,8 @@ def _copy_survivors(db: Database, path: Path) -> None:
     db.execute("DELETE FROM store.migrations")
     for table in tables:
         name = table["table_name"]
-        stays = " AND ".join(filter(None, map(_stays, table["columns"]))) or "true"
+        conditions = (_stays(name, column) for column in table["columns"])
+        stays = " AND ".join(filter(None, conditions)) or "true"
         # A join may shuffle rows, and look-ups are fast only while they lie in order of time.
         db.execute(
             f"INSERT INTO rewritten.store.{name} "
@@ -144,14 +151,13 @@ def _copy_survivors(db: Database, path: Path) -> None:
     db.execute("USE history; CHECKPOINT rewritten; DETACH rewritten")
 
 
-def _stays(column: str) -> str | None:
+def _stays(table: str, column: str) -> str | None:
     if column == "run_id" or column.endswith("_run_id"):
         return f"({column} IN (SELECT run_id FROM doomed_runs)) IS NOT TRUE"
     if column == "eval_id":
         return "(eval_id IN (SELECT eval_id FROM doomed_evals)) IS NOT TRUE"
-    if column == "suite_id":
-        # A file that an eval read is stored as a list of cases that no saved suite names.
-        return "suite_id IN (SELECT suite_id FROM history.store.suites)"
+    if column == "suite_id" and table in ("case_lists", "suite_cases"):
+        return f"suite_id IN ({_LISTS_IN_USE})"
     return None
 
 
