@@ -20,7 +20,7 @@ from redraft.runs.jobs import AlreadyRunning
 from redraft.scorers.judges import Judge
 from redraft.settings import RoleSettings, load_settings, save_settings
 from support.evals import CALL_COST, GOOD, SLOPPY, doubler, query, quietly, set_price, sums
-from support.scripted_server import Reply, critique, error, hang, judgement
+from support.scripted_server import Reply, critique, error, hang, judgement, tool_call
 
 
 def counts(results):
@@ -241,6 +241,20 @@ def test_the_rate_limit_reaches_the_gateway_again_on_resume(server, monkeypatch)
     with pytest.warns(UserWarning, match="within 5 of the expected answer"):
         evaluate(sums(1), GOOD, checks="number:5", requests_per_minute=6000)
     assert (resume_eval().errors, limits) == (0, [6000, 6000])
+
+
+def test_python_tools_go_to_their_variant_and_are_needed_to_resume(server):
+    def double(number: int) -> int:
+        """Double a number."""
+        return 2 * number
+
+    server.script(error(400), "It is 2", tool_call("double", number=1), "It is 2")
+    tools = {"good": [double]}
+    evaluate(sums(1), [GOOD, SLOPPY], checks="tool_used:double", tools=tools, concurrency=1)
+    assert [request.tools for request in server.requests] == [["double"], []]
+    with pytest.raises(RedraftError, match="Python tools: double"):
+        resume_eval()
+    assert [variant.pass_rate for variant in resume_eval(tools=tools).variants] == [1, 0]
 
 
 def test_cases_may_be_a_data_frame():

@@ -12,7 +12,7 @@ from redraft.evals.pacing import Limits
 from redraft.evals.results import EvalResults, load_results
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.scoring import resolve_scorers
-from redraft.evals.setup import Function, set_up
+from redraft.evals.setup import Function, Tools, set_up
 from redraft.evals.suites import resolve_suite
 from redraft.history.evals import load_eval
 from redraft.records import Case, RedraftError, Suite, Variant
@@ -35,18 +35,22 @@ def evaluate(
     checks: str | Iterable[str] = (),
     judges: str | Judge | Iterable[str | Judge] = (),
     judge_model: str | None = None,
+    tools: Tools = (),
     repeats: int = 1,
     concurrency: int | None = None,
     requests_per_minute: float | None = None,
     max_spend: float | None = None,
     cache: bool = True,
     input_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
     name: str = "",
 ) -> EvalResults:
     """Run each variant on each case, score every answer, and store it all as one eval.
 
     `cases` is a saved suite's name, a file, a DataFrame, or a list of cases, dicts or questions.
-    A mapping of `variants` names them by its keys.
+    A mapping of `variants` names them by its keys. `tools` are LangChain tools: a list for every
+    variant, or lists by variant name.
     """
     limits = Limits(concurrency, requests_per_minute, max_spend, cache)
     chosen = _variants(variants)
@@ -54,12 +58,16 @@ def evaluate(
     suite = resolve_suite(
         cases if isinstance(cases, str | Path | Suite) else map(_case, _rows(cases)),
         input_column=input_column,
+        sheet=sheet,
+        encoding=encoding,
         need_question=any(uses_input(variant) for variant, _ in chosen),
     )
-    setup = set_up(suite, chosen, scorers, judge_model=judge_model, repeats=repeats, limits=limits)
+    setup = set_up(
+        suite, chosen, scorers, judge_model=judge_model, repeats=repeats, limits=limits, tools=tools
+    )
     for warning in setup.warnings:
         warnings.warn(warning, stacklevel=2)
-    return _finish(Sitting(setup.save(name), functions=setup.functions))
+    return _finish(Sitting(setup.save(name), functions=setup.functions, tools=tools))
 
 
 def resume_eval(
@@ -68,16 +76,18 @@ def resume_eval(
     errors_only: bool = False,
     max_spend: float | None = None,
     functions: Mapping[str, Function] | None = None,
+    tools: Tools = (),
 ) -> EvalResults:
     """Make the runs and scores that an eval lacks, or only those that failed.
 
-    `functions` gives again, by variant name, the functions that it was started with.
+    `functions`, by variant name, and `tools` give again those that it was started with.
     """
     sitting = Sitting(
         load_eval(eval_id).eval_id,
         "errors" if errors_only else "missing",
         limits={} if max_spend is None else {"max_spend": max_spend},
         functions=functions or {},
+        tools=tools,
     )
     return _finish(sitting)
 

@@ -12,7 +12,7 @@ from redraft.evals.pacing import DEFAULT_CONCURRENCY, Limits, Pacer, Progress
 from redraft.evals.pending import Mode, Pending, ToMake, Work, is_complete
 from redraft.evals.results import job_key
 from redraft.evals.scoring import score_run
-from redraft.evals.setup import check_cap_can_hold, check_scorers, models_used, restore_plans
+from redraft.evals.setup import Tools, check_cap_can_hold, check_scorers, models_used, restore_plans
 from redraft.history import evals as stored
 from redraft.history.cache import ReplyCache
 from redraft.history.eval_results import dearest_runs, spending
@@ -34,6 +34,7 @@ class Sitting:
     limits: Mapping[str, Any] = field(default_factory=dict)
     add: Sequence[Scorer] = ()
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    tools: Tools = ()
 
 
 class _Fatal(Exception):
@@ -70,7 +71,9 @@ class _Runner:
                 suite = replace(suite_info(record.suite_id), name=record.suite or record.name)
                 check_scorers(sitting.add, suite)
             pending = Pending(record, sitting.mode)
-            self._plans = restore_plans(eval_id, sitting.functions) if pending.to_make else {}
+            self._plans = (
+                restore_plans(eval_id, sitting.functions, sitting.tools) if pending.to_make else {}
+            )
         self._scorers = list(scorers.values())
         check_cap_can_hold(self._limits, self._plans.values(), self._scorers)
         added = stored.scorer_rows(eval_id, sitting.add, record.scorers)

@@ -22,6 +22,8 @@ from redraft.strategies.template import check_names, uses_input
 MOST_REPEATS = 1000
 
 Function = Callable[..., Any]
+Tools = Sequence[Any] | Mapping[str, Sequence[Any]]
+"""LangChain tools for every variant, or by the names that variants have in the eval."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Setup:
                 "variant": plan.variant.model_dump(mode="json"),
                 "plan": plan.pins(),
                 "function": plan.function is not None,
+                "tools": _tool_names(plan.extra_tools),
             }
             for plan in self.plans
         }
@@ -70,6 +73,7 @@ def set_up(
     judge_model: str | None = None,
     repeats: int = 1,
     limits: Limits | None = None,
+    tools: Tools = (),
 ) -> Setup:
     """The suite's own checks and expected behaviours join `scorers` unasked."""
     if not variants:
@@ -79,6 +83,10 @@ def set_up(
     for variant, _ in variants:
         _check_template(variant, suite)
     plans = _named_apart([prepare(variant, function=function) for variant, function in variants])
+    names = [plan.variant.name for plan in plans]
+    if isinstance(tools, Mapping) and (unknown := [name for name in tools if name not in names]):
+        raise RedraftError(f"There are tools for '{unknown[0]}', which is not one of the variants.")
+    plans = [replace(plan, extra_tools=_tools_of(plan.variant.name, tools)) for plan in plans]
     scorers = list(scorers)
     if suite.with_checks:
         scorers.append(CaseChecks())
@@ -90,7 +98,9 @@ def set_up(
     return Setup(suite, plans, scorers, repeats, limits, warnings)
 
 
-def restore_plans(eval_id: str, functions: Mapping[str, Function]) -> dict[str, Plan]:
+def restore_plans(
+    eval_id: str, functions: Mapping[str, Function], tools: Tools = ()
+) -> dict[str, Plan]:
     """The variants with the models and lessons that the eval started with."""
     plans = {}
     for name, pins in load_pins(eval_id).items():
@@ -100,7 +110,15 @@ def restore_plans(eval_id: str, functions: Mapping[str, Function]) -> dict[str, 
                 f"Python: redraft.resume_eval({eval_id!r}, functions={{{name!r}: ...}})."
             )
         function = functions[name] if pins["function"] else None
-        plans[name] = prepare(Variant(**pins["variant"]), function=function, pins=pins["plan"])
+        extra, pinned = _tools_of(name, tools), pins.get("tools", [])
+        if _tool_names(extra) != pinned:
+            raise RedraftError(
+                f"The variant '{name}' started with these Python tools: "
+                f"{', '.join(pinned) or 'none'}. It can only carry on with the same ones: "
+                f"redraft.resume_eval({eval_id!r}, tools=...)."
+            )
+        variant = Variant(**pins["variant"])
+        plans[name] = prepare(variant, function=function, extra_tools=extra, pins=pins["plan"])
     return plans
 
 
@@ -161,6 +179,23 @@ def same_model_warnings(scorers: Iterable[Scorer], authors: Iterable[str]) -> li
         "answers, so a different judge model gives fairer scores."
         for name in sorted(shared)
     ]
+
+
+def _tools_of(name: str, tools: Tools) -> tuple[Any, ...]:
+    given = tuple(tools.get(name, ()) if isinstance(tools, Mapping) else tools)
+    if any(isinstance(tool, str) for tool in given):
+        raise RedraftError(
+            "`tools` takes LangChain tools. Name Redraft's own in a variant's tools."
+        )
+    return given
+
+
+def _tool_names(tools: Sequence[Any]) -> list[str]:
+    if not tools:
+        return []
+    from redraft.tools.from_langchain import adapt
+
+    return sorted(adapt(tool).name for tool in tools)
 
 
 def _check_template(variant: Variant, suite: SuiteInfo) -> None:
