@@ -72,6 +72,11 @@ def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) ->
     if waiting.cost_a_pair is not None:
         cost = f"roughly {format_cost(waiting.cost_a_pair * cases)}"
     st.caption(escape(f"Up to {count(2 * cases, 'call')} to {judge.judge.choice.name}: {cost}."))
+    if authors := view.study.written_by(judge.judge.choice.name, [view.findings.baseline, variant]):
+        st.caption(
+            f"This model also wrote the answers of {escape(' and '.join(authors))}. "
+            "Models tend to favour their own, so another would be a fairer judge."
+        )
     if st.button("Judge in both orders"):
         pairs = waiting.pairs[:cases]
         start_judging(key, lambda on_progress: judge_pairs(judge, pairs, on_progress))

@@ -72,6 +72,8 @@ def test_versions_of_a_variant_are_never_pooled():
     findings = compare_eval(ids, "help")
     assert findings.contrasts[0].sentence.startswith("help@2 is better than help@1")
     study = open_study(ids)
+    assert study.written_by("author-model", ["help@2"]) == ["help@2"]
+    assert study.written_by("another", ["help@2"]) == []
     assert definition_changes(study, "help@1", "help@2") == (
         [("System prompt", "Version 1.", "Version 2.")],
         [],

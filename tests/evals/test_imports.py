@@ -154,6 +154,14 @@ def test_imported_rounds_show_what_reflection_did_and_spend_nothing():
         assert db.value("SELECT count(*) FROM calls WHERE NOT cached") == 0
 
 
+def test_imported_rounds_with_no_pass_mark_and_no_cost():
+    rows = ["case,variant,round,score", "1,R,0,7", "1,R,1,3", "2,R,0,2", "2,R,1,2"]
+    study = open_study([import_results("R", read("\n".join(rows)), lower_is_better=["score"])])
+    found = study.reflection(study.measure(), "R")
+    assert found.tally.endswith("it improved 1 and worsened 0.")
+    assert found.extra_cost is found.curve.steps[1].cost is None
+
+
 def test_game24_as_a_file(reference_data):
     findings = compare_file(reference_data / "game24" / "scores.csv", "direct")
     assert "is worse than direct: 3.3 points lower (95% interval −6.5 to −0.07)" in (

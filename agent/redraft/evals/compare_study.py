@@ -78,6 +78,12 @@ class Study:
             return None
         return f"{side.variant.removesuffix(f'@{side.version}')}@{side.version}"
 
+    def written_by(self, model: str, labels: Sequence[str]) -> list[str]:
+        """Those of `labels` whose answers came from this model."""
+        with history.read():
+            found = {label: stored.load_definition(self.sides[label]) for label in labels}
+        return [label for label, variant in found.items() if variant and variant.model == model]
+
     def measure(self, scorer: str | None = None, *, pass_rate: bool = False) -> Measure:
         """A scorer's values, or how often it passes. With no scorer, the overall pass rate."""
         graded = [each for each in self.measures if each.scorers]

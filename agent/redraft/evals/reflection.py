@@ -133,7 +133,7 @@ def analyse_reflection(
         # A judge's mean can rise clearly while the number of passes doesn't.
         passes = (answers.groupby("case")["passed"].mean() for answers in (draft, delivered))
         gain = compare_paired(*passes)
-    costs = spending.join(draft[[]], on="run_id", how="inner")
+    costs = spending.merge(draft.index.to_frame(index=False), on="run_id")
     priced = costs["run_id"].nunique() == len(draft) and known_mean(costs, "cost") is not None
     lost = {"with an error": len(errors), "unscored": int((~scored).sum())}
     left_out = ", ".join(f"{count(runs, 'run')} {why}" for why, runs in lost.items() if runs)

@@ -67,7 +67,7 @@ def revision_curve(rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric)
     ranked = ranked.sort_values(["met", "critic_score", "step"], ascending=False)
     most = int(last_step.max())
     # A call that led to no answer, such as a revision cut short, is charged to the last step.
-    spending = spending.join(runs[[]], on="run_id", how="inner")
+    spending = spending.merge(runs.index.to_frame(index=False), on="run_id")
     spending = spending.assign(step=spending["step"].clip(upper=max(most, 1)))
 
     def by_case(answers: pd.DataFrame, still_going: pd.Series) -> pd.Series:
