@@ -90,3 +90,9 @@ def test_keys_stay_out_even_where_a_passage_is_cut(monkeypatch):
     report = Report(key)
     report.example("Question", [("Answer", "x" * 1310 + key + "y" * 2000, key)])
     assert key[:16] not in report.html()
+
+
+def test_words_line_up_on_the_left_and_figures_on_the_right():
+    report = Report("Table")
+    report.table(["Case", "Reason", "Interval"], [["7", "Wrong by 2", "−9.4 to +1.1"]])
+    assert '<td class="words">Wrong by 2</td><td>−9.4 to +1.1</td>' in report.html()

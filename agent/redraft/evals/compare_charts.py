@@ -96,13 +96,16 @@ def differences_chart(findings: Findings, colours: Colours) -> go.Figure:
             y=[row],
             mode="markers+text",
             text=[chart_label(gap)],
-            textposition="top right" if result.diff >= 0 else "top left",
+            textposition="top center",
+            cliponaxis=False,
             marker={"size": 13, "color": colour},
             error_x=error_bars([result.diff * factor], [ends], colour),
             hovertext=[chart_label(f"{each.variant}: {gap} (95% interval {interval})")],
             hovertemplate=_HOVER,
         )
-    figure.add_vline(0, line={"color": colours[findings.baseline], "width": 1.5, "dash": "dot"})
+    figure.add_vline(
+        0, line={"color": colours[findings.baseline], "width": 1, "dash": "dot"}, layer="below"
+    )
     sides = ("Better", "Worse") if findings.metric.lower_is_better else ("Worse", "Better")
     for x, text, anchor in ((0, f"← {sides[0]}", "left"), (1, f"{sides[1]} →", "right")):
         place = {"x": x, "y": 1, "xref": "paper", "yref": "paper", "yanchor": "bottom"}

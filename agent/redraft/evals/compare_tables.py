@@ -117,16 +117,15 @@ def rounds_table(reflection: Reflection) -> TextTable:
 
 def method_paragraph(findings: Findings) -> str:
     used = dict.fromkeys(METHOD_NAMES[c.comparison.method] for c in findings.contrasts)
-    tests = "; ".join(name for name in used if name != METHOD_NAMES["none"])
+    tests = ", and the ".join(name for name in used if name != METHOD_NAMES["none"])
     holm = ""
     if (family := max((c.comparison.family for c in findings.contrasts), default=1)) > 1:
         holm = f" after Holm's correction for {family} comparisons"
     return (
         "Variants are compared on the same cases, pair by pair. Repeats are averaged within a "
         "case, so they never count as more cases. Errors and unscored answers are left out and "
-        "counted, never taken as scores. Pass/fail results use the exact McNemar test with "
-        "Tango's score interval, and other scores a paired t test"
-        f"{f' (used here: {tests})' if tests else ''}. A variant is called better or worse only "
+        "counted, never taken as scores. "
+        f"{f'These results use the {tests}. ' if tests else ''}A variant is called better or worse only "
         f"when its two-sided p-value is below 0.05{holm}. Otherwise there is no clear difference, "
         "which is not proof that there is none, and the 95% interval is widened to reach zero if "
         "it doesn't already. Results hold for cases like these, as graded by these scorers."

@@ -43,7 +43,8 @@ class Report:
     def table(self, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """Cells are shown as given, so format numbers first."""
         cells = [["–" if cell is None else str(cell) for cell in row] for row in rows]
-        self._add("table", columns=columns, rows=cells)
+        wordy = [at == 0 or _mostly_words([row[at] for row in cells]) for at in range(len(columns))]
+        self._add("table", columns=columns, rows=cells, wordy=wordy)
 
     def chart(self, figure: "Figure", title: str = "", caption: str = "") -> None:
         """Outside text in the figure must have been through `chart_label`."""
@@ -93,3 +94,9 @@ class Report:
         from plotly.offline import get_plotlyjs
 
         return f"<script>{get_plotlyjs()}</script>"
+
+
+def _mostly_words(cells: list[str]) -> bool:
+    """Words line up on the left, and figures on the right."""
+    text = "".join(cells).replace("unknown", "")
+    return sum(map(str.isalpha, text)) > 2 * sum(map(str.isdigit, text))

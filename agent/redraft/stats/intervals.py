@@ -1,10 +1,10 @@
 """95% intervals for a rate, a mean and a paired difference of rates."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 ALPHA = 0.05
 Z = 1.959963984540054
@@ -41,8 +41,10 @@ def t_interval(mean: float, sd: float | None, n: int) -> Interval | None:
     return Interval(mean - half, mean + half)
 
 
-def mean_interval(values: ArrayLike) -> Interval | None:
+def mean_interval(values: "ArrayLike") -> Interval | None:
     """An interval for the mean of independent values: Wilson's if all are 0 or 1, else t."""
+    import numpy as np
+
     array = np.asarray(values, dtype=float)
     if is_binary(array):
         return wilson_interval(float(array.sum()), array.size)
@@ -51,7 +53,9 @@ def mean_interval(values: ArrayLike) -> Interval | None:
     return t_interval(float(array.mean()), float(array.std(ddof=1)), array.size)
 
 
-def is_binary(values: ArrayLike) -> bool:
+def is_binary(values: "ArrayLike") -> bool:
+    import numpy as np
+
     array = np.asarray(values, dtype=float)
     return bool(((array == 0) | (array == 1)).all())
 

@@ -13,9 +13,9 @@ SMALL_SAMPLE = 30
 FEW_DIFFERING = 20
 MOST_CASES_WORTH_NAMING = 100_000
 METHOD_NAMES = {
-    "mcnemar": "exact McNemar test, Tango's score interval",
+    "mcnemar": "exact McNemar test with Tango's score interval",
     "t": "paired t test and interval",
-    "sign": "sign test, as every case differs by the same amount",
+    "sign": "sign test where every case differs by the same amount",
     "none": "no test",
 }
 _DECIMALS = {"rate": 1, "score": 2, "dollars": 2, "seconds": 1, "words": 0}
