@@ -1,0 +1,184 @@
+"""What history can teach: good answers, better revisions, and faults that keep coming up."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from redraft.history.connection import read
+from redraft.history.database import Row
+from redraft.records import RedraftError
+
+_READ_AT_ONCE = 1000
+_RECENT_RUNS = 500
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which delivered answers to learn from. Dates are inclusive, in UTC.
+
+    With no filter on quality, an answer needs a person's approval or a pass from all its scorers,
+    unless `unchecked` also admits those that nobody has graded. One that a person failed or gave
+    a thumb down is never taken.
+    """
+
+    variants: tuple[str, ...] = ()
+    since: date | None = None
+    until: date | None = None
+    scorer: str | None = None
+    min_score: float | None = None
+    min_label: float | None = None
+    thumbs_up: bool = False
+    unchecked: bool = False
+
+    def __post_init__(self) -> None:
+        if self.min_score is not None and not self.scorer:
+            raise RedraftError("A lowest score needs a scorer, as scorers have different scales.")
+        if self.min_label is not None and not 1 <= self.min_label <= 5:
+            raise RedraftError("People's labels go from 1 to 5.")
+        if self.since and self.until and self.since > self.until:
+            raise RedraftError("The first day comes after the last one.")
+
+
+_ANSWERS = """
+WITH answered AS (
+    SELECT run_id, delivered_round AS round FROM store.run_facts
+    WHERE stop_reason NOT IN ('error', 'cancelled', 'interrupted') AND answer_words > 0
+        AND ($variants = '[]' OR list_contains(from_json($variants, '["VARCHAR"]'), variant))
+        AND coalesce(started_at::DATE >= $since::DATE, true)
+        AND coalesce(started_at::DATE <= $until::DATE, true)
+), latest AS (
+    SELECT run_id, round, scorer, scorer_version, value, passed
+    FROM store.scores SEMI JOIN answered USING (run_id)
+    QUALIFY row_number() OVER (PARTITION BY run_id, round, scorer ORDER BY scored_at DESC) = 1
+), graded AS (
+    SELECT
+        run_id, round, bool_and(coalesce(passed, false)) AS all_passed,
+        bool_or(NOT passed) AS any_failed,
+        max(value) FILTER (scorer = $scorer) AS score,
+        bool_or(passed) FILTER (scorer = $scorer) AS scorer_passed
+    FROM latest GROUP BY ALL
+), labelled AS (
+    SELECT run_id, round, avg(value) AS label, bool_and(passed) AS approved FROM labels GROUP BY ALL
+), chosen AS (
+    SELECT a.run_id, a.round, g.score, l.label
+    FROM answered a
+    LEFT JOIN graded g USING (run_id, round)
+    LEFT JOIN labelled l USING (run_id, round)
+    LEFT JOIN feedback f USING (run_id)
+    WHERE l.approved IS NOT FALSE AND f.thumb IS DISTINCT FROM 'down'
+        AND ($scorer::VARCHAR IS NULL OR CASE
+            WHEN $min_score::DOUBLE IS NULL THEN g.scorer_passed ELSE g.score >= $min_score END)
+        AND ($min_label::DOUBLE IS NULL OR l.label >= $min_label)
+        AND (NOT $thumbs_up OR f.thumb = 'up')
+        AND ($filtered OR l.approved OR f.thumb = 'up' OR g.all_passed
+            OR ($unchecked AND g.any_failed IS NOT TRUE))
+)
+"""
+
+# Each vote is above zero where the revision beat the first draft. A critic has no vote.
+_BETTER_THAN_DRAFT = """
+, revised AS (
+    SELECT c.* FROM chosen c JOIN store.rounds r USING (run_id, round) WHERE r.kind = 'revision'
+), marks AS (
+    SELECT run_id, round, judge, avg(value) AS value FROM labels GROUP BY ALL
+), votes AS (
+    SELECT run_id, false AS by_person, later.value - draft.value AS vote
+    FROM revised JOIN latest later USING (run_id, round)
+    JOIN latest draft USING (run_id, scorer, scorer_version)
+    WHERE draft.round = 0 AND coalesce(scorer = $scorer, true)
+    UNION ALL
+    SELECT run_id, true, later.value - draft.value
+    FROM revised JOIN marks later USING (run_id, round) JOIN marks draft USING (run_id, judge)
+    WHERE draft.round = 0
+    UNION ALL
+    SELECT r.run_id, true, CASE
+        WHEN choice = 'tie' THEN 0 WHEN (choice = 'first') = (first_round = r.round) THEN 1 ELSE -1
+    END
+    FROM revised r JOIN preferences ON first_run_id = r.run_id AND second_run_id = r.run_id
+    WHERE by_person AND choice IS NOT NULL
+        AND least(first_round, second_round) = 0 AND greatest(first_round, second_round) = r.round
+), improved AS (
+    SELECT run_id FROM votes GROUP BY run_id
+    HAVING coalesce(
+        max(vote) FILTER (by_person) > 0 AND min(vote) FILTER (by_person) >= 0,
+        max(vote) > 0 AND min(vote) >= 0
+    )
+)
+"""
+
+# The bounds let DuckDB skip the row groups of other runs, since ids sort by time.
+_TEXTS = """
+WITH wanted AS (SELECT unnest(from_json($ids, '["VARCHAR"]')) AS run_id),
+answers AS (
+    SELECT run_id, round, answer FROM store.rounds SEMI JOIN wanted USING (run_id)
+    WHERE run_id BETWEEN $first AND $last
+), calls AS (
+    SELECT
+        run_id, bool_or(role = 'tool') AS used_tools,
+        list(round) FILTER (
+            role = 'author' AND finish_reason IN ('length', 'refusal', 'content_filter')
+        ) AS cut_off
+    FROM store.calls SEMI JOIN wanted USING (run_id)
+    WHERE run_id BETWEEN $first AND $last GROUP BY run_id
+)
+SELECT
+    run_id, s.case_definition, s.variant_definition, a.answer,
+    CASE WHEN $pairs THEN draft.answer END AS draft, coalesce(c.used_tools, false) AS used_tools,
+    coalesce(list_contains(c.cut_off, e.delivered_round), false) AS cut_off
+FROM store.run_starts s JOIN store.run_ends e USING (run_id)
+JOIN answers a USING (run_id) JOIN answers draft USING (run_id) LEFT JOIN calls c USING (run_id)
+WHERE a.round = e.delivered_round AND draft.round = 0 AND run_id BETWEEN $first AND $last
+ORDER BY run_id DESC
+"""
+
+
+def matching_runs(selection: Selection, *, pairs: bool) -> list[str]:
+    """Ids, newest first. With `pairs`, only runs whose revision is known to beat their draft."""
+    filtered = bool(selection.scorer or selection.min_label or selection.thumbs_up)
+    parameters = vars(selection) | {
+        "variants": json.dumps(list(selection.variants)),
+        "filtered": filtered or pairs,
+    }
+    source = f"{_BETTER_THAN_DRAFT} SELECT run_id FROM improved"
+    query = f"{_ANSWERS} {source if pairs else 'SELECT run_id FROM chosen'} ORDER BY run_id DESC"
+    with read() as db:
+        return db.column(query, parameters)
+
+
+def run_texts(run_ids: Sequence[str], *, pairs: bool) -> Iterator[Row]:
+    """Each run's case, variant and answers, read a batch at a time."""
+    for start in range(0, len(run_ids), _READ_AT_ONCE):
+        ids = run_ids[start : start + _READ_AT_ONCE]
+        parameters = {"ids": json.dumps(ids), "first": min(ids), "last": max(ids), "pairs": pairs}
+        with read() as db:
+            rows = db.rows(_TEXTS, parameters)
+        yield from rows
+
+
+def filter_choices() -> tuple[list[str], list[str]]:
+    """The variants and the scorers that history has."""
+    with read() as db:
+        return (
+            db.column("SELECT DISTINCT variant FROM store.run_starts ORDER BY 1"),
+            db.column("SELECT DISTINCT scorer FROM store.scores ORDER BY 1"),
+        )
+
+
+def recent_issues(variant: str) -> list[Row]:
+    """A row for each of the variant's latest runs whose first draft a critic found fault with."""
+    with read() as db:
+        return db.rows(
+            """
+            WITH recent AS (
+                SELECT run_id FROM store.run_facts SEMI JOIN store.issues USING (run_id)
+                WHERE variant = ? ORDER BY run_id DESC LIMIT ?
+            ), found AS (
+                SELECT run_id, list([category, problem, coalesce(fix, '')] ORDER BY position) issues
+                FROM store.issues SEMI JOIN recent USING (run_id) WHERE round = 0 GROUP BY run_id
+            )
+            SELECT case_definition, issues FROM store.run_starts JOIN found USING (run_id)
+            ORDER BY run_id DESC
+            """,
+            [variant, _RECENT_RUNS],
+        )

@@ -1,0 +1,1 @@
+"""Making a variant better: prompt search, training sets and fine-tuning."""

@@ -1,0 +1,119 @@
+"""Every job's last step: an eval on the held-out cases, and what to do about its verdict."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from redraft.evals.pacing import Limits, Progress
+from redraft.evals.runner import Sitting, run_eval
+from redraft.evals.scoring import resolve_scorers
+from redraft.evals.setup import Setup, set_up
+from redraft.history.evals import load_eval
+from redraft.history.suites import SuiteInfo, suite_info
+from redraft.records import RedraftError, Variant
+from redraft.stats.paired import Comparison
+from redraft.tables.errors import listed, quoted
+from redraft.tuning.jobs import Scoring, TuningJob
+
+if TYPE_CHECKING:
+    from redraft.evals.calibration import JudgeNote
+    from redraft.evals.compare import Contrast, Findings
+
+WORTHWHILE_GAIN = 0.05
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Compare's verdict, and whether it justifies the switch."""
+
+    findings: "Findings"
+    contrast: "Contrast"
+    trust: "list[JudgeNote]"
+    recommended: bool
+    advice: str
+
+
+def set_up_scoring(
+    suite: SuiteInfo, variants: Sequence[Variant], scoring: Scoring, limits: Limits | None = None
+) -> Setup:
+    """An eval that can tell variants apart, or the reason that it couldn't."""
+    scorers = resolve_scorers(scoring.checks, scoring.judges, scoring.judge_model)
+    sides = [(variant, None) for variant in variants]
+    setup = set_up(suite, sides, scorers, judge_model=scoring.judge_model, limits=limits)
+    names = [scorer.name for scorer in setup.scorers]
+    if not names:
+        raise RedraftError("Nothing says what a good answer is. Add a check or a judge.")
+    if scoring.scorer and scoring.scorer not in names:
+        raise RedraftError(f"{quoted(scoring.scorer)} is not among the scorers: {listed(names)}.")
+    return setup
+
+
+async def compare(job: TuningJob, setup: Setup | None = None) -> None:
+    """Run the job's eval, or what is left of it."""
+    assert job.result
+    held_out = job.held_out
+    if job.eval_id is None:
+        if setup is None:
+            suite = replace(suite_info(held_out.suite_id), name=held_out.suite, version=None)
+            setup = set_up_scoring(suite, [job.baseline, job.result], held_out.scoring)
+        job.eval_id = setup.save(f"{job.result.name} on held-out {held_out.suite}")
+        job.save()
+    progress = Progress()
+
+    async def tell() -> None:
+        while True:
+            done = progress.done / max(progress.total, 1)
+            job.tell(f"Comparing on the held-out cases: {progress.sentence}", done)
+            await asyncio.sleep(0.5)
+
+    telling = asyncio.create_task(tell())
+    try:
+        await run_eval(Sitting(job.eval_id), progress)
+    finally:
+        telling.cancel()
+    if (record := load_eval(job.eval_id)).status != "finished":
+        raise RedraftError(f"The comparison stopped early. {record.status_detail}")
+
+
+def outcome(job: TuningJob) -> Outcome | None:
+    """None until the comparison has finished, as a verdict on part of it would mislead."""
+    from redraft.evals.compare_study import open_study
+    from redraft.evals.compare_trust import verdict_trust
+
+    if job.eval_id is None:
+        return None
+    study = open_study([job.eval_id])
+    if study.evals[0].status != "finished":
+        return None
+    measure = study.measure(job.held_out.scoring.scorer)
+    findings = study.compare(measure, study.evals[0].variants[0])
+    [contrast] = findings.contrasts
+    result = contrast.comparison
+    trust = verdict_trust(study, measure, findings.baseline, contrast) if result.n else []
+    advice = advise(result, fine_tune=job.kind != "prompt", shaky=bool(contrast.could_become))
+    return Outcome(findings, contrast, trust, *advice)
+
+
+def advise(result: Comparison, *, fine_tune: bool, shaky: bool = False) -> tuple[bool, str]:
+    """A new prompt must be significantly better. A tuned model must also gain over 5%."""
+    keep = "Keep the base model" if fine_tune else "Keep your prompt"
+    if result.diff is None or result.baseline_mean is None:
+        return False, f"{keep}: no held-out case was scored for both."
+    if result.verdict == "worse":
+        return False, f"{keep}: it did better on the held-out cases."
+    if result.verdict == "inconclusive":
+        return False, f"{keep} for now: the held-out cases show no clear difference."
+    if shaky:
+        return False, f"{keep} for now: errors and unscored answers could undo the gain."
+    if not fine_tune:
+        return True, "The new prompt did better on cases that the search never saw."
+    base = abs(result.baseline_mean)
+    size = f"{result.diff / base:.1%} of the base model's score" if base else "from a score of zero"
+    if result.diff <= WORTHWHILE_GAIN * base + _ROUNDING:
+        return (
+            False,
+            f"{keep}: the gain is significant, but is only {size}. A switch needs over 5%.",
+        )
+    return True, f"Switch to the tuned model: the gain is significant, and is {size}."

@@ -1,0 +1,157 @@
+"""A fine-tune from start to verdict, on this machine or at a provider."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from redraft.evals.estimate import estimate
+from redraft.evals.suites import resolve_suite
+from redraft.history.suites import SuiteInfo, iter_cases
+from redraft.history.variants import save_variant
+from redraft.models import choose
+from redraft.models.endpoints import EMBEDDED, is_azure, is_openai
+from redraft.records import Case, RedraftError, Variant, new_id, now
+from redraft.runs.variants import override
+from redraft.runs.wording import count
+from redraft.stats.paired import FEWEST_CASES
+from redraft.tuning import hosted, jobs, local
+from redraft.tuning.comparison import compare, set_up_scoring
+from redraft.tuning.jobs import HeldOut, Scoring, Training, TuningJob
+from redraft.tuning.questions import Questions, case_texts, identities
+from redraft.tuning.training_sets import TrainingSet, load_set, prompt_texts
+from redraft.tuning.validation import FEWEST, readiness
+
+DEFAULT_EPOCHS, MOST_EPOCHS = 3, 50
+
+
+@dataclass(frozen=True)
+class FineTune:
+    """A fine-tune that has been checked, and has spent and stored nothing yet."""
+
+    job: TuningJob
+    cases: list[Case]
+    sentence: str
+
+    def start(self) -> TuningJob:
+        job = self.job.model_copy(update={"job_id": new_id(), "created_at": now()}, deep=True)
+        job.held_out.suite_id = resolve_suite(self.cases, need_question=False).suite_id
+        jobs.start(job, lambda: carry_on(job))
+        return job
+
+
+def plan_fine_tune(
+    training_set: TrainingSet,
+    variant: Variant,
+    suite: SuiteInfo,
+    scoring: Scoring,
+    *,
+    where: Literal["local", "hosted"],
+    base_model: str,
+    epochs: int = DEFAULT_EPOCHS,
+    suffix: str = "tuned",
+    learning_rate: float | None = None,
+    seed: int = 0,
+) -> FineTune:
+    """Base and tuned model will both answer `suite` with the variant's prompt and no critic."""
+    _check_options(epochs, suffix, learning_rate, seed)
+    warnings = [readiness(training_set.train)] if training_set.train < FEWEST else []
+    endpoint, max_tokens = None, variant.max_tokens
+    if where == "local":
+        base = local.check_trainable(base_model, training_set)
+        name, reference = base.name, f"{base.name}@{EMBEDDED}"
+        max_tokens = max_tokens or base.answer_tokens
+    else:
+        choice = choose("author", base_model)
+        name, reference, endpoint = choice.name, choice.ref, choice.endpoint
+        if endpoint is None:
+            raise RedraftError(f"{name} is not hosted. Train it on this machine instead.")
+        if is_openai(endpoint):
+            warnings.append("OpenAI has closed self-serve fine-tuning, so it will likely refuse.")
+        if is_azure(endpoint):
+            warnings.append(
+                "Azure answers only through deployments. Once training ends, deploy both models "
+                "under their own names, and then carry on with the comparison."
+            )
+    baseline = _answering_directly(variant, reference, max_tokens)
+    cases = _unseen_cases(suite, training_set, baseline)
+    if seen := suite.size - len(cases):
+        warnings.append(
+            f"The training set holds {seen:,} of the {count(suite.size, 'case')} in {suite.name}. "
+            "They are left out of the comparison."
+        )
+    if len(cases) < FEWEST_CASES:
+        raise RedraftError(
+            f"{suite.name} has {count(len(cases), 'case')} that the training set lacks, and a "
+            f"verdict needs at least {FEWEST_CASES}. Use more test cases, or build the set again "
+            "with this suite kept out."
+        )
+    setup = set_up_scoring(suite, [baseline], scoring)
+    testing = estimate(replace(setup, suite=replace(suite, size=len(cases)), repeats=2))
+    training = Training(
+        set_id=training_set.set_id,
+        set_name=training_set.name,
+        examples=training_set.train,
+        base_model=name,
+        epochs=epochs,
+        suffix=suffix,
+        seed=seed,
+        learning_rate=learning_rate,
+        endpoint=endpoint,
+    )
+    job = TuningJob(
+        kind=where,
+        variant=variant,
+        baseline=baseline,
+        held_out=HeldOut(suite=suite.name, suite_id="", size=len(cases), scoring=scoring),
+        warnings=warnings + setup.warnings,
+        training=training,
+    )
+    billed = f" The set is sent to {endpoint.url}, which sets the price." if endpoint else ""
+    sentence = (
+        f"Training reads about {training_set.tokens * epochs:,} tokens.{billed} The comparison on "
+        f"{count(len(cases), 'held-out case')} then takes {testing.sentence}"
+    )
+    return FineTune(job, cases, sentence)
+
+
+async def carry_on(job: TuningJob) -> None:
+    """Do whatever is left: training, saving the variant, comparing."""
+    training = job.training
+    assert training
+    if training.model is None and job.kind == "local":
+        await local.train(job, load_set(training.set_id))
+    elif training.model is None:
+        if not training.remote_file:
+            await hosted.submit(job, load_set(training.set_id))
+        await hosted.follow(job)
+    if job.result is None:
+        changes = {"name": f"{job.variant.name[:130]}-{training.suffix}", "model": training.model}
+        tuned = job.baseline.model_copy(update=changes | {"description": f"{job.title}."})
+        job.result = save_variant(tuned)
+        job.save()
+    await compare(job)
+
+
+def _answering_directly(variant: Variant, model: str, max_tokens: int | None) -> Variant:
+    plain = override(variant, strategy="direct", model=model, max_tokens=max_tokens)
+    changes = {"name": f"{variant.name[:130]} (base model)", "version": None, "agent_url": None}
+    return plain.model_copy(update=changes)
+
+
+def _unseen_cases(suite: SuiteInfo, training_set: TrainingSet, variant: Variant) -> list[Case]:
+    cases = list(iter_cases(suite.suite_id))
+    keys = identities(case_texts(case, variant) for case in cases)
+    examples = (*training_set.read("train"), *training_set.read("validation"))
+    seen = Questions(keys).found_in({text for each in examples for text in prompt_texts(each)})
+    return [case for case, key in zip(cases, keys, strict=True) if key not in seen]
+
+
+def _check_options(epochs: int, suffix: str, learning_rate: float | None, seed: int) -> None:
+    if not 1 <= epochs <= MOST_EPOCHS:
+        raise RedraftError(f"Epochs must be from 1 to {MOST_EPOCHS}.")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", suffix):
+        raise RedraftError("The suffix is up to 64 letters, digits, hyphens and underscores.")
+    if learning_rate is not None and not 0 < learning_rate < 1:
+        raise RedraftError("The learning rate must be between 0 and 1, such as 0.0005.")
+    if not 0 <= seed < 2**31:
+        raise RedraftError(f"The seed must be from 0 to {2**31 - 1:,}.")

@@ -1,0 +1,192 @@
+"""A tuning job: a prompt search or a fine-tune, followed by a comparison on held-out cases."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from redraft import history
+from redraft.history import tuning as stored
+from redraft.records import RedraftError, Variant, new_id, now
+from redraft.runs import jobs
+from redraft.runs.wording import count, format_cost
+from redraft.settings import Endpoint
+from redraft.tables.errors import quoted
+
+Kind = Literal["prompt", "local", "hosted"]
+Status = Literal["running", "detached", "interrupted", "finished", "failed", "cancelled"]
+
+_SAVE_EVERY_SECONDS = 3
+
+
+class Scoring(BaseModel):
+    """How answers are scored. `scorer` lets one scorer's values decide, not the pass rate."""
+
+    checks: list[str] = Field(default_factory=list)
+    judges: list[str] = Field(default_factory=list)
+    judge_model: str | None = None
+    scorer: str | None = None
+
+
+class HeldOut(BaseModel):
+    """The cases that decide whether a job helped. `suite` names the suite that they are from."""
+
+    suite: str
+    suite_id: str
+    size: int
+    scoring: Scoring
+
+
+class Search(BaseModel):
+    """`tried` counts proposed prompts, and `unscored` the runs that gave the search no score."""
+
+    seed: int
+    cases: int
+    model: str
+    max_calls: int
+    max_spend: float | None = None
+    calls: int = 0
+    spend: float | None = 0.0
+    tried: int = 0
+    unscored: int = 0
+    stopped: str = ""
+
+    @property
+    def sentence(self) -> str:
+        spend = "unknown" if self.spend is None else format_cost(self.spend)
+        ignored = f"{count(self.unscored, 'run')} had no score and counted for nothing. "
+        return (
+            f"The search tried {count(self.tried, 'new prompt')} on {count(self.cases, 'case')} "
+            f"(seed {self.seed}), in {count(self.calls, 'model call')}. Spend: {spend}. "
+            f"{ignored if self.unscored else ''}{self.stopped}"
+        ).strip()
+
+
+class Loss(BaseModel):
+    step: int
+    train: float | None = None
+    validation: float | None = None
+
+
+class Training(BaseModel):
+    """`model` is the tuned model, once there is one. The last four are for a hosted job."""
+
+    set_id: str
+    set_name: str
+    examples: int
+    base_model: str
+    epochs: int
+    suffix: str
+    seed: int = 0
+    learning_rate: float | None = None
+    device: str = ""
+    losses: list[Loss] = Field(default_factory=list)
+    model: str | None = None
+    endpoint: Endpoint | None = None
+    remote_file: str | None = None
+    remote_id: str | None = None
+    remote_status: str | None = None
+
+
+class TuningJob(BaseModel):
+    """`variant` is where it began. `result` is compared with `baseline` in the eval `eval_id`."""
+
+    job_id: str = Field(default_factory=new_id)
+    kind: Kind
+    created_at: datetime = Field(default_factory=now)
+    status: Literal["unfinished", "finished", "failed", "cancelled"] = "unfinished"
+    detail: str = ""
+    progress: str = "Starting"
+    fraction: float | None = None
+    variant: Variant
+    baseline: Variant
+    result: Variant | None = None
+    held_out: HeldOut
+    eval_id: str | None = None
+    warnings: list[str] = Field(default_factory=list)
+    search: Search | None = None
+    training: Training | None = None
+
+    @property
+    def key(self) -> str:
+        return f"tuning-{self.job_id}"
+
+    @property
+    def title(self) -> str:
+        if self.training:
+            return f"{self.training.base_model} tuned on {self.training.set_name}"
+        return f"{self.variant.name} on {self.held_out.suite}"
+
+    @property
+    def at_provider(self) -> bool:
+        """Whether a provider may be training, whatever has become of this process."""
+        training = self.training
+        if not training or not training.remote_file:
+            return False
+        return training.remote_status not in ("succeeded", "failed", "cancelled")
+
+    def tell(self, progress: str, fraction: float | None = None) -> None:
+        self.progress, self.fraction = progress, fraction
+
+    def save(self) -> None:
+        stored.save_job(self.job_id, self.created_at, self.model_dump(mode="json"))
+
+
+def load_job(job_id: str) -> TuningJob:
+    """The job with this id, or the newest for `last`."""
+    if state := stored.find_job(job_id):
+        return TuningJob(**state)
+    raise RedraftError(f"There is no tuning job with the id {quoted(job_id)}.")
+
+
+def list_jobs(kinds: Sequence[Kind] = ("prompt", "local", "hosted")) -> list[TuningJob]:
+    return [TuningJob(**state) for state in stored.list_jobs(kinds)]
+
+
+def current(job: TuningJob) -> tuple[TuningJob, Status]:
+    """A job as it is now. It is `detached` if its provider is at work and nothing follows it."""
+    if jobs.is_running(job.key):
+        here = jobs.find(job.key)
+        return (here.progress if here and not here.done and here.progress else job), "running"
+    if job.status == "unfinished":
+        job = load_job(job.job_id)  # It may have ended since it was read.
+    if job.status != "unfinished":
+        return job, job.status
+    return job, "detached" if job.at_provider else "interrupted"
+
+
+def start(job: TuningJob, work: Callable[[], Awaitable[None]]) -> jobs.Job:
+    """Do the work in the background, storing the job as it goes and however it ends."""
+
+    async def keep_saving() -> None:
+        saved = job.model_dump()
+        while True:
+            await asyncio.sleep(_SAVE_EVERY_SECONDS)
+            if saved != (saved := job.model_dump()):
+                with suppress(history.HistoryError):  # The last save reports it.
+                    job.save()
+
+    async def run(_: jobs.Job) -> None:
+        saving = asyncio.create_task(keep_saving())
+        try:
+            await work()
+            job.status = "finished"
+        except asyncio.CancelledError:
+            job.status = "unfinished" if job.at_provider else "cancelled"
+            raise
+        except Exception as error:
+            job.status, job.detail = "failed", jobs.describe_failure(error)
+        finally:
+            saving.cancel()
+            job.save()
+
+    if jobs.is_running(job.key):
+        raise jobs.AlreadyRunning
+    job.status, job.detail = "unfinished", ""
+    job.save()
+    started = jobs.start(job.key, run)
+    started.progress = job
+    return started

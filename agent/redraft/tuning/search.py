@@ -1,0 +1,271 @@
+"""Searching for a better system prompt, and testing it on cases that the search never saw."""
+
+from dataclasses import dataclass, replace
+
+from redraft.evals.estimate import Estimate, estimate
+from redraft.evals.pacing import Limits
+from redraft.evals.setup import Setup
+from redraft.evals.suites import resolve_suite
+from redraft.history.cache import ReplyCache
+from redraft.history.suites import SuiteInfo, iter_cases
+from redraft.history.variants import save_variant, variant_versions
+from redraft.models import Gateway, ModelChoice, choose, estimate_cost
+from redraft.models.choice import role_model
+from redraft.records import Case, RedraftError, Variant, fingerprint, new_id, now
+from redraft.runs.wording import count, format_cost, shorten
+from redraft.stats.paired import FEWEST_CASES
+from redraft.tuning import jobs
+from redraft.tuning.comparison import compare, set_up_scoring
+from redraft.tuning.jobs import HeldOut, Scoring, Search, TuningJob
+from redraft.tuning.questions import Questions, case_texts, identities, split
+from redraft.tuning.search_prompt import recurring_issues
+from redraft.tuning.search_trials import BudgetSpent, Trials
+
+HELD_OUT_SHARE = 0.4
+_FEWEST_TO_SEARCH = 4
+_FEWEST_TO_DIVIDE = 16
+_MOST_TO_CHOOSE_BY = 50
+_FEW_HELD_OUT = 30
+_DEFAULT_TRIES = 10
+_SCORED_SHARE = 0.8
+"""A prompt that leaves more cases unscored than this allows is not trusted."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """Faults on `learn` are shown to the rewriting model, and `choose` ranks its prompts."""
+
+    learn: list[Case]
+    choose: list[Case]
+    held_out: list[Case]
+    hidden: Questions
+
+    @property
+    def searched(self) -> int:
+        return len({case.id for case in (*self.learn, *self.choose)})
+
+
+@dataclass(frozen=True)
+class PromptSearch:
+    """A search that has been checked, and has spent and stored nothing yet."""
+
+    job: TuningJob
+    setup: Setup
+    cases: Split
+    rewriter: ModelChoice
+    name: str
+    sentence: str
+
+    def start(self) -> TuningJob:
+        job = self.job.model_copy(update={"job_id": new_id(), "created_at": now()}, deep=True)
+        held_out = resolve_suite(self.cases.held_out, need_question=False)
+        job.held_out.suite_id = held_out.suite_id
+        jobs.start(job, lambda: self._run(job, replace(held_out, name=job.held_out.suite)))
+        return job
+
+    async def _run(self, job: TuningJob, held_out: SuiteInfo) -> None:
+        issues = recurring_issues(job.variant.name, self.cases.hidden)
+        with ReplyCache() as cache:
+            async with Gateway(cache, on_status=job.tell) as gateway:
+                trials = Trials(job, self.setup, self.rewriter, issues, gateway)
+                system = await _search(job, trials, self.cases)
+        if system is None:
+            return
+        about = f"A prompt suggested for {job.variant.name}, from a search on {job.held_out.suite}."
+        changes = {"name": self.name, "system": system, "description": about}
+        job.result = save_variant(job.variant.model_copy(update=changes))
+        job.save()
+        # The plan is copied, so that both sides have the very same models and lessons.
+        [plan] = self.setup.plans
+        plans = [plan, replace(plan, variant=job.result)]
+        await compare(job, replace(self.setup, suite=held_out, plans=plans))
+
+
+def split_cases(cases: list[Case], variant: Variant, share: float, seed: int) -> Split:
+    if not 0.1 <= share <= 0.9:
+        raise RedraftError("The held-out share must be from 0.1 to 0.9.")
+    keys = identities(case_texts(case, variant) for case in cases)
+    key_of = {case.id: key for case, key in zip(cases, keys, strict=True)}
+    rest, held_out = split(cases, keys, share, seed)
+    hidden = Questions(held_keys := {key_of[case.id] for case in held_out})
+    rest = [case for case in rest if not hidden.found_in(case_texts(case, variant))]
+    if len(held_keys) < FEWEST_CASES or len(rest) < _FEWEST_TO_SEARCH:
+        raise RedraftError(
+            f"There are too few different questions: {len(held_keys):,} to hold out and "
+            f"{len(rest):,} to search with. A verdict needs {FEWEST_CASES} and a search "
+            f"{_FEWEST_TO_SEARCH}. Use a suite of at least 15 cases, and 100 if you can."
+        )
+    rest.sort(key=lambda case: fingerprint([seed, "search", key_of[case.id]]))
+    if len(rest) < _FEWEST_TO_DIVIDE:
+        return Split(rest, rest, held_out, hidden)
+    cut = min(len(rest) // 2, _MOST_TO_CHOOSE_BY)
+    return Split(rest[cut:], rest[:cut], held_out, hidden)
+
+
+def plan_search(
+    variant: Variant,
+    suite: SuiteInfo,
+    scoring: Scoring,
+    *,
+    max_calls: int | None = None,
+    max_spend: float | None = None,
+    model: str | None = None,
+    held_out: float = HELD_OUT_SHARE,
+    seed: int = 0,
+    concurrency: int | None = None,
+) -> PromptSearch:
+    """The budget covers answers, critiques, judges and rewrites, but not the last comparison."""
+    setup = set_up_scoring(suite, [variant], scoring, Limits(concurrency, max_spend=max_spend))
+    setup = replace(setup, limits=Limits(concurrency))
+    cases = split_cases(list(iter_cases(suite.suite_id)), variant, held_out, seed)
+    own = None if role_model("critic") or variant.agent_url else variant.model
+    rewriter = choose("critic", model or variant.critic_model or own)
+    if max_spend is not None and estimate_cost(rewriter, 1, 1) is None:
+        raise RedraftError(
+            f"The spend cap can't be kept, because the price of {rewriter.name} is unknown. "
+            "Give its price in Settings, or search without a cap."
+        )
+
+    # One try runs a batch with the old prompt and with the new, and then ranks the new one.
+    calls_a_case = _estimate(setup, suite.size).fewest_calls / suite.size
+    first, one_try = len(cases.choose) * calls_a_case, (len(cases.choose) + 6) * calls_a_case + 1
+    least = round(first + one_try)
+    max_calls = int(round(first + _DEFAULT_TRIES * one_try, -1)) if max_calls is None else max_calls
+    if max_calls < least:
+        raise RedraftError(f"A search here needs at least {least:,} model calls to try one prompt.")
+
+    search = Search(
+        seed=seed,
+        cases=cases.searched,
+        model=rewriter.name,
+        max_calls=max_calls,
+        max_spend=max_spend,
+    )
+    size = len(cases.held_out)
+    job = TuningJob(
+        kind="prompt",
+        variant=variant,
+        baseline=variant,
+        held_out=HeldOut(suite=suite.name, suite_id="", size=size, scoring=scoring),
+        warnings=setup.warnings + _warnings(variant, suite, seed, size, rewriter),
+        search=search,
+    )
+    sentence = (
+        f"The search uses {count(cases.searched, 'case')} and at most {max_calls:,} model calls"
+        f"{_search_cost(setup, rewriter, search, one_try)}. If it finds a prompt, the comparison "
+        f"on {count(size, 'held-out case')} adds {_estimate(setup, size, sides=2).sentence}"
+    )
+    name = f"{variant.name.removesuffix('-suggested')[:180]}-suggested"
+    # A suggestion that is searched from again needs another name, to be told apart in the eval.
+    name = f"{name}-again" if name == variant.name else name
+    return PromptSearch(job, setup, cases, rewriter, name, sentence)
+
+
+def adopt(job: TuningJob) -> Variant:
+    """Save the suggested prompt as the next version of the variant that it was made for."""
+    if job.kind != "prompt" or job.result is None:
+        raise RedraftError("This job has no suggested prompt.")
+    versions = variant_versions(job.variant.name)
+    if versions and versions[-1].content_hash not in (
+        job.variant.content_hash,
+        job.result.content_hash,
+    ):
+        raise RedraftError(
+            f"The saved '{job.variant.name}' is not the one that was searched from, and adopting "
+            f"this would undo its changes. Copy the prompt from '{job.result.name}' instead."
+        )
+    return save_variant(job.variant.model_copy(update={"system": job.result.system}))
+
+
+def is_adopted(job: TuningJob) -> bool:
+    versions = variant_versions(job.variant.name)
+    return bool(versions and job.result and versions[-1].system == job.result.system)
+
+
+async def _search(job: TuningJob, trials: Trials, cases: Split) -> str | None:
+    """The best prompt found, or None, with the reason in the job's `detail`."""
+    from redraft.tuning.search_gepa import evolve, paired_gain
+
+    search, system = job.search, job.variant.system
+    assert search
+    try:
+        firsts = await trials.run(system, cases.choose)
+    except BudgetSpent as spent:
+        raise RedraftError(f"The budget ran out before any prompt was tried. {spent}") from None
+    scored = [trial for trial in firsts if trial.value is not None]
+    if len(scored) < len(firsts) / 2:
+        problem = next(trial.problem for trial in firsts if trial.value is None)
+        raise RedraftError(
+            f"Only {len(scored):,} of the first {len(firsts):,} runs got a score, which is too few "
+            f"to search with. {shorten(problem, 300)}"
+        )
+    choose_by = [trial.run.case for trial in scored]
+    if all(trial.value == 1 for trial in scored):
+        job.detail = (
+            f"No better prompt was found. This one gets full marks on all {len(scored):,} cases "
+            "that would rank the prompts, so add harder cases or stricter scorers."
+        )
+        return None
+    try:
+        await evolve(trials, system, cases.learn, choose_by, search.seed)
+        search.stopped = "It stopped early, as it had nothing new to try."
+    except BudgetSpent as spent:
+        search.stopped = str(spent)
+
+    gains = {}
+    for prompt, made in trials.made.items():
+        own = [made[case.id] for case in choose_by if case.id in made]
+        with_score = sum(trial.value is not None for trial in own)
+        if len(own) == len(choose_by) and with_score >= _SCORED_SHARE * len(own):
+            gains[prompt] = paired_gain(scored, own)
+    best = max(gains, key=lambda prompt: (gains[prompt], -len(prompt)))
+    if gains[best] > 0:
+        return best
+    if not search.tried and trials.last_refusal:
+        raise RedraftError(
+            f"{search.model} wrote no prompt that could be used. {trials.last_refusal} "
+            "Choose a stronger model to rewrite the prompt."
+        )
+    job.detail = f"No better prompt was found in {count(search.tried, 'try', 'tries')}."
+    return None
+
+
+def _estimate(setup: Setup, cases: int, sides: int = 1) -> Estimate:
+    suite = setup.suite
+    judged = round(suite.with_behaviour * cases / suite.size)
+    part = replace(suite, size=cases, with_behaviour=judged)
+    part.characters = round(suite.mean_characters * cases)
+    return estimate(replace(setup, suite=part, plans=setup.plans * sides))
+
+
+def _search_cost(setup: Setup, rewriter: ModelChoice, search: Search, one_try: float) -> str:
+    if search.max_spend is not None:
+        return f", stopping at ${search.max_spend:g}"
+    runs, rewrite = _estimate(setup, setup.suite.size), estimate_cost(rewriter, 2500, 500)
+    if runs.most_cost is None or rewrite is None:
+        return ", at an unknown cost"
+    cost = search.max_calls * (runs.most_cost / max(runs.most_calls, 1) + rewrite / one_try)
+    return f", costing up to roughly {format_cost(cost)}" if cost else ", at no cost"
+
+
+def _warnings(
+    variant: Variant, suite: SuiteInfo, seed: int, held_out: int, rewriter: ModelChoice
+) -> list[str]:
+    warnings = []
+    if held_out < _FEW_HELD_OUT:
+        warnings.append(f"With {held_out} held-out cases, only a large gain will show as clear.")
+    if rewriter.small:
+        warnings.append("The embedded model is too small to write prompts well. Choose another.")
+    earlier = [j for j in jobs.list_jobs(["prompt"]) if j.held_out.suite == suite.name and j.result]
+    parents = [j for j in earlier if j.result and j.result.system == variant.system]
+    if other := next((j.search for j in parents if j.search and j.search.seed != seed), None):
+        warnings.append(
+            f"This prompt came from a search on {suite.name} with seed {other.seed}, which saw "
+            f"cases that seed {seed} holds out. Use seed {other.seed} for a fair test."
+        )
+    if earlier:
+        warnings.append(
+            f"{suite.name} has tested {count(len(earlier), 'suggested prompt')} already. Each "
+            "further try is another chance of a lucky win, so confirm one on new cases."
+        )
+    return warnings

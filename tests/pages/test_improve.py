@@ -1,0 +1,49 @@
+from redraft.history.variants import load_variant
+from redraft.tuning import hosted, jobs, local
+from redraft.tuning.training_sets import list_sets
+from support.evals import quietly
+from support.pages import checked, click, open_page, page_text, widget
+from support.tuning import BETTER, Provider, brief, doubler, doubling, ended
+
+
+def test_a_search_from_the_form_to_an_experiment(server):
+    brief(), doubling(30)
+    server.responder = doubler()
+    app = open_page("improve", suite="doubling", variant="brief")
+    assert "Try a better prompt first" in page_text(app)
+    assert "comparison on 12 held-out cases" in page_text(app)
+    click(app, "Start the search")
+    job, _ = ended(jobs.load_job("last"))
+
+    app = open_page("improve", job=job.job_id)
+    assert "did better on cases that the search never saw" in page_text(app)
+    assert "Double the number exactly." in page_text(app)
+    [link] = [each for each in app.get("page_link") if each.proto.label == "Start an experiment"]
+    assert link.proto.query_string == "baseline=brief%401&variant=brief-suggested%401"
+    click(app, "Make it the next version of brief")
+    assert load_variant("brief").system == BETTER
+
+
+def test_a_fine_tune_from_history_to_a_verdict(server, monkeypatch):
+    monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(local, "is_installed", lambda: False)
+    server.responder, _ = doubler(), Provider(server)
+    doubling(30, "all"), doubling(10, "test")
+    app = open_page("improve", path="fine-tune")
+    assert "No answer matches" in page_text(click(app, "Preview"))
+
+    quietly("all", [brief()], checks=["number"])
+    widget(app, "selectbox", "Keep out the suite that will test the model").select("test")
+    click(app, "Preview")
+    assert "Left out: 2 that ask what a test case asks" in page_text(app)
+    click(app, "Save this set")
+    assert [each.train for each in list_sets()] == [4]
+    assert local.INSTALL in page_text(app)
+
+    checked(widget(app, "button_group", "Where").set_value("At a provider").run())
+    checked(widget(app, "selectbox", "Base model").select("scripted-model@environment").run())
+    click(app, "Start training")
+    job, _ = ended(jobs.load_job("last"))
+    app = open_page("improve", job=job.job_id)
+    assert "Switch to the tuned model" in page_text(app)
+    assert len(app.get("plotly_chart")) == 1

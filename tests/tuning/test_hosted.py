@@ -1,0 +1,152 @@
+import threading
+
+import pytest
+
+from redraft.history.variants import load_variant
+from redraft.records import RedraftError
+from redraft.runs import jobs as background
+from redraft.settings import Endpoint
+from redraft.tuning import control, hosted, jobs
+from redraft.tuning.comparison import outcome
+from redraft.tuning.fine_tuning import plan_fine_tune
+from support.scripted_server import error, garbage
+from support.tuning import NUMBER, TUNED, Provider, brief, doubler, doubling, doubling_set, ended
+
+JOBS = "/v1/fine_tuning/jobs"
+
+
+@pytest.fixture(autouse=True)
+def quick_polls(monkeypatch, server):
+    monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
+    server.responder = doubler()
+
+
+def plan(training_set=None, base_model="scripted-model", **options):
+    variant, training_set = brief(strategy="reflect"), training_set or doubling_set()
+    options |= {"where": "hosted", "base_model": base_model}
+    return plan_fine_tune(training_set, variant, doubling(12), NUMBER, **options)
+
+
+def training(server, provider):
+    """A job that its provider is at work on."""
+    polled = threading.Event()
+    server.routes[f"{JOBS}/ftjob-1"] = lambda request: polled.set() or provider.poll(request)
+    job = plan().start()
+    assert polled.wait(120)
+    return job
+
+
+def test_from_upload_to_a_recommendation(server, home):
+    provider, training_set = Provider(server), doubling_set()
+    job, status = ended(plan(training_set, epochs=2, suffix="shop").start())
+
+    for request, part in zip(provider.uploads, ("train", "validation"), strict=True):
+        assert training_set.content(part) in request.raw
+        assert b'name="purpose"\r\n\r\nfine-tune' in request.raw
+        assert request.headers["authorization"] == "Bearer sk-test-0123456789abcdef"
+    assert provider.created == [
+        {
+            "model": "scripted-model",
+            "training_file": "file-1",
+            "validation_file": "file-2",
+            "suffix": "shop",
+            "seed": 0,
+            "method": {"type": "supervised", "supervised": {"hyperparameters": {"n_epochs": 2}}},
+        }
+    ]
+    assert (status, [loss.train for loss in job.training.losses]) == ("finished", [2, 1])
+    tuned = load_variant("brief-shop")
+    assert (tuned.model, tuned.strategy) == (f"{TUNED}@environment", "direct")
+    assert {request.kind for request in server.requests} == {"author"}
+    found = outcome(job)
+    assert (found.recommended, found.contrast.comparison.wins) == (True, 10)
+    assert "sk-test" not in job.model_dump_json()
+
+
+def test_test_cases_that_are_in_the_set_are_left_out_of_the_comparison():
+    planned = plan(doubling_set(range(9, 30)))
+    assert [case.id for case in planned.cases] == [f"c{n}" for n in range(1, 9)]
+    assert "holds 4 of the 12 cases" in " ".join(planned.job.warnings)
+    with pytest.raises(RedraftError, match="2 cases that the training set lacks"):
+        plan(doubling_set(range(3, 30)))
+
+
+def test_a_job_is_followed_across_a_restart_and_an_outage(server):
+    provider = Provider(server, ["running"])
+    job = training(server, provider)
+    background.cancel(job.key)
+    assert ended(job)[1] == "detached"
+
+    outage = [error(503), garbage()]
+    server.routes[f"{JOBS}/ftjob-1"] = lambda r: outage.pop() if outage else provider.poll(r)
+    provider.statuses = ["succeeded"]
+    control.follow_detached()
+    job, status = ended(job)
+    assert (status, len(provider.created), outcome(job).recommended) == ("finished", 1, True)
+
+
+@pytest.mark.parametrize("followed", [True, False])
+def test_cancelling_reaches_the_provider(server, followed):
+    provider = Provider(server, ["running"])
+    job = training(server, provider)
+    if not followed:
+        background.cancel(job.key)
+        job, _ = ended(job)
+    control.cancel(job)
+    assert (ended(job)[1], provider.statuses) == ("cancelled", ["cancelled"])
+
+
+def test_a_failure_gives_the_providers_reason(server):
+    Provider(server, ["running", "failed"])
+    job, status = ended(plan().start())
+    assert (status, control.can_resume(job)) == ("failed", False)
+    assert "Line 3 is too long." in job.detail
+
+
+def test_a_lost_answer_never_makes_a_second_job(server):
+    provider = Provider(server)
+
+    def lossy(request):
+        reply = provider.create_or_list(request)
+        return error(502) if request.method == "POST" else reply
+
+    server.routes[JOBS] = lossy
+    job, status = ended(plan().start())
+    assert (status, len(provider.created), job.training.remote_id) == ("finished", 1, "ftjob-1")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "words"),
+    [
+        (error(403, "Self-serve fine-tuning has ended."), "OpenAI closed self-serve fine-tuning"),
+        (error(404, "Not found."), "does not offer fine-tuning"),
+        (error(400, "Model x is not available."), "It said: Model x is not available."),
+        (error(401, "Bad key sk-test-0123456789abcdef"), "refused the API key"),
+    ],
+)
+def test_a_refusal_is_explained_and_the_uploads_are_taken_back(server, refusal, words):
+    Provider(server)
+    server.routes[JOBS] = lambda request: refusal
+    job, status = ended(plan().start())
+    assert (status, job.at_provider) == ("failed", False)
+    assert words in job.detail
+    assert "0123456789" not in job.detail
+    deleted = [each.path for each in server.other_requests if each.method == "DELETE"]
+    assert deleted == ["/v1/files/file-1", "/v1/files/file-2"]
+
+
+def test_any_forbidden_reply_from_openai_itself_is_the_closure():
+    openai = Endpoint(name="openai", url="https://api.openai.com/v1")
+    assert hosted.CLOSED in str(hosted._refusal(openai, 403, {"error": "No."}, starting=True))
+
+
+def test_azure_has_its_own_routes_and_header(server, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.origin)
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "azure-0123456789abcdef")
+    monkeypatch.setenv("OPENAI_API_VERSION", "2025-04-01")
+    provider = Provider(server, root="/openai")
+    job, status = ended(plan(base_model="scripted-model@azure-environment").start())
+    assert (status, jobs.list_jobs(["hosted"])) == ("finished", [job])
+    assert provider.uploads[0].headers["api-key"] == "azure-0123456789abcdef"
+    sent = [each for each in server.other_requests if each.path.startswith("/openai")]
+    assert {each.query["api-version"] for each in sent} == {"2025-04-01"}
