@@ -125,10 +125,11 @@ def method_paragraph(findings: Findings) -> str:
         "Variants are compared on the same cases, pair by pair. Repeats are averaged within a "
         "case, so they never count as more cases. Errors and unscored answers are left out and "
         "counted, never taken as scores. "
-        f"{f'These results use the {tests}. ' if tests else ''}A variant is called better or worse only "
-        f"when its two-sided p-value is below 0.05{holm}. Otherwise there is no clear difference, "
-        "which is not proof that there is none, and the 95% interval is widened to reach zero if "
-        "it doesn't already. Results hold for cases like these, as graded by these scorers."
+        f"{f'These results use the {tests}. ' if tests else ''}A variant is called better "
+        f"or worse only when its two-sided p-value is below 0.05{holm}. Otherwise there is no "
+        "clear difference, which is not proof that there is none, and the 95% interval is widened "
+        "to reach zero if it doesn't already. Results hold for cases like these, as graded by "
+        "these scorers."
     )
 
 
