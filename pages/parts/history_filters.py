@@ -49,5 +49,5 @@ def _dates() -> tuple[date | None, date | None]:
         persist_state="session",
     )
     # While the second day is being picked there is only one.
-    since, until, *_ = (*days, None, None)
-    return since, until
+    picked = iter(days)
+    return next(picked, None), next(picked, None)

@@ -92,7 +92,7 @@ def _show_drift(findings: list[Drift]) -> None:
                 st.caption(escape(" ".join(each.details)))
             _show_newly_failing(each, opened=len(falls) == 1)
     if not falls:
-        st.markdown(f":gray[:material/trending_flat:] {drift_summary(findings)}")
+        st.markdown(f":gray[:material/trending_flat:] {escape(drift_summary(findings))}")
     if findings:
         with st.expander("Every suite that was run more than once"):
             st.dataframe(drift_table(findings), hide_index=True)

@@ -6,7 +6,7 @@ from typing import cast
 
 import streamlit as st
 
-from parts.navigation import empty_state
+from parts.navigation import empty_state, scroll_to_top
 from parts.review_state import Done, open_desk, pick, pick_pool, show_case, show_progress
 from parts.text import count, show_text
 from redraft.evals.review import blind_view, next_goal
@@ -54,3 +54,4 @@ def show_choices(labeller: str, pools: Sequence[Row]) -> None:
         with column, st.container(border=True, key=f"rd-answer-{name}"):
             st.caption(f"Answer {name}")
             show_text(text)
+    scroll_to_top(desk.step)

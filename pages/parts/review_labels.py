@@ -45,13 +45,13 @@ def show_sheet_tools(labeller: str, judge: Judge) -> None:
     st.subheader("Export", anchor=False)
     total = sum(stored.count_labels().values())
     st.caption(
-        f"Everyone's labels on every rubric: {total:,} so far, with no variants or judges' scores. "
-        "The Excel file also has the edit history."
+        f"Everyone's labels on every rubric: {total:,} so far, with no variants or judges' scores."
     )
     with st.container(horizontal=True):
         for label, make, name, kind in [
             ("Download Excel", review_sheet.labels_xlsx, "labels.xlsx", XLSX_TYPE),
             ("Download CSV", review_sheet.labels_csv, "labels.csv", "text/csv"),
+            ("Download the edit history", review_sheet.edit_history_csv, "edits.csv", "text/csv"),
         ]:
             st.download_button(label, make, name, kind, disabled=not total, on_click="ignore")
 

@@ -6,7 +6,7 @@ from typing import cast
 
 import streamlit as st
 
-from parts.navigation import empty_state, page_link
+from parts.navigation import empty_state, page_link, scroll_to_top
 from parts.review_state import (
     Desk,
     Done,
@@ -76,6 +76,7 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
     show_progress(place.done, next_goal(place.done, place.left), "labelled")
     answers = same_to_read(place.answer, place.drawn_with, judge)
     show_answer_to_score(desk, answers, judge, labeller, queue)
+    scroll_to_top(desk.step)
     if place.done >= FEWEST_LABELS:
         page_link("trust", "See what the labels say so far", judge=judge.name)
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from redraft.evals.drift import find_drift
+from redraft.evals.drift import drift_summary, find_drift
 from redraft.evals.monthly import failing_cases
 from redraft.history.drift import newly_failing
 from redraft.history.log import LogFilter
@@ -47,6 +47,7 @@ def test_harder_cases_a_new_judge_and_errors_are_not_falls():
     assert (grown.finding, grown.comparison.n) == ("No clear change", 30)
     assert (outage.finding, outage.left_out, outage.later["errors"]) == ("No clear change", 20, 10)
     assert rejudged.finding == "No cases or scorers in common"
+    assert "a on outage had 10 errors" in drift_summary([grown, outage, rejudged])
 
 
 def test_a_slow_slide_is_caught_against_the_first_eval():

@@ -5,7 +5,7 @@ import pytest
 
 from redraft.evals import review_choices
 from redraft.evals.review import blind_view, same_to_read
-from redraft.evals.review_sheet import HINTS, labels_csv, labels_xlsx, read_labels
+from redraft.evals.review_sheet import HINTS, edit_history_csv, labels_csv, labels_xlsx, read_labels
 from redraft.history.calibration import choices_by_people
 from redraft.history.labels import Answer, all_labels, give_label, save_labels, undo_choice
 from redraft.history.review_queues import next_answer, next_pair
@@ -64,8 +64,10 @@ def test_export_is_blind_and_importing_it_changes_nothing():
     assert b"secret-variant" not in exported
     cells = [cell for row in csv.reader(io.StringIO(exported.decode("utf-8-sig"))) for cell in row]
     assert not any(cell.startswith("=") for cell in cells)
-    for found in (read(exported), read(labels_xlsx(), "labels.xlsx", sheet="Labels")):
+    for found in (read(exported), read(labels_xlsx(), "labels.xlsx")):
         assert (found.rows, found.unchanged) == ([], 2)
+    with pytest.raises(TableError, match="edit history"):
+        read(edit_history_csv())
 
 
 def test_imported_labels_never_become_random_but_an_edit_stays_so():

@@ -146,6 +146,8 @@ def length_sentence(bias: Estimate | None) -> str:
     if bias is None:
         return "Too few labelled answers of different lengths to tell whether length sways it."
     value, low, high = (round(each, 3) for each in (bias.estimate, bias.ci_low, bias.ci_high))
+    if value == low == high == 0:
+        return "No bias toward long answers seen: length made no difference to its errors."
     figure = (
         f"each time an answer doubles in length, its score moves {format_diff(value)} against "
         f"people's (95% interval {format_interval(low, high)})."

@@ -104,15 +104,21 @@ def find_drift(wanted: LogFilter) -> list[Drift]:
 
 
 def drift_summary(findings: list[Drift]) -> str:
-    """What to say when nothing fell."""
+    """What to say when nothing fell. Errors are no fall in quality, but must not pass unseen."""
+    errors = "".join(
+        f" But {each.name} had {count(each.later['errors'], 'error')} in its latest eval, up from "
+        f"{each.earlier['errors']:,}, and errors are not part of the rates."
+        for each in findings
+        if each.later["errors"] > each.earlier["errors"]
+    )
     tested = sum(bool(each.comparison.n) for each in findings)
     if not tested:
         return (
             "No suite has been run twice with the same variant, cases and scorers, so there is no "
-            "fall to look for yet."
+            f"fall to look for yet.{errors}"
         )
     pairs = count(tested, "pair of suite and variant", "pairs of suite and variant")
-    return f"No suite's pass rate has fallen significantly ({pairs} checked)."
+    return f"No suite's pass rate has fallen significantly ({pairs} checked).{errors}"
 
 
 def drift_table(findings: list[Drift]) -> list[dict[str, str]]:

@@ -10,7 +10,7 @@ from redraft.history.database import Row
 from redraft.history.judges import list_judges
 from redraft.history.labels import SCALE, Answer
 from redraft.records import RedraftError
-from redraft.tables import Table, TableError, write_csv, write_workbook
+from redraft.tables import Table, TableError, write_csv, write_xlsx
 from redraft.tables.errors import listed, quoted
 
 COLUMNS = [
@@ -43,11 +43,12 @@ def labels_csv() -> bytes:
 
 
 def labels_xlsx() -> bytes:
-    """Today's labels on the first sheet, and every label, skip and undo on the second."""
-    edits = [_cells(row) for row in stored.whole_label_history()]
-    return write_workbook(
-        {"Labels": (COLUMNS, _current_rows()), "Edit history": (HISTORY_COLUMNS, edits)}
-    )
+    return write_xlsx(COLUMNS, _current_rows(), sheet="Labels")
+
+
+def edit_history_csv() -> bytes:
+    """Every label and skip, including those since changed or undone."""
+    return write_csv(HISTORY_COLUMNS, [_cells(row) for row in stored.whole_label_history()])
 
 
 def read_labels(table: Table, judge: str, labeller: str) -> LabelImport:
@@ -55,6 +56,8 @@ def read_labels(table: Table, judge: str, labeller: str) -> LabelImport:
 
     Nothing shows how a sheet's rows were chosen, so a new label never counts as randomly drawn.
     """
+    if table.find("undone_at"):
+        raise TableError(f"{table.name} is an edit history. Import the sheet of labels instead.")
     id_column, label_column = table.require("run_id"), table.require("label", "human", "value")
     columns = {
         name: table.find(name) for name in ("round", "judge", "labeller", "comment", "queue")

@@ -6,7 +6,7 @@ Each point's `customdata` starts with JSON that `trends.runs_behind` turns into 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from typing import Any
 
@@ -96,6 +96,8 @@ def spend_chart(timeline: Timeline, unpriced: int) -> Chart:
         caption += f" Left out: {count(unpriced, 'call')} with no known price; see Settings."
     if not any(row["spend"] for row in rows):
         return Chart("Cost by role", None, caption if unpriced else "Nothing was spent.")
+    # Scoring old answers again spends money after the last run.
+    timeline = replace(timeline, last=max(timeline.last, rows[-1]["period"]))
     figure = _over_time(
         timeline, barmode="stack", yaxis={"tickprefix": "$", "exponentformat": "none"}
     )
@@ -121,6 +123,7 @@ def effort_charts(timeline: Timeline) -> list[Chart]:
                 customdata=[[_point(row)] for row in known],
                 name=name,
                 mode="lines+markers",
+                cliponaxis=False,
                 line_color=colour,
                 hovertemplate=f"%{{x|%e %b %Y}}: %{{y:,.2~f}} {unit}<extra>{name}</extra>",
             )

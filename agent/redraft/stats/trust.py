@@ -1,6 +1,7 @@
 """Can a judge be trusted? The verdict comes from intervals, so a lucky sample can't earn it."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -77,7 +78,7 @@ def assess_judge(
         wrong = (scores >= pass_mark) != (labels >= pass_mark)
 
         def mistakes(among: np.ndarray) -> Rate:
-            kept = None if cases is None else [cases[index] for index in np.flatnonzero(among)]
+            kept = None if cases is None else list(compress(cases, among))
             return clustered_rate(wrong[among], kept)
 
         false_passes, false_fails = mistakes(labels < pass_mark), mistakes(labels >= pass_mark)
