@@ -1,14 +1,16 @@
 import json
 from datetime import UTC, date, datetime, timedelta
+from typing import get_args
 
 import pytest
 
 from redraft import history
 from redraft.evals import trend_charts as charts
-from redraft.evals.monthly import monthly_report, monthly_review
+from redraft.evals.monthly import INBOX_REASONS, monthly_report, monthly_review
 from redraft.evals.trends import headline_figures, load_timeline, period_end, runs_behind
 from redraft.history import trends
 from redraft.history.log import LogFilter, find_runs
+from redraft.history.regressions import Reason
 from redraft.history.runs import feedback_rows, run_rows, score_rows
 from redraft.records import Score, Variant, now
 from redraft.runs.chart_style import theme_colours
@@ -115,6 +117,10 @@ def test_changes_of_version_and_model_are_marked_once():
         date(2026, 3, 5): ["a: model n"],
         date(2026, 3, 6): ["a: version 1"],
     }
+
+
+def test_the_monthly_review_has_words_for_every_reason_of_the_inbox():
+    assert set(INBOX_REASONS) == set(get_args(Reason))
 
 
 def test_the_monthly_report_gathers_thirty_days_and_keeps_text_as_text():

@@ -20,8 +20,9 @@ from redraft.runs.wording import category_label, count, shorten
 
 DAYS = 30
 _ROWS = 10
-_INBOX_REASONS = {
-    "thumbs_down": "Thumbs down",
+INBOX_REASONS = {
+    "thumbs_down": "Thumbs-down",
+    "bad_outcome": "Poor outcome",
     "failed_scorer": "Failed a scorer",
     "error": "Error",
 }
@@ -221,7 +222,7 @@ def _inbox() -> Section:
     rows = [
         {
             "Question": shorten(about[item.run_id]["question"], 160),
-            "Why": _INBOX_REASONS[item.reason],
+            "Why": INBOX_REASONS[item.reason],
             "Runs": f"{item.runs:,}",
             "run_id": item.run_id,
         }
