@@ -121,11 +121,11 @@ class Settings(_Section):
         return self
 
 
-def home() -> Path:
+def home(*, make: bool = True) -> Path:
     """The data folder, made on first use and open to its owner only."""
     named = os.environ.get("REDRAFT_HOME") or platformdirs.user_data_dir("redraft", False)
-    folder = Path(named).expanduser().absolute()
-    if not folder.is_dir():
+    folder = _path(named).expanduser().absolute()
+    if make and not folder.is_dir():
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -206,7 +206,7 @@ def secret_forms() -> list[str]:
     """Every known key as it could be written in text, JSON or a URL, longest first."""
     values = {os.environ[name] for name in os.environ if _names_a_secret(name)}
     values.update(value for name, value in _streamlit_secrets().items() if _names_a_secret(name))
-    values.update(str(value) for value in _read(home() / "secrets.json", json.loads).values())
+    values.update(str(value) for value in _saved_secrets().values())
     return sorted({form for value in values for form in _forms(value)}, key=len, reverse=True)
 
 
@@ -231,23 +231,34 @@ def _find_secret(name: str) -> tuple[str, SecretSource] | None:
         return value, "environment"
     if value := _streamlit_secrets().get(name, "").strip():
         return value, "Streamlit secrets"
-    if saved := _read(home() / "secrets.json", json.loads).get(name):
+    if saved := _saved_secrets().get(name):
         return str(saved), "saved"
     return None
+
+
+def _saved_secrets() -> dict[str, Any]:
+    return _read(_path(home(make=False), "secrets.json"), json.loads)
 
 
 def _streamlit_secrets() -> dict[str, str]:
     """The top-level text values of the files that Streamlit reads; later files win."""
     if named := os.environ.get("STREAMLIT_SECRETS_FILES"):
-        paths = [Path(named)]
+        paths = [_path(named)]
     else:
-        paths = [folder / ".streamlit" / "secrets.toml" for folder in (Path.home(), Path())]
+        folders = os.path.expanduser("~"), "."  # noqa: PTH111
+        paths = [_path(folder, ".streamlit", "secrets.toml") for folder in folders]
     return {
         name: value
         for path in paths
         for name, value in _read(path, tomllib.loads).items()
         if isinstance(value, str)
     }
+
+
+@functools.lru_cache(maxsize=64)
+def _path(*parts: str | Path) -> Path:
+    """Each write looks for keys, and parsing a path takes longer than looking at its file."""
+    return Path(*parts)
 
 
 def _read(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:

@@ -2,15 +2,16 @@
 
 import asyncio
 import json
+import random
 import socket
-import zlib
 from collections import Counter
 
 import uvloop
 from aiohttp import web
 from workload import DELAY_SECONDS, JUDGE_MODEL
 
-ANSWER = "Open Settings, choose Billing and press Change plan. It applies from next month. " * 8
+chance = random.Random(0)
+WORDS = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 8))) for _ in range(5000)]
 REASON = "The answer names the right screen, gives the steps in order and says when it applies."
 
 calls: Counter[str] = Counter()
@@ -18,8 +19,8 @@ calls: Counter[str] = Counter()
 
 def reply_to(request: dict, raw: bytes) -> str:
     if request["model"] != JUDGE_MODEL:
-        # No two answers are alike, so no contender can reuse a verdict.
-        return f"{ANSWER}Reference {zlib.crc32(raw):08x}-{calls.total()}."
+        # No two are alike, so no verdict can be reused and storing them takes real work.
+        return " ".join(chance.choices(WORDS, k=110))
     if b"GRADE: " in raw:
         return f"{REASON}\nGRADE: C"
     if b"reasoning" in raw:

@@ -167,3 +167,16 @@ def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(server, kind,
         del variant["median_seconds"]
     assert resumed["variants"] == unbroken["variants"]
     assert resumed["spend"] == pytest.approx(unbroken["spend"])
+
+
+def test_an_eval_loads_only_what_it_needs():
+    start = "from redraft.cli.main import main; main()"
+    command = [sys.executable, "-X", "importtime", "-c", start, "eval", *BOTH, "--check", "number"]
+
+    def loaded():
+        report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+
+    heavy = {"langchain_openai", "langgraph", "numpy", "openai", "pandas", "pyarrow", "scipy"}
+    assert loaded() & heavy == {"langchain_openai", "openai"}
+    assert not loaded() & heavy, "the second time, every reply is in the cache"

@@ -1,7 +1,6 @@
 """`redraft eval`: run variants on cases, score them, and act as a gate in CI."""
 
 import asyncio
-import gc
 import os
 import shlex
 import sys
@@ -67,8 +66,6 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run variants on cases and score their answers. --variant, --check and --judge repeat."""
-    # The imports' objects live for ever, and scanning them costs as much as several calls.
-    gc.freeze()
     if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
         raise RedraftError("--min-pass-rate is a fraction from 0 to 1, such as 0.9.")
     if export and export.suffix.lower() not in _EXPORTS:

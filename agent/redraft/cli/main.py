@@ -1,5 +1,7 @@
 """The `redraft` command. A subcommand's module is imported only when it is used."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -86,6 +88,10 @@ def _redraft(
 
 
 def main() -> None:
+    # Imports make half a million objects that never die. By default they are scanned again and
+    # again, and once more on the way out.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # A console that lacks a character must not lose the whole answer.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -196,10 +196,10 @@ def note_write() -> None:
     _thread.fresh_until = 0.0
 
 
-def close() -> None:
-    """Give up the database file now rather than in a moment."""
+def close(patience: float = 10) -> None:
+    """Give up the database file now, unless a thread is still using it after `patience` seconds."""
     for shared in list(_shared.values()):
-        shared.close(patience=10)
+        shared.close(patience)
 
 
 def _catch_up(shared: _SharedDatabase, db: Database) -> None:

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from redraft.history.encoding import encode_row, without_keys
 from redraft.history.errors import NewerHistory, storage_failure
@@ -45,8 +45,7 @@ def write(folder: Path, rows: Encoded) -> int:
     name = f"{time.time_ns():020d}-{os.urandom(4).hex()}.v{format_version()}"
     draft = spool / f"{name}.draft"
     try:
-        spool.mkdir(exist_ok=True)
-        with draft.open("xb") as file:
+        with _create(draft) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -57,6 +56,16 @@ def write(folder: Path, rows: Encoded) -> int:
             draft.unlink()
         raise storage_failure(folder, error) from error
     return len(content)
+
+
+def _create(draft: Path) -> BinaryIO:
+    try:
+        return draft.open("xb")
+    except FileNotFoundError:
+        draft.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft.parent.mkdir(exist_ok=True)
+        sync_folder(draft.parents[1])
+        return draft.open("xb")
 
 
 def waiting(folder: Path) -> list[Path]:

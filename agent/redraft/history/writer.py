@@ -4,19 +4,30 @@ import asyncio
 import atexit
 import os
 import threading
+from collections import defaultdict
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from redraft.history import connection, spool
 from redraft.history.errors import HistoryError
 from redraft.settings import home
 
-# With no reader about, the writer folds, so that the next reader doesn't meet a long backlog.
-_FOLD_AFTER_FILES = 5_000
-_FOLD_AFTER_BYTES = 32_000_000
+# The writer folds as it goes, so that little is left for the next reader or the end of an eval.
+_FOLD_AFTER_FILES = 500
+_FOLD_AFTER_BYTES = 1_000_000
+# DuckDB keeps what it has written in memory for as long as it is open.
+_CLOSE_AFTER_BYTES = 16_000_000
 
 _Pending = tuple[spool.Encoded, Future[None]]
+
+
+@dataclass
+class _Written:
+    files_since_fold: int = 0
+    bytes_since_fold: int = 0
+    bytes_since_close: int = 0
 
 
 class _Writer:
@@ -26,7 +37,7 @@ class _Writer:
         self._writing = False
         self._thread: threading.Thread | None = None
         self._folding = threading.Lock()
-        self._files = self._bytes = 0
+        self._written: defaultdict[Path, _Written] = defaultdict(_Written)
 
     def submit(self, folder: Path, rows: spool.Encoded) -> Future[None]:
         stored: Future[None] = Future()
@@ -59,24 +70,37 @@ class _Writer:
 
     def _write(self, folder: Path, batches: list[_Pending]) -> None:
         try:
-            self._bytes += spool.write(folder, [row for rows, _ in batches for row in rows])
+            size = spool.write(folder, [row for rows, _ in batches for row in rows])
         except Exception as error:
             for _, stored in batches:
                 stored.set_exception(error)
             return
         for _, stored in batches:
             stored.set_result(None)
-        self._files += 1
-        backlog = self._files > _FOLD_AFTER_FILES or self._bytes > _FOLD_AFTER_BYTES
-        if backlog and self._folding.acquire(blocking=False):
-            self._files = self._bytes = 0
-            threading.Thread(target=self._fold, args=[folder], name="fold").start()
+        self._fold_if_due(folder, size)
 
-    def _fold(self, folder: Path) -> None:
+    def _fold_if_due(self, folder: Path, size: int) -> None:
+        written = self._written[folder]
+        written.files_since_fold += 1
+        written.bytes_since_fold += size
+        written.bytes_since_close += size
+        due = (
+            written.files_since_fold > _FOLD_AFTER_FILES
+            or written.bytes_since_fold > _FOLD_AFTER_BYTES
+        )
+        # Python wouldn't wait for a fold that began on its way out.
+        if due and threading.main_thread().is_alive() and self._folding.acquire(blocking=False):
+            close = written.bytes_since_close > _CLOSE_AFTER_BYTES
+            self._written[folder] = _Written(0, 0, 0 if close else written.bytes_since_close)
+            threading.Thread(target=self._fold, args=[folder, close], name="fold").start()
+
+    def _fold(self, folder: Path, then_close: bool) -> None:
         # The rows are safe in the spool, and the next reader reports whatever went wrong.
         try:
             with suppress(HistoryError), connection.read(folder):
                 pass
+            if then_close:
+                connection.close(patience=0.1)
         finally:
             self._folding.release()
 
@@ -90,7 +114,8 @@ if hasattr(os, "register_at_fork"):
 def submit(rows: spool.Rows) -> Future[None]:
     """Start to store rows. The future is done when they are safe on disk."""
     connection.note_write()
-    return _writer.submit(home(), spool.encode(rows))
+    # Touching the disk here would let the writer start, and split rows that could share a file.
+    return _writer.submit(home(make=False), spool.encode(rows))
 
 
 def append(rows: spool.Rows) -> None:

@@ -56,7 +56,7 @@ class Request:
 def known_quirks(choice: ModelChoice) -> set[str]:
     """What this process has learnt about a model. Add to it only what led to a reply."""
     url = choice.endpoint.url if choice.endpoint else None
-    return _learnt.setdefault((home(), url, choice.name), set())
+    return _learnt.setdefault((home(make=False), url, choice.name), set())
 
 
 def build_request(
