@@ -68,7 +68,7 @@ def show_job(stored: TuningJob) -> None:
         st.caption(escape(warning))
 
 
-@st.fragment(run_every=1)
+@st.fragment(run_every=2)
 def _show_progress(job_id: str) -> None:
     job, status = current(load_job(job_id))
     if status != "running":

@@ -182,7 +182,9 @@ def _offer_preview(choices: list[Any], make: Callable[[], Preview]) -> None:
 def _show_summary(summary: TrainingSet) -> None:
     colour = "red" if summary.train < FEWEST else "orange" if summary.train < ENOUGH else "green"
     st.progress(min(summary.train / IDEAL, 1.0), f":{colour}[{escape(readiness(summary.train))}]")
-    kept_out = f"The cases of {summary.test_suite} are kept out." if summary.test_suite else ""
+    kept_out = "No suite is kept out, so the test will need cases that this set lacks."
+    if summary.test_suite:
+        kept_out = f"The cases of {summary.test_suite} are kept out."
     st.caption(escape(f"{summary.sentence} {kept_out} {summary.left_out_sentence}"))
 
 

@@ -1,7 +1,10 @@
 import pytest
 
+from redraft.records import Variant
 from redraft.stats.paired import compare_paired
-from redraft.tuning.comparison import advise
+from redraft.tuning.comparison import advise, outcome
+from redraft.tuning.jobs import HeldOut, Scoring, TuningJob
+from support.labelled import judged_eval, label_randomly
 
 
 def passes(cases, base, wins, losses=0):
@@ -30,4 +33,17 @@ def test_a_switch_needs_significance_and_over_five_percent_of_the_base(result, r
 
 def test_a_prompt_needs_only_significance_and_errors_can_withhold_either():
     assert advise(passes(1000, 800, 20), fine_tune=False)[0]
-    assert not advise(passes(100, 20, 60), fine_tune=True, shaky=True)[0]
+    assert not advise(passes(100, 20, 60), fine_tune=True, doubt="errors")[0]
+
+
+def test_a_gain_that_peoples_labels_reverse_is_not_recommended():
+    eval_id = judged_eval({"base": [2] * 20, "tuned": [5] * 20})
+    base, held_out = (
+        Variant(name="base"),
+        HeldOut(suite="s", suite_id="", size=20, scoring=Scoring()),
+    )
+    job = TuningJob(kind="local", variant=base, baseline=base, held_out=held_out, eval_id=eval_id)
+    assert outcome(job).recommended
+    label_randomly(eval_id, {"base": [5] * 20, "tuned": [2] * 20}, 40)
+    found = outcome(job)
+    assert (found.recommended, "people's labels" in found.advice) == (False, True)

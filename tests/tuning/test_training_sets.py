@@ -92,7 +92,7 @@ def test_what_is_left_out_is_counted():
     )
     for asked in ("what is the capital of  peru", "Tell me: what is the capital of Peru? Thanks"):
         graded(asked, 5)
-    graded("Older", 5, answer="Old")
+    graded("Older", 5, answer="Old", variant=Variant(name="other", system="Be old."))
     graded("older", 5, answer="New", run_id="z")
     graded("Cut", 5, calls=[model_call("author", 0, finish_reason="length")])
     saved(reflected_run(scores=[score(5, 1)]))

@@ -65,6 +65,12 @@ def test_warnings_leave_a_file_valid():
     assert validate_file(jsonl(*(chat(f"Q{n}") for n in range(50)))).warnings == []
 
 
+def test_a_key_that_the_format_lacks_is_a_warning():
+    found = validate_file(jsonl({"messages": [USER | {"remarks": "checked"}, ANSWER]}))
+    assert found.valid
+    assert '"remarks"' in found.warnings[0].message
+
+
 def test_tool_turns_parts_and_pairs_are_valid():
     calling = {"role": "assistant", "content": None, "tool_calls": [CALL]}
     result = {"role": "tool", "tool_call_id": "1", "content": "42"}

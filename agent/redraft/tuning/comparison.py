@@ -92,11 +92,14 @@ def outcome(job: TuningJob) -> Outcome | None:
     [contrast] = findings.contrasts
     result = contrast.comparison
     trust = verdict_trust(study, measure, findings.baseline, contrast) if result.n else []
-    advice = advise(result, fine_tune=job.kind != "prompt", shaky=bool(contrast.could_become))
+    doubt = "errors and unscored answers could undo the gain" if contrast.could_become else ""
+    if any(note.difference and (note.difference.estimate or 0) < 0 for note in trust):
+        doubt = "corrected by people's labels, the judge's scores show a loss"
+    advice = advise(result, fine_tune=job.kind != "prompt", doubt=doubt)
     return Outcome(findings, contrast, trust, *advice)
 
 
-def advise(result: Comparison, *, fine_tune: bool, shaky: bool = False) -> tuple[bool, str]:
+def advise(result: Comparison, *, fine_tune: bool, doubt: str = "") -> tuple[bool, str]:
     """A new prompt must be significantly better. A tuned model must also gain over 5%."""
     keep = "Keep the base model" if fine_tune else "Keep your prompt"
     if result.diff is None or result.baseline_mean is None:
@@ -105,8 +108,8 @@ def advise(result: Comparison, *, fine_tune: bool, shaky: bool = False) -> tuple
         return False, f"{keep}: it did better on the held-out cases."
     if result.verdict == "inconclusive":
         return False, f"{keep} for now: the held-out cases show no clear difference."
-    if shaky:
-        return False, f"{keep} for now: errors and unscored answers could undo the gain."
+    if doubt:
+        return False, f"{keep} for now: {doubt}."
     if not fine_tune:
         return True, "The new prompt did better on cases that the search never saw."
     base = abs(result.baseline_mean)

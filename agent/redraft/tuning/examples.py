@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from redraft.models import estimate_tokens
 from redraft.records import Message
-from redraft.tables.errors import quoted
 
 Example = dict[str, Any]
 Format = Literal["chat", "preference"]
@@ -13,6 +12,8 @@ Format = Literal["chat", "preference"]
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 OUTPUTS = ("preferred_output", "non_preferred_output")
 _TOKENS_A_MESSAGE = 4
+_MESSAGE_KEYS = {"role", "content", "name", "weight", "refusal"}
+_MESSAGE_KEYS |= {"tool_calls", "tool_call_id", "function_call"}
 
 
 class BadExample(ValueError):
@@ -59,6 +60,10 @@ def count_tokens(example: Example) -> int:
     return sum(map(estimate_tokens, texts)) + _TOKENS_A_MESSAGE * len(messages)
 
 
+def unknown_keys(example: Example) -> list[str]:
+    return sorted({key for message in all_messages(example) for key in message} - _MESSAGE_KEYS)
+
+
 def faults(example: object) -> list[str]:
     """What is wrong with an example. The functions above need one with no fault."""
     if not isinstance(example, dict):
@@ -99,7 +104,7 @@ def _check_message(message: object) -> None:
         raise BadExample('must be an object with a "role" and a "content"')
     role, content = message.get("role"), message.get("content")
     if role not in ROLES:
-        given = f"the unknown role {quoted(role)}" if isinstance(role, str) else "no role"
+        given = f"the unknown role {json.dumps(role[:40])}" if isinstance(role, str) else "no role"
         raise BadExample(f"has {given}. The roles are {', '.join(ROLES)}")
     if message.get("weight") not in (None, 0, 1):
         raise BadExample("has a weight that is neither 0 nor 1")

@@ -179,7 +179,7 @@ def build_set(
     seed: int = 0,
     limit: int = MOST_EXAMPLES,
 ) -> Preview:
-    """Examples from history, newest first, with one answer for each prompt.
+    """Examples from history, newest first, with one answer for each question.
 
     An example has the opening messages of its run, without critiques, or else those that the
     variant `prompt_from` would send.
@@ -206,8 +206,8 @@ def build_set(
             example = examples.preference_example(prompt, row["answer"], row["draft"])
         else:
             example = examples.chat_example(prompt, row["answer"])
-        asked = [message["content"].casefold().split() for message in prompt]
-        if collector.add(example, case_texts(case, variant), asked):
+        texts = case_texts(case, variant)
+        if collector.add(example, texts, [text.casefold().split() for text in texts]):
             authors[variant.name] += 1
     names = [name for name, _ in authors.most_common()]
     name = f"{names[0] if len(names) == 1 else 'history'} {'pairs' if pairs else 'answers'}"

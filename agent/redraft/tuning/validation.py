@@ -12,7 +12,16 @@ from typing import IO, Any, NoReturn
 
 from redraft.records import RedraftError
 from redraft.runs.wording import count
-from redraft.tuning.examples import Example, Format, all_messages, count_tokens, faults, format_of
+from redraft.tables.errors import listed
+from redraft.tuning.examples import (
+    Example,
+    Format,
+    all_messages,
+    count_tokens,
+    faults,
+    format_of,
+    unknown_keys,
+)
 
 LONG_EXAMPLE = 4000
 FEWEST, ENOUGH, IDEAL = 50, 100, 500
@@ -82,7 +91,7 @@ def readiness(examples: int) -> str:
 def validate_file(
     source: str | Path | bytes,
     max_tokens: int = LONG_EXAMPLE,
-    on_example: Callable[[Example], None] | None = None,
+    on_example: Callable[[Example], object] | None = None,
 ) -> Validation:
     """Check a JSONL file of chat examples or preference pairs. `on_example` gets the valid ones."""
     checker = _Checker(max_tokens, on_example)
@@ -114,7 +123,7 @@ def _lines(file: IO[bytes], found: Validation) -> Iterator[str | None]:
 
 
 class _Checker:
-    def __init__(self, max_tokens: int, on_example: Callable[[Example], None] | None) -> None:
+    def __init__(self, max_tokens: int, on_example: Callable[[Example], object] | None) -> None:
         self.found = Validation()
         self._max_tokens = max_tokens
         self._on_example = on_example
@@ -171,6 +180,9 @@ class _Checker:
             self._note(found.warnings, number, message)
         if all(message["role"] != "user" for message in all_messages(example)):
             self._note(found.warnings, number, "It has no user turn.")
+        if keys := unknown_keys(example):
+            message = f"A message has a key that providers may refuse: {listed(keys, 5)}."
+            self._note(found.warnings, number, message)
         if (first := self._first_seen.setdefault(digest, number)) != number:
             self._note(found.warnings, number, f"It is a duplicate of line {first:,}.")
         if self._on_example:
