@@ -35,7 +35,8 @@ class Bench:
 
     def note(self, name: str, usage: Usage) -> None:
         self.usages[name].append(usage)
-        print(f"{name}: {describe(usage)}, {usage.cpu_seconds:.2f} s of CPU", file=sys.stderr)
+        detail = f"{usage.cpu_seconds:.1f} s of CPU, at most {usage.calls_at_once} calls at once"
+        print(f"{name}: {describe(usage)}, {detail}", file=sys.stderr)
 
     def __getitem__(self, name: str) -> Usage:
         return median(self.usages[name])

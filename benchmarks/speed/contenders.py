@@ -57,10 +57,11 @@ class Trial:
         self, command: list[str], settings: dict[str, str], *, cached: bool = False
     ) -> tuple[Usage, str]:
         (self.folder / "cases.csv").write_text("\n".join(["input", *questions(self.cases)]))
-        measured = measure(command, self.folder, self.model.environment | settings)
-        calls = {} if cached else dict.fromkeys((AUTHOR_MODEL, JUDGE_MODEL), self.runs)
-        expect(f"calls by {command[0]}", self.model.take_calls(), calls)
-        return measured
+        usage, printed = measure(command, self.folder, self.model.environment | settings)
+        calls, peak = self.model.take_calls()
+        wanted = {} if cached else dict.fromkeys((AUTHOR_MODEL, JUDGE_MODEL), self.runs)
+        expect(f"calls by {command[0]}", calls, wanted)
+        return usage._replace(calls_at_once=peak), printed
 
 
 def expect(what: str, found: object, wanted: object) -> None:

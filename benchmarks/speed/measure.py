@@ -23,6 +23,7 @@ class Usage(NamedTuple):
     seconds: float
     cpu_seconds: float
     megabytes: float
+    calls_at_once: float = 0
 
 
 def median(usages: Sequence[Usage]) -> Usage:
@@ -40,11 +41,12 @@ class Model(NamedTuple):
         keys = {"OPENAI_BASE_URL": f"{origin}/v1", "OPENAI_API_KEY": "sk-benchmark-0123456789"}
         return keys | proxies | {name.upper(): value for name, value in proxies.items()}
 
-    def take_calls(self) -> dict[str, int]:
-        """The calls to each model since this was last asked."""
+    def take_calls(self) -> tuple[dict[str, int], int]:
+        """The calls to each model since this was last asked, and the most that were in flight."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
         connection.request("GET", "/calls")
-        return json.load(connection.getresponse())
+        calls, peak = json.load(connection.getresponse())
+        return calls, peak
 
 
 @contextmanager

@@ -15,6 +15,7 @@ WORDS = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 8))) for
 REASON = "The answer names the right screen, gives the steps in order and says when it applies."
 
 calls: Counter[str] = Counter()
+load = Counter(now=0, peak=0)
 
 
 def reply_to(request: dict, raw: bytes) -> str:
@@ -30,8 +31,9 @@ def reply_to(request: dict, raw: bytes) -> str:
 
 async def handle(request: web.BaseRequest) -> web.Response:
     if request.path == "/calls":
-        counted = web.json_response(calls)
+        counted = web.json_response([calls, load["peak"]])
         calls.clear()
+        load.clear()
         return counted
     if request.path != "/v1/chat/completions":
         return web.Response(status=404)
@@ -53,7 +55,10 @@ async def handle(request: web.BaseRequest) -> web.Response:
             "total_tokens": read + written,
         },
     }
+    load["now"] += 1
+    load["peak"] = max(load["peak"], load["now"])
     await asyncio.sleep(DELAY_SECONDS)
+    load["now"] -= 1
     return web.json_response(completion)
 
 
