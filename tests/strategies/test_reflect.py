@@ -211,3 +211,16 @@ def test_a_function_can_be_the_author(server):
     failed = ask(function=lambda prompt: 1 / 0)
     assert failed.stop_reason == "error"
     assert "ZeroDivisionError" in failed.stop_detail
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_advice_under_the_critics_own_field_names_reaches_the_author(server, listed):
+    issue = {"description": "No city.", "suggested_fix": "Name Calgary.", "severity": "high"}
+    reply = {"feedback": "Vague.", "issues": [issue] if listed else issue, "score": 2}
+    server.script("Draft.", reply | {"verdict": "revise"}, "Better.", critique("accept"))
+    first = ask().rounds[0].critique
+    assert first.summary == "Vague."
+    assert [(i.problem, i.fix, i.severity) for i in first.issues] == [
+        ("No city.", "Name Calgary.", "major")
+    ]
+    assert "No city. Fix: Name Calgary." in server.of_kind("author")[-1].last
