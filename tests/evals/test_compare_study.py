@@ -134,3 +134,10 @@ def test_columns_with_awkward_names_can_be_split_by():
     columns = study.columns("A")
     assert "constant" not in columns
     assert sorted(case_cells(study.sides["A"], columns[name].path)) == ["v0", "v1"]
+
+
+def test_an_unknown_price_is_named_as_the_reason_why_costs_cannot_be_compared():
+    runs = [graded_run(0, "A", 5), graded_run(0, "B", 5, price=None)]
+    contrast = compare_eval(store_eval(runs), scorer="cost").contrast("B")
+    assert contrast.comparison.n == 0
+    assert contrast.warnings[0].startswith("The cost of B is unknown on 1 case.")

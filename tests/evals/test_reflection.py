@@ -9,6 +9,7 @@ from redraft.evals.evaluate import evaluate
 from redraft.evals.reflection import cost_sentence, critic_sentences
 from redraft.evals.reflection_noise import judge_again, next_sample, noise_floor
 from redraft.evals.reflection_rounds import worth_paying_for
+from redraft.evals.results import early_stop_notes
 from redraft.records import Variant
 from redraft.runs.jobs import run_sync
 from support.compared import ERROR, graded_eval, graded_run
@@ -140,3 +141,32 @@ def test_the_noise_floor_asks_afresh_and_changes_no_score(server, check, flips):
     assert len(next_sample(side, judge, found)) == 1
     with history.read() as db:
         assert db.value("SELECT min(value) FROM scores WHERE scorer = 'helpfulness'") == 5
+
+
+def test_an_unreadable_critic_is_not_taken_for_reflection_making_no_difference(server):
+    server.responder = lambda request: "4" if request.kind == "author" else "Looks fine."
+    variants = [Variant(name="D", strategy="direct"), Variant(name="R")]
+    results = evaluate(["Two and two?", "One and three?"], variants, checks="contains:4")
+    said = "In 2 of 2 runs of R, the critic's reply could not be read"
+    study = open_study([results.eval_id])
+    for warnings in (
+        early_stop_notes(results),
+        reflect(results.eval_id).warnings,
+        study.compare(study.measure(), "D").contrast("R").warnings,
+        study.compare(study.measure(), "R").contrast("D").warnings,
+    ):
+        assert len(warnings) == 1 and warnings[0].startswith(said)
+
+
+def test_runs_that_a_limit_ended_are_counted_in_a_warning():
+    runs = [graded_run(case, "R", [5]) for case in range(3)] + [graded_run(3, "R", ERROR)]
+    runs[0].stop_reason = "budget"
+    assert reflect(store_eval(runs)).warnings[0].startswith("In 1 of 3 runs, R reached one of its")
+
+
+def test_a_fresh_attempt_with_the_same_text_is_no_change(server):
+    server.responder = lambda request: critique("revise") if request.kind == "critic" else None
+    server.script(author=["4", "4"], structured=[{"lesson": "Check."}] * 2)
+    variant = Variant(name="R", strategy="reflexion", max_revisions=1)
+    found = reflect(evaluate(["Two and two?"], variant, checks="contains:4").eval_id)
+    assert (found.runs, found.revised, len(found.curve.steps)) == (1, [], 2)

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from redraft import history
 from redraft.evals.compare import Findings, Metric, compare_results, require_variant
-from redraft.evals.reflection import Reflection, analyse_reflection
+from redraft.evals.early_stops import early_stop_warnings
+from redraft.evals.reflection import DELIVERED, Reflection, analyse_reflection
 from redraft.history import compare as stored
 from redraft.history.compare import EvalScorer, Side
 from redraft.history.evals import Eval, load_eval
@@ -122,7 +123,10 @@ class Study:
         labels = dict.fromkeys([baseline, *variants])
         with history.read():
             results = pd.concat([self.results(measure, each) for each in labels], ignore_index=True)
-        return compare_results(results, measure.metric, baseline, variants, self._notes(results))
+            early = {each: self._early_stops(each) for each in labels}
+        found = compare_results(results, measure.metric, baseline, variants, self._notes(results))
+        unknown = _unknown_amounts(measure, found)
+        return _warned(found, {label: early[label] + unknown.get(label, []) for label in labels})
 
     def reflection(self, measure: Measure, label: str) -> Reflection:
         if not measure.scorers:
@@ -130,10 +134,11 @@ class Study:
         with history.read():
             rounds = stored.round_results(self.sides[label], measure.scorer_names)
             spending = stored.step_spending(self.sides[label])
-            runs = self.results(measure, label)
+            runs, early = self.results(measure, label), self._early_stops(label)
         rounds = rounds.assign(value=rounds[measure.column])
         errors = runs["case"][runs["error"]]
-        return analyse_reflection(label, rounds, spending, errors, measure.metric)
+        found = analyse_reflection(label, rounds, spending, errors, measure.metric)
+        return replace(found, findings=_warned(found.findings, {DELIVERED: early}))
 
     def columns(self, label: str) -> dict[str, Column]:
         """The suite's columns that results can be split by."""
@@ -143,6 +148,10 @@ class Study:
         return {name: Column(["vars", name], groups) for name, groups in own.items()} | {
             name: Column([field], False) for name, field in fields.items() if name not in own
         }
+
+    def _early_stops(self, label: str) -> list[str]:
+        side = self.sides[label]
+        return early_stop_warnings(side.eval_id, side.variant, label)
 
     def _notes(self, results: pd.DataFrame) -> list[str]:
         notes = [
@@ -193,6 +202,27 @@ def compare_eval(
     study = open_study(eval_ids)
     measure = study.measure(scorer, pass_rate=pass_rate)
     return study.compare(measure, baseline or next(iter(study.sides)), variants)
+
+
+def _warned(findings: Findings, about: dict[str, list[str]]) -> Findings:
+    """Each contrast, led by what there is to say about either of its sides."""
+    shared = about.get(findings.baseline, [])
+    contrasts = [
+        replace(each, warnings=[*about.get(each.variant, []), *shared, *each.warnings])
+        for each in findings.contrasts
+    ]
+    return replace(findings, contrasts=contrasts)
+
+
+def _unknown_amounts(measure: Measure, findings: Findings) -> dict[str, list[str]]:
+    if measure.column != "cost":
+        return {}
+    advice = "A model needs a price in Settings, and an endpoint that counts tokens."
+    return {
+        name: [f"The cost of {name} is unknown on {count(each.unscored, 'case')}. {advice}"]
+        for name, each in findings.summaries.items()
+        if each.unscored
+    }
 
 
 def _measures(scorers: list[EvalScorer]) -> list[Measure]:

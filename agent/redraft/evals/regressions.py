@@ -17,7 +17,8 @@ def what_went_wrong(run: Run) -> str:
     comment = (load_feedback(run.run_id) or {}).get("comment")
     latest = {s.scorer: s for s in run.scores if s.round == run.delivered_round and not s.unscored}
     failures = [f"{s.scorer}: {s.reason}" for s in latest.values() if s.passed is False]
-    error = run.stop_detail if run.stop_reason == "error" else None
+    failed = run.stop_reason == "error" or (run.stop_reason == "budget" and run.answer is None)
+    error = run.stop_detail if failed else None
     return "\n".join(filter(None, [comment, error, *failures])) or run.case.went_wrong or ""
 
 

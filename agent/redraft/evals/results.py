@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from redraft import history
+from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.pacing import format_spend
 from redraft.history import eval_results
 from redraft.history.evals import Eval, load_eval
@@ -200,6 +201,16 @@ def describe_gaps(results: EvalResults) -> list[str]:
         + f": {shorten(cause['reason'], 300)}"
         for cause in eval_results.commonest_problems(results.eval_id)
     ]
+
+
+def early_stop_notes(results: EvalResults) -> list[str]:
+    """Which variants had runs that an unreadable critic or a limit ended."""
+    with history.read():
+        return [
+            warning
+            for name in results.eval.variants
+            for warning in early_stop_warnings(results.eval_id, name)
+        ]
 
 
 def format_rate(rate: float | None, interval: Interval | None) -> str:

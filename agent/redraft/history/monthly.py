@@ -2,17 +2,18 @@
 
 from redraft.history.connection import read
 from redraft.history.database import Row
+from redraft.history.endings import FAILED
 from redraft.history.log import LogFilter
 from redraft.history.trends import GRADES, over_runs
 
 
 def common_errors(wanted: LogFilter, limit: int) -> list[Row]:
     """Errors that differ only in their numbers, such as a request's id, are one kind."""
-    query = """
+    query = f"""
         SELECT arg_max(stop_detail, started_at) AS error, count(*) AS runs,
             arg_max(run_id, started_at) AS run_id
-        FROM runs WHERE stop_reason = 'error'
-        GROUP BY regexp_replace(left(stop_detail, 120), '[0-9]{4,}', '', 'g')
+        FROM runs WHERE {FAILED}
+        GROUP BY regexp_replace(left(stop_detail, 120), '[0-9]{{4,}}', '', 'g')
         ORDER BY runs DESC, error LIMIT $limit
     """
     return over_runs(query, wanted, limit=limit)

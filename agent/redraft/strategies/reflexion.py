@@ -59,7 +59,10 @@ async def attempt(state: State, runtime: Any) -> State:
     # A lesson can repeat. Without the salt the cache would then repeat the failed attempt.
     answer = await context.write(_with_lessons(context), salt=f"attempt {len(earlier)}")
     note = f"A fresh attempt, after the lesson: {previous.details['lesson']}"
-    await context.add_round(answer, "revision", parent=previous.round, note=note)
+    twin = next((each for each in earlier if each.answer == answer), None)
+    # Marked, so that Compare doesn't count the same text written again as a change.
+    details = {"same_as": twin.round} if twin else {}
+    await context.add_round(answer, "revision", parent=previous.round, note=note, details=details)
     return {"outcome": None}
 
 

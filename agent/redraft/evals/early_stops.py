@@ -1,0 +1,27 @@
+"""Saying so when a variant was not given its full chance.
+
+Such runs are scored on their best answer so far. Unannounced, a critic that can't be read would
+pass for proof that reflection makes no difference.
+"""
+
+from redraft.history.endings import early_stops
+from redraft.stats.wording import count
+
+
+def early_stop_warnings(eval_id: str, variant: str, label: str | None = None) -> list[str]:
+    found = early_stops(eval_id).get(variant)
+    if found is None:
+        return []
+    name, runs = label or variant, count(found["runs"], "run")
+    warnings = []
+    if found["critic_failed"]:
+        warnings.append(
+            f"In {found['critic_failed']:,} of {runs} of {name}, the critic's reply could not be "
+            "read, so revising stopped there. Try another critic model before you judge reflection."
+        )
+    if found["at_limit"]:
+        warnings.append(
+            f"In {found['at_limit']:,} of {runs}, {name} reached one of its limits and delivered "
+            "its best answer so far. It might score differently with higher limits."
+        )
+    return warnings
