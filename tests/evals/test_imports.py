@@ -182,3 +182,12 @@ def test_shape_and_row_order_never_change_the_scores(pairs, random):
     ]
     random.shuffle(rows)
     assert set(scores(read("\n".join(["case,variant,score", *rows])))) == set(scores(read(wide)))
+
+
+def test_what_a_sheet_lacks_is_unscored_and_not_taken_for_empty_or_instant(server):
+    sheet = "case,variant,answer,score,cost\n1,A,Yes,1,0.5\n2,A,,0,0.5\n"
+    checks = ["max_words:5", "max_seconds:1", "tool_used", "max_cost:1"]
+    results = score_eval(import_results("x", read(sheet)), checks=checks, judges="helpfulness")
+    scored = {name: each.scored for name, each in results.variants[0].scores.items()}
+    assert [scored[name] for name in [*checks, "helpfulness"]] == [1, 0, 0, 2, 1]
+    assert len(server.of_kind("judge")) == 1

@@ -71,7 +71,10 @@ async def score_answers(
         for each in answers:
             if (*key, each.round) in have:
                 continue
-            if not isinstance(scorer, Judge):
+            if _has_nothing_to_read(scorer, run, each):
+                score = Score(round=each.round, scorer=scorer.name, scorer_version=scorer.version)
+                score.reason = "The imported sheet has scores here, but no answer to read."
+            elif not isinstance(scorer, Judge):
                 score = _check(scorer, run, each)
             elif each.answer in judged:
                 score = judged[each.answer].model_copy(update={"round": each.round})
@@ -79,6 +82,12 @@ async def score_answers(
                 score = await _judge(scorer, run, each, gateway, on_call, salt)
                 judged[each.answer] = score
             on_score(score)
+
+
+def _has_nothing_to_read(scorer: Scorer, run: Run, answer: Round) -> bool:
+    """An imported score may come without its answer, which is not the same as an empty answer."""
+    reads_text = not (isinstance(scorer, Check) and scorer.about_run)
+    return reads_text and run.source == "import" and not answer.answer
 
 
 async def _judge(

@@ -11,6 +11,10 @@ def tool_used(argument: str) -> Test:
         # What the critic looked up is not the author's doing.
         tools = [call for call in run.calls if call.role == "tool"]
         used = sorted({c.model for c in tools if c.parameters.get("asked_by") != "critic"})
+        if not used and (run.source == "import" or run.details.get("made_elsewhere")):
+            return CheckResult(
+                None, "It was made elsewhere, so the tools that it used are unknown."
+            )
         if not used:
             return CheckResult(False, "It used no tool.")
         if wanted and not wanted & {name.casefold() for name in used}:
@@ -39,7 +43,7 @@ def max_seconds(argument: str) -> Test:
         seconds = run.seconds
         if seconds is None:
             times = [call.seconds for call in run.calls if call.scorer is None]
-            if not times:
+            if not any(times):
                 return CheckResult(None, "The time that it took is unknown.")
             seconds = sum(times)
         return CheckResult(seconds <= most, f"It took {seconds:.2f} s; the limit is {most:g} s.")
