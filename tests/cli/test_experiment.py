@@ -106,3 +106,10 @@ def test_an_experiment_from_creation_to_roll_back(server, tmp_path):
     assert [each["status"] for each in listed["experiments"]] == ["stopped", "draft"]
     assert listed["live"][0]["variant"] == "plain"
     assert "There is: live, earlier" in run("report", "nope").stderr
+
+
+def test_rows_of_totals_are_neither_users_nor_arms(sheet):
+    result = run(*sheet("Total,a,1\nTotal,b,2\nAverage,,0.75", a=[1, 0], b=[1, 1]), "--json")
+    arms = json.loads(result.stdout)["arms"]
+    assert [(arm["users"], arm["mean"]) for arm in arms] == [(2, 0.5), (2, 1)]
+    assert result.stderr.count("is a total, and is left out") == 3

@@ -53,13 +53,13 @@ def report(
             )
         found = report_on(load_experiment(str(name)), baseline)
     else:
-        from redraft.experiments.files import COLUMNS, parse_weights, report_on_table
+        from redraft.experiments.files import COLUMNS, parse_weights, report_on_table, users_only
         from redraft.tables import read_table
 
         if baseline is None:
             raise RedraftError("Give --baseline, the variant that the others are compared with.")
         split = parse_weights(weights) if weights else None
-        table = read_table(file, hints=COLUMNS, sheet=sheet, encoding=encoding)
+        table = users_only(read_table(file, hints=COLUMNS, sheet=sheet, encoding=encoding))
         found = report_on_table(table, baseline, weights=split, lower_is_better=lower_is_better)
         for note in table.notes:
             say(note)

@@ -4,12 +4,14 @@ import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from redraft.experiments.analysis import Report, Split, analyse
 from redraft.experiments.metrics import RATE, Metric
 from redraft.records import RedraftError
 from redraft.stats.sequential import Sample
 from redraft.tables import Table
+from redraft.tables.totals import without_totals
 
 COLUMNS = ("user", "variant", "value")
 LARGEST_VALUE = 1e15
@@ -32,6 +34,12 @@ def parse_weights(text: str) -> dict[str, float]:
             )
         weights[name] = weight
     return weights
+
+
+def users_only(table: Table) -> Table:
+    """The table without its last rows of totals, and with a note for each."""
+    rows, totals = without_totals(table, table.find("user", "user_id"))
+    return replace(table, read_rows=lambda: iter(rows), notes=[*table.notes, *totals])
 
 
 def report_on_table(

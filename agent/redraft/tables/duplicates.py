@@ -54,7 +54,8 @@ class Duplicates:
         if self._alike:
             notes.append(
                 f"{self._unit.title()} {self._first_alike:,} differs from an earlier one only in "
-                f"its id{_and_more(self._alike)}. They are kept, and count as separate cases."
+                f"its id{_and_more(self._alike)}. They are kept and run, but a comparison "
+                "counts cases with the same content as one."
             )
         return notes
 
