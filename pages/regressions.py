@@ -9,16 +9,15 @@ from parts.regressions_inbox import (
     show_restore,
     show_undo,
 )
-from redraft import history
-from redraft.history.regressions import inbox_counts, inbox_items
+from redraft.history.regressions import open_inbox
 from redraft.history.runs import load_runs
 
 PAGE_SIZE = 10
 
 page_header("Regression inbox", "Answers that went wrong in real use. Save each as a test case.")
 
-with history.read():
-    counts = inbox_counts()
+with open_inbox() as inbox:
+    counts = inbox.counts()
     show_next_steps()
     show_undo()
     if not counts:
@@ -42,7 +41,7 @@ with history.read():
             show_dismiss_all(reason, total)
         cards = st.container()
         offset = pager(total, key=f"inbox-page-{reason}", page_size=PAGE_SIZE)
-        items = {item.run_id: item for item in inbox_items(reason, PAGE_SIZE, offset)}
+        items = {item.run_id: item for item in inbox.items(reason, PAGE_SIZE, offset)}
         with cards:
             for run in load_runs(items, with_calls=False):
                 show_item(items[run.run_id], run)

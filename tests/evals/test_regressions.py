@@ -5,12 +5,17 @@ from redraft.evals.evaluate import evaluate
 from redraft.evals.regressions import case_from_run, save_run_as_case
 from redraft.evals.suites import load_suite, save_suite
 from redraft.history.experiments import outcome_rows
-from redraft.history.regressions import dismiss, inbox_counts, inbox_items, restore
+from redraft.history.regressions import dismiss, open_inbox, restore
 from redraft.history.runs import give_feedback, load_run, score_rows
 from redraft.history.variants import save_variant
 from redraft.records import Case, Score, Turn, Variant
 from support.failures import stored_run
 from support.scripted_server import judgement
+
+
+def inbox_items():
+    with open_inbox() as opened:
+        return opened.items()
 
 
 def waiting():
@@ -34,7 +39,8 @@ def test_what_lands_in_the_inbox_and_what_does_not():
         "broke": ("error", 1),
         "judged": ("failed_scorer", 1),
     }
-    assert inbox_counts() == {"thumbs_down": 1, "error": 1, "failed_scorer": 1}
+    with open_inbox() as opened:
+        assert opened.counts() == {"thumbs_down": 1, "error": 1, "failed_scorer": 1}
 
 
 def test_a_poor_outcome_of_live_traffic_lands_in_the_inbox():

@@ -12,7 +12,7 @@ from redraft.experiments.judging import judge_waiting_runs, judging_status
 from redraft.experiments.live_report import report_on
 from redraft.history import experiments as store
 from redraft.history.deletion import delete_runs
-from redraft.history.regressions import inbox_counts
+from redraft.history.regressions import open_inbox
 from redraft.history.runs import run_rows
 from redraft.records import Case, Round, Run, now
 from redraft.settings import Price, Settings, save_settings
@@ -70,7 +70,8 @@ def test_the_share_is_chosen_by_hash_and_each_run_is_judged_once(server):
     assert [run_id for (run_id,) in rows("SELECT run_id FROM scores ORDER BY 1")] == chosen
     assert 8 <= len(server.requests) == len(chosen) <= 22
     assert report_on(experiment).primary.mean("plain") == 2
-    assert inbox_counts() == {"failed_scorer": len(chosen)}
+    with open_inbox() as inbox:
+        assert inbox.counts() == {"failed_scorer": len(chosen)}
 
 
 def test_the_cap_holds_across_restarts_and_deletions_and_can_be_raised(server, priced):

@@ -43,6 +43,27 @@ def test_search_covers_every_text_and_takes_it_literally():
         found(search="word " * 21)
 
 
+@pytest.mark.parametrize("extra", ["", "a a a", "é"])
+def test_search_ignores_case_alike_with_patterns_and_without(extra):
+    text = "İSTANBUL is 300 \u212a [a-z]+ ^x$ C:\\Temp line\nbreak SKILL café"
+    saved(direct_run("A café?", text, run_id="odd"))
+    saved(direct_run("A café?", "Istanbul SKY, 1.5 (Café) [x] c:\\temp", run_id="plain"))
+    searches = {
+        "istanbul": {"odd", "plain"},
+        '"300 k"': {"odd"},
+        "sk": {"odd", "plain"},
+        "SKY": {"plain"},
+        "[a-z]+": {"odd"},
+        "(CAF": {"plain"},
+        "1.5": {"plain"},
+        "1.5.": set(),
+        "s.y": set(),
+        "C:\\TEMP": {"odd", "plain"},
+        '"line\nbreak"': {"odd"},
+    }
+    assert {text: found(search=f"{text} {extra}") for text in searches} == searches
+
+
 def test_each_filter_narrows_the_list():
     saved(reflected_run(run_id="a", started_at=NOON.replace(hour=23, minute=59)))
     later = NOON + timedelta(hours=12)

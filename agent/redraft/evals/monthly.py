@@ -13,7 +13,7 @@ from redraft.history import monthly as stored
 from redraft.history import trends
 from redraft.history.drift import describe_failures, newly_failing
 from redraft.history.log import LogFilter
-from redraft.history.regressions import inbox_counts, inbox_items
+from redraft.history.regressions import open_inbox
 from redraft.records import now
 from redraft.runs.chart_style import theme_colours
 from redraft.runs.wording import category_label, count, shorten
@@ -217,7 +217,8 @@ def _issues(month: LogFilter, before: LogFilter) -> Section:
 
 
 def _inbox() -> Section:
-    items, total = inbox_items(limit=_ROWS), sum(inbox_counts().values())
+    with open_inbox() as inbox:
+        items, total = inbox.items(limit=_ROWS), sum(inbox.counts().values())
     about = describe_failures([item.run_id for item in items])
     rows = [
         {

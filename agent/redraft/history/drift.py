@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from redraft.history.connection import read
 from redraft.history.database import Row
-from redraft.history.log import LogFilter
-from redraft.history.trends import over_runs
+from redraft.history.endings import FAILED
+from redraft.history.log import LogFilter, where_clause
 
 
 class EvalPair(NamedTuple):
@@ -33,7 +33,9 @@ WITH pairs AS (
 ), outcomes AS (
     SELECT pair, is_later, run_id,
         CASE WHEN bool_or(NOT passed) THEN 0 WHEN count(passed) = count(*) THEN 1 END AS passed
-    FROM shared JOIN store.eval_grades USING (eval_id, variant, scorer)
+    FROM shared JOIN store.eval_grades g USING (eval_id, variant, scorer)
+    -- Said again as a constant, which DuckDB applies before the view's joins.
+    WHERE list_contains($evals, g.eval_id)
     GROUP BY ALL
 ), paired AS (
     SELECT pair, case_hash,
@@ -48,15 +50,21 @@ WITH pairs AS (
 
 def suite_evals(wanted: LogFilter) -> list[Row]:
     """Each variant in each finished eval, oldest first. `wanted` says if it meets the filter."""
-    query = """
+    where, parameters = where_clause(wanted)
+    query = f"""
         SELECT coalesce(e.suite, e.name) AS suite, f.variant, eval_id, min(f.started_at) AS ran_at,
             max(f.variant_version) AS version, max(f.variant_hash) AS variant_hash,
-            max(f.model) AS model, count(*) FILTER (f.stop_reason = 'error') AS errors,
-            bool_or(f.run_id IN (SELECT run_id FROM runs)) AS wanted
-        FROM store.run_facts f JOIN evals e USING (eval_id)
+            max(f.model) AS model, count(*) FILTER ({FAILED}) AS errors,
+            bool_or(f.meets) AS wanted
+        FROM (
+            SELECT *, coalesce({where}, false) AS meets FROM store.run_facts
+            WHERE eval_id IS NOT NULL
+        ) f
+        JOIN evals e USING (eval_id)
         WHERE e.status = 'finished' GROUP BY ALL ORDER BY ran_at, eval_id
     """
-    return over_runs(query, wanted)
+    with read() as db:
+        return db.rows(query, parameters)
 
 
 def paired_pass_rates(pairs: Sequence[EvalPair]) -> list[Row]:
@@ -81,22 +89,27 @@ def newly_failing(pair: EvalPair) -> list[Row]:
 
 def describe_failures(run_ids: Sequence[str]) -> dict[str, Row]:
     """Each run's case and question, and why its eval's scorers failed it."""
+    if not run_ids:
+        return {}
+    # Spelt out, so that DuckDB skips the row groups that hold none of them.
+    among = f"run_id IN ({', '.join(f'${at + 1}' for at in range(len(run_ids)))})"
     with read() as db:
         rows = db.rows(
-            """
-            WITH chosen AS (SELECT unnest(string_split(?, chr(10))) AS run_id)
+            f"""
             SELECT run_id, case_id, left(question, 300) AS question, reason
-            FROM store.run_starts SEMI JOIN chosen USING (run_id)
+            FROM (FROM store.run_starts WHERE {among})
             LEFT JOIN (
                 SELECT run_id, string_agg(scorer || ': ' || left(reason, 300), ' ') AS reason
-                FROM store.eval_grades SEMI JOIN chosen USING (run_id)
-                WHERE NOT passed GROUP BY run_id
+                FROM store.eval_grades WHERE {among} AND NOT passed GROUP BY run_id
             ) USING (run_id)
             """,
-            ["\n".join(run_ids)],
+            run_ids,
         )
     return {row["run_id"]: row for row in rows}
 
 
 def _parameters(pairs: Sequence[EvalPair]) -> Row:
-    return {"pairs": json.dumps([each._asdict() | {"pair": at} for at, each in enumerate(pairs)])}
+    return {
+        "pairs": json.dumps([each._asdict() | {"pair": at} for at, each in enumerate(pairs)]),
+        "evals": sorted({eval_id for each in pairs for eval_id in (each.earlier, each.later)}),
+    }

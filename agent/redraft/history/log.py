@@ -11,6 +11,7 @@ from redraft.history.database import Database, Row
 from redraft.records import RedraftError
 
 MOST_SEARCH_TERMS = 20
+_MOST_PATTERNS = 3
 _TERM = re.compile(r'["“]([^"”]+)["”]|(\S+)')
 
 _TEXTS = """
@@ -94,7 +95,7 @@ def find_runs(wanted: LogFilter, *, limit: int, offset: int = 0) -> Matches:
     """A page of the matching runs, newest first. An offset past the end gives the last page."""
     where, parameters = where_clause(wanted)
     query = (
-        f"SELECT run_id, count(*) OVER () AS total FROM store.run_facts WHERE {where} "
+        f"SELECT run_id, count(*) OVER () AS total FROM {starts_for(wanted)} WHERE {where} "
         "ORDER BY started_at DESC, run_id DESC LIMIT $limit OFFSET $offset"
     )
     with read() as db:
@@ -163,6 +164,13 @@ def _by_run(db: Database, query: str, run_ids: Sequence[str]) -> dict[str, Row]:
     return {row["run_id"]: row for row in db.rows(query, run_ids)}
 
 
+def starts_for(wanted: LogFilter) -> str:
+    """`store.run_facts` for a query that needs only the runs' starts, and so can skip its join."""
+    if wanted.stop_reason is None and wanted.revised is None:
+        return "(FROM store.run_starts ANTI JOIN store.superseded USING (run_id))"
+    return "store.run_facts"
+
+
 def where_clause(wanted: LogFilter) -> tuple[str, dict[str, Any]]:
     """A condition on `store.run_facts`, and its named parameters."""
     parameters = {name: v for name in _CONDITIONS if (v := getattr(wanted, name)) is not None}
@@ -177,11 +185,29 @@ def where_clause(wanted: LogFilter) -> tuple[str, dict[str, Any]]:
             f"A search takes up to {MOST_SEARCH_TERMS} words. Put a long passage in double quotes."
         )
     if terms:
-        named = {f"term{index}": term for index, term in enumerate(terms)}
-        found = " AND ".join(f"bool_or(contains(folded, lower(${name})))" for name in named)
-        conditions.append(
-            f"run_id IN (SELECT run_id FROM (SELECT run_id, lower(text) AS folded FROM ({_TEXTS})) "
-            f"GROUP BY run_id HAVING {found})"
-        )
+        condition, named = _search(terms)
+        conditions.append(condition)
         parameters |= named
     return " AND ".join(conditions) or "true", parameters
+
+
+def _search(terms: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """A condition that each term is in one of a run's texts, in any letter case."""
+    named = {f"term{index}": term for index, term in enumerate(terms)}
+    tests = [f"contains(lower(text), lower(${name}))" for name in named]
+    if len(terms) <= _MOST_PATTERNS and all(term.isascii() for term in terms):
+        # Lowering all of history takes three times as long as a pattern. It is still needed for
+        # the two other capitals that lower to ASCII: the dotted I and the kelvin sign.
+        tests = [
+            "if(contains(text, '\u0130') OR contains(text, '\u212a'), "
+            f"{test}, regexp_matches(text, ${name}_pattern))"
+            for name, test in zip(named, tests, strict=True)
+        ]
+        named |= {f"{name}_pattern": _in_any_case(term) for name, term in named.items()}
+    found = " AND ".join(f"bool_or({test})" for test in tests)
+    return f"run_id IN (SELECT run_id FROM ({_TEXTS}) GROUP BY run_id HAVING {found})", named
+
+
+def _in_any_case(term: str) -> str:
+    """Not `(?i)`, with which RE2 can't skip ahead to a word that starts with s or k."""
+    return "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else f"\\x{ord(c):02x}" for c in term)

@@ -1,17 +1,21 @@
 """The regression inbox. It is a query over runs, so nothing has to remember to file them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from redraft.history.connection import read, transaction
+from redraft.history.database import Database
+from redraft.history.endings import FAILED
 from redraft.records import Run, now
 
 Reason = Literal["thumbs_down", "bad_outcome", "failed_scorer", "error"]
 Decision = Literal["dismissed", "saved"]
 
 # A person's thumbs-up outranks a scorer, and a later grade or outcome outranks an earlier one.
-_WAITING = """
+_WAITING = f"""
     WITH outside AS (
         SELECT * EXCLUDE (question) FROM store.run_facts
         WHERE eval_id IS NULL AND source NOT IN ('eval', 'import') AND stop_reason IS NOT NULL
@@ -34,7 +38,7 @@ _WAITING = """
             WHEN f.thumb = 'down' THEN 'thumbs_down'
             WHEN u.run_id IS NOT NULL THEN 'bad_outcome'
             WHEN f.thumb = 'up' THEN NULL
-            WHEN o.stop_reason = 'error' THEN 'error'
+            WHEN {FAILED} THEN 'error'
             WHEN x.run_id IS NOT NULL THEN 'failed_scorer'
         END AS reason, coalesce(f.comment, '') <> '' AS commented
         FROM outside o
@@ -79,21 +83,35 @@ class InboxItem:
     last_seen: datetime
 
 
-def inbox_counts() -> dict[Reason, int]:
-    with read() as db:
-        rows = db.rows(f"{_INBOX} SELECT reason, count(*) AS items FROM items GROUP BY reason")
-    return {row["reason"]: row["items"] for row in rows}
+class Inbox:
+    """Finding the items is most of the work, so it is done once for the counts and the pages."""
 
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        # A temporary table belongs to the cursor, and goes with it when the read ends.
+        db.execute(f"CREATE OR REPLACE TEMP TABLE inbox AS {_INBOX} SELECT * FROM items")
 
-def inbox_items(reason: Reason | None = None, limit: int = 10, offset: int = 0) -> list[InboxItem]:
-    """The latest first."""
-    with read() as db:
-        rows = db.rows(
-            f"{_INBOX} SELECT * FROM items WHERE reason = coalesce(?, reason) "
+    def counts(self) -> dict[Reason, int]:
+        rows = self._db.rows("SELECT reason, count(*) AS items FROM inbox GROUP BY reason")
+        return {row["reason"]: row["items"] for row in rows}
+
+    def items(
+        self, reason: Reason | None = None, limit: int = 10, offset: int = 0
+    ) -> list[InboxItem]:
+        """The latest first."""
+        rows = self._db.rows(
+            "SELECT * FROM inbox WHERE reason = coalesce(?, reason) "
             "ORDER BY last_seen DESC, case_hash LIMIT ? OFFSET ?",
             [reason, limit, offset],
         )
-    return [InboxItem(**row) for row in rows]
+        return [InboxItem(**row) for row in rows]
+
+
+@contextmanager
+def open_inbox() -> Iterator[Inbox]:
+    """The inbox as it stands now. History is held for as long as it is open."""
+    with read() as db:
+        yield Inbox(db)
 
 
 def dismiss(*, case_hash: str | None = None, reason: Reason | None = None) -> datetime:

@@ -19,6 +19,9 @@ ANSWERS = f"""
         AND NOT (source = 'import' AND answer_words = 0)
 """
 
+# Unlike IS NOT DISTINCT FROM, this lets DuckDB skip the row groups of other evals.
+_IN_POOL = "(eval_id = $eval OR ($eval IS NULL AND eval_id IS NULL))"
+
 # A person's own shuffle of an eval, or of all that is outside evals. It takes whole cases, with
 # one repeat of each variant, so that labels pair up; further repeats come after every case.
 SHUFFLED = f"""
@@ -30,7 +33,7 @@ SHUFFLED = f"""
             PARTITION BY case_id, variant ORDER BY md5(run_id || $who)
         ) AS lap
         FROM ({ANSWERS})
-        WHERE eval_id IS NOT DISTINCT FROM $eval AND (
+        WHERE {_IN_POOL} AND (
             $judge <> '{EXPECTED_BEHAVIOUR}' OR case_id IN (
                 SELECT case_id FROM store.eval_cases
                 WHERE eval_id = $eval AND list_contains(scopes, 'behaviour')
@@ -90,7 +93,7 @@ _PAIRS: dict[Pairing, str] = {
     """,
     "revisions": f"""
         SELECT run_id AS run_a, 0 AS round_a, run_id AS run_b, round AS round_b FROM ({ANSWERS})
-        WHERE eval_id IS NOT DISTINCT FROM $eval AND revisions > 0 AND round > 0
+        WHERE {_IN_POOL} AND revisions > 0 AND round > 0
     """,
 }
 _PAIRS_TRIED_FIRST = 5

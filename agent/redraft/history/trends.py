@@ -1,11 +1,12 @@
 """History's figures, added up in SQL. They use the log's filter, so a click finds the same runs."""
 
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from redraft.history.connection import read
 from redraft.history.database import Row
-from redraft.history.log import LogFilter, where_clause
+from redraft.history.endings import FAILED
+from redraft.history.log import LogFilter, starts_for, where_clause
 from redraft.records import UNFINISHED
 
 Step = Literal["day", "week", "month"]
@@ -21,13 +22,6 @@ GRADES = """
         ON e.eval_id = r.eval_id AND e.scorer = s.scorer AND e.scorer_version = s.scorer_version
     WHERE r.eval_id IS NULL OR e.eval_id IS NOT NULL
 """
-
-# Money counts on the day that it went out, also for runs since made again and calls with no run.
-_PAID_CALLS = """(
-    SELECT c.run_id, c.started_at, c.role, c.cost, s.variant, s.model, s.source
-    FROM store.calls c LEFT JOIN store.run_starts s USING (run_id)
-    WHERE c.role <> 'tool' AND NOT c.cached AND (c.error IS NULL OR c.cost IS NOT NULL)
-)"""
 
 
 def over_runs(
@@ -49,13 +43,13 @@ def over_runs(
 
 
 def first_and_last_day(wanted: LogFilter) -> tuple[date, date] | None:
-    [row] = over_runs("SELECT min(period) AS first, max(period) AS last FROM runs", wanted)
+    [row] = _over_starts("SELECT min(period) AS first, max(period) AS last FROM runs", wanted)
     return (row["first"], row["last"]) if row["first"] else None
 
 
 def totals(wanted: LogFilter) -> Row:
-    query = """
-        SELECT count(*) AS runs, count(*) FILTER (stop_reason = 'error') AS errors,
+    query = f"""
+        SELECT count(*) AS runs, count(*) FILTER ({FAILED}) AS errors,
             count(*) FILTER (thumb = 'up') AS up, count(*) FILTER (thumb = 'down') AS down
         FROM runs LEFT JOIN store.feedback USING (run_id)
     """
@@ -64,12 +58,12 @@ def totals(wanted: LogFilter) -> Row:
             count(cost) AS priced
         FROM runs
     """
-    return over_runs(query, wanted)[0] | over_runs(spent, wanted, table=_PAID_CALLS)[0]
+    return over_runs(query, wanted)[0] | _over_paid_calls(spent, wanted)[0]
 
 
 def runs_by_variant(wanted: LogFilter, step: Step) -> list[Row]:
     query = "SELECT period, variant, count(*) AS runs FROM runs GROUP BY ALL ORDER BY ALL"
-    return over_runs(query, wanted, step)
+    return _over_starts(query, wanted, step)
 
 
 def scorers_used(wanted: LogFilter) -> list[str]:
@@ -104,7 +98,7 @@ def spend_by_role(wanted: LogFilter, step: Step) -> list[Row]:
         SELECT period, role, sum(cost) AS spend FROM runs WHERE cost IS NOT NULL
         GROUP BY ALL ORDER BY ALL
     """
-    return over_runs(query, wanted, step, table=_PAID_CALLS)
+    return _over_paid_calls(query, wanted, step)
 
 
 def effort_over_time(wanted: LogFilter, step: Step) -> list[Row]:
@@ -133,7 +127,7 @@ def issue_categories(wanted: LogFilter) -> list[Row]:
         SELECT category, count(DISTINCT run_id) AS runs, max(run_id) AS latest_run_id
         FROM store.issues SEMI JOIN runs USING (run_id) GROUP BY ALL ORDER BY runs DESC, category
     """
-    return over_runs(query, wanted)
+    return _over_starts(query, wanted)
 
 
 def tool_use(wanted: LogFilter) -> list[Row]:
@@ -142,7 +136,7 @@ def tool_use(wanted: LogFilter) -> list[Row]:
         FROM store.calls SEMI JOIN runs USING (run_id) WHERE role = 'tool'
         GROUP BY ALL ORDER BY worked + failed DESC, tool
     """
-    return over_runs(query, wanted)
+    return _over_starts(query, wanted)
 
 
 def thumbs_over_time(wanted: LogFilter, step: Step) -> list[Row]:
@@ -150,7 +144,7 @@ def thumbs_over_time(wanted: LogFilter, step: Step) -> list[Row]:
         SELECT period, thumb, count(*) AS runs FROM runs JOIN store.feedback USING (run_id)
         WHERE thumb IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
-    return over_runs(query, wanted, step)
+    return _over_starts(query, wanted, step)
 
 
 def configurations(wanted: LogFilter) -> list[Row]:
@@ -160,12 +154,12 @@ def configurations(wanted: LogFilter) -> list[Row]:
             max(variant_version) AS version
         FROM runs GROUP BY ALL ORDER BY min(started_at)
     """
-    return over_runs(query, wanted)
+    return _over_starts(query, wanted)
 
 
 def runs_spent_on(wanted: LogFilter, role: str) -> list[str]:
     query = "SELECT DISTINCT run_id FROM runs WHERE role = $role AND run_id IS NOT NULL"
-    return [row["run_id"] for row in over_runs(query, wanted, table=_PAID_CALLS, role=role)]
+    return [row["run_id"] for row in _over_paid_calls(query, wanted, role=role)]
 
 
 def runs_scored_by(wanted: LogFilter, scorer: str, version: str) -> list[str]:
@@ -178,4 +172,23 @@ def runs_where_tool_failed(wanted: LogFilter, tool: str) -> list[str]:
         SELECT DISTINCT run_id FROM store.calls SEMI JOIN runs USING (run_id)
         WHERE role = 'tool' AND model = $name AND error IS NOT NULL
     """
-    return [row["run_id"] for row in over_runs(query, wanted, name=tool)]
+    return [row["run_id"] for row in _over_starts(query, wanted, name=tool)]
+
+
+def _over_starts(query: str, wanted: LogFilter, step: Step = "day", **more: Any) -> list[Row]:
+    """`over_runs` for a query that doesn't ask how the runs ended."""
+    return over_runs(query, wanted, step, table=starts_for(wanted), **more)
+
+
+def _over_paid_calls(query: str, wanted: LogFilter, step: Step = "day", **more: Any) -> list[Row]:
+    """Money counts on the day that it went out, also for runs since redone and calls with none."""
+    calls = (
+        "SELECT run_id, started_at, role, cost FROM store.calls "
+        "WHERE role <> 'tool' AND NOT cached AND (error IS NULL OR cost IS NOT NULL)"
+    )
+    if wanted != LogFilter(since=wanted.since, until=wanted.until):
+        calls = (
+            f"SELECT c.*, s.variant, s.model, s.source FROM ({calls}) c "
+            "LEFT JOIN store.run_starts s USING (run_id)"
+        )
+    return over_runs(query, wanted, step, table=f"({calls})", **more)
