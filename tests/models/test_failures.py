@@ -206,3 +206,24 @@ def test_the_connection_test_says_what_to_expect(server):
     server.script(error(401))
     report = asyncio.run(check_connection(choose("author")))
     assert (report.works, "API key" in report.message) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "Request contains an invalid argument."),
+        error(500, "Failed to parse grammar."),
+        error(501, "Not implemented."),
+    ],
+)
+def test_a_schema_that_is_refused_without_being_named_is_left_out(server, caller, refusal):
+    server.responder = lambda r: refusal if "response_format" in r.body else judgement(2)
+    assert caller.structured().score == caller.structured().score == 2
+    assert ["response_format" in each.body for each in server.requests] == [True, False, False]
+
+
+def test_a_refusal_for_another_reason_does_not_cost_later_calls_their_schema(server, caller):
+    server.script(error(400, "Odd."), error(400, "Odd."), judgement(2))
+    with pytest.raises(ModelError, match="Odd"):
+        caller.structured()
+    assert caller.structured().score == 2 and "response_format" in server.requests[-1].body

@@ -121,7 +121,7 @@ def test_a_judge_with_nothing_to_go_by_is_not_called(server):
 
 
 def test_a_failed_call_is_unscored_unless_it_is_fatal(server):
-    server.script(judge=[error(400), error(401)])
+    server.script(judge=[error(413), error(401)])
     [score], _ = scored(answered("Here."), HELPFULNESS.pin())
     assert (score.value, score.passed) == (None, None)
     with pytest.raises(ModelError):

@@ -59,7 +59,7 @@ def test_an_unreadable_lesson_gives_way_to_the_critics_fix(server):
 
 
 def test_the_critique_is_kept_when_the_lesson_call_fails(server):
-    server.script(critic=[critique("revise")], structured=[error(400)])
+    server.script(critic=[critique("revise")], structured=[error(413)])
     run = run_strategy("reflexion")
     assert (run.stop_reason, run.rounds[0].critique.score) == ("error", 2)
 

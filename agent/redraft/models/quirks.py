@@ -14,6 +14,7 @@ from redraft.settings import Endpoint, home
 
 Quirks = frozenset[str]
 SHAPE_IN_PROMPT = "shape in prompt"
+_NO_FORMAT = "no response_format"
 
 _ABOUT_FORMAT = (
     r"response[_ ]?format|text\.format|json[_ -]?(schema|object|mode)|structured|grammar|\bschema"
@@ -88,6 +89,8 @@ def build_request(
         if not responses and "no stream_options" not in quirks:
             request.options["stream_options"] = {"include_usage": True}
     if prompt.schema is not None:
+        if _NO_FORMAT in quirks:
+            quirks |= {"no json_schema", "no json_object"}
         if "no json_schema" not in quirks:
             described = {"name": "reply", "strict": True, "schema": prompt.schema}
             request.options["response_format"] = {"type": "json_schema", "json_schema": described}
@@ -101,7 +104,16 @@ def build_request(
 
 
 def quirk_behind(error: ModelError, request: Request, endpoint: Endpoint) -> str | None:
-    """The quirk that would explain a rejection, if it names something that was sent."""
+    """The quirk that would explain a rejection, if any might."""
+    named = _named_quirk(error, request, endpoint)
+    if named or "response_format" not in request.options:
+        return named
+    # Some endpoints don't say what they can't take, and some crash on a schema.
+    crashed = error.kind == "server" and re.search(_ABOUT_FORMAT, error.detail.lower())
+    return _NO_FORMAT if error.kind == "bad_request" or error.status == 501 or crashed else None
+
+
+def _named_quirk(error: ModelError, request: Request, endpoint: Endpoint) -> str | None:
     if error.kind not in ("bad_request", "bad_address", "server", "unknown_model"):
         return None
     said, sent = error.detail.lower(), request.options
