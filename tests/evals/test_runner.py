@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import pytest
@@ -64,7 +65,7 @@ def test_drafts_are_scored_but_the_headline_is_the_delivered_answer(server):
 
 def test_errors_and_unscored_runs_are_counted_and_can_be_retried_alone(server):
     def flaky(request):
-        faults = {("author", "1"): error(400), ("judge", "2"): "?", ("judge", "3"): error(400)}
+        faults = {("author", "1"): error(400), ("judge", "2"): "?", ("judge", "3"): error(413)}
         number = request.text.partition("Double ")[2][0]
         return faults.get((request.kind, number)) or doubler(request)
 
@@ -291,3 +292,22 @@ def test_the_estimate_counts_critics_and_judges(server):
     assert "no price for scripted-model" in found.sentence
     set_price()
     assert 0 < estimate(setup).least_cost < estimate(setup).most_cost
+
+
+def test_waiting_for_the_rate_limit_does_not_use_up_a_runs_time(server, monkeypatch):
+    allowed = []
+    reschedule = asyncio.Timeout.reschedule
+
+    def noted(limit, when):
+        allowed.append(when - limit.when())
+        reschedule(limit, when)
+
+    async def no_wait(seconds, sleep=asyncio.sleep):
+        await sleep(0)
+
+    monkeypatch.setattr(asyncio.Timeout, "reschedule", noted)
+    monkeypatch.setattr("redraft.models.sender.asyncio.sleep", no_wait)
+    variant = Variant(name="vote", strategy="self_consistency", options={"reasoning": False})
+    quietly(sums(1), variant, requests_per_minute=0.01)
+    # Five samples queue together, so the last waits for four turns, not for 1 + 2 + 3 + 4.
+    assert sum(allowed) == pytest.approx(4 * 6000, abs=600)

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,9 @@ FIRST_BACK_OFF = 0.5
 _EMBEDDED_TIMEOUT = 1800.0
 _RETRIES = {"rate_limit": 20, "server": 20, "connection": 2, "bad_reply": 2, "timeout": 1}
 """The most that each fault is worth; Settings may allow fewer."""
+
+on_held_back: ContextVar[Callable[[float], None] | None] = ContextVar("on_held_back", default=None)
+"""Hears the seconds that a request is about to wait for the user's own rate limit."""
 
 
 @dataclass
@@ -131,6 +135,8 @@ class Sender:
         if self._gap:
             turn = max(self._next_turn, time.monotonic())
             self._next_turn = turn + self._gap
+            if listener := on_held_back.get():
+                listener(turn - time.monotonic())
             await asyncio.sleep(turn - time.monotonic())
         keys = self.snapshot.keys
         if url not in keys:

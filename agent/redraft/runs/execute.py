@@ -1,14 +1,16 @@
 """Making one run and recording it as it goes."""
 
 import asyncio
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from redraft import history
 from redraft.history import runs as stored
 from redraft.history.leases import own_lease
 from redraft.history.lessons import lesson_rows
 from redraft.models import Gateway, ModelError
+from redraft.models.sender import on_held_back
 from redraft.records import Call, Round, Run
 from redraft.runs.jobs import describe_failure
 from redraft.runs.prepare import prepare
@@ -91,7 +93,8 @@ async def _outcome(context: RunContext) -> Outcome:
     limit = asyncio.timeout(context.variant.max_seconds)
     try:
         async with limit:
-            outcome = await context.plan.strategy.run(context)
+            with _paused_while_held_back(limit):
+                outcome = await context.plan.strategy.run(context)
     except Exception as raised:
         error: BaseException = raised
         while isinstance(error, BaseExceptionGroup):
@@ -109,6 +112,27 @@ async def _outcome(context: RunContext) -> Outcome:
     if context.limit_reached and outcome.stop_reason in ("done", "max_revisions"):
         return Outcome("budget", context.limit_reached, outcome.delivered_round)
     return outcome
+
+
+@contextmanager
+def _paused_while_held_back(limit: asyncio.Timeout) -> Iterator[None]:
+    """Or an eval's rate limit would cut runs short, and most of all those that make most calls."""
+    paused_until = 0.0
+
+    def pause(seconds: float) -> None:
+        nonlocal paused_until
+        now, deadline = asyncio.get_running_loop().time(), limit.when()
+        # Calls made side by side wait through the same seconds.
+        extra = now + seconds - max(now, paused_until)
+        if extra > 0 and deadline is not None and not limit.expired():
+            paused_until = now + seconds
+            limit.reschedule(deadline + extra)
+
+    token = on_held_back.set(pause)
+    try:
+        yield
+    finally:
+        on_held_back.reset(token)
 
 
 def _end(context: RunContext, outcome: Outcome) -> None:
