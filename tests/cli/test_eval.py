@@ -180,3 +180,11 @@ def test_an_eval_loads_only_what_it_needs():
     heavy = {"langchain_openai", "langgraph", "numpy", "openai", "pandas", "pyarrow", "scipy"}
     assert loaded() & heavy == {"langchain_openai", "openai"}
     assert not loaded() & heavy, "the second time, every reply is in the cache"
+
+
+def test_a_critic_that_cannot_be_read_is_pointed_out(server, tmp_path):
+    (tmp_path / "one.csv").write_text("question\nWhy?\n", encoding="utf-8")
+    server.responder = lambda request: "Looks fine."
+    result = CliRunner().invoke(app, ["eval", str(tmp_path / "one.csv"), "--variant", "reflect"])
+    assert result.exit_code == 0
+    assert "In 1 of 1 run of reflect, the critic's reply could not be read" in result.stderr

@@ -27,7 +27,8 @@ def compare(
         typer.Option(help="A sheet with the columns case, variant and score, or one a variant."),
     ] = None,
     variant: Annotated[
-        list[str] | None, typer.Option(help="Compare only this variant. May be repeated.")
+        list[str] | None,
+        typer.Option(help="Compare only this variant. May be repeated.", metavar="NAME"),
     ] = None,
     scorer: Annotated[
         str | None,

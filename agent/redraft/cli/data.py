@@ -37,7 +37,9 @@ def restore(file: Path, as_json: JsonFlag = False) -> None:
 
 @app.command()
 def delete(
-    run: Annotated[list[str] | None, typer.Option(help="A run's id. May be repeated.")] = None,
+    run: Annotated[
+        list[str] | None, typer.Option(help="A run's id. May be repeated.", metavar="ID")
+    ] = None,
     before: Annotated[
         datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="All runs that began before this day, in UTC."),

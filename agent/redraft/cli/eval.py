@@ -14,7 +14,13 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.evals.estimate import estimate
 from redraft.evals.pacing import Limits, Progress
-from redraft.evals.results import EvalResults, describe_gaps, format_rate, load_results
+from redraft.evals.results import (
+    EvalResults,
+    describe_gaps,
+    early_stop_notes,
+    format_rate,
+    load_results,
+)
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.scoring import resolve_scorers
 from redraft.evals.setup import models_used, same_model_warnings, set_up
@@ -167,6 +173,7 @@ def _report(
         _print_results(results)
     if junit or export:
         _write_files(results, junit, export)
+    _warn(early_stop_notes(results))
     for gap in describe_gaps(results):
         say(gap)
     for problem in problems:

@@ -89,7 +89,10 @@ def _print_metric(found: "Report", result: "MetricResult", role: str) -> None:
 def create(
     name: Name,
     variant: Annotated[
-        list[str], typer.Option(help="NAME, NAME@VERSION or a YAML file. The baseline comes first.")
+        list[str],
+        typer.Option(
+            help="NAME, NAME@VERSION or a YAML file. The baseline comes first.", metavar="V"
+        ),
     ],
     metric: Annotated[
         str, typer.Option(help="judge, csat, thumbs, escalated, resolved, or a number of your own.")
@@ -98,7 +101,8 @@ def create(
         float, typer.Option(help="The smallest gain worth having. For a rate, 5 points is 0.05.")
     ],
     weight: Annotated[
-        list[int] | None, typer.Option(help="One for each variant, in order. Default: even.")
+        list[int] | None,
+        typer.Option(help="One for each variant, in order. Default: even.", metavar="N"),
     ] = None,
     lower_is_better: Annotated[
         bool | None, typer.Option("--lower-is-better/--higher-is-better", show_default=False)
