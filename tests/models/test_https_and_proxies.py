@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from redraft.models import ModelError, transport
+from redraft.models import ModelError, endpoints
 from support.scripted_server import DEFAULT_ANSWER, ScriptedServer
 
 
@@ -24,7 +24,6 @@ def secure_server(tmp_path, monkeypatch):
     server._http.socket = context.wrap_socket(server._http.socket, server_side=True)
     server.certificate = str(certificate)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("http:", "https:"))
-    monkeypatch.setenv("REDRAFT_MODEL", "scripted-model")
     with server:
         yield server
 
@@ -32,7 +31,8 @@ def secure_server(tmp_path, monkeypatch):
 def test_a_trusted_certificate_is_accepted(secure_server, caller, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", secure_server.certificate)
     pieces = []
-    assert caller.chat().reply == DEFAULT_ANSWER
+    call = caller.chat()
+    assert (call.model, call.reply) == ("scripted-model", DEFAULT_ANSWER)
     caller.chat(on_text=pieces.append)
     assert "".join(pieces) == DEFAULT_ANSWER
 
@@ -46,7 +46,7 @@ def test_nothing_is_sent_past_an_unknown_certificate(secure_server, caller):
 def test_a_remote_endpoint_is_reached_through_the_proxy(server, caller, monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(transport, "is_loopback", lambda url: False)
+    monkeypatch.setattr(endpoints, "is_loopback", lambda url: False)
     monkeypatch.setenv("HTTP_PROXY", server.origin)
     monkeypatch.setenv("REDRAFT_MODEL", "scripted-model")
     with socket.socket() as unreachable:

@@ -1,7 +1,7 @@
 """The endpoints on offer, and the one key that belongs to each address."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote, urlsplit
 
 from redraft.models.errors import ModelError
@@ -121,6 +121,17 @@ def is_azure(endpoint: Endpoint) -> bool:
 
 def is_openai(endpoint: Endpoint) -> bool:
     return f".{host_of(endpoint.url)}".endswith(".api.openai.com")
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    """For an httpx client. Loopback skips the environment's proxy, but not its certificates."""
+    verify: Any = False
+    # Loading the certificates takes longer than a plain HTTP request.
+    if url.startswith("https:"):
+        import httpx2
+
+        verify = httpx2.create_ssl_context()
+    return {"trust_env": not is_loopback(url), "verify": verify}
 
 
 def is_loopback(url: str) -> bool:

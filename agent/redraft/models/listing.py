@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from redraft.models.endpoints import auth_headers, is_azure, is_loopback, is_openai, key_for
+from redraft.models.endpoints import auth_headers, connection_options, is_azure, is_openai, key_for
 from redraft.models.errors import ModelError, explain
 from redraft.records import ModelRole, now
 from redraft.settings import Endpoint, home, redact, secret
@@ -103,9 +103,7 @@ def _fetch(endpoint: Endpoint, key: str | None) -> list[ListedModel]:
             f"{endpoint.url}/models",
             headers=auth_headers(endpoint, key),
             timeout=httpx.Timeout(15, connect=4),
-            trust_env=not is_loopback(endpoint.url),
-            # Loading the certificates takes longer than a plain HTTP request.
-            verify=endpoint.url.startswith("https:"),
+            **connection_options(endpoint.url),
         )
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         reason = str(error) or type(error).__name__

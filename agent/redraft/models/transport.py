@@ -14,7 +14,7 @@ import aiohttp
 import httpx2
 import openai
 
-from redraft.models.endpoints import ENVIRONMENT, api_root, auth_headers, is_loopback
+from redraft.models.endpoints import ENVIRONMENT, api_root, auth_headers, connection_options
 from redraft.models.errors import ModelError, explain
 from redraft.settings import Endpoint
 
@@ -38,7 +38,7 @@ class Transport:
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             # A redirect would take the key to an address that it wasn't given for.
             follow_redirects=False,
-            trust_env=not is_loopback(endpoint.url),
+            **connection_options(endpoint.url),
         )
 
     async def close(self) -> None:

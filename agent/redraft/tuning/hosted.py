@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from redraft.models.endpoints import auth_headers, is_azure, is_loopback, is_openai, key_for
+from redraft.models.endpoints import auth_headers, connection_options, is_azure, is_openai, key_for
 from redraft.models.text import well_formed
 from redraft.records import RedraftError
 from redraft.runs.wording import shorten
@@ -166,8 +166,7 @@ async def _send(endpoint: Endpoint, method: str, path: str, **options: Any) -> d
             headers=auth_headers(endpoint, key_for(endpoint.url)),
             params={"api-version": endpoint.api_version} if endpoint.api_version else None,
             timeout=httpx.Timeout(120, connect=10),
-            trust_env=not is_loopback(root),
-            verify=root.startswith("https:"),
+            **connection_options(root),
         ) as client:
             response = await client.request(method, f"{root}/{path}", **options)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
