@@ -1,0 +1,53 @@
+"""What was stored in each released format opens whole. The frozen files are never remade."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import redraft
+from redraft import history
+from redraft.evals.suites import load_suite
+from redraft.experiments.definition import load_experiment
+from redraft.history.judges import load_judge
+from redraft.history.migrate import format_version
+from redraft.history.runs import load_runs
+from redraft.settings import load_settings
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.fixture(params=sorted(STORED.glob("format-*.zip")), ids=lambda path: path.stem)
+def views(request, home):
+    """Unpacks a frozen data folder, and gives the rows that its views had."""
+    with zipfile.ZipFile(request.param) as archive:
+        archive.extractall(home)
+    return json.loads((home / "views.json").read_text())
+
+
+def test_the_current_format_has_a_frozen_history():
+    assert (STORED / f"format-{format_version()}.zip").is_file()
+
+
+def test_every_view_keeps_its_rows_and_columns(views):
+    with history.read() as db:
+        for view, rows in views.items():
+            columns = ", ".join(f'"{name}"' for name in rows[0]) if rows else "*"
+            found = json.loads(json.dumps(db.rows(f"SELECT {columns} FROM {view}"), default=str))
+            assert [row for row in rows if row not in found] == [], view
+        assert db.value("SELECT count(*) FROM runs") == len(views["runs"]) + 1
+        assert db.value("SELECT count(*) FROM runs WHERE question = 'Still in the spool?'") == 1
+
+
+def test_records_load_and_keep_the_hashes_that_pair_them(views):
+    runs = load_runs(row["run_id"] for row in views["runs"])
+    assert [(run.answer, run.case.content_hash, run.variant.content_hash) for run in runs] == [
+        (row["answer"], row["case_hash"], row["variant_hash"]) for row in views["runs"]
+    ]
+    assert len(load_suite("doubling").cases) == 6
+    assert load_judge("tone").rubric == "Is it polite?"
+    assert load_experiment("greeting").status == "running"
+    assert load_settings().prices["scripted-model"].input == 1000
+    compared = [redraft.compare(row["eval_id"])["comparisons"][0]["n"] for row in views["evals"]]
+    assert sorted(compared) == [3, 6]
