@@ -36,8 +36,12 @@ TOUR = [
 ]  # fmt: skip
 EVAL_CASES, MOST_EVALS = 100, 20
 API_CLIENTS, MOST_CHATS_EACH = 4, 500
-MODEL_SECONDS, REST_SECONDS, STEP_SECONDS = 0.2, 1.0, 120
+MODEL_SECONDS, REST_SECONDS, STEP_SECONDS = 0.2, 1.0, 180
 
+STILL = """
+* { animation: none !important; transition: none !important; caret-color: transparent !important }
+[data-testid=stStatusWidget] { display: none }
+"""
 COUNT_RERUNS = """
 window.reruns = 0;
 new MutationObserver(changes => {
@@ -55,7 +59,7 @@ def echo(request: Request) -> str | None:
 
 
 class Session:
-    """One person in a browser context of their own, and all that the app has sent to it."""
+    """One person in a tab of their own, and all that the app has sent to it."""
 
     def __init__(self, number: int, page: Page) -> None:
         self.number, self.page = number, page
@@ -72,10 +76,15 @@ class Session:
         text = frame if isinstance(frame, str) else frame.decode("latin-1")
         self.unsaved_seen.update(re.findall(r"unsaved\\?-(\d{3})", text))
 
-    async def work(self, url: str, everyone: asyncio.Barrier) -> None:
+    async def arrive(self, url: str) -> None:
+        await self.page.add_init_script(COUNT_RERUNS)
+        await self.page.goto(f"{url}/variants?new=1")
+        # Twenty tabs of spinners would take more of the processor than the app does.
+        await self.page.add_style_tag(content=STILL)
+        await self._box("System prompt").wait_for()
+
+    async def work(self, everyone: asyncio.Barrier) -> None:
         page = self.page
-        await page.add_init_script(COUNT_RERUNS)
-        await page.goto(f"{url}/variants?new=1")
         await self._type(self._box("System prompt"), self.unsaved("prompt"))
         # Every draft is now on the server. Each session reruns, and must get back its own.
         await everyone.wait()
@@ -194,17 +203,21 @@ async def all_at_once(
     traffic, everyone = Traffic(), asyncio.Barrier(people)
     expect.set_options(timeout=STEP_SECONDS * 1000)
     async with async_playwright() as playwright, asyncio.timeout(seconds):
-        browser = await playwright.chromium.launch(executable_path=find_chromium())
-        sessions = []
-        for number in range(people):
-            page = await browser.new_page(reduced_motion="reduce")
-            page.set_default_timeout(STEP_SECONDS * 1000)
-            sessions.append(Session(number, page))
+        browser = await playwright.chromium.launch(
+            executable_path=find_chromium(), args=["--disable-gpu"]
+        )
+        # Each tab is a session of its own. Sharing a cache saves loading the front end 20 times.
+        tabs = await browser.new_context(reduced_motion="reduce")
+        tabs.set_default_timeout(STEP_SECONDS * 1000)
+        sessions = [Session(number, await tabs.new_page()) for number in range(people)]
+        for session in sessions:
+            await session.arrive(url)
+        print(f"{people} sessions are open. Starting the traffic.", file=sys.stderr)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(traffic.run_evals(folder))
             for client in range(API_CLIENTS):
                 tasks.create_task(traffic.call_api(url, client))
-            await asyncio.wait([tasks.create_task(each.work(url, everyone)) for each in sessions])
+            await asyncio.wait([tasks.create_task(each.work(everyone)) for each in sessions])
             traffic.finished.set()
     return sessions, traffic
 

@@ -1,4 +1,4 @@
-"""All seven strategies on the first cases of the word-problems suite, as a Markdown table.
+"""All seven strategies on a sample of the json-extraction suite, as a Markdown table.
 
     python benchmarks/strategies.py --cases 20 --minutes 60
 
@@ -8,11 +8,13 @@ Replies are cached in --home, so running it again replays what was done and carr
 import argparse
 import os
 import platform
+import random
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
+from redraft import sql
 from redraft.evals.compare_study import open_study
 from redraft.evals.evaluate import evaluate
 from redraft.evals.results import EvalResults
@@ -21,7 +23,7 @@ from redraft.models.embedded.catalogue import machine
 from redraft.records import RedraftError, Variant
 from redraft.stats.wording import format_diff, format_interval, format_p, format_value
 
-SUITE = "word-problems"
+SUITE = "json-extraction"
 BASELINE = "direct"
 CASES_A_STEP = 2
 
@@ -30,9 +32,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "direct": {},
     "reflect": {},
     "chain_of_thought": {},
-    "self_consistency": {"samples": 3, "vote_on": "number"},
+    "self_consistency": {"samples": 3},
     "reflexion": {},
-    "constitution": {"principles": ["Every calculation is right."]},
+    "constitution": {"principles": ["Every value matches the message."]},
     "tree_of_thoughts": {"breadth": 2, "keep": 1, "depth": 2},
 }
 
@@ -44,7 +46,7 @@ def variants(model: str, max_tokens: int) -> list[Variant]:
             name=strategy,
             strategy=strategy,
             options=options,
-            system="Solve the problem briefly, and end with the number.",
+            system="Reply with JSON only.",
             model=model,
             temperature=0,
             max_tokens=max_tokens,
@@ -56,7 +58,9 @@ def variants(model: str, max_tokens: int) -> list[Variant]:
 
 def run(arguments: argparse.Namespace) -> EvalResults:
     """Grow the eval a few cases at a time, so that a time limit leaves every case complete."""
-    cases = load_suite(SUITE).cases[: arguments.cases]
+    cases = load_suite(SUITE).cases
+    random.Random(0).shuffle(cases)
+    del cases[arguments.cases :]
     chosen = variants(arguments.model, arguments.max_tokens)
     started = time.monotonic()
     for size in range(CASES_A_STEP, len(cases) + CASES_A_STEP, CASES_A_STEP):
@@ -73,9 +77,14 @@ def run(arguments: argparse.Namespace) -> EvalResults:
 def table(results: EvalResults) -> str:
     study = open_study([results.eval_id])
     findings = study.compare(study.measure(pass_rate=True), BASELINE)
+    used = sql(
+        "SELECT variant, avg(input_tokens + output_tokens)::INTEGER::VARCHAR AS tokens FROM runs "
+        f"WHERE eval_id = '{results.eval_id}' GROUP BY variant"
+    )
+    tokens = dict(zip(used["variant"], used["tokens"], strict=True))
     lines = [
         "| Strategy | Right | 95% interval | Against direct | 95% interval | Won / lost "
-        "| Adjusted p | Verdict | Errors | Median seconds |",
+        "| Adjusted p | Verdict | Errors | Tokens a run |",
         "|---" * 10 + "|",
     ]
     for variant in results.variants:
@@ -92,18 +101,17 @@ def table(results: EvalResults) -> str:
                 format_p(paired.p_adjusted),
                 paired.verdict,
             ]
-        seconds = "" if variant.median_seconds is None else f"{variant.median_seconds:.0f}"
         cells = [f"`{variant.name}`", right, " to ".join(ends), *against, str(variant.errors)]
-        lines.append(f"| {' | '.join([*cells, seconds])} |")
+        lines.append(f"| {' | '.join([*cells, tokens[variant.name]])} |")
     return "\n".join(lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=20, choices=range(2, 55), metavar="N")
+    parser.add_argument("--cases", type=int, default=20, choices=range(2, 53), metavar="N")
     parser.add_argument("--minutes", type=float, default=60, help="Start no case after this.")
     parser.add_argument("--model", default="SmolLM2-360M-Instruct@embedded")
-    parser.add_argument("--max-tokens", type=int, default=96)
+    parser.add_argument("--max-tokens", type=int, default=160)
     parser.add_argument("--home", type=Path, default=Path(__file__).parent / ".work" / "strategies")
     arguments = parser.parse_args()
     os.environ["REDRAFT_HOME"] = str(arguments.home)
@@ -112,7 +120,7 @@ def main() -> None:
     except RedraftError as error:
         sys.exit(str(error))
     print(
-        f"The first {results.eval.cases} cases of `{SUITE}`, with {arguments.model} and "
+        f"{results.eval.cases} random cases of `{SUITE}`, with {arguments.model} and "
         f"{arguments.max_tokens} tokens a reply, on {machine()[0]} {platform.machine()} cores.\n"
     )
     print(table(results))
