@@ -4,7 +4,7 @@ import streamlit as st
 
 from parts.ask_conversation import begin, current_run_id, show_conversation, start_afresh
 from parts.ask_form import ask_form
-from parts.navigation import page_header, run_link
+from parts.navigation import page_header, page_link, run_link
 
 run_id = current_run_id()
 
@@ -18,3 +18,12 @@ if run_id:
     show_conversation(run_id)
 elif asked := ask_form():
     begin(*asked)
+
+if not run_id:
+    st.space("small")
+    with st.container(border=True, gap="xxsmall"):
+        st.subheader("Have a sheet of questions?", anchor=False)
+        st.caption("One answer proves little. A few dozen show whether a difference is real.")
+        with st.container(horizontal=True, gap="medium"):
+            page_link("evals", "Find out which prompt is better", new=1)
+            page_link("evals", "Find out whether a critic helps", variant=["direct", "reflect"])

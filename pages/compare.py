@@ -16,10 +16,13 @@ if "import" in st.query_params:
     show_import()
     st.stop()
 
-heading, actions = st.columns([3, 2], vertical_alignment="center")
+heading, actions = st.columns([2, 3], vertical_alignment="center")
 with heading:
     page_header("Compare", "Which variant is better, and did the critique help?")
-actions = actions.container(horizontal=True, horizontal_alignment="right")
+actions = actions.container(
+    horizontal=True, horizontal_alignment="right", vertical_alignment="center"
+)
+answers = actions.container(width="content")
 if actions.button("Import results", icon=":material/upload:"):
     st.query_params["import"] = "1"
     st.rerun()
@@ -37,6 +40,8 @@ with history.read():
 
     view = choose()
 
+with answers:
+    page_link("evals", "See every answer", eval=view.study.evals[0].eval_id)
 with actions:
     show_report_button(view)
 if not any(measure.scorers for measure in view.study.measures):

@@ -3,21 +3,21 @@ import streamlit as st
 from parts.evals_form import show_form
 from parts.evals_list import show_list
 from parts.evals_results import show_eval
-from parts.navigation import page_header, page_link, scroll_to_top
+from parts.navigation import back_link, page_header, scroll_to_top
 from redraft.history.evals import count_evals
 
-page_header("Evals", "Run variants on a sheet of questions, and score every answer.")
+page_header("Evals", "Try prompts on a sheet of questions, and score every answer.")
 
 earlier = count_evals()
 wants_form = any(name in st.query_params for name in ("new", "suite", "variant", "judge"))
 scroll_to_top([st.query_params.get("eval"), wants_form])
 
 if eval_id := st.query_params.get("eval"):
-    page_link("evals", "All evals")
+    back_link("evals", "All evals")
     show_eval(eval_id)
 elif earlier and not wants_form:
     show_list(earlier)
 else:
     if earlier:
-        page_link("evals", "All evals")
+        back_link("evals", "All evals")
     show_form()

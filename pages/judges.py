@@ -2,7 +2,7 @@ import streamlit as st
 
 from parts.judges_form import show_form
 from parts.judges_view import show_judge, show_judge_list
-from parts.navigation import page_header, page_link, scroll_to_top
+from parts.navigation import back_link, page_header, scroll_to_top
 from parts.text import show_error
 from redraft.history.judges import list_judges
 
@@ -13,10 +13,10 @@ name = st.query_params.get("judge")
 scroll_to_top(name)
 
 if "new" in st.query_params:
-    page_link("judges", "All judges")
+    back_link("judges", "All judges")
     show_form(None, judges)
 elif name in judges:
-    page_link("judges", "All judges")
+    back_link("judges", "All judges")
     show_judge(judges[name], judges)
 else:
     if name:

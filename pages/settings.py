@@ -6,15 +6,12 @@ from parts.navigation import page_header
 from parts.settings_endpoints import show_endpoints
 from parts.settings_limits import show_embedded, show_limits, show_prices
 from parts.settings_roles import show_roles, show_summary
-from parts.settings_saving import announce_save
 from parts.settings_tools import show_allowed_hosts, show_tools
 from parts.text import escape, show_error
 from redraft.records import RedraftError
 from redraft.settings import home
 
 page_header("Settings", "Connect your models and tools.")
-
-announce_save()
 
 try:
     show_summary()

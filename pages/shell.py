@@ -6,6 +6,7 @@ import streamlit as st
 
 from parts.identity import show_sign_out
 from parts.navigation import PAGES, SCREENS, SECTIONS, Screen
+from parts.settings_saving import announce_save
 from parts.text import show_error
 from redraft.records import RedraftError
 
@@ -22,10 +23,7 @@ st.set_page_config(page_icon=str(LOOK / "icon.svg"), layout="wide", initial_side
 st.logo(str(LOOK / "logo.svg"), icon_image=str(LOOK / "icon.svg"), size="large")
 st.html(LOOK / "style.css")
 
-sections = {
-    section: [_page(screen) for screen in screens if screen.path.exists()]
-    for section, screens in SECTIONS.items()
-}
+sections = {section: [_page(screen) for screen in screens] for section, screens in SECTIONS.items()}
 # Streamlit serves the first screen at / only, so /ask needs an entry of its own.
 ask_by_name = st.Page(SCREENS["ask"].path, title="Ask")
 page = st.navigation([*chain(*sections.values()), ask_by_name], position="hidden")
@@ -39,6 +37,8 @@ with st.sidebar.container(gap=None, key="rd-navigation"):
 
 show_sign_out()
 st.set_page_config(page_title=f"{page.title} · Redraft")
+
+announce_save()
 
 try:
     page.run()

@@ -5,7 +5,7 @@ from typing import Literal
 import streamlit as st
 
 from parts.models import show_model_notice
-from parts.navigation import run_link
+from parts.navigation import page_link, run_link
 from parts.run_live import show_live
 from parts.run_view import show_answer, show_question, show_workings
 from parts.text import show_error, show_plain, show_text
@@ -58,6 +58,7 @@ def show_conversation(run_id: str) -> None:
         _ask_next(run)
     show_model_notice(run.variant)
     show_workings(run)
+    page_link("evals", "One answer proves little: try prompts on a sheet of questions", new=1)
 
 
 def _show_earlier_turns(run: Run) -> None:

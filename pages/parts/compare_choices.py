@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from parts.charts import variant_colours
-from parts.text import count, format_when, shorten
+from parts.text import count, distinct, format_when, shorten
 from redraft.evals.compare import Findings
 from redraft.evals.compare_study import Measure, Study, open_study
 from redraft.history.compare import evals_sharing_cases, results_stamp
@@ -50,34 +50,38 @@ def choose() -> View:
             st.warning("The eval in this link no longer exists, so the newest is shown.")
             st.query_params.clear()
 
-    left, right = st.columns(2)
-    with left:
-        eval_id = _one("Eval", "eval", list(evals), lambda each: _describe(evals[each]))
+    labels = distinct({key: _describe(each) for key, each in evals.items()})
+    which, on, against = st.columns([2, 1.2, 1])
+    with which:
+        eval_id = _one("Eval", "eval", list(evals), labels.__getitem__)
     st.query_params["eval"] = eval_id
+    # The second row is left out where it has nothing to offer, which lifts the verdict.
+    more = st.container(horizontal=True)
     shared = evals_sharing_cases(eval_id)
-    related = [each for each in evals if each in shared]
-    with right:
-        others = _several(
-            "Add evals on the same cases",
-            "with",
-            related,
-            default=[],
-            format_func=lambda each: f"{_describe(evals[each])} · {shared[each]:,} in common",
-            placeholder="None added" if related else "No other eval has these cases",
-            disabled=not related,
-        )
+    others = []
+    if related := [each for each in evals if each in shared]:
+        with more:
+            others = _several(
+                "Add evals on the same cases",
+                "with",
+                related,
+                default=[],
+                format_func=lambda each: f"{labels[each]} · {count(shared[each], 'case')} shared",
+                placeholder="None added",
+            )
     study = open_study([eval_id, *others])
 
-    left, right = st.columns(2)
-    first, second = left.columns(2)
     measures = _named(study.measures)
-    with first:
+    with on:
         measure = measures[_one("Compare on", "measure", list(measures))]
-    with second:
+    with against:
         baseline = _one("Baseline", "baseline", list(study.sides))
-    rest = [label for label in study.sides if label != baseline]
-    with right:
-        variants = _several("Variants", "variant", rest, default=rest, placeholder="All the others")
+    variants = rest = [label for label in study.sides if label != baseline]
+    if len(rest) > 1:
+        with more:
+            variants = _several(
+                "Variants", "variant", rest, default=rest, placeholder="All the others"
+            )
     findings = remembered("findings", study.compare, measure, baseline, variants or rest)
     return View(study, measure, findings, variant_colours(study.sides))
 
@@ -115,9 +119,8 @@ def show_report_button(view: View) -> None:
 
 
 def _describe(each: Eval) -> str:
-    return (
-        f"{shorten(each.name, 50)} · {count(each.cases, 'case')} · {format_when(each.created_at)}"
-    )
+    variants = shorten(", ".join(each.variants), 60)
+    return f"{shorten(each.name, 50)} · {format_when(each.created_at)} · {variants}"
 
 
 def _named(measures: Sequence[Measure]) -> dict[str, Measure]:

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from parts.navigation import go_to, page_link
+from parts.navigation import back_link, go_to
 from parts.text import count, escape, shorten, show_error
 from parts.upload import upload_table
 from redraft.evals.imports import import_results
@@ -31,7 +31,7 @@ _FOR_LONG = {
 
 
 def show_import() -> None:
-    page_link("compare", "Back to Compare")
+    back_link("compare", "Back to Compare")
     table = upload_table(
         "A sheet of answers, scores or both", key="results", hints=HINTS, show_notes=False
     )

@@ -32,12 +32,7 @@ _PAGE_SIZE = 2
 def show_reflection(view: View) -> None:
     revising = [label for label, side in view.study.sides.items() if side.revises]
     if not revising:
-        empty_state(
-            "No variant here revises its answers",
-            "Run an eval with one that reflects, to see what its critic fixes and what it breaks.",
-            "evals",
-            "Run an eval",
-        )
+        _offer_critic(view)
         return
     if not view.measure.scorers:
         st.info("Reflection is measured by a scorer. Choose one under “Compare on”.")
@@ -53,6 +48,30 @@ def show_reflection(view: View) -> None:
             _show_rounds_worth(view, reflection)
             _show_critic(reflection)
             _show_rivals(view, reflection)
+
+
+def _offer_critic(view: View) -> None:
+    """Link to the same eval again, with a critic added to the variant that did best."""
+    findings, record = view.findings, view.study.evals[0]
+    leader = next((e.variant for e in findings.ranked if e.comparison.verdict == "better"), None)
+    label = leader or findings.baseline
+    reference, scorers = view.study.reference(label), view.measure.scorers
+    title = "No variant here revises its answers"
+    text = "Add a critic, to see which answers it fixes and which it breaks."
+    if not (reference and record.suite_version):
+        empty_state(title, text, "evals", "Run an eval", new=1, critic=1)
+        return
+    empty_state(
+        title,
+        text,
+        "evals",
+        f"Try {escape(label)} with a critic",
+        suite=record.suite,
+        variant=reference,
+        critic=1,
+        judge=[each.name for each in scorers if each.kind == "judge"],
+        check=[each.name for each in scorers if each.kind == "check"],
+    )
 
 
 def _show_verdict(view: View, reflection: Reflection) -> None:
@@ -117,7 +136,7 @@ def _show_noise(view: View, reflection: Reflection, judge: EvalScorer) -> None:
     side = view.study.sides[reflection.variant]
     key = f"noise-{fingerprint([side.where, judge.name, judge.version])}"
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**How much of this is noise from {escape(judge.name)}?**")
+        st.markdown(f"**How much of this is noise from the judge {escape(judge.name)}?**")
         if is_judging(key, "answers"):
             return
         if floor := noise_floor(side, view.measure, judge, reflection):

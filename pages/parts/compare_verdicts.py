@@ -46,6 +46,7 @@ def show_nothing_to_compare() -> None:
         "Add an eval on the same cases above, or run one with two variants.",
         "evals",
         "Run an eval",
+        new=1,
     )
 
 
@@ -89,7 +90,7 @@ def _show_breakdown(view: View) -> None:
     findings = view.findings
     columns = view.study.columns(findings.baseline)
     name = st.selectbox(
-        "**Break down by**",
+        "Break down by",
         list(columns),
         next((at for at, column in enumerate(columns.values()) if column.makes_groups), None),
         key=view.key("split"),

@@ -1,33 +1,36 @@
 """Setting up an eval: cases, variants, scorers, and what it will cost."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from parts.evals_scorers import choose_scorers, suggested_judges
+from parts.evals_status import wait_for_verdict
+from parts.evals_variants import choose_variants
 from parts.models import show_model_notice
 from parts.navigation import go_to, page_link
 from parts.suites_add import show_mapping
-from parts.text import count, escape, shorten, show_error
+from parts.text import count, escape, show_error, show_warnings
 from parts.upload import FILE_TYPES, open_table
 from redraft import history
 from redraft.evals.estimate import estimate
 from redraft.evals.pacing import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, Limits
 from redraft.evals.runner import Sitting, start_eval
 from redraft.evals.setup import MOST_REPEATS, Setup, set_up
-from redraft.evals.suites import available_suites, starters
+from redraft.evals.suites import available_suites
 from redraft.evals.uploads import keep_sheet, summarise
 from redraft.history.suites import SuiteInfo
 from redraft.history.variants import save_variant
 from redraft.records import RedraftError, Variant, fingerprint
-from redraft.runs.variants import all_variants, make_variant, resolve_variant
+from redraft.runs.variants import all_variants
 from redraft.tables.cases import CaseSheet
 from redraft.tables.errors import MAX_CASES
 from redraft.tables.fields import CASE_HINTS
 
 UPLOAD, SAVED = "Upload a sheet", "Use a saved or starter suite"
-_FIRST_VARIANTS = ["direct", "reflect"]
 
 
 def show_form() -> None:
@@ -40,12 +43,12 @@ def show_form() -> None:
         suite, sheet = _choose_cases(suites)
     if suite is None:
         st.caption(
-            "Next you will pick variants and scorers, and see the cost before anything runs."
+            "Next you will write the prompts to compare, and see the cost before anything runs."
         )
         return
     with st.container(border=True):
-        st.subheader("2. Variants", anchor=False)
-        variants = _choose_variants(saved, suite)
+        st.subheader("2. Variants to compare", anchor=False)
+        variants = choose_variants(saved, suite)
     with st.container(border=True):
         st.subheader("3. Scorers", anchor=False)
         _mention_own_scorers(suite)
@@ -59,23 +62,22 @@ def show_form() -> None:
         st.subheader("4. Run", anchor=False)
         name, repeats, limits = _choose_settings(suite)
         if not variants:
-            st.caption("Pick at least one variant.")
+            st.caption("Write a prompt above, or pick saved variants.")
         elif chosen is None:
             st.caption("Complete the scorers above.")
         else:
+            plan = partial(
+                set_up,
+                scorers=chosen.scorers,
+                judge_model=chosen.judge_model,
+                repeats=repeats,
+                limits=limits,
+            )
             try:
-                setup = set_up(
-                    suite,
-                    [(variant, None) for variant in variants],
-                    chosen.scorers,
-                    judge_model=chosen.judge_model,
-                    repeats=repeats,
-                    limits=limits,
-                )
+                if _offer_to_run(plan(suite, [(variant, None) for variant in variants])):
+                    _start(plan, suite, sheet, variants, name)
             except RedraftError as error:
                 show_error(error)
-            else:
-                _offer_to_run(setup, sheet, name)
 
 
 def _choose_cases(suites: dict[str, SuiteInfo]) -> tuple[SuiteInfo | None, CaseSheet | None]:
@@ -131,80 +133,6 @@ def _upload() -> tuple[SuiteInfo | None, CaseSheet | None]:
     return st.session_state["eval-summary"][1], sheet
 
 
-def _choose_variants(saved: dict[str, Variant], suite: SuiteInfo) -> list[Variant]:
-    options = _variant_options(saved)
-    starter = starters().get(suite.name)
-    wanted = st.query_params.get_all("variant") or (
-        starter.variants if starter else _FIRST_VARIANTS
-    )
-    key = f"eval-variants:{fingerprint(wanted)}"
-    if key not in st.session_state:
-        latest = {f"{name}@{variant.version}": name for name, variant in saved.items()}
-        wanted = [latest.get(name, name) for name in wanted]
-        st.session_state[key] = [name for name in dict.fromkeys(wanted) if name in options]
-    names = st.multiselect(
-        "Each variant answers every case. Pick two or more to compare them.",
-        list(options),
-        key=key,
-        format_func=options.__getitem__,
-        persist_state="session",
-    )
-    with history.read():
-        variants = [resolve_variant(name) for name in names]
-    lines = [
-        f"**{escape(options[n])}**: {escape(_about(v))}"
-        for n, v in zip(names, variants, strict=True)
-    ]
-    if lines:
-        st.caption("  \n".join(lines))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        _offer_new_prompt(key, saved)
-        page_link("variants", "Models, tools and strategies are set under Variants")
-    return variants
-
-
-def _variant_options(saved: dict[str, Variant]) -> dict[str, str]:
-    """Labels by reference: the latest versions, and then the earlier ones."""
-    earlier = {
-        f"{name}@{version}": f"{name} (earlier version {version})"
-        for name, variant in saved.items()
-        for version in range((variant.version or 1) - 1, 0, -1)
-    }
-    return {name: name for name in saved} | earlier
-
-
-def _about(variant: Variant) -> str:
-    return shorten(variant.description or variant.system or variant.strategy, 140)
-
-
-def _offer_new_prompt(key: str, saved: dict[str, Variant]) -> None:
-    state = st.session_state
-    # A new key closes and empties the form once it has been used.
-    form = f"eval-prompt:{len(saved)}"
-
-    def add() -> None:
-        name = state[f"{form}:name"].strip()
-        fields = {"name": name, "system": state[f"{form}:system"].strip()}
-        fields["strategy"] = "reflect" if state[f"{form}:reflect"] else "direct"
-        try:
-            if not name or name in saved:
-                raise RedraftError("Give it a name that no other variant has.")
-            save_variant(make_variant(fields))
-        except RedraftError as error:
-            state["eval-prompt-error"] = str(error)
-        else:
-            state[key] = [*state[key], name]
-
-    popover = st.popover("Write a new prompt", icon=":material/edit:", key=f"{form}:popover")
-    with popover, st.form(form, border=False, width=460):
-        st.text_input("Name", key=f"{form}:name", max_chars=200, placeholder="friendly")
-        st.text_area("System prompt", key=f"{form}:system", height=140)
-        st.checkbox("Have a critic review and revise each answer", key=f"{form}:reflect")
-        if error := state.pop("eval-prompt-error", None):
-            show_error(error)
-        st.form_submit_button("Add this variant", on_click=add)
-
-
 def _mention_own_scorers(suite: SuiteInfo) -> None:
     lines = []
     if suite.with_checks:
@@ -247,16 +175,27 @@ def _choose_settings(suite: SuiteInfo) -> tuple[str, int, Limits]:
     return name, repeats, Limits(concurrency, rate, cap, cache)
 
 
-def _offer_to_run(setup: Setup, sheet: CaseSheet | None, name: str) -> None:
+def _offer_to_run(setup: Setup) -> bool:
     show_model_notice(setup.plans[0].variant)
-    for warning in setup.warnings:
-        st.warning(escape(warning), icon=":material/warning:")
+    show_warnings(setup.warnings)
     st.markdown(escape(estimate(setup).sentence))
-    if st.button("Run", type="primary", icon=":material/play_arrow:"):
-        with st.spinner("Starting"):
-            if sheet is not None:
-                setup = replace(setup, suite=keep_sheet(sheet, setup.suite.name))
-            eval_id = setup.save(name)
-            start_eval(Sitting(eval_id))
-        st.session_state.pop("eval-upload", None)
-        go_to("evals", eval=eval_id)
+    return st.button("Run", type="primary", icon=":material/play_arrow:")
+
+
+def _start(
+    plan: Callable[..., Setup],
+    suite: SuiteInfo,
+    sheet: CaseSheet | None,
+    variants: list[Variant],
+    name: str,
+) -> None:
+    with st.spinner("Starting"):
+        saved = [each if each.version else save_variant(each) for each in variants]
+        setup = plan(suite, [(variant, None) for variant in saved])
+        if sheet is not None:
+            setup = replace(setup, suite=keep_sheet(sheet, suite.name))
+        eval_id = setup.save(name)
+        start_eval(Sitting(eval_id))
+    st.session_state.pop("eval-upload", None)
+    wait_for_verdict(eval_id)
+    go_to("evals", eval=eval_id)

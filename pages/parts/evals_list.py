@@ -27,7 +27,7 @@ def show_list(total: int) -> None:
 
 
 def describe(record: Eval) -> str:
-    version = f" v{record.suite_version}" if record.suite_version else ""
+    version = f", version {record.suite_version}" if record.suite_version else ""
     source = f" from {record.suite}{version}" if record.suite else ""
     repeats = f", {record.repeats} times each" if record.repeats > 1 else ""
     return f"{format_when(record.created_at)} · {count(record.cases, 'case')}{source}{repeats}"

@@ -6,7 +6,7 @@ import streamlit as st
 
 from parts.evals_scorers import choose_scorers
 from parts.evals_status import begin
-from parts.text import escape, show_error
+from parts.text import escape, show_error, show_warnings
 from redraft.evals.estimate import estimate_scoring
 from redraft.evals.results import EvalResults
 from redraft.evals.runner import Sitting
@@ -52,8 +52,7 @@ def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
         for scorer in scorers
         if scorer.name in current and current[scorer.name].version != scorer.version
     ]
-    for warning in warnings:
-        st.warning(escape(warning), icon=":material/warning:")
+    show_warnings(warnings)
     runs = sum(variant.runs - variant.errors for variant in results.variants)
     st.markdown(
         escape(estimate_scoring(scorers, runs, count_answers(record.eval_id), suite).sentence)

@@ -8,9 +8,17 @@ import streamlit as st
 from parts.evals_grid import open_clicked_run, show_grid
 from parts.evals_list import describe, status_badge
 from parts.evals_rescore import show_rescore
-from parts.evals_status import show_problems, show_progress, show_unfinished
+from parts.evals_status import go_to_verdict, show_problems, show_progress, show_unfinished
 from parts.navigation import go_to, page_link
-from parts.text import count, escape, format_cost, format_percent, format_seconds, shorten
+from parts.text import (
+    count,
+    escape,
+    format_cost,
+    format_percent,
+    format_seconds,
+    shorten,
+    show_warnings,
+)
 from redraft import history
 from redraft.evals.export import results_csv, results_xlsx
 from redraft.evals.results import (
@@ -18,6 +26,7 @@ from redraft.evals.results import (
     ScorerResult,
     VariantResult,
     current_status,
+    early_stop_notes,
     format_rate,
     load_results,
 )
@@ -43,10 +52,12 @@ def show_eval(eval_id: str) -> None:
         results = load_results(record.eval_id)
         if results.status == "running":
             st.rerun()
+        go_to_verdict(results)
         show_unfinished(results)
         if not any(variant.runs for variant in results.variants):
             return
         _show_cards(results)
+        show_warnings(early_stop_notes(results))
         _show_next_step(results)
         show_problems(results)
         if record.scorers:

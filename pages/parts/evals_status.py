@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from parts.navigation import page_link
+from parts.navigation import go_to, page_link
 from parts.text import count, escape, show_error
 from redraft.evals.pending import count_retryable, stored_progress
 from redraft.evals.results import EvalResults, describe_gaps, job_key
@@ -15,6 +15,20 @@ _WHY = {
     "interrupted": "Redraft was closed while this eval was running.",
     "stopped": "This eval stopped early.",
 }
+
+
+def wait_for_verdict(eval_id: str) -> None:
+    st.session_state["eval-awaited"] = eval_id
+
+
+def go_to_verdict(results: EvalResults) -> None:
+    """Take whoever pressed Run on to Compare, once, unless something here needs them first."""
+    if st.session_state.get("eval-awaited") != results.eval_id:
+        return
+    del st.session_state["eval-awaited"]
+    comparable = len(results.variants) > 1 and results.eval.scorers
+    if comparable and results.status == "finished" and not describe_gaps(results):
+        go_to("compare", eval=results.eval_id)
 
 
 def show_progress(record: Eval) -> None:

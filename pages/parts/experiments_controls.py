@@ -15,15 +15,15 @@ _TRAFFIC = {
     "draft": "Until it starts, everyone gets the baseline and nothing is counted.",
     "running": "",
     "paused": "Everyone gets the baseline, and new runs are not counted.",
-    "stopped": "Everyone gets the promoted arm if there is one, and otherwise the baseline.",
+    "stopped": "Everyone gets the promoted variant if there is one, and otherwise the baseline.",
 }
 
 
 def show_controls(experiment: Experiment, report: Report) -> None:
     name, status = experiment.name, experiment.status
     arms = " · ".join(
-        f"**{escape(arm.variant.name)}** version {arm.variant.version}, "
-        f"{arm.weight / sum(experiment.weights):.0%}"
+        f"**{escape(arm.variant.name)}**, version {arm.variant.version}: "
+        f"{arm.weight / sum(experiment.weights):.0%} of users"
         for arm in experiment.arms
     )
     action = None
@@ -68,7 +68,7 @@ def _show_promote(experiment: Experiment, report: Report) -> None:
     key = f"promote-{experiment.name}-{len(list_events())}"
     icon = ":material/rocket_launch:"
     with st.popover("Promote", icon=icon, type="primary" if urged else "secondary", key=key):
-        arm = st.selectbox("Arm", arms, arms.index(report.winner) if report.winner else 1)
+        arm = st.selectbox("Variant", arms, arms.index(report.winner) if report.winner else 1)
         known = list(live_names())
         live_name = st.selectbox(
             "Live name",

@@ -1,6 +1,7 @@
 """The form for a new experiment, or a draft, with the users it will need."""
 
 import math
+import re
 from typing import Any
 
 import streamlit as st
@@ -23,15 +24,19 @@ _OWN = "A number of my own"
 
 def show_form(draft: Experiment | None) -> None:
     st.subheader("Change the draft" if draft else "New experiment", anchor=False)
-    name = st.text_input(
+    naming = st.container()
+    variants, weights = _choose_arms(draft)
+    suggested = _suggest_name(variants)
+    typed = naming.text_input(
         "Name",
         draft.name if draft else "",
-        placeholder="shorter-answers",
+        placeholder=suggested,
         help="Your application sends this as `model`. Letters, digits and hyphens; no spaces.",
         disabled=draft is not None,
         width=360,
-    ).strip()
-    variants, weights = _choose_arms(draft)
+        key=f"experiment-name-{draft.name if draft else ''}",
+    )
+    name = typed.strip() or suggested
     with st.container(border=True):
         goal = _choose_goal(draft)
     with st.container(border=True):
@@ -47,7 +52,7 @@ def show_form(draft: Experiment | None) -> None:
     else:
         try:
             designed = lifecycle.design_experiment(
-                name or "unnamed", variants, weights=weights, **goal, **judging
+                name, variants, weights=weights, **goal, **judging
             )
         except RedraftError as error:
             show_error(error)
@@ -55,14 +60,23 @@ def show_form(draft: Experiment | None) -> None:
             _show_users_needed(designed)
 
     with st.container(horizontal=True):
-        save = st.button("Save as a draft", type="primary", disabled=designed is None)
+        start = st.button(
+            "Start", type="primary", icon=":material/play_arrow:", disabled=designed is None
+        )
+        save = st.button("Save as a draft", disabled=designed is None)
         if st.button("Cancel"):
             go_to("experiments", experiment=draft.name if draft else None)
-    if save and designed:
-        if not name:
-            raise RedraftError("Give the experiment a name.")
+    if (start or save) and designed:
         lifecycle.save_draft(designed, signed_in(), replace=draft is not None)
+        if start:
+            with st.spinner("Starting"):
+                lifecycle.start(name, signed_in())
         go_to("experiments", experiment=name)
+
+
+def _suggest_name(variants: list[Variant]) -> str:
+    joined = "-vs-".join(variant.name for variant in reversed(variants))
+    return re.sub(r"[^A-Za-z0-9]+", "-", joined)[:64].strip("-") or "my-experiment"
 
 
 def _reference(variant: Variant) -> str:
@@ -221,7 +235,7 @@ def _choose_judging(draft: Experiment | None, needed: bool) -> dict[str, Any]:
             disabled=not judge,
         )
         cap = st.number_input(
-            "Spend cap (dollars)",
+            "Spend cap ($)",
             0.0,
             None,
             draft.judge_cap if draft else 5.0,
@@ -240,6 +254,6 @@ def _show_users_needed(designed: Experiment) -> None:
         )
     else:
         st.info(
-            f"Each arm needs at least {MIN_USERS} users. Give a standard deviation to see how many "
-            "in all, or wait for the first results."
+            f"Each variant needs at least {MIN_USERS} users. Give a standard deviation to see how "
+            "many in all, or wait for the first results."
         )

@@ -8,7 +8,7 @@ import streamlit as st
 from parts.charts import NEUTRAL, chart_label, show_chart, translucent, variant_colours
 from parts.identity import signed_in
 from parts.navigation import page_link
-from parts.text import escape, viewer_zone
+from parts.text import escape, show_warnings, viewer_zone
 from redraft.experiments import lifecycle, summary
 from redraft.experiments.analysis import MetricResult, Report
 from redraft.experiments.definition import Experiment
@@ -31,8 +31,7 @@ def show_results(experiment: Experiment, report: Report) -> None:
         return
     box = st.error if not report.sample_ratio_ok else st.success if report.winner else st.info
     box(escape(summary.headline(report)))
-    for caution in summary.cautions(report):
-        st.warning(escape(caution))
+    show_warnings(summary.cautions(report))
     if needed and experiment.status != "stopped" and not (report.winner or report.futile):
         text = f"{users:,} of about {needed:,} users needed to find a lift of {goal}"
         st.progress(min(users / needed, 1.0), escape(text))
@@ -123,7 +122,7 @@ def _show_chart(experiment: Experiment, report: Report, result: MetricResult) ->
             line_color=colours[arm],
             text=[
                 chart_label(
-                    f"{summary.describe_lift(look.lift, unit)}, {look.users:,} users an arm"
+                    f"{summary.describe_lift(look.lift, unit)}, {look.users:,} users a variant"
                 )
                 for look in looks
             ],
@@ -156,7 +155,7 @@ def _show_chart(experiment: Experiment, report: Report, result: MetricResult) ->
     show_chart(figure, key=f"over-time-{result.metric.name}", alt=alt)
     st.caption(
         f"The band is the interval as it stood at each time. A lift is confirmed once the band "
-        f"leaves zero and each arm has {MIN_USERS} users."
+        f"leaves zero and each variant has {MIN_USERS} users."
     )
 
 
@@ -184,6 +183,7 @@ def show_sending(experiment: Experiment, report: Report) -> None:
     token = "YOUR_TOKEN" if signed_in() else "unused"
     outcome = _example_outcome(experiment.metric)
     with st.expander("Send it traffic", expanded=not any(each.users for each in report.split)):
+        st.markdown("Give this to whoever builds your application. Results appear as users arrive.")
         st.code(
             "from openai import OpenAI\n\n"
             f'client = OpenAI(base_url="{base_url}", api_key="{token}")\n'

@@ -6,7 +6,7 @@ import streamlit as st
 
 from parts.evals_scorers import choose_scorers, suggested_judges
 from parts.navigation import go_to
-from parts.text import count, escape, show_error
+from parts.text import count, escape, show_error, show_warnings
 from redraft.evals.suites import available_suites
 from redraft.history.suites import SuiteInfo
 from redraft.records import RedraftError, Variant
@@ -68,8 +68,7 @@ def offer_to_start(plan: Callable[[], PromptSearch | FineTune], label: str) -> N
     except RedraftError as error:
         show_error(error)
         return
-    for warning in planned.job.warnings:
-        st.warning(escape(warning), icon=":material/warning:")
+    show_warnings(planned.job.warnings)
     st.markdown(escape(planned.sentence))
     if st.button(label, type="primary", icon=":material/play_arrow:"):
         go_to("improve", job=planned.start().job_id)

@@ -9,7 +9,7 @@ from parts.charts import ACCENT, WARNING, show_chart
 from parts.compare_cards import verdict_card
 from parts.diff import show_diff
 from parts.judge_trust import show_judge_trust
-from parts.navigation import page_link, pager
+from parts.navigation import back_link, page_link, pager
 from parts.text import count, escape, format_when, shorten, show_error
 from redraft.records import RedraftError
 from redraft.tuning import control
@@ -44,7 +44,7 @@ def show_jobs(kinds: Sequence[Kind], title: str) -> None:
 
 def show_job(stored: TuningJob) -> None:
     job, status = current(stored)
-    page_link("improve", "Back to Improve", path="fine-tune" if job.training else None)
+    back_link("improve", "Back to Improve", path="fine-tune" if job.training else None)
     st.header(escape(job.title), anchor=False)
     st.caption(f"{_BADGES[status]} Started {format_when(job.created_at)}")
     if status == "running":

@@ -9,7 +9,7 @@ import streamlit as st
 
 from parts.improve_choices import choose_suite, choose_variant
 from parts.navigation import pager
-from parts.text import escape, format_when, shorten, show_error, show_plain
+from parts.text import distinct, escape, format_when, shorten, show_error, show_plain
 from redraft import history
 from redraft.history.tuning_examples import Selection, filter_choices
 from redraft.records import RedraftError, fingerprint
@@ -60,8 +60,8 @@ def show_training_set() -> TrainingSet | None:
 
 def _choose_saved(sets: list[TrainingSet]) -> TrainingSet:
     by_id = {each.set_id: each for each in sets}
-    labels = {key: f"{each.name} ({format_when(each.created_at)})" for key, each in by_id.items()}
-    chosen = by_id[st.selectbox("Set", list(by_id), format_func=labels.__getitem__)]
+    labels = {key: f"{each.name} · {format_when(each.created_at)}" for key, each in by_id.items()}
+    chosen = by_id[st.selectbox("Set", list(by_id), format_func=distinct(labels).__getitem__)]
     _show_summary(chosen)
     with st.container(horizontal=True):
         for part in _PARTS:

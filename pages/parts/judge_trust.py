@@ -14,8 +14,14 @@ ICONS = {
 
 
 def show_judge_trust(note: JudgeNote) -> None:
+    trust = f"{ICONS[note.verdict]} {escape(note.trust)}"
+    if not note.labelled:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(trust, width="content")
+            page_link("review", "Label answers", judge=note.judge, eval=note.eval_id)
+        return
     with st.container(gap="xxsmall"):
-        st.markdown(f"{ICONS[note.verdict]} {escape(note.trust)}")
+        st.markdown(trust)
         (st.markdown if note.difference else st.caption)(escape(note.corrected))
         with st.container(horizontal=True):
             page_link("review", "Label answers", judge=note.judge, eval=note.eval_id)

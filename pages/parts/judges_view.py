@@ -22,7 +22,7 @@ def show_judge_list(judges: Sequence[Judge]) -> None:
             with st.container(key=key, horizontal=True, vertical_alignment="center"):
                 with st.container(gap=None):
                     page_link("judges", f"**{escape(judge.name)}**", judge=judge.name)
-                    show_plain(shorten(judge.rubric, 200), muted=True)
+                    show_plain(shorten(judge.rubric, 400), muted=True)
                 st.markdown(f":gray-badge[{_origin(judge)}]", width="content")
 
 

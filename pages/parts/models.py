@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import streamlit as st
 
+from parts.connect import connect_dialog
 from parts.navigation import page_link
 from parts.text import escape, show_error
 from redraft.models import ModelChoice
@@ -57,11 +58,17 @@ def show_model_notice(variant: Variant | None = None, *, role: ModelRole = "auth
     for choice in {each.ref: each for each in choices}.values():
         _warn_of_shutdown(choice)
     if small := next((choice for choice in reversed(choices) if choice.small), None):
-        with st.container(border=True, gap="xsmall"):
-            st.markdown(f":orange[:material/info:] {escape(small_model_caution(small))}")
-            if small.notice:
-                st.caption(escape(small.notice))
-            page_link("settings", "Connect a better model: OpenAI, Azure, Ollama and others")
+        with st.container(border=True):
+            caution, action = st.columns([3, 1], vertical_alignment="center")
+        caution.markdown(
+            f":orange[:material/info:] {escape(small_model_caution(small))}",
+            help=escape(small.notice) or None,
+        )
+        with action.container(horizontal_alignment="right"):
+            if list_endpoints():
+                page_link("settings", "Choose a better model")
+            elif st.button("Connect a better model", icon=":material/key:"):
+                connect_dialog()
 
 
 def small_model_caution(choice: ModelChoice) -> str:

@@ -29,12 +29,11 @@ SECTIONS = {
         Screen("ask", "Ask", "chat_bubble"),
         Screen("log", "Reflection log", "history_edu"),
     ],
-    "Test": [
-        Screen("variants", "Variants", "tune"),
-        Screen("lessons", "Lessons", "school"),
-        Screen("suites", "Suites", "table_rows"),
+    "Find what works": [
         Screen("evals", "Evals", "play_circle"),
         Screen("compare", "Compare", "compare_arrows"),
+        Screen("suites", "Suites", "table_rows"),
+        Screen("variants", "Variants", "tune"),
     ],
     "Check the judge": [
         Screen("judges", "Judges", "gavel"),
@@ -46,6 +45,7 @@ SECTIONS = {
         Screen("history", "History", "monitoring"),
         Screen("regressions", "Regression inbox", "inbox"),
         Screen("improve", "Improve", "auto_fix_high"),
+        Screen("lessons", "Lessons", "school"),
     ],
     "Manage": [
         Screen("sql", "SQL", "terminal"),
@@ -66,9 +66,14 @@ def page_header(title: str, purpose: str) -> None:
 def page_link(page: str, label: str | None = None, **params: Any) -> None:
     """A link to a screen, such as `page_link("compare", eval=eval_id)`. `label` is Markdown."""
     screen = SCREENS[page]
-    if screen.path.exists():
-        icon = f":material/{screen.icon}:"
-        st.page_link(screen.path, label=label, icon=icon, query_params=_query(params))
+    icon = f":material/{screen.icon}:"
+    st.page_link(screen.path, label=label, icon=icon, query_params=_query(params))
+
+
+def back_link(page: str, label: str, **params: Any) -> None:
+    """The way back from one item to its screen's list."""
+    icon = ":material/arrow_back:"
+    st.page_link(SCREENS[page].path, label=label, icon=icon, query_params=_query(params))
 
 
 def go_to(page: str, **params: Any) -> NoReturn:

@@ -4,14 +4,13 @@ A widget that has the focus swallows the keyboard, so each gets a new key once i
 Keys show in the page's HTML, so none may hold a run's id.
 """
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
-from parts.text import count, escape, format_when, show_plain
+from parts.text import count, distinct, escape, format_when, show_plain
 from redraft.api.sign_in import signed_in_name
 from redraft.evals.review import BlindView
 from redraft.history.database import Row
@@ -139,17 +138,11 @@ def pick(label: str, name: str, options: Mapping[str, str], default: str, **look
     current = current if current in options else default
     st.query_params[name] = current
     key = f"pick_{name}_{fingerprint(current)}"
-    # Streamlit knows an option by its text, so two that read the same would be confused.
-    uses = Counter(options.values())
-    texts = {
-        value: text if uses[text] == 1 else f"{text} ({value[-6:]})"
-        for value, text in options.items()
-    }
     st.selectbox(
         label,
         list(options),
         list(options).index(current),
-        format_func=texts.__getitem__,
+        format_func=distinct(options).__getitem__,
         key=key,
         on_change=lambda: st.query_params.update({name: st.session_state[key]}),
         **look,

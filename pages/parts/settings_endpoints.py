@@ -4,14 +4,13 @@ from typing import Literal
 
 import streamlit as st
 
+from parts.connect import show_connect_form, version_field
 from parts.settings_roles import show_connection_test
 from parts.settings_saving import key_field, saving
 from parts.text import count, escape
 from redraft.models import ModelError
 from redraft.models.endpoints import (
-    OPENAI_URL,
     RESERVED_NAMES,
-    add_endpoint,
     forget_key,
     is_azure,
     key_source,
@@ -23,14 +22,6 @@ from redraft.models.endpoints import (
 from redraft.models.listing import list_models
 from redraft.settings import Endpoint
 
-_PROVIDERS = {
-    "OpenAI": OPENAI_URL,
-    "Azure": "",
-    "OpenRouter": "https://openrouter.ai/api/v1",
-    "Ollama": "http://localhost:11434/v1",
-    "vLLM": "http://localhost:8000/v1",
-    "Other": "",
-}
 _APIS: dict[Literal["auto", "chat", "responses"], str] = {
     "auto": "Automatic",
     "chat": "Chat Completions",
@@ -48,8 +39,9 @@ def show_endpoints() -> None:
     endpoints = list_endpoints()
     for position, endpoint in enumerate(endpoints):
         _show_endpoint(endpoint, is_default=position == 0)
-    with st.expander("Add an endpoint", expanded=not endpoints, icon=":material/add:"):
-        _show_add_form()
+    title = "Connect another provider" if endpoints else "Connect a model"
+    with st.expander(title, expanded=not endpoints, icon=":material/add:"):
+        show_connect_form()
 
 
 def _show_endpoint(endpoint: Endpoint, *, is_default: bool) -> None:
@@ -81,25 +73,6 @@ def _show_test(endpoint: Endpoint) -> None:
     show_connection_test("author", endpoint=endpoint.name)
 
 
-def _show_add_form() -> None:
-    provider = st.pills("Provider", list(_PROVIDERS), default="OpenAI", required=True) or "Other"
-    with st.form(f"add_endpoint_{provider}", border=False):
-        left, right = st.columns([1, 3])
-        name = left.text_input("Name", "" if provider == "Other" else provider.lower())
-        hint = "https://NAME.openai.azure.com" if provider == "Azure" else "https://HOST/v1"
-        url = right.text_input("Address", _PROVIDERS[provider], placeholder=hint)
-        local = provider in ("Ollama", "vLLM", "Other")
-        key = key_field("API key", f"new_{provider}", "Only if it needs one" if local else "")
-        version = _version_field(None) if provider == "Azure" else None
-        st.caption(
-            "The key is kept in a file that only you can read. It is never shown again, and is "
-            "sent to this address only."
-        )
-        if st.form_submit_button("Add endpoint", type="primary"):
-            with saving("Endpoint added."):
-                add_endpoint(Endpoint(name=name.strip(), url=url, api_version=version), key)
-
-
 def _show_edit_form(endpoint: Endpoint) -> None:
     with st.form(f"edit_endpoint_{endpoint.name}", border=False, width=460):
         url = st.text_input("Address", endpoint.url, help="A new address needs its key again.")
@@ -112,7 +85,7 @@ def _show_edit_form(endpoint: Endpoint) -> None:
             format_func=_APIS.__getitem__,
             help="Automatic uses Responses on OpenAI itself and Chat Completions elsewhere.",
         )
-        version = _version_field(endpoint.api_version) if is_azure(endpoint) else None
+        version = version_field(endpoint.api_version) if is_azure(endpoint) else None
         with st.container(horizontal=True):
             saved = st.form_submit_button("Save endpoint", type="primary")
             has_saved_key = key_source(endpoint.url) == "saved"
@@ -128,8 +101,3 @@ def _show_edit_form(endpoint: Endpoint) -> None:
         if removed:
             with saving("Endpoint removed."):
                 remove_endpoint(endpoint.name)
-
-
-def _version_field(current: str | None) -> str | None:
-    hint = "Leave empty for Azure's v1 API"
-    return st.text_input("API version", current or "", placeholder=hint).strip() or None

@@ -39,7 +39,7 @@ def show_summary() -> None:
         if warning := shutdown_warning(choice.endpoint, choice.name):
             st.warning(escape(warning), icon=":material/event_busy:")
     if small := next((choice for choice in distinct if choice.small), None):
-        advice = "For better results, add an endpoint below and pick its models."
+        advice = "For better results, connect a model below."
         text = f"{small_model_caution(small)} {small.notice} {advice}"
         st.info(escape(text), icon=":material/info:")
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from parts.navigation import go_to, page_link, pager
+from parts.navigation import back_link, go_to, page_link, pager
 from parts.suites_grid import choose_extra_columns, edit_cases, is_edited, read_grid, show_cases
 from parts.text import count, escape, format_when, show_error
 from redraft import history
@@ -91,7 +91,7 @@ def show_suite(latest: SuiteInfo) -> None:
     )
     st.session_state["suite-editing"] = suite
 
-    page_link("suites", "All suites")
+    back_link("suites", "All suites")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(escape(suite.name), anchor=False, width="stretch")
         _show_manage(suite)

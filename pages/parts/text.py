@@ -6,7 +6,8 @@ into maths and eats `:foo[bar]`. So outside text goes through `show_text` or `es
 
 import html
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -26,6 +27,7 @@ from redraft.runs.wording import (
 
 __all__ = [
     "count",
+    "distinct",
     "escape",
     "format_cost",
     "format_percent",
@@ -35,6 +37,7 @@ __all__ = [
     "show_error",
     "show_plain",
     "show_text",
+    "show_warnings",
     "stop_badge",
     "stop_label",
     "viewer_zone",
@@ -80,8 +83,23 @@ def escape(text: object) -> str:
     return _LIST_NUMBER.sub(r"\1\\\2", escaped).replace("\n", "  \n")
 
 
+def distinct(labels: Mapping[str, str]) -> dict[str, str]:
+    """Labels by id for a picker. Streamlit knows an option by its text, so no two may be alike."""
+    uses = Counter(labels.values())
+    return {
+        key: text if uses[text] == 1 else f"{text} ({key[-6:]})" for key, text in labels.items()
+    }
+
+
 def show_error(error: Exception | str) -> None:
     st.error(escape(settings.redact(str(error))), icon=":material/error:")
+
+
+def show_warnings(warnings: Iterable[str]) -> None:
+    """In one box, however many there are."""
+    if lines := [escape(warning) for warning in warnings]:
+        text = lines[0] if len(lines) == 1 else "\n".join(f"- {line}" for line in lines)
+        st.warning(text, icon=":material/warning:")
 
 
 def stop_badge(reason: str | None) -> str:

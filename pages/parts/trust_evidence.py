@@ -24,10 +24,19 @@ if TYPE_CHECKING:
 _PAGE_SIZE = 5
 _FIGURES = {
     "exact": ("Same score", "How often the judge and a person gave exactly the same score."),
-    "kappa": ("Cohen's kappa", "Exact agreement beyond chance: 0 is chance and 1 is perfect."),
-    "weighted_kappa": ("Weighted kappa", "Kappa where a near miss counts for less than a far one."),
-    "spearman": ("Spearman", "Whether the judge ranks answers as people do, from −1 to 1."),
-    "kendall": ("Kendall", "Whether the judge orders pairs of answers as people do, from −1 to 1."),
+    "kappa": ("Agreement (kappa)", "Exact agreement beyond chance: 0 is chance and 1 is perfect."),
+    "weighted_kappa": (
+        "Closeness (weighted kappa)",
+        "Kappa where a near miss counts for less than a far one.",
+    ),
+    "spearman": (
+        "Ranking (Spearman)",
+        "Whether the judge ranks answers as people do, from −1 to 1.",
+    ),
+    "kendall": (
+        "Pair order (Kendall)",
+        "Whether the judge orders pairs of answers as people do, from −1 to 1.",
+    ),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
-from parts.navigation import page_link, pager
+from parts.navigation import back_link, page_link, pager
 from parts.text import escape, shorten, show_error
 from parts.variants_diff import show_changes
 from parts.variants_form import variant_form
@@ -84,7 +84,7 @@ def _show_import(variants: Mapping[str, Variant]) -> None:
 
 
 def show_new_variant(variants: Mapping[str, Variant], copy_of: Variant | None) -> None:
-    page_link("variants", "All variants")
+    back_link("variants", "All variants")
     st.subheader(escape(f"A copy of {copy_of.name}") if copy_of else "New variant", anchor=False)
     start = copy_of or Variant(name="new")
     key = _key(f"new:{start.name}")
@@ -106,7 +106,7 @@ def show_new_variant(variants: Mapping[str, Variant], copy_of: Variant | None) -
 
 
 def show_variant(latest: Variant) -> None:
-    page_link("variants", "All variants")
+    back_link("variants", "All variants")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(
             f"{escape(latest.name)} :gray-badge[version {latest.version}]",

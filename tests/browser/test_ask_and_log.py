@@ -1,26 +1,15 @@
 """Starting the app takes seconds, so each test is a whole journey."""
 
 import json
-import re
 import threading
 
-from support.browser import expect, go, settle, visit
+from support.browser import download, expect, go, press, settle, visit
 from support.sample_runs import direct_run, reflected_run, saved
 from support.scripted_server import Reply, critique
 
 
-def press(page, name):
-    page.get_by_role("button", name=re.compile(f"(^|\\s){name}$")).first.click()
-
-
 def answer_card(page):
     return page.locator("[class*=st-key-rd-answer-]")
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        press(page, name)
-    return started.value.path().read_text()
 
 
 def test_ask_follow_up_stop_and_restart(page, app, server):
@@ -62,7 +51,7 @@ def test_ask_follow_up_stop_and_restart(page, app, server):
     assert revision_box["y"] < critique_box["y"] + critique_box["height"]
     expect(page.locator(".rd-diff del mark")).to_have_text("Spain")
     expect(page.locator(".rd-diff ins")).to_have_text("France")
-    assert "Wrong country." in download(page, "Markdown")
+    assert "Wrong country." in download(page, "Markdown").read_text()
     page.get_by_text("How this strategy works").click()
     expect(page.get_by_test_id("stGraphVizChart")).to_contain_text("Critique")
     page.get_by_test_id("stFeedback").locator("button").first.click()
@@ -91,7 +80,8 @@ def test_ask_follow_up_stop_and_restart(page, app, server):
     page.get_by_role("textbox", name="Search").fill("wrong country")
     page.keyboard.press("Enter")
     expect(rows).to_have_count(1)
-    assert [run["question"] for run in json.loads(download(page, "JSON"))] == ["Where is Paris?"]
+    exported = json.loads(download(page, "JSON").read_text())
+    assert [run["question"] for run in exported] == ["Where is Paris?"]
     rows.get_by_role("link").click()
     expect(answer_card(page)).to_contain_text("in France")
     page.reload()

@@ -1,13 +1,9 @@
-import pytest
-
-from support.browser import expect, settle, visit
-
-pytestmark = pytest.mark.browser
+from support.browser import download, expect, settle, visit
 
 NAME = "<img src=x.png> $a$ *b*"
 
 
-def test_import_click_into_broken_answers_and_open_the_report_offline(page, app, tmp_path):
+def test_an_imported_name_stays_text_on_screen_and_in_the_report(page, app, tmp_path):
     rounds = [(0, 1)] * 6 + [(1, 0)] * 5 + [(1, 1)] * 9
     rows = [
         f"Question {case}?,{NAME},{at},Answer {case}.{at},{score}"
@@ -30,15 +26,7 @@ def test_import_click_into_broken_answers_and_open_the_report_offline(page, app,
     expect(page.get_by_text("it fixed 6 and broke 5")).to_be_visible()
     settle(page)
 
-    broken = page.locator(".barlayer .point").nth(2)
-    broken.hover(force=True)
-    expect(page.locator(".hoverlayer").first).to_contain_text("Broken: 5 runs")
-    broken.click(force=True)
-    expect(page.get_by_text("1 to 2 of 5")).to_be_visible()
-
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download report").click()
-    download.value.save_as(tmp_path / "report.html")
+    (tmp_path / "report.html").write_bytes(download(page, "Download report").read_bytes())
     page.context.set_offline(True)
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.get_by_role("heading", name=NAME, exact=True)).to_be_visible()

@@ -2,14 +2,10 @@ from pathlib import Path
 
 from redraft.evals.suites import load_suite
 from redraft.tables import read_cases
-from support.browser import expect, go, settle, visit
+from support.browser import download, expect, go, press, settle, visit
 from support.failures import stored_run
 
 INPUTS = Path(__file__).parents[1] / "inputs"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
 
 
 def test_upload_edit_export_and_save_a_failure(page, app):
@@ -34,9 +30,7 @@ def test_upload_edit_export_and_save_a_failure(page, app):
     assert saved[1:] == read_cases(INPUTS / "clean.csv")[1:]
 
     press(page, "Export")
-    with page.expect_download() as download:
-        press(page, "Excel (xlsx)")
-    assert read_cases(download.value.path()) == saved
+    assert read_cases(download(page, "Excel (xlsx)")) == saved
     page.keyboard.press("Escape")
 
     go(page, "Regression inbox")

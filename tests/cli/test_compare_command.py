@@ -59,7 +59,7 @@ def test_an_eval_in_words_and_as_a_report(tmp_path):
     options = ["--scorer", "helpfulness", "--variant", "B", "--report", tmp_path / "r.html"]
     result = compare("last", "--baseline", "A", *options)
     assert result.stdout.startswith("B is better than A: 2.50 higher (95% interval +2.05 to +2.95)")
-    assert "The judge helpfulness has too few labels" in result.stdout
+    assert "The judge helpfulness has not been checked against people" in result.stdout
     assert "C is" not in result.stdout
     assert "2.50 higher" in (tmp_path / "r.html").read_text("utf-8")
 

@@ -39,7 +39,7 @@ def test_a_report_has_verdicts_charts_cost_examples_and_method():
     page = report_of(graded_eval({"A": [1] * 9 + [5], "B": [[1, 5]] * 9 + [[5, 1]]}))
     for expected in (
         "B is better than A: 80.0 points higher",
-        "The judge helpfulness has too few labels",
+        "The judge helpfulness has not been checked against people",
         "Reflection helped.",
         "it fixed 9 and broke 1",
         "Judges",

@@ -32,13 +32,22 @@ def test_with_no_evals_it_leads_to_one_or_to_an_import():
     assert "Wide: a column for each variant" in page_text(click(app, "Import results"))
 
 
+def test_evals_that_read_the_same_are_told_apart():
+    older, newer = (graded_eval({"A": [1] * 12, "B": [score] * 12}) for score in (1, 5))
+    for eval_id in (older, newer):
+        app = checked(open_page("compare", eval=eval_id).run())
+        picker = widget(app, "selectbox", "Eval")
+        assert (picker.value, len(set(picker.options))) == (eval_id, 2)
+        assert ("B is better" in page_text(app)) == (eval_id == newer)
+
+
 def test_verdicts_lead_and_follow_the_choices():
     scores = {"A": [1] * 12, "B": [1] * 11 + [ERROR], "C": [5] * 12}
     app = open_page("compare", eval=graded_eval(scores))
     text = page_text(app)
     assert "Against A, C is better; B shows no clear difference." in text
     assert "Left out of B: 1 case with an error." in text
-    assert text.count("The judge helpfulness has too few labels") == 1
+    assert text.count("The judge helpfulness has not been checked against people") == 1
     assert "Start an experiment" in text
     assert len(app.get("plotly_chart")) == 5
 

@@ -5,8 +5,8 @@ from redraft.history.eval_results import grid_cases, grid_runs
 from redraft.history.evals import load_eval
 from redraft.history.judges import load_judge
 from redraft.history.suites import find_suite
-from redraft.history.variants import save_variant
-from redraft.records import Case
+from redraft.history.variants import save_variant, variant_versions
+from redraft.records import Case, Variant
 from redraft.runs import jobs
 from support.evals import GOOD, SLOPPY, doubler, query, quietly, set_price, sums
 from support.pages import checked, click, open_page, page_text, widget
@@ -42,9 +42,37 @@ def test_from_the_form_through_cancel_and_resume_to_results(server):
     assert "sums" in page_text(open_page("evals"))
 
 
+def test_written_prompts_are_saved_without_replacing_another_and_lead_to_the_verdict(server):
+    server.responder = doubler
+    save_suite("sums", sums(4))
+    save_variant(Variant(name="prompt-a", system="Somebody else's."))
+    app = open_page("evals", suite="sums")
+    widget(app, "text_area", "Prompt A").input("Be sloppy.")
+    widget(app, "text_area", "Prompt B").input("Be right.")
+    widget(app, "text_input", "Name for B (optional)").input("right")
+    checked(app.checkbox[0].check().run())
+    names = ["prompt-a-2", "right", "prompt-a-2-reflect", "right-reflect"]
+    assert ", ".join(f"**{name}**" for name in names) in page_text(app)
+    assert variant_versions("right") == []
+
+    click(app, "Run")
+    finished_page()
+    assert load_eval("last").variants == names
+    assert [each.system for each in variant_versions("prompt-a")] == ["Somebody else's."]
+    [reflecting] = variant_versions("right-reflect")
+    assert (reflecting.system, reflecting.strategy) == ("Be right.", "reflect")
+
+    waiting = {"eval-awaited": load_eval("last").eval_id}
+    assert "Against prompt-a-2" in page_text(open_page("evals", eval="last", state=waiting))
+
+    again = open_page("evals", suite="sums")
+    checked(widget(again, "text_area", "Prompt A").input("Be sloppy.").run())
+    assert "when you run: **prompt-a-2**." in page_text(again)
+
+
 def test_the_form_says_what_is_wrong_and_offers_no_run(server):
     save_suite("bare", [Case(input="Why?")])
-    app = open_page("evals", suite="bare", check="number:0.5")
+    app = open_page("evals", suite="bare", variant="direct", check="number:0.5")
     assert "'number:0.5' needs an expected answer, and no case in bare" in page_text(app)
     assert "Run" not in [button.label for button in app.button]
 
@@ -66,7 +94,8 @@ def test_the_grid_filters_and_errors_are_retried_alone(server):
     }
     assert {run["case_id"] for run in grid_runs(eval_id, [0, 2])} == {"c1", "c3"}
 
-    app = open_page("evals", eval=eval_id)
+    # Errors come before the verdict, even for whoever is waiting for it.
+    app = open_page("evals", eval=eval_id, state={"eval-awaited": eval_id})
     assert "Too *odd*" in page_text(app)
     [(run_id,)] = query("SELECT run_id FROM runs WHERE answer = 'Perhaps 3'")
     checked(app.button(key=f"eval-cell:{run_id}").click().run())

@@ -16,7 +16,7 @@ def test_a_link_from_compare_fills_the_form_and_the_users_needed_follow_it(serve
     assert "About 6,216 users needed" in page_text(app)
     widget(app, "number_input", "Smallest lift worth having (points)").set_value(10.0).run()
     assert "About 1,510 users needed" in page_text(app)
-    assert "Give the experiment a name" in page_text(click(app, "Save as a draft"))
+    assert widget(app, "text_input", "Name").placeholder == "warm-vs-plain"
 
     widget(app, "text_input", "Name").set_value("tone")
     widget(app, "number_input", "Weight of plain, version 1").set_value(450)

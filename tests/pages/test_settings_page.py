@@ -11,17 +11,53 @@ def test_from_no_endpoint_to_a_tested_one_whose_key_is_never_shown():
     app = open_page("settings")
     assert "critiques and scores are weak" in page_text(app)
     widget(app, "text_input", "Address").set_value("not a URL")
-    assert "must be a URL" in page_text(click(app, "Add endpoint"))
+    assert "must be a URL" in page_text(click(app, "Connect"))
     with ScriptedServer() as server:
         widget(app, "text_input", "Address").set_value(server.url)
+        assert "Paste your OpenAI API key" in page_text(click(app, "Connect"))
         widget(app, "text_input", "API key").set_value(KEY)
-        click(app, "Add endpoint")
+        click(app, "Connect")
         assert "are weak" not in page_text(app)
         assert KEY not in page_text(app) + str([field.value for field in app.text_input])
         assert "scripted-model answered in" in page_text(click(app, "Test connection"))
         assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
         server.script(error(401, f"![x](http://a.example/{KEY})"))
         assert "![x](http://a.example/[redacted])" in page_text(click(app, "Test connection"))
+
+
+def test_an_endpoint_that_fails_its_check_is_kept_only_on_request():
+    with ScriptedServer() as server:
+        server.responder = lambda request: error(401, "Incorrect key.")
+        app = open_page("settings")
+        widget(app, "text_input", "Address").set_value(server.url)
+        widget(app, "text_input", "API key").set_value(KEY)
+        assert "Nothing was saved" in page_text(click(app, "Connect"))
+        assert (load_settings().endpoints, key_for(server.url)) == ([], None)
+
+        widget(app, "checkbox", "Check it with two tiny calls first").uncheck()
+        click(app, "Connect")
+        assert key_for(server.url) == KEY
+
+        app = open_page("settings")
+        addresses = [field for field in app.text_input if field.label == "Address"]
+        addresses[-1].set_value(server.url)
+        widget(app, "text_input", "API key").set_value("sk-another-0123456789")
+        assert "already connected" in page_text(click(app, "Connect"))
+        assert key_for(server.url) == KEY
+
+
+def test_an_azure_deployment_becomes_the_author():
+    with ScriptedServer() as server:
+        app = open_page("settings")
+        checked(widget(app, "pills", "Provider").set_value("Azure").run())
+        widget(app, "text_input", "Address").set_value(server.origin)
+        widget(app, "text_input", "API version").set_value("2026-01-01")
+        widget(app, "text_input", "API key").set_value(KEY)
+        assert "Azure deployments" in page_text(click(app, "Connect"))
+        widget(app, "text_input", "Deployment name").set_value("ours")
+        click(app, "Connect")
+        assert server.requests[0].path == "/openai/deployments/ours/chat/completions"
+        assert choose("judge").ref == "ours@azure"
 
 
 def test_editing_an_address_drops_its_key():

@@ -24,7 +24,7 @@ def test_a_doubtful_judge_is_mended_and_shown_to_be_better(server):
     app = open_page("trust")
     text = page_text(app)
     assert "**Doubtful:** it passed 16 of the 16 answers that people failed" in text
-    assert "Spearman: –" in text
+    assert "Ranking (Spearman): –" in text
     assert "Judge 5, person 1" in text
     assert "Score the labelled answers" not in text
     assert app.dataframe[0].value["Corrected mean"][0].startswith("3.00 (95% interval")

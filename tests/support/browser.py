@@ -1,6 +1,7 @@
 """Starts the real app, and drives it in the Chromium found on PATH."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -128,6 +129,18 @@ def go(page, title):
     page.get_by_test_id("stSidebar").get_by_text(title, exact=True).click()
     expect(page).to_have_title(f"{title} · Redraft")
     settle(page)
+
+
+def press(page, name):
+    """Click the first button with this label. An icon's name comes before the label."""
+    page.get_by_role("button", name=re.compile(f"(^|\\s){re.escape(name)}$")).first.click()
+
+
+def download(page, name):
+    """Press a download button, and return the path of the file."""
+    with page.expect_download() as started:
+        press(page, name)
+    return started.value.path()
 
 
 def screenshot(page, path):

@@ -85,6 +85,7 @@ class JudgeNote:
     trust: str
     corrected: str
     difference: Corrected | None
+    labelled: int
 
 
 def find_version(name: str, version: str | None = None) -> Judge | None:
@@ -133,12 +134,15 @@ def judge_note(
         else f"is {found.trust.verdict}"
     )
     trust = f"The judge {judge} {standing}: {found.trust.reason}"
+    if not found.counted:
+        trust = f"The judge {judge} has not been checked against people yet."
     evals = {row["eval_id"] for row in found.counted}
     if evals and not evals & {baseline.eval_id, variant.eval_id}:
         trust += " Those labels are of other answers, and it may do differently on these."
     corrected = correction.sentence + _caution(correction.figure, uncorrected)
+    verdict, labelled = found.trust.verdict, len(found.counted)
     return JudgeNote(
-        judge, version, variant.eval_id, found.trust.verdict, trust, corrected, correction.figure
+        judge, version, variant.eval_id, verdict, trust, corrected, correction.figure, labelled
     )
 
 

@@ -44,11 +44,11 @@ def headline(report: Report) -> str:
         planned = ":".join(f"{each.weight:g}" for each in report.split)
         return (
             f"No winner can be called: the users ({seen}) don't fit the planned {planned} split. "
-            "Some are being lost or counted in the wrong arm, so the arms can't be compared."
+            "Some are being lost or counted in the wrong variant, so there is no verdict."
         )
     if report.short_arms:
         short = ", ".join(f"{arm} has {primary.samples[arm].n:,}" for arm in report.short_arms)
-        return f"Too early to call. Each arm needs {MIN_USERS} users with a value: {short}."
+        return f"Too early to call. Each variant needs {MIN_USERS} users with a value: {short}."
     if winner == baseline:
         return f"Keep {baseline}. {title} is worse with {_each_lift(primary)}."
     if winner:
@@ -87,7 +87,7 @@ def cautions(report: Report) -> list[str]:
         notes.append(f"The gain is real, but smaller than the {wanted} that you said was worth it.")
     if rivals := [arm for arm in primary.lifts if arm != winner]:
         notes.append(
-            f"Each arm is tested against {report.baseline}. {winner} has the best average, but "
+            f"Each variant is tested against {report.baseline}. {winner} has the best average, but "
             f"has not been tested against {' or '.join(rivals)}."
         )
     for other in report.others:
@@ -117,7 +117,7 @@ def _about_missing_values(report: Report) -> list[str]:
             if each.arm in (report.baseline, *differing)
         )
         notes.append(
-            f"The share of users with a value differs between arms ({shares}). A difference may "
+            f"The share of users with a value differs between variants ({shares}). A gap may "
             "come from who answered, not from how well they were served."
         )
     filled = [sample for sample in samples.values() if sample.n]
@@ -152,7 +152,7 @@ def table(report: Report, result: MetricResult) -> list[dict[str, Any]]:
         found, answered = result.lifts.get(each.arm), result.samples[each.arm].n
         rows.append(
             {
-                "Arm": each.arm,
+                "Variant": each.arm,
                 "Users": f"{each.users:,}",
                 "No outcome": f"{each.users - answered:,}",
                 "Average": format_value(result.mean(each.arm), unit),
