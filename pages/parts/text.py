@@ -16,14 +16,8 @@ import streamlit as st
 
 from redraft import settings
 from redraft.runs.rendering import markdown_html
-from redraft.runs.wording import (
-    count,
-    format_cost,
-    format_percent,
-    format_seconds,
-    shorten,
-    stop_label,
-)
+from redraft.runs.wording import format_cost, format_percent, format_seconds, shorten, stop_label
+from redraft.words import count
 
 __all__ = [
     "count",

@@ -97,11 +97,8 @@ def test_hostile_text_stays_text(page, app, server):
     run = reflected_run(line, stop_reason="error", stop_detail=line, model=line)
     run.variant = run.variant.model_copy(update={"name": line[:60], "system": line})
     run.calls[0].model = run.calls[0].sources[0].title = line
-    run.rounds[
-        1
-    ].answer = (
-        f"{line}\n\n<script>f()</script>\n\n| a | b |\n|---|---|\n| $1 | $2 |\n\n```\nx = 1\n```"
-    )
+    table = "| a | b |\n|---|---|\n| $1 | $2 |"
+    run.rounds[1].answer = f"{line}\n\n<script>f()</script>\n\n{table}\n\n```\nx = 1\n```"
     run.rounds[1].note = run.rounds[0].critique.summary = line
     run.rounds[1].details = {"unmet": [line]}
     saved(run)

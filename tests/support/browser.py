@@ -110,7 +110,7 @@ def new_page(browser, *, dark=False):
 def visit(page, app, path=""):
     """Open a screen, such as "log?run=ID", and wait for it. Ask is at ""."""
     page.goto(f"{app.url}/{path}")
-    page.locator("[data-testid=stMain] [data-testid=stElementContainer]").first.wait_for()
+    page.locator("[data-testid=stMain] [data-testid=stElementContainer]:visible").first.wait_for()
     settle(page)
 
 

@@ -9,8 +9,8 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, say, show
 from redraft.history import backup, deletion
 from redraft.records import RedraftError
-from redraft.runs.wording import count
 from redraft.settings import home
+from redraft.words import count
 
 app = typer.Typer(help="Back up, restore or delete history.")
 

@@ -47,7 +47,7 @@ def choose_port(host: str, wanted: int | None) -> int:
         try:
             socket.create_server((host, port), family=family).close()
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else str(error)
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
         else:
             return port
     raise RedraftError(f"Can't listen on {host}, port {port}: {cause}. Try another --port.")

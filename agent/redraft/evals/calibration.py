@@ -14,7 +14,8 @@ from redraft.stats.agreement import Agreement, Estimate, confusion, length_bias,
 from redraft.stats.paired import Comparison
 from redraft.stats.ppi import Corrected
 from redraft.stats.trust import Trust, TrustVerdict, assess_judge
-from redraft.stats.wording import count, format_diff, format_interval
+from redraft.stats.wording import format_diff, format_interval
+from redraft.words import count
 
 __all__ = ["Arm", "Calibration", "JudgeNote", "calibrate_judge", "find_version", "judge_note"]
 

@@ -9,7 +9,8 @@ from redraft.history.calibration import Sample, judged_answers, random_sample
 from redraft.history.database import Row
 from redraft.scorers.judges import Judge
 from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_difference, corrected_mean
-from redraft.stats.wording import Unit, count, format_diff, format_interval, format_value
+from redraft.stats.wording import Unit, format_diff, format_interval, format_value
+from redraft.words import count
 
 Scale = Literal["value", "passed"]
 

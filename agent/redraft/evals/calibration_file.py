@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from redraft.stats.paired import LARGEST_VALUE
 from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_mean
 from redraft.stats.trust import Trust, assess_judge
-from redraft.stats.wording import count
 from redraft.tables import Table, TableError
 from redraft.tables.errors import quoted
 from redraft.tables.totals import without_totals
+from redraft.words import count
 
 JUDGE_COLUMNS = ("judge", "judge_score")
 HUMAN_COLUMNS = ("human", "human_score", "human_label")

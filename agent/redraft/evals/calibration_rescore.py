@@ -19,7 +19,8 @@ from redraft.runs import jobs
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.paired import Comparison, compare_paired
-from redraft.stats.wording import count, format_interval, format_value
+from redraft.stats.wording import format_interval, format_value
+from redraft.words import count
 
 _CONCURRENCY = 8
 _LOAD_AT_ONCE = 100

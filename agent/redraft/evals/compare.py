@@ -13,8 +13,9 @@ import pandas as pd
 from redraft.records import RedraftError
 from redraft.stats.intervals import Interval, is_binary, mean_interval
 from redraft.stats.paired import Comparison, Verdict, adjust, compare_paired, differences
-from redraft.stats.wording import Unit, cautions, count, format_value, verdict_sentence
+from redraft.stats.wording import Unit, cautions, format_value, verdict_sentence
 from redraft.tables.errors import listed, quoted
+from redraft.words import count
 
 MUCH_LONGER = 1.3
 FEWEST_EXTRA_WORDS = 10

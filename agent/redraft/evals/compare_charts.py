@@ -12,7 +12,8 @@ from redraft.evals.compare_breakdown import Slice
 from redraft.runs.chart_style import NEUTRAL, chart_label, translucent
 from redraft.runs.wording import shorten
 from redraft.stats.intervals import Interval
-from redraft.stats.wording import Unit, count, format_diff, format_interval, format_value
+from redraft.stats.wording import Unit, format_diff, format_interval, format_value
+from redraft.words import count
 
 Colours = Mapping[str, str]
 

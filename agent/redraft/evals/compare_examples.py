@@ -10,7 +10,8 @@ from redraft.evals.compare_study import Measure, Study
 from redraft.history.compare import load_definition
 from redraft.history.runs import load_runs
 from redraft.records import Run
-from redraft.stats.wording import count, format_value
+from redraft.stats.wording import format_value
+from redraft.words import count
 
 _PROMPTS = {"system": "System prompt", "prompt": "Prompt template"}
 

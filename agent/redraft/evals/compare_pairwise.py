@@ -15,7 +15,8 @@ from redraft.records import Call, Run
 from redraft.scorers.pairwise import IDENTICAL, PairwiseJudge
 from redraft.stats.paired import Comparison, adjust
 from redraft.stats.preferences import Pick, PreferenceTally, settle, tally_preferences
-from redraft.stats.wording import cautions, count, format_interval, format_p
+from redraft.stats.wording import cautions, format_interval, format_p
+from redraft.words import count
 
 MANY_FLIPS = 0.25
 _PROMPT_TOKENS, _REPLY_TOKENS, _TOKENS_A_WORD = 350, 120, 1.4

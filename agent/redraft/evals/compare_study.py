@@ -15,8 +15,8 @@ from redraft.history import compare as stored
 from redraft.history.compare import EvalScorer, Side
 from redraft.history.evals import Eval, load_eval
 from redraft.records import RedraftError
-from redraft.stats.wording import count
 from redraft.tables.errors import listed, quoted
+from redraft.words import count
 
 IMPORTED = "imported"
 IMPORTED_LOWER_IS_BETTER = "imported, lower is better"

@@ -7,7 +7,7 @@ from redraft.evals.compare import Contrast, Findings
 from redraft.evals.compare_study import Measure, Study
 from redraft.evals.review_choices import agreement_with_pairwise
 from redraft.history.calibration import choices_by_people
-from redraft.stats.wording import count
+from redraft.words import count
 
 
 def verdict_trust(

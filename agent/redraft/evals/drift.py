@@ -8,7 +8,8 @@ from redraft.history.database import Row
 from redraft.history.drift import EvalPair, paired_pass_rates, suite_evals
 from redraft.history.log import LogFilter
 from redraft.stats.paired import Comparison, adjust, compare_paired
-from redraft.stats.wording import count, format_diff, format_interval, format_value
+from redraft.stats.wording import format_diff, format_interval, format_value
+from redraft.words import count
 
 
 @dataclass(frozen=True)

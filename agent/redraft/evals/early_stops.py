@@ -5,7 +5,7 @@ pass for proof that reflection makes no difference.
 """
 
 from redraft.history.endings import early_stops
-from redraft.stats.wording import count
+from redraft.words import count
 
 
 def early_stop_warnings(eval_id: str, variant: str, label: str | None = None) -> list[str]:

@@ -7,9 +7,10 @@ from redraft.evals.setup import Setup
 from redraft.history.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens
 from redraft.runs.execute import Plan
-from redraft.runs.wording import count, format_cost
+from redraft.runs.wording import format_cost
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import Scorer, scope
+from redraft.words import count
 
 # Typical sizes in tokens. A reasoning model can use several times as many.
 _ANSWER = 300

@@ -13,8 +13,9 @@ from xml.sax.saxutils import quoteattr
 from redraft.evals.results import EvalResults, VariantResult
 from redraft.history.eval_results import result_rows
 from redraft.history.evals import Eval
-from redraft.runs.wording import count, shorten
+from redraft.runs.wording import shorten
 from redraft.tables import write_csv, write_workbook
+from redraft.words import count
 
 Sheet = tuple[list[str], Iterator[list[Any]]]
 

@@ -8,11 +8,11 @@ from pathlib import PurePath
 from redraft.evals.imports_layout import Layout, variant_of
 from redraft.records import Case
 from redraft.stats.paired import LARGEST_VALUE
-from redraft.stats.wording import count
 from redraft.tables import Table, TableError, column_key
 from redraft.tables.errors import listed, quoted
 from redraft.tables.table import Row
 from redraft.tables.totals import without_totals
+from redraft.words import count
 
 MOST_VARIANTS = 100
 LONGEST_NAME = 200

@@ -16,7 +16,8 @@ from redraft.history.log import LogFilter
 from redraft.history.regressions import open_inbox
 from redraft.records import now
 from redraft.runs.chart_style import theme_colours
-from redraft.runs.wording import category_label, count, shorten
+from redraft.runs.wording import category_label, shorten
+from redraft.words import count
 
 DAYS = 30
 _ROWS = 10

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from redraft.records import Call, RedraftError
-from redraft.runs.wording import count, format_cost, format_seconds
+from redraft.runs.wording import format_cost, format_seconds
+from redraft.words import count
 
 DEFAULT_CONCURRENCY = 8
 MOST_CONCURRENCY = 1000

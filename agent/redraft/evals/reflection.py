@@ -16,7 +16,8 @@ from redraft.evals.compare import Findings, Metric, compare_results, known_mean
 from redraft.evals.reflection_rounds import Curve, revision_curve
 from redraft.stats.intervals import Interval, wilson_interval
 from redraft.stats.paired import Comparison, compare_paired, differences
-from redraft.stats.wording import count, format_value
+from redraft.stats.wording import format_value
+from redraft.words import count
 
 Flow = Literal["fixed", "broken", "still_right", "still_wrong", "same"]
 

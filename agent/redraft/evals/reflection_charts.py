@@ -17,7 +17,8 @@ from redraft.evals.compare_charts import (
 )
 from redraft.evals.reflection import Flow, Reflection, flow_labels
 from redraft.runs.chart_style import BAD, GOOD, NEUTRAL, chart_label, translucent
-from redraft.stats.wording import count, format_value
+from redraft.stats.wording import format_value
+from redraft.words import count
 
 
 class _Route(NamedTuple):

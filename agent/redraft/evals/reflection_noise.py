@@ -12,7 +12,7 @@ from redraft.history.judges import load_judge_version
 from redraft.models import Gateway
 from redraft.records import Run, fingerprint
 from redraft.stats.intervals import Interval, wilson_interval
-from redraft.stats.wording import count
+from redraft.words import count
 
 SAMPLE = 50
 

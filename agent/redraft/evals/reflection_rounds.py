@@ -7,7 +7,7 @@ import pandas as pd
 from redraft.evals.compare import Metric, known_mean
 from redraft.stats.intervals import Interval
 from redraft.stats.paired import adjust
-from redraft.stats.wording import count
+from redraft.words import count
 
 
 @dataclass(frozen=True)

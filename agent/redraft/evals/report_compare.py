@@ -21,7 +21,7 @@ from redraft.history.runs import load_runs
 from redraft.runs.chart_style import theme_colours
 from redraft.runs.wording import shorten
 from redraft.stats.paired import Verdict
-from redraft.stats.wording import count
+from redraft.words import count
 
 TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "inconclusive": "neutral"}
 EXAMPLES_EACH_WAY = 2

@@ -9,8 +9,9 @@ from redraft.evals.pacing import format_spend
 from redraft.history import eval_results
 from redraft.history.evals import Eval, load_eval
 from redraft.runs import jobs
-from redraft.runs.wording import count, format_percent, shorten
+from redraft.runs.wording import format_percent, shorten
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
+from redraft.words import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,8 @@ from redraft.history.runs import save_preferences
 from redraft.records import Preference
 from redraft.stats.agreement import Rate, clustered_rate
 from redraft.stats.paired import Comparison, adjust, compare_paired
-from redraft.stats.wording import count, format_p
+from redraft.stats.wording import format_p
+from redraft.words import count
 
 Choice = Literal["first", "second", "tie"]
 

@@ -13,11 +13,11 @@ from redraft.history.suites import SuiteInfo, iter_cases
 from redraft.models import ModelChoice, estimate_cost
 from redraft.records import RedraftError, Variant
 from redraft.runs.execute import Plan, prepare
-from redraft.runs.wording import count
 from redraft.scorers.checks import Check
 from redraft.scorers.judges import EXPECTED_BEHAVIOUR, Judge
 from redraft.scorers.scoring import CaseChecks, Scorer, scope
 from redraft.strategies.template import check_names, uses_input
+from redraft.words import count
 
 MOST_REPEATS = 1000
 

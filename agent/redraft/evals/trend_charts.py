@@ -16,8 +16,9 @@ from redraft.evals.trends import Timeline, period_start
 from redraft.history import trends as stored
 from redraft.history.database import Row
 from redraft.runs.chart_style import ACCENT, BAD, GOOD, NEUTRAL, WARNING, chart_label, translucent
-from redraft.runs.wording import category_label, count, shorten, stop_label
+from redraft.runs.wording import category_label, shorten, stop_label
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
+from redraft.words import count
 
 Colours = Callable[[Iterable[str]], dict[str, str]]
 

@@ -19,7 +19,8 @@ from redraft.scorers.judge_prompt import judge_messages
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.settings import home
-from redraft.stats.wording import count, format_value
+from redraft.stats.wording import format_value
+from redraft.words import count
 
 UNPRICED_RUNS = 1_000
 """A cap in dollars can't hold where the judge's price is unknown, so this one does."""

@@ -5,7 +5,8 @@ from typing import Any
 
 from redraft.experiments.analysis import MetricResult, Report
 from redraft.stats.sequential import MIN_USERS, Lift, users_needed
-from redraft.stats.wording import Unit, count, format_diff, format_interval, format_value
+from redraft.stats.wording import Unit, format_diff, format_interval, format_value
+from redraft.words import count
 
 _INTERVAL = "95% interval "
 

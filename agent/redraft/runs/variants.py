@@ -101,7 +101,8 @@ def _read_yaml(content: str | bytes, origin: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise RedraftError(f"{origin} should hold keys and values, such as `name: my-variant`.")
     # YAML would keep the last of two, and silently drop a prompt.
-    keys = [str(key.value).lower() for key, _ in yaml.compose(content, yaml.SafeLoader).value]
+    tree = yaml.compose(content, yaml.SafeLoader)
+    keys = [str(key.value).lower() for key, _ in tree.value] if tree else []
     if twice := [key for key, times in Counter(keys).items() if times > 1]:
         raise RedraftError(f"{origin} gives '{twice[0]}' twice. Keep one.")
     return {str(key).strip().lower(): value for key, value in fields.items()}

@@ -114,11 +114,6 @@ def format_percent(fraction: float | None, digits: int = 1) -> str:
     return "–" if fraction is None or math.isnan(fraction) else f"{fraction:.{digits}%}"
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """Such as "1 run" or "1,200 runs"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def shorten(text: str | None, length: int = 80) -> str:
     """One line of at most `length` characters."""
     line = " ".join((text or "").split())

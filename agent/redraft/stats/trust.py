@@ -16,7 +16,7 @@ from redraft.stats.agreement import (
     concordance_interval,
     measure_agreement,
 )
-from redraft.stats.wording import count
+from redraft.words import count
 
 TrustVerdict = Literal["trustworthy", "doubtful", "too_few_labels"]
 

@@ -6,6 +6,7 @@ from typing import Literal
 from redraft.stats.intervals import ALPHA
 from redraft.stats.paired import FEWEST_CASES, Comparison
 from redraft.stats.power import cases_needed
+from redraft.words import count
 
 Unit = Literal["rate", "score", "dollars", "seconds", "words"]
 
@@ -20,11 +21,6 @@ METHOD_NAMES = {
 }
 _DECIMALS = {"rate": 1, "score": 2, "dollars": 2, "seconds": 1, "words": 0}
 _SUFFIXES = {"rate": " points", "seconds": " s", "words": " words"}
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    """`1 case`, `1,200 cases`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def format_value(value: float | None, unit: Unit = "score") -> str:

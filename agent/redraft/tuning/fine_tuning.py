@@ -12,7 +12,6 @@ from redraft.models import choose
 from redraft.models.endpoints import EMBEDDED, is_azure, is_openai
 from redraft.records import Case, RedraftError, Variant, new_id, now
 from redraft.runs.variants import override
-from redraft.runs.wording import count
 from redraft.stats.paired import FEWEST_CASES
 from redraft.tuning import hosted, jobs, local
 from redraft.tuning.comparison import compare, set_up_scoring
@@ -20,6 +19,7 @@ from redraft.tuning.jobs import HeldOut, Scoring, Training, TuningJob
 from redraft.tuning.questions import Questions, case_texts, identities
 from redraft.tuning.training_sets import TrainingSet, load_set, prompt_texts
 from redraft.tuning.validation import FEWEST, readiness
+from redraft.words import count
 
 DEFAULT_EPOCHS, MOST_EPOCHS = 3, 50
 

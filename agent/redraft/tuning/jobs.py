@@ -12,9 +12,10 @@ from redraft import history
 from redraft.history import tuning as stored
 from redraft.records import RedraftError, Variant, new_id, now
 from redraft.runs import jobs
-from redraft.runs.wording import count, format_cost
+from redraft.runs.wording import format_cost
 from redraft.settings import Endpoint
 from redraft.tables.errors import quoted
+from redraft.words import count
 
 Kind = Literal["prompt", "local", "hosted"]
 Status = Literal["running", "detached", "interrupted", "finished", "failed", "cancelled"]

@@ -12,7 +12,7 @@ from redraft.history.variants import save_variant, variant_versions
 from redraft.models import Gateway, ModelChoice, choose, estimate_cost
 from redraft.models.choice import role_model
 from redraft.records import Case, RedraftError, Variant, fingerprint, new_id, now
-from redraft.runs.wording import count, format_cost, shorten
+from redraft.runs.wording import format_cost, shorten
 from redraft.stats.paired import FEWEST_CASES
 from redraft.tuning import jobs
 from redraft.tuning.comparison import compare, set_up_scoring
@@ -20,6 +20,7 @@ from redraft.tuning.jobs import HeldOut, Scoring, Search, TuningJob
 from redraft.tuning.questions import Questions, case_texts, identities, split
 from redraft.tuning.search_prompt import recurring_issues
 from redraft.tuning.search_trials import BudgetSpent, Trials
+from redraft.words import count
 
 HELD_OUT_SHARE = 0.4
 _FEWEST_TO_SEARCH = 4

@@ -8,9 +8,9 @@ from typing import Any
 from redraft.history.tuning_examples import recent_issues
 from redraft.models import strip_thinking
 from redraft.records import Call, Case, Message, RedraftError, Run, Variant
-from redraft.runs.wording import count
 from redraft.strategies.template import check_names, opening_messages, template_names
 from redraft.tuning.questions import Questions, case_texts
+from redraft.words import count
 
 LONGEST_PROMPT = 8000
 _RECURS = 2

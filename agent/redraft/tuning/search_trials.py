@@ -14,11 +14,11 @@ from redraft.history.runs import call_rows
 from redraft.models import Gateway, ModelChoice, ModelError
 from redraft.records import Call, Case, RedraftError, Run
 from redraft.runs.execute import RunStopped, execute
-from redraft.runs.wording import count
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import Scorer, scope, scopes
 from redraft.tuning.jobs import TuningJob
 from redraft.tuning.search_prompt import UnusablePrompt, read_prompt, rewrite_messages
+from redraft.words import count
 
 
 class BudgetSpent(Exception):

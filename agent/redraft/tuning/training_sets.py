@@ -17,7 +17,6 @@ from redraft.history.errors import storage_failure
 from redraft.history.suites import SuiteInfo, iter_cases
 from redraft.history.tuning_examples import Selection, filter_choices, matching_runs, run_texts
 from redraft.records import Case, RedraftError, Variant, fingerprint, new_id, now
-from redraft.runs.wording import count
 from redraft.settings import home, redactor
 from redraft.strategies.template import TemplateError, opening_messages
 from redraft.tables.errors import listed, quoted
@@ -25,6 +24,7 @@ from redraft.tuning import examples
 from redraft.tuning.examples import Example, Format
 from redraft.tuning.questions import Questions, case_texts, identities, split
 from redraft.tuning.validation import validate_file
+from redraft.words import count
 
 Part = Literal["train", "validation"]
 

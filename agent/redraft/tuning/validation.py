@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from redraft.records import RedraftError
-from redraft.runs.wording import count
 from redraft.tables.errors import listed
 from redraft.tuning.examples import (
     Example,
@@ -22,6 +21,7 @@ from redraft.tuning.examples import (
     format_of,
     unknown_keys,
 )
+from redraft.words import count
 
 LONG_EXAMPLE = 4000
 FEWEST, ENOUGH, IDEAL = 50, 100, 500

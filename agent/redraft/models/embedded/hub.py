@@ -26,6 +26,8 @@ def fetch(model: EmbeddedModel, on_status: OnStatus) -> Path:
 
     if model.path.is_file():
         return model.path
+    from huggingface_hub import close_session
+
     try:
         model.path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(f"{model.path}.lock")
@@ -41,6 +43,8 @@ def fetch(model: EmbeddedModel, on_status: OnStatus) -> Path:
                 shutil.rmtree(workshop, ignore_errors=True)
         finally:
             lock.release()
+            # The process goes on to serve the model, and should hold no outside connection.
+            close_session()
     except ModelError:
         raise
     except Exception as error:
