@@ -8,7 +8,7 @@ import streamlit as st
 from parts.diff import show_diff
 from parts.text import count, escape, shorten, show_plain, show_text
 from redraft.records import Call, Critique, Issue, Round, Run
-from redraft.runs.rendering import link_html
+from redraft.runs.rendering import MISQUOTED, link_html, misquotes
 from redraft.runs.wording import category_label, round_label, round_warnings, score_label
 
 CRITIQUE_BESIDE_ANSWER = (2, 3)
@@ -38,7 +38,7 @@ def show_critique(run: Run, reviewed: Round) -> None:
         f"**Critique of {round_label(run, reviewed).lower()}** &nbsp; "
         f":gray-badge[{critique.score} out of 5] {verdict}"
     )
-    if body := _critique_html(critique):
+    if body := _critique_html(critique, reviewed.answer):
         st.html(f'<div class="rd-text rd-critique" dir="auto">{body}</div>')
 
 
@@ -118,12 +118,13 @@ def _show_last_critique(run: Run, each: Round, key: str, *, already_shown: bool)
 
 
 def _quotes(each: Round) -> list[str]:
-    return [issue.quote for issue in each.critique.issues if issue.quote] if each.critique else []
+    issues = each.critique.issues if each.critique else []
+    return [issue.quote for issue in issues if issue.quote and not misquotes(issue, each.answer)]
 
 
-def _critique_html(critique: Critique) -> str:
+def _critique_html(critique: Critique, answer: str) -> str:
     parts = [f"<p>{html.escape(critique.summary)}</p>"] if critique.summary else []
-    parts += map(_issue_html, critique.issues)
+    parts += [_issue_html(issue, answer) for issue in critique.issues]
     for title, lines in (
         ("Now resolved", critique.resolved),
         ("Worth keeping", critique.strengths),
@@ -134,8 +135,10 @@ def _critique_html(critique: Critique) -> str:
     return "".join(parts)
 
 
-def _issue_html(issue: Issue) -> str:
+def _issue_html(issue: Issue, answer: str) -> str:
     quote = f"<div><mark>{html.escape(issue.quote)}</mark></div>" if issue.quote else ""
+    if misquotes(issue, answer):
+        quote = f'<div class="rd-muted">“{html.escape(issue.quote)}” ({MISQUOTED})</div>'
     fix = f'<div class="rd-muted">Fix: {html.escape(issue.fix)}</div>' if issue.fix else ""
     return (
         f'<div class="rd-issue rd-{issue.severity}">'

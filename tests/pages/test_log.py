@@ -1,6 +1,7 @@
 from redraft import history
 from redraft.history.runs import give_feedback, load_feedback, run_rows
 from redraft.records import Score
+from redraft.runs.export import export_markdown
 from support.pages import click, open_page, page_text, widget
 from support.sample_runs import direct_run, reflected_run, saved
 
@@ -73,6 +74,15 @@ def test_a_run_shows_its_answer_first_and_each_critique_beside_its_revision():
     critique, revision = ("".join(e.proto.body for e in c.get("html")) for c in app.columns[:2])
     assert "The policy says 30 days." in critique
     assert "<del><mark>60</mark></del><ins>30</ins>" in revision
+
+
+def test_a_passage_that_the_critic_made_up_is_not_passed_off_as_the_answers():
+    honest, invented = reflected_run(), reflected_run()
+    invented.rounds[0].critique.issues[0].quote = "no refunds at all"
+    for run, flagged in ((honest, False), (invented, True)):
+        shown = page_text(open_page("log", run=saved(run).run_id))
+        for text in (shown, export_markdown([run.run_id])):
+            assert ("the answer doesn't have these words" in text) == flagged
 
 
 def test_detail_comes_on_demand_and_an_unknown_price_is_not_zero():

@@ -10,6 +10,7 @@ from redraft import history, settings
 from redraft.history.log import load_feedback_of
 from redraft.history.runs import load_runs
 from redraft.records import Critique, Round, Run
+from redraft.runs.rendering import MISQUOTED, misquotes
 from redraft.runs.wording import (
     category_label,
     format_cost,
@@ -106,16 +107,17 @@ def _round_blocks(run: Run, each: Round) -> Iterator[str]:
     if notes:
         yield "\n".join(f"- {_inline(note)}" for note in notes)
     if each.critique:
-        yield from _critique_blocks(each.critique)
+        yield from _critique_blocks(each.critique, each.answer)
 
 
-def _critique_blocks(critique: Critique) -> Iterator[str]:
+def _critique_blocks(critique: Critique, answer: str) -> Iterator[str]:
     yield f"### Critique: {critique.score} out of 5, {critique.verdict}"
     if critique.summary:
         yield f"**Summary:** {_inline(critique.summary)}"
     lines = [
         f"- **{category_label(issue.category)} ({issue.severity}):** {_inline(issue.problem)}"
         + (f"\n  - Passage: “{_inline(issue.quote)}”" if issue.quote else "")
+        + (f" ({MISQUOTED})" if misquotes(issue, answer) else "")
         + (f"\n  - Fix: {_inline(issue.fix)}" if issue.fix else "")
         for issue in critique.issues
     ]

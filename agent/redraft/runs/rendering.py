@@ -10,7 +10,10 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from redraft.records import Issue
+
 Span = tuple[int, int]
+MISQUOTED = "the answer doesn't have these words"
 
 # Markdown would read these as emphasis, turning 2*3*4 into 234 and __init__ into init.
 _NOT_EMPHASIS = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z($])|(?<=\d)\*\*(?=\d)|_{2,}")
@@ -63,6 +66,11 @@ def find_passages(text: str, passages: Iterable[str]) -> list[Span]:
         else:
             merged.append((start, end))
     return merged
+
+
+def misquotes(issue: Issue, answer: str) -> bool:
+    """Whether the critic quoted words that the answer doesn't have."""
+    return bool(issue.quote.strip()) and not find_passages(answer, [issue.quote])
 
 
 def marked_html(text: str, spans: Sequence[Span], offset: int = 0) -> str:
