@@ -9,11 +9,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import redraft
 from support import shop
 from support.browser import browse, expect, press, screenshot, settle, visit
 from support.scripted_server import ScriptedServer
-
-import redraft
 
 HERE = Path(__file__).parent
 QUESTION = "Why is the sky blue? Answer in two sentences."
