@@ -1,6 +1,6 @@
 """Time every screen in Chromium with 1,000 and 100,000 runs: python benchmarks/screens.py
 
-The status is 1 if a target is missed. docs/performance-screens.md gives the method.
+The status is 1 if a target is missed. docs/scale.md gives the method.
 """
 
 import argparse
