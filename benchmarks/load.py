@@ -20,6 +20,7 @@ from typing import Any
 import httpx
 from large_history import EXPERIMENT, history_of
 from playwright.async_api import Locator, Page, async_playwright, expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from redraft import history
 from redraft.history import spool
@@ -42,12 +43,6 @@ STILL = """
 * { animation: none !important; transition: none !important; caret-color: transparent !important }
 [data-testid=stStatusWidget] { display: none }
 """
-COUNT_RERUNS = """
-window.reruns = 0;
-new MutationObserver(changes => {
-    if (changes[0].target.dataset.testScriptState === "notRunning") reruns++;
-}).observe(document, {subtree: true, attributeFilter: ["data-test-script-state"]});
-"""
 
 
 def echo(request: Request) -> str | None:
@@ -66,6 +61,7 @@ class Session:
         self.name, self.question = f"Person {number}", f"question-browser-{number}"
         self.unsaved_seen: set[str] = set()
         self.faults: list[str] = []
+        self._rerun_ended = asyncio.Event()
         page.on("websocket", lambda socket: socket.on("framereceived", self._inspect))
         page.on("pageerror", lambda error: self.faults.append(str(error)))
 
@@ -75,13 +71,16 @@ class Session:
     def _inspect(self, frame: bytes | str) -> None:
         text = frame if isinstance(frame, str) else frame.decode("latin-1")
         self.unsaved_seen.update(re.findall(r"unsaved\\?-(\d{3})", text))
+        # A busy tab skips drawing a short rerun, so the page itself can't tell.
+        if isinstance(frame, bytes) and ForwardMsg.FromString(frame).HasField("script_finished"):
+            self._rerun_ended.set()
 
     async def arrive(self, url: str) -> None:
-        await self.page.add_init_script(COUNT_RERUNS)
         await self.page.goto(f"{url}/variants?new=1")
         # Twenty tabs of spinners would take more of the processor than the app does.
         await self.page.add_style_tag(content=STILL)
         await self._box("System prompt").wait_for()
+        await self._rerun_ended.wait()
 
     async def work(self, everyone: asyncio.Barrier) -> None:
         page = self.page
@@ -124,9 +123,9 @@ class Session:
     async def _and_wait(self, act: Callable[[], Awaitable[None]]) -> None:
         """Do something, and wait for the end of the rerun that it causes."""
         await self._settle()
-        before = await self.page.evaluate("reruns")
+        self._rerun_ended.clear()
         await act()
-        await self.page.wait_for_function(f"reruns > {before}", polling=200)
+        await asyncio.wait_for(self._rerun_ended.wait(), STEP_SECONDS)
         await self._settle()
 
     async def _go(self, title: str) -> None:
