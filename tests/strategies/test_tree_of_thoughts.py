@@ -1,5 +1,7 @@
 import pytest
 
+from redraft.records import RedraftError, Variant
+from redraft.runs.prepare import prepare
 from support.running import grow_tree, run_strategy
 
 
@@ -63,3 +65,8 @@ def test_unreadable_values_choose_no_path(server):
     server.script({"steps": ["a", "b"]}, *["Hm"] * 4)
     run = search(breadth=2)
     assert (run.stop_reason, run.rounds[-1].parent) == ("critic_failed", None)
+
+
+def test_a_function_as_author_is_refused_before_any_run():
+    with pytest.raises(RedraftError, match="needs a model as author"):
+        prepare(Variant(name="tree", strategy="tree_of_thoughts"), function=str.upper)

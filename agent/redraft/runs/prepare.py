@@ -34,6 +34,8 @@ def prepare(
     strategy = find_strategy(variant.strategy)
     options, requirements = _options(variant), _requirements(variant)
     check_tools(variant.tools)
+    if function and strategy.needs_author_model:
+        raise RedraftError(f"The {strategy.name} strategy needs a model as author, not a function.")
 
     def model(role: ModelRole, needed: bool) -> ModelChoice | None:
         if not needed:

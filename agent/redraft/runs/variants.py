@@ -15,6 +15,13 @@ from redraft.runs.prepare import check_variant, explain
 LARGEST_YAML = 1_000_000
 _DEEPEST_YAML = 20
 _VERSIONED = re.compile(r"(.+)@v?(\d{1,9})")
+_USUAL_SLIPS = {
+    r"\A\s*```": "Remove the ``` lines around it.",
+    r"(?m)^\w+:\xa0": "It has a no-break space after a colon. Type an ordinary one.",
+    r"(?m)^\w+:\s+\{\{": (
+        'Put quotes around a value that starts with a template, as in prompt: "{{input}}".'
+    ),
+}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -95,9 +102,7 @@ def _read_yaml(content: str | bytes, origin: str) -> dict[str, Any]:
         _check_shape(content, origin)
         fields = yaml.safe_load(content)
     except (yaml.YAMLError, ValueError) as error:
-        if "unhashable key" in str(error) or re.search(r":\s+\{\{", content):
-            raise RedraftError(_unquoted_template(origin, error)) from None
-        raise RedraftError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise RedraftError(_not_yaml(origin, content, error)) from None
     if not isinstance(fields, dict):
         raise RedraftError(f"{origin} should hold keys and values, such as `name: my-variant`.")
     # YAML would keep the last of two, and silently drop a prompt.
@@ -131,8 +136,9 @@ def _check_shape(content: str, origin: str) -> None:
         depth -= isinstance(event, yaml.CollectionEndEvent)
 
 
-def _unquoted_template(origin: str, error: Exception) -> str:
-    return (
-        f"{origin} is not valid YAML. Put quotes around a value that starts with a template, as in "
-        f'prompt: "{{{{input}}}}". ({" ".join(str(error).split())})'
-    )
+def _not_yaml(origin: str, content: str, error: Exception) -> str:
+    said = " ".join(str(error).split())
+    for pattern, advice in _USUAL_SLIPS.items():
+        if re.search(pattern, content):
+            return f"{origin} is not valid YAML. {advice} ({said})"
+    return f"{origin} is not valid YAML: {said}"

@@ -64,6 +64,7 @@ class Strategy:
     has_critic: bool = False
     critic_only_steers: bool = False
     uses_utility: bool = False
+    needs_author_model: bool = False
     options: type[Options] = Options
     one_pass: Callable[[Any], Effort] | None = None
     shortcut: Callable[["RunContext"], Awaitable[Outcome]] | None = None

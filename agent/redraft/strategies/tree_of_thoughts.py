@@ -231,5 +231,6 @@ STRATEGY = Strategy(
     one_pass=_effort,
     has_critic=True,
     critic_only_steers=True,
+    needs_author_model=True,
     options=TreeOptions,
 )

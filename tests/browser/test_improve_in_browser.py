@@ -1,0 +1,21 @@
+from redraft.history.variants import load_variant
+from support.browser import expect, press, settle, visit
+from support.tuning import BETTER, brief, doubler, doubling
+
+
+def test_a_search_shows_its_verdict_by_itself_and_can_be_adopted(page, app, server):
+    brief(), doubling(30)
+    server.responder = doubler()
+    visit(page, app, "improve?suite=doubling&variant=brief")
+    press(page, "Start the search")
+    screen = page.get_by_test_id("stMain")
+    expect(screen).to_contain_text("did better on cases that the search never saw")
+    expect(screen.locator(".rd-diff ins")).to_contain_text("Double the number exactly.")
+    settle(page)
+
+    press(page, "Make it the next version of brief")
+    expect(page.get_by_role("button", name="Make it the next version")).to_have_count(0)
+    assert load_variant("brief").system == BETTER
+    screen.get_by_role("link", name="Start an experiment").click()
+    expect(screen).to_contain_text("users needed")
+    settle(page)
