@@ -58,7 +58,7 @@ def _show_rows(variants: Sequence[Variant]) -> None:
     for variant in variants:
         facts = [variant.strategy.replace("_", " "), variant.model, f"version {variant.version}"]
         key = f"rd-row-{fingerprint(variant.name)}"
-        with st.container(key=key, horizontal=True, vertical_alignment="center"):
+        with st.container(key=key, horizontal=True, wrap=False, vertical_alignment="center"):
             with st.container(width=220):
                 page_link("variants", f"**{escape(variant.name)}**", variant=variant.name)
             st.caption(escape(variant.description or shorten(variant.system, 120)), width="stretch")

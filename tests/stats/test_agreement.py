@@ -101,7 +101,7 @@ def test_length_bias_is_the_gap_per_doubling():
         (0, 0, 0, "too_few_labels", "none of the answers"),
         (12, 0, 0, "too_few_labels", "only 12 labelled answers"),
         (80, 0.3, 0, "trustworthy", "agrees well"),
-        (30, 1.1, 0, "too_few_labels", "too little to rely on"),
+        (30, 1.1, 0, "too_few_labels", "More labels will show"),
         (30, 1.8, 0, "too_few_labels", "not yet clear"),
         (80, 4, 0, "doubtful", ""),
         (150, 0.2, 0.9, "doubtful", "that people failed"),

@@ -160,8 +160,8 @@ def _decide(
         if each.rate.total >= PLENTY_OF_LABELS / 2:
             return "doubtful", f"it follows people's scores {evidence}, but {each}."
         return "too_few_labels", (
-            f"it follows people's scores {evidence}, but {each}, which is too little to rely on "
-            "its passes and fails."
+            f"it follows people's scores {evidence}, but {each}. More labels will show whether "
+            "its passes and fails can be relied on."
         )
     found = ", and its passes and fails mostly match theirs" if errors else ""
     return "trustworthy", f"it agrees well with people {evidence}{found}."
