@@ -1,6 +1,7 @@
 """Where Redraft keeps things, what the user has chosen, and their keys."""
 
 import functools
+import ipaddress
 import json
 import os
 import re
@@ -23,6 +24,16 @@ _SECRET_NAME = re.compile(r"(_KEY|_TOKENS?|_SECRET|_PASSWORD)$|^REDRAFT_KEY_", r
 
 class SettingsError(RedraftError):
     """A setting that is wrong, or a settings file that can't be read or written."""
+
+
+def is_loopback(host: str) -> bool:
+    if host.lower() == "localhost":
+        return True
+    try:
+        address = ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return False
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def clean_url(url: str) -> str:

@@ -46,7 +46,7 @@ def test_nothing_is_sent_past_an_unknown_certificate(secure_server, caller):
 def test_a_remote_endpoint_is_reached_through_the_proxy(server, caller, monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(endpoints, "is_loopback", lambda url: False)
+    monkeypatch.setattr(endpoints, "is_loopback", lambda host: False)
     monkeypatch.setenv("HTTP_PROXY", server.origin)
     monkeypatch.setenv("REDRAFT_MODEL", "scripted-model")
     with socket.socket() as unreachable:

@@ -2,13 +2,12 @@
 
 import hashlib
 import hmac
-import ipaddress
 import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from redraft.records import RedraftError
-from redraft.settings import secret
+from redraft.settings import is_loopback, secret
 
 SHORTEST_PASSWORD = 10
 SHORTEST_TOKEN = 16
@@ -18,16 +17,6 @@ _HOW_TO_MAKE_ONE = 'Make one with: python -c "import secrets; print(secrets.toke
 
 class AccessError(RedraftError):
     """The app would be open to others as it is configured."""
-
-
-def is_loopback(host: str) -> bool:
-    if host.lower() == "localhost":
-        return True
-    try:
-        address = ipaddress.ip_address(host.strip("[]"))
-    except ValueError:
-        return False
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def split_origin(url: str) -> tuple[str, str, int] | None:

@@ -10,9 +10,10 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from redraft.api.access import Access, is_loopback
+from redraft.api.access import Access
 from redraft.api.errors import ApiError
 from redraft.api.sign_in import SIGN_IN, SIGN_OUT, SignIn
+from redraft.settings import is_loopback
 
 API_PREFIX = "/v1"
 HEALTH = "/_stcore/health"

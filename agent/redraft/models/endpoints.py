@@ -11,6 +11,7 @@ from redraft.settings import (
     Settings,
     SettingsError,
     clean_url,
+    is_loopback,
     load_settings,
     save_secret,
     save_settings,
@@ -131,11 +132,7 @@ def connection_options(url: str) -> dict[str, Any]:
         import httpx2
 
         verify = httpx2.create_ssl_context()
-    return {"trust_env": not is_loopback(url), "verify": verify}
-
-
-def is_loopback(url: str) -> bool:
-    return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", host_of(url)))
+    return {"trust_env": not is_loopback(host_of(url)), "verify": verify}
 
 
 def host_of(url: str) -> str:
