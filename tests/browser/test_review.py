@@ -24,7 +24,9 @@ def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(page, app):
     comment = page.get_by_role("textbox", name="Comment")
     comment.press_sequentially("says 5 but 3 us")
     page.keyboard.press("Enter")
-    expect(comment).not_to_be_focused()
+    # The old box and the new one are both on the page for a moment.
+    expect(comment.and_(page.locator(":focus"))).to_have_count(0)
+    expect(comment).to_have_count(1)
     settle(page)
     page.keyboard.press("2")
     progress("2 of 6")
