@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -100,6 +101,16 @@ class Case(BaseModel):
     def content_hash(self) -> str:
         """Results pair only where this matches. Empty fields are left out, so new ones keep it."""
         return fingerprint(self.model_dump(exclude={"id", "went_wrong"}, exclude_defaults=True))
+
+    @property
+    def accepted(self) -> list[str]:
+        """The right answers: `expected`, or each item where that is a JSON list of texts."""
+        expected = (self.expected or "").strip()
+        with suppress(ValueError, RecursionError):
+            items = json.loads(expected) if expected.startswith("[") else None
+            if items and all(isinstance(item, str) and item.strip() for item in items):
+                return items
+        return [expected] if expected else []
 
     @model_validator(mode="after")
     def _default_id(self) -> Self:
