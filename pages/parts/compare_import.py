@@ -9,6 +9,7 @@ from parts.navigation import back_link, go_to
 from parts.text import count, escape, shorten, show_error
 from parts.upload import upload_table
 from redraft.evals.imports import import_results
+from redraft.evals.imports_direction import lower_is_better_for
 from redraft.evals.imports_layout import HINTS, Layout, guess_layout
 from redraft.evals.imports_sheet import SheetResults, read_results
 from redraft.records import fingerprint
@@ -57,7 +58,8 @@ def show_import() -> None:
     lower = right.multiselect(
         "Scores where lower is better",
         results.scorers,
-        key=f"{key}-lower",
+        list(filter(lower_is_better_for, results.scorers)),
+        key=f"{key}-lower-{fingerprint(results.scorers)}",
         placeholder="None: higher is better",
         disabled=not results.scorers,
     )

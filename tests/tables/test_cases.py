@@ -7,6 +7,7 @@ from redraft.records import Case, Round, Run, Turn, Variant
 from redraft.scorers.checks import parse_check
 from redraft.tables import TableError, read_cases, write_csv
 from redraft.tables.cases import open_cases
+from redraft.tables.choices import SheetChoices
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 FOUR = [
@@ -17,8 +18,9 @@ FOUR = [
 ]
 
 
-def read(text, **options):
-    sheet = open_cases(text.encode(), name="f.csv", validate_check=parse_check, **options)
+def read(text, input_column=None, **options):
+    reading = SheetChoices(columns={"input": input_column} if input_column else {})
+    sheet = open_cases(text.encode(), reading, name="f.csv", validate_check=parse_check, **options)
     return list(sheet), sheet.notes
 
 

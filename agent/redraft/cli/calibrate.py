@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
 from redraft.records import RedraftError
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def _text(*names: str, help: str) -> Any:
 
 
 @app.command()
+@sheet_options(judge="the judge's scores", human="people's labels", case="case ids")
 def calibrate(
     judge: Annotated[
         str | None, _text(help="A judge whose answers were labelled in Review.")
@@ -46,14 +48,11 @@ def calibrate(
         typer.Option("--rescore", help="First score the labelled answers with today's rubric."),
     ] = False,
     judge_model: Annotated[str | None, _text(help="The model for --rescore.")] = None,
-    judge_column: Annotated[str | None, _text(help="The file's column of judge scores.")] = None,
-    human_column: Annotated[str | None, _text(help="The file's column of labels.")] = None,
     pass_mark: Annotated[
         float | None, _text(help="A file's lowest passing value. Default: 4 on 1-5, 1 on 0/1.")
     ] = None,
-    sheet: Annotated[str | None, _text(help="The sheet of a workbook.")] = None,
-    encoding: Annotated[str | None, _text(help="The file's encoding.")] = None,
     as_json: JsonFlag = False,
+    reading: SheetChoices = AUTOMATIC,
 ) -> None:
     """Measure a judge against people's labels, and correct its mean score."""
     for_judge = {
@@ -62,13 +61,7 @@ def calibrate(
         "--rescore": rescore or None,
         "--judge-model": judge_model,
     }
-    for_file = {
-        "--judge-column": judge_column,
-        "--human-column": human_column,
-        "--pass-mark": pass_mark,
-        "--sheet": sheet,
-        "--encoding": encoding,
-    }
+    for_file = {"--pass-mark": pass_mark} | dict.fromkeys(reading.flags, True)
     if judge is not None and file is None:
         _refuse(for_file, "works only with --file")
         _refuse({"--judge-version": (rescore and version) or None}, "can't be used with --rescore")
@@ -76,7 +69,7 @@ def calibrate(
         result = _from_history(judge, _rescore(judge, judge_model) if rescore else version, eval_id)
     elif file is not None and judge is None:
         _refuse(for_judge, "works only with --judge")
-        result = _from_file(file, sheet, encoding, judge_column, human_column, pass_mark)
+        result = _from_file(file, reading, pass_mark)
     else:
         raise RedraftError("Give either --judge NAME or --file FILE.")
     for note in result["notes"]:
@@ -93,24 +86,10 @@ def _refuse(options: dict[str, Any], why: str) -> None:
             raise RedraftError(f"{name} {why}.")
 
 
-def _from_file(
-    file: Path,
-    sheet: str | None,
-    encoding: str | None,
-    judge_column: str | None,
-    human_column: str | None,
-    pass_mark: float | None,
-) -> dict[str, Any]:
+def _from_file(file: Path, reading: SheetChoices, pass_mark: float | None) -> dict[str, Any]:
     from redraft.evals.calibration_file import HINTS, calibrate_sheet
-    from redraft.tables import read_table
 
-    hints = [*HINTS, *filter(None, [judge_column, human_column])]
-    found = calibrate_sheet(
-        read_table(file, hints=hints, sheet=sheet, encoding=encoding),
-        judge_column=judge_column,
-        human_column=human_column,
-        pass_mark=pass_mark,
-    )
+    found = calibrate_sheet(reading.read(file, HINTS), pass_mark=pass_mark)
     return found.trust.as_dict() | {
         "judge_mean": found.corrected.judge_estimate,
         "corrected_mean": _interval(found.corrected),

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
 
 app = typer.Typer()
 
@@ -13,27 +14,17 @@ SHOWN = 20
 
 
 @app.command()
+@sheet_options(**CASE_ROLES)
 def cases(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx, JSON or JSONL file.")],
-    input_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column that holds the question.")
-    ] = None,
     no_question: Annotated[
         bool, typer.Option("--no-question", help="Allow cases that have only variables.")
     ] = False,
-    sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The sheet of a workbook to read.")
-    ] = None,
-    header_row: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="The header's row; 0 if there is none.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1250.")
-    ] = None,
     save: Annotated[
         str | None, typer.Option(metavar="NAME", help="Save the cases as a suite of this name.")
     ] = None,
     as_json: JsonFlag = False,
+    reading: SheetChoices = AUTOMATIC,
 ) -> None:
     """Show how a file is read as cases. Nothing is sent to a model."""
     from redraft.scorers.checks import parse_check
@@ -41,15 +32,7 @@ def cases(
     from redraft.tables.export import case_grid
     from redraft.tables.fields import FIELD_TITLES
 
-    reader = open_cases(
-        file,
-        input_column=input_column,
-        need_question=not no_question,
-        validate_check=parse_check,
-        sheet=sheet,
-        header_row=header_row,
-        encoding=encoding,
-    )
+    reader = open_cases(file, reading, need_question=not no_question, validate_check=parse_check)
     found = list(reader)
     for note in reader.notes:
         say(note)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
 from redraft.records import RedraftError
 
 if TYPE_CHECKING:
@@ -16,6 +17,21 @@ app = typer.Typer()
 
 
 @app.command()
+@sheet_options(
+    case="case ids",
+    variant="variants",
+    score="scores",
+    scorer="scorers' names",
+    input="questions",
+    expected="expected answers",
+    context="contexts",
+    answer="answers",
+    repeat="repeats' numbers",
+    round="rounds' numbers",
+    error="errors",
+    cost="costs",
+    seconds="latencies",
+)
 def compare(
     baseline: Annotated[str, typer.Option(help="The variant that the others are held against.")],
     eval_ids: Annotated[
@@ -38,8 +54,13 @@ def compare(
         bool, typer.Option("--pass-rate", help="Compare a judge's passes, not its mean score.")
     ] = False,
     lower_is_better: Annotated[
-        bool, typer.Option("--lower-is-better", help="For a file of errors, costs or times.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--lower-is-better/--higher-is-better",
+            help="The direction of a file's scores. Default: as their name says.",
+            show_default=False,
+        ),
+    ] = None,
     fail_if_worse: Annotated[
         bool,
         typer.Option(
@@ -48,17 +69,17 @@ def compare(
         ),
     ] = False,
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report here.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The file's encoding.")] = None,
     as_json: JsonFlag = False,
+    reading: SheetChoices = AUTOMATIC,
 ) -> None:
     """Say whether variants differ from a baseline, case by case."""
     if bool(eval_ids) == bool(file):
         raise RedraftError("Give either an eval's id or --file.")
     if file and pass_rate:
         raise RedraftError("--pass-rate is for an eval's judge. A file's scores have no pass mark.")
-    if eval_ids and (lower_is_better or sheet or encoding):
-        raise RedraftError("--lower-is-better, --sheet and --encoding go with --file.")
+    if eval_ids and (lower_is_better is not None or reading.flags):
+        flags = ", ".join(reading.flags) or "--lower-is-better and --higher-is-better"
+        raise RedraftError(f"An eval needs no such flags ({flags}). They go with --file.")
 
     study = measure = None
     if file:
@@ -70,8 +91,7 @@ def compare(
             variant,
             scorer=scorer,
             lower_is_better=lower_is_better,
-            sheet=sheet,
-            encoding=encoding,
+            reading=reading,
         )
     else:
         from redraft.evals.compare_study import open_study

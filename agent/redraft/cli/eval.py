@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
 from redraft.evals.estimate import estimate
 from redraft.evals.pacing import Limits, Progress
 from redraft.evals.results import (
@@ -45,6 +46,7 @@ def _option(help: str, metavar: str | None = None, **more: Any) -> Any:
 
 
 @app.command()
+@sheet_options(**CASE_ROLES)
 def run(
     cases: Annotated[
         str | None, typer.Argument(help="A saved suite's name, or a file.", metavar="CASES")
@@ -53,9 +55,6 @@ def run(
     check: Annotated[list[str] | None, _option("NAME or NAME:ARGUMENT.", "C")] = None,
     judge: Annotated[list[str] | None, _option("A built-in or saved judge.", "J")] = None,
     judge_model: Annotated[str | None, _option("The judges' model.", "M")] = None,
-    input_column: Annotated[str | None, _option("The column of questions.", "NAME")] = None,
-    sheet: Annotated[str | None, _option("The sheet of a workbook.", "NAME")] = None,
-    encoding: Annotated[str | None, _option("The file's encoding.", "NAME")] = None,
     name: Annotated[str | None, _option("A name for this eval.", "TEXT")] = None,
     repeats: Annotated[int | None, _option("Runs of each case (1).", "N")] = None,
     concurrency: Annotated[int | None, _option("Runs in flight (8).", "N")] = None,
@@ -70,6 +69,7 @@ def run(
     score: Annotated[str | None, _option("Add scorers to an eval.", "ID|last")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check and estimate.")] = False,
     as_json: JsonFlag = False,
+    reading: SheetChoices = AUTOMATIC,
 ) -> None:
     """Run variants on cases and score their answers. --variant, --check and --judge repeat."""
     if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
@@ -84,7 +84,7 @@ def run(
         _check_writable(file, inputs=[cases or "", *(variant or [])])
 
     if earlier := [each for each in (resume, retry, score) if each]:
-        pinned = [cases, variant, input_column, sheet, encoding, name, repeats, dry_run]
+        pinned = [cases, variant, reading.flags, name, repeats, dry_run]
         if len(earlier) > 1 or any(pinned) or (not score and (check or judge or judge_model)):
             raise RedraftError(
                 "Use one of --resume, --retry and --score, with no cases or variants: an eval "
@@ -106,13 +106,7 @@ def run(
             )
         variants = [resolve_variant(each) for each in variant]
         scorers = resolve_scorers(checks, judge or [], judge_model)
-        suite = resolve_suite(
-            cases,
-            input_column=input_column,
-            need_question=any(map(uses_input, variants)),
-            sheet=sheet,
-            encoding=encoding,
-        )
+        suite = resolve_suite(cases, reading, need_question=any(map(uses_input, variants)))
         setup = set_up(
             suite,
             [(each, None) for each in variants],

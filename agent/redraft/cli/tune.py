@@ -291,10 +291,10 @@ def delete_set(training_set: SetName) -> None:
 
 def _suite(cases: str, column: str | None, sheet: str | None, encoding: str | None) -> "SuiteInfo":
     from redraft.evals.suites import resolve_suite
+    from redraft.tables.choices import SheetChoices
 
-    found = resolve_suite(
-        cases, input_column=column, need_question=False, sheet=sheet, encoding=encoding
-    )
+    reading = SheetChoices(sheet, encoding=encoding, columns={"input": column} if column else {})
+    found = resolve_suite(cases, reading, need_question=False)
     for note in found.notes:
         say(note)
     return found

@@ -23,19 +23,12 @@ class SheetCalibration:
     notes: list[str]
 
 
-def calibrate_sheet(
-    table: Table,
-    *,
-    judge_column: str | None = None,
-    human_column: str | None = None,
-    pass_mark: float | None = None,
-) -> SheetCalibration:
+def calibrate_sheet(table: Table, *, pass_mark: float | None = None) -> SheetCalibration:
     """Rows that share a value in the optional `case` column count as one case."""
-    columns = [
-        table.require(*([chosen] if chosen else usual))
-        for chosen, usual in ((judge_column, JUDGE_COLUMNS), (human_column, HUMAN_COLUMNS))
-    ]
-    case_column = table.find(*CASE_COLUMNS)
+    columns = [table.require_role(*JUDGE_COLUMNS), table.require_role(*HUMAN_COLUMNS)]
+    if columns[0] == columns[1]:
+        raise TableError(f"The column {quoted(columns[0])} is chosen for two things.")
+    case_column = table.role(*CASE_COLUMNS)
     rows, totals = without_totals(table, case_column)
     data = replace(table, read_rows=lambda: iter(rows))
     answers, unscored = [], 0

@@ -21,6 +21,7 @@ from redraft.runs.prepare import explain
 from redraft.runs.variants import make_variant, resolve_variant
 from redraft.scorers.judges import Judge
 from redraft.strategies.template import uses_input
+from redraft.tables.choices import SheetChoices
 from redraft.tables.fields import field_for
 
 Named = str | Path | Variant
@@ -57,9 +58,9 @@ def evaluate(
     scorers = resolve_scorers(_listed(checks), _listed(judges), judge_model)
     suite = resolve_suite(
         cases if isinstance(cases, str | Path | Suite) else map(_case, _rows(cases)),
-        input_column=input_column,
-        sheet=sheet,
-        encoding=encoding,
+        SheetChoices(
+            sheet, encoding=encoding, columns={"input": input_column} if input_column else {}
+        ),
         need_question=any(uses_input(variant) for variant, _ in chosen),
     )
     setup = set_up(

@@ -8,11 +8,13 @@ import pandas as pd
 
 from redraft.evals.compare import Findings, Metric, compare_results, require_variant
 from redraft.evals.compare_study import IMPORTED, IMPORTED_LOWER_IS_BETTER
+from redraft.evals.imports_direction import lower_is_better_for
 from redraft.evals.imports_layout import HINTS, Layout, guess_layout, variant_of
 from redraft.evals.imports_sheet import SheetResults, SheetRun, read_results
 from redraft.history.evals import save_imported_eval
 from redraft.records import Call, RedraftError, Round, Run, Score, Variant
-from redraft.tables import Table, TableError, read_table
+from redraft.tables import Table, TableError
+from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.errors import listed, quoted
 
 _PROGRESS_EVERY = 500
@@ -24,20 +26,25 @@ def compare_file(
     variants: Sequence[str] | None = None,
     *,
     scorer: str | None = None,
-    lower_is_better: bool = False,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    lower_is_better: bool | None = None,
+    reading: SheetChoices = AUTOMATIC,
 ) -> Findings:
     """Compare the scores in a sheet, without storing anything.
 
     It has the columns `case`, `variant` and `score`, or a column of scores for each variant.
-    `scorer` names another column of scores, or a value of a `scorer` column.
+    `scorer` names another column of scores, or a value of a `scorer` column. Its name gives its
+    direction, unless `lower_is_better` does.
     """
-    table = read_table(file, hints=(*HINTS, baseline), sheet=sheet, encoding=encoding)
+    table = reading.read(file, (*HINTS, baseline))
     results = read_results(table, _score_layout(table, baseline, variants, scorer))
     for name in (baseline, *(variants or ())):
         require_variant(name, results.variants)
     scorer = _choose_scorer(table, results.scorers, scorer)
+    if lower_is_better is None and (lower_is_better := lower_is_better_for(scorer)) is None:
+        raise TableError(
+            f"The name {quoted(scorer)} doesn't say which way is better. "
+            "Add --lower-is-better or --higher-is-better."
+        )
     frame = _frame(results, scorer)
     metric = Metric.of_values(scorer, frame["value"].mask(frame["error"]), lower_is_better)
     return compare_results(frame, metric, baseline, variants, results.notes)
@@ -73,7 +80,7 @@ def _score_layout(
     table: Table, baseline: str, variants: Sequence[str] | None, scorer: str | None
 ) -> Layout:
     named = {variant_of(column): column for column in table.columns}
-    wide = not table.matching("variant") and baseline in named
+    wide = not table.role("variant") and baseline in named
     layout = replace(guess_layout(table, wide), groups=())
     if wide:
         wanted = dict.fromkeys([baseline, *(variants or map(variant_of, layout.scores))])
@@ -87,14 +94,18 @@ def _score_layout(
     if not layout.variant:
         raise TableError(
             f'{table.name} needs the columns "case", "variant" and "score", or a column of scores '
-            f"for each variant, {quoted(baseline)} among them. It has {listed(table.columns)}."
+            f"for each variant, {quoted(baseline)} among them. It has {listed(table.columns)}. "
+            "Name them with --case-column, --variant-column and --score-column."
         )
     if scorer and not layout.scorer:
         column = table.require(scorer)
-        freed = {role: None for role in ("cost", "seconds") if getattr(layout, role) == column}
+        freed = {r: None for r in ("cost", "seconds", "error") if getattr(layout, r) == column}
         layout = replace(layout, scores=(column,), **freed)  # type: ignore[arg-type]
     if not layout.scores:
-        raise TableError(f'{table.name} has no "score" column. It has {listed(table.columns)}.')
+        raise TableError(
+            f'{table.name} has no "score" column. It has {listed(table.columns)}. '
+            "Choose one with --score-column NAME."
+        )
     return layout
 
 

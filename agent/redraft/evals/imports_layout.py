@@ -1,6 +1,7 @@
 """Which column of a sheet of results holds what."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 
@@ -13,10 +14,11 @@ _MOST_GROUPS = 50
 
 _SCORE_NAMES = ("score", "value", "grade", "rating", "passed", "pass", "correct", "is correct")
 _ANSWER_NAMES = ("answer", "output", "response", "completion", "reply")
+# The first name of each is its role, as in --input-column.
 _NAMES = {
     "case": ("case", "case id", "id", "test id", "question id", "problem id", "item id", "item"),
     "question": tuple(name for group in FIELD_NAMES["input"] for name in group),
-    "expected": tuple(name for group in FIELD_NAMES["expected"][:3] for name in group),
+    "expected": tuple(name for group in FIELD_NAMES["expected"][:-1] for name in group),
     "context": ("context",),
     "repeat": ("repeat", "trial", "epoch"),
 }
@@ -79,9 +81,9 @@ def guess_layout(table: Table, wide: bool | None = None) -> Layout:
     if wide is None:
         wide = not table.matching(*_LONG_NAMES["variant"], "score") and _has_rivals(table)
     names = _NAMES if wide else _NAMES | _LONG_NAMES
-    layout = Layout(wide, **{role: table.find(*each) for role, each in names.items()})  # type: ignore[arg-type]
+    layout = Layout(wide, **{role: table.role(*each) for role, each in names.items()})  # type: ignore[arg-type]
     sample = list(islice(table, _SAMPLE_ROWS))
-    layout = _settle_case(layout, sample)
+    layout = _settle_case(layout, sample, table.chosen)
     free = {c: [row[c] for row in sample] for c in table.columns if c not in layout.columns}
     ids = table.matching(*_NAMES["case"])
     numeric = [c for c, cells in free.items() if c not in ids and _mostly_numbers(cells)]
@@ -101,7 +103,7 @@ def _has_rivals(table: Table) -> bool:
 
 
 def _long(layout: Layout, table: Table, numeric: list[str]) -> Layout:
-    answer, score = table.find(*_ANSWER_NAMES), table.find(*_SCORE_NAMES)
+    answer, score = table.role(*_ANSWER_NAMES), table.role(*_SCORE_NAMES)
     scores = [score] if score else [column for column in numeric if column != answer]
     return replace(layout, answers=(answer,) if answer else (), scores=tuple(scores))
 
@@ -141,23 +143,25 @@ def _is_number(cell: str) -> bool:
     return True
 
 
-def _settle_case(layout: Layout, sample: list[Row]) -> Layout:
+def _settle_case(layout: Layout, sample: list[Row], chosen: Container[str]) -> Layout:
     """Some names mislead: an "id" may number the rows, and a "prompt" be each variant's own."""
     if layout.wide or not layout.case:
         return layout
     cases = [row[layout.case] for row in sample]
-    if layout.question and layout.variant and column_key(layout.case) == "id":
+    if (
+        layout.question
+        and layout.variant
+        and column_key(layout.case) == "id"
+        and "case" not in chosen
+    ):
         pairs = {(row[layout.question], row[layout.variant]) for row in sample}
         if len(set(cases)) == len(cases) and len({each for each, _ in pairs}) < len(pairs):
             return replace(layout, case=None)
-    for role, names in (("question", ("prompt", "prompts")), ("context", ("context",))):
-        column = getattr(layout, role)
-        if (
-            column
-            and column_key(column) in names
-            and not _steady(cases, [r[column] for r in sample])
-        ):
-            layout = replace(layout, **{role: None})  # type: ignore[arg-type]
+    for field, role, word in (("question", "input", "prompt"), ("context", "context", "context")):
+        column = getattr(layout, field)
+        doubtful = column and role not in chosen and word in column_key(column)
+        if doubtful and not _steady(cases, [row[column] for row in sample]):
+            layout = replace(layout, **{field: None})  # type: ignore[arg-type]
     return layout
 
 

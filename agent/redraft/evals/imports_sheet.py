@@ -99,7 +99,10 @@ def read_results(table: Table, layout: Layout) -> SheetResults:
 def _check_layout(table: Table, layout: Layout) -> None:
     found = f"Its columns are {listed(table.columns)}."
     if not (layout.case or layout.question or layout.wide):
-        raise TableError(f'{table.name} has no "case" or "question" column to pair on. {found}')
+        raise TableError(
+            f'{table.name} has no "case" or "question" column to pair on. {found} '
+            "Choose one (--case-column NAME)."
+        )
     if not (layout.scores or layout.answers):
         raise TableError(f'{table.name} has no "score" or "answer" column. {found}')
     for column, uses in Counter(layout.columns).items():

@@ -23,6 +23,7 @@ from redraft.records import Case, RedraftError, Suite
 from redraft.scorers.checks import parse_check
 from redraft.settings import asset_root
 from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet, has_text, open_cases
+from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import MAX_CASES, listed, quoted
 
@@ -64,11 +65,9 @@ def available_suites() -> list[SuiteInfo]:
 
 def resolve_suite(
     cases: str | Path | Suite | Iterable[Case],
+    reading: SheetChoices = AUTOMATIC,
     *,
-    input_column: str | None = None,
     need_question: bool = True,
-    sheet: str | None = None,
-    encoding: str | None = None,
 ) -> SuiteInfo:
     """Stored cases for a saved suite's name (`NAME` or `NAME@VERSION`), a file, or cases in code.
 
@@ -80,21 +79,14 @@ def resolve_suite(
         saved = find_suite(name, cases.version) if isinstance(cases, Suite) else None
         info = saved if saved and saved.suite_id == info.suite_id else info
     elif isinstance(cases, Path) or _is_file(cases):
-        reader = open_cases(
-            cases,
-            input_column=input_column,
-            need_question=need_question,
-            validate_check=parse_check,
-            sheet=sheet,
-            encoding=encoding,
-        )
+        reader = open_cases(cases, reading, need_question=need_question, validate_check=parse_check)
         info = replace(store_cases(reader), name=reader.table.name, notes=reader.notes)
     else:
         info = _named(cases)
-        if input_column or sheet or encoding:
+        if reading.flags:
             raise RedraftError(
                 f"{quoted(cases)} is a saved suite, so there is no column, sheet or encoding to "
-                "choose. Those are for files."
+                f"choose. {reading.flags[0]} is for files."
             )
     if need_question and info.without_question:
         raise RedraftError(

@@ -8,11 +8,11 @@ from typing import Any
 from redraft.records import Case, RedraftError
 from redraft.tables import promptfoo
 from redraft.tables.cells import read_checks, read_turns, read_vars
+from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import MAX_CASES, MAX_NAME_CHARACTERS, TableError, listed, quoted
 from redraft.tables.fields import CASE_HINTS, map_columns
 from redraft.tables.json_rows import parse_json
-from redraft.tables.read import read_table
 from redraft.tables.table import Row, Table
 
 OPTIONAL_TEXTS = ("expected", "context", "instructions", "expected_behaviour", "went_wrong")
@@ -151,17 +151,17 @@ class CaseSheet:
 
 def open_cases(
     file: str | Path | bytes,
+    reading: SheetChoices = AUTOMATIC,
     *,
-    input_column: str | None = None,
+    name: str | None = None,
     need_question: bool = True,
     validate_check: Callable[[str], object] | None = None,
-    **reading: Any,
 ) -> CaseSheet:
-    """A file's cases, ready to be read one at a time. `reading` is passed to `read_table`."""
-    hints = (*CASE_HINTS, input_column or "")
-    table = read_table(file, hints=hints, max_rows=MAX_CASES, **reading)
-    columns = {"input": input_column} if input_column else {}
-    return CaseSheet(table, columns, need_question=need_question, validate_check=validate_check)
+    """A file's cases, ready to be read one at a time."""
+    table = reading.read(file, CASE_HINTS, name=name, max_rows=MAX_CASES)
+    return CaseSheet(
+        table, reading.columns, need_question=need_question, validate_check=validate_check
+    )
 
 
 def read_cases(
@@ -170,9 +170,9 @@ def read_cases(
     name: str | None = None,
     input_column: str | None = None,
     need_question: bool = True,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    **reading: Any,
 ) -> list[Case]:
-    """Every case of a CSV, TSV, xlsx, JSON or JSONL file."""
-    reading: dict[str, Any] = {"name": name, "sheet": sheet, "encoding": encoding}
-    return list(open_cases(file, input_column=input_column, need_question=need_question, **reading))
+    """Every case of a CSV, TSV, xlsx, JSON or JSONL file. `reading` are `SheetChoices`."""
+    if input_column:
+        reading["columns"] = {"input": input_column, **reading.get("columns", {})}
+    return list(open_cases(file, SheetChoices(**reading), name=name, need_question=need_question))

@@ -42,6 +42,10 @@ def listed(texts: Iterable[str], most: int = 20) -> str:
     return ", ".join(quoted(name) for name in names[:most]) + rest
 
 
+def column_flag(role: str) -> str:
+    return f"--{role.replace('_', '-')}-column"
+
+
 def too_many(name: str, rows: int) -> TableError:
     return TableError(f"{name} has more than the limit of {rows:,} rows. Split it into parts.")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from redraft.tables.errors import ChoiceNeeded, TableError, listed, quoted
+from redraft.tables.errors import ChoiceNeeded, TableError, column_flag, listed, quoted
 from redraft.tables.header import column_key
 from redraft.tables.table import Table
 
@@ -70,11 +70,7 @@ def map_columns(
     """The column for each field that has one. `chosen` overrules names; None there means none."""
     if unknown := chosen.keys() - FIELD_NAMES.keys():
         raise TableError(f"A case has no field {listed(unknown)}. It has {listed(FIELD_NAMES)}.")
-    mapping = {
-        field: name if name in table.columns else table.require(name)
-        for field, name in chosen.items()
-        if name is not None
-    }
+    mapping = {field: column for field, name in chosen.items() if (column := table.picked(name))}
     taken = list(mapping.values())
     if twice := next((column for column in taken if taken.count(column) > 1), None):
         raise TableError(f"The column {quoted(twice)} is chosen for two things. Choose another.")
@@ -83,10 +79,10 @@ def map_columns(
         if len(found) == 1:
             mapping[field] = found[0]
         elif found and (need_question or field != "input"):
-            fix = "Choose one (--input-column NAME)" if field == "input" else "Rename all but one"
             raise ChoiceNeeded(
                 f"{table.name} has several columns that could be the "
-                f"{FIELD_TITLES.get(field, field).lower()}: {listed(found)}. {fix}.",
+                f"{FIELD_TITLES.get(field, field).lower()}: {listed(found)}. "
+                f"Choose one ({column_flag(field)} NAME).",
                 field,
                 found,
             )

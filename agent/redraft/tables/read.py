@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Literal, get_args
 
 from redraft.tables.delimited import ONE_COLUMN, SEPARATORS, declared_separator, delimited_rows
 from redraft.tables.encodings import detect_encoding
@@ -31,6 +32,9 @@ from redraft.tables.header import (
 from redraft.tables.json_rows import json_layout, json_records
 from redraft.tables.source import RawRow, Source
 from redraft.tables.table import Row, Table
+from redraft.words import count
+
+HiddenRows = Literal["skip", "include"]
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel file",
@@ -53,13 +57,17 @@ def read_table(
     header_row: int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
+    hidden_rows: HiddenRows | None = None,
     max_rows: int = MAX_ROWS,
 ) -> Table:
     """Open CSV, TSV, xlsx, JSON or JSONL, given as a path or as bytes with a `name`.
 
     `hints` are column names to expect; they find the header under a title and the sheet in a
-    workbook. `header_row` counts from 1, and 0 means that there is no header.
+    workbook. `header_row` counts from 1, and 0 means that there is no header. A workbook with
+    hidden rows is read only once `hidden_rows` says what to do with them.
     """
+    if hidden_rows not in (None, *get_args(HiddenRows)):
+        raise TableError(f'hidden_rows is "skip" or "include", not {hidden_rows!r}.')
     source = Source.of(file, name)
     keys = {column_key(hint) for hint in hints} - {""}
     start = source.start(16)
@@ -67,7 +75,7 @@ def read_table(
         if start.lower().startswith(mark.lower()):
             raise TableError(f"{source.name} is {kind}. Save it as xlsx or CSV.")
     if start.startswith(b"PK\x03\x04"):
-        return _workbook_table(source, keys, sheet, header_row, max_rows)
+        return _workbook_table(source, keys, sheet, header_row, hidden_rows, max_rows)
 
     encoding, note = detect_encoding(source, encoding)
     if layout := json_layout(source, encoding):
@@ -131,7 +139,7 @@ def _grid_table(
     places, repeated = _name_columns(header.cells)
 
     def read_rows() -> Iterator[Row]:
-        count = 0
+        kept = 0
         for seen, (number, cells) in enumerate(raw_rows()):
             if seen > MAX_ROWS + header.number:
                 raise too_many(name, MAX_ROWS)
@@ -145,8 +153,8 @@ def _grid_table(
                 )
             named = {column: cells[i] if i < len(cells) else "" for column, i in places.items()}
             if not is_blank(list(named.values())):
-                count += 1
-                check_size(name, count, len(places), max_rows)
+                kept += 1
+                check_size(name, kept, len(places), max_rows)
                 yield Row(number, named)
 
     notes = _layout_notes(sample, header, set(places.values()), separator)
@@ -189,7 +197,12 @@ def _layout_notes(
 
 
 def _workbook_table(
-    source: Source, keys: set[str], sheet: str | None, header_row: int | None, max_rows: int
+    source: Source,
+    keys: set[str],
+    sheet: str | None,
+    header_row: int | None,
+    hidden_rows: HiddenRows | None,
+    max_rows: int,
 ) -> Table:
     from redraft.tables.workbook import Workbook
 
@@ -210,7 +223,7 @@ def _workbook_table(
                 matches[each] = find_header(sample, keys).matches
         if not matches:
             raise faults[0] if faults else TableError(f"{source.name} is empty.")
-        likely = [each for each, count in matches.items() if count * 2 >= max(matches.values())]
+        likely = [each for each, found in matches.items() if found * 2 >= max(matches.values())]
         if len(likely) > 1:
             raise ChoiceNeeded(
                 f"{source.name} has several sheets that could be meant: {listed(likely)}. "
@@ -222,16 +235,39 @@ def _workbook_table(
         if len(matches) > 1:
             notes.append(f"Sheet {quoted(sheet)} was read, since it has the expected columns.")
     table = _grid_table(source.name, partial(book.rows, sheet), keys, header_row, max_rows)
-    return replace(table, notes=notes + table.notes, sheet=sheet, sheets=book.visible)
+    table = replace(table, notes=notes + table.notes, sheet=sheet, sheets=book.visible)
+    return (
+        table if hidden_rows == "include" else _shown(table, book.hidden_rows(sheet), hidden_rows)
+    )
+
+
+def _shown(table: Table, hidden: set[int], choice: HiddenRows | None) -> Table:
+    """A filter may be a selection, or only someone's last view of the sheet, so we ask."""
+    numbers = [row.number for row in table if row.number in hidden] if hidden else []
+    if not numbers:
+        return table
+    found = f"{table.name} has {count(len(numbers), 'hidden row')}, from row {numbers[0]:,}"
+    if choice is None:
+        raise ChoiceNeeded(
+            f"{found}. Read only the rows that show with --hidden-rows skip, or all of them with "
+            "--hidden-rows include.",
+            "hidden_rows",
+            get_args(HiddenRows),
+        )
+    return replace(
+        table,
+        read_rows=lambda: (row for row in table if row.number not in hidden),
+        notes=[*table.notes, f"{found}. Hidden rows are left out."],
+    )
 
 
 def _json_table(source: Source, encoding: str, layout: str, max_rows: int) -> Table:
     columns: dict[str, None] = {}
-    for count, (_, record) in enumerate(json_records(source, encoding, layout), 1):
+    for seen, (_, record) in enumerate(json_records(source, encoding, layout), 1):
         columns |= dict.fromkeys(record)
         if len(columns) > MAX_COLUMNS:
             raise too_wide(source.name)
-        check_size(source.name, count, len(columns), max_rows)
+        check_size(source.name, seen, len(columns), max_rows)
     if not columns:
         raise TableError(f"{source.name} is empty.")
     blanks = dict.fromkeys(columns, "")

@@ -1,9 +1,9 @@
 """A sheet with named columns. Its rows are read from the file each time that they are asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from redraft.tables.errors import ChoiceNeeded, TableError, listed, quoted
+from redraft.tables.errors import ChoiceNeeded, TableError, column_flag, listed, quoted
 from redraft.tables.header import column_key
 from redraft.tables.numbers import Reading, ambiguity, read_number
 
@@ -21,7 +21,10 @@ class Row:
 
 @dataclass
 class Table:
-    """Every cell is text. `notes` tells the user what was assumed or left out."""
+    """Every cell is text. `notes` tells the user what was assumed or left out.
+
+    `chosen` holds the user's choices of a column for a role, as typed.
+    """
 
     name: str
     columns: list[str]
@@ -32,6 +35,7 @@ class Table:
     sheets: list[str] = field(default_factory=list)
     separator: str | None = None
     repeated_names: dict[str, str] = field(default_factory=dict)
+    chosen: Mapping[str, str | None] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Row]:
         return self.read_rows()
@@ -70,6 +74,36 @@ class Table:
             "column",
             self.columns,
         )
+
+    def role(self, role: str, *other_names: str) -> str | None:
+        """The column chosen for a role, else one with its name that has no other role."""
+        if role in self.chosen:
+            return self.picked(self.chosen[role])
+        taken = set(map(self.picked, self.chosen.values()))
+        found = (self.find(name) for name in (role, *other_names))
+        return next((column for column in found if column and column not in taken), None)
+
+    def require_role(self, role: str, *other_names: str) -> str:
+        """Like `role`, with an error that names the flag if there is no such column."""
+        if column := self.role(role, *other_names):
+            return column
+        raise ChoiceNeeded(
+            f"{self.name} has no column called {quoted(role)}. Its columns are "
+            f"{listed(self.columns)}. Choose one with {column_flag(role)} NAME.",
+            "column",
+            self.columns,
+        )
+
+    def picked(self, choice: str | None) -> str | None:
+        """The column that a user means by its name or its number. "none" means none."""
+        if choice is None or choice in self.columns:
+            return choice
+        if not self.matching(choice):
+            if column_key(choice) in ("", "none"):
+                return None
+            if choice in (numbered := {str(at): c for at, c in enumerate(self.columns, 1)}):
+                return numbered[choice]
+        return self.require(choice)
 
     def numbers(self, column: str) -> list[float | None]:
         """A column's numbers, one for each row, with None for a blank.

@@ -28,6 +28,7 @@ _MAX_MERGES = 100_000
 _CHUNK = 1 << 16
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
+_HIDDEN = re.compile(rb"""hidden\s*=\s*["'](?:1|true)""")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, OSError, RuntimeError)
 
 Element = tuple[str, dict[str, str], str]
@@ -49,13 +50,22 @@ class Workbook:
                 raise TableError(f"{source.name} is not an xlsx workbook. Save it as xlsx or CSV.")
             self._read_contents(archive)
 
+    def hidden_rows(self, sheet: str) -> set[int]:
+        """The rows with something in them that a filter, or a person, has hidden."""
+        with self._archive() as archive:
+            # Searching the bytes is far quicker than parsing, and most sheets hide nothing.
+            if not any(map(_HIDDEN.search, _chunks(archive, self.sheets[sheet]))):
+                return set()
+            rows = islice(self._rows(archive, sheet), errors.MAX_ROWS)
+            return {number for number, cells, hidden in rows if hidden and cells}
+
     def rows(self, sheet: str) -> Iterator[RawRow]:
         """A sheet's rows. A cell merged down a column gives its value to each row it covers."""
         with self._archive() as archive:
             merges = self._merges(archive, self.sheets[sheet])
             carried: dict[int, tuple[int, str]] = {}
             size = 0
-            for number, cells in self._rows(archive, sheet):
+            for number, cells, _ in self._rows(archive, sheet):
                 carried = {column: kept for column, kept in carried.items() if kept[0] >= number}
                 if cells:
                     cells = {column: text for column, (_, text) in carried.items()} | cells
@@ -232,17 +242,19 @@ class Workbook:
     def _merges(self, archive: zipfile.ZipFile, part: str) -> dict[int, list[tuple[int, int]]]:
         """(column, last row) by first row. They are listed after the cells, so look ahead."""
         found: set[tuple[bytes, bytes, bytes]] = set()
-        with archive.open(part) as stream:
-            overlap = b""
-            while len(found) < _MAX_MERGES and (chunk := stream.read(_CHUNK)):
-                found.update(_MERGE.findall(overlap + chunk))
-                overlap = chunk[-50:]
+        for chunk in _chunks(archive, part):
+            found.update(_MERGE.findall(chunk))
+            if len(found) >= _MAX_MERGES:
+                break
         merges: dict[int, list[tuple[int, int]]] = {}
         for letters, first, last in found:
             merges.setdefault(int(first), []).append((_column(letters.decode()), int(last)))
         return merges
 
-    def _rows(self, archive: zipfile.ZipFile, sheet: str) -> Iterator[tuple[int, dict[int, str]]]:
+    def _rows(
+        self, archive: zipfile.ZipFile, sheet: str
+    ) -> Iterator[tuple[int, dict[int, str], bool]]:
+        """Each row's number, its cells by column, and whether it is hidden."""
         cells: dict[int, str] = {}
         pieces: list[str] = []
         number, column, length, is_formula = 0, -1, 0, False
@@ -271,7 +283,7 @@ class Workbook:
                 is_formula = False
             elif tag == "row":
                 number = max(number + 1, int(attributes.get("r", 0)))
-                yield number, cells
+                yield number, cells, attributes.get("hidden") in ("1", "true")
                 cells, column, length = {}, -1, 0
             elif tag == "f":
                 is_formula = True
@@ -293,6 +305,15 @@ class Workbook:
         style = int(attributes.get("s", 0))
         code = self._number_formats[style] if 0 < style < len(self._number_formats) else "General"
         return _shown(float(value), code, self._from_1904)
+
+
+def _chunks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+    """A part's bytes, in pieces that overlap so that a search misses nothing at their edges."""
+    with archive.open(part) as stream:
+        overlap = b""
+        while chunk := stream.read(_CHUNK):
+            yield overlap + chunk
+            overlap = chunk[-50:]
 
 
 def _column(reference: str) -> int:
