@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -43,6 +44,9 @@ StopReason = Literal[
     "error",
     "done",
 ]
+
+CUT_SHORT = {"length": "cut off at the token limit", "content_filter": "stopped by a content filter"}
+"""The finish reasons of a reply that is not all that the model had to say, in words."""
 
 UNFINISHED: tuple[StopReason, ...] = ("error", "cancelled", "interrupted")
 """Stop reasons of runs that say nothing about quality, and so are never scored."""
@@ -207,6 +211,13 @@ class Round(BaseModel):
     critique: Critique | None = None
     details: dict[str, Any] = Field(default_factory=dict)
 
+    @property
+    def cut_short(self) -> str | None:
+        """`length` or `content_filter`, if that is what ended this answer."""
+        if self.details.get("filtered"):
+            return "content_filter"
+        return "length" if self.details.get("cut_off") else None
+
 
 class ToolRequest(BaseModel):
     """A tool call that a model asked for. `arguments` is JSON text, as the model wrote it."""
@@ -322,6 +333,13 @@ class Run(BaseModel):
         return None if self.delivered_round is None else self.rounds[self.delivered_round].answer
 
     @property
+    def cut_short(self) -> str | None:
+        """`length` or `content_filter`, if that ended the delivered answer or left it empty."""
+        if self.delivered_round is None:
+            return self.details.get("cut_short")
+        return self.rounds[self.delivered_round].cut_short
+
+    @property
     def answers(self) -> list[Round]:
         """The rounds that are whole answers, and so can be scored."""
         return [each for each in self.rounds if each.kind != "thought"]
@@ -337,10 +355,17 @@ class Run(BaseModel):
 
         Meeting the requirements comes first, then the critic's score, then being the latest. A
         round with no critique ranks below those that have one: nothing shows that it is better.
+        Among samples, the most votes win, and then the earliest.
         """
 
-        def rank(each: Round) -> tuple[bool, int, int]:
+        def ballot(each: Round) -> tuple[bool, int]:
+            return not each.details.get("unmet"), each.details.get("agrees_with", each.round)
+
+        votes = Counter(ballot(each) for each in self.answers if each.kind == "sample")
+
+        def rank(each: Round) -> tuple[bool, int, int, int]:
             score = each.critique.score if each.critique else 0
-            return not each.details.get("unmet"), score, each.round
+            order = -each.round if each.kind == "sample" else each.round
+            return not each.details.get("unmet"), score, votes[ballot(each)], order
 
         return max(self.answers, key=rank).round if self.answers else None

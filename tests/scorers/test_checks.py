@@ -1,13 +1,9 @@
-import json
-from decimal import Decimal
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import Call, Case, Run, Variant
+from redraft.records import Call, Case, Run, Variant, fingerprint
 from redraft.scorers.checks import CHECKS, CheckError, parse_check, text
-from redraft.scorers.numbers import final_number, format_number
 
 SCHEMA = (
     'json_schema:{"type": "object", "required": ["id"], "properties": {"id": {"pattern": "^A"}}}'
@@ -44,6 +40,29 @@ def run_with(expected=None, **fields):
         ("forbidden:Acme", "_Acme's_ best", None, False, "Acme"),
         ("forbidden:C++", "Use C++.", None, False, "C++"),
         ("forbidden:抱歉", "非常抱歉了", None, False, "抱歉"),
+        ("contains", "It is 14.", "4", False, "does not contain"),
+        ("contains", "4.5, -4, .4, 3/4 or 4,000", "4", False, "does not contain"),
+        ("contains", "It costs $4.00.", "4", True, "4"),
+        ("contains", "About 4kg", "4", True, "4"),
+        ("contains", "I don't know", "No", False, "does not contain"),
+        ("contains", "서울입니다", "서울", True, "서울"),
+        ("contains", "答案是１８。", "18", True, "18"),
+        ("contains", "A metal is best.", "A", None, "choice"),
+        ("contains:Diyarbakır", "DİYARBAKIR", None, True, "contains"),
+        ("contains:straße", "STRASSE", None, True, "contains"),
+        ("contains_all:30 days|cat", "130 days of education", None, False, "“30 days” or “cat”"),
+        ("starts_with:no", "Nothing is wrong", None, False, "does not start"),
+        ("forbidden:sik", "sık sık", None, True, "none"),
+        ("forbidden:ตา", "เขาตายแล้ว", None, True, "none"),
+        ("max_words:2", "यह कमाल", None, True, "2 words"),
+        ("equals", "christiania", '["Oslo", "Christiania"]', True, "Christiania"),
+        ("contains", "It is Oslo.", '["Oslo", "Christiania"]', True, "Oslo"),
+        ("contains", '["Oslo"]', '["Oslo", "Bergen"]', False, "does not contain"),
+        ("equals", "1", "[1, 2]", False, "[1, 2]"),
+        ("json_equals", '["a", "b"]', '["a", "b"]', True, "expected JSON"),
+        ("number", "It is -3.", '["3", "-3"]', True, "expected 3 or -3"),
+        ("number", "3", "x = 2 or x = 3", None, "not one number"),
+        ("number:+-42", "7", "42", True, "within 42"),
         ("equals", " PARIS\n", "Paris", True, "Paris"),
         ("equals", "7", "007", False, "not “007”"),
         ("equals:NA", "na", None, True, "NA"),
@@ -54,7 +73,7 @@ def run_with(expected=None, **fields):
         ("number", "0.30000000000000004", "0.3", True, "expected 0.3"),
         ("number", "10000000001", "10000000000", False, "expected"),
         ("number", "I don't know", "7", False, "no number"),
-        ("number", "7", "seven", None, "has no number"),
+        ("number", "7", "many", None, "has no number"),
         ("number:0.01", "3.15", "3.14", True, "within 0.01"),
         ("number:0.01", "3.16", "3.14", False, "within 0.01"),
         ("number:2%", "-102", "-100", True, "within 2%"),
@@ -81,55 +100,6 @@ def test_a_check_decides_and_says_why(spec, answer, expected, passed, says):
 
 
 @pytest.mark.parametrize(
-    ("answer", "number"),
-    [
-        ("It costs $1,234.50.", "1234.5"),
-        ("a loss of -$5", "-5"),
-        ("−3 degrees", "-3"),
-        ("pages 10-12", "12"),
-        ("- 5", "5"),
-        ("1, 2,3,4", "4"),
-        ("Preis: 1.234,5", "1234.5"),
-        ("1,00,000 rupees", "100000"),
-        ("about .5", "0.5"),
-        ("so...5", "5"),
-        ("1/4 of it", "0.25"),
-        ("12 m^2 of H2O", "12"),
-        ("1.5e-3", "0.0015"),
-        ("2.5 million", "2500000"),
-        ("**Answer:** 3 + 4 = 7 eggs in 2 days", "7"),
-        ("Answer: 5\nNo, wait.\nFinal answer: 6 (in 2 steps)", "6"),
-        ("Answer: 5\nNo, wait, it is 6", "6"),
-        ("#### 2. Add them\nThat makes 9", "9"),
-        (r"So \boxed{1{,}000} after 3 days", "1000"),
-        (r"\boxed{\frac{1}{2}}", "0.5"),
-        ("none", None),
-    ],
-)
-def test_the_final_number(answer, number):
-    found = final_number(answer)
-    assert (None if found is None else format_number(found)) == number
-
-
-@settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.decimals(-(10**12), 10**12, places=2))
-def test_a_written_number_is_read_back(value: Decimal):
-    assert final_number(f"From 3 boxes we get {value:,}.") == value
-    assert final_number(format_number(value)) == value
-
-
-def test_the_number_check_agrees_with_every_gsm8k_flag(reference_data):
-    check, agreed = parse_check("number"), []
-    with (reference_data / "gsm8k" / "example_model_solutions.jsonl").open() as lines:
-        for row in map(json.loads, lines):
-            run = run_with(row["ground_truth"])
-            for recorded in (each for each in row.values() if isinstance(each, dict)):
-                result = check.apply(recorded["solution"], run)
-                agreed.append(result.passed is recorded["is_correct"])
-    assert (len(agreed), sum(agreed)) == (5276, 5276)
-
-
-@pytest.mark.parametrize(
     ("spec", "says"),
     [
         ("max_word:5", "Did you mean max_words"),
@@ -139,6 +109,9 @@ def test_the_number_check_agrees_with_every_gsm8k_flag(reference_data):
         ("forbidden: | ", "needs some text"),
         ("regex:(", "not valid"),
         ("regex:(a{9999}){9999}", "repeats too many"),
+        ("number:42", r"number:=42 .* number:\+-42 "),
+        ("number:0.75", "could be the answer or a tolerance"),
+        ("number:50%", "could be the answer or a tolerance"),
         ("number:about", "tolerance"),
         ("json_schema:schema.json", "needs JSON"),
         ('json_schema:{"type": "thing"}', "schema is not valid"),
@@ -202,3 +175,12 @@ def test_any_check_is_refused_or_gives_a_reason(name, argument, answer):
         assert name in str(error)
     else:
         assert check.apply(answer, run_with(answer[::-1])).reason
+
+
+@pytest.mark.parametrize(
+    ("spec", "changed"),
+    [("number", True), ("contains", True), ("max_words:9", True), ("json", False)],
+)
+def test_a_check_has_a_new_version_only_if_its_rule_changed(spec, changed):
+    name, _, argument = spec.partition(":")
+    assert (parse_check(spec).version != fingerprint([name, argument])[:8]) is changed

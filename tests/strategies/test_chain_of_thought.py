@@ -37,3 +37,18 @@ def test_an_unmarked_answer_is_asked_for_alone(server, first):
     server.script(first, "42")
     run = run_strategy("chain_of_thought")
     assert (run.answer, run.rounds[0].details["reasoning"]) == ("42", "Six sevens.")
+
+
+LETTER = "Dear Sam,\nThis is our final answer: no refund.\nRegards"
+
+
+@pytest.mark.parametrize("replies", [[f"Be firm.\nFinal answer: {LETTER}"], [LETTER, LETTER]])
+def test_a_letter_is_not_cut_at_its_own_words(server, replies):
+    server.script(*replies)
+    assert run_strategy("chain_of_thought").answer == LETTER
+
+
+def test_a_marker_that_may_be_part_of_the_answer_is_asked_about(server):
+    letter = "Dear Sam,\nFinal answer: no refund.\nRegards"
+    server.script(f"Be firm.\nFinal answer:\n{letter}", letter)
+    assert run_strategy("chain_of_thought").answer == letter

@@ -11,9 +11,6 @@ from redraft.strategies.revision import _streamed, same_text, split_note
         "Paris.\n\n<revision_note>Fixed it.</revision_note>",
         "<Revision_Note>Fixed it.</Revision_Note>\nParis.",
         "Paris.\n\n---\n<revision_note>Fixed it.",
-        "<answer>Paris.</answer><changes>Fixed it.</changes>",
-        "Here is the revised answer:\n\nParis.\n\n**Revision note:** Fixed it.",
-        "**Revised answer:** Paris.\n\n### Changes made\nFixed it.",
     ],
 )
 def test_the_note_never_stays_in_the_answer(reply):
@@ -26,6 +23,9 @@ def test_the_note_never_stays_in_the_answer(reply):
         ("<note>Buy milk</note>", "<note>Buy oat milk</note>"),
         ("<answer>41</answer>", "<answer>42</answer>"),
         ("v2\n\nChanges made:\n- one", "v2\n\nChanges made:\n- one\n- two"),
+        ("v2 is out.", "v2 is out.\n\n## What changed\n- Faster start"),
+        ("Fine.", "Corrected version:\nThey're here.\n<note>Mind the apostrophe</note>"),
+        ("41", "<answer>42</answer>"),
         ("Lyon.", "Paris.\n\nNote: it is busy in June."),
         ("Lyon.", "What changed in 1789 was the government."),
     ],

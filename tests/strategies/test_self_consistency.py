@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from redraft.strategies.voting import cast_votes, tally
 from support.running import run_strategy
-from support.scripted_server import Reply, error
+from support.scripted_server import Reply, error, hang
 
 ESSAY = "is a long answer of many words, which no other sample will repeat exactly."
 
@@ -124,3 +124,12 @@ def test_an_unreadable_choice_claims_no_agreement(server):
 def test_a_failed_sample_is_an_error_not_a_smaller_vote(server):
     server.script(error(400))
     assert run_strategy("self_consistency").stop_reason == "error"
+
+
+@pytest.mark.parametrize("place", [0, 1, 4])
+def test_a_run_that_ends_early_delivers_its_majority(server, place):
+    replies = [f"Final answer: {answer}" for answer in ("41", "42.", "42", "40")]
+    replies.insert(place, hang())
+    server.script(author=replies)
+    run = run_strategy("self_consistency", max_seconds=3)
+    assert (run.stop_reason, len(run.rounds), run.answer.rstrip(".")) == ("budget", 4, "42")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
-from redraft.records import Case, Run
+from redraft.records import CUT_SHORT, Case, Run
 from redraft.runs.asking import choose_variant
 from redraft.runs.live import LiveRun, run_now
 from redraft.runs.prepare import prepare
@@ -77,6 +77,7 @@ def _document(run: Run) -> dict[str, Any]:
     return run.model_dump(include=shown) | {
         "answer": run.answer,
         "cost": run.cost,
+        "cut_short": run.cut_short,
         "rounds": rounds,
     }
 
@@ -88,4 +89,6 @@ def _summarise(run: Run) -> None:
             verdict = f"{critique.score}/5, {critique.verdict}"
             say(f"{round_label(run, each)}: {verdict}. {critique.summary}")
     say(f"{stop_label(run.stop_reason)}. {run.stop_detail}".strip())
+    if run.cut_short and run.answer:
+        say(f"The answer was {CUT_SHORT[run.cut_short]}.")
     say(f"Cost: {format_cost(run.cost)}. Run {run.run_id}.")

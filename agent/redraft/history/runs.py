@@ -71,6 +71,7 @@ def end_rows(run: Run) -> Rows:
         "input_tokens": _known_sum(call.input_tokens for call in own_calls),
         "output_tokens": _known_sum(call.output_tokens for call in own_calls),
         "cost": run.cost,
+        "cut_short": run.cut_short,
     }
     return {"run_ends": [row]}
 

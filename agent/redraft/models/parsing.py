@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from redraft.models.errors import UnreadableReply
+from redraft.models.loose_json import read_loosely
 from redraft.models.schemas import Json, wire_schema
 from redraft.models.text import strip_thinking, well_formed
+from redraft.records import CUT_SHORT
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -17,10 +20,10 @@ _OBJECT_START = re.compile(r'\{\s*"')
 _STRING = r'"(?:[^"\\]|\\.)*+(?:"|\\?\Z)'
 _STRING_OR_BRACE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
 _STRING_OR_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.DOTALL)
+_OUT_OF = re.compile(r"(\d+) ?(?:/|out of) ?(\d+)")
 _ENDINGS = {
     "refusal": "the model refused to answer",
-    "content_filter": "the endpoint's content filter blocked it",
-    "length": "it was cut off at the token limit",
+    **{ending: f"it was {words}" for ending, words in CUT_SHORT.items()},
 }
 
 
@@ -32,8 +35,17 @@ def parse_reply(text: str, shape: type[Shape], finish_reason: str | None = None)
     body = text if is_bare else strip_thinking(text)
     if not body.strip():
         raise UnreadableReply("it was empty", text)
-
     schema = wire_schema(shape, bounded=True)
+    try:
+        return _read_strictly(body, shape, schema, text)
+    except UnreadableReply:
+        if finish_reason not in _ENDINGS and (value := read_loosely(body, schema)):
+            with suppress(ValueError):
+                return _validated(_tidied(value, schema), shape)
+        raise
+
+
+def _read_strictly(body: str, shape: type[Shape], schema: Json, text: str) -> Shape:
     found: list[Shape] = []
     for source in _objects_in(body):
         try:
@@ -46,7 +58,7 @@ def parse_reply(text: str, shape: type[Shape], finish_reason: str | None = None)
             raise UnreadableReply(f"{where}: {first['msg']}", text) from None
         except (ValueError, RecursionError) as error:
             # A broken verdict beside a sound one: the sound one may be quoted from the answer.
-            if is_bare or any(f'"{name}"' in source for name in shape.model_fields):
+            if source == body.strip() or any(f'"{name}"' in source for name in shape.model_fields):
                 raise UnreadableReply(f"its JSON is not usable ({error})", text) from None
     if not found:
         raise UnreadableReply("it held no JSON object with the fields asked for", text)
@@ -103,6 +115,11 @@ def _tidied(value: Any, schema: Json) -> Any:
             return _tidied(value, option) if nullable else value
     if isinstance(value, bool) and schema.get("type") in ("integer", "number"):
         raise ValueError("true or false stands where a number should")
+    if isinstance(value, str) and (marks := _OUT_OF.fullmatch(value.strip())):
+        value = marks[1] if marks[2] == str(schema.get("maximum")) else value
+    texts = isinstance(value, list) and all(isinstance(each, str) for each in value)
+    if texts and schema.get("type") == "string" and "enum" not in schema:
+        value = " ".join(value)
     if isinstance(value, str):
         spelt = re.sub(r"[ -]", "_", value.strip().lower())
         matches = [each for each in schema.get("enum", []) if str(each).lower() == spelt]

@@ -43,6 +43,7 @@ def export_json(run_ids: Sequence[str]) -> str:
     records = [
         run.model_dump(mode="json")
         | {"question": run.question, "answer": run.answer, "cost": run.cost, "feedback": feedback}
+        | {"cut_short": run.cut_short}
         for run, feedback in _load(run_ids)
     ]
     return settings.redact(json.dumps(records, ensure_ascii=False, indent=2) + "\n")

@@ -2,7 +2,7 @@
 
 import math
 
-from redraft.records import Round, Run, Score
+from redraft.records import CUT_SHORT, Round, Run, Score
 
 _STOPS: dict[str | None, tuple[str, str]] = {
     None: ("Running", "This run is still going."),
@@ -52,8 +52,8 @@ def outcome_sentence(run: Run) -> str:
 def round_warnings(each: Round) -> list[str]:
     """What code, rather than the critic, found wrong with a round."""
     warnings = [f"Requirement not met: {unmet}" for unmet in each.details.get("unmet", [])]
-    if each.details.get("cut_off"):
-        warnings.append("This answer was cut off at the limit on its length.")
+    if each.cut_short:
+        warnings.append(f"This answer was {CUT_SHORT[each.cut_short]}.")
     return warnings + [
         f"This address came from no tool and not from you, so it may be made up: {url}"
         for url in each.details.get("unsourced_urls", [])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from redraft.records import Message, Run, fingerprint
+from redraft.records import Case, Message, Run, fingerprint
 from redraft.tables import column_key
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def material(judge: "Judge", run: Run) -> list[tuple[str, str]]:
         ("question", case.input or (None if _used_variables(run) else run.question)),
     ]
     if judge.sees_expected:
-        sections.append(("expected_answer", case.expected))
+        sections.append(("expected_answer", _expected(case)))
         sections.append(("expected_behaviour", case.expected_behaviour))
     return [(tag, text) for tag, text in sections if text and text.strip()]
 
@@ -85,6 +85,12 @@ def has_sources(run: Run) -> bool:
     case = run.case
     given = [text for _, text in _variant_sources(run)]
     return any([*given, case.context, case.instructions, case.turns, _used_variables(run)])
+
+
+def _expected(case: Case) -> str | None:
+    if len(case.accepted) < 2:
+        return case.expected
+    return f"{case.expected}\nUnless the question asks for a list, any one of these is right."
 
 
 def _variant_sources(run: Run) -> list[tuple[str, str | None]]:

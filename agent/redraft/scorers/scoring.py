@@ -6,7 +6,7 @@ from typing import Literal
 
 from redraft.models import Gateway, ModelError, UnreadableReply
 from redraft.records import UNFINISHED, Call, Case, Round, Run, Score, new_id
-from redraft.scorers.checks import Check, CheckError, CheckResult, parse_check
+from redraft.scorers.checks import RULES, Check, CheckError, CheckResult, parse_check
 from redraft.scorers.judge_prompt import Judgement, ShortJudgement, judge_messages
 from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR, Judge
 
@@ -19,7 +19,7 @@ class CaseChecks:
     """Each case's own checks as one scorer, which passes when they all do."""
 
     name: str = CASE_CHECKS
-    version: str = "1"
+    version: str = RULES
 
 
 Scorer = Check | CaseChecks | Judge
@@ -117,7 +117,7 @@ async def _judge(
             salt=salt,
         )
     except UnreadableReply as error:
-        score.reason = "The judge was asked twice and gave no readable score from 1 to 5."
+        score.reason = f"The judge gave no readable score from 1 to 5. {error}"
         score.raw_reply = error.raw
     except ModelError as error:
         if error.fatal:

@@ -91,9 +91,8 @@ async def _check_one(context: RunContext, checked: Round, principle: str) -> Fin
     schema = ShortCheckReply if context.model("critic").small else CheckReply
     try:
         reply = await context.ask_for(schema, "critic", messages, round=checked.round)
-    except UnreadableReply:
-        reason = "The critic's reply could not be read, twice."
-        return Finding(principle=principle, result="unchecked", reason=reason)
+    except UnreadableReply as error:
+        return Finding(principle=principle, result="unchecked", reason=str(error))
     return Finding(
         principle=principle, result="passed" if reply.followed else "violated", reason=reply.reason
     )

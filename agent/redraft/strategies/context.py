@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from redraft.models import Gateway, ModelChoice, strip_thinking
 from redraft.records import (
+    CUT_SHORT,
     Call,
     Critique,
     Message,
@@ -72,6 +73,8 @@ class RunContext:
         self.seconds = 0.0
         """The longest chain of calls, at their original times: waits for a turn are left out."""
         self._gateway = gateway
+        self._cut_short: dict[int, str | None] = {}
+        """By round, how the author's latest reply ended, if it was cut short."""
 
     @property
     def next_round(self) -> int:
@@ -111,7 +114,12 @@ class RunContext:
             return reply.strip()
         if self.limit_reached:
             raise RunStopped("budget", self.limit_reached)
-        raise RedraftError(f"{self.plan.author_name} returned an empty answer.")
+        cause = ""
+        if ending := self._cut_short.get(number):
+            self.run.details["cut_short"] = ending
+            cause = f": it was {CUT_SHORT[ending]}"
+            cause += ". Raise max_tokens, which thinking uses too" if ending == "length" else ""
+        raise RedraftError(f"{self.plan.author_name} returned an empty answer{cause}.")
 
     async def converse(
         self, role: ModelRole, messages: list[Message], *, round: int, **options: Any
@@ -122,7 +130,7 @@ class RunContext:
         for _ in range(self.variant.max_tool_steps if specs else 0):
             call = await self.chat(role, messages, round=round, tools=specs, **options)
             if not call.tool_requests:
-                return strip_thinking(call.reply)
+                return self._said(call, round)
             turns = await self._use_tools(call, round)
             messages += turns
             self.tool_turns[role] += turns
@@ -132,7 +140,7 @@ class RunContext:
                 self.limit_reached = f"It reached its limit of {limit} tool steps."
             last_word = "No more tools can be used. Reply now with what you have."
             messages.append({"role": "user", "content": last_word})
-        return strip_thinking((await self.chat(role, messages, round=round, **options)).reply)
+        return self._said(await self.chat(role, messages, round=round, **options), round)
 
     async def chat(
         self,
@@ -185,9 +193,14 @@ class RunContext:
         parent: int | None = None,
         note: str = "",
         details: dict[str, Any] | None = None,
+        written_as: int | None = None,
     ) -> Round:
-        """Record a round, with what code can tell of it. It is safe on disk when this returns."""
-        findings = {} if kind == "thought" else self._inspect(answer)
+        """Record a round, with what code can tell of it. It is safe on disk when this returns.
+
+        `written_as` is the round that `write` was given, where that was not the next one.
+        """
+        number = self.next_round if written_as is None else written_as
+        findings = {} if kind == "thought" else self._inspect(answer, number)
         added = Round(
             round=self.next_round,
             kind=kind,
@@ -208,18 +221,23 @@ class RunContext:
         reviewed.details = reviewed.details | (details or {})
         await self.listener.round_reviewed(reviewed)
 
-    def _inspect(self, answer: str) -> dict[str, Any]:
+    def _said(self, call: Call, round: int) -> str:
+        if call.role == "author":
+            self._cut_short[round] = call.finish_reason if call.finish_reason in CUT_SHORT else None
+        return strip_thinking(call.reply)
+
+    def _inspect(self, answer: str, round: int) -> dict[str, Any]:
         results = [(check, check.apply(answer, self.run)) for check in self.plan.requirements]
         known = [message["content"] for message in self.opening]
         for call in self.run.calls:
             # A translation only repeats what the model gave it, so it is no source.
             if call.role == "tool" and call.model != "translate":
                 known += [call.reply, *(source.url for source in call.sources)]
-        written = [c for c in self.run.calls if c.role == "author" and c.round == self.next_round]
         findings = {
             "unmet": [f"{check.name}: {it.reason}" for check, it in results if not it.passed],
             "unsourced_urls": unsourced_urls(answer, known),
-            "cut_off": any(c.finish_reason == "length" and answer in c.reply for c in written),
+            "cut_off": self._cut_short.get(round) == "length",
+            "filtered": self._cut_short.get(round) == "content_filter",
         }
         return {name: finding for name, finding in findings.items() if finding}
 

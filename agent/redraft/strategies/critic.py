@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
-from redraft.records import Category, Critique, Message, Round, Severity
+from redraft.records import CUT_SHORT, Category, Critique, Message, Round, Severity
 from redraft.strategies.context import RunContext
 
 INSTRUCTIONS = """\
@@ -270,5 +270,5 @@ def findings(reviewed: Round) -> list[str]:
             f"It gives the link {url}, which no tool returned and the user didn't give."
             for url in details.get("unsourced_urls", [])
         ),
-        *(["It was cut off at the length limit."] if details.get("cut_off") else []),
+        *([f"It was {CUT_SHORT[reviewed.cut_short]}."] if reviewed.cut_short else []),
     ]

@@ -1,6 +1,7 @@
 """Asking for reasoning and then an answer, and keeping the two apart."""
 
 import re
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from redraft.records import Message
@@ -13,10 +14,15 @@ format that was asked for. If it is a number, a label or a name, give just that.
 SHORT_REQUEST = 'Think step by step, briefly. End with "Final answer:" and the answer.'
 ANSWER_REQUEST = "Now give only the final answer, without the reasoning."
 
+# It starts a line or, spelt as it was asked for, a sentence. "Our final answer: no" is prose.
 _MARKER = re.compile(
+    r"(?:^[#> ]*|(?<=[.!?] )(?=(?:\*\*|__)?(?-i:Final)))"
     r"(?P<bold>\*\*|__)?(?:the )?final answer(?: is)?(?P<shut>\*\*|__)?[ \t]*[:：]"
     r"|^#{1,6} final answer[ \t]*$",
     re.IGNORECASE | re.MULTILINE,
+)
+_SECOND_THOUGHTS = re.compile(
+    r"\A[^\n]*\n\W*(?:(?:no|but|oh)\W+)?(?:wait|actually|hmm+|oops|correction)\b", re.IGNORECASE
 )
 
 
@@ -46,11 +52,14 @@ async def reason(context: RunContext, **options: Any) -> Reasoned:
         {"role": "user", "content": ANSWER_REQUEST},
     ]
     second = await context.write(messages, **options)
-    return Reasoned(reasoning, split_reasoning(second).answer or second)
+    before, answer = split_reasoning(second)
+    # It was asked for the answer alone, so a marker in the middle of one is part of it.
+    is_label = answer and (not before or ("\n" not in answer and len(answer) < len(before)))
+    return Reasoned(reasoning, answer if is_label else second)
 
 
 def split_reasoning(reply: str) -> Reasoned:
-    """Split at the last marker, since a model may change its mind. No marker gives no answer."""
+    """There is no answer without a marker, nor where a later marker may be part of the answer."""
     markers = list(_MARKER.finditer(reply))
     if not markers:
         return Reasoned(reply.strip(), "")
@@ -58,4 +67,8 @@ def split_reasoning(reply: str) -> Reasoned:
     answer = reply[marker.end() :]
     if marker["bold"] and not marker["shut"]:
         answer = answer.replace(marker["bold"], "", 1)
-    return Reasoned(reply[: marker.start()].rstrip("# ").strip(), answer.strip())
+    for earlier, later in pairwise(markers):
+        dropped = reply[earlier.end() : later.start()].strip("* \n")
+        if dropped not in ("", answer.strip()) and not _SECOND_THOUGHTS.match(dropped):
+            return Reasoned(reply.strip(), "")
+    return Reasoned(reply[: marker.start()].strip(), answer.strip())

@@ -27,8 +27,8 @@ async def critique(state: State, runtime: Any) -> State:
     context.step(f"Critiquing revision {latest.round}" if latest.round else "Critiquing the draft")
     try:
         review = await criticise(context, latest)
-    except UnreadableReply:
-        detail = "The critic's reply could not be read, twice. That is not an approval."
+    except UnreadableReply as error:
+        detail = f"The critic gave no critique, which is not an approval. {error}"
         return {"outcome": Outcome("critic_failed", detail)}
     await context.review(latest, review)
     if review.verdict == "accept" and not latest.details.get("unmet"):

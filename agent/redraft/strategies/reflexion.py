@@ -73,8 +73,8 @@ async def evaluate(state: State, runtime: Any) -> State:
     context.step(f"Evaluating attempt {latest.round + 1}")
     try:
         critique = await criticise(context, latest, standard=STRICT, afresh=True)
-    except UnreadableReply:
-        detail = "No attempt passed: the critic's reply could not be read, twice."
+    except UnreadableReply as error:
+        detail = f"No attempt passed: the critic gave no critique. {error}"
         return {"outcome": Outcome("critic_failed", detail)}
     flawed = latest.details.get("unmet") or any(i.severity == "major" for i in critique.issues)
     if critique.verdict == "accept" and critique.score >= options.pass_score and not flawed:

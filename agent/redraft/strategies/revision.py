@@ -27,19 +27,6 @@ _SHORT_QUESTION_CHARACTERS = 600
 _NOTE_OPENS = "<revision_note>"
 _NOTE = re.compile(r"<revision[_ -]notes?>(.*?)(?:</revision[_ -]notes?>|\Z)", re.S | re.I)
 _STRAY_TAG = re.compile(r"</revision[_ -]notes?>", re.I)
-# What models write when they ignore the tags that were asked for.
-_OTHER_NOTE = re.compile(
-    r"<(changes|notes?)>(?P<tagged>.*?)(?:</\1>|\Z)"
-    r"|^[#*_ ]*(?:revision notes?|changes made|what (?:I )?changed(?: and why)?)"
-    r"[*_]*(?::|$)[*_]*(?P<headed>.*)",
-    re.S | re.I | re.M,
-)
-_WRAPPER = re.compile(r"<((?:revised_|final_)?answer|revision)>(.*?)(?:</\1>)?", re.S | re.I)
-_PREAMBLE = re.compile(
-    r"\A(?:(?:sure|certainly|okay)[,!.] )?[#*_ ]*(?:here(?: is|['’]s) (?:the|my|a|an) )?"
-    r"(?:revised|improved|updated|corrected) (?:answer|version|response)[*_]*(?::[*_]*\s+|\n)",
-    re.I,
-)
 
 
 async def revise(context: RunContext, previous: Round, feedback: str) -> tuple[str, str]:
@@ -67,17 +54,13 @@ async def revise(context: RunContext, previous: Round, feedback: str) -> tuple[s
 
 
 def split_note(reply: str, previous: str = "") -> tuple[str, str]:
-    """A reply as answer and note. Markup that the previous answer had too belongs to the answer."""
+    """A reply as answer and note. Only the tags that were asked for mark a note.
+
+    A heading such as "What changed" may be the very thing that the person wants, so it stays.
+    """
     notes = _NOTE.findall(reply)
     answer = _STRAY_TAG.sub("", _NOTE.sub("", reply)).strip()
-    if not notes and not _OTHER_NOTE.search(previous) and (other := _OTHER_NOTE.search(answer)):
-        notes = [other["tagged"] or other["headed"] or ""]
-        answer = (answer[: other.start()] + answer[other.end() :]).strip()
-    if not _PREAMBLE.match(previous):
-        answer = _PREAMBLE.sub("", answer).strip()
-    if not _WRAPPER.fullmatch(previous) and (wrapped := _WRAPPER.fullmatch(answer)):
-        answer = wrapped[2].strip()
-    if notes and answer.endswith("\n---"):
+    if notes and answer.endswith("\n---") and not previous.endswith("---"):
         answer = answer.removesuffix("---").rstrip()
     return answer, " ".join(note.strip() for note in notes)
 

@@ -50,13 +50,29 @@ async def sample(state: State, runtime: Any) -> State:
             return await reason(context, **how)
         return Reasoned("", await context.write(context.opening, **how))
 
+    async def record(number: int, drawn: Reasoned) -> None:
+        answers = {each.round: each.answer for each in context.run.rounds}
+        answers[context.next_round] = drawn.answer
+        votes = cast_votes(answers, "number" if options.vote_on == "number" else "text") or {}
+        # So that a run which is stopped, even by a crash, still delivers its majority.
+        alike = next((rounds for _, rounds in tally(votes) if context.next_round in rounds), [])
+        details: dict[str, Any] = {"reasoning": drawn.reasoning} if drawn.reasoning else {}
+        details |= {"agrees_with": alike[0]} if alike[1:] else {}
+        await context.add_round(drawn.answer, "sample", details=details, written_as=number)
+
     context.step(f"Sampling {options.samples} answers")
-    async with asyncio.TaskGroup() as group:
-        # Recorded in the order asked for, so that a tie never depends on which came back first.
-        for task in [group.create_task(draw(number)) for number in range(options.samples)]:
-            reasoning, answer = await task
-            details = {"reasoning": reasoning} if reasoning else {}
-            await context.add_round(answer, "sample", details=details)
+    tasks: list[asyncio.Task[Reasoned]] = []
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(draw(number)) for number in range(options.samples)]
+            # In the order asked for, so that a tie never depends on which came back first.
+            for number, task in enumerate(tasks):
+                await record(number, await task)
+    finally:
+        # Samples that came back behind one that failed or hung have their vote too.
+        for number, task in list(enumerate(tasks))[context.next_round :]:
+            if task.done() and not task.cancelled() and not task.exception():
+                await record(number, task.result())
     samples = context.run.rounds
     return {"candidates": [each for each in samples if not each.details.get("unmet")] or samples}
 

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal
 
-from redraft.scorers.checks.text import count_words, normalise
-from redraft.scorers.numbers import final_number, format_number
+from redraft.scorers.notation import format_number
+from redraft.scorers.numbers import read_answer
+from redraft.scorers.words import count_words, normalise
 
 VoteOn = Literal["auto", "number", "text", "consensus"]
 
@@ -29,7 +30,7 @@ def cast_votes(answers: Mapping[int, str], vote_on: VoteOn) -> dict[int, str] | 
     """
     given = {key: answer for key, answer in answers.items() if answer.strip()}
     if vote_on == "number":
-        numbers = {key: final_number(answer) for key, answer in given.items()}
+        numbers = {key: read_answer(answer).value for key, answer in given.items()}
         return {key: format_number(n) for key, n in numbers.items() if n is not None} or None
     votes = _spell_numbers_alike({key: _bare(answer) for key, answer in given.items()})
     if not votes or vote_on == "consensus" or (vote_on == "auto" and _is_free_text(votes)):
@@ -70,7 +71,7 @@ def _spell_numbers_alike(texts: dict[int, str]) -> dict[int, str]:
         # Commas that don't group thousands make a list, and a leading zero makes a code.
         if not match or re.search(r"^0\d|,(?!\d{3}(?!\d))", match["amount"]):
             continue
-        if (value := final_number(match["amount"])) is not None:
+        if (value := read_answer(match["amount"]).value) is not None:
             unit = match["unit"] or match["currency"] or ""
             quantities[key] = format_number(value), _UNIT_NAMES.get(unit, unit)
     spelt = dict(texts)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from redraft.records import Run, fingerprint
-from redraft.scorers.checks import effort, number, structured, text
+from redraft.scorers.checks import choice, effort, number, structured, text
 from redraft.scorers.checks.base import (
     CheckError,
     CheckKind,
@@ -16,7 +16,7 @@ from redraft.scorers.checks.base import (
     without_argument,
 )
 
-__all__ = ["CHECKS", "Check", "CheckError", "CheckResult", "parse_check"]
+__all__ = ["CHECKS", "RULES", "Check", "CheckError", "CheckResult", "parse_check"]
 
 LONGEST_CHECK = 100_000
 
@@ -24,35 +24,41 @@ LONGEST_CHECK = 100_000
 CHECKS: dict[str, CheckKind] = {
     "equals": CheckKind(
         "Equals", "", "The whole answer is the expected answer, or this text.",
-        text.equals, without_argument),
+        text.equals, without_argument, rule=2),
     "contains": CheckKind(
-        "Contains", "", "It contains the expected answer, or one of these phrases (a|b).",
-        text.contains, without_argument),
+        "Contains", "", "It has the expected answer, or one of these (a|b), as whole words.",
+        text.contains, without_argument, rule=2),
     "contains_all": CheckKind(
-        "Contains all of", "refund|30 days", "It contains every phrase.", text.contains_all),
+        "Contains all of", "refund|30 days", "It contains every phrase.",
+        text.contains_all, rule=2),
     "starts_with": CheckKind(
-        "Starts with", "Dear|Hello", "It starts with one of these phrases.", text.starts_with),
+        "Starts with", "Dear|Hello", "It starts with one of these phrases.",
+        text.starts_with, rule=2),
     "forbidden": CheckKind(
         "Never says", "as an AI|I cannot help", "It has none of these words or phrases.",
-        text.forbidden),
+        text.forbidden, rule=2),
     "max_words": CheckKind(
-        "At most so many words", "150", "It is no longer than this.", text.max_words),
+        "At most so many words", "150", "It is no longer than this.", text.max_words, rule=2),
     "min_words": CheckKind(
-        "At least so many words", "20", "It is no shorter than this.", text.min_words),
+        "At least so many words", "20", "It is no shorter than this.", text.min_words, rule=2),
     "regex": CheckKind(
         "Matches a pattern", r"\bORD-\d+", "A regular expression matches some of it.",
         text.matches),
     "number": CheckKind(
         "Final number is right", "",
-        "Its final number is the expected one. You may give a tolerance, such as 0.01 or 2%.",
-        number.number, number.lacks_target),
+        "Its final number is the expected one. You may give a tolerance, such as +-0.5 or +-2%.",
+        number.number, number.lacks_target, rule=2),
+    "choice": CheckKind(
+        "Chose the right option", "",
+        "For multiple choice and yes or no: it chose the expected option, by letter or by text.",
+        choice.choice, without_argument),
     "json": CheckKind(
         "Is JSON", "", "It is valid JSON, alone or in one code fence.", structured.is_json),
     "contains_json": CheckKind(
         "Contains JSON", "", "Part of it is a JSON object or array.", structured.contains_json),
     "json_equals": CheckKind(
         "Is the expected JSON", "", "It has the same keys and values as the expected answer.",
-        structured.json_equals, without_argument),
+        structured.json_equals, without_argument, rule=2),
     "json_schema": CheckKind(
         "Fits a JSON schema", '{"type": "object"}', "It is JSON that fits this schema.",
         structured.json_schema),
@@ -67,6 +73,9 @@ CHECKS: dict[str, CheckKind] = {
         effort.max_seconds, about_run=True),
 }
 # fmt: on
+
+RULES = fingerprint({name: kind.rule for name, kind in CHECKS.items() if kind.rule > 1})[:8]
+"""Changes with the rule of any check."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +136,7 @@ def _parse(spec: str) -> Check:
         spec=spec,
         needs_expected=kind.needs_expected(argument),
         about_run=kind.about_run,
-        version=fingerprint([written, argument])[:8],
+        version=fingerprint([written, argument, *([kind.rule] if kind.rule > 1 else [])])[:8],
         test=test if name == written else _reversed(test),
     )
 

@@ -24,7 +24,10 @@ Test = Callable[[str, Run], CheckResult]
 
 @dataclass(frozen=True)
 class CheckKind:
-    """One entry of the registry. `build` turns the text after the colon into a test."""
+    """One entry of the registry. `build` turns the text after the colon into a test.
+
+    Raise `rule` whenever a verdict could change, so that old and new scores never pair.
+    """
 
     title: str
     example: str
@@ -32,6 +35,7 @@ class CheckKind:
     build: Callable[[str], Test]
     needs_expected: Callable[[str], bool] = lambda argument: False
     about_run: bool = False
+    rule: int = 1
 
 
 def without_argument(argument: str) -> bool:

@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 from redraft.records import Run
 from redraft.scorers.checks.base import CheckError, CheckResult, Test, quoted
-from redraft.scorers.checks.text import PATTERN_SECONDS, normalise, refuse_huge_repeats
+from redraft.scorers.checks.text import PATTERN_SECONDS, refuse_huge_repeats
+from redraft.scorers.words import normalise
 
 _OPENING_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
 

@@ -1,30 +1,15 @@
 """Checks on the words of an answer. All ignore letter case and the style of quotation marks."""
 
 import re
-import unicodedata
+
+import regex
 
 from redraft.records import Run
 from redraft.scorers.checks.base import CheckError, CheckResult, Test, limit, quoted
+from redraft.scorers.choices import lone_letter
+from redraft.scorers.words import count_words, has_phrase, normalise, same_words
 
 PATTERN_SECONDS = 1.0
-
-_LOOKALIKES = str.maketrans("’‘ʼ‛′`´“”„‐‑", "'''''''\"\"\"--", "\u200b\u00ad\ufeff")
-# Chinese and Japanese put no spaces between words, so each character stands alone.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD_PART = rf"[^\W_{_UNSPACED}]"
-_UNSPACED_CHARACTER = re.compile(f"([{_UNSPACED}])")
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-
-
-def normalise(text: str) -> str:
-    composed = unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
-    return " ".join(composed.casefold().split())
-
-
-def count_words(text: str) -> int:
-    """Bullets, dashes and table rules are not words."""
-    pieces = _UNSPACED_CHARACTER.sub(r" \1 ", text).replace("—", " ").split()
-    return sum(1 for piece in pieces if _LETTER_OR_DIGIT.search(piece))
 
 
 def max_words(argument: str) -> Test:
@@ -51,9 +36,11 @@ def contains(argument: str) -> Test:
     given = _phrases(argument) if argument else None
 
     def test(answer: str, run: Run) -> CheckResult:
-        phrases, text = given or [run.case.expected or ""], normalise(answer)
+        phrases = given or _accepted(answer, run)
+        if not given and all(map(lone_letter, phrases)) and not same_words(answer, phrases[0]):
+            return CheckResult(None, "A lone letter turns up in any text. Use the choice check.")
         for phrase in phrases:
-            if normalise(phrase) in text:
+            if has_phrase(answer, phrase):
                 return CheckResult(True, f"It contains {quoted(phrase)}.")
         return CheckResult(False, f"It does not contain {' or '.join(map(quoted, phrases))}.")
 
@@ -64,8 +51,7 @@ def contains_all(argument: str) -> Test:
     phrases = _phrases(argument)
 
     def test(answer: str, run: Run) -> CheckResult:
-        text = normalise(answer)
-        if missing := [phrase for phrase in phrases if normalise(phrase) not in text]:
+        if missing := [phrase for phrase in phrases if not has_phrase(answer, phrase)]:
             return CheckResult(False, f"It does not contain {' or '.join(map(quoted, missing))}.")
         return CheckResult(True, f"It contains {' and '.join(map(quoted, phrases))}.")
 
@@ -73,11 +59,10 @@ def contains_all(argument: str) -> Test:
 
 
 def forbidden(argument: str) -> Test:
-    patterns = {phrase: _whole_words(normalise(phrase)) for phrase in _phrases(argument)}
+    phrases = _phrases(argument)
 
     def test(answer: str, run: Run) -> CheckResult:
-        text = normalise(answer)
-        if found := [phrase for phrase, pattern in patterns.items() if pattern.search(text)]:
+        if found := [phrase for phrase in phrases if has_phrase(answer, phrase)]:
             return CheckResult(False, f"It says {' and '.join(map(quoted, found))}.")
         return CheckResult(True, "It has none of the forbidden phrases.")
 
@@ -86,10 +71,11 @@ def forbidden(argument: str) -> Test:
 
 def equals(argument: str) -> Test:
     def test(answer: str, run: Run) -> CheckResult:
-        wanted = argument or run.case.expected or ""
-        if normalise(answer) == normalise(wanted):
-            return CheckResult(True, f"It is {quoted(wanted)}.")
-        return CheckResult(False, f"It is {quoted(answer)}, not {quoted(wanted)}.")
+        wanted = [argument] if argument else _accepted(answer, run)
+        for each in wanted:
+            if same_words(answer, each):
+                return CheckResult(True, f"It is {quoted(each)}.")
+        return CheckResult(False, f"It is {quoted(answer)}, not {' or '.join(map(quoted, wanted))}.")
 
     return test
 
@@ -98,9 +84,8 @@ def starts_with(argument: str) -> Test:
     phrases = _phrases(argument)
 
     def test(answer: str, run: Run) -> CheckResult:
-        text = normalise(answer)
         for phrase in phrases:
-            if text.startswith(normalise(phrase)):
+            if has_phrase(answer, phrase, at_start=True):
                 return CheckResult(True, f"It starts with {quoted(phrase)}.")
         return CheckResult(False, f"It does not start with {' or '.join(map(quoted, phrases))}.")
 
@@ -108,8 +93,6 @@ def starts_with(argument: str) -> Test:
 
 
 def matches(argument: str) -> Test:
-    import regex
-
     if not argument:
         raise CheckError("it needs a pattern after the colon")
     refuse_huge_repeats(argument)
@@ -153,11 +136,10 @@ def _phrases(argument: str) -> list[str]:
     raise CheckError("it needs some text after the colon")
 
 
-def _whole_words(phrase: str) -> re.Pattern[str]:
-    before = f"(?<!{_WORD_PART})" if re.match(_WORD_PART, phrase[0]) else ""
-    after = f"(?!{_WORD_PART})" if re.match(_WORD_PART, phrase[-1]) else ""
-    # "I can" is not in "I can't".
-    return re.compile(before + re.escape(phrase) + after + r"(?!(?<=n)'t\b)")
+def _accepted(answer: str, run: Run) -> list[str]:
+    """An answer that is itself a list is held to the whole expected list, not to one item."""
+    is_a_list = re.search(r'\[\s*"', answer)
+    return [run.case.expected or ""] if is_a_list else run.case.accepted
 
 
 def _whole(argument: str) -> int:
