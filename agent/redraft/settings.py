@@ -7,7 +7,7 @@ import os
 import re
 import tempfile
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote, urlsplit
@@ -15,11 +15,11 @@ from urllib.parse import quote, urlsplit
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from redraft.credentials import is_credential, may_name_a_credential
 from redraft.records import ModelRole, RedraftError
 
 REDACTED = "[redacted]"
 SecretSource = Literal["environment", "Streamlit secrets", "saved"]
-_SECRET_NAME = re.compile(r"(_KEY|_TOKENS?|_SECRET|_PASSWORD)$|^REDRAFT_KEY_", re.IGNORECASE)
 
 
 class SettingsError(RedraftError):
@@ -215,15 +215,45 @@ def redactor() -> Callable[[str], str]:
 
 def secret_forms() -> list[str]:
     """Every known key as it could be written in text, JSON or a URL, longest first."""
-    values = {os.environ[name] for name in os.environ if _names_a_secret(name)}
-    values.update(value for name, value in _streamlit_secrets().items() if _names_a_secret(name))
-    values.update(str(value) for value in _saved_secrets().values())
-    return sorted({form for value in values for form in _forms(value)}, key=len, reverse=True)
+    forms = {form for _, value in _credentials() for form in _forms(value)}
+    return sorted(forms, key=len, reverse=True)
 
 
-@functools.lru_cache(maxsize=4096)
-def _names_a_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+def key_guard() -> Callable[[str, Mapping[str, Any]], None]:
+    """A function of a place and its fields, which refuses a field that holds a known key.
+
+    It is for text that is stored and then sent. History would blank the key out, and the model
+    would be asked something else.
+    """
+    known = [(name, form) for name, value in _credentials() for form in _forms(value)]
+
+    def guard(place: str, fields: Mapping[str, Any]) -> None:
+        for field, value in fields.items() if known else ():
+            texts = "\n".join(_texts(value))
+            if name := next((name for name, form in known if form in texts), None):
+                raise RedraftError(
+                    f"{redact(place)} has a key in its {field.replace('_', ' ')}: {name}. Keys are "
+                    "never stored, and blanking it out would change what a model is sent. "
+                    "Take it out."
+                )
+
+    return guard
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+    elif isinstance(value, str):
+        yield value
+
+
+def _credentials() -> list[tuple[str, str]]:
+    """Each known key, after the words for it in a message."""
+    named = [(name, os.environ[name]) for name in os.environ if may_name_a_credential(name)]
+    named += _streamlit_secrets().items()
+    found = [(f"the value of {name}", value) for name, value in named if is_credential(name, value)]
+    return found + [("one saved in Settings", str(value)) for value in _saved_secrets().values()]
 
 
 @functools.lru_cache(maxsize=256)

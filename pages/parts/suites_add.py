@@ -22,10 +22,11 @@ from redraft.evals.suites import add_cases, save_suite
 from redraft.history.suites import SuiteInfo
 from redraft.records import Case, RedraftError, fingerprint
 from redraft.scorers.checks import parse_check
-from redraft.tables import Table, read_table, write_csv
+from redraft.tables import Table, column_key, read_table, write_csv
 from redraft.tables.cases import CaseSheet
 from redraft.tables.errors import MAX_CASES, listed
-from redraft.tables.fields import CASE_HINTS, FIELD_TITLES, candidates, field_for
+from redraft.tables.fields import CASE_HINTS, FIELD_TITLES, candidates
+from redraft.tables.shapes import reshape
 
 UPLOAD, PASTE, TYPE = "Upload a file", "Paste from a spreadsheet", "Type in a grid"
 PREVIEWED = 50
@@ -105,7 +106,7 @@ def _starts_with_names(text: str) -> bool:
         table = read_table(text.encode(errors="replace"), hints=CASE_HINTS)
     except RedraftError:
         return True
-    return any(map(field_for, table.columns))
+    return any(column_key(column) in map(column_key, CASE_HINTS) for column in table.columns)
 
 
 def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInfo]) -> None:
@@ -119,6 +120,11 @@ def show_mapping(table: Table, key: str) -> CaseSheet | None:
     `key` is the one that `open_table` was given, and so changes with the content.
     """
     key = f"{key}:{fingerprint(reading_choices(key))}"
+    try:
+        table = _reshaped(table, key)
+    except RedraftError as error:
+        show_error(error)
+        return None
     mapping = _choose_columns(table, key)
     if mapping["input"] is None:
         st.info(
@@ -138,12 +144,22 @@ def show_mapping(table: Table, key: str) -> CaseSheet | None:
     chosen = {
         field: None if column == _NO_QUESTION else column for field, column in mapping.items()
     }
+    if as_variables := st.session_state.get(f"{key}:no-choices", False):
+        chosen["choices"] = None
+    sheet = None
     try:
         sheet = CaseSheet(table, chosen, need_question=need_question, validate_check=parse_check)
-        preview = _preview(sheet, fingerprint([key, mapping]))
+        preview = _preview(sheet, fingerprint([key, chosen]))
     except RedraftError as error:
         show_error(error)
         return None
+    finally:
+        if as_variables or (sheet and sheet.choices):
+            st.checkbox(
+                "This isn't multiple choice",
+                key=f"{key}:no-choices",
+                help="Keep the options as variables, and don't add them to the question.",
+            )
     shown = f", of which the first {PREVIEWED} are shown" if preview.size > PREVIEWED else ""
     variables = ", ".join("{{" + column + "}}" for column in sheet.variables[:20])
     usable = f" A prompt can use the other columns: {variables}." if variables else ""
@@ -154,11 +170,27 @@ def show_mapping(table: Table, key: str) -> CaseSheet | None:
     return sheet
 
 
+def _reshaped(table: Table, key: str) -> Table:
+    """Finding the shape reads every row, so the result is kept."""
+    kept = st.session_state.get("suite-shape")
+    if kept is None or kept[0] != key:
+        kept = st.session_state["suite-shape"] = key, reshape(table)
+    return kept[1]
+
+
+def _usual_columns(table: Table, field: str) -> list[str]:
+    if column := table.chosen.get(field):
+        return [column]
+    if found := candidates(table, field):
+        return found
+    if field == "input" and table.has_objects:
+        return [_NO_QUESTION]
+    return table.columns[:1] if field == "input" and table.columns[:1] == ["Column 1"] else []
+
+
 def _choose_columns(table: Table, key: str) -> dict[str, str | None]:
     def choose(field: str) -> str | None:
-        found = candidates(table, field)
-        if field == "input" and not found and table.columns[:1] == ["Column 1"]:
-            found = table.columns[:1]
+        found = _usual_columns(table, field)
         options = [*table.columns, _NO_QUESTION] if field == "input" else table.columns
         state = f"{key}:{field}"
         if state not in st.session_state:

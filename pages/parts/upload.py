@@ -13,8 +13,10 @@ from redraft.tables.errors import MAX_ROWS
 
 FILE_TYPES = ["csv", "tsv", "txt", "xlsx", "xlsm", "json", "jsonl", "ndjson"]
 _SEPARATOR_NAMES = {**SEPARATORS, ONE_COLUMN: "none: a single column"}
+_HIDDEN_ROWS = {"skip": "Only the rows that show", "include": "All rows, hidden ones too"}
 _QUESTIONS = {
     "sheet": "This workbook has several sheets. Which one should be read?",
+    "hidden_rows": "Some rows of this sheet are hidden, perhaps by a filter. Should they be read?",
     "encoding": "This file isn't UTF-8, and could be in several encodings. Choose the one for its "
     "language and check the text, or save it again as CSV UTF-8.",
 }
@@ -57,19 +59,28 @@ def open_table(
     sheets_key = f"{key}:sheets"
     if table or (asked and asked.option == "sheet"):
         st.session_state[sheets_key] = asked.choices if asked else table and table.sheets
+    has_hidden_rows = "hidden_rows" in given or bool(asked and asked.option == "hidden_rows")
     if len(sheets := st.session_state.get(sheets_key) or []) > 1:
         placeholder = table.sheet if table else "Choose a sheet"
         st.selectbox("Sheet", sheets, None, key=f"{key}:sheet", placeholder=placeholder)
-    if table is None or table.unit == "row":
-        _reading_controls(
-            key, is_text=not sheets, opened=bool(asked and asked.option == "encoding")
+    if has_hidden_rows:
+        st.radio(
+            "Rows to read",
+            list(_HIDDEN_ROWS),
+            None,
+            format_func=_HIDDEN_ROWS.__getitem__,
+            key=f"{key}:hidden_rows",
+            horizontal=True,
         )
+    if table is None or table.unit == "row":
+        is_text = not (sheets or has_hidden_rows)
+        _reading_controls(key, is_text, opened=bool(asked and asked.option == "encoding"))
     return table
 
 
 def reading_choices(key: str) -> dict[str, Any]:
     """What the person has chosen in the controls of `open_table`."""
-    options = ("sheet", "header_row", "separator", "encoding")
+    options = ("sheet", "header_row", "separator", "encoding", "hidden_rows")
     chosen = {option: st.session_state.get(f"{key}:{option}") for option in options}
     return {option: value for option, value in chosen.items() if value is not None}
 

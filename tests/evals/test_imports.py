@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -89,9 +91,9 @@ def test_scorers_are_never_averaged_together(compare):
         assert (findings.contrasts[0].comparison.diff, findings.summaries["B"].runs) == (1, 1)
 
 
-def test_a_row_with_an_error_has_no_score(compare):
+def test_a_row_with_an_error_has_not_passed(compare):
     findings = compare("case,variant,score,error\n1,A,1,\n1,B,0,timed out\n2,A,1,\n2,B,1,false\n")
-    assert (findings.summaries["B"].errors, findings.summaries["B"].mean) == (1, 1)
+    assert (findings.summaries["B"].failures, findings.summaries["B"].mean) == (1, 0.5)
 
 
 def test_one_id_with_two_questions_is_not_paired(compare):
@@ -191,3 +193,29 @@ def test_what_a_sheet_lacks_is_unscored_and_not_taken_for_empty_or_instant(serve
     scored = {name: each.scored for name, each in results.variants[0].scores.items()}
     assert [scored[name] for name in [*checks, "helpfulness"]] == [1, 0, 0, 2, 1]
     assert len(server.of_kind("judge")) == 1
+
+
+def slower(column):
+    rows = "".join(f"{n},A,1,{n + 1}\n{n},B,1,{2 * n + 9}\n" for n in range(12))
+    return f"case,variant,score,{column}\n{rows}"
+
+
+@pytest.mark.parametrize(
+    "column", ["latency", "cost", "seconds", "error", "latencyMs", "Total cost (USD)", "p95_time_s"]
+)
+def test_more_of_a_cost_a_time_or_an_error_is_worse(compare, column):
+    assert compare(slower(column), scorer=column).contrasts[0].comparison.verdict == "worse"
+    overruled = compare(slower(column), scorer=column, lower_is_better=False)
+    assert overruled.contrasts[0].comparison.verdict == "better"
+
+
+@pytest.mark.parametrize("column", ["cost_savings", "tokens per second", "error_free", "toxicity"])
+def test_a_name_that_could_mean_either_direction_is_refused(compare, column):
+    with pytest.raises(RedraftError, match="--lower-is-better or --higher-is-better"):
+        compare(slower(column), scorer=column)
+
+
+def test_a_judges_prompt_is_not_the_question():
+    file = Path(__file__).parents[1] / "inputs" / "files" / "scores-with-judge-prompt.jsonl"
+    comparison = compare_file(file, "old").contrasts[0].comparison
+    assert (comparison.n, comparison.diff) == (8, -5)

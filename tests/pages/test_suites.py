@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from redraft.evals.suites import load_suite, save_suite
 from redraft.history.suites import find_suite
 from redraft.records import Case
@@ -81,3 +83,27 @@ def test_search_restore_and_delete():
     app.checkbox[0].check().run()
     assert "Add a suite" in page_text(click(app, "Delete suite"))
     assert find_suite("$a$") is None
+
+
+def test_hidden_rows_are_asked_about():
+    def hide(book):
+        book["S"].row_dimensions[2].hidden = True
+
+    app = upload("f.xlsx", workbook(hide, S=[["question"], ["a"], ["b"]]))
+    assert "Save suite" not in page_text(app)
+    click(widget(app, "radio", "Rows to read").set_value("skip").run(), "Save suite")
+    assert load_suite("f").cases == [Case(input="b")]
+
+
+@pytest.mark.parametrize("name", ["choices.csv", "nested-cells.csv", "instruction-input.json"])
+def test_an_upload_has_the_shape_that_the_command_finds(name):
+    file = INPUTS / "files" / name
+    click(upload(name, file.read_bytes()), "Save suite")
+    assert load_suite(file.stem).cases == read_cases(file)
+
+
+def test_options_can_stay_variables():
+    app = upload("f.csv", b"question,choices,answer\nq,x|y,w\n")
+    assert "not one of the options" in page_text(app)
+    click(widget(app, "checkbox", "This isn't multiple choice").check().run(), "Save suite")
+    assert load_suite("f").cases == [Case(input="q", expected="w", vars={"choices": "x|y"})]

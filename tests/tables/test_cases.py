@@ -146,6 +146,12 @@ def assertion(cell):
         ("contains-all: a, B", "B\na", "a b"),
         ("icontains-all: a, B", "b a", "a"),
         ("not-contains-all: a, B", "a", "a B"),
+        ("icontains: refund", "Refunded", "fund"),
+        ('contains-all: "2,500",boxes', "2,500 boxes", "2 or 500 boxes"),
+        ('contains-any: "red" , "blue",,', "blue", '""'),
+        ('not-icontains-any: "sorry, no",cannot', "No, sorry", "Sorry, no such item."),
+        (r'contains-any: "a ""b"" c", "say \"hi\""', 'a "b" c', "say hi, a b c"),
+        ('contains-any: 5" nail, " x"', 'a 5" nail', "x"),
         ("starts-with: Dear", "Dear you", "dear you"),
         (r"regex: ^[A-Z]\d$", "A1", "a1"),
         ("is-json", "[1]", "```json\n[1]\n```"),
@@ -177,6 +183,7 @@ def test_promptfoo_limits_and_rubrics():
     [
         ("javascript: output.length < 9", '"javascript" assertion would run code'),
         ("not-python: True", '"python" assertion would run code'),
+        ('contains-any: "red,blue', "must end with a quote"),
         ("fn: true", '"fn" assertion would run code'),
         ("file://check.py", '"file://" assertion would run code'),
         ("equals: file://check.js", "would run code"),
@@ -193,7 +200,7 @@ def test_several_promptfoo_columns_and_json_tests():
     cases, notes = read(
         "question,__expected1,__expected2,__description\nq,is-json,icontains: a,d\n"
     )
-    assert cases == [Case(input="q", checks=["json:strict", "contains:a"])]
+    assert cases == [Case(input="q", checks=["json:strict", "regex:(?i)a"])]
     assert "__description" in notes[0]
     test = {"vars": {"question": "q"}, "assert": [{"type": "icontains-any", "value": ["a,b", "c"]}]}
-    assert read(json.dumps([test]))[0] == [Case(input="q", checks=["contains:a,b|c"])]
+    assert read(json.dumps([test]))[0] == [Case(input="q", checks=["regex:(?i)a,b|c"])]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from support.workbooks import raw_workbook, text_row, workbook
 
 fuzz = settings(derandomize=True, deadline=None, max_examples=200)
 INPUTS = Path(__file__).parents[1] / "inputs"
-SAMPLES = [path.read_bytes() for path in sorted(INPUTS.glob("*.csv"))]
+SAMPLES = [path.read_bytes() for path in sorted([*INPUTS.glob("*.csv"), *INPUTS.glob("files/*")])]
 SAMPLES += [
     b'{"cases": [{"input": "a", "turns": [{"role": "user", "content": "b"}], "vars": {"c": 1}}]}',
     b'{"vars": {"query":"a"},"assert": [{"type": "word-count", "value": {"max":3}}]}\n{"input": 1}',
@@ -37,7 +38,7 @@ def survives(data, name="f.csv"):
         assert name in str(error)
         return
     assert cases
-    assert all(has_text(case.input) for case in cases)
+    assert all(any(map(has_text, (case.input, *case.vars.values()))) for case in cases)
     assert write_cases(cases, "jsonl")
 
 
@@ -54,6 +55,51 @@ def test_damaged_files(sample, edits):
 @given(st.lists(st.sampled_from(TOKENS), max_size=25), st.sampled_from(["f.csv", "f.json"]))
 def test_a_soup_of_syntax(tokens, name):
     survives("".join(tokens).encode(), name)
+
+
+KEYS = st.sampled_from(
+    [
+        "input",
+        "inputs",
+        "question",
+        "turns",
+        "messages",
+        "outputs",
+        "answer",
+        "ideal",
+        "choices",
+        "options",
+        "instruction",
+        "name",
+        "role",
+        "content",
+        "text",
+        "label",
+        "labels",
+        "stem",
+        "vars",
+        "context",
+        "mc1_targets",
+        "reference",
+        "A",
+        "B",
+    ]
+)
+VALUES = st.recursive(
+    st.sampled_from([None, 0, 1, "", "A", "user", "system", "a b", "[1]", "{}"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@fuzz
+@given(
+    st.sampled_from(["input", "question", "turns"]),
+    VALUES,
+    st.dictionaries(KEYS, VALUES, max_size=3),
+)
+def test_a_soup_of_shapes(name, question, rest):
+    survives(json.dumps({name: question or "q"} | rest).encode(), "f.jsonl")
 
 
 @fuzz

@@ -29,6 +29,7 @@ def cases(
     """Show how a file is read as cases. Nothing is sent to a model."""
     from redraft.scorers.checks import parse_check
     from redraft.tables.cases import open_cases
+    from redraft.tables.errors import listed
     from redraft.tables.export import case_grid
     from redraft.tables.fields import FIELD_TITLES
 
@@ -47,6 +48,8 @@ def cases(
     show(f"{len(found):,} {'case' if len(found) == 1 else 'cases'} in {reader.table.name}")
     for field, column in reader.mapping.items():
         show(f'  {FIELD_TITLES.get(field, "Variables")}: column "{column}"')
+    if reader.choices:
+        show(f"  Options, added to the question: {listed(reader.choices.columns)}")
     if reader.variables:
         show("  Variables: " + ", ".join("{{" + name + "}}" for name in reader.variables))
     show("")

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from redraft.evals.pacing import Limits
 from redraft.evals.results import EvalResults, load_results
 from redraft.evals.runner import Sitting, run_eval
@@ -15,14 +13,13 @@ from redraft.evals.scoring import resolve_scorers
 from redraft.evals.setup import Function, Tools, set_up
 from redraft.evals.suites import resolve_suite
 from redraft.history.evals import load_eval
-from redraft.records import Case, RedraftError, Suite, Variant
+from redraft.records import Case, Suite, Variant
 from redraft.runs.jobs import run_sync
-from redraft.runs.prepare import explain
 from redraft.runs.variants import make_variant, resolve_variant
 from redraft.scorers.judges import Judge
 from redraft.strategies.template import uses_input
 from redraft.tables.choices import SheetChoices
-from redraft.tables.fields import field_for
+from redraft.tables.read import HiddenRows
 
 Named = str | Path | Variant
 VariantLike = Named | Function | tuple[Named, Function]
@@ -43,8 +40,11 @@ def evaluate(
     max_spend: float | None = None,
     cache: bool = True,
     input_column: str | None = None,
+    columns: Mapping[str, str | None] | None = None,
     sheet: str | None = None,
+    header_row: int | None = None,
     encoding: str | None = None,
+    hidden_rows: HiddenRows | None = None,
     name: str = "",
 ) -> EvalResults:
     """Run each variant on each case, score every answer, and store it all as one eval.
@@ -52,15 +52,17 @@ def evaluate(
     `cases` is a saved suite's name, a file, a DataFrame, or a list of cases, dicts or questions.
     A mapping of `variants` names them by its keys. `tools` are LangChain tools: a list for every
     variant, or lists by variant name.
+
+    `columns` names the column for a role, as in `{"expected": "gold"}`; None there means that no
+    column has it. `sheet`, `header_row`, `encoding` and `hidden_rows` say how a file is read.
     """
     limits = Limits(concurrency, requests_per_minute, max_spend, cache)
     chosen = _variants(variants)
     scorers = resolve_scorers(_listed(checks), _listed(judges), judge_model)
+    named = dict(columns or {}) | ({"input": input_column} if input_column else {})
     suite = resolve_suite(
-        cases if isinstance(cases, str | Path | Suite) else map(_case, _rows(cases)),
-        SheetChoices(
-            sheet, encoding=encoding, columns={"input": input_column} if input_column else {}
-        ),
+        cases,
+        SheetChoices(sheet, header_row, encoding, hidden_rows, named),
         need_question=any(uses_input(variant) for variant, _ in chosen),
     )
     setup = set_up(
@@ -147,34 +149,3 @@ def _renamed(variant: Variant, name: str) -> Variant:
 def _listed(given: Any) -> list[Any]:
     alone = isinstance(given, str | Path | Variant | Judge) or callable(given)
     return [given] if alone else list(given)
-
-
-def _rows(cases: Any) -> Iterable[Any]:
-    """Iterating over a DataFrame or a lone case would give field names, as if questions."""
-    if isinstance(cases, Case | Mapping):
-        return [cases]
-    if hasattr(cases, "columns") and hasattr(cases, "notna"):
-        return cases.astype(object).where(cases.notna(), None).to_dict("records")
-    return cases
-
-
-def _case(given: Case | Mapping[str, Any] | str) -> Case:
-    """As in a sheet, a key that is not one of a case's fields is a variable."""
-    if isinstance(given, Case):
-        return given
-    if isinstance(given, str):
-        return Case(input=given)
-    fields: dict[str, Any] = {"vars": dict(given.get("vars", {}))}
-    for key, value in given.items():
-        if key == "vars" or value is None:
-            continue
-        key = str(key)
-        field = key if key in Case.model_fields else field_for(key)
-        if field is None or field in fields:
-            fields["vars"][key] = str(value)
-        else:
-            fields[field] = str(value) if isinstance(value, int | float) else value
-    try:
-        return Case(**fields)
-    except ValidationError as error:
-        raise RedraftError(f"A case can't be used. {explain(error)}.") from None

@@ -1,10 +1,11 @@
 """Suites by name, from a file or from code, checked and stored so that an eval can pin them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -26,6 +27,9 @@ from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet, has_text, open_cases
 from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import MAX_CASES, listed, quoted
+from redraft.tables.export import case_record
+from redraft.tables.frames import frame_records, table_of
+from redraft.tables.shapes import reshape
 
 LONGEST_NAME = 200
 
@@ -64,7 +68,7 @@ def available_suites() -> list[SuiteInfo]:
 
 
 def resolve_suite(
-    cases: str | Path | Suite | Iterable[Case],
+    cases: str | Path | Suite | Iterable[Case | Mapping[str, Any] | str],
     reading: SheetChoices = AUTOMATIC,
     *,
     need_question: bool = True,
@@ -75,7 +79,7 @@ def resolve_suite(
     """
     if not isinstance(cases, str | Path):
         name, given = (cases.name, cases.cases) if isinstance(cases, Suite) else ("cases", cases)
-        info = replace(_store(name, given), name=name)
+        info = replace(_store(name, _in_code(given, reading, need_question)), name=name)
         saved = find_suite(name, cases.version) if isinstance(cases, Suite) else None
         info = saved if saved and saved.suite_id == info.suite_id else info
     elif isinstance(cases, Path) or _is_file(cases):
@@ -93,6 +97,7 @@ def resolve_suite(
             f"{info.without_question:,} of the {info.size:,} cases in {quoted(info.name)} have no "
             "question, but a prompt template uses {{input}}. Add questions, or use the suite's "
             f"variables in the template: {listed(info.variables) or 'it has none in every case'}."
+            + "".join(f" {note}" for note in info.notes if "--input-column" in note)
         )
     return info
 
@@ -139,6 +144,23 @@ def add_cases(name: str, cases: Iterable[Case], description: str | None = None) 
     if latest is None:
         return save_suite(name, cases, description)
     return replace_cases(latest, [], cases, description)
+
+
+def _in_code(given: Any, reading: SheetChoices, need_question: bool) -> Iterable[Case]:
+    """A DataFrame, dicts and questions are read as a file of them would be."""
+    if flags := replace(reading, columns={}).flags:
+        raise RedraftError(f"These cases are not in a file, so {flags[0]} doesn't apply to them.")
+    if isinstance(given, CaseSheet):
+        return given
+    # Iterating over a DataFrame or a lone case would give field names, as if questions.
+    if hasattr(given, "columns") and hasattr(given, "notna"):
+        given = frame_records(given)
+    rows: list[Any] = [given] if isinstance(given, Case | Mapping) else list(given)
+    if all(isinstance(row, Case | str) for row in rows) and not reading.columns:
+        return [Case(input=row) if isinstance(row, str) else row for row in rows]
+    table = table_of("The data", (case_record(r) if isinstance(r, Case) else r for r in rows))
+    table = reshape(replace(table, chosen=reading.columns))
+    return CaseSheet(table, need_question=need_question, validate_check=parse_check)
 
 
 def _spliced(old: Iterator[Case], positions: set[int], new: Iterator[Case]) -> Iterator[Case]:

@@ -7,6 +7,7 @@ from redraft.history.spool import Rows
 from redraft.records import RedraftError, now
 from redraft.scorers.checks import CHECKS
 from redraft.scorers.judges import BUILT_IN_JUDGES, CASE_CHECKS, Judge
+from redraft.settings import key_guard
 
 
 class UnknownJudge(RedraftError):
@@ -17,6 +18,7 @@ def save_judge(judge: Judge) -> Judge:
     """Save as the next edit of its name. One that equals the latest makes no new edit."""
     if judge.name.lower().removeprefix("not_") in {*CHECKS, CASE_CHECKS} or ":" in judge.name:
         raise RedraftError(f"'{judge.name}' would be taken for a check. Choose another name.")
+    _refuse_keys_in(judge)
     with transaction() as db:
         edits = judge_edits(judge.name)
         if edits and edits[-1] == judge.changed(edit=edits[-1].edit):
@@ -25,6 +27,10 @@ def save_judge(judge: Judge) -> Judge:
         row = {"name": saved.name, "edit": saved.edit, "definition": saved.model_dump(mode="json")}
         db.insert("judges", [row | {"created_at": now()}])
     return saved
+
+
+def _refuse_keys_in(judge: Judge) -> None:
+    key_guard()(f"The judge '{judge.name}'", judge.model_dump(mode="json"))
 
 
 def judge_edits(name: str) -> list[Judge]:
@@ -56,6 +62,8 @@ def load_judge(name: str) -> Judge:
 def judge_version_rows(scorers: Iterable[object]) -> Rows:
     """Store these with a judge's scores, so that `load_judge_version` can explain them."""
     judges = [each.pin() for each in scorers if isinstance(each, Judge)]
+    for judge in judges:
+        _refuse_keys_in(judge)
     rows = [
         {"name": judge.name, "version": judge.version, "definition": judge.model_dump(mode="json")}
         for judge in judges

@@ -11,6 +11,7 @@ from typing import IO, Any
 from redraft.history.connection import read, transaction
 from redraft.history.database import Row
 from redraft.records import Case, RedraftError, now
+from redraft.settings import key_guard
 
 PAGE = 500
 _BATCH_BYTES = 1_000_000
@@ -69,9 +70,12 @@ class SuiteInfo(Summary):
 def store_cases(cases: Iterable[Case]) -> SuiteInfo:
     """Store a list of cases unless it is there already. Nothing is stored if reading it fails."""
     summary, digest = Summary(), hashlib.sha256()
+    refuse_keys = key_guard()
     with SpooledTemporaryFile(_BATCH_BYTES) as lines:
         for case in cases:
             definition = case.model_dump(exclude_defaults=True)
+            sent = {name: each for name, each in definition.items() if name != "went_wrong"}
+            refuse_keys(f"Case {summary.size + 1:,}", sent)
             line = json.dumps([case.content_hash, definition]).encode() + b"\n"
             lines.write(line)
             digest.update(line)

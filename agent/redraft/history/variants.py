@@ -8,15 +8,21 @@ from redraft.history.changes import note_change
 from redraft.history.connection import read, transaction
 from redraft.history.database import Row
 from redraft.records import RedraftError, Variant, now
-from redraft.settings import asset_root
+from redraft.settings import asset_root, key_guard
 
 
 class UnknownVariant(RedraftError):
     pass
 
 
+def refuse_keys_in(variant: Variant) -> None:
+    """Call this before a variant is stored to be run later."""
+    key_guard()(f"The variant '{variant.name}'", variant.model_dump(mode="json"))
+
+
 def save_variant(variant: Variant) -> Variant:
     """Save as the next version of its name. One that equals the latest makes no new version."""
+    refuse_keys_in(variant)
     with transaction() as db:
         versions = variant_versions(variant.name)
         latest = versions[-1] if versions else None

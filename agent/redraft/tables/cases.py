@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,10 @@ from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import MAX_CASES, MAX_NAME_CHARACTERS, TableError, listed, quoted
 from redraft.tables.fields import CASE_HINTS, map_columns
+from redraft.tables.header import column_key
 from redraft.tables.json_rows import parse_json
+from redraft.tables.multiple_choice import find_options
+from redraft.tables.shapes import reshape
 from redraft.tables.table import Row, Table
 
 OPTIONAL_TEXTS = ("expected", "context", "instructions", "expected_behaviour", "went_wrong")
@@ -35,8 +39,8 @@ def has_text(text: str | None) -> bool:
 class CaseSheet:
     """A sheet's cases, read one at a time. `notes` is complete once they have all been read.
 
-    `columns` names the column for a field where its name doesn't say. `validate_check` raises a
-    RedraftError for a check that is written wrongly.
+    The table's cells are plain: see `reshape`. `columns` names the column for a field where its
+    name doesn't say. `validate_check` raises a RedraftError for a check that is written wrongly.
     """
 
     def __init__(
@@ -47,11 +51,20 @@ class CaseSheet:
         need_question: bool = True,
         validate_check: Callable[[str], object] | None = None,
     ) -> None:
-        self.table = table
-        self.mapping = map_columns(table, columns or {}, need_question=need_question)
-        self._need_question = need_question
+        self.table = table = replace(table, chosen={**table.chosen, **(columns or {})})
+        # An object's fields may be all that a template needs.
+        self._need_question = need_question and not table.has_objects
+        chosen = {role: name for role, name in table.chosen.items() if role != "choices"}
+        self.mapping = map_columns(table, chosen, need_question=self._need_question)
         self._validate_check = validate_check
         rest = [column for column in table.columns if column not in self.mapping.values()]
+        self.choices = None
+        if "input" in self.mapping:
+            self.choices = find_options(table, rest, self.mapping.get("expected"))
+        if self.choices:
+            rest = [column for column in rest if column not in self.choices.columns]
+        if column_key(self.mapping.get("id", "")) == "name" and not table.has_objects:
+            rest.append(self.mapping["id"])  # A template may well greet {{name}}.
         self._assertions = [column for column in rest if promptfoo.is_assertion_column(column)]
         self._assertions += ["assert"] if "assert" in rest else []
         self._settings = [column for column in rest if promptfoo.is_setting_column(column)]
@@ -71,8 +84,7 @@ class CaseSheet:
         self.notes = list(self._first_notes)
 
     def __iter__(self) -> Iterator[Case]:
-        # Counting is far quicker than building cases, so a sheet past the limit is refused first.
-        if not sum(1 for _ in self.table):
+        if next(iter(self.table), None) is None:
             raise TableError(
                 f"{self.table.name} has no cases, only a header: {listed(self.table.columns)}."
             )
@@ -131,6 +143,8 @@ class CaseSheet:
             behaviours = [fields.get("expected_behaviour"), *assertions.rubrics]
             fields["expected_behaviour"] = "\n".join(filter(None, behaviours)) or None
         self._require_question(row, fields)
+        if self.choices and fields["input"]:
+            fields |= self.choices.ask(row, fields["input"])
         return Case(**fields)
 
     def _validate(self, checks: list[str]) -> None:
@@ -158,10 +172,8 @@ def open_cases(
     validate_check: Callable[[str], object] | None = None,
 ) -> CaseSheet:
     """A file's cases, ready to be read one at a time."""
-    table = reading.read(file, CASE_HINTS, name=name, max_rows=MAX_CASES)
-    return CaseSheet(
-        table, reading.columns, need_question=need_question, validate_check=validate_check
-    )
+    table = reshape(reading.read(file, CASE_HINTS, name=name, max_rows=MAX_CASES))
+    return CaseSheet(table, need_question=need_question, validate_check=validate_check)
 
 
 def read_cases(

@@ -8,9 +8,12 @@ from redraft.records import Case
 from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet
 from redraft.tables.cells import checks_cell, turns_cell
 from redraft.tables.errors import MAX_CELLS, MAX_COLUMNS, MAX_NAME_CHARACTERS, TableError, quoted
-from redraft.tables.fields import field_for
+from redraft.tables.fields import VERBATIM, field_for
 from redraft.tables.header import column_key
+from redraft.tables.options import could_hold_options
+from redraft.tables.shapes import shapes_a_sheet
 from redraft.tables.table import Row, Table
+from redraft.tables.unpacking import is_packed
 from redraft.tables.write import (
     XLSX_CELL_CHARACTERS,
     XLSX_TYPE,
@@ -33,11 +36,15 @@ _ORDER = ("id", "input", "expected", "context", "instructions", "turns", "checks
 def write_cases(cases: Sequence[Case], format: str) -> bytes:
     if format not in FORMATS:
         raise TableError(f"There is no format {quoted(format)}. Use {', '.join(FORMATS)}.")
-    if format == "json":
-        return (json.dumps([_record(c) for c in cases], indent=2, ensure_ascii=False)).encode()
-    if format == "jsonl":
-        return "".join(json.dumps(_record(c), ensure_ascii=False) + "\n" for c in cases).encode()
-    columns, rows = case_grid(cases)
+    question = VERBATIM if any(is_packed(case.input) for case in cases) else "input"
+    if format in ("json", "jsonl"):
+        records = [case_record(case, question) for case in cases]
+        if format == "json":
+            return json.dumps(records, indent=2, ensure_ascii=False).encode()
+        return "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in records).encode()
+    columns, rows = _file_grid(cases)
+    columns = [question if name == "input" else name for name in columns]
+    rows = [dict(zip(columns, row.values(), strict=True)) for row in rows]
     if format != "xlsx":
         return write_csv(columns, rows, separator="," if format == "csv" else "\t")
     if case := too_long_for_xlsx(cases):
@@ -50,7 +57,7 @@ def write_cases(cases: Sequence[Case], format: str) -> bytes:
 
 def too_long_for_xlsx(cases: Sequence[Case]) -> Case | None:
     """The first case that would be cut, if any."""
-    rows = zip(cases, case_grid(cases)[1], strict=True)
+    rows = zip(cases, _file_grid(cases)[1], strict=True)
     return next((case for case, row in rows if not all(map(fits_xlsx_cell, row.values()))), None)
 
 
@@ -58,7 +65,20 @@ def case_grid(
     cases: Sequence[Case], always: Iterable[str] = ()
 ) -> tuple[list[str], list[dict[str, str]]]:
     """Columns and rows of text. A field that no case uses has no column, unless in `always`."""
+    return _grid(cases, always, _variable_columns(cases))
+
+
+def _file_grid(cases: Sequence[Case]) -> tuple[list[str], list[dict[str, str]]]:
+    """A file is read by its shape, so no variable may look like an option, a task or an id."""
     variables = _variable_columns(cases)
+    if any(shapes_a_sheet(name) or could_hold_options(name) for name in variables):
+        variables = []
+    return _grid(cases, ["id"] if "name" in map(column_key, variables) else [], variables)
+
+
+def _grid(
+    cases: Sequence[Case], always: Iterable[str], variables: list[str]
+) -> tuple[list[str], list[dict[str, str]]]:
     rows = [_row(case, spread_vars=bool(variables)) for case in cases]
     used = {"input", *always} | {name for row in rows for name, text in row.items() if text}
     columns = [name for name in _ORDER if name in used] + variables
@@ -79,7 +99,7 @@ def grid_cases(
     ]
     filled = [Row(at, row) for at, row in enumerate(texts, 1) if "".join(row.values()).strip()]
     table = Table("The grid", list(columns), lambda: iter(filled))
-    mapping = {field: field if field in columns else None for field in _ORDER}
+    mapping = {field: field if field in columns else None for field in _ORDER} | {"choices": None}
     return CaseSheet(table, mapping, need_question=need_question, validate_check=validate_check)
 
 
@@ -88,9 +108,10 @@ def _own_id(case: Case) -> str:
     return "" if case.id == case.content_hash else case.id
 
 
-def _record(case: Case) -> dict[str, Any]:
+def case_record(case: Case, question: str = "input") -> dict[str, Any]:
     own = {"id": case.id} if _own_id(case) else {}
-    return own | {"input": case.input} | case.model_dump(exclude={"id"}, exclude_defaults=True)
+    rest = case.model_dump(exclude={"id", "input"}, exclude_defaults=True)
+    return own | {question: case.input} | rest
 
 
 def _row(case: Case, spread_vars: bool) -> dict[str, str]:

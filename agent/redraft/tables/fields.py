@@ -1,18 +1,23 @@
 """Which column of a sheet gives which field of a case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from redraft.tables.errors import ChoiceNeeded, TableError, column_flag, listed, quoted
 from redraft.tables.header import column_key
 from redraft.tables.table import Table
 
+VERBATIM = "verbatim input"
+"""The name for a column of questions that are sent as they stand, even where they are JSON."""
+
 # Names in an earlier group win. Two columns from one group are a question for the user.
 FIELD_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     "input": (
-        ("input",),
+        ("input", VERBATIM),
         ("question", "questions", "prompt", "prompts", "query", "queries", "inputs"),
         ("user input", "user question", "user query", "user prompt", "user message"),
         ("customer question", "customer message", "question text", "input text", "message"),
+        ("input question", "inputs question", "inputs input", "inputs query", "input query",
+         "question stem", "problem"),
         ("frage", "pregunta", "pergunta", "domanda", "vraag"),
     ),
     "expected": (
@@ -21,10 +26,21 @@ FIELD_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
          "expected result", "expected reply"),
         ("reference answer", "ideal answer", "correct answer", "gold answer", "ground truth",
          "ideal"),
-        ("answer", "answers", "antwort", "réponse", "respuesta", "resposta"),
+        ("best answer", "ground truths", "reference output", "reference outputs", "gold answers",
+         "golden answers", "reference answers", "accepted answers", "acceptable answers"),
+        ("correct answers",),
+        # Each of these is what a model said in some sheets, or something else again.
+        ("answer", "answers", "antwort", "réponse", "respuesta", "resposta", "answer key",
+         "target", "targets", "reference", "references", "outputs", "output answer",
+         "outputs answer", "outputs output"),
     ),
     "id": (("id",), ("case id", "test id", "question id")),
-    "context": (("context",), ("contexts", "retrieved context", "retrieved contexts")),
+    "context": (
+        ("context",),
+        ("contexts", "retrieved context", "retrieved contexts"),
+        ("retrieval context", "reference context", "reference contexts", "inputs context",
+         "input context"),
+    ),
     "instructions": (("instructions",),),
     "turns": (("turns", "earlier turns"),),
     "checks": (("checks",),),
@@ -51,12 +67,17 @@ _FIELDS = {
     for group in groups
     for name in group
 }
-CASE_HINTS = (*_FIELDS, "__expected", "__expected1")
+CASE_HINTS = (*_FIELDS, "__expected", "__expected1", "instruction", "choices", "messages")
 
 
 def field_for(column: str) -> str | None:
     """The field of a case that a column of this name fills, or None for a variable."""
     return _FIELDS.get(column_key(column))
+
+
+def best_names(names: Iterable[str], field: str) -> list[str]:
+    """Like `candidates`, for the keys of an object."""
+    return candidates(Table("", list(names), lambda: iter(())), field)
 
 
 def candidates(table: Table, field: str) -> list[str]:
@@ -89,7 +110,9 @@ def map_columns(
     if need_question and "input" not in mapping:
         raise ChoiceNeeded(
             f"{table.name} has no question column. Its columns are {listed(table.columns)}. "
-            'Choose one with --input-column NAME, or call one "input" or "question".',
+            'Choose one with --input-column NAME, or call one "input" or "question". If the first '
+            "row is a case and not a header, add --header-row 0 and choose columns by number: "
+            "--input-column 1 --expected-column 2.",
             "input",
             table.columns,
         )

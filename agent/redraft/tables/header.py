@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from string import ascii_uppercase
 
 from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError
 from redraft.tables.source import RawRow
@@ -86,6 +87,18 @@ def find_header(sample: Sequence[RawRow], hints: set[str]) -> Header:
         if not set_apart and (_filled(cells) > 1 or usual == 1):
             return header_at(sample, index, hints)
     return candidates[0]
+
+
+def lettered_names(sample: Sequence[RawRow]) -> list[str] | None:
+    """Column names for MMLU's sheets, where every row is a question, its options and a letter."""
+    width = extent(sample[0][1])
+    letters = list(ascii_uppercase[: max(width - 2, 0)])
+    fits = all(
+        extent(cells) == width and cells[width - 1].strip() in letters and not cells[0].isdigit()
+        for _, cells in sample
+    )
+    padding = [""] * (len(sample[0][1]) - width)
+    return ["question", *letters, "answer", *padding] if fits and 4 <= width <= 28 else None
 
 
 def _filled(cells: Sequence[str]) -> int:

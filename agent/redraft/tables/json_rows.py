@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any, TextIO
 
+from redraft.tables.chats import chat_fields, read_chat
 from redraft.tables.errors import (
     MAX_NESTING,
     MAX_ROW_CHARACTERS,
@@ -15,9 +16,12 @@ from redraft.tables.errors import (
     too_long,
     too_many,
 )
+from redraft.tables.fields import VERBATIM
+from redraft.tables.header import column_key
 from redraft.tables.source import Source
 
 _LIST_KEYS = {"cases", "tests", "data", "rows", "records", "items", "examples", "questions"}
+_ANSWER_LIST = re.compile(r"(ideal|target|reference)s?|groundtruths|(?!incorrect|wrong)\w*answers")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Comment lines and a chat's code fence count as space between values.
@@ -85,8 +89,30 @@ def json_records(
                 value = {"input": value}
             if not isinstance(value, dict):
                 raise TableError(f'{place} is not an object, such as {{"input": "..."}}.')
-            record = _flatten(value).items()
-            yield number, {cell_text(key, place): cell_text(cell, place) for key, cell in record}
+            yield number, record_cells(value, place)
+
+
+def record_cells(record: dict[str, Any], place: str) -> dict[str, str]:
+    fields = plain_lists(_flatten(record)).items()
+    return {cell_text(key, place): cell_text(cell, place) for key, cell in fields}
+
+
+def lists_answers(name: str) -> bool:
+    """Whether a list under this name holds several right answers, rather than being the answer."""
+    return bool(_ANSWER_LIST.fullmatch(column_key(name)))
+
+
+def plain_lists(record: dict[str, Any]) -> dict[str, Any]:
+    """This must come before lists become text: "[1, 2]" may be one answer, but [1, 2] is two."""
+    plain = dict(record)
+    for name, items in record.items():
+        if not isinstance(items, list) or any(isinstance(each, list | dict) for each in items):
+            continue
+        if lists_answers(name):
+            plain[name] = [cell_text(each, "It") for each in items]
+        elif column_key(name) == "context":
+            plain[name] = "\n\n".join(cell_text(each, "It") for each in items)
+    return plain
 
 
 def _lines(stream: TextIO, name: str) -> Iterator[tuple[int, Any]]:
@@ -101,34 +127,14 @@ def _lines(stream: TextIO, name: str) -> Iterator[tuple[int, Any]]:
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:
     """Turn the nested shapes of other tools into columns: promptfoo's tests, and chat messages."""
-    if isinstance(record.get("vars"), dict) and "input" not in record:
+    if isinstance(record.get("vars"), dict) and not record.keys() & {"input", VERBATIM}:
         rest = {key: value for key, value in record.items() if key != "vars"}
         if not rest.keys() & record["vars"].keys():
             record = rest | record["vars"]
     key = "input" if "input" in record else "messages"
-    if not _is_chat(record.get(key)):
+    if not (messages := read_chat(record.get(key))):
         return record
-    turns = [each for each in record[key] if each["role"] in ("user", "assistant")]
-    system = [each["content"] for each in record[key] if each["role"] in ("system", "developer")]
-    found: dict[str, Any] = {}
-    if turns and turns[-1]["role"] == "assistant":
-        found["answer"] = turns.pop()["content"]
-    found["input"] = turns.pop()["content"] if turns and turns[-1]["role"] == "user" else ""
-    found |= {"instructions": "\n\n".join(system), "turns": turns or None}
-    return found | {name: value for name, value in record.items() if name != key}
-
-
-def _is_chat(value: object) -> bool:
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(
-            isinstance(each, dict)
-            and each.get("role") in ("system", "developer", "user", "assistant")
-            and isinstance(each.get("content"), str)
-            for each in value
-        )
-    )
+    return chat_fields(messages) | {name: value for name, value in record.items() if name != key}
 
 
 def _after_space(text: str, start: int) -> int:
@@ -197,9 +203,15 @@ class _Document:
             if self._peek() != "}":
                 self._take(",")
         self._take("}")
+        if streamed and (shared := record.keys() & {"defaultTest", "scenarios"}):
+            raise TableError(
+                f'{self._name} is a promptfoo config whose "{min(shared)}" changes its tests. '
+                "Move that into the tests themselves."
+            )
         if not streamed:
             only = next(iter(record.values())) if len(record) == 1 else None
-            yield from only if isinstance(only, list) and not _is_chat(only) else [record]
+            is_one_case = "turns" in record or read_chat(only)
+            yield from only if isinstance(only, list) and not is_one_case else [record]
 
     def _value(self) -> Any:
         self._peek()

@@ -23,6 +23,8 @@ _SUPPORTED = re.compile(
 )
 _ASSERTION = re.compile(r"([a-z][a-z\d-]*)(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_ITEM = re.compile(r'[\s,]*+(?:"((?:\\["\\]|""|[^"])*+)"\s*+(?=,|\Z)|([^",][^,]*+)|\Z)')
+_ESCAPED = re.compile(r'\\(["\\])|"(")')
 _ONLY_LABELS = ("__description", "__metadata", "__metric")
 
 
@@ -106,6 +108,20 @@ def _text(value: object, kind: str) -> str:
     return text
 
 
+def _items(text: str) -> list[str]:
+    """Commas separate them, except inside double quotes."""
+    items, at = [], 0
+    while at < len(text):
+        if not (item := _ITEM.match(text, at)):
+            raise TableError(f"In {quoted(text)}, a quoted item must end with a quote and a comma.")
+        if item[1] is not None:
+            items.append(_ESCAPED.sub(r"\1\2", item[1]))
+        elif item[2]:
+            items.append(item[2].strip())
+        at = item.end()
+    return items
+
+
 def _literal(text: str) -> str:
     escaped = re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
     return re.sub(r"\s\Z", lambda match: f"[{match[0]}]", escaped)
@@ -122,7 +138,7 @@ def _checks(kind: str, value: Any, threshold: object, negated: bool) -> list[str
     if kind == "equals" and isinstance(value, dict | list):
         return [f"json_equals:{_text(value, kind)}"]
 
-    # Redraft's text checks ignore letter case, so promptfoo's exact ones become patterns.
+    # Redraft's text checks ignore letter case and match whole words, so these become patterns.
     if kind == "regex":
         return [f"regex:(?-i){_text(value, kind)}"]
     if kind in ("equals", "starts-with"):
@@ -131,12 +147,9 @@ def _checks(kind: str, value: Any, threshold: object, negated: bool) -> list[str
     if not kind.endswith(("-any", "-all")):
         value = [value]
     elif not isinstance(value, list):
-        value = [part.strip() for part in _text(value, kind).split(",") if part.strip()]
+        value = _items(_text(value, kind))
     phrases = [_text(each, kind) for each in value or [""]]
-    if kind.startswith("i") and not any("\\" in each or each != each.strip() for each in phrases):
-        name = "contains_all" if kind.endswith("-all") else "contains"
-        return [f"{name}:" + "|".join(each.replace("|", r"\|") for each in phrases)]
-    start = "regex:" if kind.startswith("i") else "regex:(?-i)"
+    start = "regex:(?i)" if kind.startswith("i") else "regex:(?-i)"
     if kind.endswith("-all"):
         return [start + r"\A" + "".join(rf"(?=[\s\S]*{_literal(each)})" for each in phrases)]
     return [start + "|".join(map(_literal, phrases))]

@@ -1,5 +1,6 @@
 """Open any sheet: work out its format, encoding, separator, sheet and header."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -27,6 +28,7 @@ from redraft.tables.header import (
     header_at,
     is_blank,
     is_title,
+    lettered_names,
     take_sample,
 )
 from redraft.tables.json_rows import json_layout, json_records
@@ -46,6 +48,10 @@ _OTHER_FORMATS = {
     b"<html": "a web page",
     b"<?xml": "XML",
 }
+_YAML_START = re.compile(r"(?:\s++|#.*+|---)*+(?:- )?\w+:\s")
+_YAML_TESTS = re.compile(
+    r"^[ -]*(vars|assert|tests|prompts|providers|cases): *([\[{].*)?\r?$", re.M
+)
 
 
 def read_table(
@@ -79,8 +85,12 @@ def read_table(
 
     encoding, note = detect_encoding(source, encoding)
     if layout := json_layout(source, encoding):
-        table = _json_table(source, encoding, layout, max_rows)
+        records = partial(json_records, source, encoding, layout)
+        table = records_table(
+            source.name, records, "line" if layout == "jsonl" else "item", max_rows
+        )
     else:
+        _refuse_yaml(source, encoding)
         separator = separator or declared_separator(source, encoding)
         separator = separator or _find_separator(source, encoding, keys, header_row)
         rows = partial(delimited_rows, source, encoding, separator)
@@ -89,7 +99,20 @@ def read_table(
     return table
 
 
+def _refuse_yaml(source: Source, encoding: str) -> None:
+    """Each of its lines would pass for a question."""
+    with source.text(encoding) as stream:
+        text = stream.read(5000)
+    if source.suffix in (".yaml", ".yml") or (_YAML_START.match(text) and _YAML_TESTS.search(text)):
+        raise TableError(
+            f"{source.name} is YAML, which Redraft doesn't read as a sheet. Save promptfoo's tests "
+            "as JSON or CSV: their vars and assertions are read from those."
+        )
+
+
 def _header(sample: list[RawRow], keys: set[str], header_row: int | None) -> Header | None:
+    if not header_row and "choices" in keys and (names := lettered_names(sample)):
+        return header_at([(0, names), *sample], 0, keys)
     if header_row is None:
         return find_header(sample, keys)
     if header_row == 0:
@@ -181,6 +204,10 @@ def _layout_notes(
     sample: list[RawRow], header: Header, named: set[int], separator: str | None
 ) -> list[str]:
     notes = []
+    if not header.number and header.matches:
+        notes.append(
+            "There is no header. Each row is a question, its options and the right letter."
+        )
     if sample[0][0] < header.number:
         title = quoted(" ".join(sample[0][1]))
         notes.append(f"Row {header.number} is the header. What is above it ({title}) is left out.")
@@ -261,20 +288,23 @@ def _shown(table: Table, hidden: set[int], choice: HiddenRows | None) -> Table:
     )
 
 
-def _json_table(source: Source, encoding: str, layout: str, max_rows: int) -> Table:
+def records_table(
+    name: str, records: Callable[[], Iterator[tuple[int, dict[str, str]]]], unit: str, max_rows: int
+) -> Table:
+    """A table with a column for each key that any of the numbered records has."""
     columns: dict[str, None] = {}
-    for seen, (_, record) in enumerate(json_records(source, encoding, layout), 1):
+    for seen, (_, record) in enumerate(records(), 1):
         columns |= dict.fromkeys(record)
         if len(columns) > MAX_COLUMNS:
-            raise too_wide(source.name)
-        check_size(source.name, seen, len(columns), max_rows)
+            raise too_wide(name)
+        check_size(name, seen, len(columns), max_rows)
     if not columns:
-        raise TableError(f"{source.name} is empty.")
+        raise TableError(f"{name} is empty.")
     blanks = dict.fromkeys(columns, "")
 
     def read_rows() -> Iterator[Row]:
-        for number, record in json_records(source, encoding, layout):
+        for number, record in records():
             if not is_blank(list(record.values())):
                 yield Row(number, blanks | record)
 
-    return Table(source.name, list(columns), read_rows, "line" if layout == "jsonl" else "item")
+    return Table(name, list(columns), read_rows, unit)

@@ -23,7 +23,8 @@ class Row:
 class Table:
     """Every cell is text. `notes` tells the user what was assumed or left out.
 
-    `chosen` holds the user's choices of a column for a role, as typed.
+    `chosen` holds the user's choices of a column for a role, as typed. `has_objects` says that
+    the questions came wrapped in objects, whose fields are now columns.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Table:
     separator: str | None = None
     repeated_names: dict[str, str] = field(default_factory=dict)
     chosen: Mapping[str, str | None] = field(default_factory=dict)
+    has_objects: bool = False
 
     def __iter__(self) -> Iterator[Row]:
         return self.read_rows()
@@ -101,8 +103,9 @@ class Table:
         if not self.matching(choice):
             if column_key(choice) in ("", "none"):
                 return None
-            if choice in (numbered := {str(at): c for at, c in enumerate(self.columns, 1)}):
-                return numbered[choice]
+            numbered = {str(at): column for at, column in enumerate(self.columns, 1)}
+            if column := numbered.get(column_key(choice).removeprefix("column")):
+                return column
         return self.require(choice)
 
     def numbers(self, column: str) -> list[float | None]:
