@@ -45,7 +45,10 @@ with answers:
 with actions:
     show_report_button(view)
 if not any(measure.scorers for measure in view.study.measures):
-    st.info("There are no scores to compare yet.", icon=":material/info:")
+    st.info(
+        "There are no scores yet, so nothing here says which answers are better.",
+        icon=":material/info:",
+    )
     page_link(
         "evals", "Score the answers with a check or a judge", eval=view.study.evals[0].eval_id
     )

@@ -45,7 +45,10 @@ StopReason = Literal[
     "done",
 ]
 
-CUT_SHORT = {"length": "cut off at the token limit", "content_filter": "stopped by a content filter"}
+CUT_SHORT = {
+    "length": "cut off at the token limit",
+    "content_filter": "stopped by a content filter",
+}
 """The finish reasons of a reply that is not all that the model had to say, in words."""
 
 UNFINISHED: tuple[StopReason, ...] = ("error", "cancelled", "interrupted")
@@ -299,7 +302,10 @@ class Preference(BaseModel):
 
 
 class Run(BaseModel):
-    """One question answered by one variant. `stop_reason` is None while it is going."""
+    """One question answered by one variant. `stop_reason` is None while it is going.
+
+    `seen` is a hash of what the author was given, where that is known.
+    """
 
     run_id: str = Field(default_factory=new_id)
     source: Source = "python"
@@ -312,6 +318,7 @@ class Run(BaseModel):
     experiment: str | None = None
     user_id: str | None = None
     follows: str | None = None
+    seen: str | None = None
     started_at: datetime = Field(default_factory=now)
     stop_reason: StopReason | None = None
     stop_detail: str = ""

@@ -15,6 +15,7 @@ from redraft.evals.compare import Contrast
 from redraft.evals.compare_breakdown import break_down
 from redraft.evals.compare_trust import trust_by_variant
 from redraft.history.compare import case_cells
+from redraft.stats.wording import verdict_word
 
 
 def show_verdicts(view: View) -> None:
@@ -51,7 +52,7 @@ def show_nothing_to_compare() -> None:
 
 
 def _show_verdict(view: View, contrast: Contrast, trust: list[JudgeNote]) -> None:
-    verdict = contrast.comparison.verdict
+    verdict = view.findings.metric.tone(contrast.comparison)
     with verdict_card(verdict, contrast.sentence, contrast.basis, contrast.warnings):
         for note in trust:
             show_judge_trust(note)
@@ -105,7 +106,7 @@ def _show_breakdown(view: View) -> None:
     if not slices:
         return
     clear = [
-        f"{each.variant} is {each.comparison.verdict} on “{each.group}”"
+        f"{each.variant} is {verdict_word(each.comparison, findings.metric.unit)} on “{each.group}”"
         for each in slices
         if each.comparison and each.comparison.verdict != "inconclusive"
     ]

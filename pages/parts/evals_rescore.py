@@ -10,8 +10,8 @@ from parts.text import escape, show_error, show_warnings
 from redraft.evals.estimate import estimate_scoring
 from redraft.evals.results import EvalResults
 from redraft.evals.runner import Sitting
-from redraft.evals.setup import check_scorers, same_model_warnings
-from redraft.history.eval_results import author_models, count_answers
+from redraft.evals.setup import check_scorers, rescoring_warnings
+from redraft.history.eval_results import count_answers
 from redraft.history.evals import drop_scorer
 from redraft.history.suites import suite_info
 from redraft.records import RedraftError
@@ -44,7 +44,7 @@ def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
     except RedraftError as error:
         show_error(error)
         return
-    warnings += same_model_warnings(scorers, author_models(record.eval_id))
+    warnings += rescoring_warnings(scorers, record.eval_id)
     current = results.variants[0].scores
     warnings += [
         f"This is another version of {scorer.name}. Its scores will take the place of the old "

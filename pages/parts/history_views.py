@@ -98,7 +98,7 @@ def _show_drift(findings: list[Drift]) -> None:
             st.dataframe(drift_table(findings), hide_index=True)
             st.caption(
                 "The latest eval against an earlier one, on the cases and scorer versions that "
-                "they share. Errors are counted, but are not part of the rates."
+                "they share. Replays from the cache and a provider's errors are left out."
             )
 
 

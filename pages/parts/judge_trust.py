@@ -1,5 +1,7 @@
 """How far a judge can be trusted, for showing beside a verdict that rests on it."""
 
+from functools import partial
+
 import streamlit as st
 
 from parts.navigation import page_link
@@ -10,19 +12,24 @@ ICONS = {
     "trustworthy": ":green[:material/verified:]",
     "doubtful": ":red[:material/report:]",
     "too_few_labels": ":gray[:material/help:]",
+    "not_random": ":gray[:material/help:]",
 }
 
 
 def show_judge_trust(note: JudgeNote) -> None:
     trust = f"{ICONS[note.verdict]} {escape(note.trust)}"
-    if not note.labelled:
+    what = "Label drafts and revisions" if note.queue == "drafts" else "Label answers"
+    label = partial(
+        page_link, "review", what, judge=note.judge, eval=note.eval_id, queue=note.queue
+    )
+    if not note.labelled and not note.difference:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(trust, width="content")
-            page_link("review", "Label answers", judge=note.judge, eval=note.eval_id)
+            label()
         return
     with st.container(gap="xxsmall"):
         st.markdown(trust)
         (st.markdown if note.difference else st.caption)(escape(note.corrected))
         with st.container(horizontal=True):
-            page_link("review", "Label answers", judge=note.judge, eval=note.eval_id)
+            label()
             page_link("trust", "See the evidence", judge=note.judge, version=note.version)

@@ -26,7 +26,8 @@ from redraft.scorers.judges import Judge
 from redraft.stats.trust import FEWEST_LABELS
 
 _PURPOSES: dict[Queue, str] = {
-    "random": "Only this queue feeds corrected scores.",
+    "random": "Answers drawn at random. They decide trust, and correct the scores.",
+    "drafts": "First drafts and their revisions, drawn at random. They show if reflection helped.",
     "judge_vs_check": "Answers on which the judge and the checks disagree.",
     "judge_vs_thumbs": "Answers on which the judge and a user's thumb disagree.",
     "broken": "Drafts that passed and their revisions that failed, mixed together.",
@@ -56,8 +57,9 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
         options = cast(dict[str, str], QUEUES)
         queue = cast(Queue, pick("Queue", "queue", options, "random", help=_queue_help()))
     with pool_column:
-        eval_id = pick_pool(pools, judge.name)["eval_id"] if queue == "random" else None
-        if queue != "random":
+        is_sample = queue in ("random", "drafts")
+        eval_id = pick_pool(pools, judge.name)["eval_id"] if is_sample else None
+        if not is_sample:
             st.caption(_PURPOSES[queue])
 
     desk = open_desk(labeller, judge.name, queue, eval_id)
@@ -67,9 +69,10 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
             f"All done: {count(place.done, 'answer')} labelled"
             if place.done
             else "This queue is empty",
-            "See what the labels say about the judge." if place.done else _PURPOSES[queue],
-            "trust",
+            "See what the labels say." if place.done else _PURPOSES[queue],
+            "compare" if queue == "drafts" else "trust",
             judge=judge.name,
+            eval=eval_id,
         )
         desk.undo_button()
         return
@@ -77,7 +80,9 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
     answers = same_to_read(place.answer, place.drawn_with, judge)
     show_answer_to_score(desk, answers, judge, labeller, queue)
     scroll_to_top(desk.step)
-    if place.done >= FEWEST_LABELS:
+    if place.done >= FEWEST_LABELS and queue == "drafts":
+        page_link("compare", "See what the labels say so far", eval=eval_id)
+    elif place.done >= FEWEST_LABELS:
         page_link("trust", "See what the labels say so far", judge=judge.name)
 
 

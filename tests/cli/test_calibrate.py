@@ -60,15 +60,24 @@ def test_a_generous_judge_is_corrected(sheet):
     rows = [f"{at % 4 + 2},{at % 4 + 1 if at < 40 else ''}\n" for at in range(400)]
     path = sheet("Judge,Human\n" + "".join(rows) + ",3\nTotal,103\n")
 
-    result = as_json("--file", path)
+    unsure = as_json("--file", path)
+    result = as_json("--file", path, "--random-sample")
 
+    assert (unsure["n"], unsure["verdict"], unsure["corrected_mean"]) == (40, "not_random", NO_MEAN)
     assert (result["n"], result["agreement"], result["judge_mean"]) == (40, 0, 3.5)
     assert result["spearman"] == pytest.approx(1)
     mean = result["corrected_mean"]
     assert 2.3 < mean["ci_low"] < mean["estimate"] == pytest.approx(2.5)
     assert (result["false_passes"]["count"], result["false_passes"]["total"]) == (10, 30)
     assert "Left out: 1 row with no judge's score." in result["notes"]
-    assert re.search(r"Corrected mean +2\.500 \(", calibrate("--file", path).stdout)
+    shown = calibrate("--file", path, "--random-sample").stdout
+    assert re.search(r"Corrected mean +2\.500 \(", shown)
+
+
+def test_labels_that_are_plainly_picked_are_not_taken_for_random(sheet):
+    rows = [f"{at // 100 + 1},{'1' if at < 40 else ''}\n" for at in range(500)]
+    result = as_json("--file", sheet("judge,human\n" + "".join(rows)), "--random-sample")
+    assert (result["verdict"], result["corrected_mean"]) == ("not_random", NO_MEAN)
 
 
 def test_undefined_figures_are_null(sheet):

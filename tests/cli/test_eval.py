@@ -188,3 +188,16 @@ def test_a_critic_that_cannot_be_read_is_pointed_out(server, tmp_path):
     result = CliRunner().invoke(app, ["eval", str(tmp_path / "one.csv"), "--variant", "reflect"])
     assert result.exit_code == 0
     assert "In 1 of 1 run of reflect, the critic's reply could not be read" in result.stderr
+
+
+def test_a_gate_with_no_key_fails_before_it_fetches_a_model(monkeypatch):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name)
+    result = run(*BOTH, "--check", "number", "--min-pass-rate", 0)
+    assert (result.exit_code, "OPENAI_API_KEY" in result.stderr) == (2, True)
+
+
+def test_a_scorer_that_scored_nothing_fails_with_the_cause():
+    result = run(*BOTH, "--check", "max_cost:1", "--json")
+    assert result.exit_code == 1
+    assert "cost is unknown" in json.loads(result.stdout)["problems"][0]

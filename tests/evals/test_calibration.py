@@ -48,7 +48,7 @@ def test_only_labels_drawn_at_random_from_that_eval_correct_it():
     eval_id = store_eval(runs)
     save_labels(
         label_row(Answer(run.run_id, 0), JUDGE, "Ana", queue, 1)
-        for run, queue in zip(runs, ["import", "judge_vs_check"] * 30, strict=True)
+        for run, queue in zip(runs, ["import", "judge_vs_check"] * 29, strict=False)
     )
 
     correction = correct_difference(JUDGE, Arm(eval_id, "a"), Arm(eval_id, "b"))
@@ -58,9 +58,39 @@ def test_only_labels_drawn_at_random_from_that_eval_correct_it():
     assert correct_difference(JUDGE, Arm(other, "a"), Arm(eval_id, "a")).figure is None
 
     found = calibrate_judge(JUDGE)
-    assert found.trust.agreement.n == 90
-    assert "30 labelled answers found only by a queue of likely mistakes" in found.notes[0]
-    assert len(found.disagreements) == 60
+    assert found.trust.agreement.n == 60
+    assert "29 labelled answers found only by a queue of likely mistakes" in found.notes[0]
+    assert "29 labelled answers from a sheet" in found.notes[1]
+    assert len(found.disagreements) == 58
+
+
+@pytest.mark.parametrize(("labelled", "verdict"), [(119, "not_random"), (120, "trustworthy")])
+def test_imported_labels_earn_trust_only_if_nobody_picked_them(labelled, verdict):
+    scores = [1, 2, 4, 5] * 30
+    runs = [judged_run(case, "a", score) for case, score in enumerate(scores)]
+    store_eval(runs)
+    save_labels(
+        label_row(Answer(run.run_id, 0), JUDGE, "Ana", "import", score)
+        for run, score in zip(runs[:labelled], scores, strict=False)
+    )
+    trust = calibrate_judge(JUDGE).trust
+    assert (trust.verdict, trust.agreement.n, trust.agreement.kappa) == (verdict, labelled, 1)
+
+
+@pytest.mark.parametrize(
+    ("cases", "skips", "verdict"),
+    [(120, 2, "trustworthy"), (60, 6, "not_random"), (120, 40, "not_random")],
+)
+def test_trust_must_hold_whatever_the_skipped_answers_deserved(cases, skips, verdict):
+    scores = [1, 2, 4, 5] * (cases // 4)
+    label_randomly(judged_eval({"a": scores}), {"a": [None] * skips + scores[skips:]}, cases)
+    assert calibrate_judge(JUDGE).trust.verdict == verdict
+
+
+def test_a_corrected_interval_allows_for_what_was_skipped():
+    eval_id = judged_eval({"a": [5] * 200})
+    label_randomly(eval_id, {"a": [None] * 20 + [5] * 180}, 200)
+    assert correct_eval(JUDGE, eval_id).figure.ci_low < 0.9 * 5 + 0.1 * 1
 
 
 def test_labels_from_before_an_eval_grew_wait_for_the_queue_to_catch_up():

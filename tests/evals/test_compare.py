@@ -13,9 +13,10 @@ COLOURS = {"A": "#111111", "B": "#222222"}
 
 
 def table(**variants):
-    """Each case is a score, None, "error", or a list of those for its repeats."""
+    """Each case is a score, None, "error", "outage", or a list of those for its repeats."""
     rows = [
-        {"variant": name, "case": f"c{case}", "error": each == "error", "value": each}
+        {"variant": name, "case": f"c{case}", "value": each}
+        | {"error": each in ("error", "outage"), "outage": each == "outage"}
         for name, cases in variants.items()
         for case, repeats in enumerate(cases)
         for each in (repeats if isinstance(repeats, list) else [repeats])
@@ -39,7 +40,7 @@ def test_cases_weigh_the_same_however_many_repeats_they_have():
 
 
 def test_errors_and_unscored_are_counted_and_never_scored():
-    results = table(A=[1, 1, 1, 1, [1, None]], B=[1, "error", None, None, ["error", 1]])
+    results = table(A=[1, 1, 1, 1, [1, None]], B=[1, "outage", None, None, ["outage", 1]])
     results.loc[results["error"], "value"] = 0
     findings = compare_results(results, RATE, "A")
     b = findings.summaries["B"]
@@ -55,22 +56,45 @@ def test_errors_and_unscored_are_counted_and_never_scored():
     ("wins", "missing", "verdict", "could_become"),
     [
         (30, 2, "better", []),
-        (7, 2, "better", ["inconclusive"]),
-        (7, 30, "better", ["worse"]),
+        (7, 2, "inconclusive", ["inconclusive"]),
+        (7, 30, "inconclusive", ["worse"]),
         (0, 8, "inconclusive", ["worse"]),
         (0, 3, "inconclusive", []),
     ],
 )
 def test_whether_missing_scores_could_change_the_verdict(wins, missing, verdict, could_become):
     contrast = only(
-        table(A=[0] * wins + [1] * (40 + missing), B=[1] * (wins + 40) + ["error"] * missing)
+        table(A=[0] * wins + [1] * (40 + missing), B=[1] * (wins + 40) + ["outage"] * missing)
     )
     assert (contrast.comparison.verdict, contrast.could_become) == (verdict, could_become)
-    assert any("could change" in each for each in contrast.warnings) == bool(could_become)
+    result = contrast.comparison
+    assert contrast.sentence.startswith("No verdict") == bool(wins and could_become)
+    assert (result.p_adjusted < 0.05) == (result.ci_low > 0) == (verdict == "better")
+
+
+def test_a_variants_own_errors_count_against_it():
+    results = table(A=[1] * 64 + [0] * 11, B=["error"] * 50 + [1] * 25)
+    result = only(results).comparison
+    assert (result.n, result.diff, result.verdict) == (75, pytest.approx(-39 / 75), "worse")
+
+
+def test_an_error_is_never_given_a_mark_out_of_five():
+    contrast = only(table(A=[4] * 75, B=["error"] * 50 + [5] * 25), Metric("judge", scale=(1, 5)))
+    assert (contrast.comparison.diff, contrast.comparison.verdict) == (1, "inconclusive")
+
+
+def test_cases_that_a_file_grades_for_nobody_hold_up_no_verdict():
+    results = table(A=[0] * 8 + [None] * 50, B=[1] * 8 + [None] * 50)
+    assert only(results).comparison.verdict == "better"
+
+
+def test_twins_are_joined_through_either_side():
+    results = table(A=[0] * 6, B=[1] * 6).assign(seen=[*"aabbcd", *"uvvwxy"])
+    assert only(results).comparison.n == 3
 
 
 def test_lost_repeats_count_towards_that_bound():
-    assert only(table(A=[[1, 0]] * 20, B=[[1, "error", "error"]] * 20)).could_become == ["worse"]
+    assert only(table(A=[[1, 0]] * 20, B=[[1, "outage", "outage"]] * 20)).could_become == ["worse"]
 
 
 def test_no_overlap_is_explained():
@@ -84,7 +108,7 @@ def test_no_overlap_is_explained():
 def test_the_headline_and_holm_cover_all_variants():
     base = [0] * 12 + [1] * 12
     findings = compare_results(
-        table(A=base, same=base, down=[0] * 24, up=[1] * 24, gone=["error"] * 24), RATE, "A"
+        table(A=base, same=base, down=[0] * 24, up=[1] * 24, gone=["outage"] * 24), RATE, "A"
     )
     assert findings.headline == (
         "Against A, up is better; down is worse; same shows no clear difference; "

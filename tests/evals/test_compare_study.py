@@ -18,8 +18,8 @@ from support.labelled import JUDGE, pinned_judge, store_eval
 def test_a_judge_is_compared_by_passes_or_by_its_mean():
     eval_id = graded_eval({"A": [3, 4, 5, 1, ERROR], "B": [4, 5, 5, None, 5]})
     passes = compare_eval(eval_id)
-    assert passes.contrast("B").comparison.diff == pytest.approx(1 / 3)
-    assert (passes.summaries["A"].errors, passes.summaries["B"].unscored) == (1, 1)
+    assert passes.contrast("B").comparison.diff == 0.5
+    assert (passes.summaries["A"].failures, passes.summaries["B"].unscored) == (1, 1)
     mean = compare_eval(eval_id, "B", scorer="helpfulness").contrast("A").comparison
     assert (mean.n, mean.losses, mean.diff) == (3, 2, pytest.approx(-2 / 3))
     with pytest.raises(RedraftError, match='"helpfulness", "cost", "latency"'):
@@ -98,7 +98,7 @@ def test_versions_of_a_scorer_are_never_pooled():
 def test_cost_is_lower_is_better_and_leaves_judges_out():
     eval_id = graded_eval({"A": [[5]] * 8, "B": [5] * 8})
     findings = compare_eval(eval_id, scorer="cost")
-    assert findings.contrast("B").sentence.startswith("B is better than A: $0.010 lower")
+    assert findings.contrast("B").sentence.startswith("B is cheaper than A: $0.010 lower")
     _, rows = cost_table(open_study([eval_id]), findings)
     assert rows[0] == ["A", "$0.020", "$0.16", "$0.0080", "$0.17", "$0.17"]
     assert rows[-1][-1] == "$0.26"

@@ -33,12 +33,13 @@ def test_a_fall_names_what_changed_and_the_cases_that_newly_fail():
     assert cases[0]["Why it fails"] == "helpfulness: The judge's reasons."
 
 
-def test_harder_cases_a_new_judge_and_errors_are_not_falls():
+def test_harder_cases_a_new_judge_and_outages_are_not_falls():
     for suite in ("grown", "rejudged", "outage"):
         judged_eval(failing(0), suite=suite, days_ago=1)
     judged_eval({"a": [5] * 30 + [1] * 30}, suite="grown")
     judged_eval(failing(30), pinned_judge(version="stricter"), suite="rejudged")
-    errors = [judged_run(case, "a", None, stop_reason="error") for case in range(10)]
+    outage = {"stop_reason": "error", "details": {"error_kind": "server"}}
+    errors = [judged_run(case, "a", None, **outage) for case in range(10)]
     rest = [judged_run(case, "a", None if case < 20 else 5) for case in range(10, 30)]
     store_eval(errors + rest, suite="outage")
 
@@ -82,3 +83,13 @@ def test_many_unchanged_variants_raise_no_alarm():
 
     assert len(findings) == 40
     assert not any(each.fell for each in findings)
+
+
+def test_a_variants_own_failures_are_a_fall():
+    judged_eval(failing(0), days_ago=1)
+    broken = {"stop_reason": "error", "stop_detail": "It returned an empty answer."}
+    store_eval([judged_run(c, "a", 5, **(broken if c < 10 else {})) for c in range(30)])
+    [drift] = find_drift(LogFilter())
+    assert (drift.fell, drift.comparison.losses) == (True, 10)
+    first = newly_failing(drift.pair)[0]["failing_run_id"]
+    assert failing_cases([first])[0]["Why it fails"] == "It returned an empty answer."

@@ -239,8 +239,7 @@ def test_the_rate_limit_reaches_the_gateway_again_on_resume(server, monkeypatch)
 
     monkeypatch.setattr(runner, "Gateway", gateway)
     server.script(error(400))
-    with pytest.warns(UserWarning, match="within 5 of the expected answer"):
-        evaluate(sums(1), GOOD, checks="number:5", requests_per_minute=6000)
+    evaluate(sums(1), GOOD, checks="number", requests_per_minute=6000)
     assert (resume_eval().errors, limits) == (0, [6000, 6000])
 
 

@@ -13,6 +13,7 @@ from redraft.experiments.definition import load_experiment
 from redraft.history.judges import load_judge
 from redraft.history.migrate import format_version
 from redraft.history.runs import load_runs
+from redraft.scorers.checks import parse_check
 from redraft.settings import load_settings
 
 STORED = Path(__file__).with_name("stored")
@@ -51,3 +52,17 @@ def test_records_load_and_keep_the_hashes_that_pair_them(views):
     assert load_settings().prices["scripted-model"].input == 1000
     compared = [redraft.compare(row["eval_id"])["comparisons"][0]["n"] for row in views["evals"]]
     assert sorted(compared) == [3, 6]
+
+
+def test_an_eval_under_an_old_rule_is_scored_again_whole_and_never_mixed(views, server):
+    [old] = [row for row in views["eval_scorers"] if row["scorer"] == "number"]
+    before = redraft.load_results(old["eval_id"]).variants[0].scores["number"]
+    after = redraft.score_eval(old["eval_id"]).variants[0].scores["number"]
+    assert (before.version, after.version) == (old["scorer_version"], parse_check("number").version)
+    assert (after.scored, after.pass_rate) == (before.scored, before.pass_rate)
+
+
+def test_old_runs_learn_what_the_model_saw(views):
+    with history.read() as db:
+        query = "SELECT count(DISTINCT seen) FROM store.eval_runs WHERE seen <> case_hash"
+        assert db.column(f"{query} GROUP BY variant") == [6, 6]

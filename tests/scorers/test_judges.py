@@ -135,7 +135,8 @@ def test_a_cases_checks_are_one_scorer():
 
     assert result() == []
     assert result("contains:a", "max_words:2") == [(True, "contains:a")]
-    assert result("contains:a", "equals", "max_words:1") == [(False, "max_words:1")]
+    assert result("contains:a", "max_words:1") == [(False, "max_words:1")]
+    assert result("equals", "max_words:1") == [(None, "equals")]
     assert result("contains:a", "equals") == [(None, "equals")]
 
 

@@ -65,11 +65,17 @@ def rated(rng, n, noise, bias=0):
     return judge.round().clip(1, 5), quality.round().clip(1, 5)
 
 
-def test_kappa_interval_covers_the_truth():
+@pytest.mark.parametrize(("n", "noise", "blunders"), [(20, 1.3, 0), (100, 0.4, 0.05)])
+def test_kappa_interval_covers_the_truth(n, noise, blunders):
     rng = np.random.default_rng(0)
-    truth = concordance(*rated(rng, 200_000, 0.9))
-    found = [concordance_interval(*rated(rng, 50, 0.9)) for _ in range(200)]
-    assert np.mean([each.ci_low <= truth <= each.ci_high for each in found]) >= 0.92
+
+    def sample(size):
+        judge, human = rated(rng, size, noise)
+        return np.where(rng.random(size) < blunders, rng.integers(1, 6, size), judge), human
+
+    truth = concordance(*sample(200_000))
+    found = [concordance_interval(*sample(n)) for _ in range(300)]
+    assert np.mean([each.ci_low <= truth <= each.ci_high for each in found]) >= 0.95
 
 
 def test_copies_of_a_case_do_not_narrow_intervals():
@@ -101,7 +107,7 @@ def test_length_bias_is_the_gap_per_doubling():
         (0, 0, 0, "too_few_labels", "none of the answers"),
         (12, 0, 0, "too_few_labels", "only 12 labelled answers"),
         (80, 0.3, 0, "trustworthy", "agrees well"),
-        (30, 1.1, 0, "too_few_labels", "More labels will show"),
+        (30, 0.7, 0, "too_few_labels", "More labels will show"),
         (30, 1.8, 0, "too_few_labels", "not yet clear"),
         (80, 4, 0, "doubtful", ""),
         (150, 0.2, 0.9, "doubtful", "that people failed"),

@@ -23,7 +23,8 @@ def test_the_sentence_for_a_gap_that_is_noise():
     result = compare_paired(*pass_fail(9, 17, 200))
     assert verdict_sentence(result, "B", "A", "rate") == (
         "No clear difference: B is 4.0 points lower (95% interval −9.4 to +1.1). "
-        "About 650 cases would give an 80% chance of confirming a gap this size."
+        "About 650 new cases, tested without these, would give an 80% chance of confirming a gap "
+        "this size."
     )
     assert (result.wins, result.losses, result.ties) == (9, 17, 174)
     assert result.p_value == pytest.approx(stats.binomtest(9, 26).pvalue)

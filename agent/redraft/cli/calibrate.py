@@ -51,6 +51,10 @@ def calibrate(
     pass_mark: Annotated[
         float | None, _text(help="A file's lowest passing value. Default: 4 on 1-5, 1 on 0/1.")
     ] = None,
+    random_sample: Annotated[
+        bool,
+        typer.Option("--random-sample", help="The file's labelled rows were drawn at random."),
+    ] = False,
     as_json: JsonFlag = False,
     reading: SheetChoices = AUTOMATIC,
 ) -> None:
@@ -61,7 +65,8 @@ def calibrate(
         "--rescore": rescore or None,
         "--judge-model": judge_model,
     }
-    for_file = {"--pass-mark": pass_mark} | dict.fromkeys(reading.flags, True)
+    for_file = {"--pass-mark": pass_mark, "--random-sample": random_sample or None}
+    for_file |= dict.fromkeys(reading.flags, True)
     if judge is not None and file is None:
         _refuse(for_file, "works only with --file")
         _refuse({"--judge-version": (rescore and version) or None}, "can't be used with --rescore")
@@ -69,7 +74,7 @@ def calibrate(
         result = _from_history(judge, _rescore(judge, judge_model) if rescore else version, eval_id)
     elif file is not None and judge is None:
         _refuse(for_judge, "works only with --judge")
-        result = _from_file(file, reading, pass_mark)
+        result = _from_file(file, reading, pass_mark, random_sample)
     else:
         raise RedraftError("Give either --judge NAME or --file FILE.")
     for note in result["notes"]:
@@ -86,10 +91,14 @@ def _refuse(options: dict[str, Any], why: str) -> None:
             raise RedraftError(f"{name} {why}.")
 
 
-def _from_file(file: Path, reading: SheetChoices, pass_mark: float | None) -> dict[str, Any]:
+def _from_file(
+    file: Path, reading: SheetChoices, pass_mark: float | None, random_sample: bool
+) -> dict[str, Any]:
     from redraft.evals.calibration_file import HINTS, calibrate_sheet
 
-    found = calibrate_sheet(reading.read(file, HINTS), pass_mark=pass_mark)
+    found = calibrate_sheet(
+        reading.read(file, HINTS), pass_mark=pass_mark, random_sample=random_sample
+    )
     return found.trust.as_dict() | {
         "judge_mean": found.corrected.judge_estimate,
         "corrected_mean": _interval(found.corrected),

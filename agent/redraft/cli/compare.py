@@ -112,13 +112,27 @@ def compare(
         _print_findings(findings)
         if study and measure and measure.judges:
             _print_trust(findings, study, measure)
-    failures = [
-        c for c in findings.contrasts if c.comparison.verdict == "worse" or not c.comparison.n
-    ]
-    if fail_if_worse and failures:
+    if fail_if_worse and (failures := _failures(findings, study)):
         for each in failures:
-            say(f"Failed: {each.sentence}")
+            say(f"Failed: {each}")
         raise typer.Exit(1)
+
+
+def _failures(findings: "Findings", study: "Study | None") -> list[str]:
+    """A gate is not passed by a fall that only lacks its verdict."""
+    from redraft.evals.results import NO_MODEL_FOR_A_GATE, load_results
+
+    failures = [
+        each.sentence
+        for each in findings.contrasts
+        for result in [each.comparison]
+        if result.verdict == "worse"
+        or not result.n
+        or (result.withheld and not result.leans_better)
+    ]
+    if study and any(load_results(each.eval_id).fell_back for each in study.evals):
+        failures.append(NO_MODEL_FOR_A_GATE)
+    return failures
 
 
 def _print_findings(findings: "Findings") -> None:

@@ -16,6 +16,7 @@ from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet
 from redraft.evals.estimate import estimate
 from redraft.evals.pacing import Limits, Progress
 from redraft.evals.results import (
+    NO_MODEL_FOR_A_GATE,
     EvalResults,
     describe_gaps,
     early_stop_notes,
@@ -24,9 +25,8 @@ from redraft.evals.results import (
 )
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.scoring import resolve_scorers
-from redraft.evals.setup import models_used, same_model_warnings, set_up
+from redraft.evals.setup import falls_back_unasked, models_used, rescoring_warnings, set_up
 from redraft.evals.suites import resolve_suite
-from redraft.history.eval_results import author_models
 from redraft.history.evals import load_eval
 from redraft.records import RedraftError
 from redraft.runs.jobs import run_sync
@@ -95,7 +95,7 @@ def run(
         if score and not added:
             raise RedraftError("--score needs at least one --check or --judge.")
         _check_gate(min_pass_rate, [*record.scorers, *added])
-        _warn(same_model_warnings(added, author_models(record.eval_id)))
+        _warn(rescoring_warnings(added, record.eval_id))
         mode: Any = "scores" if score else "errors" if retry else "missing"
         sitting = Sitting(record.eval_id, mode, limits, added)
     else:
@@ -105,6 +105,8 @@ def run(
                 "redraft eval cases.csv --variant direct --judge helpfulness"
             )
         variants = [resolve_variant(each) for each in variant]
+        if min_pass_rate is not None and falls_back_unasked(variants, []):
+            raise RedraftError(NO_MODEL_FOR_A_GATE)
         scorers = resolve_scorers(checks, judge or [], judge_model)
         suite = resolve_suite(cases, reading, need_question=any(map(uses_input, variants)))
         setup = set_up(
@@ -116,6 +118,8 @@ def run(
             limits=Limits(**limits),
         )
         _check_gate(min_pass_rate, setup.scorers)
+        if min_pass_rate is not None and falls_back_unasked([], setup.scorers):
+            raise RedraftError(NO_MODEL_FOR_A_GATE)
         expected = estimate(setup)
         say("\n".join([*suite.notes, expected.sentence]))
         _warn(setup.warnings)

@@ -4,8 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from redraft import history
-from redraft.evals.calibration_corrected import Arm, Correction, Scale, correct_difference
-from redraft.history.calibration import labelled_answers
+from redraft.evals.calibration_corrected import (
+    MOST_SKIPPED,
+    Arm,
+    Correction,
+    Scale,
+    correct_difference,
+    too_many_skipped,
+)
+from redraft.history.calibration import labelled_answers, skipped_answers
 from redraft.history.database import Row
 from redraft.history.judges import judge_versions, load_judge, load_judge_version
 from redraft.history.labels import SCALE
@@ -22,12 +29,16 @@ __all__ = ["Arm", "Calibration", "JudgeNote", "calibrate_judge", "find_version",
 
 @dataclass(frozen=True)
 class Calibration:
-    """`answers` holds every labelled answer, and `counted` those behind the figures."""
+    """`answers` holds every labelled answer, and `counted` those behind the figures.
+
+    Their `source` is `random` or, where no random label has a score, `import`.
+    """
 
     judge: Judge
     trust: Trust
     answers: list[Row]
     counted: list[Row]
+    source: str
 
     @property
     def confusion(self) -> list[list[int]]:
@@ -59,15 +70,18 @@ class Calibration:
     @property
     def notes(self) -> list[str]:
         """Which labels the figures leave out, and why."""
+        usable = [row for row in self.answers if row["source"] == self.source]
         reasons = {
             "found only by a queue of likely mistakes, which would make any judge look worse": sum(
-                not row["fair"] for row in self.answers
+                row["source"] == "mistakes" for row in self.answers
             ),
-            "that this version has not scored": sum(
-                row["fair"] and not row["tried"] for row in self.answers
+            "drawn to measure reflection": sum(row["source"] == "drafts" for row in self.answers),
+            "from a sheet, where nothing shows how they were chosen": sum(
+                row["source"] == "import" != self.source for row in self.answers
             ),
+            "that this version has not scored": sum(not row["tried"] for row in usable),
             "that this version left unscored": sum(
-                row["fair"] and row["tried"] and row["score"] is None for row in self.answers
+                row["tried"] and row["score"] is None for row in usable
             ),
         }
         return [
@@ -87,6 +101,7 @@ class JudgeNote:
     corrected: str
     difference: Corrected | None
     labelled: int
+    queue: str = "random"
 
 
 def find_version(name: str, version: str | None = None) -> Judge | None:
@@ -102,11 +117,37 @@ def find_version(name: str, version: str | None = None) -> Judge | None:
 def calibrate_judge(judge: Judge) -> Calibration:
     """An answer counts once, with its first person's label, however many people labelled it."""
     answers = labelled_answers(judge.name, judge.version)
-    counted = [row for row in answers if row["fair"] and row["score"] is not None]
-    trust = assess_judge(
-        _scores(counted), _labels(counted), pass_mark=judge.pass_mark, cases=_cases(counted)
-    )
-    return Calibration(judge, trust, answers, counted)
+    scored = [row for row in answers if row["score"] is not None]
+    sources = {row["source"] for row in scored}
+    source = "import" if "import" in sources and "random" not in sources else "random"
+    counted = [row for row in scored if row["source"] == source]
+    trust = _assess(judge, counted, _labels(counted))
+    if source == "import":
+        trust = trust.withhold(
+            "these labels came from a sheet, and nothing shows that its rows were drawn at random. "
+            "Label some from the queue “Random sample”."
+        )
+    elif counted and (skipped := skipped_answers(judge.name, judge.version)):
+        trust = _allow_for_skips(trust, judge, counted, skipped)
+    return Calibration(judge, trust, answers, counted, source)
+
+
+def _assess(judge: Judge, rows: Sequence[Row], labels: Sequence[float]) -> Trust:
+    return assess_judge(_scores(rows), labels, pass_mark=judge.pass_mark, cases=_cases(rows))
+
+
+def _allow_for_skips(trust: Trust, judge: Judge, counted: list[Row], skipped: list[Row]) -> Trust:
+    """People skip the hard answers, so a verdict must hold whatever they would have said."""
+    if trust.verdict == "too_few_labels":
+        return trust
+    drawn = [*counted, *skipped]
+    against_it = _scores(skipped)
+    if trust.verdict == "trustworthy":
+        against_it = [1 if score >= judge.pass_mark else 5 for score in against_it]
+    holds = _assess(judge, drawn, [*_labels(counted), *against_it]).verdict == trust.verdict
+    if holds and len(skipped) <= MOST_SKIPPED * len(drawn):
+        return trust
+    return trust.withhold(too_many_skipped(len(skipped), len(drawn)))
 
 
 def judge_note(
@@ -129,11 +170,8 @@ def judge_note(
         correction = Correction(None, "Choose this judge alone to see a corrected difference.")
         if metric:
             correction = correct_difference(pinned, baseline, variant, metric)
-    standing = (
-        "has too few labels"
-        if found.trust.verdict == "too_few_labels"
-        else f"is {found.trust.verdict}"
-    )
+    undecided = {"too_few_labels": "has too few labels", "not_random": "has no verdict"}
+    standing = undecided.get(found.trust.verdict, f"is {found.trust.verdict}")
     trust = f"The judge {judge} {standing}: {found.trust.reason}"
     if not found.counted:
         trust = f"The judge {judge} has not been checked against people yet."
@@ -191,4 +229,4 @@ def _scores(rows: Sequence[Row]) -> list[float]:
 
 
 def _cases(rows: Sequence[Row]) -> list[str]:
-    return [row["case_hash"] for row in rows]
+    return [row["seen"] for row in rows]

@@ -1,13 +1,14 @@
 """Corrected scores for stored evals, from labels drawn at random from those same evals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from redraft.history.calibration import Sample, judged_answers, random_sample
+from redraft.history.calibration import Sample, judged_answers, random_sample, revised_answers
 from redraft.history.database import Row
 from redraft.scorers.judges import Judge
+from redraft.stats.clusters import find_twins
 from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_difference, corrected_mean
 from redraft.stats.wording import Unit, format_diff, format_interval, format_value
 from redraft.words import count
@@ -38,7 +39,11 @@ class Correction:
 
 
 class _Side(NamedTuple):
+    """`lowest` and `highest` are the answers with each skip labelled at that end of the scale."""
+
     answers: list[Judged]
+    lowest: list[Judged]
+    highest: list[Judged]
     skipped: int
     waiting: int
 
@@ -46,7 +51,7 @@ class _Side(NamedTuple):
 def correct_eval(judge: Judge, eval_id: str) -> Correction:
     """The corrected mean score of all of an eval's answers, whichever variant gave them."""
     rows = judged_answers(judge.name, judge.version, eval_id)
-    return _mean(_side(rows, random_sample(judge.name, eval_id), judge, "value"), "value")
+    return _mean(_drawn(rows, random_sample(judge.name, eval_id), judge, "value"), "value")
 
 
 def correct_variants(judge: Judge, eval_id: str) -> dict[str, dict[Scale, Correction]]:
@@ -56,7 +61,7 @@ def correct_variants(judge: Judge, eval_id: str) -> dict[str, dict[Scale, Correc
     for row in judged_answers(judge.name, judge.version, eval_id):
         groups.setdefault(row["variant"], []).append(row)
     return {
-        name: {scale: _mean(_side(groups[name], sample, judge, scale), scale) for scale in UNITS}
+        name: {scale: _mean(_drawn(groups[name], sample, judge, scale), scale) for scale in UNITS}
         for name in sorted(groups)
     }
 
@@ -68,22 +73,83 @@ def correct_difference(
         each: random_sample(judge.name, each) for each in {baseline.eval_id, variant.eval_id}
     }
 
-    def side(arm: Arm) -> _Side:
-        sample = samples[arm.eval_id]
-        rows = judged_answers(judge.name, judge.version, *arm) if sample.labels else []
-        return _side(rows, sample, judge, scale)
-
-    before, after = side(baseline), side(variant)
-    figure = corrected_difference(before.answers, after.answers, scale=_LIMITS[scale])
+    rows = [
+        judged_answers(judge.name, judge.version, *arm) if samples[arm.eval_id].labels else []
+        for arm in (baseline, variant)
+    ]
+    # Only cases that both have are paired, and then those that looked alike are merged.
+    common = {row["case"] for row in rows[0]} & {row["case"] for row in rows[1]}
+    rows = [[row for row in own if row["case"] in common] for own in rows]
+    twins = find_twins(*([row[key] for own in rows for row in own] for key in ("case", "seen")))
+    before, after = (
+        _drawn(
+            [row | {"seen": twins.get(row["case"], row["case"])} for row in own],
+            samples[arm.eval_id],
+            judge,
+            scale,
+        )
+        for arm, own in zip((baseline, variant), rows, strict=True)
+    )
+    figure = _difference(before, after, scale)
     if obstacle := _obstacle(figure, [before, after]):
         return Correction(None, f"No corrected difference yet: {obstacle}")
+    named = f"{variant.variant} minus {baseline.variant}"
+    return Correction(figure, _difference_sentence(named, figure, scale, [before, after]))
+
+
+def correct_gain(judge: Judge, arm: Arm, scale: Scale) -> Correction:
+    """Delivered answer minus first draft. A run that delivered its draft gained exactly nothing."""
+    rows = revised_answers(judge.name, judge.version, *arm)
+    before, after = (
+        _side([row for row in rows if row["delivered"] == delivered], judge, scale)
+        for delivered in (False, True)
+    )
+    figure = _difference(before, after, scale)
+    if figure.labelled < MIN_LABELS:
+        return Correction(
+            None,
+            "This change is as the judge saw it. To correct it, label both answers of at least "
+            f"{MIN_LABELS} cases in the queue “Before and after reflection”: {figure.labelled} "
+            "so far.",
+        )
+    if obstacle := _obstacle(figure, [before, after]):
+        return Correction(None, f"No corrected change yet: {obstacle}")
+    runs = len(judged_answers(judge.name, judge.version, *arm))
+    share = len(after.answers) / max(runs, len(after.answers))
+    ends = {name: getattr(figure, name) * share for name in ("estimate", "ci_low", "ci_high")}
+    figure = replace(figure, **ends)
+    return Correction(figure, _difference_sentence("the change", figure, scale, [before, after]))
+
+
+def too_many_skipped(skipped: int, drawn: int) -> str:
+    return (
+        f"{skipped:,} of {drawn:,} randomly drawn answers were skipped, so the rest are no longer "
+        "a random sample. Label them from the queue “Skipped earlier”."
+    )
+
+
+def _difference(before: _Side, after: _Side, scale: Scale) -> Corrected:
+    figure = corrected_difference(before.answers, after.answers, scale=_LIMITS[scale])
+    ends = (before.highest, after.lowest), (before.lowest, after.highest)
+    ends_to_try = ends if before.skipped or after.skipped else ()
+    return _widened(figure, [corrected_difference(*e, scale=_LIMITS[scale]) for e in ends_to_try])
+
+
+def _widened(figure: Corrected, extremes: Sequence[Corrected]) -> Corrected:
+    """The interval must hold whatever people would have given the answers that they skipped."""
+    ends = [end for each in (figure, *extremes) for end in (each.ci_low, each.ci_high)]
+    known = [end for end in ends if end is not None]
+    return (
+        figure if len(known) < len(ends) else replace(figure, ci_low=min(known), ci_high=max(known))
+    )
+
+
+def _difference_sentence(what: str, figure: Corrected, scale: Scale, sides: Sequence[_Side]) -> str:
     unit = UNITS[scale]
-    basis = _basis(figure, [before, after])
-    return Correction(
-        figure,
-        f"Corrected by people's labels, {variant.variant} minus {baseline.variant} is "
+    return (
+        f"Corrected by people's labels, {what} is "
         f"{format_diff(figure.estimate, unit)}{' points' if unit == 'rate' else ''} (95% interval "
-        f"{format_interval(figure.ci_low, figure.ci_high, unit)}), {basis}",
+        f"{format_interval(figure.ci_low, figure.ci_high, unit)}), {_basis(figure, sides)}"
     )
 
 
@@ -97,6 +163,8 @@ def mean_sentence(figure: Corrected, unit: Unit = "score") -> str:
 
 def _mean(side: _Side, scale: Scale) -> Correction:
     figure = corrected_mean(side.answers, scale=_LIMITS[scale])
+    ends = (side.lowest, side.highest) if side.skipped else ()
+    figure = _widened(figure, [corrected_mean(each, scale=_LIMITS[scale]) for each in ends])
     uncorrected = figure.judge_estimate
     if obstacle := _obstacle(figure, [side]):
         return Correction(None, f"No corrected score yet: {obstacle}", uncorrected)
@@ -104,18 +172,27 @@ def _mean(side: _Side, scale: Scale) -> Correction:
     return Correction(figure, sentence, uncorrected)
 
 
-def _side(rows: Sequence[Row], sample: Sample, judge: Judge, scale: Scale) -> _Side:
+def _drawn(rows: Sequence[Row], sample: Sample, judge: Judge, scale: Scale) -> _Side:
+    drawn = {answer.run_id: labels for answer, labels in sample.labels.items()}
+    labelled = [row | {"labels": drawn.get(row["run_id"])} for row in rows]
+    return _side(labelled, judge, scale)._replace(waiting=sample.waiting)
+
+
+def _side(rows: Sequence[Row], judge: Judge, scale: Scale) -> _Side:
+    """A row's `labels` is None if it was not drawn, and empty if it was skipped."""
+
     def measured(score: float) -> float:
         return float(score >= judge.pass_mark) if scale == "passed" else score
 
-    drawn = {answer.run_id: labels for answer, labels in sample.labels.items()}
-    answers, skipped = [], 0
-    for row in rows:
-        labels = drawn.get(row["run_id"])
-        skipped += labels == []
-        human = fmean(map(measured, labels)) if labels else None
-        answers.append(Judged(row["case"], measured(row["score"]), human))
-    return _Side(answers, skipped, sample.waiting)
+    def answer(row: Row, for_a_skip: float | None = None) -> Judged:
+        human = fmean(map(measured, row["labels"])) if row["labels"] else None
+        return Judged(
+            row["seen"], measured(row["score"]), for_a_skip if row["labels"] == [] else human
+        )
+
+    lowest, highest = ([answer(row, end) for row in rows] for end in _LIMITS[scale])
+    skipped = sum(row["labels"] == [] for row in rows)
+    return _Side([answer(row) for row in rows], lowest, highest, skipped, 0)
 
 
 def _obstacle(figure: Corrected, sides: Sequence[_Side]) -> str | None:
@@ -134,10 +211,7 @@ def _obstacle(figure: Corrected, sides: Sequence[_Side]) -> str | None:
     for side in sides:
         drawn = side.skipped + sum(answer.human is not None for answer in side.answers)
         if side.skipped > MOST_SKIPPED * drawn:
-            return (
-                f"{side.skipped:,} of {drawn:,} randomly drawn answers were skipped, so the rest "
-                "are no longer a random sample. Label them from the queue “Skipped earlier”."
-            )
+            return too_many_skipped(side.skipped, drawn)
     return None
 
 

@@ -1,4 +1,4 @@
-"""A judge's scores and people's labels from a sheet. Its labels are taken to be a random sample."""
+"""A judge's scores and people's labels from a sheet."""
 
 from dataclasses import dataclass, replace
 
@@ -13,6 +13,7 @@ from redraft.words import count
 JUDGE_COLUMNS = ("judge", "judge_score")
 HUMAN_COLUMNS = ("human", "human_score", "human_label")
 CASE_COLUMNS = ("case", "case_id")
+_BEYOND_CHANCE = 1e-4
 HINTS = [*JUDGE_COLUMNS, *HUMAN_COLUMNS, *CASE_COLUMNS]
 
 
@@ -23,8 +24,13 @@ class SheetCalibration:
     notes: list[str]
 
 
-def calibrate_sheet(table: Table, *, pass_mark: float | None = None) -> SheetCalibration:
-    """Rows that share a value in the optional `case` column count as one case."""
+def calibrate_sheet(
+    table: Table, *, pass_mark: float | None = None, random_sample: bool = False
+) -> SheetCalibration:
+    """Rows that share a value in the optional `case` column count as one case.
+
+    A sheet can't show how its labelled rows were picked, so that takes the person's word.
+    """
     columns = [table.require_role(*JUDGE_COLUMNS), table.require_role(*HUMAN_COLUMNS)]
     if columns[0] == columns[1]:
         raise TableError(f"The column {quoted(columns[0])} is chosen for two things.")
@@ -57,6 +63,10 @@ def calibrate_sheet(table: Table, *, pass_mark: float | None = None) -> SheetCal
     corrected = corrected_mean(answers, scale=scale)
 
     notes = [*table.notes, *totals]
+    if doubt := _why_not_random(answers, random_sample):
+        trust = trust.withhold(doubt)
+        corrected = replace(corrected, estimate=None, ci_low=None, ci_high=None, labelled=0)
+        notes.append(f"No corrected mean: {doubt}")
     if unscored:
         notes.append(f"Left out: {count(unscored, 'row')} with no judge's score.")
     if corrected.cases < len(answers):
@@ -69,6 +79,25 @@ def calibrate_sheet(table: Table, *, pass_mark: float | None = None) -> SheetCal
     if pass_mark is None and labels:
         notes.append("Give --pass-mark to count false passes and false fails on this scale.")
     return SheetCalibration(trust, corrected, notes)
+
+
+def _why_not_random(answers: list[Judged], said_to_be: bool) -> str | None:
+    picked = [each.judge for each in answers if each.human is not None]
+    rest = [each.judge for each in answers if each.human is None]
+    if not picked or not rest:
+        return None
+    if not said_to_be:
+        return (
+            f"only {len(picked):,} of {len(answers):,} rows are labelled, and nothing shows how "
+            "they were picked. If they were drawn at random and none was skipped, add "
+            "--random-sample."
+        )
+    from scipy.stats import mannwhitneyu
+
+    independent = len({each.case for each in answers}) == len(answers)
+    if independent and mannwhitneyu(picked, rest).pvalue < _BEYOND_CHANCE:
+        return "the judge scored the labelled rows too unlike the others for a random draw."
+    return None
 
 
 def _scale(values: list[float]) -> tuple[float, float] | None:

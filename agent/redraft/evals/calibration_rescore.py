@@ -109,7 +109,7 @@ def compare_versions(earlier: Calibration, later: Calibration) -> Change:
     for row in later.counted:
         if (old := before.get((row["run_id"], row["round"]))) is not None:
             misses = abs(old - label_of(row)), abs(row["score"] - label_of(row))
-            by_case.setdefault(row["case_hash"], []).append(misses)
+            by_case.setdefault(row["seen"], []).append(misses)
     sides = ([fmean(each[at] for each in misses) for misses in by_case.values()] for at in (0, 1))
     result = compare_paired(*sides, lower_is_better=True, span=4)
     if not result.n:

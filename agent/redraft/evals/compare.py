@@ -1,27 +1,33 @@
 """Which variant is better? Files, imports and evals all come here as one table of results.
 
 That table has a row a run, and the columns `variant`, `case` (what results pair on), `value` (NaN
-when there is none) and `error`. It may also have `cost`, `tokens` and `words`.
+when there is none) and `error`. It may also have `cost`, `tokens` and `words`, and these:
+
+- `seen`: what the model was sent. Cases that share it count as one.
+- `outage`: the error was not the variant's own.
+- `due`: the case allows a score, so that the lack of one could hide anything.
+- `stale`: the answer is a replay, which can't be held against a new one.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
+from redraft.evals.compare_gaps import Weighed, weigh
 from redraft.records import RedraftError
+from redraft.stats.clusters import Twins, find_twins, merge_twins
 from redraft.stats.intervals import Interval, is_binary, mean_interval
-from redraft.stats.paired import Comparison, Verdict, adjust, compare_paired, differences
-from redraft.stats.wording import Unit, cautions, format_value, verdict_sentence
+from redraft.stats.paired import LATER_ALPHA, Comparison, Verdict, compare_paired, differences
+from redraft.stats.wording import Unit, cautions, format_value, verdict_sentence, verdict_word
 from redraft.tables.errors import listed, quoted
 from redraft.words import count
 
 MUCH_LONGER = 1.3
 FEWEST_EXTRA_WORDS = 10
 _OUTCOMES = {
-    "better": ("is better", "are better"),
-    "worse": ("is worse", "are worse"),
+    "withheld": ("has no verdict", "have no verdict"),
     "inconclusive": ("shows no clear difference", "show no clear difference"),
     "none": ("can't be compared", "can't be compared"),
 }
@@ -35,6 +41,16 @@ class Metric:
     unit: Unit = "score"
     lower_is_better: bool = False
     scale: tuple[float, float] | None = None
+    twins: Twins = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def has_long_tail(self) -> bool:
+        """Costs and times have no upper limit, and a few runs can hold most of the total."""
+        return self.lower_is_better and self.scale is None
+
+    def tone(self, result: Comparison) -> Verdict:
+        """The verdict to show in colour. Being cheaper or faster is no sign of better answers."""
+        return "inconclusive" if self.unit in ("dollars", "seconds") else result.verdict
 
     @classmethod
     def of_values(cls, name: str, values: pd.Series, lower_is_better: bool = False) -> "Metric":
@@ -45,7 +61,8 @@ class Metric:
 
     def compare(self, baseline: pd.Series, variant: pd.Series) -> Comparison:
         """Compare values indexed by case, on the cases that both have."""
-        before, after = baseline.align(variant, join="inner")
+        paired = baseline.dropna().align(variant.dropna(), join="inner")
+        before, after = (merge_twins(each, self.twins) for each in paired)
         span = self.scale[1] - self.scale[0] if self.scale else None
         return compare_paired(
             before,
@@ -57,6 +74,7 @@ class Metric:
 
     def interval(self, values: pd.Series) -> Interval | None:
         """The 95% interval for the mean of one value a case, kept on the scale."""
+        values = merge_twins(values, self.twins)
         if self.unit != "rate" and values.nunique() < 2:
             return None
         interval = mean_interval(values)
@@ -69,8 +87,9 @@ class Metric:
 class Summary:
     """One variant by itself. `errors` and `unscored` count the cases that have no score.
 
-    `lost_repeats` counts runs with no score in cases that have one from another repeat. `cost` and
-    `tokens` are means a run, and None if unknown for any.
+    `lost_repeats` counts runs with no score in cases that have one from another repeat, and
+    `failures` the variant's own errors that count as not passing. `cost` and `tokens` are means a
+    run, and None if unknown for any.
     """
 
     name: str
@@ -79,6 +98,7 @@ class Summary:
     errors: int
     unscored: int
     lost_repeats: int
+    failures: int
     mean: float | None
     interval: Interval | None
     cost: float | None
@@ -105,7 +125,8 @@ class Contrast:
     """One variant against the baseline.
 
     `could_become` holds the other verdicts that the missing scores could have led to, and
-    `unpaired` counts the cases that only one of the two was given.
+    `unpaired` counts the cases that only one of the two was given. `barred` is a verdict
+    that these scores can't give by themselves, with the reason.
     """
 
     variant: str
@@ -115,6 +136,7 @@ class Contrast:
     warnings: list[str]
     could_become: list[Verdict]
     unpaired: int
+    barred: tuple[Verdict, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -147,11 +169,14 @@ class Findings:
             return "".join(each.sentence for each in self.contrasts)
         groups: dict[str, list[str]] = {}
         for each in self.ranked:
-            outcome = each.comparison.verdict if each.comparison.n else "none"
+            result = each.comparison
+            outcome = "withheld" if result.withheld else verdict_word(result, self.metric.unit)
+            outcome = outcome if result.n else "none"
             groups.setdefault(outcome, []).append(each.variant)
         parts = [
-            f"{_joined(names)} {_OUTCOMES[outcome][len(names) > 1]}"
+            f"{_joined(names)} {verbs[len(names) > 1]}"
             for outcome, names in groups.items()
+            for verbs in [_OUTCOMES.get(outcome, (f"is {outcome}", f"are {outcome}"))]
         ]
         return f"Against {self.baseline}, {'; '.join(parts)}."
 
@@ -163,7 +188,16 @@ class Findings:
 
     def as_dict(self) -> dict[str, Any]:
         """What `redraft compare --json` prints."""
-        figures = ("runs", "cases", "errors", "unscored", "lost_repeats", "mean", "cost")
+        figures = (
+            "runs",
+            "cases",
+            "errors",
+            "unscored",
+            "lost_repeats",
+            "failures",
+            "mean",
+            "cost",
+        )
         tested = ("n", "diff", "ci_low", "ci_high", "p_value", "p_adjusted", "wins", "losses")
         described = ("ties", "verdict", "method", "baseline_mean", "variant_mean")
         return {
@@ -175,6 +209,7 @@ class Findings:
                 | {key: getattr(each.comparison, key) for key in (*tested, *described)}
                 | {"sentence": each.sentence, "warnings": each.warnings}
                 | {"could_become": each.could_become, "unpaired": each.unpaired}
+                | {"withheld": each.comparison.withheld or None}
                 for each in self.contrasts
             ],
             "variants": [
@@ -191,26 +226,47 @@ def compare_results(
     baseline: str,
     variants: Sequence[str] | None = None,
     notes: Sequence[str] = (),
+    *,
+    later_look: bool = False,
+    barred: Mapping[str, tuple[Verdict, str]] | None = None,
 ) -> Findings:
     """Compare `variants` (all others in the table by default) with `baseline`, case by case."""
+    results = _completed(results)
+    if "seen" in results:
+        metric = replace(metric, twins=find_twins(results["case"], results["seen"]))
+    ends = metric.scale or (results["value"].min(), results["value"].max())
     by_variant = dict(list(results.groupby("variant", sort=False)))
     if variants is None:
         require_variant(baseline, list(by_variant))
         variants = list(by_variant)
     names = list(dict.fromkeys([baseline, *variants]))
     summaries = {
-        name: _summarise(name, by_variant.get(name, results[:0]), metric) for name in names
+        name: _summarise(name, by_variant.get(name, results[:0]), metric, ends) for name in names
     }
     base, *others = summaries.values()
-    family = adjust([metric.compare(base.values, other.values) for other in others])
-    scale = metric.scale or (results["value"].min(), results["value"].max())
-    contrasts = []
-    for at, other in enumerate(others):
-        could_become = _other_verdicts(base, other, family, at, metric, scale)
-        contrasts.append(_contrast(base, other, family[at], could_become, metric))
+    pairs = [(base.by_case, other.by_case) for other in others]
+    contrasts = [
+        _contrast(base, other, weighed, metric, (barred or {}).get(other.name))
+        for other, weighed in zip(others, weigh(pairs, metric, later_look=later_look), strict=True)
+    ]
+    notes = list(notes)
+    if metric.twins:
+        merged = count(len(metric.twins), "case")
+        notes.append(
+            f"Cases that send the model the same text count as one, which merges {merged}."
+        )
     if any(each.runs > each.cases for each in summaries.values()):
-        notes = [*notes, "Repeats of a case are averaged, and count as one case."]
-    return Findings(metric, baseline, summaries, contrasts, list(notes), results)
+        notes.append("Repeats of a case are averaged, and count as one case.")
+    if later_look:
+        notes.append(
+            "These variants were compared before on some of these cases. A second look gives "
+            f"chance a second go, so a verdict needs a p-value under {LATER_ALPHA}."
+        )
+    return Findings(metric, baseline, summaries, contrasts, notes, results)
+
+
+def bar(result: Comparison, barred: tuple[Verdict, str] | None) -> Comparison:
+    return result.withhold(barred[1]) if barred and result.verdict == barred[0] else result
 
 
 def require_variant(name: str, known: Sequence[str]) -> None:
@@ -260,10 +316,26 @@ def _joined(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _summarise(name: str, runs: pd.DataFrame, metric: Metric) -> Summary:
-    runs = runs.assign(value=runs["value"].mask(runs["error"]))
+def _completed(results: pd.DataFrame) -> pd.DataFrame:
+    """In a file, a case that nobody scored for any variant is simply not graded."""
+    if "due" not in results:
+        graded = results["value"].notna() | results["error"]
+        results = results.assign(due=graded.groupby(results["case"]).transform("any"))
+    return results.assign(**{name: False for name in ("outage", "stale") if name not in results})
+
+
+def _summarise(name: str, runs: pd.DataFrame, metric: Metric, ends: tuple[float, float]) -> Summary:
+    # An error is no score, but a variant that fails to answer has not passed.
+    failed = runs["error"] & ~runs["outage"] & runs["due"] & (metric.unit == "rate")
+    value = runs["value"].mask(runs["error"]).mask(failed, float(metric.lower_is_better))
+    unknown = (value.isna() & runs["due"]) | (value.notna() & runs["stale"])
+    runs = runs.assign(value=value, low=value.mask(unknown, ends[0]))
+    runs["high"] = value.mask(unknown, ends[1])
     columns = {
         "value": ("value", "mean"),
+        "low": ("low", "mean"),
+        "high": ("high", "mean"),
+        "stale": ("stale", "any"),
         "scored": ("value", "count"),
         "runs": ("value", "size"),
         "error": ("error", "any"),
@@ -282,7 +354,8 @@ def _summarise(name: str, runs: pd.DataFrame, metric: Metric) -> Summary:
         errors=int((blank & by_case["error"]).sum()),
         unscored=int((blank & ~by_case["error"]).sum()),
         lost_repeats=int((by_case["runs"] - by_case["scored"])[~blank].sum()),
-        mean=float(values.mean()) if len(values) else None,
+        failures=int(failed.sum()),
+        mean=float(merge_twins(values, metric.twins).mean()) if len(values) else None,
         interval=metric.interval(values),
         cost=known_mean(finished, "cost"),
         tokens=known_mean(finished, "tokens"),
@@ -290,38 +363,21 @@ def _summarise(name: str, runs: pd.DataFrame, metric: Metric) -> Summary:
     )
 
 
-def _other_verdicts(
+def _contrast(
     base: Summary,
     other: Summary,
-    family: list[Comparison],
-    at: int,
+    weighed: Weighed,
     metric: Metric,
-    scale: tuple[float, float],
-) -> list[Verdict]:
-    """Retest with every missing score set against the variant, and then in its favour."""
-    if not family[at].n or not (base.left_out or other.left_out):
-        return []
-    verdicts: list[Verdict] = []
-    for for_baseline, for_variant in (scale, scale[::-1]):
-        extreme = metric.compare(_filled(base, for_baseline), _filled(other, for_variant))
-        verdict = adjust([extreme, *family[:at], *family[at + 1 :]])[0].verdict
-        if verdict not in (family[at].verdict, *verdicts):
-            verdicts.append(verdict)
-    return verdicts
-
-
-def _filled(summary: Summary, missing_value: float) -> pd.Series:
-    cases = summary.by_case
-    missing = (cases["runs"] - cases["scored"]) / cases["runs"]
-    return cases["value"].fillna(0) * (1 - missing) + missing_value * missing
-
-
-def _contrast(
-    base: Summary, other: Summary, result: Comparison, could_become: list[Verdict], metric: Metric
+    barred: tuple[Verdict, str] | None,
 ) -> Contrast:
+    result, could_become = bar(weighed.comparison, barred), weighed.could_become
     unpaired = len(base.by_case.index.symmetric_difference(other.by_case.index))
+    sentence = verdict_sentence(result, other.name, base.name, metric.unit)
+    if result.verdict != "inconclusive" and metric.has_long_tail:
+        most = format_value(max(base.values.max(), other.values.max()), metric.unit)
+        sentence += f" That is with each case capped at {most}, the most seen here."
     warnings = []
-    if could_become:
+    if could_become and not result.withheld:
         outcomes = " or ".join(
             "show no clear difference" if each == "inconclusive" else f"be {each}"
             for each in could_become
@@ -336,11 +392,12 @@ def _contrast(
     return Contrast(
         variant=other.name,
         comparison=result,
-        sentence=verdict_sentence(result, other.name, base.name, metric.unit),
+        sentence=sentence,
         basis=_basis(base, other, result, unpaired, metric.unit),
         warnings=warnings + cautions(result),
         could_become=could_become,
         unpaired=unpaired,
+        barred=barred,
     )
 
 
@@ -354,6 +411,11 @@ def _basis(base: Summary, other: Summary, result: Comparison, unpaired: int, uni
             f"{format_value(result.baseline_mean, unit)}. {other.name} won {result.wins:,}, "
             f"lost {result.losses:,} and tied {result.ties:,}."
         )
+    parts += [
+        f"{each.name} gave no answer in {count(each.failures, 'run')}, which count against it."
+        for each in (other, base)
+        if each.failures
+    ]
     parts += [
         f"Left out of {each.name}: {each.left_out}." for each in (other, base) if each.left_out
     ]

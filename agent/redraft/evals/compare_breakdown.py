@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from redraft.evals.compare import Findings
+from redraft.evals.compare import Findings, bar
+from redraft.evals.compare_gaps import weigh
 from redraft.stats.intervals import Interval
-from redraft.stats.paired import Comparison, adjust
+from redraft.stats.paired import Comparison
 
 MOST_GROUPS = 12
 BLANK = "(blank)"
@@ -29,17 +30,19 @@ def break_down(findings: Findings, column: pd.Series) -> list[Slice]:
     """`column` is each case's cell. Holm's correction covers every group of every variant."""
     groups = group_cells(column)
     metric = findings.metric
-    values = {
-        (str(group), name): summary.values.reindex(cases.index).dropna()
+    parts = {
+        (str(group), name): summary.by_case[summary.by_case.index.isin(cases.index)]
         for group, cases in groups.groupby(groups, observed=True)
         for name, summary in findings.summaries.items()
     }
-    tested = {
-        (group, name): metric.compare(values[group, findings.baseline], each)
-        for (group, name), each in values.items()
-        if name != findings.baseline
+    values = {key: part["value"].dropna() for key, part in parts.items()}
+    tested = [(group, name) for group, name in parts if name != findings.baseline]
+    pairs = [(parts[group, findings.baseline], parts[group, name]) for group, name in tested]
+    later_look = any(each.comparison.later_look for each in findings.contrasts)
+    adjusted = {
+        key: bar(each.comparison, findings.contrast(key[1]).barred)
+        for key, each in zip(tested, weigh(pairs, metric, later_look=later_look), strict=True)
     }
-    adjusted = dict(zip(tested, adjust(list(tested.values())), strict=True))
     return [
         Slice(
             *key,

@@ -131,7 +131,7 @@ def head_to_heads(study: Study, findings: Findings) -> dict[str, HeadToHead]:
 
 
 def unjudged_pairs(study: Study, baseline: str, variant: str, judge: PairwiseJudge) -> Unjudged:
-    """One pair a case, from each side's first repeat that has an answer."""
+    """One pair for each case that the model saw as distinct, from each side's first repeat that has an answer."""
     with history.read():
         sides = [study.results(COST, label) for label in (baseline, variant)]
         rows = load_pairwise(study.sides[baseline], study.sides[variant], judge.version)
@@ -141,6 +141,7 @@ def unjudged_pairs(study: Study, baseline: str, variant: str, judge: PairwiseJud
     decided = [pair.case for pair in _pairs(rows) if pair.outcome is not None]
     # A case's key is a hash, so its order is as good as random.
     pairs = first.merge(second, on="case").sort_values("case")
+    pairs = pairs.drop_duplicates("seen_x").drop_duplicates("seen_y")
     pairs = pairs[~pairs["case"].isin(decided)]
     words = (pairs["words_x"] + pairs["words_y"]).mean() if len(pairs) else 0
     tokens = _PROMPT_TOKENS + int(words * _TOKENS_A_WORD)

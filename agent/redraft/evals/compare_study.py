@@ -1,20 +1,30 @@
 """Comparing the variants of stored evals: which sides and measures there are, and their results."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from redraft import history
+from redraft.evals.calibration_corrected import (
+    Arm,
+    Correction,
+    Scale,
+    correct_difference,
+    correct_gain,
+)
 from redraft.evals.compare import Findings, Metric, compare_results, require_variant
+from redraft.evals.compare_proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.reflection import DELIVERED, Reflection, analyse_reflection
 from redraft.history import compare as stored
 from redraft.history.compare import EvalScorer, Side
 from redraft.history.evals import Eval, load_eval
+from redraft.history.judges import load_judge_version
 from redraft.records import RedraftError
+from redraft.stats.paired import FEWEST_CASES, Verdict
 from redraft.tables.errors import listed, quoted
 from redraft.words import count
 
@@ -34,6 +44,10 @@ class Measure:
     @property
     def judges(self) -> list[EvalScorer]:
         return [scorer for scorer in self.scorers if scorer.kind == "judge"]
+
+    @property
+    def scale(self) -> Scale:
+        return "passed" if self.column == "passed" else "value"
 
     @property
     def scorer_names(self) -> list[str]:
@@ -121,24 +135,57 @@ class Study:
         baseline = self.label(baseline)
         variants = list(self.sides if variants is None else map(self.label, variants))
         labels = dict.fromkeys([baseline, *variants])
+        sides = [self.sides[each] for each in labels]
         with history.read():
             results = pd.concat([self.results(measure, each) for each in labels], ignore_index=True)
             early = {each: self._early_stops(each) for each in labels}
-        found = compare_results(results, measure.metric, baseline, variants, self._notes(results))
+            later_look = stored.compared_before(sides, FEWEST_CASES)
+            barred = {
+                label: verdict
+                for label in labels
+                if (verdict := self._barred(measure, baseline, label))
+            }
+        stale = results["replayed"]
+        if len({side.eval_id for side in sides}) == 1:
+            # Answers that were all replayed together were also made together.
+            stale = stale & ~stale.groupby([results["case"], results["repeat"]]).transform("all")
+        found = compare_results(
+            results.assign(stale=stale),
+            measure.metric,
+            baseline,
+            variants,
+            self._notes(results),
+            later_look=later_look,
+            barred=barred,
+        )
         unknown = _unknown_amounts(measure, found)
         return _warned(found, {label: early[label] + unknown.get(label, []) for label in labels})
 
     def reflection(self, measure: Measure, label: str) -> Reflection:
         if not measure.scorers:
             raise RedraftError("Reflection is measured by a scorer, not by cost or latency.")
+        side = self.sides[label]
         with history.read():
-            rounds = stored.round_results(self.sides[label], measure.scorer_names)
-            spending = stored.step_spending(self.sides[label])
-            runs, early = self.results(measure, label), self._early_stops(label)
+            rounds = stored.round_results(side, measure.scorer_names)
+            spending, runs = stored.step_spending(side), self.results(measure, label)
+            early = self._early_stops(label)
+            unproven = (shared := shared_judges(side, measure.scorers)) and not (
+                all(confirms_gain(self.corrected_gain(measure, label, each)) for each in shared)
+                or self._checks_show(
+                    measure, lambda checks: self.reflection(checks, label).findings
+                )
+            )
         rounds = rounds.assign(value=rounds[measure.column])
-        errors = runs["case"][runs["error"]]
-        found = analyse_reflection(label, rounds, spending, errors, measure.metric)
+        # A run that failed before it had a draft says nothing about reflection.
+        errors = runs.assign(due=runs["round"].notna()).loc[runs["error"], ["case", "seen", "due"]]
+        doubt = UNPROVEN if unproven else ""
+        found = analyse_reflection(label, rounds, spending, errors, measure.metric, doubt)
         return replace(found, findings=_warned(found.findings, {DELIVERED: early}))
+
+    def corrected_gain(self, measure: Measure, label: str, judge: EvalScorer) -> Correction:
+        """From first draft to delivered answer, as people would have scored it."""
+        pinned = load_judge_version(judge.name, judge.version)
+        return correct_gain(pinned, self._arm(label), measure.scale)
 
     def columns(self, label: str) -> dict[str, Column]:
         """The suite's columns that results can be split by."""
@@ -148,6 +195,31 @@ class Study:
         return {name: Column(["vars", name], groups) for name, groups in own.items()} | {
             name: Column([field], False) for name, field in fields.items() if name not in own
         }
+
+    def _arm(self, label: str) -> Arm:
+        return Arm(self.sides[label].eval_id, self.sides[label].variant)
+
+    def _barred(self, measure: Measure, baseline: str, label: str) -> tuple[Verdict, str] | None:
+        """The verdict that would be a win for the only one of the two whose critic is a judge."""
+        shared = {
+            each: shared_judges(self.sides[each], measure.scorers) for each in (baseline, label)
+        }
+        if bool(shared[baseline]) == bool(shared[label]):
+            return None
+        rival, favoured = (baseline, label) if shared[label] else (label, baseline)
+        arms = self._arm(rival), self._arm(favoured)
+        pinned = (load_judge_version(each.name, each.version) for each in shared[favoured])
+        if all(confirms_gain(correct_difference(each, *arms, measure.scale)) for each in pinned):
+            return None
+        if self._checks_show(measure, lambda checks: self.compare(checks, rival, [favoured])):
+            return None
+        return "better" if favoured == label else "worse", UNPROVEN
+
+    def _checks_show(self, measure: Measure, compare: Callable[[Measure], Findings]) -> bool:
+        """Whether the measure's checks, without its judges, find a gain by themselves."""
+        checks = tuple(each for each in measure.scorers if each.kind != "judge")
+        found = checks and compare(replace(measure, scorers=checks))
+        return bool(found and found.contrasts[0].comparison.verdict == "better")
 
     def _early_stops(self, label: str) -> list[str]:
         side = self.sides[label]

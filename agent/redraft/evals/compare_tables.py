@@ -10,7 +10,7 @@ from redraft.evals.reflection import Reflection
 from redraft.history.compare import side_costs
 from redraft.runs.wording import format_cost
 from redraft.stats.intervals import Interval
-from redraft.stats.paired import Comparison, Verdict
+from redraft.stats.paired import Comparison
 from redraft.stats.wording import (
     METHOD_NAMES,
     Unit,
@@ -18,15 +18,16 @@ from redraft.stats.wording import (
     format_interval,
     format_p,
     format_value,
+    verdict_word,
 )
 
 TextTable = tuple[list[str], list[list[str]]]
 
-VERDICT_LABELS: dict[Verdict, str] = {
-    "better": "Better",
-    "worse": "Worse",
-    "inconclusive": "No clear difference",
-}
+
+def verdict_label(result: Comparison, unit: Unit) -> str:
+    if result.verdict != "inconclusive":
+        return verdict_word(result, unit).capitalize()
+    return "No verdict" if result.withheld else "No clear difference"
 
 
 def comparison_table(findings: Findings) -> TextTable:
@@ -37,7 +38,7 @@ def comparison_table(findings: Findings) -> TextTable:
             each.variant,
             *_difference(each.comparison, unit),
             *map(format_p, (each.comparison.p_value, each.comparison.p_adjusted)),
-            VERDICT_LABELS[each.comparison.verdict],
+            verdict_label(each.comparison, unit),
         ]
         for each in findings.contrasts
     ]
@@ -94,7 +95,7 @@ def breakdown_table(slices: Sequence[Slice], unit: Unit) -> TextTable:
             each.group,
             each.variant,
             *_difference(each.comparison, unit),
-            VERDICT_LABELS[each.comparison.verdict],
+            verdict_label(each.comparison, unit),
         ]
         for each in slices
         if each.comparison
@@ -123,8 +124,9 @@ def method_paragraph(findings: Findings) -> str:
         holm = f" after Holm's correction for {family} comparisons"
     return (
         "Variants are compared on the same cases, pair by pair. Repeats are averaged within a "
-        "case, so they never count as more cases. Errors and unscored answers are left out and "
-        "counted, never taken as scores. "
+        "case, as are cases that send the model the same text. A variant's own errors count as not "
+        "passing. Other missing scores are left out, and a winner must still win with all of them "
+        "set against it. "
         f"{f'These results use the {tests}. ' if tests else ''}A variant is called better "
         f"or worse only when its two-sided p-value is below 0.05{holm}. Otherwise there is no "
         "clear difference, which is not proof that there is none, and the 95% interval is widened "

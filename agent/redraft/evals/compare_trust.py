@@ -22,7 +22,7 @@ def verdict_trust(
             judge.version,
             Arm(before.eval_id, before.variant),
             Arm(after.eval_id, after.variant),
-            metric="passed" if measure.column == "passed" else "value",
+            metric=measure.scale,
             uncorrected=contrast.comparison if alone else None,
         )
         for judge in measure.judges
@@ -53,13 +53,18 @@ def trust_by_variant(
 
 
 def reflection_trust(study: Study, measure: Measure, label: str) -> list[JudgeNote]:
-    """Labels are drawn from delivered answers, so they can't correct the gap to first drafts."""
+    """A note for each judge, with the gain over first drafts corrected by people's labels."""
     side = study.sides[label]
     arm = Arm(side.eval_id, side.variant)
-    why = "This change is as the judge saw it: people's labels correct only delivered answers."
     return [
-        replace(judge_note(judge.name, judge.version, arm, arm, metric=None), corrected=why)
+        replace(
+            judge_note(judge.name, judge.version, arm, arm, metric=None),
+            corrected=gain.sentence,
+            difference=gain.figure,
+            queue="drafts",
+        )
         for judge in measure.judges
+        for gain in [study.corrected_gain(measure, label, judge)]
     ]
 
 

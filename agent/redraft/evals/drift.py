@@ -105,18 +105,20 @@ def find_drift(wanted: LogFilter) -> list[Drift]:
 
 
 def drift_summary(findings: list[Drift]) -> str:
-    """What to say when nothing fell. Errors are no fall in quality, but must not pass unseen."""
+    """What to say when nothing fell. Outages are no fall in quality, but must not pass unseen."""
     errors = "".join(
         f" But {each.name} had {count(each.later['errors'], 'error')} in its latest eval, up from "
-        f"{each.earlier['errors']:,}, and errors are not part of the rates."
+        f"{each.earlier['errors']:,}, and a provider's errors are not part of the rates."
         for each in findings
         if each.later["errors"] > each.earlier["errors"]
     )
     tested = sum(bool(each.comparison.n) for each in findings)
+    if tested and (untested := [each.name for each in findings if not each.comparison.n]):
+        errors += f" Not checked, with no scores in common: {', '.join(untested)}."
     if not tested:
         return (
             "No suite has been run twice with the same variant, cases and scorers, so there is no "
-            f"fall to look for yet.{errors}"
+            f"fall to look for yet. A replay from the cache is not a second run.{errors}"
         )
     pairs = count(tested, "pair of suite and variant", "pairs of suite and variant")
     return f"No suite's pass rate has fallen significantly ({pairs} checked).{errors}"

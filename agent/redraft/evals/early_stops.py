@@ -5,6 +5,7 @@ pass for proof that reflection makes no difference.
 """
 
 from redraft.history.endings import early_stops
+from redraft.records import CUT_SHORT
 from redraft.words import count
 
 
@@ -24,4 +25,8 @@ def early_stop_warnings(eval_id: str, variant: str, label: str | None = None) ->
             f"In {found['at_limit']:,} of {runs}, {name} reached one of its limits and delivered "
             "its best answer so far. It might score differently with higher limits."
         )
-    return warnings
+    return warnings + [
+        f"In {found[ending]:,} of {runs} of {name}, the answer was {words}, and scored as it stood."
+        for ending, words in CUT_SHORT.items()
+        if found[ending]
+    ]

@@ -13,6 +13,7 @@ from xml.sax.saxutils import quoteattr
 from redraft.evals.results import EvalResults, VariantResult
 from redraft.history.eval_results import result_rows
 from redraft.history.evals import Eval
+from redraft.records import CUT_SHORT
 from redraft.runs.wording import shorten
 from redraft.tables import write_csv, write_workbook
 from redraft.words import count
@@ -36,10 +37,10 @@ def run_sheet(record: Eval) -> Sheet:
                 *(run[name] for name in plain),
                 *(grade.get(part) for grade in grades for part in ("value", "passed", "reason")),
                 run["stop_detail"] if run["errored"] else None,
-                *(run[name] for name in ("cost", "seconds", "run_id")),
+                *(run[name] for name in ("cost", "seconds", "run_id", "cut_short")),
             ]
 
-    return ["case", *plain, *graded, "error", "cost", "seconds", "run_id"], rows()
+    return ["case", *plain, *graded, "error", "cost", "seconds", "run_id", "cut_short"], rows()
 
 
 def summary_sheet(results: EvalResults) -> Sheet:
@@ -47,14 +48,15 @@ def summary_sheet(results: EvalResults) -> Sheet:
         for variant in results.variants:
             rate = [variant.pass_rate, *(variant.interval or (None, None)), None]
             counts = [variant.passed + variant.failed, variant.unscored, variant.errors]
-            yield [variant.name, "(all scorers)", None, *rate, *counts, variant.not_run]
+            others = [variant.not_run, variant.cut_short]
+            yield [variant.name, "(all scorers)", None, *rate, *counts, *others]
             for name, each in variant.scores.items():
                 rate = [each.pass_rate, *(each.interval or (None, None)), each.mean]
                 counts = [each.scored, each.unscored, variant.errors]
-                yield [variant.name, name, each.version, *rate, *counts, variant.not_run]
+                yield [variant.name, name, each.version, *rate, *counts, *others]
 
     figures = ["pass_rate", "ci_low", "ci_high", "mean", "scored", "unscored", "errors", "not_run"]
-    return ["variant", "scorer", "version", *figures], rows()
+    return ["variant", "scorer", "version", *figures, "cut_short"], rows()
 
 
 def results_csv(results: EvalResults) -> bytes:
@@ -108,6 +110,8 @@ def _test_case(record: Eval, run: dict[str, Any]) -> Element:
         if not grade["passed"]
     ]
     why = run["stop_detail"] if run["errored"] else "\n".join(reasons) or "No scorer applies."
+    if run["cut_short"] and not run["errored"]:
+        why += f"\nThe answer was {CUT_SHORT[run['cut_short']]}."
     if run["outcome"] == "unscored" and not record.scorers:
         SubElement(case, "skipped", message="The eval has no scorers.")
         return case

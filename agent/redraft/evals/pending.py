@@ -66,11 +66,11 @@ Work = ToMake | ToScore
 class Pending:
     """Only the holder of the eval's claim may use this, as it takes unended runs to be dead."""
 
-    def __init__(self, record: Eval, mode: Mode) -> None:
+    def __init__(self, record: Eval, mode: Mode, *, new_scorers: bool = False) -> None:
         self._record = record
         self._mode = mode
         self._make = set() if record.imported else _MAKE[mode]
-        self._score = _SCORE[mode]
+        self._score = _SCORE[mode] | ({"lacks_scores"} if new_scorers else set())
         states = count_states(record.eval_id)
         self._begun = bool(states)
         states["absent"] = record.planned_runs - sum(states.values())

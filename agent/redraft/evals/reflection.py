@@ -1,7 +1,7 @@
 """Did reflection help? One variant's first drafts against the answers that it delivered.
 
 The table of rounds has a row for each whole answer of each finished run, in order, with the
-columns `run_id`, `case`, `round`, `delivered`, `value` and `passed` (1, 0 or NaN, from a scorer and
+columns `run_id`, `case`, `seen`, `due`, `round`, `delivered`, `value` and `passed` (1, 0 or NaN, from a scorer and
 never from the critic), `verdict` (the critic's), `words` and `origin` (the first round that had
 the same text).
 """
@@ -15,7 +15,7 @@ import pandas as pd
 from redraft.evals.compare import Findings, Metric, compare_results, known_mean
 from redraft.evals.reflection_rounds import Curve, revision_curve
 from redraft.stats.intervals import Interval, wilson_interval
-from redraft.stats.paired import Comparison, compare_paired, differences
+from redraft.stats.paired import Comparison, Verdict, differences
 from redraft.stats.wording import format_value
 from redraft.words import count
 
@@ -119,21 +119,29 @@ class Reflection:
 
 
 def analyse_reflection(
-    variant: str, rounds: pd.DataFrame, spending: pd.DataFrame, errors: pd.Series, metric: Metric
+    variant: str,
+    rounds: pd.DataFrame,
+    spending: pd.DataFrame,
+    errors: pd.DataFrame,
+    metric: Metric,
+    doubt: str = "",
 ) -> Reflection:
-    """`errors` is the case of each run that failed. See `revision_curve` for `spending`."""
+    """`errors` has the `case`, `seen` and `due` of each run that failed.
+
+    `doubt` is why these scores can't show a gain. See `revision_curve` for `spending`.
+    """
     draft = rounds.drop_duplicates("run_id").set_index("run_id")
     delivered = rounds[rounds["delivered"]].set_index("run_id").reindex(draft.index)
     scored = draft["value"].notna() & delivered["value"].notna()
-    findings = _draft_against_delivered(draft, delivered, scored, errors, metric)
-    draft, delivered = draft[scored], delivered[scored]
+    findings = _draft_against_delivered(draft, delivered, scored, errors, metric, doubt)
+    draft, delivered, metric = draft[scored], delivered[scored], findings.metric
 
     has_pass_mark = bool(draft["passed"].notna().all() and delivered["passed"].notna().all())
-    gain = findings.contrasts[0].comparison
+    gain = net = findings.contrasts[0].comparison
     if has_pass_mark:
         # A judge's mean can rise clearly while the number of passes doesn't.
         passes = (answers.groupby("case")["passed"].mean() for answers in (draft, delivered))
-        gain = compare_paired(*passes)
+        gain = Metric("Passes", "rate", scale=(0, 1), twins=metric.twins).compare(*passes)
     costs = spending.merge(draft.index.to_frame(index=False), on="run_id")
     priced = costs["run_id"].nunique() == len(draft) and known_mean(costs, "cost") is not None
     lost = {"with an error": len(errors), "unscored": int((~scored).sum())}
@@ -146,8 +154,8 @@ def analyse_reflection(
         revised=list(draft.index[draft["origin"] != delivered["origin"]]),
         left_out=f"Left out: {left_out}." if left_out else "",
         extra_cost=float(costs["cost"][costs["step"] > 0].sum()) if priced else None,
-        fixes_confirmed=gain.verdict == "better",
-        curve=revision_curve(rounds, spending, metric),
+        fixes_confirmed=gain.verdict == "better" and not doubt and not net.withheld,
+        curve=revision_curve(rounds, spending, metric, can_gain=not doubt and not net.withheld),
         accepted_failing=_critic_mistake(rounds, passed=0, verdict="accept"),
         sent_back_passing=_critic_mistake(rounds, passed=1, verdict="revise"),
     )
@@ -218,18 +226,22 @@ def _draft_against_delivered(
     draft: pd.DataFrame,
     delivered: pd.DataFrame,
     scored: pd.Series,
-    errors: pd.Series,
+    errors: pd.DataFrame,
     metric: Metric,
+    doubt: str,
 ) -> Findings:
     """A run counts on both sides or on neither, so that repeats stay paired."""
     sides = []
     for name, answers in ((DRAFT, draft), (DELIVERED, delivered)):
-        finished = {"case": draft["case"], "value": answers["value"].where(scored)}
+        finished = answers[["case", "seen", "due", "words"]].assign(variant=name, error=False)
         sides += [
-            pd.DataFrame(finished | {"words": answers["words"], "variant": name, "error": False}),
-            pd.DataFrame({"case": errors, "value": np.nan, "variant": name, "error": True}),
+            finished.assign(value=answers["value"].where(scored)),
+            errors.assign(value=np.nan, variant=name, error=True),
         ]
-    return compare_results(pd.concat(sides, ignore_index=True), metric, DRAFT, [DELIVERED])
+    # Such a run's draft has no score either, so its error counts against neither side.
+    results = pd.concat(sides, ignore_index=True).assign(outage=True)
+    barred: dict[str, tuple[Verdict, str]] = {DELIVERED: ("better", doubt)} if doubt else {}
+    return compare_results(results, metric, DRAFT, [DELIVERED], barred=barred)
 
 
 def _flows(
@@ -255,6 +267,6 @@ def _critic_mistake(rounds: pd.DataFrame, *, passed: int, verdict: str) -> Criti
     chances = rounds[(rounds["passed"] == passed) & rounds["verdict"].notna()]
     wrong = chances[chances["verdict"] == verdict]
     # Answers to one case resemble each other, so the interval counts each case once.
-    cases = chances["case"].nunique()
+    cases = chances["seen"].nunique()
     interval = wilson_interval(len(wrong) / len(chances) * cases, cases) if cases else None
     return CriticMistake(wrong["run_id"].unique().tolist(), len(wrong), len(chances), interval)

@@ -44,17 +44,20 @@ class Curve:
         if most == 0:
             return "No run was revised, so there is nothing to say about revisions."
         if worth == 0:
-            return "No revision has been shown to pay: none is clearly better than the first draft."
+            return "No revision has been shown to pay: none is confirmed to beat the first draft."
         advice = f"{count(worth, 'revision')} {'is' if worth == 1 else 'are'} worth paying for."
         if worth == most:
             return f"{advice} No run went further, so more may or may not help."
         return f"{advice} Later ones brought no gain that these cases can confirm."
 
 
-def revision_curve(rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric) -> Curve:
+def revision_curve(
+    rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric, *, can_gain: bool = True
+) -> Curve:
     """`rounds` also needs `critic_score` and `unmet`, by which a run picks its best answer.
 
     `spending` has `run_id`, `step`, `cost` and `tokens`: what a limit of `step` revisions adds.
+    Unless the scores `can_gain`, which is to say show a gain, no revision is worth paying for.
     """
     has_gap = rounds["value"].isna().groupby(rounds["run_id"]).transform("any")
     left_out, rounds = rounds["run_id"][has_gap].nunique(), rounds[~has_gap]
@@ -92,7 +95,8 @@ def revision_curve(rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric)
                 tokens=known_mean(totals, "tokens"),
             )
         )
-    return Curve(steps, len(runs), left_out, worth_paying_for(under_limit, metric))
+    worth = worth_paying_for(under_limit, metric) if can_gain else 0
+    return Curve(steps, len(runs), left_out, worth)
 
 
 def worth_paying_for(under_limit: list[pd.Series], metric: Metric) -> int:

@@ -119,7 +119,7 @@ def _add_verdicts(report: Report, findings: Findings, trust: dict[str, list[Judg
         report.paragraph(findings.headline)
     for each in findings.ranked:
         details = [each.basis, *each.warnings, *_trust_lines(trust.get(each.variant, []))]
-        report.callout(each.sentence, TONES[each.comparison.verdict], details)
+        report.callout(each.sentence, TONES[findings.metric.tone(each.comparison)], details)
 
 
 def _trust_lines(notes: Sequence[JudgeNote]) -> list[str]:

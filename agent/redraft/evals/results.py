@@ -7,7 +7,7 @@ from redraft import history
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.pacing import format_spend
 from redraft.history import eval_results
-from redraft.history.evals import Eval, load_eval
+from redraft.history.evals import Eval, load_eval, load_pins
 from redraft.runs import jobs
 from redraft.runs.wording import format_percent, shorten
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
@@ -15,6 +15,11 @@ from redraft.words import count
 
 if TYPE_CHECKING:
     import pandas as pd
+
+NO_MODEL_FOR_A_GATE = (
+    "There is no API key or endpoint, and a gate won't fall back to the small embedded model. Set "
+    "OPENAI_API_KEY or OPENAI_BASE_URL, or choose the embedded model by name."
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class VariantResult:
     unscored: int = 0
     errors: int = 0
     not_run: int = 0
+    cut_short: int = 0
     pass_rate: float | None = None
     cost: float | None = None
     median_seconds: float | None = None
@@ -77,6 +83,7 @@ class EvalResults:
     cached_calls: int
     spend: float | None
     known_spend: float
+    fell_back: bool = False
 
     @property
     def eval_id(self) -> str:
@@ -104,6 +111,13 @@ class EvalResults:
             found.append(f"The eval did not finish.{missing} {self.eval.status_detail}".strip())
         if self.errors:
             found.append(f"{count(self.errors, 'run')} ended in an error.")
+        for name in self.eval.scorers:
+            grades = [each.scores[name] for each in self.variants if each.scores[name].unscored]
+            if not all(each.scored for each in grades):
+                cause = eval_results.commonest_problems(self.eval_id, 1, name)[0]["reason"]
+                found.append(f"{name} scored none of a variant's answers: {shorten(cause, 300)}")
+        if self.fell_back and min_pass_rate is not None:
+            found.append(NO_MODEL_FOR_A_GATE)
         for each in self.variants if min_pass_rate is not None else []:
             if each.pass_rate is None:
                 found.append(f"{each.name} has no pass rate, as nothing was scored.")
@@ -162,6 +176,7 @@ def load_results(eval_id: str) -> EvalResults:
         by_scorer = eval_results.scorer_totals(record.eval_id)
         scorers = eval_results.scorer_facts(record.eval_id)
         spent = eval_results.spending(record.eval_id)
+        pins = load_pins(record.eval_id)
 
     def variant(name: str) -> VariantResult:
         found = totals.get(name, {})
@@ -188,6 +203,7 @@ def load_results(eval_id: str) -> EvalResults:
         cached_calls=spent["cached_calls"],
         spend=None if spent["unpriced"] else spent["known_spend"],
         known_spend=spent["known_spend"],
+        fell_back=any(each.get("fell_back") for each in pins.values()),
     )
 
 
@@ -205,7 +221,7 @@ def describe_gaps(results: EvalResults) -> list[str]:
 
 
 def early_stop_notes(results: EvalResults) -> list[str]:
-    """Which variants had runs that an unreadable critic or a limit ended."""
+    """Which variants had runs that an unreadable critic, a limit or a filter ended."""
     with history.read():
         return [
             warning
@@ -227,7 +243,7 @@ def _rate_interval(rate: float | None, cases: int) -> Interval | None:
 
 
 def _variant_dict(variant: VariantResult) -> dict[str, Any]:
-    counts = ("runs", "errors", "passed", "failed", "unscored", "not_run")
+    counts = ("runs", "errors", "passed", "failed", "unscored", "not_run", "cut_short")
     return {
         **_pick(variant, "name", *counts, "pass_rate"),
         **_ends(variant.interval),

@@ -12,6 +12,7 @@ from redraft.scorers.judges import Judge
 
 QUEUES: dict[Queue, str] = {
     "random": "Random sample",
+    "drafts": "Before and after reflection",
     "judge_vs_check": "Judge against check",
     "judge_vs_thumbs": "Judge against thumbs",
     "broken": "Broken by reflection",

@@ -71,7 +71,7 @@ def tally_choices(choices: Sequence[Row]) -> list[PeoplesChoice]:
             0 if row["choice"] == "tie" else 1 if shown[row["choice"] == "second"] == second else -1
         )
         key = row["eval_id"], row["eval_name"] or "Outside evals", first, second
-        groups.setdefault(key, {}).setdefault(row["case_hash"], []).append(vote)
+        groups.setdefault(key, {}).setdefault(row["seen"], []).append(vote)
     tests = []
     for cases in groups.values():
         votes = list(map(fmean, cases.values()))
@@ -88,7 +88,7 @@ def agreement_with_scores(choices: Sequence[Row]) -> Rate:
         and row["first_score"] != row["second_score"]
     ]
     hits = [(r["first_score"] > r["second_score"]) == (r["choice"] == "first") for r in scored]
-    return clustered_rate(hits, [row["case_hash"] for row in scored])
+    return clustered_rate(hits, [row["seen"] for row in scored])
 
 
 def agreement_with_pairwise(choices: Sequence[Row]) -> dict[str, Rate]:
@@ -98,7 +98,7 @@ def agreement_with_pairwise(choices: Sequence[Row]) -> dict[str, Rate]:
     for row in choices_by_judges():
         if row["choice"] and (theirs := people.get(frozenset(_pair(row)))):
             hit = _winner(row) == _winner(theirs)
-            found.setdefault(row["chooser_version"], []).append((hit, theirs["case_hash"]))
+            found.setdefault(row["chooser_version"], []).append((hit, theirs["seen"]))
     return {name: clustered_rate(*zip(*hits, strict=True)) for name, hits in found.items()}
 
 

@@ -12,10 +12,17 @@ from redraft.evals.pacing import DEFAULT_CONCURRENCY, Limits, Pacer, Progress
 from redraft.evals.pending import Mode, Pending, ToMake, Work, is_complete
 from redraft.evals.results import job_key
 from redraft.evals.scoring import score_run
-from redraft.evals.setup import Tools, check_cap_can_hold, check_scorers, models_used, restore_plans
+from redraft.evals.setup import (
+    Tools,
+    check_cap_can_hold,
+    check_scorers,
+    kept_apart,
+    models_used,
+    restore_plans,
+)
 from redraft.history import evals as stored
 from redraft.history.cache import ReplyCache
-from redraft.history.eval_results import dearest_runs, spending
+from redraft.history.eval_results import dearest_runs, models_at_work, scorer_facts, spending
 from redraft.history.runs import superseded_rows
 from redraft.history.suites import suite_info
 from redraft.models import Gateway, ModelError, estimate_cost
@@ -61,10 +68,19 @@ class _Runner:
     def __init__(self, sitting: Sitting, progress: Progress) -> None:
         """Checks all that can be checked before it changes the eval."""
         eval_id = sitting.eval_id
+        if sitting.add:
+            # Outside the read, as it may ask the endpoint for its models.
+            apart = kept_apart(sitting.add, *models_at_work(eval_id))
+            sitting = replace(sitting, add=apart)
         with history.read():
             self._record = record = stored.load_eval(eval_id)
             self._limits = replace(Limits(**stored.load_options(eval_id)), **sitting.limits)
-            scorers = {each.name: each for each in [*stored.load_scorers(eval_id), *sitting.add]}
+            own = stored.load_scorers(eval_id)
+            scorers = {each.name: each for each in [*own, *sitting.add]}
+            # A check whose rule has changed scores every answer again, or the two would mix.
+            versions = {row["scorer"]: row["scorer_version"] for row in scorer_facts(eval_id)}
+            renewed = [each for each in own if each.version != versions[each.name]]
+            self._cache_scope = stored.cache_scope(eval_id)
             spent = spending(eval_id)
             dearest = dearest_runs(eval_id) if self._limits.max_spend else {}
             if sitting.add and record.suite_id:
@@ -76,9 +92,10 @@ class _Runner:
             )
         self._scorers = list(scorers.values())
         check_cap_can_hold(self._limits, self._plans.values(), self._scorers)
-        added = stored.scorer_rows(eval_id, sitting.add, record.scorers)
+        changed = [*renewed, *sitting.add]
+        added = stored.scorer_rows(eval_id, changed, record.scorers)
         history.append(history.merge(added, self._state("unfinished")))
-        self._pending = Pending(record, sitting.mode) if sitting.add else pending
+        self._pending = Pending(record, sitting.mode, new_scorers=True) if changed else pending
 
         progress.total = self._pending.to_make + self._pending.to_score
         progress.spend = spent["known_spend"]
@@ -118,6 +135,7 @@ class _Runner:
                 cache=stack.enter_context(ReplyCache()) if self._limits.cache else None,
                 requests_per_minute=self._limits.requests_per_minute,
                 on_status=self._note,
+                cache_scope=self._cache_scope,
             )
             await stack.enter_async_context(gateway)
             try:
@@ -150,7 +168,7 @@ class _Runner:
             self._progress.done += 1
             self._progress.note = ""
         finally:
-            own_agent = bool(plan and (plan.function or plan.variant.agent_url))
+            own_agent = bool(plan and plan.is_own_agent)
             self._pacer.release(work.kind, run.calls[earlier_calls:], own_agent=own_agent)
 
     def _new_run(self, work: ToMake) -> Run:

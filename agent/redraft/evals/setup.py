@@ -1,21 +1,25 @@
 """Putting an eval together, and finding what is wrong with it before any call is made."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from redraft.evals.pacing import Limits
 from redraft.evals.scoring import resolve_scorers
+from redraft.history.eval_results import models_at_work
 from redraft.history.evals import load_pins, save_eval
 from redraft.history.suites import SuiteInfo, iter_cases
+from redraft.history.variants import refuse_keys_in
 from redraft.models import ModelChoice, estimate_cost
+from redraft.models.choice import falls_back
 from redraft.records import RedraftError, Variant
 from redraft.runs.execute import Plan, prepare
 from redraft.scorers.checks import Check
+from redraft.scorers.choices import lone_letter
 from redraft.scorers.judges import EXPECTED_BEHAVIOUR, Judge
 from redraft.scorers.scoring import CaseChecks, Scorer, scope
+from redraft.strategies import find_strategy
 from redraft.strategies.template import check_names, uses_input
 from redraft.words import count
 
@@ -49,6 +53,7 @@ class Setup:
                 "plan": plan.pins(),
                 "function": plan.function is not None,
                 "tools": _tool_names(plan.extra_tools),
+                "fell_back": falls_back_unasked([plan.variant], self.scorers, bool(plan.function)),
             }
             for plan in self.plans
         }
@@ -82,6 +87,7 @@ def set_up(
         raise RedraftError(f"Repeats must be from 1 to {MOST_REPEATS:,}.")
     for variant, _ in variants:
         _check_template(variant, suite)
+        refuse_keys_in(variant)
     plans = _named_apart([prepare(variant, function=function) for variant, function in variants])
     names = [plan.variant.name for plan in plans]
     if isinstance(tools, Mapping) and (unknown := [name for name in tools if name not in names]):
@@ -92,6 +98,11 @@ def set_up(
         scorers.append(CaseChecks())
     if suite.with_behaviour and all(each.name != EXPECTED_BEHAVIOUR for each in scorers):
         scorers += resolve_scorers(judges=[EXPECTED_BEHAVIOUR], judge_model=judge_model)
+    authors = {plan.author_name for plan in plans}
+    critics = {plan.critic.name for plan in plans if plan.critic}
+    scorers = kept_apart(scorers, authors, critics)
+    for plan in plans:
+        _refuse_one_text(plan, suite)
     limits = limits or Limits()
     warnings = check_scorers(scorers, suite) + _warnings(suite, plans, scorers, limits)
     check_cap_can_hold(limits, plans, scorers)
@@ -140,17 +151,41 @@ def check_scorers(scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
                 f"'{scorer.name}' needs an expected answer, and no case in {suite.name} has one. "
                 f"Add a column called expected, or choose another scorer.{own}"
             )
-        if whole := re.fullmatch(r"number:\s*([1-9]\d*)", scorer.name):
-            warnings.append(
-                f"'{scorer.name}' passes any number within {whole[1]} of the expected answer. To "
-                f"test for the number {whole[1]} itself, write number:={whole[1]}."
-            )
+        if isinstance(scorer, Check) and scorer.spec.strip().lower() in ("contains", "contains:"):
+            _refuse_lone_letters(suite)
         if lacking:
             warnings.append(
                 f"'{scorer.name}' needs an expected answer, which is missing from {lacking:,} of "
                 f"{count(suite.size, 'case')}. Those will be unscored, and won't count as passes."
             )
     return warnings
+
+
+def kept_apart(
+    scorers: Iterable[Scorer], authors: Collection[str], critics: Collection[str]
+) -> list[Scorer]:
+    return [s.apart_from(authors, critics) if isinstance(s, Judge) else s for s in scorers]
+
+
+def rescoring_warnings(scorers: Iterable[Scorer], eval_id: str) -> list[str]:
+    authors, critics = models_at_work(eval_id)
+    return same_model_warnings(kept_apart(scorers, authors, critics), authors)
+
+
+def falls_back_unasked(
+    variants: Iterable[Variant], scorers: Iterable[Scorer], function: bool = False
+) -> bool:
+    """Whether the embedded model would write, critique or judge only for want of a key."""
+    if any(isinstance(each, Judge) and each.by_default for each in scorers) and falls_back("judge"):
+        return True
+    for variant in variants:
+        own_agent = function or variant.agent_url
+        if not own_agent and falls_back("author", variant.model):
+            return True
+        has_critic = find_strategy(variant.strategy).has_critic
+        if own_agent and has_critic and falls_back("critic", variant.critic_model):
+            return True
+    return False
 
 
 def models_used(plans: Iterable[Plan], scorers: Iterable[Scorer]) -> list[ModelChoice]:
@@ -208,6 +243,25 @@ def _check_template(variant: Variant, suite: SuiteInfo) -> None:
     check_names(variant, ["input", *columns, "instructions"])
 
 
+def _refuse_one_text(plan: Plan, suite: SuiteInfo) -> None:
+    seen = map(plan.seen, iter_cases(suite.suite_id))
+    if suite.size > 1 and (first := next(seen, None)) and all(each == first for each in seen):
+        columns = ", ".join(f"{{{{{name}}}}}" for name in ("input", *suite.variables[:10]))
+        raise RedraftError(
+            f"With the variant '{plan.variant.name}', all {suite.size:,} cases would send the same "
+            f"text. Put what differs in its prompt ({columns}), or run one case with repeats."
+        )
+
+
+def _refuse_lone_letters(suite: SuiteInfo) -> None:
+    answers = (each for case in iter_cases(suite.suite_id) for each in case.accepted)
+    if lone_letter(next(answers, "")) and all(map(lone_letter, answers)):
+        raise RedraftError(
+            f"The expected answers in {suite.name} are single letters, which 'contains' would "
+            "find in almost any text. Use the check 'choice', which reads what was chosen."
+        )
+
+
 def _named_apart(plans: list[Plan]) -> list[Plan]:
     """Results are kept by name, so two versions of a saved variant run as NAME@VERSION."""
     uses = Counter(plan.variant.name for plan in plans)
@@ -249,11 +303,6 @@ def _warnings(
                 f"No scorer applies to {bare:,} of {count(suite.size, 'case')}. Those will be "
                 "unscored, and won't count as passes."
             )
-    if limits.cache and any(plan.variant.agent_url for plan in plans):
-        warnings.append(
-            "Your own agent's earlier replies will be reused. If it has changed since, turn the "
-            "cache off (--no-cache)."
-        )
-    if limits.max_spend and any(plan.function or plan.variant.agent_url for plan in plans):
+    if limits.max_spend and any(plan.is_own_agent for plan in plans):
         warnings.append("The spend cap doesn't cover what your own agent spends.")
     return warnings

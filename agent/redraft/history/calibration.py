@@ -5,10 +5,15 @@ from typing import NamedTuple
 from redraft.history.connection import read
 from redraft.history.database import Row
 from redraft.history.labels import Answer
-from redraft.history.review_queues import ANSWERS, DRAWN, SHUFFLED
+from redraft.history.review_queues import ANSWERS, BEFORE_AND_AFTER, DRAWN, SHUFFLED
 
-# Queues of likely mistakes would make any judge look worse than it is.
-_FAIR = "queue IN ('random', 'import')"
+# Every answer of these evals has a label, so nobody picked which.
+_WHOLLY_LABELLED = f"""
+    SELECT eval_id FROM ({ANSWERS})
+    LEFT JOIN (SELECT DISTINCT run_id, round, true AS has FROM labels WHERE judge = $judge)
+        USING (run_id, round)
+    WHERE eval_id IS NOT NULL GROUP BY eval_id HAVING count(has) = count(*)
+"""
 
 
 class Sample(NamedTuple):
@@ -24,16 +29,23 @@ class Sample(NamedTuple):
 def labelled_answers(judge: str, version: str) -> list[Row]:
     """A row for each labelled answer, with this version's `score` if it has one.
 
-    `labels` lists each person's, the one that counts first; `fair` is false for an answer that
-    only a queue of likely mistakes found.
+    `labels` lists each person's, the one that counts first; `source` is `random` for an answer
+    that nobody picked, else `import`, `drafts` or `mistakes`.
     """
     with read() as db:
         return db.rows(
             f"""
-            SELECT l.*, f.eval_id, f.case_hash, r.words, s.value AS score, s.reason,
-                s.run_id IS NOT NULL AS tried
+            SELECT l.* EXCLUDE (queues), f.eval_id, f.seen, r.words, s.value AS score, s.reason,
+                s.run_id IS NOT NULL AS tried, CASE
+                    WHEN 'random' IN queues OR (
+                        round = f.delivered_round AND f.eval_id IN ({_WHOLLY_LABELLED})
+                    ) THEN 'random'
+                    WHEN 'import' IN queues THEN 'import'
+                    WHEN 'drafts' IN queues THEN 'drafts'
+                    ELSE 'mistakes'
+                END AS source
             FROM (
-                SELECT run_id, round, bool_or({_FAIR}) AS fair, list(
+                SELECT run_id, round, list(queue) AS queues, list(
                     {{'labeller': labeller, 'value': value, 'comment': comment}}
                     ORDER BY queue <> 'random', queue <> 'import', first_at
                 ) AS labels
@@ -49,6 +61,47 @@ def labelled_answers(judge: str, version: str) -> list[Row]:
             ORDER BY run_id, round
             """,
             {"judge": judge, "version": version},
+        )
+
+
+def skipped_answers(judge: str, version: str) -> list[Row]:
+    """Answers drawn at random that nobody has labelled, with this version's `score`."""
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT DISTINCT run_id, round, seen, s.value AS score
+            FROM ({DRAWN}) ANTI JOIN (FROM labels WHERE judge = $judge) USING (run_id, round)
+            JOIN store.run_facts USING (run_id) JOIN store.scores s USING (run_id, round)
+            WHERE scorer = $judge AND scorer_version = $version AND s.value IS NOT NULL
+            """,
+            {"judge": judge, "version": version},
+        )
+
+
+def revised_answers(judge: str, version: str, eval_id: str, variant: str) -> list[Row]:
+    """The draft and the delivered answer of each revised run, with this version's `score`.
+
+    `labels` is None past the first run of the shuffle that people have yet to finish, and empty
+    for a skip. So the labelled runs are a random sample, whichever queue gave the labels.
+    """
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT run_id, seen, round > 0 AS delivered, s.value AS score,
+                if(reached, coalesce(labels, []), NULL) AS labels
+            FROM (
+                SELECT *, bool_and(shown IS NOT NULL) OVER (ORDER BY turn) AS reached
+                FROM ({BEFORE_AND_AFTER}) LEFT JOIN (
+                    SELECT run_id, round, true AS shown, list(value) FILTER (value > 0) AS labels
+                    FROM store.label_states WHERE judge = $judge GROUP BY ALL
+                ) USING (run_id, round)
+            )
+            JOIN store.scores s USING (run_id, round)
+            WHERE variant = $variant AND scorer = $judge AND scorer_version = $version
+            QUALIFY count(s.value) OVER (PARTITION BY run_id) = 2
+            ORDER BY run_id, round
+            """,
+            {"judge": judge, "version": version, "eval": eval_id, "variant": variant},
         )
 
 
@@ -84,7 +137,7 @@ def judged_answers(judge: str, version: str, eval_id: str, variant: str | None =
     with read() as db:
         return db.rows(
             f"""
-            SELECT run_id, round, variant, case_hash AS "case", value AS score
+            SELECT run_id, round, variant, case_hash AS "case", seen, value AS score
             FROM ({ANSWERS})
             JOIN store.eval_scorers USING (eval_id)
             JOIN store.scores USING (run_id, round, scorer, scorer_version)
@@ -121,7 +174,7 @@ def choices_by_people(judge: str = "", version: str = "") -> list[Row]:
             WITH scored AS (
                 SELECT * FROM store.scores WHERE scorer = $judge AND scorer_version = $version
             )
-            SELECT p.*, a.eval_id, e.name AS eval_name, a.case_hash,
+            SELECT p.*, a.eval_id, e.name AS eval_name, a.seen,
                 a.variant AS first_variant, b.variant AS second_variant,
                 x.value AS first_score, y.value AS second_score
             FROM store.preferences p

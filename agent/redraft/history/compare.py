@@ -8,6 +8,7 @@ from redraft.history.connection import read
 from redraft.history.database import Row
 from redraft.history.spool import Rows
 from redraft.records import Score, Variant, now
+from redraft.scorers.scoring import NOT_FOR_SCORING
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +23,7 @@ class Side:
     version: int | None = None
     revises: bool = False
     has_answers: bool = False
+    critic_model: str | None = None
 
     @property
     def where(self) -> dict[str, Any]:
@@ -38,6 +40,10 @@ class EvalScorer:
     scope: str
     decides: bool
 
+    @property
+    def model(self) -> str | None:
+        return self.version.rpartition("/")[0] if self.kind == "judge" else None
+
 
 # A run that was cut short is made again when its eval resumes, so it is not yet a result.
 _RUNS = """
@@ -49,16 +55,20 @@ runs AS (
         AND f.stop_reason NOT IN ('cancelled', 'interrupted')
 )"""
 
-# One failure fails an answer, but it passes only when every scorer that is due has passed it.
-_GRADES = """
+_NOT_DUE = f"(^|: )({'|'.join(NOT_FOR_SCORING)})"
+
+# An answer that lacks a due score has no result. Keeping it when another scorer fails it, but not
+# when they pass it, would turn a judge's outage into a fall.
+_GRADES = f"""
 due AS (
     SELECT * FROM store.eval_scorers
     WHERE eval_id = $eval AND list_contains(CAST($scorers AS VARCHAR[]), scorer)
 ), grades AS (
     SELECT
         a.run_id, a.round, max(s.value) AS value,
-        CASE WHEN bool_or(NOT s.passed) THEN 0 WHEN bool_and(coalesce(s.passed, false)) THEN 1
-        END AS passed
+        CASE WHEN count(s.passed) = count(*) THEN min(CAST(s.passed AS INTEGER)) END AS passed,
+        NOT coalesce(bool_or(s.value IS NULL AND regexp_matches(s.reason, '{_NOT_DUE}')), false)
+            AS due
     FROM answers a
     JOIN due d ON list_contains(a.scopes, d.scope)
     LEFT JOIN store.scores s
@@ -71,13 +81,14 @@ _APPLIES = "(len($scorers) = 0 OR list_has_any(r.scopes, (SELECT list(scope) FRO
 
 
 def results_stamp() -> Row:
-    """Changes whenever a run or a score is added, replaced or deleted."""
+    """Changes whenever a run, a score or a label is added, replaced or deleted."""
     with read() as db:
         return db.rows("""
             SELECT
                 count(*) AS scores, epoch_us(max(scored_at)) AS last_score,
                 (SELECT [count(*), epoch_us(max(finished_at))] FROM store.run_ends) AS runs,
-                (SELECT count(*) FROM store.superseded) AS superseded
+                (SELECT count(*) FROM store.superseded) AS superseded,
+                (SELECT count(*) FROM store.label_events) AS labels
             FROM store.scores
         """)[0]
 
@@ -91,7 +102,8 @@ def load_sides(eval_id: str) -> list[Side]:
                 v.eval_id, v.variant, max(f.variant_version) AS version,
                 coalesce(bool_or(f.revisions > 0 OR f.stop_reason IN
                     ('accepted', 'max_revisions', 'critic_failed')), false) AS revises,
-                coalesce(bool_or(f.answer_words > 0), false) AS has_answers
+                coalesce(bool_or(f.answer_words > 0), false) AS has_answers,
+                max(f.critic_model) AS critic_model
             FROM store.eval_variants v
             LEFT JOIN store.run_facts f ON f.eval_id = $eval AND f.variant = v.variant
             WHERE v.eval_id = $eval
@@ -140,6 +152,35 @@ def evals_sharing_cases(eval_id: str) -> dict[str, int]:
     return {row["eval_id"]: row["shared"] for row in rows}
 
 
+def compared_before(sides: Sequence[Side], fewest: int) -> bool:
+    """Whether an earlier eval ran the first side and another on just a part of these runs."""
+    with read() as db:
+        return db.value(
+            """
+            WITH now AS (
+                SELECT variant_hash, case_hash, repeat, model, started_at,
+                    eval_id || variant = $sides[1] AS is_baseline
+                FROM store.run_starts
+                WHERE list_contains($sides, eval_id || variant) AND source <> 'import'
+            ), earlier AS (
+                SELECT eval_id, count(DISTINCT case_hash) AS cases,
+                    count(DISTINCT (case_hash, repeat)) AS runs
+                FROM store.run_starts JOIN now USING (variant_hash, case_hash, repeat, model)
+                WHERE NOT list_contains($evals, eval_id)
+                    AND run_starts.started_at < (SELECT min(started_at) FROM now)
+                GROUP BY eval_id HAVING bool_or(is_baseline) AND bool_or(NOT is_baseline)
+            )
+            SELECT count(*) > 0 FROM earlier
+            WHERE cases >= $fewest AND runs < (SELECT count(DISTINCT (case_hash, repeat)) FROM now)
+            """,
+            {
+                "sides": [side.eval_id + side.variant for side in sides],
+                "evals": [side.eval_id for side in sides],
+                "fewest": fewest,
+            },
+        )
+
+
 def delivered_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
     """A row for each run that any of `scorers` is for, with the grade of its delivered answer."""
     with read() as db:
@@ -151,6 +192,8 @@ def delivered_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
             ), {_GRADES}
             SELECT
                 r.run_id, r.case_hash AS "case", r.case_id, r.delivered_round AS round,
+                r.repeat, r.seen, r.outage, coalesce(g.due, true) AS due,
+                r.run_id IN (SELECT run_id FROM store.replays WHERE eval_id = $eval) AS replayed,
                 r.errored AS error, g.value, CAST(g.passed AS DOUBLE) AS passed, r.cost, r.seconds,
                 CAST(r.input_tokens + r.output_tokens AS DOUBLE) AS tokens,
                 CAST(nullif(r.answer_words, 0) AS DOUBLE) AS words
@@ -170,7 +213,7 @@ def round_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
             WITH {_RUNS},
             answers AS (
                 SELECT
-                    r.run_id, r.case_hash, r.scopes, r.delivered_round, d.round, d.words,
+                    r.run_id, r.case_hash, r.seen, r.scopes, r.delivered_round, d.round, d.words,
                     coalesce(TRY_CAST(d.details ->> 'same_as' AS INTEGER), d.round) AS origin,
                     coalesce(json_array_length(d.details, 'unmet'), 0) > 0 AS unmet
                 FROM runs r JOIN store.rounds d USING (run_id)
@@ -181,7 +224,7 @@ def round_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
                 FROM store.critiques SEMI JOIN runs USING (run_id) GROUP BY run_id, round
             )
             SELECT
-                a.run_id, a.case_hash AS "case", a.round, a.origin, a.unmet,
+                a.run_id, a.case_hash AS "case", a.seen, g.due, a.round, a.origin, a.unmet,
                 a.round = a.delivered_round AS delivered, g.value,
                 CAST(g.passed AS DOUBLE) AS passed, c.verdict,
                 CAST(c.score AS DOUBLE) AS critic_score, CAST(nullif(a.words, 0) AS DOUBLE) AS words

@@ -16,40 +16,73 @@ class EvalPair(NamedTuple):
     later: str
 
 
-# Only scorers that both evals have in the same version count, so a stricter judge is not a fall.
-# A run that errored, or that an unscored result leaves undecided, is left out.
+# Only a scorer version that has scored both evals counts, so a stricter judge is not a fall, and
+# scoring one of them again hides none. Replays, outages and runs that lack a score are left out.
 _PAIRED_CASES = """
 WITH pairs AS (
     SELECT unnest(from_json($pairs,
         '[{"pair": "INTEGER", "variant": "VARCHAR", "earlier": "VARCHAR", "later": "VARCHAR"}]'
     ), recursive := true)
-), shared AS (
-    SELECT pair, variant, unnest([earlier, later]) AS eval_id, unnest([false, true]) AS is_later,
-        a.scorer
-    FROM pairs
-    JOIN store.eval_scorers a ON a.eval_id = earlier AND a.decides
-    JOIN store.eval_scorers b
-        ON b.eval_id = later AND b.scorer = a.scorer AND b.scorer_version = a.scorer_version
-), outcomes AS (
-    SELECT pair, is_later, run_id,
-        CASE WHEN bool_or(NOT passed) THEN 0 WHEN count(passed) = count(*) THEN 1 END AS passed
-    FROM shared JOIN store.eval_grades g USING (eval_id, variant, scorer)
+), made AS (
+    SELECT pair, eval_id = later AS is_later, r.*
+    FROM (SELECT *, unnest([earlier, later]) AS eval_id FROM pairs)
+    JOIN store.eval_runs r USING (eval_id, variant)
     -- Said again as a constant, which DuckDB applies before the view's joins.
-    WHERE list_contains($evals, g.eval_id)
-    GROUP BY ALL
-), paired AS (
+    WHERE list_contains($evals, r.eval_id) AND NOT outage
+        AND run_id NOT IN (SELECT run_id FROM store.replays WHERE list_contains($evals, eval_id))
+), grades AS (
+    SELECT pair, is_later, run_id, scorer, scorer_version, passed, scored_at
+    FROM made m JOIN store.scores s USING (run_id) WHERE s.round = m.delivered_round AND NOT errored
+    UNION ALL
+    -- A variant that failed to answer has passed nothing.
+    SELECT pair, is_later, run_id, scorer, scorer_version, false, NULL
+    FROM made JOIN store.eval_scorers USING (eval_id) WHERE errored
+), shared AS (
+    SELECT pair, scorer, scope, arg_max(v.scorer_version, (scored, coalesce(latest, 'epoch'))) AS scorer_version
+    FROM (
+        SELECT pair, scorer, scorer_version, max(scored_at) AS latest,
+            least(count(passed) FILTER (is_later), count(passed) FILTER (NOT is_later)) AS scored
+        FROM grades GROUP BY ALL HAVING bool_or(is_later) AND bool_or(NOT is_later)
+    ) v
+    JOIN pairs USING (pair)
+    JOIN (FROM store.eval_scorers WHERE decides) e USING (scorer)
+    WHERE e.eval_id IN (earlier, later)
+    GROUP BY pair, scorer, scope HAVING count(DISTINCT e.eval_id) = 2
+), outcomes AS (
+    SELECT pair, is_later, run_id, case_hash, seen, CASE
+        WHEN errored THEN 0 WHEN count(passed) = count(*) THEN min(CAST(passed AS INTEGER))
+    END AS passed
+    FROM made JOIN shared USING (pair)
+    LEFT JOIN grades USING (pair, is_later, run_id, scorer, scorer_version)
+    WHERE list_contains(scopes, scope)
+    GROUP BY pair, is_later, run_id, case_hash, seen, errored
+), by_case AS (
     SELECT pair, case_hash,
         avg(passed) FILTER (NOT is_later) AS before, avg(passed) FILTER (is_later) AS after,
-        min(run_id) FILTER (NOT is_later AND passed = 1) AS passing_run_id,
+        min(seen) FILTER (NOT is_later) AS seen_before, min(seen) FILTER (is_later) AS seen_after,
         min(run_id) FILTER (is_later AND passed = 0) AS failing_run_id
-    FROM outcomes JOIN store.run_starts USING (run_id)
-    GROUP BY ALL
+    FROM outcomes GROUP BY ALL
+), paired AS (
+    -- Cases that sent the same text count as one, by whichever eval told fewer of them apart.
+    SELECT pair, avg(before) AS before, avg(after) AS after, min(failing_run_id) AS failing_run_id
+    FROM (
+        SELECT *, CASE
+            WHEN before IS NULL OR after IS NULL THEN 'unpaired ' || case_hash
+            WHEN count(DISTINCT seen_before) OVER one < count(DISTINCT seen_after) OVER one
+            THEN seen_before ELSE seen_after
+        END AS seen
+        FROM by_case WINDOW one AS (PARTITION BY pair, before IS NULL OR after IS NULL)
+    )
+    GROUP BY pair, seen
 )
 """
 
 
 def suite_evals(wanted: LogFilter) -> list[Row]:
-    """Each variant in each finished eval, oldest first. `wanted` says if it meets the filter."""
+    """Each variant in each finished eval, oldest first. `wanted` says if it meets the filter.
+
+    One that mostly replayed the cache measured nothing new, and is left out.
+    """
     where, parameters = where_clause(wanted)
     query = f"""
         SELECT coalesce(e.suite, e.name) AS suite, f.variant, eval_id, min(f.started_at) AS ran_at,
@@ -61,7 +94,9 @@ def suite_evals(wanted: LogFilter) -> list[Row]:
             WHERE eval_id IS NOT NULL
         ) f
         JOIN evals e USING (eval_id)
-        WHERE e.status = 'finished' GROUP BY ALL ORDER BY ran_at, eval_id
+        LEFT JOIN (SELECT run_id AS replay FROM store.replays) ON replay = run_id
+        WHERE e.status = 'finished'
+        GROUP BY ALL HAVING 2 * count(replay) <= count(*) ORDER BY ran_at, eval_id
     """
     with read() as db:
         return db.rows(query, parameters)
@@ -96,8 +131,9 @@ def describe_failures(run_ids: Sequence[str]) -> dict[str, Row]:
     with read() as db:
         rows = db.rows(
             f"""
-            SELECT run_id, case_id, left(question, 300) AS question, reason
-            FROM (FROM store.run_starts WHERE {among})
+            SELECT run_id, case_id, left(question, 300) AS question,
+                coalesce(reason, stop_detail) AS reason
+            FROM (FROM store.run_facts WHERE {among})
             LEFT JOIN (
                 SELECT run_id, string_agg(scorer || ': ' || left(reason, 300), ' ') AS reason
                 FROM store.eval_grades WHERE {among} AND NOT passed GROUP BY run_id

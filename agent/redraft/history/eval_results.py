@@ -16,7 +16,8 @@ def variant_totals(eval_id: str) -> dict[str, Row]:
         rows = db.rows(
             """
             SELECT
-                variant, count(*) AS runs, count(DISTINCT case_id) AS cases,
+                variant, count(*) AS runs, count(DISTINCT seen) AS cases,
+                count(cut_short) AS cut_short,
                 count(*) FILTER (outcome = 'passed') AS passed,
                 count(*) FILTER (outcome = 'failed') AS failed,
                 count(*) FILTER (outcome = 'unscored') AS unscored,
@@ -31,7 +32,7 @@ def variant_totals(eval_id: str) -> dict[str, Row]:
 
 
 def scorer_totals(eval_id: str) -> dict[tuple[str, str], Row]:
-    """By variant and scorer. `cases` and `case_sd` count a case once, whatever its repeats."""
+    """By variant and scorer. `cases` and `case_sd` count what the model saw once."""
     with read() as db:
         rows = db.rows(
             """
@@ -45,11 +46,13 @@ def scorer_totals(eval_id: str) -> dict[tuple[str, str], Row]:
                     variant, scorer, count(*) AS due, count(value) AS scored, sum(value) AS total,
                     avg(value) AS case_mean, count(passed) AS decided,
                     count(*) FILTER (passed) AS passes
-                FROM store.eval_grades WHERE eval_id = ? GROUP BY variant, scorer, case_id
+                FROM store.eval_grades
+                JOIN (SELECT run_id, seen FROM store.eval_runs WHERE eval_id = $eval) USING (run_id)
+                WHERE eval_id = $eval GROUP BY variant, scorer, seen
             )
             GROUP BY variant, scorer
             """,
-            [eval_id],
+            {"eval": eval_id},
         )
     return {(row.pop("variant"), row.pop("scorer")): row for row in rows}
 
@@ -98,10 +101,14 @@ def dearest_runs(eval_id: str) -> dict[str, float]:
     return {row["variant"]: row["dearest"] for row in rows}
 
 
-def author_models(eval_id: str) -> list[str]:
+def models_at_work(eval_id: str) -> tuple[list[str], list[str]]:
+    """The eval's authors, and its critics."""
+    query = "SELECT DISTINCT {0} FROM store.run_starts WHERE eval_id = ? AND {0} <> ''"
     with read() as db:
-        query = "SELECT DISTINCT model FROM store.run_starts WHERE eval_id = ? AND model <> ''"
-        return db.column(query, [eval_id])
+        authors, critics = (
+            db.column(query.format(c), [eval_id]) for c in ("model", "critic_model")
+        )
+    return authors, critics
 
 
 def self_judged(eval_id: str) -> bool:
@@ -109,7 +116,7 @@ def self_judged(eval_id: str) -> bool:
     with read() as db:
         query = "SELECT scorer_version FROM store.eval_scorers WHERE eval_id = ? AND kind = 'judge'"
         judges = {version.rpartition("/")[0] for version in db.column(query, [eval_id])}
-        return not judges.isdisjoint(author_models(eval_id))
+        return not judges.isdisjoint(models_at_work(eval_id)[0])
 
 
 def count_answers(eval_id: str) -> int:
@@ -122,7 +129,7 @@ def count_answers(eval_id: str) -> int:
         )
 
 
-def commonest_problems(eval_id: str, limit: int = 3) -> list[Row]:
+def commonest_problems(eval_id: str, limit: int = 3, scorer: str | None = None) -> list[Row]:
     """Why runs errored (`scorer` is None) or went unscored, each `reason` with its `runs`."""
     with read() as db:
         return db.rows(
@@ -134,9 +141,10 @@ def commonest_problems(eval_id: str, limit: int = 3) -> list[Row]:
                 SELECT scorer, coalesce(reason, 'No score has been given yet.')
                 FROM store.eval_grades WHERE eval_id = $eval AND value IS NULL
             )
+            WHERE $scorer IS NULL OR scorer = $scorer
             GROUP BY scorer, reason ORDER BY runs DESC, reason LIMIT $limit
             """,
-            {"eval": eval_id, "limit": limit},
+            {"eval": eval_id, "limit": limit, "scorer": scorer},
         )
 
 

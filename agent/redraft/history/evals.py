@@ -12,7 +12,7 @@ from redraft.history.judges import judge_version_rows
 from redraft.history.runs import run_rows
 from redraft.history.spool import Rows, merge
 from redraft.history.writer import append
-from redraft.records import Case, RedraftError, Run, new_id, now
+from redraft.records import Case, RedraftError, Run, Variant, fingerprint, new_id, now
 from redraft.scorers.checks import Check, parse_check
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import JUDGE_FAILED, CaseChecks, Scorer, scope, scopes
@@ -171,8 +171,25 @@ def load_pins(eval_id: str) -> dict[str, dict[str, Any]]:
         return {row["variant"]: row["pins"] or {} for row in db.rows(query, [eval_id])}
 
 
+def cache_scope(eval_id: str) -> str:
+    """Equal for evals of the same variants, which alone may reuse each other's replies.
+
+    Otherwise a variant's old answers would be held against another's new ones. An own agent is
+    always asked afresh, and so are its rivals.
+    """
+    line_up = []
+    for pins in load_pins(eval_id).values():
+        if not pins or pins["function"] or pins["variant"].get("agent_url"):
+            return eval_id
+        line_up.append(fingerprint([Variant(**pins["variant"]).content_hash, pins["plan"]]))
+    return fingerprint(sorted(line_up))
+
+
 def load_scorers(eval_id: str) -> list[Scorer]:
-    """The eval's scorers as it pinned them. Those of imported scores can't be run."""
+    """The eval's scorers as it pinned them, but with today's rules for checks.
+
+    Those of imported scores can't be run.
+    """
     with read() as db:
         rows = db.rows(
             "SELECT * FROM store.eval_scorers WHERE eval_id = ? AND kind <> 'imported' "
@@ -186,7 +203,7 @@ def load_scorers(eval_id: str) -> list[Scorer]:
         if row["scope"] == "checks":
             return CaseChecks()
         check = parse_check(row["definition"]["spec"])
-        return replace(check, name=row["scorer"], version=row["scorer_version"])
+        return replace(check, name=row["scorer"])
 
     return [scorer(row) for row in rows]
 

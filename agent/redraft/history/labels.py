@@ -10,8 +10,9 @@ from redraft.records import RedraftError, new_id, now
 from redraft.scorers.judges import Judge
 
 Queue = Literal[
-    "random", "judge_vs_check", "judge_vs_thumbs", "broken", "second_opinion", "skipped", "import"
-]
+    "random", "drafts", "judge_vs_check", "judge_vs_thumbs", "broken", "second_opinion", "skipped",
+    "import",
+]  # fmt: skip
 
 SCALE = range(1, 6)
 LONGEST_NAME = 100

@@ -13,7 +13,8 @@ Pairing = Literal["variants", "revisions"]
 # Imported scores with no text leave nothing to read.
 ANSWERS = f"""
     SELECT
-        run_id, delivered_round AS round, eval_id, case_id, case_hash, variant, repeat, revisions
+        run_id, delivered_round AS round, eval_id, case_id, case_hash, seen, variant, repeat,
+        revisions
     FROM store.run_facts
     WHERE delivered_round IS NOT NULL AND stop_reason NOT IN {UNFINISHED}
         AND NOT (source = 'import' AND answer_words = 0)
@@ -21,6 +22,13 @@ ANSWERS = f"""
 
 # Unlike IS NOT DISTINCT FROM, this lets DuckDB skip the row groups of other evals.
 _IN_POOL = "(eval_id = $eval OR ($eval IS NULL AND eval_id IS NULL))"
+
+_JUDGE_APPLIES = f"""(
+    $judge <> '{EXPECTED_BEHAVIOUR}' OR case_id IN (
+        SELECT case_id FROM store.eval_cases
+        WHERE eval_id = $eval AND list_contains(scopes, 'behaviour')
+    )
+)"""
 
 # A person's own shuffle of an eval, or of all that is outside evals. It takes whole cases, with
 # one repeat of each variant, so that labels pair up; further repeats come after every case.
@@ -33,13 +41,15 @@ SHUFFLED = f"""
             PARTITION BY case_id, variant ORDER BY md5(run_id || $who)
         ) AS lap
         FROM ({ANSWERS})
-        WHERE {_IN_POOL} AND (
-            $judge <> '{EXPECTED_BEHAVIOUR}' OR case_id IN (
-                SELECT case_id FROM store.eval_cases
-                WHERE eval_id = $eval AND list_contains(scopes, 'behaviour')
-            )
-        )
+        WHERE {_IN_POOL} AND {_JUDGE_APPLIES}
     )
+"""
+
+# An eval's revised runs in one shuffle for everybody. A run's two answers share its `turn`, and
+# come in either order, so that the labeller can't tell which is the draft.
+BEFORE_AND_AFTER = f"""
+    SELECT run_id, unnest([0, round]) AS round, variant, seen, md5($judge || run_id) AS turn
+    FROM ({ANSWERS}) WHERE {_IN_POOL} AND revisions > 0 AND round > 0 AND {_JUDGE_APPLIES}
 """
 
 DRAWN = "SELECT * FROM store.label_states WHERE judge = $judge AND queue = 'random'"
@@ -112,7 +122,7 @@ class Place(NamedTuple):
 
 
 def next_answer(queue: Queue, judge: str, labeller: str, eval_id: str | None = None) -> Place:
-    """Only the random queue keeps to `eval_id`, where None means answers from outside evals."""
+    """Only the two random queues keep to `eval_id`, where None means answers from outside evals."""
     where: Row = {"judge": judge, "who": labeller}
     mine = "SELECT * FROM store.label_states WHERE judge = $judge AND labeller = $who"
     if queue == "random":
@@ -124,6 +134,16 @@ def next_answer(queue: Queue, judge: str, labeller: str, eval_id: str | None = N
                 concat(eval_id, ' ', lap, ' ', case_id) AS draw
             FROM ({SHUFFLED}) LEFT JOIN (
                 SELECT run_id, round, count(value) > 0 AS labelled FROM ({DRAWN}) GROUP BY ALL
+            ) d USING (run_id, round)
+        """
+    elif queue == "drafts":
+        where["eval"] = eval_id
+        rows = f"""
+            SELECT run_id, round, turn || md5(concat($who, run_id, round)) AS place,
+                d.run_id IS NULL AS waiting, d.labelled AS done, NULL AS draw
+            FROM ({BEFORE_AND_AFTER}) LEFT JOIN (
+                SELECT run_id, round, count(value) > 0 AS labelled FROM store.label_states
+                WHERE judge = $judge GROUP BY ALL
             ) d USING (run_id, round)
         """
     elif queue == "skipped":

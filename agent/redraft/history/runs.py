@@ -14,7 +14,7 @@ Thumb = Literal["up", "down"]
 
 _RUN_FIELDS = (
     "run_id", "started_at", "source", "eval_id", "repeat", "model", "critic_model",
-    "experiment", "user_id", "follows",
+    "experiment", "user_id", "follows", "seen",
 )  # fmt: skip
 _END_FIELDS = ("stop_reason", "stop_detail", "delivered_round", "seconds", "details")
 _LOAD_AT_ONCE = 200

@@ -76,7 +76,10 @@ def scorers_used(wanted: LogFilter) -> list[str]:
 
 
 def scores_over_time(wanted: LogFilter, step: Step, scorer: str) -> list[Row]:
-    """By variant and scorer version. Runs of one case in one period are averaged first."""
+    """By variant and scorer version. Runs of one case in one period are averaged first.
+
+    A replay from the cache says nothing of the day on which it was replayed, so it is left out.
+    """
     query = f"""
         SELECT period, variant, scorer_version, sum(unscored) AS unscored,
             count(value) AS cases, avg(value) AS mean, stddev_samp(value) AS sd,
@@ -85,8 +88,8 @@ def scores_over_time(wanted: LogFilter, step: Step, scorer: str) -> list[Row]:
         FROM (
             SELECT period, variant, scorer_version, avg(value) AS value, avg(passed::INT) AS passed,
                 min(value) AS lowest, max(value) AS highest, count(*) - count(value) AS unscored
-            FROM ({GRADES}) WHERE scorer = $scorer
-            GROUP BY period, variant, scorer_version, case_hash
+            FROM ({GRADES}) ANTI JOIN store.replays USING (run_id) WHERE scorer = $scorer
+            GROUP BY period, variant, scorer_version, seen
         )
         GROUP BY ALL ORDER BY period, variant, scorer_version
     """

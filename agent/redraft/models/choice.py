@@ -1,12 +1,14 @@
 """From a role, and perhaps a model's name, to exactly what will be called."""
 
+import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from redraft.models.embedded.catalogue import find_embedded, pick_embedded
 from redraft.models.endpoints import AGENT, EMBEDDED, list_endpoints
 from redraft.models.errors import ModelError
-from redraft.models.listing import UNNAMED, default_model
+from redraft.models.listing import UNNAMED, default_model, list_models, pick_model
 from redraft.records import ModelRole
 from redraft.settings import Endpoint, RoleSettings, Settings, clean_url, load_settings, secret
 
@@ -61,7 +63,7 @@ def choose(
     if endpoint is None:
         name, notice = pick_embedded(name, settings)
     preset = settings.roles.get(role) or RoleSettings()
-    return ModelChoice(
+    choice = ModelChoice(
         name=name or default_model(endpoint, role) if endpoint else name,
         endpoint_name=endpoint.name if endpoint else EMBEDDED,
         endpoint=endpoint,
@@ -70,6 +72,47 @@ def choose(
         max_tokens=max_tokens or preset.max_tokens,
         notice=notice,
     )
+    if role == "judge" and endpoint and not model and not named_model(role, settings):
+        critic = _split(role_model("critic", settings) or choice.ref)[0]
+        return apart_from(choice, [choice.name], [critic])
+    return choice
+
+
+def apart_from(
+    judge: ModelChoice, authors: Collection[str], critics: Collection[str]
+) -> ModelChoice:
+    """A model on the same endpoint that is neither an author nor a critic, or at least no critic."""
+    if judge.endpoint is None or judge.name not in {*authors, *critics}:
+        return judge
+    try:
+        listed = list_models(judge.endpoint)
+    except ModelError:
+        return judge
+    for avoided in ({*authors, *critics}, critics):
+        if judge.name not in avoided:
+            break
+        # A dated snapshot of a model is still that model.
+        families = set(map(undated, avoided))
+        if others := [each for each in listed if undated(each.name) not in families]:
+            return replace(judge, name=pick_model(others, "judge"))
+    return judge
+
+
+def undated(name: str) -> str:
+    return re.sub(r"[-@:](latest|\d{4}-?\d\d-?\d\d|\d{4})$", "", name)
+
+
+def named_model(role: ModelRole, settings: Settings | None = None) -> str | None:
+    """The model that was set for this role, or for every role."""
+    return role_model(role, settings) or secret("REDRAFT_MODEL")
+
+
+def falls_back(role: ModelRole, model: str | None = None) -> bool:
+    """Whether this would be the embedded model only because no endpoint is set up."""
+    settings = load_settings()
+    named = model or named_model(role, settings) or role_model("author", settings)
+    chosen = named or settings.embedded_model or os.environ.get("REDRAFT_EMBEDDED_MODEL")
+    return not chosen and not list_endpoints(settings)
 
 
 def preview(role: ModelRole, model: str | None = None) -> ModelChoice:
@@ -91,7 +134,7 @@ def role_model(role: ModelRole, settings: Settings | None = None) -> str | None:
 def _locate(role: ModelRole, model: str, settings: Settings) -> tuple[str, Endpoint | None]:
     """A model's name, empty if it is still to be picked, and its endpoint."""
     endpoints = {endpoint.name: endpoint for endpoint in list_endpoints(settings)}
-    usual = role_model(role, settings) or secret("REDRAFT_MODEL") or role_model("author", settings)
+    usual = named_model(role, settings) or role_model("author", settings)
     name, place = _split(model or usual or "")
     if place is None and model and usual:
         # A bare name means another model on the role's own endpoint.

@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 
 from redraft.models.choice import ModelChoice
 from redraft.models.embedded.catalogue import embedded_model
-from redraft.models.endpoints import EMBEDDED
+from redraft.models.endpoints import AGENT, EMBEDDED
 from redraft.models.errors import ModelError, UnreadableReply
 from redraft.models.parsing import Shape, parse_reply
 from redraft.models.prices import call_cost, own_price_cost
@@ -43,6 +43,7 @@ class Gateway:
 
     `before_call` runs before each request that could cost money, and may raise to stop it.
     `on_status(text, fraction)` hears of downloads, retries and settings that were left out.
+    Replies are reused only within a `cache_scope`.
     """
 
     def __init__(
@@ -50,7 +51,9 @@ class Gateway:
         cache: Cache | None = None,
         requests_per_minute: float | None = None,
         on_status: OnStatus | None = None,
+        cache_scope: str = "",
     ) -> None:
+        self._cache_scope = cache_scope
         self.cache = cache
         self.on_status = on_status
         self.before_call: Callable[[], None] | None = None
@@ -201,12 +204,13 @@ class Gateway:
             self.on_status(text, fraction)
 
     def _cache_key(self, choice: ModelChoice, prompt: Prompt, salt: str) -> str | None:
-        if self.cache is None:
+        # The user's own agent can change at any time, and nothing in a request would show it.
+        if self.cache is None or choice.endpoint_name == AGENT:
             return None
         place = choice.endpoint.url if choice.endpoint else embedded_model(choice.name).identity
         temperature = None if choice.temperature is None else float(choice.temperature)
         model = [place, choice.name, temperature, choice.reasoning_effort, choice.max_tokens]
-        request = [model, prompt.messages, prompt.tools, prompt.schema, salt]
+        request = [model, prompt.messages, prompt.tools, prompt.schema, salt, self._cache_scope]
         return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
 
     async def _recall(

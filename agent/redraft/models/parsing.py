@@ -39,7 +39,9 @@ def parse_reply(text: str, shape: type[Shape], finish_reason: str | None = None)
     try:
         return _read_strictly(body, shape, schema, text)
     except UnreadableReply:
-        if finish_reason not in _ENDINGS and (value := read_loosely(body, schema)):
+        if finish_reason in _ENDINGS:
+            raise UnreadableReply(_ENDINGS[finish_reason], text) from None
+        if value := read_loosely(body, schema):
             with suppress(ValueError):
                 return _validated(_tidied(value, schema), shape)
         raise

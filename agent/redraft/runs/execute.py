@@ -71,6 +71,7 @@ async def execute(plan: Plan, run: Run, gateway: Gateway, watcher: Listener | No
     """
     recorder = _Recorder(run, watcher or Listener())
     context = RunContext(plan, run, gateway, recorder)
+    run.seen = plan.seen(run.case)
     run.model = plan.author_name
     run.critic_model = plan.critic.name if plan.critic else None
     recorder.submit(stored.start_rows(run, own_lease()))
@@ -108,10 +109,18 @@ async def _outcome(context: RunContext) -> Outcome:
             return Outcome("budget", f"It reached its time limit of {seconds:g} seconds.")
         if isinstance(error, ModelError):
             context.run.details |= {"error_kind": error.kind, "fatal": error.fatal}
+            if _agent_failed(context):
+                context.run.details["own_agent"] = True
         return Outcome("error", describe_failure(error))
     if context.limit_reached and outcome.stop_reason in ("done", "max_revisions"):
         return Outcome("budget", context.limit_reached, outcome.delivered_round)
     return outcome
+
+
+def _agent_failed(context: RunContext) -> bool:
+    """An error from the user's own agent is that variant's failure, and no provider's outage."""
+    failed = [call.role for call in context.run.calls if call.error and call.role != "tool"]
+    return context.plan.is_own_agent and failed[-1:] == ["author"]
 
 
 @contextmanager

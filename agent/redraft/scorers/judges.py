@@ -1,5 +1,6 @@
 """Judges: scorers that are a model with a rubric."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -7,12 +8,14 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.models import ModelChoice, choose
+from redraft.models.choice import apart_from, named_model
 from redraft.records import Run, fingerprint
 from redraft.scorers import judge_prompt
 
 CASE_CHECKS = "case_checks"
 EXPECTED_BEHAVIOUR = "expected_behaviour"
 
+_SETTINGS = {"temperature", "reasoning_effort", "max_tokens"}
 _PLAIN_ANCHORS = (
     "Fails the rubric entirely.",
     "Mostly fails the rubric.",
@@ -40,7 +43,10 @@ class Judge(BaseModel):
     model: str | None = None
     temperature: float | None = None
     reasoning_effort: str | None = None
+    max_tokens: int | None = Field(default=None, ge=1)
     pinned: str | None = None
+    by_default: bool = Field(default=False, exclude=True)
+    """Whether nobody named the model that it was pinned to."""
 
     @field_validator("anchors")
     @classmethod
@@ -54,7 +60,7 @@ class Judge(BaseModel):
 
     @cached_property
     def choice(self) -> ModelChoice:
-        own: dict[str, Any] = self.model_dump(include={"temperature", "reasoning_effort"})
+        own: dict[str, Any] = self.model_dump(include=_SETTINGS)
         choice = choose("judge", self.model, **own)
         # Once pinned, "not set" stays so, whatever Settings comes to say.
         return replace(choice, **own) if self.pinned else choice
@@ -64,14 +70,16 @@ class Judge(BaseModel):
         if self.pinned and not model:
             return self
         choice = self.changed(model=model or self.model).choice
-        fixed = self.changed(
-            model=choice.ref,
-            temperature=choice.temperature,
-            reasoning_effort=choice.reasoning_effort,
-        )
+        fixed = self.changed(model=choice.ref, **{key: getattr(choice, key) for key in _SETTINGS})
         content = fixed.model_dump(mode="json", exclude={"name", "edit"}, exclude_none=True)
         digest = fingerprint([content, judge_prompt.WORDING])[:8]
-        return fixed.changed(pinned=f"{choice.name}/{digest}")
+        by_default = not (model or self.model or named_model("judge"))
+        return fixed.changed(pinned=f"{choice.name}/{digest}", by_default=by_default)
+
+    def apart_from(self, authors: Collection[str], critics: Collection[str]) -> Self:
+        """On another model, if its own is only a default and wrote or critiqued the answers."""
+        other = apart_from(self.choice, authors, critics) if self.by_default else self.choice
+        return self if other == self.choice else self.pin(other.ref)
 
     def changed(self, **fields: Any) -> Self:
         """A validated copy. Unlike `model_copy`, it doesn't keep the old version and model."""

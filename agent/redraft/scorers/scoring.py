@@ -13,6 +13,9 @@ from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR, Judge
 JUDGE_FAILED = "The judge's call failed: "
 """How the reason starts when a score is missing for a cause that may pass."""
 
+NOT_FOR_SCORING = ("The case has no expected", "The expected ", "There is no source")
+"""How it starts when the case is the cause, so that the answer has nothing to do with it."""
+
 
 @dataclass(frozen=True)
 class CaseChecks:
@@ -150,7 +153,8 @@ def _apply_case_checks(run: Run, answer: Round) -> CheckResult:
     except CheckError as error:
         return CheckResult(None, str(error))
     outcomes = {result.passed for result in results.values()}
-    worst = next(outcome for outcome in (False, None, True) if outcome in outcomes)
+    # Unscored comes first: keeping such a case's failures, but never its passes, would skew the rate.
+    worst = next(outcome for outcome in (None, False, True) if outcome in outcomes)
     reasons = [f"{spec[:80]}: {r.reason}" for spec, r in results.items() if r.passed is worst]
     return CheckResult(worst, "\n".join(reasons))
 

@@ -16,6 +16,7 @@ Cases = Sequence[Hashable] | None
 
 _DRAWS = 2000
 _MOST_GROUPS = 500
+_IMAGINARY_MISSES, _IMAGINARY_MATCHES = 1, 2
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,8 @@ def concordance_interval(
 ) -> Estimate | None:
     """Weighted kappa with a seeded Bayesian bootstrap interval over cases.
 
-    Two imaginary cases, each a step out, may widen it: that keeps a short run of perfect agreement
-    from looking certain.
+    A bootstrap knows nothing of what a sample happened to miss, such as a rare blunder. So the low
+    end is found with an imaginary disagreement of any size, and the high end with two agreements.
     """
     value = concordance(first, second)
     if value is None:
@@ -107,13 +108,17 @@ def concordance_interval(
     if len(moments) > _MOST_GROUPS:
         moments = _sum_by_case(moments, (rng.permutation(len(moments)) % _MOST_GROUPS).tolist())
     scale = np.linspace(0, 1, min(5, np.unique(np.append(a, b)).size))
-    near_misses = np.append(scale[1:], scale[:-1]), np.append(scale[:-1], scale[1:])
-    imaginary = case_size * _moments(*near_misses)
+    ours, theirs = (each.ravel() for each in np.meshgrid(scale, scale))
     draws = rng.exponential(size=(_DRAWS, len(moments))) @ moments
-    high = np.quantile(_concordance_of(draws), 0.975)
-    draws += rng.gamma(2 / len(imaginary), size=(_DRAWS, len(imaginary))) @ imaginary
-    low, padded_high = np.quantile(_concordance_of(draws), [0.025, 0.975])
-    return Estimate(value, float(min(low, value)), float(max(high, padded_high, value)))
+
+    def padded(imaginary: NDArray[np.bool_], weight: float) -> Floats:
+        cells = case_size * _moments(ours[imaginary], theirs[imaginary])
+        extra = rng.gamma(weight / len(cells), size=(_DRAWS, len(cells))) @ cells
+        return _concordance_of(draws + extra)
+
+    low = np.quantile(padded(ours != theirs, _IMAGINARY_MISSES), 0.025)
+    high = np.quantile(padded(ours == theirs, _IMAGINARY_MATCHES), 0.975)
+    return Estimate(value, float(min(low, value)), float(max(high, value)))
 
 
 def clustered_rate(hits: ArrayLike, cases: Cases = None) -> Rate:

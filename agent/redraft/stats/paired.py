@@ -17,6 +17,8 @@ Method = Literal["mcnemar", "t", "sign", "none"]
 
 FEWEST_CASES = 6
 """With fewer, even winning every case happens by chance more than 5% of the time."""
+LATER_ALPHA = 0.01
+"""Adding cases until a result is clear gives chance a second go, so it gets a smaller one."""
 LARGEST_VALUE = 1e100
 """Squares of anything much larger overflow."""
 
@@ -27,7 +29,8 @@ class Comparison:
 
     `diff` is variant minus baseline. `wins` counts the cases where the variant did better, in the
     metric's direction. `p_adjusted` decides `verdict`, and the interval agrees with it; `interval`
-    is the one that the method gave, before any widening.
+    is the one that the method gave, before any widening. `withheld` says why what was seen is no
+    verdict. A `later_look` repeats cases that were tested before, and so is held to a higher bar.
     """
 
     n: int
@@ -43,6 +46,11 @@ class Comparison:
     family: int = 1
     wins: int = 0
     losses: int = 0
+    withheld: str = ""
+    later_look: bool = False
+
+    def withhold(self, reason: str) -> "Comparison":
+        return replace(self, withheld=reason, p_adjusted=1.0)
 
     @property
     def ties(self) -> int:
@@ -52,7 +60,11 @@ class Comparison:
     def verdict(self) -> Verdict:
         if not self.diff or self.p_adjusted is None or self.p_adjusted >= ALPHA:
             return "inconclusive"
-        return "better" if (self.diff < 0) == self.lower_is_better else "worse"
+        return "better" if self.leans_better else "worse"
+
+    @property
+    def leans_better(self) -> bool:
+        return bool(self.diff) and ((self.diff or 0) < 0) == self.lower_is_better
 
     @property
     def ci_low(self) -> float | None:
@@ -125,7 +137,8 @@ def compare_paired(
 def adjust(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """Apply Holm's correction across a family. One with no paired cases is not a test."""
     tested = {
-        index: max(each.p_value, 2.0 ** (1 - each.n)) if each.n < FEWEST_CASES else each.p_value
+        index: max(each.p_value, 2.0 ** (1 - each.n) if each.n < FEWEST_CASES else 0)
+        * (ALPHA / LATER_ALPHA if each.later_look else 1)
         for index, each in enumerate(comparisons)
         if each.p_value is not None
     }

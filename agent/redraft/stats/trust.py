@@ -1,6 +1,6 @@
 """Can a judge be trusted? The verdict comes from intervals, so a lucky sample can't earn it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -18,7 +18,7 @@ from redraft.stats.agreement import (
 )
 from redraft.words import count
 
-TrustVerdict = Literal["trustworthy", "doubtful", "too_few_labels"]
+TrustVerdict = Literal["trustworthy", "doubtful", "too_few_labels", "not_random"]
 
 FEWEST_LABELS = 20
 PLENTY_OF_LABELS = 200
@@ -29,6 +29,7 @@ _HEADLINES = {
     "trustworthy": "Trustworthy",
     "doubtful": "Doubtful",
     "too_few_labels": "Too few labels",
+    "not_random": "No verdict",
 }
 
 
@@ -46,6 +47,10 @@ class Trust:
     concordance: Estimate | None
     false_passes: Rate | None
     false_fails: Rate | None
+
+    def withhold(self, reason: str) -> "Trust":
+        """For labels that may not be a random sample: the figures stand, but prove nothing."""
+        return replace(self, verdict="not_random", reason=reason)
 
     @property
     def headline(self) -> str:

@@ -20,6 +20,7 @@ METHOD_NAMES = {
     "none": "no test",
 }
 _DECIMALS = {"rate": 1, "score": 2, "dollars": 2, "seconds": 1, "words": 0}
+_AMOUNTS = {"dollars": ("cheaper", "dearer"), "seconds": ("faster", "slower")}
 _SUFFIXES = {"rate": " points", "seconds": " s", "words": " words"}
 
 
@@ -56,6 +57,13 @@ def format_p(p_value: float | None) -> str:
     return f"{p_value:.{decimals}f}"
 
 
+def verdict_word(comparison: Comparison, unit: Unit) -> str:
+    """A cheaper or faster variant is not called better, since its answers may not be."""
+    if unit in _AMOUNTS and comparison.verdict != "inconclusive":
+        return _AMOUNTS[unit][(comparison.diff or 0) > 0]
+    return comparison.verdict
+
+
 def verdict_sentence(
     comparison: Comparison,
     variant: str = "the variant",
@@ -72,8 +80,11 @@ def verdict_sentence(
         interval = f" (95% interval {ends})"
     gap = f"{_magnitude(diff, unit)}{_SUFFIXES.get(unit, '')} {'higher' if diff > 0 else 'lower'}"
 
+    if comparison.withheld:
+        seen = f"is {gap} than" if diff else "is level with"
+        return f"No verdict: as scored, {variant} {seen} {baseline}, but {comparison.withheld}."
     if comparison.verdict != "inconclusive":
-        return f"{variant} is {comparison.verdict} than {baseline}: {gap}{interval}."
+        return f"{variant} is {verdict_word(comparison, unit)} than {baseline}: {gap}{interval}."
     if n < FEWEST_CASES:
         seen = f"is {gap} than" if diff else "is level with"
         return (
@@ -94,7 +105,7 @@ def cautions(comparison: Comparison) -> list[str]:
     """What a reader should know before leaning on the result."""
     notes = []
     differing = comparison.wins + comparison.losses
-    if comparison.n < FEWEST_CASES:
+    if comparison.n < FEWEST_CASES or comparison.withheld:
         return []
     if comparison.method == "sign" and differing:
         notes.append(
@@ -114,7 +125,8 @@ def cautions(comparison: Comparison) -> list[str]:
     if comparison.widened:
         reason = "the exact test"
         if comparison.p_value is not None and comparison.p_value < ALPHA:
-            reason = f"allowing for {comparison.family} comparisons, the test"
+            others = "an earlier look" if comparison.later_look else None
+            reason = f"allowing for {others or f'{comparison.family} comparisons'}, the test"
         notes.append(f"The interval was widened to reach zero because {reason} can't rule it out.")
     return notes
 
@@ -125,7 +137,10 @@ def _next_step(comparison: Comparison) -> str:
         return (
             f"A gap this small would take more than {MOST_CASES_WORTH_NAMING:,} cases to confirm."
         )
-    return f"About {needed:,} cases would give an 80% chance of confirming a gap this size."
+    return (
+        f"About {needed:,} new cases, tested without these, would give an 80% chance of "
+        "confirming a gap this size."
+    )
 
 
 def _magnitude(value: float, unit: Unit) -> str:

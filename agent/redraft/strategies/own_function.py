@@ -24,7 +24,7 @@ async def call_function(
     call = Call(role="author", model=name, messages=messages)
     started = time.perf_counter()
     try:
-        wanted = {k: v for k, v in offered.items() if k in inspect.signature(function).parameters}
+        wanted = {name: value for name, value in offered.items() if takes(function, name)}
         reply = await asyncio.to_thread(function, prompt, **wanted)
         if inspect.isawaitable(reply):
             reply = await reply
@@ -36,3 +36,10 @@ async def call_function(
         call.error = redact(f"{type(error).__name__}: {error}")
     call.seconds = time.perf_counter() - started
     return call
+
+
+def takes(function: Callable[..., Any], name: str) -> bool:
+    try:
+        return name in inspect.signature(function).parameters
+    except ValueError:  # A built-in, such as `str`, may have no signature.
+        return False

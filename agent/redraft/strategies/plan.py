@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.models import ModelChoice
-from redraft.records import Variant
+from redraft.records import Case, Variant, fingerprint
 from redraft.scorers.checks import Check
+from redraft.strategies.own_function import takes
 from redraft.strategies.strategy import Options, Strategy
+from redraft.strategies.template import opening_messages
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,15 @@ class Plan:
         if self.author:
             return self.author.name
         return f"function:{getattr(self.function, '__name__', type(self.function).__name__)}"
+
+    @property
+    def is_own_agent(self) -> bool:
+        return bool(self.function or self.variant.agent_url)
+
+    def seen(self, case: Case) -> str:
+        """Equal for cases that the author can't tell apart."""
+        variables = case.vars if self.function and takes(self.function, "vars") else {}
+        return fingerprint([opening_messages(self.variant, case), variables])
 
     def pins(self) -> dict[str, Any]:
         """JSON from which `prepare` makes this plan again, whatever Settings says by then."""

@@ -9,6 +9,10 @@ from redraft.tables.fields import field_for
 
 # A name starts like a word and holds no quote or colon, so JSON in double braces is left alone.
 _PLACEHOLDER = re.compile(r"\{\{ {0,8}(\w[\w .\-/()#%?&]{0,120})\}\}")
+# Other tools' spellings: `{input}` and `{{ input | trim }}`.
+_NEAR_MISS = re.compile(
+    r"\{\{-? {0,8}(\w{1,120}) {0,8}[|\[(-][^{}]{0,120}\}\}|(?<!\{)\{ ?(\w[\w ]{0,120})\}"
+)
 _HIDDEN = ("expected", "expected_behaviour", "went_wrong")
 
 
@@ -31,6 +35,7 @@ def uses_input(variant: Variant, columns: Iterable[str] = ()) -> bool:
 def check_names(variant: Variant, columns: Iterable[str]) -> None:
     """Raise unless each name is one of `columns`, such as `input`, `context` and a case's vars."""
     known = list(columns)
+    _refuse_near_misses(variant, known)
     for name in template_names(variant):
         if _column(name, known):
             continue
@@ -75,6 +80,19 @@ def opening_messages(variant: Variant, case: Case) -> list[Message]:
         *(turn.model_dump() for turn in case.turns),
         {"role": "user", "content": question},
     ]
+
+
+def _refuse_near_misses(variant: Variant, columns: list[str]) -> None:
+    """Single braces may be meant as text, but not in a template that never gives the question."""
+    placed = {_column(name, columns) for name in template_names(variant)}
+    for found in _NEAR_MISS.finditer(f"{variant.system}\n{variant.prompt}"):
+        name = (found[1] or found[2]).strip()
+        column = _column(name, columns)
+        if column and (found[1] or not placed & {column, "input"}):
+            raise TemplateError(
+                f"The variant '{variant.name}' has {found[0]}, which is never filled in, so every "
+                f"case would send that same text. Write {{{{{name}}}}}, with nothing else inside."
+            )
 
 
 def _column(name: str, columns: list[str]) -> str | None:

@@ -1,0 +1,25 @@
+"""A critic and a judge that are one model share their blind spots.
+
+Revising until that model is content raises its scores whether or not the answers improve. So such
+a gain counts only once checks, or people's labels, bear it out.
+"""
+
+from collections.abc import Sequence
+
+from redraft.evals.calibration_corrected import Correction
+from redraft.history.compare import EvalScorer, Side
+from redraft.models.choice import undated
+
+UNPROVEN = (
+    "the judge is the critic's own model, which likes what it asked for. Confirm the gain with a "
+    "check, with people's labels or with another judge model"
+)
+
+
+def shared_judges(side: Side, scorers: Sequence[EvalScorer]) -> list[EvalScorer]:
+    critic = undated(side.critic_model or "")
+    return [each for each in scorers if each.model and undated(each.model) == critic]
+
+
+def confirms_gain(correction: Correction) -> bool:
+    return bool(correction.figure and (correction.figure.ci_low or 0) > 0)
