@@ -1,10 +1,12 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import jsonschema
 import pytest
 
 from redraft import history
+from redraft.api import repeats
 from redraft.api import service as service_module
 from redraft.api.service import Limits
 from redraft.experiments import lifecycle
@@ -67,6 +69,23 @@ def test_a_retry_counts_once_with_a_key_without_one_together_and_after_a_restart
     assert rows("SELECT count(*) FROM runs") == [(1,)]
     stored = rows("SELECT metric, value FROM outcomes ORDER BY ALL")
     assert stored == [("basket", 10), ("basket", 30), ("csat", 4), ("thumbs", 0)]
+
+
+def test_a_users_outcomes_with_no_key_are_all_kept_and_a_retry_is_named(api, monkeypatch):
+    greeting()
+    api.post("/assign", model="greeting", user="Alice")
+
+    def order(value):
+        body = {"experiment": "greeting", "user": "Alice", "numbers": {"basket": value}}
+        return api.post("/outcomes", **body).json()
+
+    assert [order(50)["note"], order(70)["note"]] == [None, None]
+    retry = order(50)
+    assert "taken for a retry" in retry["note"] and retry["experiment"] == "greeting"
+    assert means("warm") == {"basket": 60}
+    monkeypatch.setattr(repeats, "WINDOW", timedelta(seconds=-1))
+    assert order(50)["note"] is None
+    assert rows("SELECT value FROM outcomes ORDER BY ALL") == [(50,), (50,), (70,)]
 
 
 def test_what_counts_before_assignment_and_after_the_stop(api):

@@ -253,7 +253,7 @@ class OutcomeRequest(_Exact):
 class OutcomeReceipt(BaseModel):
     recorded: dict[str, float]
     experiment: str | None = Field(description="The experiment that it counts in, if any.")
-    note: str | None = Field(None, description="Why it doesn't count in the experiment named.")
+    note: str | None = Field(None, description="Why it doesn't count, or was taken for a retry.")
 
 
 class ErrorDetail(BaseModel):

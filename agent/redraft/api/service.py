@@ -13,6 +13,7 @@ from typing import Any, Self
 from redraft import history
 from redraft.api.errors import ApiError
 from redraft.api.receipts import Receipts
+from redraft.api.repeats import Repeats
 from redraft.experiments.judging import judge_waiting_runs
 from redraft.experiments.routing import Directory, Route
 from redraft.history import experiments as store
@@ -62,6 +63,7 @@ class Service:
     def __init__(self, limits: Limits | None = None) -> None:
         self.limits = limits or Limits.from_environment()
         self.receipts = Receipts()
+        self.repeats = Repeats()
         self.requests_in_hand = 0
         self._runs: set[asyncio.Task[Run]] = set()
         self._directory: Directory | None = None

@@ -6,6 +6,7 @@ from redraft import history
 from redraft.api import schemas
 from redraft.api.errors import ApiError
 from redraft.api.receipts import Key
+from redraft.api.repeats import REPEATED
 from redraft.api.service import Service
 from redraft.experiments.routing import Directory, Route
 from redraft.history.experiments import outcome_rows
@@ -112,11 +113,13 @@ async def record_outcome(
             return schemas.OutcomeReceipt(**earlier)
         experiment, user, note = await _counts_in(service, directory, body)
         values = body.values()
-        receipt = schemas.OutcomeReceipt(
-            recorded=values, experiment=None if note else experiment, note=note
-        )
-        # A run has one value of each metric. So has a user, unless keys tell their outcomes apart.
-        about = body.run_id or [body.experiment, experiment, user, key and key.key_hash]
+        # A run has one value of each metric, so a second corrects the first. A user may have many.
+        about: object = body.run_id or [body.experiment, experiment, user, key and key.key_hash]
+        counts_in = None if note else experiment
+        if not body.run_id and not key:
+            about, repeated = service.repeats.identify([about, values])
+            note = note or (REPEATED if repeated else None)
+        receipt = schemas.OutcomeReceipt(recorded=values, experiment=counts_in, note=note)
         rows = [
             outcome_rows(
                 fingerprint([about, metric]),
