@@ -63,5 +63,5 @@ def _choose_budget() -> dict[str, Any]:
     with st.expander("How the cases are split", type="compact"):
         left, right = st.columns(2)
         share = left.slider("Held out", 10, 90, round(HELD_OUT_SHARE * 100), 5, format="%d%%")
-        seed = right.number_input("Seed", 0, help="The same seed holds out the same cases.")
+        seed = right.number_input("Seed", 0, help="Cases used by any search are never held out.")
     return options | {"held_out": share / 100, "seed": seed}

@@ -106,7 +106,8 @@ def _choose_filters(variants: list[str], scorers: list[str], shape: Format) -> d
         thumbs_up = st.checkbox("Only answers with a thumb up")
         unchecked = shape == "chat" and st.checkbox("Include answers that nobody has graded")
     st.caption(
-        "With no filter, an answer must have passed all its scorers or been approved by a person."
+        "With no filter, an answer must have passed all its scorers or been approved by a person. "
+        "Any bad sign keeps it out, such as a thumb down, an escalation or a low CSAT."
         if shape == "chat"
         else "A scorer or a person must rank the revision above the draft. The critic has no say."
     )

@@ -9,7 +9,18 @@ from redraft.cli.main import app
 from redraft.tuning import hosted
 from support.evals import quietly
 from support.scripted_server import hang
-from support.tuning import BETTER, Provider, brief, chat, doubler, doubling, is_rewrite, jsonl
+from support.tuning import (
+    BETTER,
+    Provider,
+    brief,
+    chat,
+    doubler,
+    doubling,
+    doubling_set,
+    is_rewrite,
+    jsonl,
+    question,
+)
 
 SEARCH = ["prompt", "doubling", "--variant", "brief", "--check", "number"]
 
@@ -48,6 +59,19 @@ def test_a_search_prints_one_document_and_can_be_adopted(server):
     assert "did better on cases that the search never saw" in tune("follow", "last")
     assert tune("adopt", "last", "--json") == {"name": "brief", "version": 2}
     assert "not running" in tune("cancel", "last", status=2)
+
+
+def test_a_file_of_cases_is_read_as_its_flags_say(server, tmp_path):
+    rows = [f"{question(n)},{2 * n}" for n in range(20)]
+    (path := tmp_path / "cases.csv").write_text("\n".join(["Our,cases", "ask,gold", *rows]))
+    flags = "--header-row", 2, "--input-column", "ask", "--expected-column", "gold", "--dry-run"
+    scoring = "--variant", brief().name, "--check", "number"
+    assert "8 held-out cases" in tune("prompt", path, *scoring, *flags)
+    hosted_options = "--where", "hosted", "--base-model", "scripted-model"
+    training = "train", doubling_set(range(5)).name, "--test", path, *hosted_options
+    assert "15 held-out cases" in tune(*training, *scoring, *flags)
+    assert tune("build", "--test", path, *flags, "--json")["test_suite"] == "cases.csv"
+    assert "is for the file of cases" in tune("build", *flags, status=2)
 
 
 def test_from_history_to_a_hosted_model(server, tmp_path, monkeypatch):

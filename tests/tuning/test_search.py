@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from redraft import history
 from redraft.evals.suites import load_suite, save_suite
 from redraft.history.variants import load_variant
 from redraft.records import Call, Case, RedraftError, Variant
@@ -70,10 +71,27 @@ def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(server
     ]
 
     again = plan_search(job.result, save_suite("twins", cases + twins), scoring, seed=1)
-    assert "Use seed 0 for a fair test" in " ".join(again.job.warnings)
+    assert again.cases.held_out == held_out
     brief(temperature=1)
     with pytest.raises(RedraftError, match="would undo its changes"):
         adopt(job)
+
+
+@pytest.mark.parametrize("forget", ["its runs", "its job"])
+def test_what_a_search_used_is_never_held_out_again(server, forget):
+    job, _ = search(server, doubler(), size=30, held_out=0.3)
+    used = {asked(r) for r in server.requests[: job.search.calls] if not is_rewrite(r)}
+    with history.transaction() as db:
+        db.execute(f"DELETE FROM store.{'run_starts' if forget == 'its runs' else 'tuning_jobs'}")
+    for options in ({"held_out": 0.8}, {"seed": 3}):
+        again = plan_search(job.result, doubling(32, "renamed"), NUMBER, **options)
+        held_out = {int(case.expected) // 2 for case in again.cases.held_out}
+        assert len(held_out) >= 11 and not held_out & used
+    greedy = plan_search(job.result, doubling(30), NUMBER, held_out=0.8)
+    assert "earlier searches used the rest" in " ".join(greedy.job.warnings)
+    spent = [case for case in load_suite("doubling").cases if int(case.expected) // 2 in used]
+    with pytest.raises(RedraftError, match="Add new cases"):
+        plan_search(job.result, save_suite("spent", spent), NUMBER)
 
 
 def test_a_gain_that_does_not_carry_over_is_no_clear_difference(server):

@@ -2,16 +2,19 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from redraft import history
 from redraft.evals.suites import save_suite
+from redraft.history.experiments import outcome_rows
 from redraft.history.labels import Answer, label_row, save_labels
 from redraft.history.runs import give_feedback, save_preferences
 from redraft.history.tuning_examples import Selection
-from redraft.records import Case, Preference, RedraftError, Score, Turn, Variant
+from redraft.records import Case, Preference, RedraftError, Score, Turn, Variant, new_id
 from redraft.scorers.judges import BUILT_IN_JUDGES
+from redraft.tuning.fine_tuning import plan_fine_tune
 from redraft.tuning.training_sets import build_set, delete_set, list_sets, load_set, read_set
 from redraft.tuning.validation import validate_file
 from support.sample_runs import DRAFT, REVISION, direct_run, model_call, reflected_run, saved
-from support.tuning import chat, jsonl
+from support.tuning import NUMBER, chat, jsonl
 
 
 def score(value, round=0, scorer="helpfulness", **fields):
@@ -62,14 +65,66 @@ def test_answers_are_chosen_by_score_label_variant_and_date():
     good = {"five", "four", "a person passed it", "thumb up"}
     assert questions() == good
     assert questions(unchecked=True) == good | {"unscored", "ungraded"}
-    assert questions(scorer="helpfulness") == {"five", "four", "fails one"}
-    assert questions(scorer="helpfulness", min_score=5) == {"five", "fails one"}
+    assert questions(scorer="helpfulness") == {"five", "four"}
+    assert questions(scorer="helpfulness", min_score=5) == {"five"}
+    assert questions(scorer="tone", min_score=2) == {"fails one"}
     assert questions(min_label=4) == {"a person passed it"}
     assert questions(thumbs_up=True) == {"thumb up"}
     assert questions(variants=("other",)) == questions(until=date(2026, 1, 2)) == {"four"}
     assert questions(since=date(2026, 1, 3)) == good - {"four"}
     with pytest.raises(RedraftError, match='no scorer called "tones"'):
         questions(scorer="tones")
+
+
+def test_any_bad_sign_keeps_a_run_out_whatever_speaks_for_it():
+    def live(question, user=None, **sent):
+        run = graded(question, 5, source="live", experiment="e", user_id=user or question)
+        for metric, value in sent.items():
+            about = {"run_id": run.run_id, "experiment": "e", "user": run.user_id}
+            history.append(outcome_rows(new_id(), metric, value, **about))
+        return run
+
+    live("happy", csat=5, escalated=0, resolved=1, basket=0)
+    give_feedback(live("escalated", "ann", escalated=1).run_id, "up")
+    live("what led to the escalation", "ann")
+    live("low CSAT", "bo", csat=2)
+    live("another question of theirs", "bo")
+    live("unresolved", resolved=0)
+    for metric, value in (("thumbs", 0), ("csat", 1)):
+        live(f"the user's {metric}", metric)
+        history.append(outcome_rows(new_id(), metric, value, experiment="e", user=metric))
+    give_feedback(graded("said twice").run_id, "down")
+    graded("said twice", 5)
+    give_feedback(graded("liked, but fails a scorer", 5, 2).run_id, "up")
+    graded("cut short", 5, details={"cut_short": "content_filter"})
+    graded("a trial", 5, source="eval", variant=Variant(name="brief (search)"))
+    revised("the critic accepts")
+    saved(reflected_run(case=Case(input="sent back"), calls=[], delivered_round=0))
+
+    good = {"happy", "another question of theirs"}
+    assert questions() == questions(scorer="helpfulness") == good
+    assert questions(thumbs_up=True) == set()
+    assert questions(unchecked=True) == good | {"the critic accepts"}
+    assert questions(variants=("brief (search)",)) == {"a trial"}
+    left_out = build_set(Selection()).summary.left_out
+    assert left_out == {"bad_signs": 8, "search_trials": 1, "cut_off": 1}
+
+
+def test_a_short_question_that_a_template_disguised_is_kept_from_the_test(server):
+    cases = [Case(id=f"c{n}", input=f"Double {n}", expected=str(2 * n)) for n in range(10)]
+    for case in cases[:3]:
+        graded(case.input, 5, variant=Variant(name="old", prompt="Please do this: {{input}}"))
+    from_file = read_set(jsonl(*(chat(f"Q: {case.input}") for case in cases[:2])), "file")
+    for preview, unseen in ((build_set(Selection()), cases[3:]), (from_file, cases[2:])):
+        planned = plan_fine_tune(
+            load_set(preview.save().set_id),
+            Variant(name="new", prompt="Q: {{input}}"),
+            save_suite("short", cases),
+            NUMBER,
+            where="hosted",
+            base_model="scripted-model",
+        )
+        assert [case.id for case in planned.cases] == [case.id for case in unseen]
 
 
 def test_an_example_is_the_opening_messages_and_the_delivered_answer():

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
 from redraft.records import RedraftError
 
 if TYPE_CHECKING:
@@ -43,15 +44,13 @@ Checks = Annotated[list[str] | None, _option("NAME or NAME:ARGUMENT. It repeats.
 Judges = Annotated[list[str] | None, _option("A built-in or saved judge. It repeats.", "J")]
 JudgeModel = Annotated[str | None, _option("The judges' model.", "M")]
 Scorer = Annotated[str | None, _option("Decide by this scorer's mean, not the pass rate.", "NAME")]
-InputColumn = Annotated[str | None, _option("The column of questions.", "NAME")]
-Sheet = Annotated[str | None, _option("The sheet of a workbook.", "NAME")]
-Encoding = Annotated[str | None, _option("The encoding of the file of cases.", "NAME")]
 Seed = Annotated[int, _option("The seed (0).", "N", min=0)]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only check and estimate.")]
 Day = Annotated[datetime | None, _option("A day in UTC, inclusive.", "DAY", formats=["%Y-%m-%d"])]
 
 
 @app.command()
+@sheet_options(**CASE_ROLES)
 def prompt(
     cases: Annotated[str, typer.Argument(help="A saved suite's name, or a file.")],
     variant: VariantName,
@@ -65,9 +64,7 @@ def prompt(
     held_out: Annotated[float, _option("The share of cases held out (0.4).", "X")] = 0.4,
     seed: Seed = 0,
     concurrency: Annotated[int | None, _option("Runs in flight (8).", "N")] = None,
-    input_column: InputColumn = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    reading: SheetChoices = AUTOMATIC,
     dry_run: DryRun = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -78,7 +75,7 @@ def prompt(
 
     planned = plan_search(
         resolve_variant(variant),
-        _suite(cases, input_column, sheet, encoding),
+        _suite(cases, reading),
         Scoring(checks=check or [], judges=judge or [], judge_model=judge_model, scorer=scorer),
         max_calls=max_calls,
         max_spend=max_spend,
@@ -103,6 +100,7 @@ def adopt(job_id: JobId, as_json: JsonFlag = False) -> None:
 
 
 @app.command()
+@sheet_options(**CASE_ROLES)
 def build(
     variant: Annotated[list[str] | None, _option("Only its runs. It repeats.", "NAME")] = None,
     scorer: Annotated[str | None, _option("Only answers that it passed.", "NAME")] = None,
@@ -116,9 +114,7 @@ def build(
     prompt_from: Annotated[str | None, _option("Word the examples as it would.", "V")] = None,
     from_file: Annotated[Path | None, _option("Take a JSONL file, not history.", "FILE")] = None,
     test: Annotated[str | None, _option("Keep this suite's cases out.", "CASES")] = None,
-    input_column: InputColumn = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    reading: SheetChoices = AUTOMATIC,
     validation: Annotated[float, _option("The share for validation (0.1).", "X")] = 0.1,
     limit: Annotated[int, _option("The most examples from history (5000).", "N", min=1)] = 5000,
     seed: Seed = 0,
@@ -139,10 +135,12 @@ def build(
     selection = Selection(names, first, last, scorer, min_score, min_label, thumbs_up, unchecked)
     if from_file and (selection != Selection() or pairs or prompt_from):
         raise RedraftError("--from-file takes the file as it is. The filters are for history.")
+    if reading.flags and not test:
+        raise RedraftError(f"{reading.flags[0]} is for the file of cases that --test names.")
     if out and any((out / f"{part}.jsonl").exists() for part in ("train", "validation")):
         raise RedraftError(f"{out} holds a training set already. Choose another folder.")
     options: dict[str, Any] = {"validation_share": validation, "seed": seed}
-    options["test_suite"] = _suite(test, input_column, sheet, encoding) if test else None
+    options["test_suite"] = _suite(test, reading) if test else None
     if from_file:
         preview = read_set(from_file, from_file.stem, **options)
     else:
@@ -194,6 +192,7 @@ def validate(
 
 
 @app.command()
+@sheet_options(**CASE_ROLES)
 def train(
     training_set: SetName,
     variant: Annotated[str, _option("Whose prompt both models answer with.", "V")],
@@ -208,9 +207,7 @@ def train(
     judge: Judges = None,
     judge_model: JudgeModel = None,
     scorer: Scorer = None,
-    input_column: InputColumn = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    reading: SheetChoices = AUTOMATIC,
     dry_run: DryRun = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -226,7 +223,7 @@ def train(
     planned = plan_fine_tune(
         load_set(training_set),
         resolve_variant(variant),
-        _suite(test, input_column, sheet, encoding),
+        _suite(test, reading),
         Scoring(checks=check or [], judges=judge or [], judge_model=judge_model, scorer=scorer),
         where="local" if where == Where.local else "hosted",
         base_model=base_model or DEFAULT_BASE,
@@ -289,11 +286,9 @@ def delete_set(training_set: SetName) -> None:
     show(f"Deleted '{doomed.name}' ({doomed.set_id}).")
 
 
-def _suite(cases: str, column: str | None, sheet: str | None, encoding: str | None) -> "SuiteInfo":
+def _suite(cases: str, reading: SheetChoices) -> "SuiteInfo":
     from redraft.evals.suites import resolve_suite
-    from redraft.tables.choices import SheetChoices
 
-    reading = SheetChoices(sheet, encoding=encoding, columns={"input": column} if column else {})
     found = resolve_suite(cases, reading, need_question=False)
     for note in found.notes:
         say(note)

@@ -11,6 +11,9 @@ from redraft.records import RedraftError
 
 _READ_AT_ONCE = 1000
 _RECENT_RUNS = 500
+SEARCH_SUFFIX = " (search)"
+"""Ends the name of the variant under which a prompt search's trials are stored."""
+_TRIAL = f"(source = 'eval' AND eval_id IS NULL AND ends_with(variant, '{SEARCH_SUFFIX}'))"
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,8 @@ class Selection:
     """Which delivered answers to learn from. Dates are inclusive, in UTC.
 
     With no filter on quality, an answer needs a person's approval or a pass from all its scorers,
-    unless `unchecked` also admits those that nobody has graded. One that a person failed or gave
-    a thumb down is never taken.
+    unless `unchecked` also admits those that nobody has graded. Whatever the filters, one with a
+    bad sign is never taken.
     """
 
     variants: tuple[str, ...] = ()
@@ -40,9 +43,37 @@ class Selection:
             raise RedraftError("The first day comes after the last one.")
 
 
-_ANSWERS = """
-WITH answered AS (
-    SELECT run_id, delivered_round AS round FROM store.run_facts
+# A CSAT of 3 is no complaint, but nor is it an answer to learn from.
+_BAD_OUTCOMES = """
+bad_outcomes AS (
+    SELECT run_id, experiment, user_id, metric FROM store.outcomes
+    WHERE CASE metric
+        WHEN 'escalated' THEN value = 1 WHEN 'csat' THEN value < 4
+        ELSE metric IN ('resolved', 'thumbs') AND value = 0
+    END
+)
+"""
+
+# The same words to the same question are the same answer, in whichever run they were turned down.
+_ASKED = "coalesce(nullif(question, ''), case_hash)"
+_TURNED_DOWN = f"""
+WITH {_BAD_OUTCOMES}, faulted AS (
+    SELECT run_id, round FROM labels WHERE NOT passed
+    UNION SELECT run_id, delivered_round FROM store.run_ends WHERE run_id IN (
+        SELECT run_id FROM store.feedback WHERE thumb = 'down'
+        UNION SELECT run_id FROM bad_outcomes
+    )
+)
+SELECT DISTINCT md5(to_json([{_ASKED}, answer]))
+FROM store.rounds SEMI JOIN faulted USING (run_id, round) JOIN store.run_starts USING (run_id)
+"""
+
+_ANSWERS = f"""
+WITH {_BAD_OUTCOMES}, answered AS (
+    SELECT
+        run_id, delivered_round AS round, experiment, user_id,
+        {_TRIAL} AND $variants = '[]' AS trial
+    FROM store.run_facts
     WHERE stop_reason NOT IN ('error', 'cancelled', 'interrupted') AND answer_words > 0
         AND ($variants = '[]' OR list_contains(from_json($variants, '["VARCHAR"]'), variant))
         AND coalesce(started_at::DATE >= $since::DATE, true)
@@ -54,25 +85,42 @@ WITH answered AS (
 ), graded AS (
     SELECT
         run_id, round, bool_and(coalesce(passed, false)) AS all_passed,
-        bool_or(NOT passed) AS any_failed,
         max(value) FILTER (scorer = $scorer) AS score,
         bool_or(passed) FILTER (scorer = $scorer) AS scorer_passed
     FROM latest GROUP BY ALL
+), failed AS (
+    -- A person's label stands in for that judge's score, and --min-score for its pass mark.
+    SELECT run_id, round FROM latest s
+    ANTI JOIN labels l ON l.run_id = s.run_id AND l.round = s.round AND l.judge = s.scorer
+    WHERE NOT s.passed AND s.scorer IS DISTINCT FROM $scorer
+), let_down AS (
+    -- What names no run is about all that the user was told. So is an escalation.
+    SELECT a.run_id FROM answered a JOIN bad_outcomes o USING (user_id)
+    WHERE coalesce(o.experiment = a.experiment, o.run_id IS NULL)
+        AND (o.run_id IS NULL OR o.metric = 'escalated')
 ), labelled AS (
     SELECT run_id, round, avg(value) AS label, bool_and(passed) AS approved FROM labels GROUP BY ALL
 ), chosen AS (
-    SELECT a.run_id, a.round, g.score, l.label
+    SELECT
+        a.run_id, a.round,
+        ($filtered OR l.approved OR f.thumb = 'up' OR g.all_passed) IS TRUE AS vouched,
+        CASE
+            WHEN a.trial THEN 'search_trials'
+            WHEN a.run_id IN (SELECT run_id FROM let_down)
+                OR (NOT $pairs AND (a.run_id, a.round) IN (SELECT (run_id, round) FROM failed))
+                OR (NOT vouched AND c.verdict = 'revise')
+            THEN 'bad_signs'
+        END AS fault
     FROM answered a
     LEFT JOIN graded g USING (run_id, round)
     LEFT JOIN labelled l USING (run_id, round)
+    LEFT JOIN store.critiques c USING (run_id, round)
     LEFT JOIN feedback f USING (run_id)
-    WHERE l.approved IS NOT FALSE AND f.thumb IS DISTINCT FROM 'down'
+    WHERE (vouched OR $unchecked)
         AND ($scorer::VARCHAR IS NULL OR CASE
             WHEN $min_score::DOUBLE IS NULL THEN g.scorer_passed ELSE g.score >= $min_score END)
         AND ($min_label::DOUBLE IS NULL OR l.label >= $min_label)
         AND (NOT $thumbs_up OR f.thumb = 'up')
-        AND ($filtered OR l.approved OR f.thumb = 'up' OR g.all_passed
-            OR ($unchecked AND g.any_failed IS NOT TRUE))
 )
 """
 
@@ -108,7 +156,7 @@ _BETTER_THAN_DRAFT = """
 """
 
 # The bounds let DuckDB skip the row groups of other runs, since ids sort by time.
-_TEXTS = """
+_TEXTS = f"""
 WITH wanted AS (SELECT unnest(from_json($ids, '["VARCHAR"]')) AS run_id),
 answers AS (
     SELECT run_id, round, answer FROM store.rounds SEMI JOIN wanted USING (run_id)
@@ -125,7 +173,9 @@ answers AS (
 SELECT
     run_id, s.case_definition, s.variant_definition, a.answer,
     CASE WHEN $pairs THEN draft.answer END AS draft, coalesce(c.used_tools, false) AS used_tools,
-    coalesce(list_contains(c.cut_off, e.delivered_round), false) AS cut_off
+    (list_contains(c.cut_off, e.delivered_round) OR (e.details ->> 'cut_short') <> '') IS TRUE
+        AS cut_off,
+    md5(to_json([{_ASKED}, a.answer])) AS digest
 FROM store.run_starts s JOIN store.run_ends e USING (run_id)
 JOIN answers a USING (run_id) JOIN answers draft USING (run_id) LEFT JOIN calls c USING (run_id)
 WHERE a.round = e.delivered_round AND draft.round = 0 AND run_id BETWEEN $first AND $last
@@ -133,17 +183,38 @@ ORDER BY run_id DESC
 """
 
 
-def matching_runs(selection: Selection, *, pairs: bool) -> list[str]:
-    """Ids, newest first. With `pairs`, only runs whose revision is known to beat their draft."""
+def matching_runs(selection: Selection, *, pairs: bool) -> dict[str, str | None]:
+    """Ids, newest first, each with any reason to leave it out that needs no reading of its text.
+
+    With `pairs`, only runs whose revision is known to beat their draft.
+    """
     filtered = bool(selection.scorer or selection.min_label or selection.thumbs_up)
     parameters = vars(selection) | {
         "variants": json.dumps(list(selection.variants)),
         "filtered": filtered or pairs,
+        "pairs": pairs,
     }
-    source = f"{_BETTER_THAN_DRAFT} SELECT run_id FROM improved"
-    query = f"{_ANSWERS} {source if pairs else 'SELECT run_id FROM chosen'} ORDER BY run_id DESC"
+    source = "SELECT run_id, fault FROM chosen"
+    if pairs:
+        source = f"{_BETTER_THAN_DRAFT} {source} SEMI JOIN improved USING (run_id)"
     with read() as db:
-        return db.column(query, parameters)
+        return dict(db.execute(f"{_ANSWERS} {source} ORDER BY run_id DESC", parameters).fetchall())
+
+
+def turned_down() -> set[str]:
+    """The `digest`, as `run_texts` gives it, of each answer that a person was unhappy with."""
+    with read() as db:
+        return set(db.column(_TURNED_DOWN))
+
+
+def searched_cases() -> list[Row]:
+    """Each case that a prompt search has had answered, with one variant that it was put to."""
+    with read() as db:
+        return db.rows(
+            f"""SELECT any_value(case_definition) AS asked, any_value(variant_definition) AS put_to
+            FROM store.run_starts JOIN store.run_ends USING (run_id)
+            WHERE {_TRIAL} AND delivered_round IS NOT NULL GROUP BY case_hash, variant"""
+        )
 
 
 def run_texts(run_ids: Sequence[str], *, pairs: bool) -> Iterator[Row]:

@@ -81,6 +81,6 @@ def document(job: TuningJob, status: Status, found: Outcome | None) -> dict[str,
         "recommended": bool(found and found.recommended),
         "advice": found.advice if found else None,
         "warnings": job.warnings,
-        "search": job.search,
+        "search": job.search.model_dump(exclude={"seen"}) if job.search else None,
         "training": job.training.model_dump(include=shown) if job.training else None,
     }

@@ -13,10 +13,11 @@ from redraft.models.endpoints import EMBEDDED, is_azure, is_openai
 from redraft.records import Case, RedraftError, Variant, new_id, now
 from redraft.runs.variants import override
 from redraft.stats.paired import FEWEST_CASES
+from redraft.strategies.template import TemplateError, opening_messages
 from redraft.tuning import hosted, jobs, local
 from redraft.tuning.comparison import compare, set_up_scoring
 from redraft.tuning.jobs import HeldOut, Scoring, Training, TuningJob
-from redraft.tuning.questions import Questions, case_texts, identities
+from redraft.tuning.questions import Questions, case_texts, identities, marked, wording
 from redraft.tuning.training_sets import TrainingSet, load_set, prompt_texts
 from redraft.tuning.validation import FEWEST, readiness
 from redraft.words import count
@@ -142,8 +143,20 @@ def _unseen_cases(suite: SuiteInfo, training_set: TrainingSet, variant: Variant)
     cases = list(iter_cases(suite.suite_id))
     keys = identities(case_texts(case, variant) for case in cases)
     examples = (*training_set.read("train"), *training_set.read("validation"))
-    seen = Questions(keys).found_in({text for each in examples for text in prompt_texts(each)})
+    taught = [prompt_texts(each) for each in examples]
+    seen = Questions(keys).found_in({text for texts in taught for text in texts})
+    seen |= marked(keys, set(training_set.asked))
+    # A short question inside a template's words is found only by wording the case the same way.
+    prompts = {tuple(map(wording, texts)) for texts in taught}
+    seen |= {key for case, key in zip(cases, keys, strict=True) if _sent(variant, case) in prompts}
     return [case for case, key in zip(cases, keys, strict=True) if key not in seen]
+
+
+def _sent(variant: Variant, case: Case) -> tuple[str, ...]:
+    try:
+        return tuple(map(wording, prompt_texts({"messages": opening_messages(variant, case)})))
+    except TemplateError:  # Setting up the comparison reports it.
+        return ()
 
 
 def _check_options(epochs: int, suffix: str, learning_rate: float | None, seed: int) -> None:

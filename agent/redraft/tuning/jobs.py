@@ -42,7 +42,10 @@ class HeldOut(BaseModel):
 
 
 class Search(BaseModel):
-    """`tried` counts proposed prompts, and `unscored` the runs that gave the search no score."""
+    """`tried` counts proposed prompts, and `unscored` the runs that gave the search no score.
+
+    `seen` marks the texts of the cases that it was free to learn from.
+    """
 
     seed: int
     cases: int
@@ -54,6 +57,7 @@ class Search(BaseModel):
     tried: int = 0
     unscored: int = 0
     stopped: str = ""
+    seen: list[str] = Field(default_factory=list)
 
     @property
     def sentence(self) -> str:

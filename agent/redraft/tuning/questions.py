@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
 from redraft.records import Case, Variant, fingerprint
@@ -49,12 +49,25 @@ def identities(texts_by_case: Iterable[Sequence[str]]) -> list[str]:
     return [identity(case) for case in cases]
 
 
+def marks(texts: Iterable[str]) -> set[str]:
+    """Hashes by which texts and identities are known again, once their runs have been deleted."""
+    return {fingerprint(wording(text)) for text in texts}
+
+
+def marked(keys: Iterable[str], known: Collection[str]) -> set[str]:
+    """The identities that are among the texts behind `known`, which `marks` gave."""
+    return {key for key in keys if fingerprint(key) in known}
+
+
 def split(
-    items: Sequence[T], keys: Sequence[str], share: float, seed: int
+    items: Sequence[T], keys: Sequence[str], share: float, seed: int, used: Collection[str] = ()
 ) -> tuple[list[T], list[T]]:
-    """The rest, and `share` of the keys. A key is on one side, whatever the items' order."""
-    order = sorted(set(keys), key=lambda key: fingerprint([seed, key]))
-    aside = set(order[: round(len(order) * share)])
+    """The rest, and `share` of the keys, or as many as have not been `used`.
+
+    A key is on one side, whatever the items' order.
+    """
+    order = sorted(set(keys).difference(used), key=lambda key: fingerprint([seed, key]))
+    aside = set(order[: round(len(set(keys)) * share)])
     pairs = list(zip(items, keys, strict=True))
     return [i for i, key in pairs if key not in aside], [i for i, key in pairs if key in aside]
 

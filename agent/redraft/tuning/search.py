@@ -8,6 +8,7 @@ from redraft.evals.setup import Setup
 from redraft.evals.suites import resolve_suite
 from redraft.history.cache import ReplyCache
 from redraft.history.suites import SuiteInfo, iter_cases
+from redraft.history.tuning_examples import searched_cases
 from redraft.history.variants import save_variant, variant_versions
 from redraft.models import Gateway, ModelChoice, choose, estimate_cost
 from redraft.models.choice import role_model
@@ -17,7 +18,7 @@ from redraft.stats.paired import FEWEST_CASES
 from redraft.tuning import jobs
 from redraft.tuning.comparison import compare, set_up_scoring
 from redraft.tuning.jobs import HeldOut, Scoring, Search, TuningJob
-from redraft.tuning.questions import Questions, case_texts, identities, split
+from redraft.tuning.questions import Questions, case_texts, identities, marked, marks, split
 from redraft.tuning.search_prompt import recurring_issues
 from redraft.tuning.search_trials import BudgetSpent, Trials
 from redraft.words import count
@@ -34,12 +35,16 @@ _SCORED_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Split:
-    """Faults on `learn` are shown to the rewriting model, and `choose` ranks its prompts."""
+    """Faults on `learn` are shown to the rewriting model, and `choose` ranks its prompts.
+
+    `short` counts the questions that the share asked for and earlier searches have used up.
+    """
 
     learn: list[Case]
     choose: list[Case]
     held_out: list[Case]
     hidden: Questions
+    short: int
 
     @property
     def searched(self) -> int:
@@ -87,9 +92,16 @@ def split_cases(cases: list[Case], variant: Variant, share: float, seed: int) ->
         raise RedraftError("The held-out share must be from 0.1 to 0.9.")
     keys = identities(case_texts(case, variant) for case in cases)
     key_of = {case.id: key for case, key in zip(cases, keys, strict=True)}
-    rest, held_out = split(cases, keys, share, seed)
+    used = _searched_before(keys)
+    rest, held_out = split(cases, keys, share, seed, used)
     hidden = Questions(held_keys := {key_of[case.id] for case in held_out})
     rest = [case for case in rest if not hidden.found_in(case_texts(case, variant))]
+    short = round(len(set(keys)) * share) - len(held_keys)
+    if short and len(held_keys) < FEWEST_CASES:
+        raise RedraftError(
+            f"Earlier searches have used all but {len(held_keys):,} of these questions, and a "
+            f"verdict needs {FEWEST_CASES} that none has seen. Add new cases to the suite."
+        )
     if len(held_keys) < FEWEST_CASES or len(rest) < _FEWEST_TO_SEARCH:
         raise RedraftError(
             f"There are too few different questions: {len(held_keys):,} to hold out and "
@@ -98,9 +110,20 @@ def split_cases(cases: list[Case], variant: Variant, share: float, seed: int) ->
         )
     rest.sort(key=lambda case: fingerprint([seed, "search", key_of[case.id]]))
     if len(rest) < _FEWEST_TO_DIVIDE:
-        return Split(rest, rest, held_out, hidden)
+        return Split(rest, rest, held_out, hidden, short)
     cut = min(len(rest) // 2, _MOST_TO_CHOOSE_BY)
-    return Split(rest[cut:], rest[:cut], held_out, hidden)
+    return Split(rest[cut:], rest[:cut], held_out, hidden, short)
+
+
+def _searched_before(keys: list[str]) -> set[str]:
+    """Whatever the suite or variant: a prompt can be copied, edited and renamed since its search.
+
+    A job's marks outlive its runs. The runs also show a question that was inside a longer one.
+    """
+    searches = (job.search for job in jobs.list_jobs(["prompt"]))
+    known = {mark for search in searches if search and search.tried for mark in search.seen}
+    tried = (case_texts(Case(**row["asked"]), Variant(**row["put_to"])) for row in searched_cases())
+    return marked(keys, known) | Questions(keys).found_in({t for texts in tried for t in texts})
 
 
 def plan_search(
@@ -135,12 +158,14 @@ def plan_search(
     if max_calls < least:
         raise RedraftError(f"A search here needs at least {least:,} model calls to try one prompt.")
 
+    texts = (text for case in (*cases.learn, *cases.choose) for text in case_texts(case, variant))
     search = Search(
         seed=seed,
         cases=cases.searched,
         model=rewriter.name,
         max_calls=max_calls,
         max_spend=max_spend,
+        seen=sorted(marks(texts)),
     )
     size = len(cases.held_out)
     job = TuningJob(
@@ -148,7 +173,7 @@ def plan_search(
         variant=variant,
         baseline=variant,
         held_out=HeldOut(suite=suite.name, suite_id="", size=size, scoring=scoring),
-        warnings=setup.warnings + _warnings(variant, suite, seed, size, rewriter),
+        warnings=setup.warnings + _warnings(suite, cases, rewriter),
         search=search,
     )
     sentence = (
@@ -249,21 +274,17 @@ def _search_cost(setup: Setup, rewriter: ModelChoice, search: Search, one_try: f
     return f", costing up to roughly {format_cost(cost)}" if cost else ", at no cost"
 
 
-def _warnings(
-    variant: Variant, suite: SuiteInfo, seed: int, held_out: int, rewriter: ModelChoice
-) -> list[str]:
-    warnings = []
+def _warnings(suite: SuiteInfo, cases: Split, rewriter: ModelChoice) -> list[str]:
+    warnings, held_out = [], len(cases.held_out)
+    if cases.short:
+        warnings.append(
+            f"Only {count(held_out, 'case')} can be held out, as earlier searches used the rest."
+        )
     if held_out < _FEW_HELD_OUT:
         warnings.append(f"With {held_out} held-out cases, only a large gain will show as clear.")
     if rewriter.small:
         warnings.append("The embedded model is too small to write prompts well. Choose another.")
     earlier = [j for j in jobs.list_jobs(["prompt"]) if j.held_out.suite == suite.name and j.result]
-    parents = [j for j in earlier if j.result and j.result.system == variant.system]
-    if other := next((j.search for j in parents if j.search and j.search.seed != seed), None):
-        warnings.append(
-            f"This prompt came from a search on {suite.name} with seed {other.seed}, which saw "
-            f"cases that seed {seed} holds out. Use seed {other.seed} for a fair test."
-        )
     if earlier:
         warnings.append(
             f"{suite.name} has tested {count(len(earlier), 'suggested prompt')} already. Each "

@@ -11,6 +11,7 @@ from redraft.evals.pacing import DEFAULT_CONCURRENCY, Pacer, Progress, format_sp
 from redraft.evals.scoring import score_run
 from redraft.evals.setup import Setup, models_used
 from redraft.history.runs import call_rows
+from redraft.history.tuning_examples import SEARCH_SUFFIX
 from redraft.models import Gateway, ModelChoice, ModelError
 from redraft.records import Call, Case, RedraftError, Run
 from redraft.runs.execute import RunStopped, execute
@@ -120,7 +121,8 @@ class Trials:
     async def _try(self, system: str, case: Case) -> None:
         [plan] = self._setup.plans
         # Under a name of their own, trials stay out of the variant's charts and recurring issues.
-        changes = {"system": system, "name": f"{plan.variant.name[:180]} (search)", "version": None}
+        name = plan.variant.name[:180] + SEARCH_SUFFIX
+        changes = {"system": system, "name": name, "version": None}
         plan = replace(plan, variant=plan.variant.model_copy(update=changes))
         run = Run(source="eval", case=case, variant=plan.variant)
         try:

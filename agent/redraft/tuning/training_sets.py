@@ -15,14 +15,20 @@ from redraft.history import tuning as stored
 from redraft.history.database import Row
 from redraft.history.errors import storage_failure
 from redraft.history.suites import SuiteInfo, iter_cases
-from redraft.history.tuning_examples import Selection, filter_choices, matching_runs, run_texts
+from redraft.history.tuning_examples import (
+    Selection,
+    filter_choices,
+    matching_runs,
+    run_texts,
+    turned_down,
+)
 from redraft.records import Case, RedraftError, Variant, fingerprint, new_id, now
 from redraft.settings import home, redactor
 from redraft.strategies.template import TemplateError, opening_messages
 from redraft.tables.errors import listed, quoted
 from redraft.tuning import examples
 from redraft.tuning.examples import Example, Format
-from redraft.tuning.questions import Questions, case_texts, identities, split
+from redraft.tuning.questions import Questions, case_texts, identities, marks, split
 from redraft.tuning.validation import validate_file
 from redraft.words import count
 
@@ -31,6 +37,8 @@ Part = Literal["train", "validation"]
 MOST_EXAMPLES = 5000
 VALIDATION_SHARE = 0.1
 _REASONS = {
+    "bad_signs": "with a bad sign, such as a thumb down, an escalation or a failed scorer",
+    "search_trials": "from a prompt search's trials",
     "test_cases": "that ask what a test case asks",
     "duplicates": "that repeat another example",
     "used_tools": "that rest on tool results, which the example would lack",
@@ -41,7 +49,10 @@ _REASONS = {
 
 
 class TrainingSet(BaseModel):
-    """`test_suite` names the suite whose cases were kept out."""
+    """`test_suite` names the suite whose cases were kept out.
+
+    `asked` marks the cases behind the examples, which a prompt template may have disguised.
+    """
 
     set_id: str = Field(default_factory=new_id)
     created_at: datetime = Field(default_factory=now)
@@ -54,6 +65,7 @@ class TrainingSet(BaseModel):
     variants: list[str] = Field(default_factory=list)
     test_suite: str | None = None
     seed: int = 0
+    asked: list[str] = Field(default_factory=list, exclude=True)
 
     @property
     def folder(self) -> Path:
@@ -107,7 +119,8 @@ class Preview:
         except OSError as error:
             shutil.rmtree(saved.folder, ignore_errors=True)
             raise storage_failure(home(), error) from error
-        stored.save_set(saved.set_id, saved.created_at, saved.model_dump(mode="json"))
+        definition = saved.model_dump(mode="json") | {"asked": saved.asked}
+        stored.save_set(saved.set_id, saved.created_at, definition)
         return saved
 
     @property
@@ -164,6 +177,7 @@ class _Collector:
             left_out=dict(self.left_out),
             test_suite=self.test_suite.name if self.test_suite else None,
             seed=self.seed,
+            asked=sorted(marks(text for _, texts in self.kept for text in texts)),
             **facts,
         )
         return Preview(summary, train, validation)
@@ -186,8 +200,10 @@ def build_set(
     """
     _check_names(selection)
     pairs = format == "preference"
-    run_ids = matching_runs(selection, pairs=pairs)
+    matching, unwanted = matching_runs(selection, pairs=pairs), turned_down()
+    run_ids = [run_id for run_id, fault in matching.items() if not fault]
     collector = _Collector(test_suite, validation_share, seed)
+    collector.left_out.update(filter(None, matching.values()))
     authors: Counter[str] = Counter()
     for done, row in enumerate(run_texts(run_ids, pairs=pairs)):
         if len(collector.kept) >= limit:
@@ -196,7 +212,7 @@ def build_set(
         case = Case(**row["case_definition"])
         variant = prompt_from or Variant(**row["variant_definition"])
         try:
-            prompt, fault = opening_messages(variant, case), _fault(row, pairs)
+            prompt, fault = opening_messages(variant, case), _fault(row, pairs, unwanted)
         except TemplateError:
             fault = "unusable"
         if fault:
@@ -256,7 +272,9 @@ def delete_set(doomed: TrainingSet) -> None:
     stored.delete_set(doomed.set_id)
 
 
-def _fault(row: Row, pairs: bool) -> str | None:
+def _fault(row: Row, pairs: bool, unwanted: set[str]) -> str | None:
+    if row["digest"] in unwanted:
+        return "bad_signs"
     if pairs and row["draft"].strip() in ("", row["answer"].strip()):
         return "unusable"
     return next((fault for fault in ("used_tools", "cut_off") if row[fault]), None)
