@@ -12,7 +12,7 @@ from parts.text import escape, show_error
 from redraft import history
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import MOST_ARMS, Experiment
-from redraft.experiments.metrics import BUILT_IN, SENT, Metric, metric_named, usual_sd
+from redraft.experiments.metrics import BUILT_IN, MEASURED, Counting, Metric, metric_named, usual_sd
 from redraft.history.judges import list_judges
 from redraft.history.variants import variant_versions
 from redraft.records import RedraftError, Variant
@@ -20,6 +20,12 @@ from redraft.runs.variants import all_variants
 from redraft.stats.sequential import MIN_USERS
 
 _OWN = "A number of my own"
+_COUNTINGS: dict[Counting, str] = {
+    "average": "An average, like a rating",
+    "event": "Something that happens or doesn't",
+    "total": "A total, like money spent",
+    "ratio": "An amount for each run",
+}
 
 
 def show_form(draft: Experiment | None) -> None:
@@ -141,10 +147,21 @@ def _choose_goal(draft: Experiment | None) -> dict[str, Any]:
             lambda each: BUILT_IN[each].title if each in BUILT_IN else each,
             help="Only this metric can name a winner. The others are reported as exploratory.",
         )
+        count_as = None
         if name == _OWN:
             own = draft.metric if draft and first == _OWN else ""
             name = st.text_input("Its name", own, placeholder="order_value").strip()
-        metric = metric_named(name)
+            ways, said = list(_COUNTINGS), draft.count_as if draft else None
+            way = st.selectbox(
+                "For each user it is",
+                ways,
+                ways.index(said) if said else None,
+                _COUNTINGS.__getitem__,
+                placeholder="Not sure",
+                help="Left blank, it is an average, and a winner must lead on other readings too.",
+            )
+            count_as = None if name in BUILT_IN else way
+        metric = metric_named(name, count_as)
         before = draft if draft and draft.metric == name else None
         lower = before.lower_is_better if before else metric.lower_is_better
         if metric.lower_is_better is None:
@@ -152,7 +169,7 @@ def _choose_goal(draft: Experiment | None) -> dict[str, Any]:
     with st.container(horizontal=True):
         sizes = _rate_sizes(metric, before) if metric.unit == "rate" else _sizes(metric, before)
         answering = 100.0
-        if name in SENT or name not in BUILT_IN:
+        if name not in MEASURED and not metric.counts_everyone:
             answering = st.number_input(
                 "Users who will give this outcome (%)",
                 0.01,
@@ -161,7 +178,8 @@ def _choose_goal(draft: Experiment | None) -> dict[str, Any]:
                 5.0,
                 "%g",
             )
-    return {"metric": name, "lower_is_better": bool(lower), "answering": answering / 100} | sizes
+    goal = {"metric": name, "lower_is_better": bool(lower), "count_as": count_as}
+    return goal | {"answering": answering / 100} | sizes
 
 
 def _rate_sizes(metric: Metric, draft: Experiment | None) -> dict[str, float | None]:

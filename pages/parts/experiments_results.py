@@ -14,7 +14,7 @@ from redraft.experiments.analysis import MetricResult, Report
 from redraft.experiments.definition import Experiment
 from redraft.experiments.judging import judging_status
 from redraft.experiments.live_report import export_csv, lifts_over_time
-from redraft.experiments.metrics import MEASURED, SENT
+from redraft.experiments.metrics import COUNTINGS, MEASURED, SENT
 from redraft.stats.sequential import MIN_USERS
 from redraft.strategies.template import template_names
 
@@ -32,14 +32,16 @@ def show_results(experiment: Experiment, report: Report) -> None:
     box = st.error if not report.sample_ratio_ok else st.success if report.winner else st.info
     box(escape(summary.headline(report)))
     show_warnings(summary.cautions(report))
-    if needed and experiment.status != "stopped" and not (report.winner or report.futile):
+    # More users would not mend a gap that comes from who answers, or from failed runs.
+    stuck = report.primary.doubts and report.primary.blind_spots
+    if needed and experiment.status != "stopped" and not (report.winner or report.futile or stuck):
         text = f"{users:,} of about {needed:,} users needed to find a lift of {goal}"
         st.progress(min(users / needed, 1.0), escape(text))
 
     st.subheader(escape(experiment.primary.title), anchor=False)
     st.dataframe(summary.table(report, report.primary), hide_index=True, height="content")
     st.caption(
-        "Each user counts once, at the average of their values. In brackets is a 95% interval "
+        f"{COUNTINGS[report.primary.metric.counting or 'average']} In brackets is a 95% interval "
         "that holds however often you look."
     )
     if experiment.metric == "judge" and experiment.judge:
@@ -155,7 +157,7 @@ def _show_chart(experiment: Experiment, report: Report, result: MetricResult) ->
     show_chart(figure, key=f"over-time-{result.metric.name}", alt=alt)
     st.caption(
         f"The band is the interval as it stood at each time. A lift is confirmed once the band "
-        f"leaves zero and each variant has {MIN_USERS} users."
+        f"leaves zero, each variant has {MIN_USERS} users, and nothing missing could explain it."
     )
 
 

@@ -5,20 +5,21 @@ from redraft.experiments import summary
 from redraft.experiments.analysis import Split, analyse
 from redraft.experiments.live_report import lifts_over_time, report_on
 from redraft.experiments.metrics import BUILT_IN
+from redraft.experiments.values import Values
 from redraft.stats.sequential import Sample, lift
 from support.live import add_users, greeting
 
 
-def rate(share, n):
-    return Sample.of(np.arange(n) < round(share * n))
+def rate(share, n, silent=0):
+    return Values.of([[at < round(share * n)] for at in range(n)] + [[]] * silent)
 
 
-def report(arms, metric="resolved", users=None, others=None, smallest_lift=0.05):
-    """`arms` maps a name to its sample, the baseline first; `others` is by metric and arm."""
-    split = [Split(arm, 1, users or sample.n) for arm, sample in arms.items()]
-    samples = {(metric, arm): sample for arm, sample in arms.items()} | (others or {})
-    names = dict.fromkeys([metric, *(name for name, _ in samples)])
-    return analyse(split, "a", [BUILT_IN[name] for name in names], samples, smallest_lift)
+def report(arms, metric="resolved", others=None, smallest_lift=0.05):
+    """`arms` maps a name to its values, the baseline first; `others` is by metric and arm."""
+    split = [Split(arm, 1, own.users) for arm, own in arms.items()]
+    values = {(metric, arm): own for arm, own in arms.items()} | (others or {})
+    names = dict.fromkeys([metric, *(name for name, _ in values)])
+    return analyse(split, "a", [BUILT_IN[name] for name in names], values, smallest_lift)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def report(arms, metric="resolved", users=None, others=None, smallest_lift=0.05)
             None,
             "Too early",
         ),
-        ({"a": Sample(), "b": Sample()}, "resolved", None, "No users yet"),
+        ({"a": rate(0, 0), "b": rate(0, 0)}, "resolved", None, "No users yet"),
     ],
 )
 def test_the_winner_and_the_headline(arms, metric, winner, starts):
@@ -83,21 +84,46 @@ def test_another_metric_can_warn_but_never_names_a_winner():
 
 
 @pytest.mark.parametrize(
-    ("arms", "users", "words"),
+    ("arms", "words"),
     [
-        ({"a": rate(0.5, 900), "b": rate(0.7, 300)}, 1000, "(90% in a, 30% in b)"),
-        ({"a": rate(0.5, 30), "b": Sample()}, 30, "b has 30 users, but none has a value"),
-        ({"a": rate(0.5, 3), "b": Sample()}, None, "b is empty"),
-        ({"a": rate(1, 30), "b": rate(1, 30)}, 300, "when it is false as well"),
-        ({"a": rate(0.5, 90_000), "b": rate(0.52, 90_000)}, None, "smaller than the 5.0 points"),
+        ({"a": rate(0.5, 900, 100), "b": rate(0.5, 300, 700)}, "90.0% in a, 30.0% in b"),
+        ({"a": rate(0.5, 30), "b": rate(0, 0, 30)}, "b has 30 users, but none has a value"),
+        ({"a": rate(0.5, 3), "b": rate(0, 0)}, "b is empty"),
+        ({"a": rate(1, 30, 270), "b": rate(1, 30, 270)}, "Every value sent is 1"),
+        ({"a": rate(0.5, 90_000), "b": rate(0.52, 90_000)}, "smaller than the 5.0 points"),
     ],
 )
-def test_cautions(arms, users, words):
-    assert any(words in each for each in summary.cautions(report(arms, users=users)))
+def test_cautions(arms, words):
+    assert any(words in each for each in summary.cautions(report(arms, "thumbs")))
+
+
+@pytest.mark.parametrize(
+    ("arms", "metric", "safe"),
+    [
+        ({"a": rate(0.5, 9000, 9000), "b": rate(0.5, 9000, 9000)}, "thumbs", True),
+        ({"a": rate(0.5, 9000, 9000), "b": rate(0.5, 12_000, 6000)}, "thumbs", False),
+        ({"a": rate(0, 900, 100), "b": rate(0, 900, 100)}, "thumbs", False),
+        ({"a": rate(0, 900, 100), "b": rate(0, 900, 100)}, "resolved", False),
+        ({"a": rate(0, 1000), "b": rate(0, 1000)}, "escalated", True),
+        ({"a": rate(0, 0, 1000), "b": rate(0, 0, 1000)}, "escalated", False),
+    ],
+)
+def test_it_is_safe_to_stop_only_if_the_values_could_have_shown_a_gain(arms, metric, safe):
+    assert ("safe to stop" in summary.headline(report(arms, metric))) == safe
+
+
+def test_a_win_leads_with_the_near_end_of_its_interval():
+    arms = {"a": rate(0.5, 1000), "b": rate(0.42, 1000)}
+    found = report(arms, "escalated")
+    [comparison] = found.to_json()["comparisons"]
+    assert comparison["at_least"] == comparison["ci_high"] == pytest.approx(-0.0125, abs=1e-4)
+    assert comparison["diff"] == pytest.approx(-0.08)
+    assert "better than with a by at least 1.3 points. The lift" in summary.headline(found)
+    assert summary.headline(report(arms)).endswith("worse with b, by at least 1.3 points.")
 
 
 def test_the_ratio_is_of_assigned_users_and_a_chatty_user_counts_once(server):
-    experiment = greeting()
+    experiment = greeting(metric="thumbs")
     add_users(experiment, "plain", [[1] * 500, 0, 0, 0] + [None] * 296)
     add_users(experiment, "warm", [0] * 300)
     found = report_on(experiment)

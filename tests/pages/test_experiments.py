@@ -38,10 +38,12 @@ def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted():
     widget(app, "selectbox", "Primary metric").select("A number of my own").run()
     widget(app, "text_input", "Its name").set_value("handling_time").run()
     widget(app, "selectbox", "Better when").select("Lower")
+    widget(app, "selectbox", "For each user it is").select("total")
     widget(app, "number_input", "Smallest lift worth having").set_value(30.0).run()
     click(app, "Save as a draft")
     changed = load_experiment("greeting")
     assert (changed.metric, changed.lower_is_better) == ("handling_time", True)
+    assert changed.primary.counting == "total"
     app = open_page("experiments")
     assert '"numbers": {"handling_time"' in page_text(app)
     click(app, "Delete")
@@ -51,7 +53,8 @@ def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted():
 def test_a_winner_is_shown_drawn_promoted_and_rolled_back(server):
     won_by_warm()
     app = open_page("experiments")
-    assert "warm wins. Resolution rate is better than with plain: +25.0 points" in page_text(app)
+    assert "is better than with plain by at least 14.6 points" in page_text(app)
+    assert list(app.dataframe[0].value["By at least"]) == ["", "14.6 points"]
     assert list(app.dataframe[0].value["Verdict"]) == ["", "better"]
     _, line = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
     assert line["y"][-1] == 25

@@ -18,8 +18,12 @@ from redraft.api.guard import Guard
 from redraft.api.routes import api_routes
 from redraft.api.service import Limits, Service
 from redraft.experiments import lifecycle
+from redraft.history.runs import run_rows
 from redraft.history.variants import save_variant
 from redraft.records import Variant, new_id, now
+from support.sample_runs import direct_run, model_call
+
+FAILS = "fails"
 
 
 def wait_until(condition, seconds=120):
@@ -98,6 +102,18 @@ def add_users(experiment, arm, values, metric=None):
         about = who | {"metric": metric or experiment.metric, "given_at": at}
         outcomes += [about | {"outcome_id": new_id(), "value": each} for each in own]
     history.append({"assignments": assignments, "outcomes": outcomes})
+
+
+def add_runs(experiment, arm, costs):
+    """For each of `add_users`' users, a run at each cost. FAILS is a run with no answer."""
+    runs = []
+    for position, own in enumerate(costs):
+        who = {"source": "live", "experiment": experiment.name, "user_id": f"{arm}-{position}"}
+        for cost in own:
+            failed = {"stop_reason": "error", "delivered_round": None, "rounds": [], "calls": []}
+            ending = failed if cost == FAILS else {"calls": [model_call("author", 0, cost=cost)]}
+            runs.append(run_rows(direct_run(**who, **ending)))
+    history.append(history.merge(*runs))
 
 
 def won_by_warm(name="greeting", **design):

@@ -3,11 +3,12 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
 from redraft.records import RedraftError
 
 if TYPE_CHECKING:
@@ -19,9 +20,14 @@ app = typer.Typer(help="Run and read live A/B experiments.", no_args_is_help=Tru
 
 Name = Annotated[str, typer.Argument(help="The experiment.")]
 Who = Annotated[str | None, typer.Option(help="The name to record. Default: your login.")]
+CountAs = Annotated[
+    Literal["average", "event", "total", "ratio"] | None,
+    typer.Option(help="How a user's values add up, for a number of your own."),
+]
 
 
 @app.command()
+@sheet_options(user="users", variant="variants", value="values", failed_runs="failed runs")
 def report(
     name: Annotated[str | None, typer.Argument(help="The experiment.")] = None,
     file: Annotated[
@@ -34,9 +40,12 @@ def report(
     lower_is_better: Annotated[
         bool, typer.Option("--lower-is-better", help="A file's values are better when lower.")
     ] = False,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The file's text encoding.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="Read a file's values as this, such as escalated or cost.")
+    ] = None,
+    count_as: CountAs = None,
     as_json: JsonFlag = False,
+    reading: SheetChoices = AUTOMATIC,
 ) -> None:
     """Say whether there is a winner. It is safe to ask as often as you like."""
     from redraft.experiments import summary
@@ -47,20 +56,26 @@ def report(
         from redraft.experiments.definition import load_experiment
         from redraft.experiments.live_report import report_on
 
-        if weights or lower_is_better:
-            raise RedraftError(
-                "--weights and --lower-is-better are for files. An experiment has its own."
-            )
+        design = {"--weights": weights, "--lower-is-better": lower_is_better}
+        design |= {"--metric": metric, "--count-as": count_as}
+        if given := [flag for flag, value in design.items() if value] + list(reading.flags):
+            raise RedraftError(f"{given[0]} is for files. An experiment has its own design.")
         found = report_on(load_experiment(str(name)), baseline)
     else:
         from redraft.experiments.files import COLUMNS, parse_weights, report_on_table, users_only
-        from redraft.tables import read_table
 
         if baseline is None:
             raise RedraftError("Give --baseline, the variant that the others are compared with.")
         split = parse_weights(weights) if weights else None
-        table = users_only(read_table(file, hints=COLUMNS, sheet=sheet, encoding=encoding))
-        found = report_on_table(table, baseline, weights=split, lower_is_better=lower_is_better)
+        table = users_only(reading.read(file, hints=COLUMNS))
+        found = report_on_table(
+            table,
+            baseline,
+            weights=split,
+            lower_is_better=lower_is_better,
+            metric=metric,
+            count_as=count_as,
+        )
         for note in table.notes:
             say(note)
 
@@ -107,6 +122,7 @@ def create(
     lower_is_better: Annotated[
         bool | None, typer.Option("--lower-is-better/--higher-is-better", show_default=False)
     ] = None,
+    count_as: CountAs = None,
     sd: Annotated[float | None, typer.Option(help="The spread expected between users.")] = None,
     answering: Annotated[float, typer.Option(help="The share of users who will have a value.")] = 1,
     judge: Annotated[str | None, typer.Option(help="Judge live runs with this judge.")] = None,
@@ -125,6 +141,7 @@ def create(
         smallest_lift=smallest_lift,
         weights=weight or None,
         lower_is_better=lower_is_better,
+        count_as=count_as,
         sd=sd,
         answering=answering,
         judge=judge,
@@ -213,19 +230,21 @@ def export(
     name: Name,
     metric: Annotated[str | None, typer.Option(help="Default: the primary metric.")] = None,
 ) -> None:
-    """Print each user's arm and average as CSV, which `report --file` reads."""
+    """Print each user's arm and value as CSV, which `report --file` reads."""
     from redraft.experiments.definition import load_experiment
-    from redraft.experiments.live_report import export_csv
-    from redraft.experiments.metrics import metric_named
+    from redraft.experiments.live_report import export_csv, metric_of
+    from redraft.experiments.metrics import BUILT_IN
 
     experiment = load_experiment(name)
     sys.stdout.buffer.write(export_csv(experiment, metric))
-    measured = (
-        metric_named(metric) if metric and metric != experiment.metric else experiment.primary
-    )
+    measured = metric_of(experiment, metric)
     weights = ",".join(f"{arm.name}={arm.weight}" for arm in experiment.arms)
     flags = ["--baseline", experiment.baseline.name, "--weights", weights]
     flags += ["--lower-is-better"] if measured.lower_is_better else []
+    if measured.name in BUILT_IN:
+        flags += ["--metric", measured.name]
+    elif measured.counting:
+        flags += ["--count-as", measured.counting]
     say(f"A file doesn't hold the design, so report on it with: {shlex.join(flags)}")
 
 

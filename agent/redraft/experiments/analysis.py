@@ -1,10 +1,14 @@
 """From each arm's users to a report: lifts, guards and at most one winner. No storage here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from redraft.experiments.metrics import RATE, Metric
+import numpy as np
+
+from redraft.experiments.doubts import Pair
+from redraft.experiments.metrics import Metric, counted_as
+from redraft.experiments.values import Values
 from redraft.stats import sequential
 from redraft.stats.sequential import ALPHA, MIN_USERS, Lift, Sample, Verdict
 
@@ -20,13 +24,32 @@ class Split:
 
 @dataclass(frozen=True)
 class MetricResult:
-    """One metric in every arm. `lifts` and `verdicts` have an entry for each but the baseline."""
+    """One metric in every arm. `lifts` and `verdicts` have an entry for each but the baseline.
+
+    `doubts` says why an arm whose interval leaves out zero has no verdict, and `blind_spots` why
+    an arm's interval rules nothing out. Where values have no upper end, no verdict speaks for those
+    above `cap`.
+    """
 
     metric: Metric
     samples: dict[str, Sample]
-    lifts: dict[str, Lift]
-    verdicts: dict[str, Verdict]
     alpha: float
+    cap: float | None = None
+    lifts: dict[str, Lift] = field(default_factory=dict)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)
+    blind_spots: dict[str, str] = field(default_factory=dict)
+
+    def at_least(self, arm: str) -> float | None:
+        """The end of the interval nearest zero, for an arm with a verdict.
+
+        People stop when luck has pushed the lift over the line, so the lift seen then is too
+        large. The interval holds at every look, the lucky one included.
+        """
+        found = self.lifts[arm]
+        if self.verdicts[arm] == "inconclusive" or found.ci_low is None or found.ci_high is None:
+            return None
+        return min(found.ci_low, found.ci_high, key=abs)
 
     @property
     def has_values(self) -> bool:
@@ -81,24 +104,8 @@ class Report:
         if self.smallest_lift is None or self.short_arms or not self.sample_ratio_ok:
             return False
         gains = [self.gain(arm) for arm in self.primary.lifts]
-        return all(gain is not None and gain[1] < self.smallest_lift for gain in gains)
-
-    def answering_differs(self) -> list[str]:
-        """Arms whose users are clearly more or less likely than the baseline's to have a value."""
-        answering = {}
-        for each in self.split:
-            share = self.primary.samples[each.arm].n / max(each.users, 1)
-            answering[each.arm] = Sample(each.users, share, each.users * share * (1 - share), *RATE)
-        base = answering.pop(self.baseline)
-        lifts = {
-            arm: sequential.lift(base, sample, self.primary.alpha, RATE)
-            for arm, sample in answering.items()
-        }
-        return [
-            arm
-            for arm, found in lifts.items()
-            if sequential.verdict(found, min(base.n, answering[arm].n)) != "inconclusive"
-        ]
+        small = all(gain is not None and gain[1] < self.smallest_lift for gain in gains)
+        return small and not self.primary.blind_spots
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -122,14 +129,16 @@ class Report:
             }
             for each in self.split
         ]
-        comparisons = [
-            {"variant": arm, **asdict(found)}
-            | ({"verdict": result.verdicts[arm]} if result is self.primary else {})
-            for arm, found in result.lifts.items()
-        ]
+        comparisons = [{"variant": arm, **asdict(found)} for arm, found in result.lifts.items()]
+        for arm, each in zip(result.lifts, comparisons, strict=True):
+            each["doubt"] = result.doubts.get(arm)
+            if result is self.primary:
+                each |= {"at_least": result.at_least(arm), "verdict": result.verdicts[arm]}
         return {
             "metric": result.metric.name,
             "lower_is_better": result.metric.lower_is_better,
+            "counted_as": result.metric.counting or "average",
+            "cap": result.cap,
             "alpha": result.alpha,
             "arms": arms,
             "comparisons": comparisons,
@@ -140,11 +149,11 @@ def analyse(
     split: Sequence[Split],
     baseline: str,
     metrics: Sequence[Metric],
-    samples: Mapping[tuple[str, str], Sample],
+    values: Mapping[tuple[str, str], Values],
     smallest_lift: float | None = None,
     stray_outcomes: int = 0,
 ) -> Report:
-    """Compare each arm with the baseline. `samples` is by metric and arm; the primary comes first.
+    """Compare each arm with the baseline. `values` is by metric and arm; the primary comes first.
 
     The primary metric's 5% is shared between the arms. The other metrics share a second 5%.
     """
@@ -152,23 +161,59 @@ def analyse(
     ratio_p = float(sequential.sample_ratio_p(counts, weights))
 
     def result(metric: Metric, family: int) -> MetricResult:
-        by_arm = {each.arm: samples.get((metric.name, each.arm), Sample()) for each in split}
-        alpha, base = ALPHA / (len(split) - 1) / family, by_arm[baseline]
-        lifts, verdicts = {}, dict[str, Verdict]()
-        for arm, sample in by_arm.items():
-            if arm == baseline:
-                continue
-            lifts[arm] = sequential.lift(base, sample, alpha, metric.bounds)
-            found = sequential.verdict(
-                lifts[arm], min(base.n, sample.n), bool(metric.lower_is_better)
-            )
-            verdicts[arm] = found if ratio_p > sequential.RATIO_ALPHA else "inconclusive"
-        return MetricResult(metric, by_arm, lifts, verdicts, alpha)
+        nothing = Values.of([])
+        by_arm = {each.arm: values.get((metric.name, each.arm), nothing) for each in split}
+        found = measure(metric, by_arm, baseline, ALPHA / (len(split) - 1) / family)
+        return _judged(found, by_arm, baseline, ratio_p > sequential.RATIO_ALPHA)
 
     primary, *others = metrics
-    with_values = {name for (name, _), sample in samples.items() if sample.n}
+    with_values = {name for (name, _), each in values.items() if each.given.size}
     family = max(1, sum(other.name in with_values for other in others))
     results = [result(other, family) for other in others]
     return Report(
         baseline, list(split), ratio_p, result(primary, 1), results, smallest_lift, stray_outcomes
     )
+
+
+def measure(
+    metric: Metric, arms: Mapping[str, Values], baseline: str, alpha: float
+) -> MetricResult:
+    """Each arm's mean and lift, with no verdicts yet."""
+    given = np.concatenate([arm.given for arm in arms.values()])
+    if not given.size:  # Not a rate of zero: the application may not be sending it at all.
+        lifts = {arm: Lift() for arm in arms if arm != baseline}
+        return MetricResult(metric, dict.fromkeys(arms, Sample()), alpha, lifts=lifts)
+    if not metric.counting and (given == 1).all() and any(arm.silent for arm in arms.values()):
+        metric = counted_as(metric, "event")  # It is sent only when it happens.
+    samples = {name: arm.sample(metric.counting) for name, arm in arms.items()}
+    cap = None
+    if not metric.bounds:
+        totals = (sample.high for sample in samples.values() if metric.counting == "total")
+        cap = float(max(given.max(), metric.rare_times * given.mean(), *totals))
+    if cap and metric.rare_times:
+        # The cheaper arm may only be the one whose rare costly run has not come yet.
+        for name, arm in arms.items():
+            samples[name] = replace(samples[name], unseen=cap / max(len(arm.given), 1))
+    lifts = {
+        name: sequential.lift(samples[baseline], sample, alpha, metric.bounds)
+        for name, sample in samples.items()
+        if name != baseline
+    }
+    return MetricResult(metric, samples, alpha, cap, lifts)
+
+
+def _judged(
+    result: MetricResult, arms: Mapping[str, Values], baseline: str, ratio_ok: bool
+) -> MetricResult:
+    verdicts, doubts, blind_spots = dict[str, Verdict](), {}, {}
+    for name, found in result.lifts.items():
+        fewest = min(result.samples[baseline].n, result.samples[name].n)
+        verdict = sequential.verdict(found, fewest, bool(result.metric.lower_is_better))
+        pair = Pair(result.metric, {baseline: arms[baseline], name: arms[name]}, result.alpha)
+        higher = name if (found.diff or 0) > 0 else baseline
+        if ratio_ok and verdict != "inconclusive" and (doubt := pair.doubt(higher)):
+            doubts[name] = doubt
+        if fewest and (blind_spot := pair.could_hide_a_gain()):
+            blind_spots[name] = blind_spot
+        verdicts[name] = verdict if ratio_ok and name not in doubts else "inconclusive"
+    return replace(result, verdicts=verdicts, doubts=doubts, blind_spots=blind_spots)

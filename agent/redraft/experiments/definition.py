@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from redraft.experiments.assignment import assign
-from redraft.experiments.metrics import NAME_PATTERN, Metric, metric_named
+from redraft.experiments.metrics import NAME_PATTERN, Counting, Metric, metric_named, silence_costs
 from redraft.history.experiments import experiment_rows
 from redraft.records import RedraftError, Variant, now
 from redraft.scorers.judges import Judge
@@ -52,6 +52,7 @@ class Experiment(BaseModel):
     arms: tuple[Arm, ...]
     metric: str
     lower_is_better: bool
+    count_as: Counting | None = None
     smallest_lift: float = Field(ge=1e-9, le=1e15)
     sd: float | None = Field(default=None, gt=0, le=1e15)
     answering: float = Field(default=1.0, ge=0.0001, le=1)
@@ -100,7 +101,9 @@ class Experiment(BaseModel):
 
     @property
     def primary(self) -> Metric:
-        return replace(metric_named(self.metric), lower_is_better=self.lower_is_better)
+        return replace(
+            metric_named(self.metric, self.count_as), lower_is_better=self.lower_is_better
+        )
 
     @property
     def scorer(self) -> tuple[str, str] | None:
@@ -111,7 +114,11 @@ class Experiment(BaseModel):
         """As planned, before any user was seen. None where the spread could not be guessed."""
         if self.sd is None:
             return None
-        return users_needed(self.smallest_lift, self.sd, self.weights, answering=self.answering)
+        answering = 1.0 if self.primary.counts_everyone else self.answering
+        costs = silence_costs(self.primary, self.sd, answering)
+        return users_needed(
+            self.smallest_lift, self.sd, self.weights, answering=answering, silence_costs=costs
+        )
 
     def arm_of(self, user: str) -> Arm:
         return self.arms[assign(self.name, user, self.weights)]

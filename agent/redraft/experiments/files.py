@@ -1,19 +1,23 @@
-"""Reports from a file with the columns `user`, `variant` and `value`."""
+"""Files with the columns `user`, `variant` and `value`: reports on them, and exports."""
 
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from redraft.experiments.analysis import Report, Split, analyse
-from redraft.experiments.metrics import RATE, Metric
+from redraft.experiments.metrics import BUILT_IN, RATE, Counting, Metric, counted_as, metric_named
+from redraft.experiments.values import Values
 from redraft.records import RedraftError
-from redraft.stats.sequential import Sample
-from redraft.tables import Table
+from redraft.tables import Table, write_csv
+from redraft.tables.header import column_key
 from redraft.tables.totals import without_totals
 
 COLUMNS = ("user", "variant", "value")
+FAILED = "failed_runs"
 LARGEST_VALUE = 1e15
 _MOST_ARMS = 50
 
@@ -38,7 +42,7 @@ def parse_weights(text: str) -> dict[str, float]:
 
 def users_only(table: Table) -> Table:
     """The table without its last rows of totals, and with a note for each."""
-    rows, totals = without_totals(table, table.find("user", "user_id"))
+    rows, totals = without_totals(table, table.role("user", "user_id"))
     return replace(table, read_rows=lambda: iter(rows), notes=[*table.notes, *totals])
 
 
@@ -48,10 +52,16 @@ def report_on_table(
     *,
     weights: Mapping[str, float] | None = None,
     lower_is_better: bool = False,
+    metric: str | None = None,
+    count_as: Counting | None = None,
     smallest_lift: float | None = None,
 ) -> Report:
-    """A user's rows are averaged. A blank value is a user who was assigned and gave no outcome."""
-    arms = _values_by_arm_and_user(table)
+    """A blank value is a user who was assigned and gave no outcome.
+
+    The values are read as the built-in `metric`, or the one that their column is named after.
+    """
+    value_column = table.require_role("value")
+    arms, failures = _values_by_arm_and_user(table, value_column)
     for name in weights or ():
         arms.setdefault(name, {})
     if not weights:
@@ -70,19 +80,53 @@ def report_on_table(
 
     order = sorted(arms, key=lambda name: name != baseline)
     split = [Split(name, weights[name] if weights else 1, len(arms[name])) for name in order]
-    samples = {
-        ("value", name): Sample.of([math.fsum(own) / len(own) for own in users.values() if own])
+    values = {
+        name: Values.of(list(users.values()), [failures[user] for user in users])
         for name, users in arms.items()
     }
-    is_rate = all(v in (0, 1) for users in arms.values() for own in users.values() for v in own)
-    metric = Metric(
-        "value",
-        "The value",
-        "rate" if is_rate else "score",
-        lower_is_better,
-        RATE if is_rate else None,
-    )
-    return analyse(split, baseline, [metric], samples, smallest_lift)
+    measured = _metric(metric, value_column, count_as, values.values())
+    measured = replace(measured, lower_is_better=lower_is_better or bool(measured.lower_is_better))
+    by_metric = {(measured.name, name): own for name, own in values.items()}
+    return analyse(split, baseline, [measured], by_metric, smallest_lift)
+
+
+def as_csv(
+    users: Mapping[str, Sequence[str]], arms: Mapping[str, Values], counting: Counting | None
+) -> bytes:
+    """A row for each user or, where one figure a user would lose something, for each value."""
+    anything_sent = any(arm.given.size for arm in arms.values())
+    rows = []
+    for name, arm in sorted(arms.items()):
+        own: dict[int, list[float | None]] = defaultdict(list)
+        if counting in (None, "ratio"):
+            owners, values = arm.owners[~np.isnan(arm.values)], arm.given
+        else:
+            values, weights = arm.by_user(counting)
+            owners = np.flatnonzero(weights * anything_sent)
+            values = values[owners]
+        for owner, value in zip(owners.tolist(), values.tolist(), strict=True):
+            own[owner].append(value)
+        for owner, user in sorted(enumerate(users[name]), key=lambda each: each[1]):
+            for position, value in enumerate(own[owner] or [None]):
+                failed = 0 if position else int(arm.failures[owner])
+                rows.append({"user": user, "variant": name, "value": value, FAILED: failed})
+    any_failed = any(arm.failures.any() for arm in arms.values())
+    return write_csv([*COLUMNS, *[FAILED] * any_failed], rows)
+
+
+def _metric(
+    name: str | None, column: str, count_as: Counting | None, arms: Iterable[Values]
+) -> Metric:
+    if name and name not in BUILT_IN:
+        raise RedraftError(
+            f"'{name}' is not a built-in metric: {', '.join(BUILT_IN)}. For a number of your own, "
+            "give --count-as."
+        )
+    if name or (column_key(column) in BUILT_IN and not count_as):
+        return metric_named(name or column_key(column), count_as)
+    if count_as != "total" and all(np.isin(arm.given, (0, 1)).all() for arm in arms):
+        return Metric("value", "The value", "rate", bounds=RATE, counting=count_as)
+    return counted_as(Metric("value", "The value"), count_as)
 
 
 def _refuse_misspelt(arms: Iterable[str]) -> None:
@@ -97,12 +141,18 @@ def _refuse_misspelt(arms: Iterable[str]) -> None:
             )
 
 
-def _values_by_arm_and_user(table: Table) -> dict[str, dict[str, list[float]]]:
-    user_column = table.require("user", "user_id")
-    arm_column, value_column = table.require("variant", "arm"), table.require("value")
+def _values_by_arm_and_user(
+    table: Table, value_column: str
+) -> tuple[dict[str, dict[str, list[float]]], dict[str, float]]:
+    """The values, and each user's failed runs."""
+    user_column = table.require_role("user", "user_id")
+    arm_column = table.require_role("variant", "arm")
+    values, failed_column = table.numbers(value_column), table.role(FAILED)
+    failed_runs = table.numbers(failed_column) if failed_column else [None] * len(values)
     arms: dict[str, dict[str, list[float]]] = defaultdict(dict)
     arm_of: dict[str, str] = {}
-    for row, value in zip(table, table.numbers(value_column), strict=True):
+    failures: dict[str, float] = defaultdict(float)
+    for row, value, failed in zip(table, values, failed_runs, strict=True):
         for column in (user_column, arm_column):
             if not row[column]:
                 raise RedraftError(f"{table.where(row, column)} is blank.")
@@ -113,6 +163,9 @@ def _values_by_arm_and_user(table: Table) -> dict[str, dict[str, list[float]]]:
                 f"and '{arm}'. An experiment keeps each user in one arm. If the same cases went to "
                 "every variant, use `redraft compare --file`."
             )
+        if not 0 <= (failed or 0) <= LARGEST_VALUE:
+            raise RedraftError(f"{table.where(row, failed_column)} is not a number of runs.")
+        failures[user] += failed or 0
         own = arms[arm].setdefault(user, [])
         if value is not None:
             if abs(value) > LARGEST_VALUE:
@@ -120,4 +173,4 @@ def _values_by_arm_and_user(table: Table) -> dict[str, dict[str, list[float]]]:
             own.append(value)
     if not arms:
         raise RedraftError("The file has a header but no rows.")
-    return arms
+    return arms, failures

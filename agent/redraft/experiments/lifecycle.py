@@ -15,7 +15,7 @@ from redraft.experiments.definition import (
     load_experiment,
 )
 from redraft.experiments.live_report import report_on
-from redraft.experiments.metrics import metric_named, usual_sd
+from redraft.experiments.metrics import Counting, metric_named, usual_sd
 from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
 from redraft.experiments.routing import Directory, Kind
 from redraft.history import experiments as store
@@ -40,6 +40,7 @@ def design_experiment(
     smallest_lift: float,
     weights: Sequence[int] | None = None,
     lower_is_better: bool | None = None,
+    count_as: Counting | None = None,
     sd: float | None = None,
     answering: float = 1.0,
     judge: str | None = None,
@@ -50,7 +51,7 @@ def design_experiment(
     chosen = [resolve_variant(each) for each in variants]
     if weights is not None and len(weights) != len(chosen):
         raise RedraftError(f"There are {len(chosen)} variants but {len(weights)} weights.")
-    known = metric_named(metric)
+    known = metric_named(metric, count_as)
     if lower_is_better is None:
         lower_is_better = bool(known.lower_is_better)
     names = [variant.name for variant in chosen]
@@ -67,6 +68,7 @@ def design_experiment(
         arms=arms,
         metric=metric,
         lower_is_better=lower_is_better,
+        count_as=count_as,
         smallest_lift=smallest_lift,
         sd=usual_sd(known) if sd is None else sd,
         answering=answering,

@@ -1,19 +1,19 @@
 """A stored experiment's report, its interval over time, and its users for export."""
 
-from collections import defaultdict
-from dataclasses import dataclass, fields
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
 
 from redraft import history
-from redraft.experiments.analysis import MetricResult, Report, Split, analyse
+from redraft.experiments.analysis import MetricResult, Report, Split, analyse, measure
 from redraft.experiments.definition import Experiment
-from redraft.experiments.files import COLUMNS
-from redraft.experiments.metrics import BUILT_IN, metric_named
+from redraft.experiments.files import as_csv
+from redraft.experiments.metrics import BUILT_IN, MEASURED, Metric, metric_named
+from redraft.experiments.values import Values
 from redraft.history import experiments as store
-from redraft.history.database import Row
 from redraft.records import RedraftError
-from redraft.stats.sequential import Lift, Sample, lift
-from redraft.tables import write_csv
+from redraft.stats.sequential import Lift
 
 LOOKS = 30
 
@@ -27,45 +27,86 @@ class Look:
     lift: Lift
 
 
-def _sample(row: Row) -> Sample:
-    return Sample(*(row[each.name] for each in fields(Sample)))
+class _Stored:
+    """An experiment's users and values, which can be seen as they stood at any time."""
+
+    def __init__(self, experiment: Experiment, metric: str | None = None) -> None:
+        self.users: dict[str, list[str]] = {arm.name: [] for arm in experiment.arms}
+        self._columns: dict[tuple[str | None, str], list[np.ndarray]] = {}
+        for row in store.observations(experiment.name, experiment.scorer, metric):
+            columns = [np.array(row[name]) for name in ("owners", "values", "times")]
+            self._columns[row["metric"], row["arm"]] = columns
+            if row["metric"] is None:
+                self.users[row["arm"]] = [row["users"][at] for at in np.argsort(columns[0])]
+
+    @property
+    def metrics(self) -> list[str]:
+        return [metric for metric, _ in self._columns if metric]
+
+    def times(self, metric: str | None) -> np.ndarray:
+        return np.concatenate([self._until(metric, arm, np.inf)[2] for arm in self.users])
+
+    def values(self, metric: str, until: float = np.inf) -> dict[str, Values]:
+        found = {}
+        for arm in self.users:
+            users = len(self._until(None, arm, until)[0])
+            owners, failed, _ = self._until("unanswered", arm, until)
+            failures = np.bincount(owners, failed, users).astype(float)
+            own = Values(failures, *self._until(metric, arm, until)[:2])
+            found[arm] = own if metric in MEASURED else own.all_due()
+        return found
+
+    def _until(self, metric: str | None, arm: str, until: float) -> list[np.ndarray]:
+        empty = [np.zeros(0, int), np.zeros(0), np.zeros(0, int)]
+        columns = self._columns.get((metric, arm), empty)
+        return [column[columns[2] <= until] for column in columns]
 
 
 def report_on(experiment: Experiment, baseline: str | None = None) -> Report:
     """Every metric, in every arm, against the experiment's baseline or the arm named."""
     base = experiment.arm_named(baseline) if baseline else experiment.baseline
     with history.read():
-        users = store.users_by_arm(experiment.name)
-        rows = store.samples(experiment.name, experiment.scorer)
+        stored = _Stored(experiment)
         strays = store.stray_outcomes(experiment.name)
-    samples = {(row["metric"], row["arm"]): _sample(row) for row in rows}
-    names = dict.fromkeys([experiment.metric, *BUILT_IN, *(name for name, _ in samples)])
-    metrics = [experiment.primary, *map(metric_named, list(names)[1:])]
-    split = [Split(arm.name, arm.weight, users.get(arm.name, 0)) for arm in experiment.arms]
-    return analyse(split, base.name, metrics, samples, experiment.smallest_lift, strays)
+    names = dict.fromkeys([experiment.metric, *BUILT_IN, *stored.metrics])
+    values = {(name, arm): own for name in names for arm, own in stored.values(name).items()}
+    metrics = [metric_of(experiment, name) for name in names]
+    split = [Split(arm.name, arm.weight, len(stored.users[arm.name])) for arm in experiment.arms]
+    return analyse(split, base.name, metrics, values, experiment.smallest_lift, strays)
+
+
+def metric_of(experiment: Experiment, name: str | None) -> Metric:
+    return metric_named(name) if name and name != experiment.metric else experiment.primary
 
 
 def lifts_over_time(
     experiment: Experiment, report: Report, result: MetricResult
 ) -> dict[str, list[Look]]:
     """For each arm but the baseline, what a report would have shown at several past times."""
-    seen: dict[datetime, dict[str, Sample]] = defaultdict(dict)
     metric = result.metric
-    for row in store.samples_over_time(experiment.name, experiment.scorer, metric.name, LOOKS):
-        seen[row["looked_at"]][row["arm"]] = _sample(row)
+    stored = _Stored(experiment, metric.name)
     looks: dict[str, list[Look]] = {arm: [] for arm in result.lifts}
-    for at, samples in seen.items():
-        base = samples.get(report.baseline, Sample())
-        for arm in looks.keys() & samples.keys():
-            found = lift(base, samples[arm], result.alpha, metric.bounds)
+    times = stored.times(metric.name)
+    if not times.size:
+        return looks
+    if metric.counts_everyone:
+        times = np.append(times, stored.times(None))
+    # Closer together at first, where the interval changes fastest.
+    shares = (np.arange(1, LOOKS + 1) / LOOKS) ** 2
+    for time in np.unique(np.quantile(times, shares, method="higher")):
+        then = measure(metric, stored.values(metric.name, time), report.baseline, result.alpha)
+        for arm, found in then.lifts.items():
             if found.ci_low is not None:
-                looks[arm].append(Look(at, min(base.n, samples[arm].n), found))
+                users = min(then.samples[arm].n, then.samples[report.baseline].n)
+                looks[arm].append(Look(datetime.fromtimestamp(time / 1e6, UTC), users, found))
     return looks
 
 
 def export_csv(experiment: Experiment, metric: str | None = None) -> bytes:
-    """A row for each assigned user, in the form that `redraft experiment report --file` reads."""
-    rows = store.user_values(experiment.name, experiment.scorer, metric or experiment.metric)
-    if metric and all(row["value"] is None for row in rows):
+    """Every assigned user, in the form that `redraft experiment report --file` reads."""
+    measured = metric_of(experiment, metric)
+    stored = _Stored(experiment, measured.name)
+    values = stored.values(measured.name)
+    if metric and not any(own.given.size for own in values.values()):
         raise RedraftError(f"No user of '{experiment.name}' has a value for '{metric}'.")
-    return write_csv(list(COLUMNS), rows)
+    return as_csv(stored.users, values, measured.counting)

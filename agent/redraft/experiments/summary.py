@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from redraft.experiments.analysis import MetricResult, Report
-from redraft.stats.sequential import MIN_USERS, Lift, users_needed
+from redraft.experiments.metrics import silence_costs
+from redraft.stats.sequential import MIN_USERS, Lift, standard_errors_wide, users_needed, verdict
 from redraft.stats.wording import Unit, format_diff, format_interval, format_value
 from redraft.words import count
 
@@ -51,17 +52,44 @@ def headline(report: Report) -> str:
         short = ", ".join(f"{arm} has {primary.samples[arm].n:,}" for arm in report.short_arms)
         return f"Too early to call. Each variant needs {MIN_USERS} users with a value: {short}."
     if winner == baseline:
-        return f"Keep {baseline}. {title} is worse with {_each_lift(primary)}."
+        worse = "; ".join(f"{arm}, {_by_at_least(primary, arm)}" for arm in primary.lifts)
+        return f"Keep {baseline}. {title} is worse with {worse}.{_limits(primary)}"
     if winner:
         lift = describe_lift(primary.lifts[winner], primary.metric.unit, _INTERVAL)
-        return f"{winner} wins. {title} is better than with {baseline}: {lift}."
+        return (
+            f"{winner} wins. {title} is better than with {baseline} "
+            f"{_by_at_least(primary, winner)}. The lift seen is {lift}, but a lift tends to look "
+            f"too large when it first wins.{_limits(primary)}"
+        )
+    if primary.doubts:
+        doubts = (
+            f"{title} looks {'higher' if (primary.lifts[arm].diff or 0) > 0 else 'lower'} with "
+            f"{arm} than with {baseline}. {why}"
+            for arm, why in primary.doubts.items()
+        )
+        return f"No winner can be called so far. {' '.join(doubts)}"
     if report.futile and report.smallest_lift:
         wanted = amount(report.smallest_lift, primary.metric.unit)
         return (
             f"No winner, and it is safe to stop: a gain of {wanted} is ruled out. "
-            f"{title} against {baseline}: {_each_lift(primary)}."
+            f"{title} against {baseline}: {_each_lift(primary)}.{_limits(primary)}"
         )
     return f"No clear winner so far. {title} against {baseline}: {_each_lift(primary)}."
+
+
+def _by_at_least(result: MetricResult, arm: str) -> str:
+    among = " among users with a value" if arm in result.blind_spots else ""
+    return f"by at least {amount(result.at_least(arm) or 0, result.metric.unit)}{among}"
+
+
+def _limits(result: MetricResult) -> str:
+    """What a verdict does not speak for."""
+    if result.cap is None:
+        return ""
+    cap = format_value(result.cap, result.metric.unit)
+    if result.metric.rare_times:
+        return f" This allows for rare runs not yet seen, up to a cap of {cap} a run."
+    return f" This holds for values capped at {cap}, the largest seen so far."
 
 
 def _each_lift(result: MetricResult) -> str:
@@ -92,7 +120,10 @@ def cautions(report: Report) -> list[str]:
             f"has not been tested against {' or '.join(rivals)}."
         )
     for other in report.others:
-        if other.metric.lower_is_better is not None and other.verdicts[winner] == "worse":
+        # From the interval alone: a doubt withholds a verdict, and must not silence a warning.
+        fewest = min(other.samples[arm].n for arm in (winner, report.baseline))
+        lower = other.metric.lower_is_better
+        if lower is not None and verdict(other.lifts[winner], fewest, lower) == "worse":
             lift = describe_lift(other.lifts[winner], other.metric.unit)
             notes.append(f"{other.metric.title} is worse with {winner}: {lift}.")
     return notes
@@ -111,24 +142,11 @@ def _about_missing_values(report: Report) -> list[str]:
                 f"{each.arm} has {count(each.users, 'user')}, but none has a value for {title}, "
                 "so it can't be compared."
             )
-    if differing := report.answering_differs():
-        shares = ", ".join(
-            f"{samples[each.arm].n / each.users:.0%} in {each.arm}"
-            for each in report.split
-            if each.arm in (report.baseline, *differing)
-        )
-        notes.append(
-            f"The share of users with a value differs between variants ({shares}). A gap may "
-            "come from who answered, not from how well they were served."
-        )
-    filled = [sample for sample in samples.values() if sample.n]
-    ends = {end for sample in filled for end in (sample.low, sample.high)}
-    if len(ends) == 1 and sum(sample.n for sample in filled) >= 20:
-        notes.append(
-            f"Every user has the same value, {ends.pop():g}. A user with no outcome is left out, "
-            "not counted as zero, so send the outcome when it is false as well as when it is true."
-        )
-    return notes
+    primary = report.primary
+    reasons = primary.blind_spots | primary.doubts
+    in_headline = () if report.winner or report.short_arms else primary.doubts
+    unsaid = (why for arm, why in reasons.items() if arm not in in_headline)
+    return [*notes, *dict.fromkeys(unsaid)]
 
 
 def users_needed_now(report: Report) -> int | None:
@@ -138,12 +156,18 @@ def users_needed_now(report: Report) -> int | None:
     squares = sum(sample.squares for sample in samples)
     if report.smallest_lift is None or answered < 50 or squares < 1e-18:
         return None
-    return users_needed(
+    users, sd = sum(each.users for each in report.split), math.sqrt(squares / answered)
+    needed = users_needed(
         report.smallest_lift,
-        math.sqrt(squares / answered),
+        sd,
         [each.weight for each in sorted(report.split, key=lambda s: s.arm != report.baseline)],
-        answering=answered / sum(each.users for each in report.split),
+        answering=answered / users,
+        silence_costs=silence_costs(report.primary.metric, sd, answered / users),
     )
+    # The allowance for a rare run falls as 1/users, and has to fit in the lift beside the noise.
+    wide = float(standard_errors_wide(needed / len(report.split), report.primary.alpha))
+    unseen = math.sqrt(2) * max(sample.unseen for sample in samples)
+    return math.ceil(needed + users * wide * unseen / report.smallest_lift)
 
 
 def table(report: Report, result: MetricResult) -> list[dict[str, Any]]:
@@ -151,26 +175,25 @@ def table(report: Report, result: MetricResult) -> list[dict[str, Any]]:
     unit, rows = result.metric.unit, []
     for each in report.split:
         found, answered = result.lifts.get(each.arm), result.samples[each.arm].n
+        row = {"Variant": each.arm}
+        if result is report.primary:
+            least = result.at_least(each.arm) if found else None
+            row["Verdict"] = result.verdicts.get(each.arm, "")
+            row["By at least"] = "" if least is None else amount(least, unit)
+        row |= {
+            "Users": f"{each.users:,}",
+            "No outcome": f"{each.users - answered:,}",
+            "Average": format_value(result.mean(each.arm), unit),
+            "Lift seen": describe_lift(found, unit) if found else "baseline",
+            "Relative lift": describe_relative(found) if found else "",
+        }
         rows.append(
-            {
-                "Variant": each.arm,
-                "Users": f"{each.users:,}",
-                "No outcome": f"{each.users - answered:,}",
-                "Average": format_value(result.mean(each.arm), unit),
-                "Lift": describe_lift(found, unit) if found else "baseline",
-                "Relative lift": describe_relative(found) if found else "",
-                "Verdict" if result is report.primary else "Signal": _word(
-                    report, result, each.arm
-                ),
-            }
+            row if result is report.primary else row | {"Signal": _signal(result, each.arm)}
         )
     return rows
 
 
-def _word(report: Report, result: MetricResult, arm: str) -> str:
-    verdict = result.verdicts.get(arm)
-    if result is report.primary:
-        return verdict or ""
-    if verdict in (None, "inconclusive"):
+def _signal(result: MetricResult, arm: str) -> str:
+    if result.verdicts.get(arm) in (None, "inconclusive"):
         return ""
     return "higher" if (result.lifts[arm].diff or 0) > 0 else "lower"

@@ -16,7 +16,7 @@ _ANSWERED = f"(stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL)"
 # Every value of every metric. A run with no answer counts towards `unanswered` and nothing else,
 # or an arm that fails at once would look quick and cheap.
 _VALUES = f"""
-    live AS MATERIALIZED (
+    WITH live AS MATERIALIZED (
         SELECT run_id, user_id, finished_at, delivered_round, answer_words, cost, seconds,
             {_ANSWERED} AS answered
         FROM store.run_facts WHERE experiment = $experiment AND stop_reason IS NOT NULL
@@ -31,15 +31,20 @@ _VALUES = f"""
         FROM live JOIN store.scores s ON s.run_id = live.run_id AND s.round = delivered_round
         WHERE answered AND s.scorer = $judge AND s.scorer_version = $judge_version
     ),
-    members AS (SELECT * FROM store.assignments WHERE experiment = $experiment),
-    observed AS (
-        SELECT * FROM seen JOIN members USING (user_id)
-        WHERE value IS NOT NULL AND seen_at >= assigned_at
+    members AS MATERIALIZED (
+        SELECT *, row_number() OVER (PARTITION BY arm ORDER BY assigned_at, user_id) - 1 AS owner
+        FROM store.assignments WHERE experiment = $experiment
+    ),
+    listed AS (
+        SELECT metric, arm, owner, coalesce(value, 'NaN'::DOUBLE) AS value, seen_at, NULL AS user_id
+        FROM seen JOIN members USING (user_id)
+        WHERE seen_at >= assigned_at AND metric IN (coalesce($metric, metric), 'unanswered')
+        UNION ALL SELECT NULL, arm, owner, 0, assigned_at, user_id FROM members
     )
-"""
-_SAMPLE = """
-    count(*) AS n, favg(value) AS mean, var_pop(value) * count(*) AS squares,
-    min(value) AS low, max(value) AS high
+    SELECT
+        metric, arm, list(owner) AS owners, list(value) AS "values",
+        list(epoch_us(seen_at)) AS times, list(user_id) FILTER (metric IS NULL) AS users
+    FROM listed GROUP BY metric, arm ORDER BY metric, arm
 """
 
 Scorer = tuple[str, str]
@@ -137,58 +142,14 @@ def latest_run_owners(limit: int) -> list[tuple[str, str | None, str | None]]:
         ).fetchall()
 
 
-def users_by_arm(experiment: str) -> dict[str, int]:
+def observations(experiment: str, judge: Scorer | None, metric: str | None = None) -> list[Row]:
+    """For each metric and arm: `values`, their `times` in microseconds, and their `owners`.
+
+    An owner is a user's place in the order of assignment to the arm. The rows with no metric list
+    those `users`, and when each was assigned. With `metric`, only it and `unanswered` are read.
+    """
     with read() as db:
-        query = "SELECT arm, count(*) FROM store.assignments WHERE experiment = ? GROUP BY arm"
-        return dict(db.execute(query, [experiment]).fetchall())
-
-
-def samples(experiment: str, judge: Scorer | None) -> list[Row]:
-    """For each metric and arm, a summary of the users' own averages."""
-    with read() as db:
-        return db.rows(
-            f"""WITH {_VALUES},
-            users AS (SELECT metric, arm, user_id, favg(value) AS value FROM observed GROUP BY ALL)
-            SELECT metric, arm, {_SAMPLE} FROM users GROUP BY metric, arm ORDER BY metric, arm""",
-            _about(experiment, judge),
-        )
-
-
-def samples_over_time(experiment: str, judge: Scorer | None, metric: str, looks: int) -> list[Row]:
-    """One metric's `samples` as they stood at several times, the last of which is the present."""
-    # Closer together at first, where the interval changes fastest.
-    shares = [(look / looks) ** 2 for look in range(1, looks + 1)]
-    with read() as db:
-        return db.rows(
-            f"""WITH {_VALUES},
-            chosen AS MATERIALIZED (
-                SELECT hash(user_id) AS who, arm, value, seen_at
-                FROM observed WHERE metric = $metric
-            ),
-            looks AS (
-                SELECT DISTINCT unnest(quantile_disc(seen_at, {shares})) AS looked_at FROM chosen
-            ),
-            users AS (
-                SELECT looked_at, arm, who, favg(value) AS value
-                FROM chosen JOIN looks ON seen_at <= looked_at GROUP BY ALL
-            )
-            SELECT looked_at, arm, {_SAMPLE} FROM users GROUP BY looked_at, arm ORDER BY 1, 2""",
-            _about(experiment, judge) | {"metric": metric},
-        )
-
-
-def user_values(experiment: str, judge: Scorer | None, metric: str) -> list[Row]:
-    """Each assigned user's average for a metric, which is None for a user with no outcome."""
-    with read() as db:
-        return db.rows(
-            f"""WITH {_VALUES},
-            users AS (
-                SELECT user_id, favg(value) AS value FROM observed WHERE metric = $metric GROUP BY 1
-            )
-            SELECT user_id AS "user", arm AS variant, value
-            FROM members LEFT JOIN users USING (user_id) ORDER BY arm, user_id""",
-            _about(experiment, judge) | {"metric": metric},
-        )
+        return db.rows(_VALUES, _about(experiment, judge) | {"metric": metric})
 
 
 def runs_to_judge(experiment: str, judge: Scorer, share: float, limit: int) -> list[str]:

@@ -7,7 +7,7 @@ The array functions broadcast, so a simulation runs the very code that a report 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any, Literal, Self
 
@@ -34,7 +34,8 @@ Verdict = Literal["better", "worse", "inconclusive"]
 class Sample:
     """One arm's values, one for each user. Fields are numbers, or arrays with one entry a look.
 
-    `squares` is the sum of squared distances from the mean.
+    `squares` is the sum of squared distances from the mean. `unseen` is how far one rare value,
+    larger than any so far, would move the mean.
     """
 
     n: Any = 0
@@ -42,6 +43,7 @@ class Sample:
     squares: Any = 0.0
     low: Any = 0.0
     high: Any = 0.0
+    unseen: float = 0.0
 
     @classmethod
     def of(cls, values: ArrayLike) -> Self:
@@ -51,6 +53,16 @@ class Sample:
         mean = float(data.mean())
         squares = float(((data - mean) ** 2).sum())
         return cls(data.size, mean, squares, float(data.min()), float(data.max()))
+
+    @classmethod
+    def weighted(cls, values: Floats, weights: Floats) -> Self:
+        """A ratio of sums over users. The jackknife's spread allows for a heavy user."""
+        values, weights = values[weights > 0], weights[weights > 0]
+        if not weights.size or np.ptp(weights) == 0:
+            return cls.of(values)
+        mean, n = float(np.average(values, weights=weights)), weights.size
+        pulls = (n - 1) * weights * (values - mean) / (weights.sum() - weights)
+        return replace(cls.of(mean + pulls), mean=mean)
 
 
 @dataclass(frozen=True)
@@ -89,7 +101,7 @@ def _variances_of_means(a: Sample, b: Sample, bounds: Bounds | None) -> tuple[Fl
     # variance one way and the pooled variance the other. The larger is safe both ways.
     # Scaling up to it keeps each arm's share, which the relative interval depends on.
     scale = np.maximum(1, pooled / np.maximum(own[0] + own[1], np.finfo(float).tiny))
-    return own[0] * scale, own[1] * scale
+    return own[0] * scale + a.unseen**2, own[1] * scale + b.unseen**2
 
 
 def _multiplier(a: Sample, b: Sample, alpha: float) -> Floats:
@@ -176,11 +188,13 @@ def users_needed(
     *,
     answering: float = 1.0,
     power: float = 0.8,
+    silence_costs: float = 1.0,
 ) -> int:
     """Users to assign, over all arms, for a true lift of that size to be found with that power.
 
     The baseline's weight comes first. `sd` is the spread between users' values, and `answering` the
-    share of users who give one. Earlier looks only add power, so this errs on the high side.
+    share of users who give one. `silence_costs` multiplies the variance, for the check that those
+    who give none can't explain a gap. Earlier looks only add power, so this errs on the high side.
     """
     if min(smallest_lift, sd, answering, *weights) <= 0:
         raise ValueError("The lift, spread, weights and share answering must be above zero.")
@@ -191,5 +205,5 @@ def users_needed(
     total = floor = MIN_USERS / min(shares)
     for _ in range(50):  # The width hardly moves with the total, so this settles in a few steps.
         wide = float(standard_errors_wide(total * per_arm, alpha))
-        total = max(floor, 2 / per_arm * ((wide + luck) * sd / smallest_lift) ** 2)
+        total = max(floor, 2 * silence_costs / per_arm * ((wide + luck) * sd / smallest_lift) ** 2)
     return math.ceil(total / answering)
