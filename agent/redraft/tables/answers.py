@@ -21,7 +21,9 @@ def read_answer(column: str, cell: str, *, wrapped: bool, chosen: bool, from_jso
     JSON is the answer itself unless the sheet wraps its questions too (`wrapped`), or the column's
     name says otherwise. Where the user has `chosen` the column, only a sure wrapper is taken off.
     """
-    key, value = column_key(column), structure(cell)
+    if (value := structure(cell)) is None:
+        return cell
+    key = column_key(column)
     if isinstance(value, dict):
         if "answer_start" in value and is_texts(value.get("text")):
             return any_of(value["text"])

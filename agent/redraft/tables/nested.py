@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 from redraft.tables.errors import TableError
-from redraft.tables.json_rows import parse_json
+from redraft.tables.json_rows import cell_text, parse_json
 
 # Python's parser takes a hundred times its text in memory.
 _LONGEST_LITERAL = 200_000
@@ -22,7 +22,7 @@ def structure(cell: str) -> Any:
         return None
     text = cell.strip()
     try:
-        return parse_json(text, "It")
+        return _parsed(text)
     except TableError:
         if len(text) > _LONGEST_LITERAL or ("'" not in text and '"' not in text):
             return None
@@ -31,9 +31,16 @@ def structure(cell: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(text)
-        return parse_json(json.dumps(value), "It")
+        return _parsed(json.dumps(value))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, TableError):
         return None
+
+
+def _parsed(text: str) -> Any:
+    value = parse_json(text, "It")
+    if "\\ud" in text.lower():
+        cell_text(value, "It")  # Raises for half of a character, which no case can hold.
+    return value
 
 
 def is_texts(value: object) -> bool:
