@@ -68,7 +68,7 @@ def topping_up(times: int) -> Trial:
 
 def rare_costs(n: int) -> Trial:
     def trial(rng: np.random.Generator) -> bool:
-        """The means are equal. A win is false if it is untrue at the cap that its sentence gives."""
+        """The means are equal. With no dear run seen, a win is true at the cap that it states."""
         a, b = rng.normal(1, 0.1, n), rng.normal(0.5, 0.1, n) + 50 * (rng.random(n) < 0.01)
         claims_the_tail = b.max() > 25
         return claims_the_tail and compare(a, b, COST).verdict != "inconclusive"

@@ -19,6 +19,7 @@ ModelRole = Literal["author", "critic", "judge", "utility"]
 CallRole = Literal["author", "critic", "judge", "utility", "tool"]
 RoundKind = Literal["draft", "revision", "sample", "thought"]
 Source = Literal["ask", "cli", "python", "eval", "live", "import"]
+CutShort = Literal["length", "content_filter"]
 Severity = Literal["minor", "major"]
 Category = Literal[
     "accuracy",
@@ -215,7 +216,7 @@ class Round(BaseModel):
     details: dict[str, Any] = Field(default_factory=dict)
 
     @property
-    def cut_short(self) -> str | None:
+    def cut_short(self) -> CutShort | None:
         """`length` or `content_filter`, if that is what ended this answer."""
         if self.details.get("filtered"):
             return "content_filter"
@@ -340,7 +341,7 @@ class Run(BaseModel):
         return None if self.delivered_round is None else self.rounds[self.delivered_round].answer
 
     @property
-    def cut_short(self) -> str | None:
+    def cut_short(self) -> CutShort | None:
         """`length` or `content_filter`, if that ended the delivered answer or left it empty."""
         if self.delivered_round is None:
             return self.details.get("cut_short")

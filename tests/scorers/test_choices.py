@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from redraft.records import Case, Run, Variant
@@ -24,6 +26,7 @@ NO_PASS = [
     "A", "C. Iron oxide", "Iron oxide", "Vitamin C", "A or B", "B or C", "Answer: B/C",
     "Answer: B. Or maybe C.", "Both A and B", "Iron or wood", "B. Wood", "It is not B.",
     "Because I can't tell.", "Answer: A. B is a common mistake.", "B, but possibly D", "b or c",
+    r"\boxed{A} or \boxed{B}", "B is close. Answer: none of them",
 ]
 # fmt: on
 
@@ -83,3 +86,13 @@ def test_options_are_found_in_columns():
 
 def test_an_expected_answer_that_is_no_option_is_unscored():
     assert outcome("Gold", "Gold") is None
+
+
+def test_it_reads_real_replies_as_their_study_did(reference_data):
+    agreed = []
+    with (reference_data / "self-reflection" / "aqua_traces.jsonl").open() as lines:
+        for row in map(json.loads, lines):
+            tried = row["baseline"]
+            found = outcome(tried["response"], row["correct_answer"], row["problem"])
+            agreed += [found is (tried["score"] == "1")] if tried["agent_answer"] in [*"ABCDE"] else []
+    assert len(agreed) > 100 and all(agreed)

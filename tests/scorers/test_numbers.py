@@ -41,6 +41,9 @@ READ = {
     "Answer: 16 - 3 = 13 eggs.\n13 * 2 = 26": "26",
     "#### 2. Add them\nThat makes 9": "9", "#### 72\nOut of 80": "72",
     r"So \boxed{1{,}000} after 3 days": "1000", r"\boxed{\text{18 eggs}} and 2": "18",
+    "Answer - 22. Half is 11": "22", "Result: 22. Half is 11": "22", "1,5 Millionen": "1500000",
+    "Final answer:\n\n$$\n22\n$$\n\nCheck: 11": "22", '{"answer": 18, "confidence": 0.9}': "18",
+    "She makes **$18** from 9 eggs.": "18", "1889 [Smith 2019]": "1889", "1,234 and not 5": "1234",
     r"\boxed{x = \frac{1}{2}}": "0.5",
 }
 UNCLEAR = [
@@ -49,6 +52,7 @@ UNCLEAR = [
     r"2\sqrt{3}", r"\sqrt{16}", r"4\pi", r"\frac{\pi}{2}", r"\frac{2}{x}", r"\frac{x+1}{2}",
     r"2^{x}", r"0.\overline{3}", r"\log 2", "5 ± 2", "3分之1", r"\boxed{2x + 3}", "eighteen",
     "Answer: 7 or 8", "Answer: 3, 4", "Answer: 7. Or maybe 8", "Final answer: 9 eggs × $2",
+    "2 h 30", "Answer: 2 million 500 thousand", "3/4 of 8", r"$\boxed{3}$ or $\boxed{4}$",
     "Final answer: She sells 9 eggs for $18.",
 ]
 # fmt: on

@@ -107,7 +107,7 @@ def test_length_bias_is_the_gap_per_doubling():
         (0, 0, 0, "too_few_labels", "none of the answers"),
         (12, 0, 0, "too_few_labels", "only 12 labelled answers"),
         (80, 0.3, 0, "trustworthy", "agrees well"),
-        (30, 0.7, 0, "too_few_labels", "More labels will show"),
+        (44, 0.6, 0, "too_few_labels", "More labels will show"),
         (30, 1.8, 0, "too_few_labels", "not yet clear"),
         (80, 4, 0, "doubtful", ""),
         (150, 0.2, 0.9, "doubtful", "that people failed"),

@@ -95,10 +95,9 @@ def _completion(run: Run, model: str) -> schemas.ChatCompletion:
     calls = [call for call in run.calls if call.scorer is None]
     read = sum(call.input_tokens or 0 for call in calls)
     written = sum(call.output_tokens or 0 for call in calls)
-    cut_off = run.rounds[run.delivered_round or 0].details.get("cut_off")
     choice = schemas.ChatChoice(
         message={"role": "assistant", "content": run.answer or ""},
-        finish_reason="length" if cut_off else "stop",
+        finish_reason=run.cut_short or "stop",
     )
     return schemas.ChatCompletion(
         id=run.run_id,

@@ -155,7 +155,7 @@ class RunReceipt(Served):
 class ChatChoice(BaseModel):
     index: int = 0
     message: dict[str, str]
-    finish_reason: Literal["stop", "length"]
+    finish_reason: Literal["stop", "length", "content_filter"]
 
 
 class Usage(BaseModel):

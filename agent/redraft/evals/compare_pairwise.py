@@ -131,7 +131,7 @@ def head_to_heads(study: Study, findings: Findings) -> dict[str, HeadToHead]:
 
 
 def unjudged_pairs(study: Study, baseline: str, variant: str, judge: PairwiseJudge) -> Unjudged:
-    """One pair for each case that the model saw as distinct, from each side's first repeat that has an answer."""
+    """One pair a distinct case, from each side's first repeat that has an answer."""
     with history.read():
         sides = [study.results(COST, label) for label in (baseline, variant)]
         rows = load_pairwise(study.sides[baseline], study.sides[variant], judge.version)

@@ -10,7 +10,7 @@ from redraft.evals.compare import Findings, Metric, compare_results, require_var
 from redraft.evals.compare_study import IMPORTED, IMPORTED_LOWER_IS_BETTER
 from redraft.evals.imports_direction import lower_is_better_for
 from redraft.evals.imports_layout import HINTS, Layout, guess_layout, variant_of
-from redraft.evals.imports_sheet import SheetResults, SheetRun, read_results
+from redraft.evals.imports_sheet import NO_ANSWER, SheetResults, SheetRun, read_results
 from redraft.history.evals import save_imported_eval
 from redraft.records import Call, RedraftError, Round, Run, Score, Variant
 from redraft.tables import Table, TableError
@@ -122,9 +122,10 @@ def _frame(results: SheetResults, scorer: str) -> pd.DataFrame:
         last, costs = run.answers[-1], [answer.cost for answer in run.answers]
         cost = None if None in costs else sum(each or 0 for each in costs)
         words = len(last.text.split()) or None
-        return run.variant, run.case.id, bool(run.error), last.scores.get(scorer), cost, words
+        failure = bool(run.error), run.error == NO_ANSWER
+        return run.variant, run.case.id, *failure, last.scores.get(scorer), cost, words
 
-    columns = ["variant", "case", "error", "value", "cost", "words"]
+    columns = ["variant", "case", "error", "outage", "value", "cost", "words"]
     frame = pd.DataFrame(map(row, results.runs), columns=columns)
     return frame.astype(dict.fromkeys(["value", "cost", "words"], float))
 

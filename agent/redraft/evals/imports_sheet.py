@@ -17,6 +17,8 @@ from redraft.words import count
 MOST_VARIANTS = 100
 LONGEST_NAME = 200
 WIDE_SCORER = "score"
+NO_ANSWER = "The sheet has no answer here."
+"""No failure of the variant, which may not have been asked. `store.run_facts` knows these words."""
 _NO_ERROR = {"", "0", "false", "no", "none", "null", "-"}
 
 
@@ -87,7 +89,7 @@ def read_results(table: Table, layout: Layout) -> SheetResults:
     for (case_id, variant, _, _), answers in rounds.items():
         in_order = [answers[position] for position in sorted(answers)]
         if layout.answers and not in_order[-1].error and _is_empty(in_order[-1]):
-            in_order[-1].error = "The sheet has no answer here."
+            in_order[-1].error = NO_ANSWER
         runs.append(SheetRun(by_id[case_id], variant, repeats[case_id, variant], in_order))
         repeats[case_id, variant] += 1
     variants = list(dict.fromkeys(run.variant for run in runs))

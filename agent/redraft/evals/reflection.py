@@ -1,9 +1,9 @@
 """Did reflection help? One variant's first drafts against the answers that it delivered.
 
 The table of rounds has a row for each whole answer of each finished run, in order, with the
-columns `run_id`, `case`, `seen`, `due`, `round`, `delivered`, `value` and `passed` (1, 0 or NaN, from a scorer and
-never from the critic), `verdict` (the critic's), `words` and `origin` (the first round that had
-the same text).
+columns `run_id`, `case`, `seen`, `due`, `round`, `delivered`, `value` and `passed` (1, 0 or NaN,
+from a scorer and never from the critic), `verdict` (the critic's), `words` and `origin` (the first
+round that had the same text).
 """
 
 from dataclasses import dataclass

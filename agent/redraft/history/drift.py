@@ -38,7 +38,8 @@ WITH pairs AS (
     SELECT pair, is_later, run_id, scorer, scorer_version, false, NULL
     FROM made JOIN store.eval_scorers USING (eval_id) WHERE errored
 ), shared AS (
-    SELECT pair, scorer, scope, arg_max(v.scorer_version, (scored, coalesce(latest, 'epoch'))) AS scorer_version
+    SELECT pair, scorer, scope,
+        arg_max(v.scorer_version, (scored, coalesce(latest, 'epoch'))) AS scorer_version
     FROM (
         SELECT pair, scorer, scorer_version, max(scored_at) AS latest,
             least(count(passed) FILTER (is_later), count(passed) FILTER (NOT is_later)) AS scored

@@ -81,7 +81,7 @@ def choose(
 def apart_from(
     judge: ModelChoice, authors: Collection[str], critics: Collection[str]
 ) -> ModelChoice:
-    """A model on the same endpoint that is neither an author nor a critic, or at least no critic."""
+    """A model on the same endpoint that is no author or critic, or failing that no critic."""
     if judge.endpoint is None or judge.name not in {*authors, *critics}:
         return judge
     try:

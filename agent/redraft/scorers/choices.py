@@ -107,6 +107,8 @@ def read_choice(reply: str, options: Options, *, yes_or_no: bool = False) -> Cho
     for mark in marked_answers(reply):
         if found := claimed(mark.text):
             return Chosen(found, True)
+        if regex.match(r"(?i)\W*(?:none|neither)\b", mark.text):
+            return Chosen([], True)
     parts = sentences(_bare(reply[-_LONGEST:])) or [""]
     everywhere = named(reply[-_LONGEST:])
     if len(everywhere) < 2:

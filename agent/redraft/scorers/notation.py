@@ -43,7 +43,9 @@ _REWRITES = [
         (r"\*\*|(?<![\p{L}\d}])_++|(?<!_)_++(?![\p{L}\d{])|`", ""),
         (r"(?<![\w)*])\*(\S[^*\n]{0,40}(?<=\S))\*(?![\w(])", r"\1"),
         (r"(?<=\d)[ ]and[ ]a[ ]half\b", " 1/2"),
-        (r"(?i)\bnegative[ ](?=[$€£¥]?\d)|(?<=(?:\A|\bis[ ]|:[ ]))minus[ ](?=\d)|[负負](?=\d)", "-"),
+        (r"(?i)(?:\bnegative |(?<=\A|\bis |: )minus |[负負])(?=[$€£¥]?\d)", "-"),
+        (r"(?i)(?<=\d )(?:millions|millionen|millones|millón|milhões|milioni|млн)\b", "million"),
+        (r"(?i)(?<=\d )(?:milliards?|milliarden?|млрд)\b", "billion"),
         (r"\b(?:USD|EUR|GBP|INR|Rs\.?)(?=\d)", "¤"),
     )
 ]
@@ -56,10 +58,12 @@ _DIGITS = r"""(?:
 _EASTERN_SCALE = "(?:[百千]万|[百千万萬亿億만억](?![克米瓦卡])|พัน(?!ธ)|หมื่น|แสน|ล้าน)"
 _NUMBER = regex.compile(
     rf"""
-    (?: (?<!{SPACED_LETTER}|[\d)%°–—-]) (?P<minus>[-–—]) )? (?P<currency>\p{{Sc}}[ ]?(?P<minus>[-–])?)?
+    (?: (?<!{SPACED_LETTER}|[\d)%°–—-]) (?P<minus>[-–—]) )?
+    (?P<currency>\p{{Sc}}[ ]?(?P<minus>[-–])?)?
     (?<!{SPACED_LETTER}|[\d_]|\^[-+]?)                    # not the 2 of H2O or m^2
     (?: (?:(?P<units>\d{{1,9}})(?:[ ]|[ ]and[ ]|-))? (?P<top>\d++) / (?P<bottom>\d++) (?![.,]\d)
-      | (?: (?P<part>{_DIGITS})[ ]?(?P<scale>{_EASTERN_SCALE}) ){{1,4}} (?P<rest>\d{{2}}\d*+|\d,\d{{3}})?
+      | (?: (?P<part>{_DIGITS})[ ]?(?P<scale>{_EASTERN_SCALE}) ){{1,4}}
+        (?P<rest>\d{{2}}\d*+|\d,\d{{3}})?
       | (?P<digits>{_DIGITS})
         (?: (?:e|[ ]?[x×*][ ]?10\^) (?P<exponent>[-+–]?\d{{1,3}}) (?!\d)
           | \^ (?P<power>[-+–]?\d{{1,3}}) (?![.,]?\d)
@@ -69,13 +73,16 @@ _NUMBER = regex.compile(
     )""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-_LARGER_UNIT = r"(?:h|hrs?|hours?|min|minutes?|ft|feet|foot|lbs?|pounds?|dollars?|小时|時間|[点時'′])"
-_SMALLER_UNIT = r"(?:(?:m|mins?|minutes?|s|secs?|seconds?|in|inch|inches|oz|ounces?|cents?)\b|[分\"″])"
-_OPERATOR = r"(?:[ ]?[-–+×*/÷±~][ ]?|[ ]?x[ ]?|[ ](?:or|to|out[ ]of|plus|minus|times|:)[ ]|分之)"
+_LARGER_UNIT = (
+    r"(?:h|hrs?|hours?|min|minutes?|ft|feet|foot|lbs?|pounds?|dollars?|小时|時間|[点時'′])"
+)
+_SMALLER_UNIT = r"(?:(?:m|s|in|oz|(?:min|minute|sec|second|inche?|ounce|cent)s?)\b|[分\"″])"
+_OPERATOR = r"(?:[ ]?[-–+×x*/÷±~][ ]?|[ ](?:or|to|of|out[ ]of|plus|minus|times|:)[ ]|分之)"
 # What, beside a number, makes it only a part: of a time, a ratio, a range, a sum or a formula.
 _JOINED_BEFORE = regex.compile(
     rf"""(?<=
       (?<!\bfrom[ ]\p{{Sc}}?[\d.,]*) \d[%)}}°]? {_OPERATOR} [({{]*
+    | \d[ ]?h[ ] | \d[ ](?:[mb]illion|thousand)(?:[ ]and)?[ ]
     | \d[.,:'’] | \bbetween[ ](?:\S{{1,20}}[ ]and[ ])?
     | (?: [×÷√^]|\S[ ]?/|\w[ ][*+]|\b[a-z][ ]?[-+*]|[}})][ ]?[-+*]|frac\{{[^{{}}\n]{{0,40}}|\}}\{{
         | \b(?:log|ln|sin|cos|tan|overline|bar|dot)(?:_\S{{1,6}})? ) [ ]?[({{\[]*
@@ -86,7 +93,8 @@ _JOINED_AFTER = regex.compile(
     rf"""
       [%)}}°]? {_OPERATOR} [({{]*-?\p{{Sc}}?\.?\d | [.,:'’]\d | [ ]?(?:[\^√π÷×]|\\frac|\\overline)
     | \.?\\(?:overline|bar|dot) | [a-z]?[ ]?[+*][ ]?[a-z]\b | [xyn]\^ | (?-i:[kM])\b
-    | [ ]?{_LARGER_UNIT},?[ ]?(?:and[ ])?\d+[ ]?{_SMALLER_UNIT} | h\d
+    | [ ]?{_LARGER_UNIT},?[ ]?(?:and[ ])?\d+[ ]?{_SMALLER_UNIT} | [ ]?h[ ]?\d
+    | (?<=illion|thousand)(?:[ ]and)?[ ]\d
     | (?:[a-z][ ]?[-+*]|[ ]\p{{L}}+[ ][+*×÷])[ ]?\p{{Sc}}?\d
     """,
     regex.VERBOSE | regex.IGNORECASE,

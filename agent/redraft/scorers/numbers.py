@@ -13,13 +13,15 @@ _ENDING = 20_000
 
 _ASIDES = regex.compile(
     r"""
-      ^[ ]*\[\^?\d{1,3}\]:?[ ]\S.* | ^[#*_ ]*(?:sources?|references?)[*_]*:.*
+      ^[ ]*\[\^?\d{1,3}\]:?[ ]\S.* | ^[#*_ ]{0,8}(?:sources?|references?)[*_]*:.*
     | \[\^?\d{1,3}(?:[ ]?[-–,][ ]?\d{1,3}){0,9}\] | 【[^】\n]{0,60}】 | https?://\S+
+    | \[\p{L}[^\]\n]{0,60}\d{4}\] | (?<=\d[^.\n]{0,30})\bnot[ ]\$?\d[\d.,]*+(?![:/])
     | (?:(?<=\n)[ ]*\d{1,2}|\A1(?=.*\n+2[.)]))[.)][ ](?=\D)
     | \bstep[ ]\d+ | (?-i:\b\p{Lu}\p{L}{1,20}-\d+)
     | (?<=\d[^.\n()]{0,30}(?<![-+×*/=÷^]|\bx)[ ]) \([^()\n]{0,200}\) (?![ ]?[-+×*/=÷^])
-    | (?<=^|[.!][ ]) [#*_ ]* (?:to[ ]|let[ ]me[ ]|let's[ ]|double-|sanity[ ]|quick[ ])?
-      (?:check(?:ing)?|verify|verification) (?:[ ](?:this|that|it))? [*_]* (?:[:,]|$) \s* .* (?:\n.+)*
+    | (?<=^|[.!][ ]) [#*_ ]{0,8} (?:to[ ]|let[ ]me[ ]|let's[ ]|double-|sanity[ ]|quick[ ])?
+      (?:check(?:ing)?|verify|verification) (?:[ ](?:this|that|it))? [*_]* (?:[:,]|$)
+      \s* .* (?:\n.+)*
     """,
     regex.VERBOSE | regex.IGNORECASE | regex.MULTILINE,
 )
@@ -30,6 +32,7 @@ _EXPLANATION = regex.compile(
 _OPENING = regex.compile(r"[\s$=~(\[{\"'+]*(?:(?:about|approximately|around|exactly) )?", regex.I)
 _LISTED = regex.compile(r"\$?(?:,|,? and|,? or(?: \w+)?|\.? or(?: \w+)?) ", regex.IGNORECASE)
 _CONCLUSION = regex.compile(r"\A\W*(?:so|thus|therefore|hence)\b|=", regex.IGNORECASE)
+_BOLD = regex.compile(r"(?<=\w )\*\*(\W{0,3}\d[^*\n]{0,40})\*\*")
 _WORKING = regex.compile(r"[+*][ ]?\$?(?:[\d.,]+|[a-z])[ =]*\Z")
 _SETTING = r"in|after|over|per|within|during|from|across|among|every"
 _AFTER_SETTING = regex.compile(rf"(?<=\b(?:{_SETTING})(?: the)? )", regex.IGNORECASE)
@@ -57,6 +60,8 @@ def read_answer(reply: str, question: str = "") -> Reading:
     reply = narrowed(reply)
     if marked := _read_marks(reply, question):
         return marked
+    if stressed := _read_bold(reply):
+        return stressed
     sentence = _closing_sentence(reply)
     if sentence is None:
         return _without_digits(reply)
@@ -114,6 +119,14 @@ def _read_mark(mark: Marked, question: str) -> Reading | None:
     if _CONCLUSION.search(going_on[-1]):
         return None
     return _reading(text, [*numbers, *numbers_in(going_on[-1])])
+
+
+def _read_bold(reply: str) -> Reading | None:
+    """The one number in bold in the last sentence, as in "She makes **$18** from 9 eggs"."""
+    closing = "".join(sentences(reply[-_ENDING:])[-1:])
+    bold = [] if "=" in closing else _BOLD.findall(closing)
+    values = [each.value for text in bold for each in numbers_in(plain_notation(text))]
+    return Reading(values[0]) if len(values) == 1 and values[0] is not None else None
 
 
 def _closing_sentence(text: str) -> str | None:

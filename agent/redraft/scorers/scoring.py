@@ -153,7 +153,7 @@ def _apply_case_checks(run: Run, answer: Round) -> CheckResult:
     except CheckError as error:
         return CheckResult(None, str(error))
     outcomes = {result.passed for result in results.values()}
-    # Unscored comes first: keeping such a case's failures, but never its passes, would skew the rate.
+    # Unscored comes first: to keep such a case's failures and no pass would skew the rate.
     worst = next(outcome for outcome in (None, False, True) if outcome in outcomes)
     reasons = [f"{spec[:80]}: {r.reason}" for spec, r in results.items() if r.passed is worst]
     return CheckResult(worst, "\n".join(reasons))

@@ -92,7 +92,7 @@ def outcome(job: TuningJob) -> Outcome | None:
     [contrast] = findings.contrasts
     result = contrast.comparison
     trust = verdict_trust(study, measure, findings.baseline, contrast) if result.n else []
-    doubt = "errors and unscored answers could undo the gain" if contrast.could_become else ""
+    doubt = ""
     if any(note.difference and (note.difference.estimate or 0) < 0 for note in trust):
         doubt = "corrected by people's labels, the judge's scores show a loss"
     advice = advise(result, fine_tune=job.kind != "prompt", doubt=doubt)
@@ -106,6 +106,8 @@ def advise(result: Comparison, *, fine_tune: bool, doubt: str = "") -> tuple[boo
         return False, f"{keep}: no held-out case was scored for both."
     if result.verdict == "worse":
         return False, f"{keep}: it did better on the held-out cases."
+    if result.withheld:
+        return False, f"{keep} for now: the held-out cases give no verdict."
     if result.verdict == "inconclusive":
         return False, f"{keep} for now: the held-out cases show no clear difference."
     if doubt:

@@ -75,7 +75,8 @@ def equals(argument: str) -> Test:
         for each in wanted:
             if same_words(answer, each):
                 return CheckResult(True, f"It is {quoted(each)}.")
-        return CheckResult(False, f"It is {quoted(answer)}, not {' or '.join(map(quoted, wanted))}.")
+        goal = " or ".join(map(quoted, wanted))
+        return CheckResult(False, f"It is {quoted(answer)}, not {goal}.")
 
     return test
 
