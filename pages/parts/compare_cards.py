@@ -14,6 +14,7 @@ from redraft.evals.compare_judging import OnProgress
 from redraft.evals.compare_tables import TextTable
 from redraft.runs import jobs
 from redraft.stats.paired import Verdict
+from redraft.stats.wording import NO_VERDICT
 
 _ICONS: dict[Verdict, str] = {
     "better": ":green[:material/trending_up:]",
@@ -29,6 +30,8 @@ def verdict_card(
     """The answer in large type, then what it rests on. The body goes underneath."""
     # The finding ends with its interval, and what follows is advice.
     finding, stop, advice = sentence.rpartition("). ") if "). " in sentence else (sentence, "", "")
+    if sentence.startswith(NO_VERDICT):
+        finding, stop, advice = sentence.partition(". ")
     with st.container(border=True, gap="xsmall"):
         st.subheader(f"{_ICONS[verdict]} {escape(finding + stop.strip())}", anchor=False)
         if lead or advice:

@@ -1,5 +1,6 @@
 """Did reflection help? First drafts against delivered answers, for a variant that revises."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -84,7 +85,8 @@ def _show_verdict(view: View, reflection: Reflection) -> None:
         lead=reflection.tally,
     ):
         for note in reflection_trust(view.study, view.measure, reflection.variant):
-            show_judge_trust(note)
+            said = note.corrected in reflection.sentence
+            show_judge_trust(replace(note, corrected="") if said else note)
 
 
 def _show_flows(view: View, reflection: Reflection) -> None:

@@ -29,7 +29,8 @@ def show_judge_trust(note: JudgeNote) -> None:
         return
     with st.container(gap="xxsmall"):
         st.markdown(trust)
-        (st.markdown if note.difference else st.caption)(escape(note.corrected))
+        if note.corrected:
+            (st.markdown if note.difference else st.caption)(escape(note.corrected))
         with st.container(horizontal=True):
             label()
             page_link("trust", "See the evidence", judge=note.judge, version=note.version)

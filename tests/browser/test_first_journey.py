@@ -139,6 +139,7 @@ def see_whether_reflection_helps(page):
 
 def label_twenty_cases(page):
     """Whether each labelled answer was right. One label can stand for two equal answers."""
+    page.get_by_role("tab", name="Which is better?").click()
     follow(page, "Label answers")
     page.get_by_role("textbox", name="Your name").fill("Ana")
     page.keyboard.press("Enter")

@@ -3,9 +3,10 @@
 import pandas as pd
 import pytest
 
-from redraft.evals.compare import Metric, compare_results, disagreements
+from redraft.evals.compare import compare_results, disagreements
 from redraft.evals.compare_breakdown import break_down, group_cells
 from redraft.evals.compare_charts import distribution_chart, quality_cost_chart
+from redraft.evals.compare_metric import Metric
 from redraft.records import RedraftError
 
 RATE = Metric("passed", "rate", scale=(0, 1))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from redraft import history
-from redraft.evals.compare import Metric
+from redraft.evals.compare_metric import Metric
 from redraft.evals.compare_study import open_study
 from redraft.evals.evaluate import evaluate
 from redraft.evals.reflection import cost_sentence, critic_sentences

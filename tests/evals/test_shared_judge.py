@@ -69,6 +69,7 @@ def test_labels_on_drafts_give_the_corrected_gain(draft, verdict, gain):
     study = open_study([eval_id])
     [note] = reflection_trust(study, study.measure(), "R")
     assert (note.difference.estimate, note.difference.labelled) == (gain, 12)
+    assert (note.corrected in reflection(eval_id).sentence) == (verdict == "better")
     assert reflection(eval_id).comparison.verdict == verdict
 
 

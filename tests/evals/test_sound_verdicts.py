@@ -50,7 +50,8 @@ def test_failing_on_hard_cases_is_no_way_to_win(server, failure, expected):
         return "0" if number <= 7 else str(2 * number)
 
     server.responder = reply
-    assert verdict(quietly(sums(36), [GOOD, TWIN], checks="number"))["verdict"] == expected
+    for _ in ("afresh", "replayed"):
+        assert verdict(quietly(sums(36), [GOOD, TWIN], checks="number"))["verdict"] == expected
 
 
 def test_cases_with_no_expected_answer_hold_up_no_verdict(server):

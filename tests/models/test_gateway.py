@@ -166,7 +166,7 @@ def test_a_cached_call_keeps_its_cost_and_time(server):
     assert first.call_id != second.call_id
 
 
-def test_every_part_of_a_request_is_in_its_cache_key(server):
+def test_every_part_of_a_request_is_in_its_cache_key(server, monkeypatch):
     caller = Caller(DictCache())
     caller.chat()
     caller.chat(salt="repeat 1")
@@ -176,8 +176,9 @@ def test_every_part_of_a_request_is_in_its_cache_key(server):
     caller.chat(choose("author", temperature=0))
     caller.chat(choose("author", max_tokens=5))
     caller.chat(choose("author", reasoning_effort="low"))
-    caller.chat(choose("author", "scripted-model", base_url=f"{server.origin}/agent"))
     caller.structured()
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.origin}/elsewhere")
+    caller.chat(choose("author", "scripted-model"))
     assert len(server.requests) == len(caller.cache) == 10
 
 

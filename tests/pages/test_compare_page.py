@@ -46,7 +46,7 @@ def test_verdicts_lead_and_follow_the_choices():
     app = open_page("compare", eval=graded_eval(scores))
     text = page_text(app)
     assert "Against A, C is better; B shows no clear difference." in text
-    assert "Left out of B: 1 case with an error." in text
+    assert "B gave no answer in 1 run, counted as not passing." in text
     assert text.count("The judge helpfulness has not been checked against people") == 1
     assert "Start an experiment" in text
     assert len(app.get("plotly_chart")) == 5

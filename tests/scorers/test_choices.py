@@ -94,5 +94,7 @@ def test_it_reads_real_replies_as_their_study_did(reference_data):
         for row in map(json.loads, lines):
             tried = row["baseline"]
             found = outcome(tried["response"], row["correct_answer"], row["problem"])
-            agreed += [found is (tried["score"] == "1")] if tried["agent_answer"] in [*"ABCDE"] else []
+            agreed += (
+                [found is (tried["score"] == "1")] if tried["agent_answer"] in [*"ABCDE"] else []
+            )
     assert len(agreed) > 100 and all(agreed)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from redraft.stats.ppi import Judged, corrected_difference, corrected_mean
+from redraft.stats.ppi import Judged, corrected_difference, corrected_mean, scaled_to_all
 
 
 def judged(judge, human, labelled):
@@ -132,3 +132,22 @@ def test_swapping_the_variants_mirrors_the_difference(baseline, variant):
         assert -4 <= forward.ci_low <= forward.estimate <= forward.ci_high <= 4
         assert forward.ci_low < forward.ci_high
         assert forward.ci_low == pytest.approx(-back.ci_high)
+
+
+def test_a_gain_on_the_revised_runs_is_scaled_to_all_with_its_coverage():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        revised = rng.binomial(200, 0.3)
+        draft = rng.random(revised) < 0.3
+        delivered = rng.random(revised) < 0.8
+        # The judge passes every revision, as one that is also the critic would.
+        sides = (
+            [
+                Judged(at, float(judged[at]), float(truth[at]) if at < 30 else None)
+                for at in range(revised)
+            ]
+            for judged, truth in ((draft, draft), (np.ones(revised), delivered))
+        )
+        figure = scaled_to_all(corrected_difference(*sides), revised, 200)
+        covered.append(figure.ci_low <= 0.3 * 0.5 <= figure.ci_high)
+    assert np.mean(covered) >= 0.93

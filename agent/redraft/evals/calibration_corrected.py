@@ -9,7 +9,14 @@ from redraft.history.calibration import Sample, judged_answers, random_sample, r
 from redraft.history.database import Row
 from redraft.scorers.judges import Judge
 from redraft.stats.clusters import find_twins
-from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_difference, corrected_mean
+from redraft.stats.ppi import (
+    MIN_LABELS,
+    Corrected,
+    Judged,
+    corrected_difference,
+    corrected_mean,
+    scaled_to_all,
+)
 from redraft.stats.wording import Unit, format_diff, format_interval, format_value
 from redraft.words import count
 
@@ -115,9 +122,7 @@ def correct_gain(judge: Judge, arm: Arm, scale: Scale) -> Correction:
     if obstacle := _obstacle(figure, [before, after]):
         return Correction(None, f"No corrected change yet: {obstacle}")
     runs = len(judged_answers(judge.name, judge.version, *arm))
-    share = len(after.answers) / max(runs, len(after.answers))
-    ends = {name: getattr(figure, name) * share for name in ("estimate", "ci_low", "ci_high")}
-    figure = replace(figure, **ends)
+    figure = scaled_to_all(figure, len(after.answers), max(runs, len(after.answers)))
     return Correction(figure, _difference_sentence("the change", figure, scale, [before, after]))
 
 

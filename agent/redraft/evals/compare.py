@@ -16,10 +16,11 @@ from typing import Any
 import pandas as pd
 
 from redraft.evals.compare_gaps import Weighed, weigh
+from redraft.evals.compare_metric import Metric
 from redraft.records import RedraftError
-from redraft.stats.clusters import Twins, find_twins, merge_twins
-from redraft.stats.intervals import Interval, is_binary, mean_interval
-from redraft.stats.paired import LATER_ALPHA, Comparison, Verdict, compare_paired, differences
+from redraft.stats.clusters import find_twins, merge_twins
+from redraft.stats.intervals import Interval
+from redraft.stats.paired import LATER_ALPHA, Comparison, Verdict, differences
 from redraft.stats.wording import Unit, cautions, format_value, verdict_sentence, verdict_word
 from redraft.tables.errors import listed, quoted
 from redraft.words import count
@@ -31,56 +32,6 @@ _OUTCOMES = {
     "inconclusive": ("shows no clear difference", "show no clear difference"),
     "none": ("can't be compared", "can't be compared"),
 }
-
-
-@dataclass(frozen=True)
-class Metric:
-    """What is compared. `scale` is its lowest and highest possible value, where known."""
-
-    name: str
-    unit: Unit = "score"
-    lower_is_better: bool = False
-    scale: tuple[float, float] | None = None
-    twins: Twins = field(default_factory=dict, repr=False, compare=False)
-
-    @property
-    def has_long_tail(self) -> bool:
-        """Costs and times have no upper limit, and a few runs can hold most of the total."""
-        return self.lower_is_better and self.scale is None
-
-    def tone(self, result: Comparison) -> Verdict:
-        """The verdict to show in colour. Being cheaper or faster is no sign of better answers."""
-        return "inconclusive" if self.unit in ("dollars", "seconds") else result.verdict
-
-    @classmethod
-    def of_values(cls, name: str, values: pd.Series, lower_is_better: bool = False) -> "Metric":
-        """For scores made elsewhere: a rate if every one is 0 or 1."""
-        if is_binary(values.dropna()):
-            return cls(name, "rate", lower_is_better, (0, 1))
-        return cls(name, "score", lower_is_better)
-
-    def compare(self, baseline: pd.Series, variant: pd.Series) -> Comparison:
-        """Compare values indexed by case, on the cases that both have."""
-        paired = baseline.dropna().align(variant.dropna(), join="inner")
-        before, after = (merge_twins(each, self.twins) for each in paired)
-        span = self.scale[1] - self.scale[0] if self.scale else None
-        return compare_paired(
-            before,
-            after,
-            lower_is_better=self.lower_is_better,
-            span=span,
-            may_be_binary=self.unit == "rate" or (self.unit == "score" and not self.scale),
-        )
-
-    def interval(self, values: pd.Series) -> Interval | None:
-        """The 95% interval for the mean of one value a case, kept on the scale."""
-        values = merge_twins(values, self.twins)
-        if self.unit != "rate" and values.nunique() < 2:
-            return None
-        interval = mean_interval(values)
-        if interval is None or self.scale is None:
-            return interval
-        return Interval(max(interval.low, self.scale[0]), min(interval.high, self.scale[1]))
 
 
 @dataclass(frozen=True)
@@ -412,7 +363,7 @@ def _basis(base: Summary, other: Summary, result: Comparison, unpaired: int, uni
             f"lost {result.losses:,} and tied {result.ties:,}."
         )
     parts += [
-        f"{each.name} gave no answer in {count(each.failures, 'run')}, which count against it."
+        f"{each.name} gave no answer in {count(each.failures, 'run')}, counted as not passing."
         for each in (other, base)
         if each.failures
     ]

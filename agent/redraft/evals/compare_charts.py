@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
-from redraft.evals.compare import Findings, Metric, Summary
+from redraft.evals.compare import Findings, Summary
 from redraft.evals.compare_breakdown import Slice
+from redraft.evals.compare_metric import Metric
 from redraft.runs.chart_style import NEUTRAL, chart_label, translucent
 from redraft.runs.wording import shorten
 from redraft.stats.intervals import Interval

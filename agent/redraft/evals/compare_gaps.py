@@ -2,22 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
+from redraft.evals.compare_metric import Metric
 from redraft.stats.intervals import Interval
 from redraft.stats.paired import Comparison, Verdict, adjust
 
-if TYPE_CHECKING:
-    from redraft.evals.compare import Metric
-
-MISSING = "the missing scores could undo that"
-STALE = (
-    "some of those answers were replayed from the cache, so the two were not measured at the same "
-    "time. Run both in one eval"
-)
-RARE = "one more run as far out as the furthest seen would undo that"
+MISSING = "Missing scores could undo the gap. Retry the errors, or score the answers again."
+STALE = "Some answers were replayed from the cache, and so are older. Run both in one eval."
+RARE = "One more extreme run would undo the gap. More cases will show whether it is real."
 
 
 class Weighed(NamedTuple):
@@ -28,7 +23,7 @@ class Weighed(NamedTuple):
 
 
 def weigh(
-    pairs: Sequence[tuple[pd.DataFrame, pd.DataFrame]], metric: "Metric", *, later_look: bool
+    pairs: Sequence[tuple[pd.DataFrame, pd.DataFrame]], metric: Metric, *, later_look: bool
 ) -> list[Weighed]:
     """Test a family of pairs, each a baseline's cases and a variant's.
 

@@ -11,8 +11,8 @@ from redraft.history.compare import EvalScorer, Side
 from redraft.models.choice import undated
 
 UNPROVEN = (
-    "the judge is the critic's own model, which likes what it asked for. Confirm the gain with a "
-    "check, with people's labels or with another judge model"
+    "The judge is the critic's own model. It likes the changes that it asked for, so confirm the "
+    "gain with people's labels, a check or another judge model."
 )
 
 

@@ -15,7 +15,8 @@ from redraft.evals.calibration_corrected import (
     correct_difference,
     correct_gain,
 )
-from redraft.evals.compare import Findings, Metric, compare_results, require_variant
+from redraft.evals.compare import Findings, compare_results, require_variant
+from redraft.evals.compare_metric import Metric
 from redraft.evals.compare_proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.reflection import DELIVERED, Reflection, analyse_reflection
@@ -148,7 +149,8 @@ class Study:
         stale = results["replayed"]
         if len({side.eval_id for side in sides}) == 1:
             # Answers that were all replayed together were also made together.
-            stale = stale & ~stale.groupby([results["case"], results["repeat"]]).transform("all")
+            not_new = (stale | results["error"]).groupby([results["case"], results["repeat"]])
+            stale = stale & ~not_new.transform("all")
         found = compare_results(
             results.assign(stale=stale),
             measure.metric,
@@ -169,18 +171,20 @@ class Study:
             rounds = stored.round_results(side, measure.scorer_names)
             spending, runs = stored.step_spending(side), self.results(measure, label)
             early = self._early_stops(label)
-            unproven = (shared := shared_judges(side, measure.scorers)) and not (
-                all(confirms_gain(self.corrected_gain(measure, label, each)) for each in shared)
-                or self._checks_show(
-                    measure, lambda checks: self.reflection(checks, label).findings
-                )
+            shared = shared_judges(side, measure.scorers)
+            gains = [self.corrected_gain(measure, label, each) for each in shared]
+            by_labels = all(map(confirms_gain, gains))
+            unproven = not by_labels and not self._checks_show(
+                measure, lambda checks: self.reflection(checks, label).findings
             )
         rounds = rounds.assign(value=rounds[measure.column])
         # A run that failed before it had a draft says nothing about reflection.
         errors = runs.assign(due=runs["round"].notna()).loc[runs["error"], ["case", "seen", "due"]]
         doubt = UNPROVEN if unproven else ""
         found = analyse_reflection(label, rounds, spending, errors, measure.metric, doubt)
-        return replace(found, findings=_warned(found.findings, {DELIVERED: early}))
+        corrected = gains[0].sentence if gains and by_labels and len(measure.scorers) == 1 else ""
+        findings = _warned(found.findings, {DELIVERED: early})
+        return replace(found, findings=findings, corrected=corrected)
 
     def corrected_gain(self, measure: Measure, label: str, judge: EvalScorer) -> Correction:
         """From first draft to delivered answer, as people would have scored it."""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from redraft.evals.compare import Findings, Metric, compare_results, require_variant
+from redraft.evals.compare import Findings, compare_results, require_variant
+from redraft.evals.compare_metric import Metric
 from redraft.evals.compare_study import IMPORTED, IMPORTED_LOWER_IS_BETTER
 from redraft.evals.imports_direction import lower_is_better_for
 from redraft.evals.imports_layout import HINTS, Layout, guess_layout, variant_of

@@ -12,7 +12,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from redraft.evals.compare import Findings, Metric, compare_results, known_mean
+from redraft.evals.compare import Findings, compare_results, known_mean
+from redraft.evals.compare_metric import Metric
 from redraft.evals.reflection_rounds import Curve, revision_curve
 from redraft.stats.intervals import Interval, wilson_interval
 from redraft.stats.paired import Comparison, Verdict, differences
@@ -44,7 +45,8 @@ class Reflection:
     """`flows` holds run ids. Without a pass mark, fixed and broken mean scored better and worse.
 
     `revised` holds the scored runs that delivered something other than their first draft.
-    `extra_cost` is what all scored runs spent after their first drafts.
+    `extra_cost` is what all scored runs spent after their first drafts. `corrected` is the gain by
+    people's labels, where the judge's own figure is too suspect to lead with.
     """
 
     variant: str
@@ -58,6 +60,7 @@ class Reflection:
     curve: Curve
     accepted_failing: CriticMistake
     sent_back_passing: CriticMistake
+    corrected: str = ""
 
     @property
     def comparison(self) -> Comparison:
@@ -85,6 +88,8 @@ class Reflection:
                 "Reflection changed nothing: the first draft was delivered every time, in "
                 f"{count(self.runs, 'run')}."
             )
+        if self.corrected and self.comparison.verdict == "better":
+            return f"Reflection helped. {self.corrected}"
         lead = {"better": "Reflection helped. T", "worse": "Reflection made answers worse. T"}
         if self.comparison.verdict in lead:
             return lead[self.comparison.verdict] + sentence[1:]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from redraft.evals.compare import Metric, known_mean
+from redraft.evals.compare import known_mean
+from redraft.evals.compare_metric import Metric
 from redraft.stats.intervals import Interval
 from redraft.stats.paired import adjust
 from redraft.words import count

@@ -45,7 +45,9 @@ _PLAIN = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE | regex.MULTILINE,
 )
-_SIDE_BY_SIDE = regex.compile(r"[^\s.]{0,8}[ ]?(?:,|,? ?(?:and|or)|\\text\{ ?(?:and|or) ?\})[ $\\(]*")
+_SIDE_BY_SIDE = regex.compile(
+    r"[^\s.]{0,8}[ ]?(?:,|,? ?(?:and|or)|\\text\{ ?(?:and|or) ?\})[ $\\(]*"
+)
 # A sentence that goes on with "Or" has not ended: that is a hedge.
 SENTENCE_END = regex.compile(
     r"(?:(?<!\b(?:approx|Mrs?|Ms|Dr|Rs|vs|i\.e|e\.g))[.!?][*_]{0,3}(?=\s|$)|[。\n])(?!\s{0,3}[Oo]r\b)"

@@ -30,7 +30,8 @@ class Comparison:
     `diff` is variant minus baseline. `wins` counts the cases where the variant did better, in the
     metric's direction. `p_adjusted` decides `verdict`, and the interval agrees with it; `interval`
     is the one that the method gave, before any widening. `withheld` says why what was seen is no
-    verdict. A `later_look` repeats cases that were tested before, and so is held to a higher bar.
+    verdict, and then what to do. A `later_look` repeats cases that were tested before, and so is
+    held to a higher bar.
     """
 
     n: int

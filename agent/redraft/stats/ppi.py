@@ -8,12 +8,15 @@ The labelled answers are a random sample *of* the judged ones. Written for that 
 which is right on average for any judge. The weight only decides how narrow the interval is.
 """
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from redraft.stats.intervals import Z
 
 Floats = NDArray[np.float64]
 
@@ -87,6 +90,20 @@ def corrected_difference(
     sides = [(-1, _side(baseline, cases)), (1, _side(variant, cases))]
     limits = None if scale is None else (scale[0] - scale[1], scale[1] - scale[0])
     return _estimate(sides, _step(baseline + variant), limits)
+
+
+def scaled_to_all(part: Corrected, changed: int, total: int) -> Corrected:
+    """A difference measured on the `changed` answers alone, where the rest differ by nothing."""
+    if part.estimate is None or part.ci_low is None or part.ci_high is None:
+        return part
+    share = changed / total
+    # Other cases would have another share, which widens the interval in proportion to the gap.
+    doubt = Z * part.estimate * math.sqrt(share * (1 - share) / total)
+    below, above = (
+        math.hypot(share * (end - part.estimate), doubt) for end in (part.ci_low, part.ci_high)
+    )
+    estimate = share * part.estimate
+    return replace(part, estimate=estimate, ci_low=estimate - below, ci_high=estimate + above)
 
 
 def _side(answers: Sequence[Judged], cases: Sequence[Hashable]) -> _Side:

@@ -10,6 +10,7 @@ from redraft.words import count
 
 Unit = Literal["rate", "score", "dollars", "seconds", "words"]
 
+NO_VERDICT = "No verdict: "
 SMALL_SAMPLE = 30
 FEW_DIFFERING = 20
 MOST_CASES_WORTH_NAMING = 100_000
@@ -82,7 +83,9 @@ def verdict_sentence(
 
     if comparison.withheld:
         seen = f"is {gap} than" if diff else "is level with"
-        return f"No verdict: as scored, {variant} {seen} {baseline}, but {comparison.withheld}."
+        cause, _, advice = comparison.withheld.partition(". ")
+        cause = cause[0].lower() + cause[1:]
+        return f"{NO_VERDICT}{cause}. As scored, {variant} {seen} {baseline}. {advice}"
     if comparison.verdict != "inconclusive":
         return f"{variant} is {verdict_word(comparison, unit)} than {baseline}: {gap}{interval}."
     if n < FEWEST_CASES:
