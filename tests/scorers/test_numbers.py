@@ -79,6 +79,7 @@ def test_a_reply_may_give_no_number(answer):
 def test_a_number_from_the_question_is_not_the_answer():
     question = "He runs 60 m a day. How far in 9 days?"
     assert read_answer("He runs 540 m in 9 days.", question).value == 540
+    assert read_answer("He runs 540 m if each day he runs 60 m.", question).value == 540
     assert read_answer("After 540 m he has run for days: 9.", question).value == 9
 
 

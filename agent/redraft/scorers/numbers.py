@@ -40,6 +40,7 @@ _AFTER_PREPOSITION = regex.compile(
     rf"(?<=\b(?:{_SETTING}|for|at|of|on|with|to|by|between)(?: the| all| his| her| these)? )",
     regex.IGNORECASE,
 )
+_CONDITION = regex.compile(r"\b(?:if|when|after|since|because|given|assuming)\b", regex.IGNORECASE)
 _IN_WORDS = regex.compile(
     r"\b(?:zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|twenty"
     r"|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand)\b|\A\W*one\W*\Z"
@@ -142,14 +143,18 @@ def _without_asides(text: str) -> str:
 
 
 def _without_givens(sentence: str, question: str) -> list[Written]:
-    """The 7 of "540 metres in 7 days" is no answer where the question speaks of 7 days."""
+    """The 7 of "540 metres in 7 days" is no answer where the question speaks of 7 days.
+
+    Nor is the 5 of "25 flowers, if 5 did not grow".
+    """
     numbers = list(numbers_in(sentence))
     asked = plain_notation(narrowed(question[-_ENDING:])) if numbers[1:] else ""
     givens = {each.value for each in numbers_in(asked)}
 
     def is_given(each: Written) -> bool:
         known = each.value is not None and each.value in givens
-        return known and bool(_AFTER_PREPOSITION.match(sentence, each.start))
+        in_a_condition = _CONDITION.search(sentence, numbers[0].end, each.start)
+        return known and bool(in_a_condition or _AFTER_PREPOSITION.match(sentence, each.start))
 
     return [each for each in numbers if not is_given(each)] or numbers
 
