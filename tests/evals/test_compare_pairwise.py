@@ -19,11 +19,12 @@ from support.scripted_server import error
 OLD, NEW = (Variant(name=name, system=f"Secret of {name}.") for name in ("alpha", "omega"))
 
 
-def study_of(answers):
+def study_of(answers, critic=None):
     runs = []
     for case, pair in enumerate(answers):
         for variant, answer in zip((OLD, NEW), pair, strict=True):
             runs.append(graded_run(case, variant, ERROR if answer == ERROR else 5))
+            runs[-1].critic_model = critic if variant is NEW else None
             for each in runs[-1].rounds:
                 each.answer = answer
     return open_study([store_eval(runs)])
@@ -57,10 +58,9 @@ def test_both_orders_blind_with_flips_as_ties(server):
     tally = found.tally
     assert (tally.wins, tally.losses, tally.ties, tally.flips, tally.unreadable) == (9, 1, 2, 1, 1)
     assert (found.identical, found.flip_rate) == (1, pytest.approx(1 / 11))
-    assert found.sentence.startswith("The judge prefers omega to alpha: omega won 9, lost 1")
-    assert "could change this verdict" in found.warnings[0]
+    assert found.sentence.startswith("No verdict: pairs with no readable choice")
     assert not any(re.search("alpha|omega|Secret|author-model", r.text) for r in server.requests)
-    assert result(study, baseline="omega").comparison.verdict == "worse"
+    assert result(study, baseline="omega").comparison.diff == -found.comparison.diff < 0
     with history.read() as db:
         spent = db.value("SELECT count(*) FROM calls WHERE scorer = 'pairwise'")
     assert spent == len(server.requests) == 2 * 12 + 1
@@ -100,3 +100,13 @@ def test_peoples_choices_check_the_judge_and_are_not_mixed_with_its_own(server):
     give_choice((Answer(pair.baseline_run_id, 0), Answer(pair.variant_run_id, 0)), "first", "Ana")
     assert "agreed with 0%" in pairwise_trust(found.version)
     assert result(study).tally == found.tally
+
+
+@pytest.mark.parametrize(
+    ("critic", "verdict"), [("another", "better"), ("scripted-model", "inconclusive")]
+)
+def test_a_variants_own_critic_cannot_make_it_the_winner(server, critic, verdict):
+    server.responder = prefers_good
+    found = ask(study_of([("bad", "good")] * 9, critic))
+    assert found.comparison.verdict == verdict
+    assert found.sentence.startswith("The judge prefers omega") == (verdict == "better")

@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 
 from redraft.experiments import lifecycle, summary
+from redraft.experiments.analysis import Split, analyse
 from redraft.experiments.live_report import lifts_over_time, report_on
+from redraft.experiments.values import Values
+from redraft.history.variants import save_variant
+from redraft.records import Variant
 from redraft.stats.sequential import Sample
 from support.live import FAILS, add_runs, add_users, greeting
 
@@ -129,3 +133,21 @@ def test_an_arm_that_is_no_better_seldom_wins_at_any_look(name):
 @pytest.mark.parametrize("name", TRAPS["BETTER"])
 def test_an_arm_that_is_better_mostly_wins(name):
     assert first_wins("BETTER", name) > 10
+
+
+@pytest.mark.parametrize(("models", "winner"), [(["one"], None), (["one", "two"], "checked")])
+def test_an_arm_does_not_win_on_the_word_of_its_own_critic(server, models, winner):
+    server.models = models
+    for name, strategy in (("plain", "direct"), ("checked", "reflect")):
+        save_variant(Variant(name=name, strategy=strategy))
+    design = {"metric": "judge", "judge": "helpfulness", "smallest_lift": 0.2, "judge_cap": 0}
+    lifecycle.save_draft(lifecycle.design_experiment("e", ["plain", "checked"], **design))
+    experiment = lifecycle.start("e")
+    values = {
+        ("judge", arm): Values.of([[low + user % 2] for user in range(300)])
+        for arm, low in (("plain", 2), ("checked", 4))
+    }
+    split = [Split(arm, 1, 300) for arm in ("plain", "checked")]
+    favoured = experiment.judged_by_own_critic
+    report = analyse(split, "plain", [experiment.primary], values, judged_by_own_critic=favoured)
+    assert report.winner == winner

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from redraft import history
 from redraft.evals.compare import Findings, length_warning
 from redraft.evals.compare_judging import OnProgress, judge_each
+from redraft.evals.compare_proof import is_critic
 from redraft.evals.compare_study import COST, Study
-from redraft.history.compare import load_pairwise, pairwise_judge_rows
+from redraft.history.compare import Side, load_pairwise, pairwise_judge_rows
 from redraft.history.database import Row
 from redraft.history.runs import call_rows
 from redraft.models import Gateway, estimate_cost
@@ -15,7 +16,7 @@ from redraft.records import Call, Run
 from redraft.scorers.pairwise import IDENTICAL, PairwiseJudge
 from redraft.stats.paired import Comparison, adjust
 from redraft.stats.preferences import Pick, PreferenceTally, settle, tally_preferences
-from redraft.stats.wording import cautions, format_interval, format_p
+from redraft.stats.wording import cautions, format_interval, format_p, verdict_sentence
 from redraft.words import count
 
 MANY_FLIPS = 0.25
@@ -71,6 +72,8 @@ class HeadToHead:
             "worse": f"The judge prefers {self.baseline} to {self.variant}",
             "inconclusive": "No clear preference",
         }[result.verdict]
+        if result.withheld:
+            return verdict_sentence(result, self.variant, self.baseline, "rate")
         return (
             f"{lead}: {self.variant} won {tally.wins:,}, lost {tally.losses:,} and tied "
             f"{tally.ties:,} (95% interval for wins less losses "
@@ -114,6 +117,8 @@ def head_to_heads(study: Study, findings: Findings) -> dict[str, HeadToHead]:
     results = {}
     for (variant, pairs), tally, result in zip(judged.items(), tallies, family, strict=True):
         latest = stored[variant][-1]
+        sides = study.sides[baseline], study.sides[variant]
+        result = _unless_in_doubt(result, tally, sides, latest["model"])
         results[variant] = each = HeadToHead(
             baseline=baseline,
             variant=variant,
@@ -190,6 +195,22 @@ def _pairs(rows: list[Row]) -> list[JudgedPair]:
     return [by_case[case] for case in sorted(by_case)]
 
 
+def _unless_in_doubt(
+    result: Comparison, tally: PreferenceTally, sides: tuple[Side, Side], model: str
+) -> Comparison:
+    """A winner must survive the unreadable pairs, and not owe its win to its own critic."""
+    if result.verdict == "inconclusive":
+        return result
+    won = result.verdict == "better"
+    wins, losses = tally.wins + tally.unreadable * (not won), tally.losses + tally.unreadable * won
+    if PreferenceTally(wins, losses, tally.ties, 0, 0).comparison().verdict != result.verdict:
+        return result.withhold("Pairs with no readable choice could undo the gap. Ask again.")
+    loser, winner = (is_critic(side, model) for side in (sides if won else sides[::-1]))
+    if winner and not loser:
+        return result.withhold("The judge is the critic's own model. Ask another one.")
+    return result
+
+
 def _warnings(result: HeadToHead, findings: Findings) -> list[str]:
     warnings = []
     if (result.flip_rate or 0) >= MANY_FLIPS:
@@ -197,13 +218,6 @@ def _warnings(result: HeadToHead, findings: Findings) -> list[str]:
             f"Swapping the order changed {result.flip_rate:.0%} of the judge's choices: the "
             "answers are close, or this judge goes by position."
         )
-    tally = result.tally
-    extremes = [
-        PreferenceTally(tally.wins + up, tally.losses + down, tally.ties, 0, 0).comparison()
-        for up, down in ((tally.unreadable, 0), (0, tally.unreadable))
-    ]
-    if tally.n and any(each.verdict != tally.comparison().verdict for each in extremes):
-        warnings.append("The pairs with no readable choice could change this verdict.")
     if result.comparison.verdict != "inconclusive":
         sides = [findings.summaries[name] for name in (result.variant, result.baseline)]
         ranked = sides if result.comparison.verdict == "better" else sides[::-1]

@@ -16,9 +16,12 @@ UNPROVEN = (
 )
 
 
+def is_critic(side: Side, model: str) -> bool:
+    return undated(model) == undated(side.critic_model or "")
+
+
 def shared_judges(side: Side, scorers: Sequence[EvalScorer]) -> list[EvalScorer]:
-    critic = undated(side.critic_model or "")
-    return [each for each in scorers if each.model and undated(each.model) == critic]
+    return [each for each in scorers if each.model and is_critic(side, each.model)]
 
 
 def confirms_gain(correction: Correction) -> bool:

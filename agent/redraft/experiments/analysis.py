@@ -1,6 +1,6 @@
 """From each arm's users to a report: lifts, guards and at most one winner. No storage here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -152,6 +152,7 @@ def analyse(
     values: Mapping[tuple[str, str], Values],
     smallest_lift: float | None = None,
     stray_outcomes: int = 0,
+    judged_by_own_critic: Collection[str] = (),
 ) -> Report:
     """Compare each arm with the baseline. `values` is by metric and arm; the primary comes first.
 
@@ -164,7 +165,8 @@ def analyse(
         nothing = Values.of([])
         by_arm = {each.arm: values.get((metric.name, each.arm), nothing) for each in split}
         found = measure(metric, by_arm, baseline, ALPHA / (len(split) - 1) / family)
-        return _judged(found, by_arm, baseline, ratio_p > sequential.RATIO_ALPHA)
+        favoured = judged_by_own_critic if metric.name == "judge" else ()
+        return _judged(found, by_arm, baseline, ratio_p > sequential.RATIO_ALPHA, favoured)
 
     primary, *others = metrics
     with_values = {name for (name, _), each in values.items() if each.given.size}
@@ -203,7 +205,11 @@ def measure(
 
 
 def _judged(
-    result: MetricResult, arms: Mapping[str, Values], baseline: str, ratio_ok: bool
+    result: MetricResult,
+    arms: Mapping[str, Values],
+    baseline: str,
+    ratio_ok: bool,
+    favoured: Collection[str],
 ) -> MetricResult:
     verdicts, doubts, blind_spots = dict[str, Verdict](), {}, {}
     for name, found in result.lifts.items():
@@ -213,6 +219,11 @@ def _judged(
         higher = name if (found.diff or 0) > 0 else baseline
         if ratio_ok and verdict != "inconclusive" and (doubt := pair.doubt(higher)):
             doubts[name] = doubt
+        elif ratio_ok and verdict != "inconclusive" and {baseline, name} & {*favoured} == {higher}:
+            doubts[name] = (
+                f"The judge is the model of {higher}'s own critic, so it likes the changes that it "
+                "asked for. Go by what users report, or use another judge model."
+            )
         if fewest and (blind_spot := pair.could_hide_a_gain()):
             blind_spots[name] = blind_spot
         verdicts[name] = verdict if ratio_ok and name not in doubts else "inconclusive"

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from redraft.experiments.assignment import assign
 from redraft.experiments.metrics import NAME_PATTERN, Counting, Metric, metric_named, silence_costs
 from redraft.history.experiments import experiment_rows
+from redraft.models.choice import undated
 from redraft.records import RedraftError, Variant, now
 from redraft.scorers.judges import Judge
 from redraft.stats.sequential import users_needed
@@ -41,6 +42,11 @@ class Arm(BaseModel):
     variant: Variant
     weight: int = Field(default=1, ge=1, le=1_000_000)
     pins: dict[str, Any] | None = None
+
+    def model(self, role: str) -> str | None:
+        """The name of the model that was fixed for a role, if the arm has that role."""
+        pinned = (self.pins or {}).get("models", {}).get(role)
+        return pinned["model"].rpartition("@")[0] if pinned else None
 
 
 class Experiment(BaseModel):
@@ -104,6 +110,12 @@ class Experiment(BaseModel):
         return replace(
             metric_named(self.metric, self.count_as), lower_is_better=self.lower_is_better
         )
+
+    @property
+    def judged_by_own_critic(self) -> list[str]:
+        """The arms that revise until the judge's own model is content."""
+        judge = undated(self.scorer[1].rpartition("/")[0]) if self.scorer else None
+        return [arm.name for arm in self.arms if undated(arm.model("critic") or "") == judge]
 
     @property
     def scorer(self) -> tuple[str, str] | None:

@@ -106,7 +106,10 @@ def start(name: str, who: str | None = None) -> Experiment:
         fixed["arms"] = [
             arm.model_copy(update={"pins": prepare(arm.variant).pins()}) for arm in seen.arms
         ]
-        fixed["judge"] = seen.judge.pin() if seen.judge else None
+        authors, critics = (
+            {arm.model(role) for arm in fixed["arms"]} - {None} for role in ("author", "critic")
+        )
+        fixed["judge"] = seen.judge.pin().apart_from(authors, critics) if seen.judge else None
     with history.transaction():
         if load_experiment(name) != seen:
             raise RedraftError(f"Someone has just changed '{name}'. Look at it, and try again.")

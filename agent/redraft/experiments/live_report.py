@@ -72,7 +72,15 @@ def report_on(experiment: Experiment, baseline: str | None = None) -> Report:
     values = {(name, arm): own for name in names for arm, own in stored.values(name).items()}
     metrics = [metric_of(experiment, name) for name in names]
     split = [Split(arm.name, arm.weight, len(stored.users[arm.name])) for arm in experiment.arms]
-    return analyse(split, base.name, metrics, values, experiment.smallest_lift, strays)
+    return analyse(
+        split,
+        base.name,
+        metrics,
+        values,
+        experiment.smallest_lift,
+        strays,
+        experiment.judged_by_own_critic,
+    )
 
 
 def metric_of(experiment: Experiment, name: str | None) -> Metric:
