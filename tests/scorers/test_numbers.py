@@ -44,6 +44,7 @@ READ = {
     "Answer - 22. Half is 11": "22", "Result: 22. Half is 11": "22", "1,5 Millionen": "1500000",
     "Final answer:\n\n$$\n22\n$$\n\nCheck: 11": "22", '{"answer": 18, "confidence": 0.9}': "18",
     "She makes **$18** from 9 eggs.": "18", "1889 [Smith 2019]": "1889", "1,234 and not 5": "1234",
+    "A: 5 apples\nB: 7 apples\nThat makes 12.": "12", "Q: How many?\nA: 5\nOut of 7": "5",
     r"\boxed{x = \frac{1}{2}}": "0.5",
 }
 UNCLEAR = [

@@ -32,6 +32,7 @@ _EXPLANATION = regex.compile(
 _OPENING = regex.compile(r"[\s$=~(\[{\"'+]*(?:(?:about|approximately|around|exactly) )?", regex.I)
 _LISTED = regex.compile(r"\$?(?:,|,? and|,? or(?: \w+)?|\.? or(?: \w+)?) ", regex.IGNORECASE)
 _CONCLUSION = regex.compile(r"\A\W*(?:so|thus|therefore|hence)\b|=", regex.IGNORECASE)
+_LETTERED = regex.compile(r"^[ *_]{0,8}([AB])[*_]{0,2}:[*_]{0,2}(.{1,600})", regex.MULTILINE)
 _BOLD = regex.compile(r"(?<=\w )\*\*(\W{0,3}\d[^*\n]{0,40})\*\*")
 _WORKING = regex.compile(r"[+*][ ]?\$?(?:[\d.,]+|[a-z])[ =]*\Z")
 _SETTING = r"in|after|over|per|within|during|from|across|among|every"
@@ -84,9 +85,10 @@ def read_expected(expected: str) -> Reading:
 
 def _read_marks(reply: str, question: str) -> Reading | None:
     marks = marked_answers(reply)
-    # A bare "A:" is also how options are listed, so it is a mark for numbers alone.
-    labelled = regex.findall(r"(?m)^[ *_]{0,8}A[*_]{0,2}:[*_]{0,2}(.{1,600})", reply)
-    marks += [Marked(text.strip(), False) for text in labelled[-1:]]
+    # A bare "A:" marks an answer only where no "B:" makes it an item of a list.
+    labelled = dict(_LETTERED.findall(reply))
+    if labelled.keys() == {"A"}:
+        marks.append(Marked(labelled["A"].strip(), False))
     for mark in marks:
         if reading := _read_mark(mark, question):
             return reading
