@@ -7,6 +7,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from redraft.api.access import load_access
+from redraft.api.downloads import download_route
 from redraft.api.guard import Guard
 from redraft.api.routes import api_routes
 from redraft.api.service import Service
@@ -36,7 +37,7 @@ except RedraftError as error:
 
 app = st.App(
     PAGES / "shell.py",
-    routes=api_routes(service),
+    routes=[*api_routes(service), download_route()],
     middleware=[Middleware(Guard, access=access)],
     lifespan=service.lifespan,
     on_script_error=show_plainly,

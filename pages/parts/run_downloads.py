@@ -2,23 +2,15 @@
 
 from collections.abc import Callable
 
-import streamlit as st
-
+from parts.download import download_button
 from redraft.runs.export import export_json, export_markdown
 
 
 def show_downloads(run_ids: Callable[[], list[str]], name: str, *, key: str) -> None:
-    for label, suffix, mime, make in (
-        ("Markdown", "md", "text/markdown", lambda: export_markdown(run_ids())),
-        ("JSON", "json", "application/json", lambda: export_json(run_ids())),
+    for label, suffix, make in (
+        ("Markdown", "md", lambda path: path.write_text(export_markdown(run_ids()), "utf-8")),
+        ("JSON", "json", lambda path: path.write_text(export_json(run_ids()), "utf-8")),
     ):
-        st.download_button(
-            label,
-            make,
-            file_name=f"{name}.{suffix}",
-            mime=mime,
-            icon=":material/download:",
-            type="tertiary",
-            on_click="ignore",
-            key=f"download-{suffix}-{key}",
+        download_button(
+            label, make, f"{name}.{suffix}", type="tertiary", key=f"download-{suffix}-{key}"
         )
