@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redraft.records import Call, Case, Run, Variant, fingerprint
-from redraft.scorers.checks import CHECKS, CheckError, parse_check, text
+from redraft.scorers.checks import CHECKS, CheckError, parse_check
 
 SCHEMA = (
     'json_schema:{"type": "object", "required": ["id"], "properties": {"id": {"pattern": "^A"}}}'
@@ -108,7 +108,7 @@ def test_a_check_decides_and_says_why(spec, answer, expected, passed, says):
         ("max_cost:nan", "needs a number"),
         ("forbidden: | ", "needs some text"),
         ("regex:(", "not valid"),
-        ("regex:(a{9999}){9999}", "repeats too many"),
+        ("regex:(a{500}){500}", "repeats too many"),
         ("number:42", r"number:=42 .* number:\+-42 "),
         ("number:0.75", "could be the answer or a tolerance"),
         ("number:50%", "could be the answer or a tolerance"),
@@ -120,13 +120,6 @@ def test_a_check_decides_and_says_why(spec, answer, expected, passed, says):
 def test_a_wrongly_written_check_is_refused(spec, says):
     with pytest.raises(CheckError, match=says):
         parse_check(spec)
-
-
-def test_a_slow_pattern_is_unscored(monkeypatch):
-    monkeypatch.setattr(text, "PATTERN_SECONDS", 0.02)
-    result = parse_check("regex:^(a|aa)+$").apply("a" * 200 + "!", run_with())
-    assert result.passed is None
-    assert "timed out" in result.reason
 
 
 def test_a_schema_file_is_read_only_when_allowed(tmp_path):

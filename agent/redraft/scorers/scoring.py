@@ -6,7 +6,7 @@ from typing import Literal
 
 from redraft.models import Gateway, ModelError, UnreadableReply
 from redraft.records import UNFINISHED, Call, Case, Round, Run, Score, new_id
-from redraft.scorers.checks import RULES, Check, CheckError, CheckResult, parse_check
+from redraft.scorers.checks import RULES, Check, CheckResult, apply_checks
 from redraft.scorers.judge_prompt import Judgement, ShortJudgement, judge_messages
 from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR, Judge
 
@@ -78,7 +78,7 @@ async def score_answers(
                 score = Score(round=each.round, scorer=scorer.name, scorer_version=scorer.version)
                 score.reason = "The imported sheet has scores here, but no answer to read."
             elif not isinstance(scorer, Judge):
-                score = _check(scorer, run, each)
+                score = await _check(scorer, run, each)
             elif each.answer in judged:
                 score = judged[each.answer].model_copy(update={"round": each.round})
             else:
@@ -132,11 +132,10 @@ async def _judge(
     return score
 
 
-def _check(scorer: Check | CaseChecks, run: Run, answer: Round) -> Score:
-    if isinstance(scorer, Check):
-        passed, reason = _apply(scorer, run, answer)
-    else:
-        passed, reason = _apply_case_checks(run, answer)
+async def _check(scorer: Check | CaseChecks, run: Run, answer: Round) -> Score:
+    specs = [scorer.spec] if isinstance(scorer, Check) else run.case.checks
+    results = await apply_checks(specs, answer.answer, _as_it_was(run, answer))
+    passed, reason = results[scorer.spec] if isinstance(scorer, Check) else _together(results)
     return Score(
         round=answer.round,
         scorer=scorer.name,
@@ -147,11 +146,7 @@ def _check(scorer: Check | CaseChecks, run: Run, answer: Round) -> Score:
     )
 
 
-def _apply_case_checks(run: Run, answer: Round) -> CheckResult:
-    try:
-        results = {spec: _apply(parse_check(spec), run, answer) for spec in run.case.checks}
-    except CheckError as error:
-        return CheckResult(None, str(error))
+def _together(results: dict[str, CheckResult]) -> CheckResult:
     outcomes = {result.passed for result in results.values()}
     # Unscored comes first: to keep such a case's failures and no pass would skew the rate.
     worst = next(outcome for outcome in (None, False, True) if outcome in outcomes)
@@ -159,14 +154,14 @@ def _apply_case_checks(run: Run, answer: Round) -> CheckResult:
     return CheckResult(worst, "\n".join(reasons))
 
 
-def _apply(check: Check, run: Run, answer: Round) -> CheckResult:
-    if check.about_run and answer.round != run.delivered_round:
-        # An earlier answer is held to the tools, cost and time that had gone into it by then.
-        calls = [
-            call
-            for call in run.calls
-            if (call.round or 0) < answer.round
-            or ((call.round or 0) == answer.round and call.role != "critic")
-        ]
-        run = run.model_copy(update={"calls": calls, "seconds": None})
-    return check.apply(answer.answer, run)
+def _as_it_was(run: Run, answer: Round) -> Run:
+    """An earlier answer is held to the tools, cost and time that had gone into it by then."""
+    if answer.round == run.delivered_round:
+        return run
+    calls = [
+        call
+        for call in run.calls
+        if (call.round or 0) < answer.round
+        or ((call.round or 0) == answer.round and call.role != "critic")
+    ]
+    return run.model_copy(update={"calls": calls, "seconds": None})

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 import regex
 
@@ -37,6 +38,8 @@ def narrowed(text: str) -> str:
     return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
+# An answer is searched for one phrase after another.
+@lru_cache(maxsize=8)
 def normalise(text: str) -> str:
     """One spelling, whatever the letter case, spacing and style of quotation marks."""
     folded = unicodedata.normalize("NFD", narrowed(text).translate(_LOOKALIKES)).casefold()
@@ -88,6 +91,7 @@ def _dictionary_words(run: str) -> list[str]:
     return list(WordBreaker(run, "th"))
 
 
+@lru_cache(maxsize=2)
 def _inside_dictionary_words(text: str) -> set[int]:
     inside: set[int] = set()
     for run in _RUN_ON_TEXT.finditer(text):

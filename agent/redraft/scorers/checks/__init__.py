@@ -1,11 +1,12 @@
 """Checks: scorers that are code. One is written `NAME` or `NAME:ARGUMENT`."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 
-from redraft.records import Run, fingerprint
+from redraft.records import Case, Run, fingerprint
 from redraft.scorers.checks import choice, effort, number, structured, text
 from redraft.scorers.checks.base import (
     CheckError,
@@ -15,10 +16,12 @@ from redraft.scorers.checks.base import (
     quoted,
     without_argument,
 )
+from redraft.scorers.checks.pool import Job, wait_for, work_on
 
-__all__ = ["CHECKS", "RULES", "Check", "CheckError", "CheckResult", "parse_check"]
+__all__ = ["CHECKS", "RULES", "Check", "CheckError", "CheckResult", "apply_checks", "parse_check"]
 
 LONGEST_CHECK = 100_000
+_SHORT_TEXTS, _SHORT_CHECKS = 10_000, 500
 
 # fmt: off
 CHECKS: dict[str, CheckKind] = {
@@ -43,7 +46,7 @@ CHECKS: dict[str, CheckKind] = {
         "At least so many words", "20", "It is no shorter than this.", text.min_words, rule=2),
     "regex": CheckKind(
         "Matches a pattern", r"\bORD-\d+", "A regular expression matches some of it.",
-        text.matches),
+        text.matches, program=True),
     "number": CheckKind(
         "Final number is right", "",
         "Its final number is the expected one. You may give a tolerance, such as +-0.5 or +-2%.",
@@ -61,7 +64,7 @@ CHECKS: dict[str, CheckKind] = {
         structured.json_equals, without_argument, rule=2),
     "json_schema": CheckKind(
         "Fits a JSON schema", '{"type": "object"}', "It is JSON that fits this schema.",
-        structured.json_schema),
+        structured.json_schema, program=True),
     "tool_used": CheckKind(
         "Used a tool", "", "The author used a tool, or one of these (a|b).",
         effort.tool_used, about_run=True),
@@ -87,12 +90,24 @@ class Check:
     needs_expected: bool
     about_run: bool
     version: str
-    test: Test = field(repr=False, compare=False)
 
     def apply(self, answer: str, run: Run) -> CheckResult:
-        if self.needs_expected and not (run.case.expected or "").strip():
-            return CheckResult(None, "The case has no expected answer.")
-        return self.test(answer, run)
+        """It may block for the check's time limit. On an event loop, use `apply_checks`."""
+        job = _job_apart([self.spec], answer, run.case)
+        if job.specs:
+            work_on(job)
+        return _results([self.spec], job, run)[self.spec]
+
+
+async def apply_checks(specs: Sequence[str], answer: str, run: Run) -> dict[str, CheckResult]:
+    """Each check's result, by its spec. They share one time limit, and never hold the loop.
+
+    The check that is stopped at a limit is unscored, and those after it are left out.
+    """
+    job = _job_apart(specs, answer, run.case)
+    if job.specs:
+        await wait_for(job)
+    return _results(specs, job, run)
 
 
 def parse_check(spec: str, *, files: bool = False) -> Check:
@@ -113,32 +128,104 @@ def parse_check(spec: str, *, files: bool = False) -> Check:
 
 
 @lru_cache(maxsize=512)
-def _parse(spec: str) -> Check:
-    if len(spec) > LONGEST_CHECK:
-        raise CheckError(f"The check {quoted(spec)} is over {LONGEST_CHECK:,} characters long.")
-    written, _, argument = spec.partition(":")
-    written, argument = written.strip().lower().replace("-", "_"), argument.strip()
-    name = written.removeprefix("not_")
-    if name not in CHECKS:
-        close = get_close_matches(name[:40], CHECKS, n=1)
-        hint = f"Did you mean {close[0]}? " if close else ""
-        raise CheckError(
-            f"There is no check called {quoted(written)}. {hint}The checks are {', '.join(CHECKS)}."
-        )
-    kind = CHECKS[name]
+def _build(spec: str) -> Test:
+    written, argument, kind = _parts(spec)
     try:
         test = kind.build(argument)
     except CheckError as error:
-        example = f" For example: {name}:{kind.example}" if kind.example else ""
-        raise CheckError(f"The check {quoted(spec)} can't be used: {error}.{example}") from None
+        raise _unusable(spec, str(error)) from None
+    test = _reversed(test) if written.startswith("not_") else test
+    return _given_expected(test) if kind.needs_expected(argument) else test
+
+
+@lru_cache(maxsize=512)
+def _parse(spec: str) -> Check:
+    written, argument, kind = _parts(spec)
+    job = _job_apart([spec], "", Case())
+    if not job.specs:
+        _build(spec)
+    else:
+        work_on(job)
+        if not job.outcomes:
+            raise _unusable(spec, f"building it {job.stopped}")
+        if isinstance(job.outcomes[0], CheckError):
+            raise job.outcomes[0]
     return Check(
         name=spec,
         spec=spec,
         needs_expected=kind.needs_expected(argument),
         about_run=kind.about_run,
         version=fingerprint([written, argument, *([kind.rule] if kind.rule > 1 else [])])[:8],
-        test=test if name == written else _reversed(test),
     )
+
+
+def _split(spec: str) -> tuple[str, str, CheckKind | None]:
+    written, _, argument = spec.partition(":")
+    written = written.strip().lower().replace("-", "_")
+    return written, argument.strip(), CHECKS.get(written.removeprefix("not_"))
+
+
+def _parts(spec: str) -> tuple[str, str, CheckKind]:
+    if len(spec) > LONGEST_CHECK:
+        raise CheckError(f"The check {quoted(spec)} is over {LONGEST_CHECK:,} characters long.")
+    written, argument, kind = _split(spec)
+    if kind is None:
+        close = get_close_matches(written.removeprefix("not_")[:40], CHECKS, n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise CheckError(
+            f"There is no check called {quoted(written)}. {hint}The checks are {', '.join(CHECKS)}."
+        )
+    return written, argument, kind
+
+
+def _unusable(spec: str, cause: str) -> CheckError:
+    written, _, kind = _parts(spec)
+    example = f" For example: {written.removeprefix('not_')}:{kind.example}" if kind.example else ""
+    return CheckError(f"The check {quoted(spec)} can't be used: {cause}.{example}")
+
+
+def _job_apart(specs: Sequence[str], answer: str, case: Case) -> Job:
+    """The checks that need a worker: patterns, schemas, and any that has much to read."""
+    texts = (answer, case.input, case.expected, case.context, case.instructions)
+    size = sum(len(text or "") for text in (*texts, *case.vars.values()))
+    short = size <= _SHORT_TEXTS and sum(map(len, specs)) <= _SHORT_CHECKS
+    kinds = {spec: _split(spec)[2] for spec in specs}
+    apart = [
+        spec
+        for spec, kind in kinds.items()
+        if kind and not kind.about_run and (kind.program or not short)
+    ]
+    return Job(apart, answer, case)
+
+
+def _results(specs: Sequence[str], job: Job, run: Run) -> dict[str, CheckResult]:
+    outcomes = [*job.outcomes, CheckResult(None, f"The check {job.stopped}.")]
+    made, apart = dict(zip(job.specs, outcomes, strict=False)), set(job.specs)
+    results = {}
+    for spec in specs:
+        outcome = made.get(spec) if spec in apart else apply_here(spec, job.answer, run)
+        if isinstance(outcome, CheckError):
+            results[spec] = CheckResult(None, str(outcome))
+        elif outcome:
+            results[spec] = outcome
+    return results
+
+
+def apply_here(spec: str, answer: str, run: Run) -> CheckResult | CheckError:
+    """In this thread, with no limit on time or memory."""
+    try:
+        return _build(spec)(answer, run)
+    except CheckError as error:
+        return error
+
+
+def _given_expected(test: Test) -> Test:
+    def guarded(answer: str, run: Run) -> CheckResult:
+        if not (run.case.expected or "").strip():
+            return CheckResult(None, "The case has no expected answer.")
+        return test(answer, run)
+
+    return guarded
 
 
 def _reversed(test: Test) -> Test:

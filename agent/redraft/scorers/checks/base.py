@@ -26,7 +26,8 @@ Test = Callable[[str, Run], CheckResult]
 class CheckKind:
     """One entry of the registry. `build` turns the text after the colon into a test.
 
-    Raise `rule` whenever a verdict could change, so that old and new scores never pair.
+    Raise `rule` whenever a verdict could change, so that old and new scores never pair. The
+    argument of a `program` is built and run only in a process that can be killed.
     """
 
     title: str
@@ -35,6 +36,7 @@ class CheckKind:
     build: Callable[[str], Test]
     needs_expected: Callable[[str], bool] = lambda argument: False
     about_run: bool = False
+    program: bool = False
     rule: int = 1
 
 

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import Any, NoReturn
 
+import regex
+
 from redraft.records import Run
 from redraft.scorers.checks.base import CheckError, CheckResult, Test, quoted
-from redraft.scorers.checks.text import PATTERN_SECONDS, refuse_huge_repeats
 from redraft.scorers.words import normalise
 
 _OPENING_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
@@ -91,11 +92,19 @@ def json_schema(argument: str) -> Test:
     try:
         dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
         dialect.check_schema(schema)
-    except (jsonschema.SchemaError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        jsonschema.SchemaError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        OverflowError,
+    ) as error:
         raise CheckError(f"the schema is not valid ({str(error).splitlines()[0]})") from None
-    timed = jsonschema.validators.extend(dialect, {"pattern": _timed_pattern})
+    quick = jsonschema.validators.extend(dialect, {"uniqueItems": _unique_items})
+    # A $ref back to a root that names its dialect would switch to that dialect's own keywords.
+    schema.pop("$schema", None)
     # With an empty registry, a $ref to a URL is an error instead of a download.
-    validator = timed(schema, registry=Registry())
+    validator = quick(schema, registry=Registry())
 
     def test(answer: str, run: Run) -> CheckResult:
         try:
@@ -104,7 +113,7 @@ def json_schema(argument: str) -> Test:
             return _not_json(error)
         try:
             faults = list(islice(validator.iter_errors(value), 3))
-        except (Unresolvable, TimeoutError, RecursionError, OverflowError, CheckError) as error:
+        except (Unresolvable, regex.error, RecursionError, ArithmeticError, ValueError) as error:
             return CheckResult(None, f"The schema could not be applied: {quoted(str(error))}.")
         reason = " ".join(f"At {fault.json_path}: {fault.message[:200]}." for fault in faults)
         return CheckResult(not faults, reason or "It fits the schema.")
@@ -112,13 +121,24 @@ def json_schema(argument: str) -> Test:
     return test
 
 
-def _timed_pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[Any]:
+def _unique_items(validator: Any, wanted: bool, instance: Any, schema: Any) -> Iterator[Any]:
+    """jsonschema's own compares each object with every other."""
     import jsonschema
-    import regex
 
-    refuse_huge_repeats(pattern)
-    if isinstance(instance, str) and not regex.search(pattern, instance, timeout=PATTERN_SECONDS):
-        yield jsonschema.ValidationError(f"{instance!r} does not match {pattern!r}")
+    places: dict[Hashable, int] = {}
+    for place, item in enumerate(instance if wanted and isinstance(instance, list) else []):
+        if (first := places.setdefault(_frozen(item), place)) != place:
+            yield jsonschema.ValidationError(f"[{place}] repeats [{first}], {_shown(item)}")
+            return
+
+
+def _frozen(value: Any) -> Hashable:
+    """Equal where JSON Schema holds values equal: 1 is 1.0, but is not true."""
+    if isinstance(value, dict):
+        return frozenset((key, _frozen(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return "list", *map(_frozen, value)
+    return isinstance(value, bool), value
 
 
 def _differences(found: Any, wanted: Any, path: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Checks on the words of an answer. All ignore letter case and the style of quotation marks."""
 
 import re
+import sys
 
 import regex
 
@@ -9,7 +10,7 @@ from redraft.scorers.checks.base import CheckError, CheckResult, Test, limit, qu
 from redraft.scorers.choices import lone_letter
 from redraft.scorers.words import count_words, has_phrase, normalise, same_words
 
-PATTERN_SECONDS = 1.0
+_LARGEST_PATTERN_MB = 16
 
 
 def max_words(argument: str) -> Test:
@@ -96,38 +97,21 @@ def starts_with(argument: str) -> Test:
 def matches(argument: str) -> Test:
     if not argument:
         raise CheckError("it needs a pattern after the colon")
-    refuse_huge_repeats(argument)
     try:
-        pattern = regex.compile(argument, regex.IGNORECASE)
+        pattern = regex.compile(argument, regex.IGNORECASE, cache_pattern=False)
     except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         raise CheckError(f"the pattern is not valid ({error})") from None
+    # Counted repeats are unrolled. Each row of a sheet could otherwise cost a whole time limit.
+    if sys.getsizeof(pattern) > _LARGEST_PATTERN_MB * 1e6:
+        raise CheckError(f"the pattern repeats too many times (over {_LARGEST_PATTERN_MB} MB)")
 
     def test(answer: str, run: Run) -> CheckResult:
-        try:
-            found = pattern.search(answer, timeout=PATTERN_SECONDS)
-        except (TimeoutError, MemoryError):
-            return CheckResult(None, f"The pattern timed out after {PATTERN_SECONDS:g} s.")
+        found = pattern.search(answer)
         if found:
             return CheckResult(True, f"{quoted(found[0])} matches the pattern.")
         return CheckResult(False, f"Nothing matches the pattern {quoted(argument)}.")
 
     return test
-
-
-def refuse_huge_repeats(pattern: str) -> None:
-    """Compiling unrolls counted repeats and has no time limit, so `(a{9999}){9999}` would hang."""
-    sizes, last = [0], 0
-    for token in re.finditer(r"\{(\d+)[,\d]*\}|\\.|\[(?:\\.|[^\]\\])*\]|.", pattern, re.DOTALL):
-        if token[1]:
-            sizes[-1] += last * (max(int(token[1][:9]), 1) - 1)
-            last *= max(int(token[1][:9]), 1)
-        elif token[0] == "(":
-            sizes.append(0)
-        else:
-            last = sizes.pop() if token[0] == ")" and len(sizes) > 1 else 1
-            sizes[-1] += last
-        if sizes[-1] > 100_000:
-            raise CheckError("the pattern repeats too many times (over 100,000)")
 
 
 def _phrases(argument: str) -> list[str]:

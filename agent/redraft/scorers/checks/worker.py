@@ -1,0 +1,45 @@
+"""The process in which `pool` has checks applied. It ends when its standard input does."""
+
+import faulthandler
+import importlib
+import os
+import pickle
+import re
+import signal
+import sys
+
+import regex
+
+from redraft.records import Run, Variant
+from redraft.scorers.checks import apply_here
+
+_LOADED_ON_FIRST_USE = ("jsonschema", "redraft.scorers.numbers", "icu4py.breakers")
+_SLOWEST_MACHINE = 20
+
+
+def _send(message: object) -> None:
+    pickle.dump(message, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Now, so that no check is charged for the time.
+    for module in _LOADED_ON_FIRST_USE:
+        importlib.import_module(module)
+    # jsonschema has no setting for its engine. `re` needs years for `^([a-z]+_?)+$` on a long key.
+    re.search = regex.search  # type: ignore[assignment]
+    variant = Variant(name="checked")
+    _send(os.getpid())
+    while sys.stdin.buffer.peek(1):
+        specs, answer, case, seconds = pickle.load(sys.stdin.buffer)
+        # Should the parent be killed, nothing else would stop the check.
+        faulthandler.dump_traceback_later(seconds * _SLOWEST_MACHINE, exit=True)
+        run = Run(case=case, variant=variant)
+        for spec in specs:
+            _send(apply_here(spec, answer, run))
+        faulthandler.cancel_dump_traceback_later()
+
+
+if __name__ == "__main__":
+    main()
