@@ -46,6 +46,10 @@ StopReason = Literal[
     "done",
 ]
 
+LONGEST_NAME = 200
+LONGEST_LINE = 2_000
+"""For what is longer than a name, but no text: a model, an address, a description."""
+
 CUT_SHORT = {
     "length": "cut off at the token limit",
     "content_filter": "stopped by a content filter",

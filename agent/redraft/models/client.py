@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
 
-import httpx2
 from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import _convert_dict_to_message
 from pydantic import SecretStr
 
-from redraft.models.errors import ModelError, explain
+from redraft.models.body import Body
+from redraft.models.errors import ModelError, endless, explain
 from redraft.models.quirks import Request
-from redraft.models.replies import Reply
+from redraft.models.replies import Reply, TooMuch
 from redraft.models.schemas import Json
 from redraft.models.text import well_formed
 from redraft.models.transport import Transport
@@ -22,6 +22,7 @@ from redraft.settings import Endpoint
 
 _NO_KEY = "unused"
 """Given no key, ChatOpenAI would take the one in the environment."""
+_TIME_OUTS_A_STREAM = 10
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -77,45 +78,51 @@ class Client:
     async def send(
         self, request: Request, reply: Reply, timeout: float, on_text: Callable[[str], None] | None
     ) -> None:
-        """Fill in `reply`. For a stream, `timeout` is the longest silence."""
+        """Fill in `reply`. For a stream, `timeout` is the longest silence; it may last ten."""
         worded = self._chats[request.responses].body(request)
-        body = well_formed(json.dumps(worded, ensure_ascii=False)).encode()
-        started = time.perf_counter()
+        content = well_formed(json.dumps(worded, ensure_ascii=False)).encode()
+        started, body = time.perf_counter(), None
         try:
             async with asyncio.timeout(timeout) as deadline:
-                posted = await self._transport.post(body, responses=request.responses)
-                async with aclosing(posted) as response:
-                    await self._transport.check(response)
-                    if request.options.get("stream") and await self._is_stream(response):
-                        await self._read_stream(response, reply, on_text, deadline, timeout)
+                body = await self._transport.post(content, responses=request.responses)
+                async with aclosing(body):
+                    await self._transport.check(body)
+                    if request.options.get("stream") and await self._is_stream(body):
+                        await self._read_stream(body, reply, on_text, deadline, timeout)
                     else:
-                        self._read_whole(await self._transport.read(response), reply, on_text)
+                        self._read_whole(await body.read(), reply, on_text)
         except TimeoutError:
+            advice = "The time-out can be raised in Settings."
+            if body and time.monotonic() - body.heard_at < timeout / 2:
+                seconds = round(time.perf_counter() - started, 1)
+                dropped = endless(self._url, f"was still coming after {seconds:g} seconds")
+                raise ModelError(f"{dropped} {advice}", dropped.kind) from None
             raise ModelError(
                 f"The call to {self._model} at {self._url} timed out after {timeout:g} seconds. "
-                "The time-out can be raised in Settings.",
+                + advice,
                 "timeout",
             ) from None
         finally:
             reply.seconds = time.perf_counter() - started
 
-    async def _is_stream(self, response: httpx2.Response) -> bool:
+    async def _is_stream(self, body: Body) -> bool:
         """Asked for a stream, some servers send a whole reply, and some mislabel the stream."""
-        if "event-stream" in response.headers.get("content-type", "event-stream"):
-            return True
-        return (await self._transport.read(response)).lstrip().startswith((b"data:", b"event:"))
+        label = body.response.headers.get("content-type", "event-stream")
+        return "event-stream" in label or await body.starts_with(b"data:", b"event:")
 
     async def _read_stream(
         self,
-        response: httpx2.Response,
+        body: Body,
         reply: Reply,
         on_text: Callable[[str], None] | None,
         deadline: asyncio.Timeout,
         timeout: float,
     ) -> None:
-        async with aclosing(self._transport.events(response)) as events:
+        clock = asyncio.get_running_loop().time
+        latest = clock() + timeout * _TIME_OUTS_A_STREAM
+        async with aclosing(body.events()) as events:
             async for event in events:
-                deadline.reschedule(asyncio.get_running_loop().time() + timeout)
+                deadline.reschedule(min(clock() + timeout, latest))
                 with self._unexpected_shapes():
                     text = self._read_event(json.loads(event), reply)
                 if text and on_text:
@@ -126,8 +133,7 @@ class Client:
     def _read_event(self, event: Any, reply: Reply) -> str:
         kind = event.get("type") or ""
         if kind == "response.output_text.delta":
-            reply.pieces.append(event["delta"] + "")
-            return event["delta"]
+            return reply.add_text(event["delta"] + "")
         if kind in _FINAL_EVENTS:
             self._check(event["response"])
             reply.read_response(event["response"])
@@ -162,6 +168,8 @@ class Client:
     def _unexpected_shapes(self) -> Iterator[None]:
         try:
             yield
+        except TooMuch as fault:
+            raise endless(self._url, str(fault)) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ModelError(
                 f"{self._url} sent something that is not a model's reply. Check that it is the "

@@ -25,8 +25,10 @@ ErrorKind = Literal[
     "timeout",
     "connection",
     "bad_reply",
+    "endless",
 ]
 _FATAL = ("bad_key", "quota", "unknown_model", "bad_address", "embedded")
+_READ_OF_AN_ERROR = 100_000
 
 _QUOTA = re.compile(
     r"insufficient[_ ](quota|credit|balance|funds)|exceeded your current quota|credit balance"
@@ -76,12 +78,22 @@ class UnreadableReply(RedraftError):
         self.raw = raw
 
 
+def endless(url: str, fault: str) -> ModelError:
+    """For a reply past a limit. It is never asked for again: a second would cost as much."""
+    return ModelError(
+        f"The reply from {url} {fault}, so it was dropped. If the model repeats itself, give it a "
+        "token limit; otherwise check the address.",
+        "endless",
+    )
+
+
 def explain(
     status: int | None, body: Any, headers: Mapping[str, str], *, model: str, url: str
 ) -> ModelError:
     """The error for a failed response. `status` is None for one reported inside a 200."""
     said = _message_in(body)
     detail = body if isinstance(body, str) else json.dumps(body, default=str)
+    detail = detail[:_READ_OF_AN_ERROR]
     if status is None:
         status = _status_in(body)
     kind = _kind(status, detail[:4000].lower())
@@ -147,7 +159,7 @@ def _message_in(body: Any) -> str:
         else:
             body = next((body[k] for k in ("error", "message", "detail", "msg") if body.get(k)), "")
     # Redacted before it is cut, or the cut could leave half of a key.
-    text = redact(str(body or "")).encode(errors="replace").decode()
+    text = redact(str(body or "")[:_READ_OF_AN_ERROR]).encode(errors="replace").decode()
     if text.lstrip().startswith("<"):
         text = re.sub(r"<[^<>]*>", " ", text[:4000])
     text = " ".join(text.split())

@@ -1,5 +1,6 @@
 """An endpoint's own list of models, and a sensible pick from it."""
 
+import json
 import re
 import time
 from dataclasses import dataclass
@@ -9,13 +10,14 @@ from typing import Any
 
 from redraft.models.endpoints import auth_headers, connection_options, is_azure, is_openai, key_for
 from redraft.models.errors import ModelError, explain
-from redraft.records import ModelRole, now
+from redraft.records import LONGEST_LINE, ModelRole, now
 from redraft.settings import Endpoint, home, redact, secret
 
 UNNAMED = "default"
 """Sent when an endpoint has no list. A server with a single model ignores the name."""
 
 _KEEP_LIST_SECONDS, _KEEP_FAILURE_SECONDS = 600, 10
+_READ_SECONDS = 15
 _NOT_FOR_CHAT = re.compile(
     r"embed|rerank|whisper|\btts\b|transcribe|speech|audio|realtime|dall-e|image|moderation|guard"
     r"|\bsora\b|babbage|davinci|turbo-instruct|\bbge\b|minilm|\be5\b|computer-use|deep-research"
@@ -96,22 +98,26 @@ def pick_model(models: list[ListedModel], role: ModelRole) -> str:
 
 
 def _fetch(endpoint: Endpoint, key: str | None) -> list[ListedModel]:
-    import httpx
+    import httpx2
+
+    from redraft.models.body import read_within
 
     try:
-        response = httpx.get(
+        with httpx2.stream(
+            "GET",
             f"{endpoint.url}/models",
             headers=auth_headers(endpoint, key),
-            timeout=httpx.Timeout(15, connect=4),
+            timeout=httpx2.Timeout(_READ_SECONDS, connect=4),
             **connection_options(endpoint.url),
-        )
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        ) as response:
+            content = read_within(response, endpoint.url, _READ_SECONDS)
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         reason = str(error) or type(error).__name__
         raise ModelError(f"{endpoint.url} could not be reached ({reason}).", "connection") from None
     try:
-        body = response.json()
-    except ValueError:
-        body = response.text
+        body = json.loads(content)
+    except (ValueError, RecursionError):
+        body = content.decode(errors="replace")
     if response.status_code in (400, 404, 405, 501):
         return []
     if not response.is_success:
@@ -124,7 +130,7 @@ def _fetch(endpoint: Endpoint, key: str | None) -> list[ListedModel]:
 def _listed(entry: Any) -> ListedModel | None:
     fields = entry if isinstance(entry, dict) else {"id": entry}
     name = fields.get("id") or fields.get("name")
-    if not isinstance(name, str) or not name.strip():
+    if not isinstance(name, str) or not name.strip() or len(name) > LONGEST_LINE:
         return None
     # OpenRouter calls it an expiration date.
     announced = str(fields.get("shutdown_date") or fields.get("expiration_date"))

@@ -9,26 +9,33 @@ from redraft.models.schemas import Json
 from redraft.records import ToolRequest, new_id
 
 _INCOMPLETE = {"max_output_tokens": "length", "content_filter": "content_filter"}
+LONGEST_REPLY = 1_000_000
+MOST_TOOL_CALLS = 200
+
+
+class TooMuch(Exception):
+    """More than any model has to say. The message ends a sentence that starts "The reply"."""
 
 
 @dataclass
 class Reply:
     pieces: list[str] = field(default_factory=list)
-    refusal: str = ""
+    refusal: list[str] = field(default_factory=list)
     tool_calls: list[Json] = field(default_factory=list)
     ending: str | None = None
     usage: Json = field(default_factory=dict)
     served_by: str | None = None
     seconds: float = 0.0
+    _characters: int = 0
 
     @property
     def text(self) -> str:
-        return "".join(self.pieces) or self.refusal
+        return "".join(self.pieces) or "".join(self.refusal)
 
     @property
     def finish_reason(self) -> str:
         """stop, tool_calls, length, content_filter, refusal or empty."""
-        if self.refusal:
+        if any(self.refusal):
             return "refusal"
         if self.ending in ("length", "max_tokens", "model_length"):
             return "length"
@@ -44,7 +51,7 @@ class Reply:
             ToolRequest(
                 id=call["id"] or f"call_{new_id()}",
                 name=call["name"],
-                arguments=call["arguments"] or "{}",
+                arguments="".join(call["arguments"]) or "{}",
             )
             for call in self.tool_calls
         ]
@@ -68,6 +75,10 @@ class Reply:
         known = isinstance(cost, int | float) and math.isfinite(cost) and cost >= 0
         return cost if known and not self.usage.get("is_byok") else None
 
+    def add_text(self, text: str) -> str:
+        self._keep(self.pieces, text)
+        return text
+
     def read_chat(self, body: Json, part: str) -> str:
         """Take in a completion (`part` is message) or a chunk (delta); give back its new text."""
         self._read_envelope(body)
@@ -76,27 +87,34 @@ class Reply:
         choice = body["choices"][0]
         self.ending = choice.get("finish_reason") or self.ending
         message = (choice.get(part) or {}) if self.ending or part == "delta" else choice[part]
-        self.refusal += message.get("refusal") or ""
+        self._keep(self.refusal, message.get("refusal"))
         for call in message.get("tool_calls") or []:
             self._read_tool_call(call, continues=part == "delta")
-        text = _text_of(message.get("content"))
-        self.pieces.append(text)
-        return text
+        return self.add_text(_text_of(message.get("content")))
 
     def read_response(self, body: Json) -> None:
         """Take in a finished reply of the Responses API."""
         self._read_envelope(body)
+        self._characters -= sum(map(len, self.pieces))
         self.pieces = []
         for item in body["output"]:
             if item["type"] == "message":
-                self.pieces.append(_text_of(item["content"]))
-                self.refusal += "".join(part.get("refusal") or "" for part in item["content"])
+                self.add_text(_text_of(item["content"]))
+                for part in item["content"]:
+                    self._keep(self.refusal, part.get("refusal"))
             elif item["type"] == "function_call":
                 self._read_tool_call({"id": item["call_id"], "function": item}, continues=False)
         reason = str((body.get("incomplete_details") or {}).get("reason"))
         self.ending = _INCOMPLETE.get(
             reason, "length" if body.get("status") == "incomplete" else "stop"
         )
+
+    def _keep(self, pieces: list[str], text: str | None) -> None:
+        if text:
+            self._characters += len(text + "")
+            if self._characters > LONGEST_REPLY:
+                raise TooMuch(f"went past {LONGEST_REPLY:,} characters")
+            pieces.append(text)
 
     def _read_envelope(self, body: Json) -> None:
         if isinstance(body.get("usage"), dict):
@@ -113,12 +131,15 @@ class Reply:
             if continues and call["index"] == index and given_id in ("", call["id"])
         ]
         if not earlier:
-            earlier = [{"index": index, "id": given_id, "name": "", "arguments": ""}]
+            earlier = [{"index": index, "id": given_id, "name": "", "arguments": []}]
             self.tool_calls += earlier
+            if len(self.tool_calls) > MOST_TOOL_CALLS:
+                raise TooMuch(f"asked for over {MOST_TOOL_CALLS} tool calls at once")
         call, function = earlier[-1], piece.get("function") or {}
         call["name"] = call["name"] or str(function.get("name") or "")
         arguments = function.get("arguments") or ""
-        call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        self._keep(call["arguments"], written)
 
 
 def _text_of(content: Any) -> str:

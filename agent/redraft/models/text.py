@@ -9,6 +9,7 @@ _TAGS = "think|thinking|thought|reasoning"
 _LEADING_THOUGHT = re.compile(rf"\s*<({_TAGS})>.*?(</\1>|\Z)\s*", re.DOTALL | re.IGNORECASE)
 # Some chat templates write the opening tag themselves, so only the closing one is in the reply.
 _UNOPENED_THOUGHT_END = re.compile(r"^</think>\s*|</think>(?=\n\n|\s*\{)\s*", re.MULTILINE)
+_RELAYED_AS_IT_COMES = 10_000
 
 
 def estimate_tokens(text: str) -> int:
@@ -55,22 +56,31 @@ class TextRelay:
         self._held = ""
         self._shown: list[str] = []
         self._to_repeat: str | None = ""
+        self._fed = 0
 
     def restart(self) -> None:
-        self._held = ""
+        self._held, self._fed = "", 0
         self._to_repeat = "".join(self._shown)
 
     def feed(self, delta: str) -> None:
-        text = self._held + delta
-        for key in self._keys:
-            text = text.replace(key, REDACTED)
+        self._held += delta
+        self._fed += len(delta)
+        # Listeners go over all the text so far, so a long reply is passed on in growing steps.
+        if len(self._held) < (self._fed - _RELAYED_AS_IT_COMES) // 100:
+            return
+        text = self._release()
         cut = self._safe_length(text)
         self._held = text[cut:]
         self._show(text[:cut])
 
     def finish(self) -> None:
-        held, self._held = self._held, ""
-        self._show(held)
+        self._show(self._release())
+
+    def _release(self) -> str:
+        text, self._held = self._held, ""
+        for key in self._keys:
+            text = text.replace(key, REDACTED)
+        return text
 
     def _safe_length(self, text: str) -> int:
         """Up to an ending that the next delta could turn into a key or a whole character."""

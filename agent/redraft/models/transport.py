@@ -6,7 +6,7 @@ the environment whatever the address.
 
 import json
 import os
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ import aiohttp
 import httpx2
 import openai
 
+from redraft.models.body import Body
 from redraft.models.endpoints import ENVIRONMENT, api_root, auth_headers, connection_options
 from redraft.models.errors import ModelError, explain
 from redraft.settings import Endpoint
@@ -44,39 +45,32 @@ class Transport:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def post(self, body: bytes, *, responses: bool) -> httpx2.Response:
+    async def post(self, content: bytes, *, responses: bool) -> Body:
         """A response whose body is still to be read. The caller closes it."""
         address = self._addresses[responses]
         with self._network_faults():
-            request = httpx2.Request("POST", address, headers=self._headers, content=body)
-            return await self._http.send(request, stream=True)
+            request = httpx2.Request("POST", address, headers=self._headers, content=content)
+            response = await self._http.send(request, stream=True)
+        return Body(response, self._url, self._network_faults)
 
-    async def check(self, response: httpx2.Response) -> None:
-        if response.is_success:
+    async def check(self, body: Body) -> None:
+        if body.response.is_success:
             return
         said: Any = ""
+        unread = None
         # The status is worth reporting even if the body breaks off or isn't JSON.
-        with suppress(ModelError, ValueError, RecursionError):
-            said = (await self.read(response)).decode(errors="replace").strip()
+        try:
+            said = (await body.read()).decode(errors="replace").strip()
+        except ModelError as error:
+            unread = error
+        with suppress(ValueError, RecursionError):
             said = json.loads(said)
         said = said.get("error", said) if isinstance(said, dict) else said
-        status = response.status_code
-        raise explain(status, said, response.headers, model=self._model, url=self._url)
-
-    async def read(self, response: httpx2.Response) -> bytes:
-        with self._network_faults():
-            return await response.aread()
-
-    async def events(self, response: httpx2.Response) -> AsyncGenerator[str, None]:
-        """The data of each server-sent event."""
-        # Servers mislabel their streams, which are UTF-8 by definition.
-        response.headers["content-type"] = "text/event-stream"
-        with self._network_faults():
-            async for event in httpx2.EventSource(response, max_event_size=None):
-                if event.data.startswith("[DONE]"):
-                    return
-                if event.data:
-                    yield event.data
+        status, headers = body.response.status_code, body.response.headers
+        failure = explain(status, said, headers, model=self._model, url=self._url)
+        if unread and unread.kind == "endless" and not failure.fatal:
+            raise ModelError(f"{failure} {unread}", "endless")
+        raise failure
 
     @contextmanager
     def _network_faults(self) -> Iterator[None]:
