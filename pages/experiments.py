@@ -45,9 +45,9 @@ if name != shown:
 experiment = experiments[shown]
 report = report_on(experiment)
 show_controls(experiment, report)
+show_live_names(experiment)
 
 with history.read():
-    show_live_names(experiment)
     show_results(experiment, report)
     show_judging(experiment)
     show_sending(experiment, report)

@@ -7,6 +7,7 @@ from parts.text import escape, shorten, show_error
 from redraft import history
 from redraft.evals.suites import starters
 from redraft.history.suites import SuiteInfo
+from redraft.history.variants import newest_versions
 from redraft.records import RedraftError, Variant, fingerprint
 from redraft.runs.variants import resolve_variant
 from redraft.runs.written_prompts import LONGEST_NAME, from_prompt, with_critic
@@ -111,13 +112,16 @@ def _offer_critic(variants: list[Variant], saved: dict[str, Variant]) -> list[Va
 
 
 def _options(saved: dict[str, Variant]) -> dict[str, str]:
-    """Labels by reference: the latest versions, and then the earlier ones."""
-    earlier = {
+    """Labels by reference: the current versions, and then candidates and earlier ones."""
+    newest = newest_versions()
+    others = {
         f"{name}@{version}": f"{name}, version {version}"
+        + " (candidate)" * (version > (variant.version or 0))
         for name, variant in saved.items()
-        for version in range((variant.version or 1) - 1, 0, -1)
+        for version in range(newest[name], 0, -1)
+        if version != variant.version
     }
-    return {name: name for name in saved} | earlier
+    return {name: name for name in saved} | others
 
 
 def _about(variant: Variant) -> str:

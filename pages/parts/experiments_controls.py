@@ -4,11 +4,13 @@ import streamlit as st
 
 from parts.identity import signed_in
 from parts.navigation import go_to
-from parts.text import escape, format_when
+from parts.text import escape, format_when, show_error
 from redraft.experiments import lifecycle
 from redraft.experiments.analysis import Report
 from redraft.experiments.definition import Experiment
-from redraft.experiments.releases import Release, list_events, live_names
+from redraft.experiments.releases import Event, Release, list_events, live_names
+from redraft.experiments.switches import Switch, switches_of, switches_of_deleting
+from redraft.records import RedraftError, fingerprint
 
 _BADGES = {"draft": "gray", "running": "green", "paused": "orange", "stopped": "gray"}
 _TRAFFIC = {
@@ -56,9 +58,17 @@ def show_controls(experiment: Experiment, report: Report) -> None:
 def _show_draft_buttons(name: str) -> None:
     if st.button("Edit", icon=":material/edit:"):
         go_to("experiments", edit=name)
-    if st.button("Delete", icon=":material/delete:"):
-        lifecycle.delete_draft(name)
-        go_to("experiments")
+    with st.popover("Delete", icon=":material/delete:"):
+        if _confirm("Delete the draft", name, switches_of_deleting(name)):
+            lifecycle.delete_draft(name)
+            go_to("experiments")
+
+
+def _confirm(label: str, about: object, switches: list[Switch], *, disabled: bool = False) -> bool:
+    """The key holds what was said, so a press counts for nothing once that is out of date."""
+    sentences = [each.sentence for each in switches] or ["No name will serve anything different."]
+    st.markdown("\n".join(f"- {escape(each)}" for each in sentences), width=440)
+    return st.button(label, key=fingerprint([label, about, sentences]), disabled=disabled)
 
 
 def _show_promote(experiment: Experiment, report: Report) -> None:
@@ -79,8 +89,16 @@ def _show_promote(experiment: Experiment, report: Report) -> None:
             help="Your application sends this as `model`. Type a new name to make another.",
         )
         sure = arm == report.winner or st.checkbox(f"{escape(arm)} has not won. Promote it anyway")
+        if not live_name:
+            return
+        try:
+            lifecycle.check_live_name(live_name)
+        except RedraftError as error:
+            show_error(error)
+            return
         st.caption("This stops the experiment. You can roll back.")
-        if st.button("Promote now", disabled=not (sure and live_name)) and live_name:
+        switches = switches_of(Event(experiment.name, "promoted", "", live_name, arm))
+        if _confirm("Promote now", [live_name, arm], switches, disabled=not sure):
             force = arm != report.winner
             lifecycle.promote(experiment.name, live_name, arm, signed_in(), force=force)
             st.rerun()
@@ -98,17 +116,10 @@ def show_live_names(experiment: Experiment) -> None:
             if len(releases) > 1:
                 with st.popover("Roll back", icon=":material/undo:"):
                     st.write(f"Go back to {_describe(releases[-2])}?")
-                    st.button(
-                        "Roll back now",
-                        key=f"roll-back-{live_name}",
-                        on_click=_roll_back,
-                        args=(live_name, serving),
-                    )
-
-
-def _roll_back(live_name: str, shown: Release) -> None:
-    """A callback, so that it undoes the release that was on the screen and not a later one."""
-    lifecycle.roll_back(live_name, signed_in(), undoing=shown)
+                    switches = switches_of(lifecycle.rolling_back(live_name))
+                    if _confirm("Roll back now", [live_name, len(releases)], switches):
+                        lifecycle.roll_back(live_name, signed_in(), undoing=serving)
+                        st.rerun()
 
 
 def _describe(release: Release) -> str:

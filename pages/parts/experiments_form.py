@@ -103,7 +103,9 @@ def _choose_arms(draft: Experiment | None) -> tuple[list[Variant], list[int]]:
         page_link("variants", "Save a variant", new=1)
 
     def label(reference: str) -> str:
-        return f"{versions[reference].name}, version {versions[reference].version}"
+        variant = versions[reference]
+        waiting = (variant.version or 0) > (versions[latest[variant.name]].version or 0)
+        return f"{variant.name}, version {variant.version}{' (candidate)' if waiting else ''}"
 
     left, right = st.columns([1, 2])
     baseline = left.selectbox(

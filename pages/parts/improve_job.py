@@ -11,15 +11,18 @@ from parts.diff import show_diff
 from parts.judge_trust import show_judge_trust
 from parts.navigation import back_link, page_link, pager
 from parts.text import count, escape, format_when, shorten, show_error
+from redraft.experiments.switches import switch_of_adopting
+from redraft.history.variants import save_variant
 from redraft.records import RedraftError
 from redraft.tuning import control
+from redraft.tuning.adoption import to_adopt
 from redraft.tuning.comparison import Outcome, outcome
 from redraft.tuning.jobs import Kind, Status, Training, TuningJob, current, list_jobs, load_job
-from redraft.tuning.search import adopt, is_adopted
 
 _BADGES: dict[Status, str] = {
     "running": ":blue-badge[Running]",
     "detached": ":blue-badge[At the provider]",
+    "unreachable": ":orange-badge[May still be training]",
     "interrupted": ":orange-badge[Interrupted]",
     "finished": ":gray-badge[Finished]",
     "failed": ":red-badge[Failed]",
@@ -92,11 +95,17 @@ def _show_ending(job: TuningJob, status: Status) -> None:
     text = control.describe(job, status)
     if status == "failed":
         show_error(text)
+    elif status == "unreachable":
+        st.warning(escape(text), icon=":material/warning:")
     elif text:
         st.info(escape(text), icon=":material/info:")
-    if control.can_resume(job) and st.button("Carry on", type="primary"):
-        control.resume(job)
-        st.rerun()
+    with st.container(horizontal=True):
+        if control.can_resume(job) and st.button("Carry on", type="primary"):
+            control.resume(job)
+            st.rerun()
+        if job.unsettled and st.button("Cancel at the provider", icon=":material/stop:"):
+            control.cancel(job)
+            st.rerun()
 
 
 def _show_verdict(job: TuningJob, found: Outcome) -> None:
@@ -121,17 +130,28 @@ def _show_prompt(job: TuningJob) -> None:
     with st.container(border=True):
         st.subheader("The suggested prompt", anchor=False)
         show_diff(job.variant.system, job.result.system)
+        _offer_adoption(job, [job.variant.name])
+
+
+def _offer_adoption(job: TuningJob, names: Sequence[str]) -> None:
+    assert job.result
+    saved = f"Kept as version {job.result.version} of {escape(job.result.name)}"
+    page_link("variants", saved, variant=job.result.name)
+    for name in names:
+        try:
+            switch = switch_of_adopting(variant := to_adopt(job, name))
+        except RedraftError as error:
+            st.caption(escape(error))
+            continue
+        if switch is None:
+            st.caption(escape(f"It is what the name {name} means."))
+            continue
         with st.container(horizontal=True, vertical_alignment="center"):
-            saved = f"Saved as version {job.result.version} of {escape(job.result.name)}"
-            page_link("variants", saved, variant=job.result.name)
-            name = escape(job.variant.name)
-            if is_adopted(job):
-                st.caption(f"It is also the latest version of {name}.", width="content")
-            else:
-                live = "Whatever uses that name, the API included, switches to it at once."
-                if st.button(f"Make it the next version of {name}", help=live):
-                    adopt(job)
-                    st.rerun()
+            # The key holds what was said, so a press counts for nothing once that is out of date.
+            if st.button(f"Adopt as {escape(name)}", key=f"adopt:{switch.sentence}"):
+                save_variant(variant)
+                st.rerun()
+            st.caption(escape(switch.sentence))
 
 
 def _show_model(job: TuningJob, training: Training) -> None:
@@ -143,8 +163,7 @@ def _show_model(job: TuningJob, training: Training) -> None:
         st.caption(escape(f"{size}{f', on {place}' if place else ''}.{remote}"))
         if job.result:
             st.markdown(f"The tuned model is **{escape(job.result.model)}**.")
-            label = f"The variant {escape(job.result.name)} uses it"
-            page_link("variants", label, variant=job.result.name)
+            _offer_adoption(job, [job.result.name, job.variant.name])
         _show_losses(training)
 
 

@@ -7,12 +7,18 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from parts.navigation import back_link, page_link, pager
-from parts.text import escape, shorten, show_error
+from parts.text import count, escape, shorten, show_error
 from parts.variants_diff import show_changes
 from parts.variants_form import variant_form
 from parts.variants_preview import show_preview
 from redraft.evals.suites import starters
-from redraft.history.variants import save_variant, starter_variants, variant_versions
+from redraft.experiments.switches import switch_of_adopting
+from redraft.history.variants import (
+    newest_versions,
+    save_variant,
+    starter_variants,
+    variant_versions,
+)
 from redraft.records import RedraftError, Variant, fingerprint
 from redraft.runs.variants import make_variant, variant_from_yaml, variant_to_yaml
 from redraft.settings import clean_url
@@ -55,8 +61,11 @@ def show_variant_list(variants: Mapping[str, Variant]) -> None:
 
 
 def _show_rows(variants: Sequence[Variant]) -> None:
+    newest = newest_versions()
     for variant in variants:
         facts = [variant.strategy.replace("_", " "), variant.model, f"version {variant.version}"]
+        if waiting := newest[variant.name] - (variant.version or 0):
+            facts.append(count(waiting, "candidate"))
         key = f"rd-row-{fingerprint(variant.name)}"
         with st.container(key=key, horizontal=True, wrap=False, vertical_alignment="center"):
             with st.container(width=220):
@@ -75,7 +84,7 @@ def _show_import(variants: Mapping[str, Variant]) -> None:
         show_error(error)
         return
     if existing := variants.get(variant.name):
-        st.caption(escape(f"This becomes the next version of {variant.name}."))
+        st.caption(escape(f"Ask, commands and the API will switch to this for {variant.name}."))
         show_changes(existing, variant)
     else:
         st.code(variant_to_yaml(variant), "yaml", wrap_lines=True)
@@ -118,11 +127,37 @@ def show_variant(latest: Variant) -> None:
         copy = {"new": "1", "variant": latest.name}
         st.button("Duplicate", icon=":material/content_copy:", on_click=_open, args=[copy])
         _show_download(latest, "Export YAML")
+    _show_candidates(latest)
     edit, versions = st.tabs(["Edit", "Versions"])
     with edit:
         _show_editor(latest)
     with versions:
         _show_versions(latest)
+
+
+def _show_candidates(current: Variant) -> None:
+    waiting = {each.version: each for each in variant_versions(current.name)[current.version :]}
+    if not waiting:
+        return
+    with st.container(border=True):
+        version = st.selectbox(
+            "Candidates, which the name doesn't mean until you adopt one",
+            list(reversed(waiting)),
+            format_func="Version {}".format,
+            width=400,
+        )
+        candidate, reference = waiting[version], f"{current.name}@{version}"
+        show_changes(current, candidate)
+        switch = switch_of_adopting(candidate)
+        st.caption(escape(switch.sentence if switch else "It answers as the current one does."))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if st.button(f"Adopt version {version}", key=f"adopt:{reference}:{current.version}"):
+                _save(candidate, current)
+            page_link("ask", "Try it on Ask", variant=reference)
+            page_link("evals", "Compare in an eval", variant=[current.name, reference])
+            page_link(
+                "experiments", "Start an experiment", baseline=current.name, variant=reference
+            )
 
 
 def _show_editor(latest: Variant) -> None:
@@ -143,9 +178,10 @@ def _show_editor(latest: Variant) -> None:
 
 
 def _show_versions(latest: Variant) -> None:
-    versions = {each.version or 0: each for each in reversed(variant_versions(latest.name))}
+    past = variant_versions(latest.name)[: latest.version]
+    versions = {each.version or 0: each for each in reversed(past)}
     if len(versions) == 1:
-        st.caption("This is the only version. Each edit that you save makes another.")
+        st.caption("This is the first version. Each edit that you save makes another.")
         st.code(variant_to_yaml(latest), "yaml", wrap_lines=True)
         return
     key = f"variant:{latest.name}:{latest.version}"

@@ -13,8 +13,8 @@ def test_a_search_shows_its_verdict_by_itself_and_can_be_adopted(page, app, serv
     expect(screen.locator(".rd-diff ins")).to_contain_text("Double the number exactly.")
     settle(page)
 
-    press(page, "Make it the next version of brief")
-    expect(page.get_by_role("button", name="Make it the next version")).to_have_count(0)
+    press(page, "Adopt as brief")
+    expect(page.get_by_role("button", name="Adopt as")).to_have_count(0)
     assert load_variant("brief").system == BETTER
     screen.get_by_role("link", name="Start an experiment").click()
     expect(screen).to_contain_text("users needed")

@@ -109,7 +109,6 @@ def test_promotions_stack_up_and_roll_back_one_at_a_time():
     second = lifecycle.promote("second", "support", "brief", "Bo", force=True)
     assert serves("support") == "brief" and second.event.note.startswith("Not a winner.")
 
-    save_variant(Variant(name="support"))
     lifecycle.roll_back("support", "Cy", undoing=second)
     with pytest.raises(RedraftError, match="Someone has just changed"):
         lifecycle.roll_back("support", "Di", undoing=second)

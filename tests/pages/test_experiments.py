@@ -46,7 +46,7 @@ def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted():
     assert changed.primary.counting == "total"
     app = open_page("experiments")
     assert '"numbers": {"handling_time"' in page_text(app)
-    click(app, "Delete")
+    click(app, "Delete the draft")
     assert not list_experiments()
 
 

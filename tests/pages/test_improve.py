@@ -3,7 +3,8 @@ from redraft.tuning import hosted, jobs, local
 from redraft.tuning.training_sets import list_sets
 from support.evals import quietly
 from support.pages import checked, click, open_page, page_text, widget
-from support.tuning import BETTER, Provider, brief, doubler, doubling, ended
+from support.scripted_server import error
+from support.tuning import BETTER, Provider, brief, doubler, doubling, ended, hosted_plan
 
 
 def test_a_search_from_the_form_to_an_experiment(server):
@@ -20,7 +21,7 @@ def test_a_search_from_the_form_to_an_experiment(server):
     assert "Double the number exactly." in page_text(app)
     [link] = [each for each in app.get("page_link") if each.proto.label == "Start an experiment"]
     assert link.proto.query_string == "baseline=brief%401&variant=brief-suggested%401"
-    click(app, "Make it the next version of brief")
+    click(app, "Adopt as brief")
     assert load_variant("brief").system == BETTER
 
 
@@ -47,3 +48,19 @@ def test_a_fine_tune_from_history_to_a_verdict(server, monkeypatch):
     app = open_page("improve", job=job.job_id)
     assert "Switch to the tuned model" in page_text(app)
     assert len(app.get("plotly_chart")) == 1
+    assert "'brief' will switch" in page_text(app)
+    click(app, "Adopt as brief")
+    assert load_variant("brief").model == job.training.model
+
+
+def test_a_job_that_cannot_be_reached_says_so_and_can_be_cancelled(server, monkeypatch):
+    monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(hosted, "TRIES_TO_FOLLOW", 2)
+    provider = Provider(server, ["running"])
+    server.routes["/v1/fine_tuning/jobs/ftjob-1"] = lambda request: error(404)
+    job, _ = ended(hosted_plan().start())
+    app = open_page("improve", job=job.job_id)
+    assert "may still be training and billing" in page_text(app) and not app.error
+    assert widget(app, "button", "Carry on")
+    click(app, "Cancel at the provider")
+    assert (ended(job)[1], provider.statuses) == ("cancelled", ["cancelled"])

@@ -1,7 +1,7 @@
 import pytest
 
 from parts.variants_form import TITLES
-from redraft.history.variants import load_variant, save_variant, variant_versions
+from redraft.history.variants import load_variant, propose_variant, save_variant, variant_versions
 from redraft.records import Variant
 from redraft.runs.variants import variant_to_yaml
 from redraft.strategies import STRATEGY_NAMES
@@ -47,6 +47,22 @@ def test_an_edit_is_a_version_with_a_diff_and_can_be_undone(server):
     assert any("<ins>kind" in each.proto.body for each in app.get("html"))
     click(app, "Restore version 1")
     assert load_variant("mine", 3).system == "Be brief."
+
+
+def test_a_candidate_is_shown_can_be_tested_and_is_adopted_in_one_step(server):
+    save_variant(Variant(name="mine", system="Be brief."))
+    propose_variant(Variant(name="mine", system="Be kind."))
+    assert "version 1 · 1 candidate" in page_text(open_page("variants"))
+    picked = open_page("evals", suite="support-replies", variant=["mine", "mine@2"])
+    assert "mine, version 2 (candidate)**: Be kind." in page_text(picked)
+    form = open_page("experiments", baseline="mine", variant="mine@2")
+    assert "Weight of mine, version 2 (candidate)" in page_text(form)
+
+    app = open_page("variants", variant="mine")
+    assert "'mine' will switch from mine version 1 to mine version 2." in page_text(app)
+    click(app, "Adopt version 2")
+    assert load_variant("mine") == Variant(name="mine", version=2, system="Be kind.")
+    assert widget(app, "text_area", "System prompt").value == "Be kind."
 
 
 def test_a_duplicate_needs_a_name_of_its_own(server):

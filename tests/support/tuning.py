@@ -8,6 +8,7 @@ from redraft.history.variants import save_variant
 from redraft.records import Case, Variant
 from redraft.runs import jobs as background
 from redraft.tuning import jobs
+from redraft.tuning.fine_tuning import plan_fine_tune
 from redraft.tuning.training_sets import read_set
 from support.scripted_server import judgement
 
@@ -76,12 +77,20 @@ def doubling_set(numbers=range(101, 121)):
     return read_set(jsonl(*examples), "doubles").save()
 
 
+def hosted_plan(training_set=None, base_model="scripted-model", **options):
+    variant, training_set = brief(strategy="reflect"), training_set or doubling_set()
+    options |= {"where": "hosted", "base_model": base_model}
+    return plan_fine_tune(training_set, variant, doubling(12), NUMBER, **options)
+
+
 class Provider:
     """OpenAI's fine-tuning routes. The job goes through `statuses`, and stays on the last."""
 
     def __init__(self, server, statuses=("validating_files", "running", "succeeded"), root="/v1"):
         self.statuses, self.uploads, self.created, self.polls = list(statuses), [], [], 0
+        self.files = []
         job = f"{root}/fine_tuning/jobs/ftjob-1"
+        server.routes |= {f"{root}/files/file-{n}": self.file for n in (1, 2)}
         server.routes |= {
             f"{root}/files": self.upload,
             f"{root}/fine_tuning/jobs": self.create_or_list,
@@ -91,8 +100,19 @@ class Provider:
         }
 
     def upload(self, request):
+        if request.method == "GET":
+            return {"object": "list", "data": self.files}
         self.uploads.append(request)
-        return {"id": f"file-{len(self.uploads)}", "object": "file", "status": "processed"}
+        name = re.search(rb'filename="(.+?)"', request.raw)[1].decode()
+        made = {"id": f"file-{len(self.uploads)}", "filename": name, "status": "processed"}
+        self.files.append(made)
+        return made
+
+    def file(self, request):
+        [found] = [each for each in self.files if request.path.endswith(each["id"])]
+        if request.method == "DELETE":
+            self.files.remove(found)
+        return found
 
     def create_or_list(self, request):
         if request.method == "GET":

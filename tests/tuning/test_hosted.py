@@ -5,12 +5,13 @@ import pytest
 from redraft.history.variants import load_variant
 from redraft.records import RedraftError
 from redraft.runs import jobs as background
-from redraft.settings import Endpoint
+from redraft.settings import Endpoint, Settings, save_settings
 from redraft.tuning import control, hosted, jobs
 from redraft.tuning.comparison import outcome
-from redraft.tuning.fine_tuning import plan_fine_tune
-from support.scripted_server import error, garbage
-from support.tuning import NUMBER, TUNED, Provider, brief, doubler, doubling, doubling_set, ended
+from redraft.tuning.provider import CLOSED, refusal
+from support.scripted_server import ScriptedServer, error, garbage
+from support.tuning import TUNED, Provider, doubler, doubling_set, ended
+from support.tuning import hosted_plan as plan
 
 JOBS = "/v1/fine_tuning/jobs"
 
@@ -19,12 +20,6 @@ JOBS = "/v1/fine_tuning/jobs"
 def quick_polls(monkeypatch, server):
     monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
     server.responder = doubler()
-
-
-def plan(training_set=None, base_model="scripted-model", **options):
-    variant, training_set = brief(strategy="reflect"), training_set or doubling_set()
-    options |= {"where": "hosted", "base_model": base_model}
-    return plan_fine_tune(training_set, variant, doubling(12), NUMBER, **options)
 
 
 def training(server, provider):
@@ -60,6 +55,7 @@ def test_from_upload_to_a_recommendation(server, home):
     assert {request.kind for request in server.requests} == {"author"}
     found = outcome(job)
     assert (found.recommended, found.contrast.comparison.wins) == (True, 10)
+    assert provider.files == []
     assert "sk-test" not in job.model_dump_json()
 
 
@@ -96,6 +92,34 @@ def test_cancelling_reaches_the_provider(server, followed):
     assert (ended(job)[1], provider.statuses) == ("cancelled", ["cancelled"])
 
 
+def test_the_same_training_is_not_paid_for_twice(server):
+    provider, training_set = Provider(server, ["running"]), doubling_set()
+    one_tab, another = plan(training_set), plan(training_set)
+    job = one_tab.start()
+    with pytest.raises(RedraftError, match="is doing this very training"):
+        another.start()
+    control.cancel(job)
+    assert ended(job)[1] == "cancelled" and len(provider.created) <= 1
+
+
+def test_text_goes_only_to_the_endpoint_that_was_named(server, monkeypatch):
+    provider = Provider(server, ["running"])
+    job = training(server, provider)
+    background.cancel(job.key)
+    job, _ = ended(job)
+    with ScriptedServer() as other:
+        monkeypatch.setenv("OPENAI_BASE_URL", other.url)
+        provider.statuses = ["succeeded"]
+        job, _ = ended(control.resume(job))
+        assert "no longer points to" in job.detail and control.can_resume(job)
+        assert other.requests == []
+
+        save_settings(Settings(endpoints=[Endpoint(name="mine", url=server.url)]))
+        with pytest.raises(RedraftError, match="Say which endpoint may have the training set"):
+            plan()
+        assert plan(base_model="scripted-model@mine").job.training.endpoint.url == server.url
+
+
 def test_a_failure_gives_the_providers_reason(server):
     Provider(server, ["running", "failed"])
     job, status = ended(plan().start())
@@ -103,20 +127,8 @@ def test_a_failure_gives_the_providers_reason(server):
     assert "Line 3 is too long." in job.detail
 
 
-def test_a_lost_answer_never_makes_a_second_job(server):
-    provider = Provider(server)
-
-    def lossy(request):
-        reply = provider.create_or_list(request)
-        return error(502) if request.method == "POST" else reply
-
-    server.routes[JOBS] = lossy
-    job, status = ended(plan().start())
-    assert (status, len(provider.created), job.training.remote_id) == ("finished", 1, "ftjob-1")
-
-
 @pytest.mark.parametrize(
-    ("refusal", "words"),
+    ("reply", "words"),
     [
         (error(403, "Self-serve fine-tuning has ended."), "OpenAI closed self-serve fine-tuning"),
         (error(404, "Not found."), "does not offer fine-tuning"),
@@ -124,9 +136,9 @@ def test_a_lost_answer_never_makes_a_second_job(server):
         (error(401, "Bad key sk-test-0123456789abcdef"), "refused the API key"),
     ],
 )
-def test_a_refusal_is_explained_and_the_uploads_are_taken_back(server, refusal, words):
+def test_a_refusal_is_explained_and_the_uploads_are_taken_back(server, reply, words):
     Provider(server)
-    server.routes[JOBS] = lambda request: refusal
+    server.routes[JOBS] = lambda request: reply
     job, status = ended(plan().start())
     assert (status, job.at_provider) == ("failed", False)
     assert words in job.detail
@@ -137,7 +149,7 @@ def test_a_refusal_is_explained_and_the_uploads_are_taken_back(server, refusal, 
 
 def test_any_forbidden_reply_from_openai_itself_is_the_closure():
     openai = Endpoint(name="openai", url="https://api.openai.com/v1")
-    assert hosted.CLOSED in str(hosted._refusal(openai, 403, {"error": "No."}, starting=True))
+    assert CLOSED in str(refusal(openai, 403, {"error": "No."}, starting=True))
 
 
 def test_azure_has_its_own_routes_and_header(server, monkeypatch):

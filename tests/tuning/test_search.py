@@ -5,11 +5,12 @@ import pytest
 
 from redraft import history
 from redraft.evals.suites import load_suite, save_suite
-from redraft.history.variants import load_variant
+from redraft.history.variants import load_variant, save_variant
 from redraft.records import Call, Case, RedraftError, Variant
 from redraft.tuning import control, jobs
+from redraft.tuning.adoption import to_adopt
 from redraft.tuning.comparison import outcome
-from redraft.tuning.search import adopt, plan_search
+from redraft.tuning.search import plan_search
 from redraft.tuning.search_prompt import UnusablePrompt, read_prompt
 from support.evals import CALL_COST, query, set_price
 from support.sample_runs import reflected_run, saved
@@ -63,7 +64,7 @@ def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(server
     assert (job.result.system, load_variant("brief").system) == (BETTER, "Be brief.")
     found = outcome(job)
     assert (found.recommended, found.contrast.comparison.n) == (True, len(held_out))
-    assert (adopt(job).version, load_variant("brief").system) == (2, BETTER)
+    assert (save_variant(to_adopt(job)).version, load_variant("brief").system) == (2, BETTER)
     assert capsys.readouterr().out == ""
     assert not {"wandb", "mlflow", "litellm"} & set(sys.modules)
     assert query("SELECT kind, status, result FROM tuning_jobs") == [
@@ -74,7 +75,7 @@ def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(server
     assert again.cases.held_out == held_out
     brief(temperature=1)
     with pytest.raises(RedraftError, match="would undo its changes"):
-        adopt(job)
+        to_adopt(job)
 
 
 @pytest.mark.parametrize("forget", ["its runs", "its job"])

@@ -15,11 +15,14 @@ if TYPE_CHECKING:
     from redraft.experiments.analysis import MetricResult, Report
     from redraft.experiments.definition import Experiment
     from redraft.experiments.releases import Release
+    from redraft.experiments.switches import Switch
 
 app = typer.Typer(help="Run and read live A/B experiments.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The experiment.")]
 Who = Annotated[str | None, typer.Option(help="The name to record. Default: your login.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say which names would switch.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Don't ask before a second name switches.")]
 CountAs = Annotated[
     Literal["average", "event", "total", "ratio"] | None,
     typer.Option(help="How a user's values add up, for a number of your own."),
@@ -150,6 +153,9 @@ def create(
     )
     saved = lifecycle.save_draft(draft, who)
     _print_experiment(saved, as_json)
+    for given, arm in zip(draft.arms, saved.arms, strict=True):
+        if given.variant.version is None:
+            say(f"The file's variant is kept as {arm.variant.name}@{arm.variant.version}.")
     if saved.users_needed:
         say(f"It needs about {saved.users_needed:,} users.")
 
@@ -192,7 +198,7 @@ def pause(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
 
 @app.command()
 def stop(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
-    """End it for good."""
+    """End it for good, and give everyone the baseline."""
     from redraft.experiments import lifecycle
 
     _print_experiment(lifecycle.stop(name, who), as_json)
@@ -204,25 +210,40 @@ def promote(
     live_name: Annotated[str, typer.Option("--as", help="The stable name that clients use.")],
     arm: Annotated[str | None, typer.Option(help="Default: the winner.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Allow an arm that has not won.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     who: Who = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Stop the experiment, and serve its winner under a live name."""
     from redraft.experiments import lifecycle
+    from redraft.experiments.switches import switches_of
 
-    _print_release(live_name, lifecycle.promote(name, live_name, arm, who, force=force), as_json)
+    event = lifecycle.promotion(name, live_name, arm, who, force=force)
+    _announce(switches := switches_of(event), dry_run, yes, as_json)
+    release = lifecycle.promote(name, live_name, event.arm, who, force=force)
+    _print_release(live_name, release, switches, as_json)
 
 
 @app.command("roll-back")
 def roll_back(
     live_name: Annotated[str, typer.Argument(help="The live name.")],
+    dry_run: DryRun = False,
+    yes: Yes = False,
     who: Who = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Serve what a live name served before its last promotion."""
+    from redraft import history
     from redraft.experiments import lifecycle
+    from redraft.experiments.releases import live_names
+    from redraft.experiments.switches import switches_of
 
-    _print_release(live_name, lifecycle.roll_back(live_name, who), as_json)
+    with history.transaction():
+        switches = switches_of(lifecycle.rolling_back(live_name))
+        shown = live_names()[live_name][-1]
+    _announce(switches, dry_run, yes, as_json)
+    _print_release(live_name, lifecycle.roll_back(live_name, who, undoing=shown), switches, as_json)
 
 
 @app.command()
@@ -274,9 +295,22 @@ def _release_json(live_name: str, release: "Release") -> dict[str, object]:
     }
 
 
-def _print_release(live_name: str, release: "Release", as_json: bool) -> None:
+def _announce(switches: "list[Switch]", dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Say what is about to switch, and end the command here if it is not to."""
+    say("\n".join(each.sentence for each in switches) or "No name will serve anything different.")
+    if dry_run:
+        if as_json:
+            print_json({"switches": switches})
+        raise typer.Exit
+    if len(switches) > 1 and not yes and sys.stdin.isatty():
+        typer.confirm("Go ahead?", abort=True, err=True)
+
+
+def _print_release(
+    live_name: str, release: "Release", switches: "list[Switch]", as_json: bool
+) -> None:
     if as_json:
-        print_json(_release_json(live_name, release))
+        print_json(_release_json(live_name, release) | {"switches": switches})
     else:
         variant = release.arm.variant
         show(f"{live_name} now serves {variant.name}, version {variant.version}.")

@@ -5,6 +5,7 @@ The library is imported inside each command, so that `validate` starts at once.
 
 import shutil
 import time
+from contextlib import ExitStack
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +15,7 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
+from redraft.files import WriteError, replacing
 from redraft.records import RedraftError
 
 if TYPE_CHECKING:
@@ -88,15 +90,39 @@ def prompt(
 
 
 @app.command()
-def adopt(job_id: JobId, as_json: JsonFlag = False) -> None:
-    """Make a suggested prompt the next version of the variant that it was made for."""
-    from redraft.tuning import jobs, search
+def adopt(
+    what: Annotated[str, typer.Argument(help="A job's id, last, or a candidate as NAME@VERSION.")],
+    name: Annotated[
+        str | None, typer.Option("--as", help="The variant that takes it.", metavar="NAME")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what switches.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a suggested prompt, a tuned model or any candidate what a variant's name means."""
+    from redraft.experiments.switches import switch_of_adopting
+    from redraft.history.variants import load_variant, save_variant
+    from redraft.runs.variants import override, resolve_variant
+    from redraft.tuning import jobs
+    from redraft.tuning.adoption import to_adopt
+    from redraft.tuning.comparison import outcome
 
-    saved = search.adopt(jobs.load_job(job_id))
+    if "@" in what:
+        variant = override(resolve_variant(what), name=name)
+    else:
+        variant = to_adopt(job := jobs.load_job(what), name)
+        if not (found := outcome(job)) or not found.recommended:
+            say(f"Warning: {found.advice if found else 'Its comparison has not finished.'}")
+    switch = switch_of_adopting(variant)
+    say(switch.sentence if switch else f"'{variant.name}' serves this already.")
+    if dry_run:
+        if as_json:
+            print_json({"switches": [switch] if switch else []})
+        return
+    saved = save_variant(variant) if switch else load_variant(variant.name)
     if as_json:
         print_json({"name": saved.name, "version": saved.version})
     else:
-        show(f"Saved as version {saved.version} of {saved.name}.")
+        show(f"{saved.name} now means version {saved.version}.")
 
 
 @app.command()
@@ -149,8 +175,8 @@ def build(
     made = preview.summary if dry_run else preview.save(name)
     if out and not dry_run:
         try:
-            shutil.copytree(made.folder, out, dirs_exist_ok=True)
-        except OSError as error:
+            _copy_files(made.folder, out)
+        except (OSError, WriteError) as error:
             raise RedraftError(f"The set is saved, but can't be copied: {error}") from None
     if not test:
         say("Warning: no suite was kept out. Name the one that will test the model with --test.")
@@ -273,7 +299,10 @@ def cancel(job_id: JobId) -> None:
     job = jobs.load_job(job_id)
     control.cancel(job)
     _wait(job)
-    show(control.describe(*jobs.current(jobs.load_job(job.job_id))) or "It had finished already.")
+    job, status = jobs.current(jobs.load_job(job.job_id))
+    show(control.describe(job, status) or "It had finished already.")
+    if job.at_provider:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -284,6 +313,17 @@ def delete_set(training_set: SetName) -> None:
     doomed = training_sets.load_set(training_set)
     training_sets.delete_set(doomed)
     show(f"Deleted '{doomed.name}' ({doomed.set_id}).")
+
+
+def _copy_files(folder: Path, out: Path) -> None:
+    """No file takes its place until all have been written."""
+    out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as drafts:
+        for file in folder.iterdir():
+            copy = drafts.enter_context(replacing(out / file.name))
+            with file.open("rb") as original:
+                shutil.copyfileobj(original, copy)
+            copy.flush()
 
 
 def _suite(cases: str, reading: SheetChoices) -> "SuiteInfo":
@@ -350,5 +390,9 @@ def _report(job: "TuningJob", as_json: bool) -> None:
         show("\n".join(filter(None, lines)))
     if control.can_resume(job):
         say(f"Carry on with: redraft tune follow {job.job_id}")
+    if job.at_provider:
+        say(f"Or cancel it with: redraft tune cancel {job.job_id}")
+    if found and found.recommended:
+        say(f"Adopt it with: redraft tune adopt {job.job_id}")
     if status != "finished":
         raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """Creating, starting, pausing and stopping an experiment; promoting an arm and rolling back."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,10 +19,11 @@ from redraft.experiments.live_report import report_on
 from redraft.experiments.metrics import Counting, metric_named, usual_sd
 from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
 from redraft.experiments.routing import Directory, Kind
+from redraft.experiments.switches import switches_of
 from redraft.history import experiments as store
 from redraft.history.judges import load_judge
-from redraft.history.variants import save_variant
-from redraft.records import RedraftError, Variant
+from redraft.history.variants import propose_variant
+from redraft.records import RedraftError, Variant, now
 from redraft.runs.prepare import explain, prepare
 from redraft.runs.variants import resolve_variant
 
@@ -54,14 +56,11 @@ def design_experiment(
     known = metric_named(metric, count_as)
     if lower_is_better is None:
         lower_is_better = bool(known.lower_is_better)
-    names = [variant.name for variant in chosen]
     arms = [
-        {
-            "name": f"{each.name}@{each.version}" if names.count(each.name) > 1 else each.name,
-            "variant": each,
-            "weight": weight,
-        }
-        for each, weight in zip(chosen, weights or [1] * len(chosen), strict=True)
+        {"name": arm, "variant": each, "weight": weight}
+        for arm, each, weight in zip(
+            _arm_names(chosen), chosen, weights or [1] * len(chosen), strict=True
+        )
     ]
     return _validated(
         name=name,
@@ -88,8 +87,8 @@ def save_draft(draft: Experiment, who: str | None = None, *, replace: bool = Fal
         else:
             _require_free(directory, draft.name)
             record(Event(draft.name, "created", who or local_user()))
-        arms = [_with_saved_variant(arm) for arm in draft.arms]
-        return _store(draft, arms=arms, status="draft")
+        _store(draft, status="draft")  # First, so that no arm's variant can take its name.
+        return _store(draft, arms=_with_versions(draft.arms), status="draft")
 
 
 def delete_draft(name: str) -> None:
@@ -142,31 +141,44 @@ def promote(
     force: bool = False,
 ) -> Release:
     """Stop the experiment and serve its winner as `live_name`. Any other arm needs `force`."""
-    who = who or local_user()
     with history.transaction():
-        experiment = load_experiment(name)
-        if experiment.status == "draft":
-            raise RedraftError(f"'{name}' has not started, so it has nothing to promote.")
-        report = report_on(experiment)
-        evidence, wanted = summary.headline(report), arm or report.winner
-        if wanted is None:
-            raise NotTheWinner(f"{evidence} To promote an arm all the same, name it and force it.")
-        chosen = experiment.arm_named(wanted)
-        if wanted != report.winner:
-            if not force:
-                raise NotTheWinner(
-                    f"{wanted} has not won, so promoting it must be forced. {evidence}"
-                )
-            evidence = f"Not a winner. {evidence}"
-        directory = Directory.load()
-        _require_free(directory, checked_name(live_name), may_be="live")
-        for serving in directory.live.get(live_name, [])[-1:]:
-            if serving.event and (serving.experiment, serving.arm) == (name, chosen):
+        event = promotion(name, live_name, arm, who, force=force)
+        for serving in live_names().get(live_name, [])[-1:]:
+            repeated = serving.event and (serving.experiment, serving.arm.name) == (name, event.arm)
+            if repeated and not switches_of(event):
                 return serving
-        if experiment.status != "stopped":
-            stop(name, who)
-        record(Event(name, "promoted", who, live_name, wanted, evidence))
+        stop(name, who)
+        record(dataclasses.replace(event, happened_at=now()))
         return live_names()[live_name][-1]
+
+
+def promotion(
+    name: str,
+    live_name: str,
+    arm: str | None = None,
+    who: str | None = None,
+    *,
+    force: bool = False,
+) -> Event:
+    """What `promote` would record, or its refusal."""
+    experiment = load_experiment(name)
+    if experiment.status == "draft":
+        raise RedraftError(f"'{name}' has not started, so it has nothing to promote.")
+    report = report_on(experiment)
+    evidence, wanted = summary.headline(report), arm or report.winner
+    if wanted is None:
+        raise NotTheWinner(f"{evidence} To promote an arm all the same, name it and force it.")
+    experiment.arm_named(wanted)
+    if wanted != report.winner:
+        if not force:
+            raise NotTheWinner(f"{wanted} has not won, so promoting it must be forced. {evidence}")
+        evidence = f"Not a winner. {evidence}"
+    check_live_name(live_name)
+    return Event(name, "promoted", who or local_user(), live_name, wanted, evidence)
+
+
+def check_live_name(live_name: str) -> None:
+    _require_free(Directory.load(), checked_name(live_name), may_be="live")
 
 
 def roll_back(live_name: str, who: str | None = None, *, undoing: Release | None = None) -> Release:
@@ -175,20 +187,24 @@ def roll_back(live_name: str, who: str | None = None, *, undoing: Release | None
     With `undoing`, it is refused unless that is still the last, so two people can't go back twice.
     """
     with history.transaction():
-        releases = live_names().get(live_name)
-        if not releases:
-            raise RedraftError(f"Nothing has been promoted as '{live_name}'.")
-        if undoing and undoing != releases[-1]:
+        if undoing and [undoing] != live_names().get(live_name, [])[-1:]:
             raise RedraftError(
                 f"Someone has just changed '{live_name}'. Look at it, and try again."
             )
-        if len(releases) < 2:
-            raise RedraftError(f"'{live_name}' has no earlier version to go back to.")
-        earlier, undone = releases[-2:]
-        note = f"In place of {undone.arm.name}."
-        who = who or local_user()
-        record(Event(undone.experiment, "rolled back", who, live_name, earlier.arm.name, note))
-    return earlier
+        record(rolling_back(live_name, who))
+        return live_names()[live_name][-1]
+
+
+def rolling_back(live_name: str, who: str | None = None) -> Event:
+    """What `roll_back` would record, or its refusal."""
+    releases = live_names().get(live_name)
+    if not releases:
+        raise RedraftError(f"Nothing has been promoted as '{live_name}'.")
+    if len(releases) < 2:
+        raise RedraftError(f"'{live_name}' has no earlier version to go back to.")
+    earlier, undone = releases[-2:]
+    note, who = f"In place of {undone.arm.name}.", who or local_user()
+    return Event(undone.experiment, "rolled back", who, live_name, earlier.arm.name, note)
 
 
 def _move(
@@ -219,11 +235,23 @@ def _store(experiment: Experiment, **changes: Any) -> Experiment:
     return new
 
 
-def _with_saved_variant(arm: Arm) -> Arm:
-    """A variant from a file is saved, so that its runs can name a version."""
-    if arm.variant.version is not None:
-        return arm
-    return arm.model_copy(update={"variant": save_variant(arm.variant)})
+def _arm_names(variants: Sequence[Variant]) -> list[str]:
+    names = [variant.name for variant in variants]
+    return [
+        f"{each.name}@{each.version or f'file-{at}'}" if names.count(each.name) > 1 else each.name
+        for at, each in enumerate(variants, 1)
+    ]
+
+
+def _with_versions(arms: Sequence[Arm]) -> list[Arm]:
+    """A variant from a file is stored as a candidate, so that its runs can name a version."""
+    variants = [
+        arm.variant if arm.variant.version else propose_variant(arm.variant) for arm in arms
+    ]
+    return [
+        arm.model_copy(update={"name": name, "variant": variant})
+        for arm, name, variant in zip(arms, _arm_names(variants), variants, strict=True)
+    ]
 
 
 def _require_draft(experiment: Experiment, verb: str) -> None:

@@ -57,12 +57,10 @@ def list_events() -> list[Event]:
 def live_names() -> dict[str, list[Release]]:
     """Each live name's releases that have not been rolled back. The last is being served."""
     with read():
-        return _replay(list_events(), {each.name: each for each in list_experiments()})
+        return replay(list_events(), {each.name: each for each in list_experiments()})
 
 
-def _replay(
-    events: Iterable[Event], experiments: dict[str, Experiment]
-) -> dict[str, list[Release]]:
+def replay(events: Iterable[Event], experiments: dict[str, Experiment]) -> dict[str, list[Release]]:
     names: dict[str, list[Release]] = {}
     for event in events:
         if not event.live_name or not event.arm:

@@ -1,13 +1,14 @@
 """Which variant answers a request, given its `model` and its user."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 from redraft import history
 from redraft.experiments.definition import Arm, Experiment, list_experiments
-from redraft.experiments.releases import Release, live_names
+from redraft.experiments.releases import Event, Release, list_events, replay
 from redraft.history.changes import change_mark
-from redraft.history.variants import variant_versions
+from redraft.history.variants import all_versions
 from redraft.records import RedraftError, Variant
 from redraft.runs.variants import all_variants
 
@@ -36,18 +37,23 @@ class Directory:
 
     mark: bytes
     experiments: dict[str, Experiment]
-    live: dict[str, list[Release]]
-    variants: dict[str, list[Variant]]
+    events: list[Event]
+    variants: dict[str, Variant]
+    versions: dict[str, list[Variant]]
 
     @classmethod
     def load(cls) -> Self:
         with history.transaction():
-            variants = {each.name: variant_versions(each.name) for each in all_variants()}
+            variants = {each.name: each for each in all_variants()}
             experiments = {each.name: each for each in list_experiments()}
-            return cls(change_mark(), experiments, live_names(), variants)
+            return cls(change_mark(), experiments, list_events(), variants, all_versions())
+
+    @cached_property
+    def live(self) -> dict[str, list[Release]]:
+        return replay(self.events, self.experiments)
 
     def kinds(self) -> dict[str, Kind]:
-        """Each name once. A variant saved under a name already in use can't take its traffic."""
+        """Each name once. A stored history or a new starter may give one to a variant too."""
         found: dict[str, Kind] = dict.fromkeys(self.experiments, "experiment")
         for name in self.live:
             found.setdefault(name, "live")
@@ -81,9 +87,9 @@ class Directory:
     def _variant(self, model: str) -> Variant:
         # Not resolve_variant: a request must never be able to name a file.
         if model in self.variants:
-            return self.variants[model][-1]
+            return self.variants[model]
         name, _, version = model.rpartition("@")
-        for variant in self.variants.get(name, ()):
+        for variant in self.versions.get(name, ()):
             if version.removeprefix("v") == str(variant.version):
                 return variant
         raise UnknownModel(

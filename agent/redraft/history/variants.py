@@ -1,6 +1,13 @@
-"""Saved variants and their versions."""
+"""Saved variants and their versions.
 
+A bare name means its current version: the newest that is not a candidate. `save_variant` moves it,
+and so is only for what a person asked to save or adopt. All else calls `propose_variant`.
+"""
+
+import re
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 import yaml
 
@@ -20,49 +27,92 @@ def refuse_keys_in(variant: Variant) -> None:
     key_guard()(f"The variant '{variant.name}'", variant.model_dump(mode="json"))
 
 
+def refuse_taken_name(name: str) -> None:
+    if meaning := _other_meaning(name):
+        raise RedraftError(f"'{name}' is already {meaning}. Choose another name.")
+
+
 def save_variant(variant: Variant) -> Variant:
-    """Save as the next version of its name. One that equals the latest makes no new version."""
+    """Make it what its name means. A candidate that equals it is adopted, and keeps its number."""
     refuse_keys_in(variant)
     with transaction() as db:
         versions = variant_versions(variant.name)
-        latest = versions[-1] if versions else None
-        if latest and latest.model_copy(update={"version": variant.version}) == variant:
-            return latest
-        saved = variant.model_copy(update={"version": len(versions) + 1})
-        row = {
-            "name": saved.name,
-            "version": saved.version,
-            "created_at": now(),
-            "content_hash": saved.content_hash,
-            "definition": saved.model_dump(mode="json", exclude={"version"}),
-        }
-        db.insert("variants", [row])
-        note_change()
-    return saved
+        refuse_taken_name(variant.name)
+        current = current_variant(variant.name)
+        same = _equal_among(variant, versions[versions.index(current) :] if current else [])
+        if same is None:
+            return _add_version(variant, len(versions) + 1, candidate=False)
+        if same != current:
+            db.execute(
+                "UPDATE store.variants SET candidate = false WHERE name = ? AND version = ?",
+                [same.name, same.version],
+            )
+            note_change()
+        return same
+
+
+def propose_variant(variant: Variant) -> Variant:
+    """Store it as `NAME@VERSION`, and leave every name that is in use meaning what it means."""
+    refuse_keys_in(variant)
+    with transaction():
+        all_variants()  # A starter keeps its name, even if nothing has listed it yet.
+        # Renamed, not refused: what is proposed may have taken hours and money to make.
+        while _other_meaning(variant.name):
+            variant = variant.model_copy(update={"name": f"{variant.name[:190]}-variant"})
+        versions = variant_versions(variant.name)
+        return _equal_among(variant, versions) or _add_version(
+            variant, len(versions) + 1, candidate=bool(versions)
+        )
+
+
+def current_variant(name: str) -> Variant | None:
+    with read() as db:
+        row = db.one(
+            "SELECT * FROM store.variants WHERE name = ? AND NOT candidate "
+            "ORDER BY version DESC LIMIT 1",
+            [name],
+        )
+    return _as_variant(row) if row else None
 
 
 def load_variant(name: str, version: int | None = None) -> Variant:
-    """A version of a saved variant; by default the latest."""
-    versions = variant_versions(name)
-    if not versions:
+    """A version of a saved variant; by default the current one."""
+    if (current := current_variant(name)) is None:
         raise UnknownVariant(f"There is no saved variant called '{name}'.")
-    if version is not None and not 1 <= version <= len(versions):
+    if version is None:
+        return current
+    versions = variant_versions(name)
+    if not 1 <= version <= len(versions):
         raise UnknownVariant(f"'{name}' has no version {version}. Its latest is {len(versions)}.")
-    return versions[-1 if version is None else version - 1]
+    return versions[version - 1]
+
+
+def newest_versions() -> dict[str, int]:
+    """Each name's highest number. Those above its current version are candidates."""
+    with read() as db:
+        query = "SELECT name, max(version) FROM store.variants GROUP BY name"
+        return dict(db.execute(query).fetchall())
 
 
 def variant_versions(name: str) -> list[Variant]:
-    """Every version of a variant, oldest first."""
+    """Every version of a variant, oldest first, candidates included."""
     with read() as db:
         rows = db.rows("SELECT * FROM store.variants WHERE name = ? ORDER BY version", [name])
     return [_as_variant(row) for row in rows]
 
 
+def all_versions() -> dict[str, list[Variant]]:
+    """`variant_versions` of every name."""
+    with read() as db:
+        rows = db.rows("SELECT * FROM store.variants ORDER BY name, version")
+    return {name: list(map(_as_variant, own)) for name, own in groupby(rows, itemgetter("name"))}
+
+
 def list_variants() -> list[Variant]:
-    """The latest version of each variant, by name."""
+    """The current version of each variant, by name."""
     with read() as db:
         rows = db.rows(
-            "SELECT * FROM store.variants "
+            "SELECT * FROM store.variants WHERE NOT candidate "
             "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY lower(name), name"
         )
     return [_as_variant(row) for row in rows]
@@ -78,7 +128,7 @@ def all_variants() -> list[Variant]:
         return saved
     with transaction():
         for name in sorted(missing(list_variants())):
-            save_variant(starter_variants()[name])
+            _add_version(starter_variants()[name], 1, candidate=False)
         return list_variants()
 
 
@@ -87,6 +137,40 @@ def starter_variants() -> dict[str, Variant]:
     files = (asset_root() / "data" / "variants").glob("*.yaml")
     variants = [Variant.model_validate(yaml.safe_load(file.read_bytes())) for file in files]
     return {variant.name: variant for variant in variants}
+
+
+def _add_version(variant: Variant, version: int, *, candidate: bool) -> Variant:
+    row = {
+        "name": variant.name,
+        "version": version,
+        "created_at": now(),
+        "content_hash": variant.content_hash,
+        "definition": variant.model_dump(mode="json", exclude={"version"}),
+        "candidate": candidate,
+    }
+    with transaction() as db:
+        db.insert("variants", [row])
+        note_change()
+    return variant.model_copy(update={"version": version})
+
+
+def _equal_among(variant: Variant, versions: list[Variant]) -> Variant | None:
+    same = (v for v in reversed(versions) if v == variant.model_copy(update={"version": v.version}))
+    return next(same, None)
+
+
+def _other_meaning(name: str) -> str | None:
+    """What a request for this name gets, if there is no variant of that name."""
+    with read() as db:
+        if current_variant(name):
+            return None
+        if db.value("SELECT count(*) FROM store.experiments WHERE name = ?", [name]):
+            return "an experiment"
+        if db.value("SELECT count(*) FROM store.experiment_events WHERE live_name = ?", [name]):
+            return "a live name"
+        if (versioned := re.fullmatch(r"(.+)@v?\d+", name)) and current_variant(versioned[1]):
+            return f"the way to name a version of '{versioned[1]}'"
+    return None
 
 
 def _as_variant(row: Row) -> Variant:

@@ -1,5 +1,6 @@
 """Stopping a job, taking one up again, and saying how it stands."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -8,12 +9,15 @@ from redraft.runs import jobs as background
 from redraft.tuning import fine_tuning, hosted, jobs
 from redraft.tuning.comparison import Outcome, compare
 from redraft.tuning.jobs import Status, TuningJob
+from redraft.tuning.provider import ProviderError
+
+_HAND_OVER_SECONDS = 40
 
 
 def can_resume(job: TuningJob) -> bool:
     """A provider's job can be followed again, and a comparison finished. Nothing else is kept."""
     made = job.result or (job.training and job.training.model)
-    return job.status != "finished" and bool(job.at_provider or made)
+    return job.status != "finished" and bool(job.unsettled or made)
 
 
 def resume(job: TuningJob) -> TuningJob:
@@ -35,21 +39,47 @@ def follow_detached() -> None:
 def cancel(job: TuningJob) -> None:
     """Stop a job in whichever process runs it, and at its provider."""
     job, status = jobs.current(job)
-    if job.at_provider:
-        background.run_sync(hosted.cancel(job))
-        if status != "running":
-            resume(job)  # Following it records how it ended.
+    if job.unsettled:
+        _cancel_hosted(job, followed=status == "running")
     elif status == "running":
         background.cancel(job.key)
     else:
         raise RedraftError("This job is not running.")
 
 
+def _cancel_hosted(job: TuningJob, *, followed: bool) -> None:
+    assert job.training
+    if followed and job.training.remote_id:
+        with suppress(ProviderError):
+            background.run_sync(hosted.ask_to_cancel(job))
+            return
+    # Take the job over, so that the wish is stored and is repeated until the provider has heard.
+    background.cancel(job.key)
+    deadline = time.monotonic() + _HAND_OVER_SECONDS
+    while background.is_running(job.key):
+        if time.monotonic() > deadline:
+            raise RedraftError(f"The job is not cancelled yet. {hosted.MAY_BE_BILLING} Try again.")
+        time.sleep(0.05)
+    job = jobs.load_job(job.job_id)
+    if job.training and job.unsettled:
+        job.training.cancel_asked = True
+        resume(job)
+
+
 def describe(job: TuningJob, status: Status) -> str:
     if status == "running":
         return job.progress
     if status == "detached":
-        return "It is with the provider, and nothing is following it here."
+        return f"Nothing is following it here. {hosted.MAY_BE_BILLING}"
+    if status == "unreachable":
+        assert job.training
+        remote_id, file = job.training.remote_id, job.training.remote_file
+        known = f"the job {remote_id}" if remote_id else f"a job with the training file {file}"
+        asked = "The provider has not confirmed that it is cancelled. " * job.training.cancel_asked
+        return (
+            f"{asked}{hosted.MAY_BE_BILLING} Carry on, cancel, or look for {known} on the "
+            f"provider's own site. {job.detail}"
+        )
     if status in ("finished", "failed"):
         return job.detail
     what = "It was cancelled" if status == "cancelled" else "Redraft stopped while this was running"

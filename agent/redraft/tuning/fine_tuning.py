@@ -4,16 +4,18 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from redraft import history
 from redraft.evals.estimate import estimate
 from redraft.evals.suites import resolve_suite
 from redraft.history.suites import SuiteInfo, iter_cases
-from redraft.history.variants import save_variant
+from redraft.history.variants import propose_variant
 from redraft.models import choose
-from redraft.models.endpoints import EMBEDDED, is_azure, is_openai
+from redraft.models.endpoints import EMBEDDED, is_azure, is_openai, list_endpoints
 from redraft.records import Case, RedraftError, Variant, new_id, now
 from redraft.runs.variants import override
 from redraft.stats.paired import FEWEST_CASES
 from redraft.strategies.template import TemplateError, opening_messages
+from redraft.tables.errors import listed
 from redraft.tuning import hosted, jobs, local
 from redraft.tuning.comparison import compare, set_up_scoring
 from redraft.tuning.jobs import HeldOut, Scoring, Training, TuningJob
@@ -36,7 +38,9 @@ class FineTune:
     def start(self) -> TuningJob:
         job = self.job.model_copy(update={"job_id": new_id(), "created_at": now()}, deep=True)
         job.held_out.suite_id = resolve_suite(self.cases, need_question=False).suite_id
-        jobs.start(job, lambda: carry_on(job))
+        with history.transaction():
+            _check_twins(job)
+            jobs.start(job, lambda: carry_on(job))
         return job
 
 
@@ -66,6 +70,11 @@ def plan_fine_tune(
         name, reference, endpoint = choice.name, choice.ref, choice.endpoint
         if endpoint is None:
             raise RedraftError(f"{name} is not hosted. Train it on this machine instead.")
+        if base_model.strip() != reference and len(list_endpoints()) > 1:
+            raise RedraftError(
+                f"Say which endpoint may have the training set, as in {reference}. There is: "
+                f"{listed(each.name for each in list_endpoints())}."
+            )
         if is_openai(endpoint):
             warnings.append("OpenAI has closed self-serve fine-tuning, so it will likely refuse.")
         if is_azure(endpoint):
@@ -107,6 +116,7 @@ def plan_fine_tune(
         warnings=warnings + setup.warnings,
         training=training,
     )
+    job.warnings += _check_twins(job)
     billed = f" The set is sent to {endpoint.url}, which sets the price." if endpoint else ""
     sentence = (
         f"Training reads about {training_set.tokens * epochs:,} tokens.{billed} The comparison on "
@@ -123,14 +133,44 @@ async def carry_on(job: TuningJob) -> None:
         await local.train(job, load_set(training.set_id))
     elif training.model is None:
         if not training.remote_file:
-            await hosted.submit(job, load_set(training.set_id))
+            await hosted.submit(job)
         await hosted.follow(job)
     if job.result is None:
         changes = {"name": f"{job.variant.name[:130]}-{training.suffix}", "model": training.model}
         tuned = job.baseline.model_copy(update=changes | {"description": f"{job.title}."})
-        job.result = save_variant(tuned)
+        job.result = propose_variant(tuned)
         job.save()
+    if training.endpoint:
+        _require_same_address(training)
     await compare(job)
+
+
+def _check_twins(job: TuningJob) -> list[str]:
+    """Refuse to pay twice for one training, and warn where that can't be ruled out."""
+    order = {"set_id", "base_model", "epochs", "suffix", "seed", "endpoint"}
+    orders = job.model_dump(include={"training": order})
+    warnings = []
+    for other in jobs.list_jobs(["hosted"]):
+        if not other.unsettled or other.model_dump(include={"training": order}) != orders:
+            continue
+        if jobs.current(other)[1] in ("running", "detached"):
+            raise RedraftError(
+                f"The job {other.job_id} is doing this very training. Follow it, or cancel it."
+            )
+        if other.at_provider:
+            warnings.append(f"The job {other.job_id} is the same. {hosted.MAY_BE_BILLING}")
+    return warnings
+
+
+def _require_same_address(training: Training) -> None:
+    """A job outlives its process, and an endpoint's name may since have been given to another."""
+    assert training.endpoint
+    found = choose("author", training.model).endpoint
+    if not found or found.url != training.endpoint.url:
+        raise RedraftError(
+            f"The model was trained at {training.endpoint.url}, which the endpoint "
+            f"'{training.endpoint.name}' no longer points to. Point it back, and carry on."
+        )
 
 
 def _answering_directly(variant: Variant, model: str, max_tokens: int | None) -> Variant:

@@ -1,46 +1,137 @@
-"""Fine-tuning on any endpoint that speaks OpenAI's fine-tuning API."""
+"""A fine-tune at a provider, which goes on training and billing whatever happens here."""
 
 import asyncio
 import math
-import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
-from urllib.parse import quote
+from functools import partial
+from typing import Any, TypeVar
 
-from redraft.models.endpoints import auth_headers, connection_options, is_azure, is_openai, key_for
-from redraft.models.text import well_formed
 from redraft.records import RedraftError
-from redraft.runs.wording import shorten
-from redraft.settings import Endpoint, redact
+from redraft.settings import Endpoint
 from redraft.tuning.jobs import Loss, Training, TuningJob
-from redraft.tuning.training_sets import Part, TrainingSet
+from redraft.tuning.provider import (
+    FILES,
+    JOBS,
+    ProviderError,
+    State,
+    clean,
+    complaint,
+    entries,
+    find,
+    id_of,
+    path_to,
+    send,
+)
+from redraft.tuning.training_sets import Part, TrainingSet, load_set
+
+T = TypeVar("T")
 
 POLL_SECONDS = 10.0
-CLOSED = (
-    "OpenAI closed self-serve fine-tuning on 15 December 2026, so it refuses new jobs from "
-    "ordinary accounts. Nothing is wrong with your data, and no training was started. Suggest a "
-    "better prompt, train on this machine, or use another provider."
-)
-_JOBS = "fine_tuning/jobs"
-_SAYS_CLOSED = re.compile(r"self.?serve|wind(ing)?.down|wound down|training_not_available", re.I)
+TRIES_TO_FOLLOW = 180
+TRIES_TO_START = 5
+MAY_BE_BILLING = "It may still be training and billing at the provider."
+_TIDYING_SECONDS = 20
 _MOST_LOSSES = 400
+_FIELDS: dict[Part, str] = {"train": "training_file", "validation": "validation_file"}
 _STATUS_WORDS = {"validating_files": "checking the files", "running": "training"}
+_SAME_STATUS = {"canceled": "cancelled", "completed": "succeeded", "error": "failed"}
 
 
-class ProviderError(RedraftError):
-    """`status` is None when no readable answer came."""
+async def submit(job: TuningJob) -> None:
+    """Upload the set and ask for the training. If the answer is lost, `follow` finds the job."""
+    training, _ = _parts(job)
+    try:
+        if training.cancel_asked:
+            raise asyncio.CancelledError
+        training_set = load_set(training.set_id)
+        for part in _FIELDS:
+            if content := training_set.content(part):
+                await _patiently(job, partial(_upload, job, part, content))
+        await _patiently(job, partial(_create, job, training_set))
+    finally:
+        if not job.at_provider:
+            await _take_back_files(job)
 
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
 
-    @property
-    def may_pass(self) -> bool:
-        return self.status is None or self.status in (408, 429) or self.status >= 500
+async def follow(job: TuningJob) -> None:
+    """Wait until the provider says that the job has ended. Sets the tuned model, or raises."""
+    training, _ = _parts(job)
+    state = await _patiently(job, partial(_poll, job))
+    while job.at_provider:
+        await asyncio.sleep(POLL_SECONDS)
+        state = await _patiently(job, partial(_poll, job))
+    job.save()
+    await _take_back_files(job)
+    if training.remote_status == "cancelled":
+        raise asyncio.CancelledError
+    if training.remote_status == "failed":
+        reason = complaint(state) if state.get("error") else "It gave no reason."
+        raise RedraftError(f"The provider's training produced no model. {reason}")
+    if training.cancel_asked:  # Too late for the training, but not for the comparison.
+        training.cancel_asked = False
+        raise asyncio.CancelledError
 
 
-async def submit(job: TuningJob, training_set: TrainingSet) -> None:
-    """Upload the set and create the provider's job."""
+async def ask_to_cancel(job: TuningJob) -> State:
+    """`follow` then sees how the job ends."""
+    training, endpoint = _parts(job)
+    assert training.remote_id
+    state = await send(endpoint, "POST", f"{path_to(JOBS, training.remote_id)}/cancel")
+    id_of(state, endpoint)  # A page that a proxy sent is no confirmation.
+    return state
+
+
+def _parts(job: TuningJob) -> tuple[Training, Endpoint]:
+    assert job.training and job.training.endpoint
+    return job.training, job.training.endpoint
+
+
+async def _patiently(job: TuningJob, step: Callable[[], Awaitable[T]]) -> T:
+    """Once there may be a job, even a 404 or a 401 is tried again: neither says that it ended."""
+    faults = 0
+    while True:
+        try:
+            return await step()
+        except ProviderError as error:
+            faults += 1
+            most = TRIES_TO_FOLLOW if job.at_provider else TRIES_TO_START if error.may_pass else 1
+            if faults >= most:
+                raise
+            doubt = f" {MAY_BE_BILLING}" if job.at_provider else ""
+            job.tell(f"Trying again.{doubt} {error}", job.fraction)
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _upload(job: TuningJob, part: Part, content: bytes) -> None:
+    training, endpoint = _parts(job)
+    name, state = _file_name(job, part), None
+    job.tell(f"Uploading {part}.jsonl")
+    if part in training.uploads:
+        state = await send(endpoint, "GET", path_to(FILES, training.uploads[part]))
+    else:  # An earlier try may have arrived, and only its answer have been lost.
+        with suppress(ProviderError):
+            state = await find(endpoint, FILES, "filename", name)
+    if state is None:
+        files = {"file": (name, content, "application/jsonl")}
+        state = await send(endpoint, "POST", FILES, data={"purpose": "fine-tune"}, files=files)
+    training.uploads[part] = file_id = id_of(state, endpoint)
+    job.save()
+    # Azure takes a file in before a job may use it.
+    while state.get("status") in ("pending", "running"):
+        await asyncio.sleep(POLL_SECONDS / 5)
+        state = await send(endpoint, "GET", path_to(FILES, file_id))
+    if state.get("status") == "error":
+        reason = state.get("status_details") or complaint(state)
+        raise ProviderError(f"{endpoint.url} refused {part}.jsonl: {clean(reason)}", 400)
+
+
+def _file_name(job: TuningJob, part: Part) -> str:
+    return f"redraft-{job.job_id}-{part}.jsonl"
+
+
+async def _create(job: TuningJob, training_set: TrainingSet) -> None:
+    """Raises only if no job was made. A request that may have arrived is never sent again."""
     training, endpoint = _parts(job)
     method = "dpo" if training_set.format == "preference" else "supervised"
     request: dict[str, Any] = {
@@ -49,99 +140,66 @@ async def submit(job: TuningJob, training_set: TrainingSet) -> None:
         "seed": training.seed,
         "method": {"type": method, method: {"hyperparameters": {"n_epochs": training.epochs}}},
     }
-    uploaded: list[str] = []
-    parts: dict[str, Part] = {"training_file": "train", "validation_file": "validation"}
-    try:
-        for field, part in parts.items():
-            if content := training_set.content(part):
-                job.tell(f"Uploading {part}.jsonl")
-                request[field] = await _upload(endpoint, f"{part}.jsonl", content, uploaded)
-        # Stored first: if the answer is lost, the job can be found by its file. It is never sent
-        # twice, since that could be paid for twice.
-        training.remote_file = request["training_file"]
-        job.save()
-        job.tell("Creating the job")
-        training.remote_id = _id_of(await _send(endpoint, "POST", _JOBS, json=request), endpoint)
-    except ProviderError as error:
-        if training.remote_file and error.may_pass and error.status != 429:
-            return
-        training.remote_file = None
-        for file_id in uploaded:
-            with suppress(ProviderError):
-                await _send(endpoint, "DELETE", f"files/{quote(file_id, safe='')}")
-        raise
+    request |= {
+        _FIELDS[part]: training.uploads[part] for part in _FIELDS if part in training.uploads
+    }
+    job.tell("Creating the job")
+    # Stored first, so that the job can be found by its file if the answer or this process is lost.
+    training.remote_file = training.uploads["train"]
     job.save()
+    try:
+        training.remote_id = id_of(await send(endpoint, "POST", JOBS, json=request), endpoint)
+    except ProviderError as error:
+        if not error.in_doubt:
+            training.remote_file = None
+            raise
+    finally:
+        job.save()
 
 
-async def follow(job: TuningJob) -> None:
-    """Wait until the provider's job ends, through any outage. Sets the tuned model, or raises."""
+async def _poll(job: TuningJob) -> State:
     training, endpoint = _parts(job)
-    while True:
-        try:
-            state = await _send(endpoint, "GET", await _job_path(job))
-            await _note_progress(job, state)
-        except ProviderError as error:
-            if error.status == 404:
-                training.remote_status = "failed"
-                raise RedraftError(f"{endpoint.url} no longer knows the job.") from None
-            if not error.may_pass:
-                raise
-            job.tell(f"{error} Trying again.", job.fraction)
-        if not job.at_provider:
-            break
-        await asyncio.sleep(POLL_SECONDS)
-    if training.remote_status == "cancelled":
-        raise asyncio.CancelledError
-    model = state.get("fine_tuned_model")
-    if training.remote_status == "failed" or not isinstance(model, str) or not model:
-        reason = _complaint(state) if state.get("error") else "It gave no reason."
-        raise RedraftError(f"The provider's training produced no model. {reason}")
-    training.model = f"{model}@{endpoint.name}"
+    state = await _read_state(job)
+    if not isinstance(said := state.get("status"), str) or not said:
+        raise ProviderError(f"{endpoint.url} gave no status for the job.")
+    status = _SAME_STATUS.get(said.lower(), clean(said).lower())
+    fraction = await _note_losses(job)
+    if status == "succeeded":
+        if not isinstance(model := state.get("fine_tuned_model"), str) or not model:
+            raise ProviderError(f"{endpoint.url} says that the job succeeded, but names no model.")
+        training.model = f"{model}@{endpoint.name}"
+    training.remote_status = status
+    if training.cancel_asked and job.at_provider and not status.startswith("cancel"):
+        await ask_to_cancel(job)
+        status = "cancelling"
+    job.tell(f"At the provider: {_STATUS_WORDS.get(status, status)}", fraction)
+    return state
 
 
-async def cancel(job: TuningJob) -> None:
-    """Ask the provider to stop. `follow` then sees how the job ends."""
-    await _send(_parts(job)[1], "POST", f"{await _job_path(job.model_copy(deep=True))}/cancel")
-
-
-def _parts(job: TuningJob) -> tuple[Training, Endpoint]:
-    assert job.training and job.training.endpoint
-    return job.training, job.training.endpoint
-
-
-async def _upload(endpoint: Endpoint, name: str, content: bytes, uploaded: list[str]) -> str:
-    files = {"file": (name, content, "application/jsonl")}
-    state = await _send(endpoint, "POST", "files", data={"purpose": "fine-tune"}, files=files)
-    uploaded.append(file_id := _id_of(state, endpoint))
-    # Azure takes a file in before a job may use it.
-    while state.get("status") in ("pending", "running"):
-        await asyncio.sleep(POLL_SECONDS / 5)
-        state = await _send(endpoint, "GET", f"files/{quote(file_id, safe='')}")
-    if state.get("status") == "error":
-        reason = state.get("status_details") or _complaint(state)
-        raise ProviderError(f"{endpoint.url} refused {name}: {_clean(reason)}", 400)
-    return file_id
-
-
-async def _job_path(job: TuningJob) -> str:
+async def _read_state(job: TuningJob) -> State:
     training, endpoint = _parts(job)
     if training.remote_id is None:
-        listing = await _send(endpoint, "GET", _JOBS, params={"limit": 100})
-        own = [e for e in _entries(listing) if e.get("training_file") == training.remote_file]
-        if not own:
-            training.remote_status = "failed"
-            raise RedraftError(f"{endpoint.url} has not confirmed the job, and does not list it.")
-        training.remote_id = _id_of(own[0], endpoint)
-    return f"{_JOBS}/{quote(training.remote_id, safe='')}"
+        if (state := await find(endpoint, JOBS, "training_file", training.remote_file)) is None:
+            raise ProviderError(f"{endpoint.url} has not confirmed the job, and does not list it.")
+        training.remote_id = id_of(state, endpoint)
+        job.save()
+    try:
+        return await send(endpoint, "GET", path_to(JOBS, training.remote_id))
+    except ProviderError:
+        if training.cancel_asked:  # Stopping the bill must not wait for this route to mend.
+            with suppress(ProviderError):
+                return await ask_to_cancel(job)
+        raise
 
 
-async def _note_progress(job: TuningJob, state: dict[str, Any]) -> None:
+async def _note_losses(job: TuningJob) -> float | None:
+    """Returns the share of the steps that are done, where the provider tells."""
     training, endpoint = _parts(job)
-    events: list[dict[str, Any]] = []
+    assert training.remote_id
+    events: list[State] = []
     with suppress(ProviderError):  # Not every provider keeps events.
-        path = f"{await _job_path(job)}/events"
-        events = _entries(await _send(endpoint, "GET", path, params={"limit": 100}))
-    training.remote_status = status = _status_of(state)
+        path = f"{path_to(JOBS, training.remote_id)}/events"
+        events = entries(await send(endpoint, "GET", path, params={"limit": 100}))
     losses = {loss.step: loss for loss in training.losses}
     steps = None
     for data in (event["data"] for event in events if isinstance(event.get("data"), dict)):
@@ -151,77 +209,23 @@ async def _note_progress(job: TuningJob, state: dict[str, Any]) -> None:
             steps = _number(data.get("total_steps")) or steps
     ordered = [losses[step] for step in sorted(losses)]
     training.losses = ordered[:: -math.ceil(len(ordered) / _MOST_LOSSES) or -1][::-1]
-    fraction = min(max(max(losses) / steps, 0), 1) if steps else None
-    job.tell(f"At the provider: {_STATUS_WORDS.get(status, status)}", fraction)
+    return min(max(max(losses) / steps, 0), 1) if steps else None
 
 
-async def _send(endpoint: Endpoint, method: str, path: str, **options: Any) -> dict[str, Any]:
-    import httpx
-
-    root = endpoint.url
-    if is_azure(endpoint):
-        root = re.sub(r"/openai(/.*)?$", "", root) + "/openai" + "/v1" * (not endpoint.api_version)
-    try:
-        async with httpx.AsyncClient(
-            headers=auth_headers(endpoint, key_for(endpoint.url)),
-            params={"api-version": endpoint.api_version} if endpoint.api_version else None,
-            timeout=httpx.Timeout(120, connect=10),
-            **connection_options(root),
-        ) as client:
-            response = await client.request(method, f"{root}/{path}", **options)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        reason = _clean(str(error) or type(error).__name__)
-        raise ProviderError(f"{endpoint.url} could not be reached ({reason}).") from None
-    try:
-        body = response.json()
-    except (ValueError, RecursionError):
-        body = response.text
-    if not response.is_success:
-        starting = method == "POST" and path in ("files", _JOBS)
-        raise _refusal(endpoint, response.status_code, body, starting=starting)
-    if not isinstance(body, dict):
-        raise ProviderError(f"{endpoint.url} did not answer as a fine-tuning API does.")
-    return body
-
-
-def _refusal(endpoint: Endpoint, status: int, body: Any, *, starting: bool) -> ProviderError:
-    said = f"It said: {_complaint(body)}"
-    shut = is_openai(endpoint) and status in (403, 404, 410)
-    if status == 401:
-        message = f"{endpoint.url} refused the API key. Check it in Settings. {said}"
-    elif starting and (_SAYS_CLOSED.search(str(body)) or shut):
-        message = f"{CLOSED} {said}"
-    elif starting and status in (404, 405, 410, 501) and "model" not in said.lower():
-        message = f"{endpoint.url} does not offer fine-tuning (status {status}). {said}"
-        return ProviderError(message, 404)
-    else:
-        message = f"{endpoint.url} refused the request (status {status}). {said}"
-    return ProviderError(message, status)
-
-
-def _complaint(body: Any) -> str:
-    error = body.get("error", body) if isinstance(body, dict) else body
-    return _clean((error.get("message") or error) if isinstance(error, dict) else error)
-
-
-def _clean(text: object) -> str:
-    return shorten(redact(well_formed(str(text))), 500)
-
-
-def _id_of(state: dict[str, Any], endpoint: Endpoint) -> str:
-    if isinstance(found := state.get("id"), str) and found:
-        return found
-    raise ProviderError(f"{endpoint.url} did not answer as a fine-tuning API does: it gave no id.")
-
-
-def _status_of(state: dict[str, Any]) -> str:
-    status = _clean(state.get("status") or "unknown").lower()
-    return {"canceled": "cancelled", "completed": "succeeded"}.get(status, status)
-
-
-def _entries(listing: dict[str, Any]) -> list[dict[str, Any]]:
-    data = listing.get("data")
-    return [each for each in data if isinstance(each, dict)] if isinstance(data, list) else []
+async def _take_back_files(job: TuningJob) -> None:
+    """The provider has no more use for the training set."""
+    training, endpoint = _parts(job)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_TIDYING_SECONDS):
+            for part in _FIELDS:
+                with suppress(ProviderError):
+                    file_id = training.uploads.get(part)
+                    if not file_id and not training.remote_file:  # Its upload was cut short.
+                        found = await find(endpoint, FILES, "filename", _file_name(job, part))
+                        file_id = id_of(found, endpoint) if found else None
+                    if file_id:
+                        await send(endpoint, "DELETE", path_to(FILES, file_id))
+                        training.uploads.pop(part, None)
 
 
 def _number(value: object) -> float | None:

@@ -18,7 +18,8 @@ from redraft.tables.errors import quoted
 from redraft.words import count
 
 Kind = Literal["prompt", "local", "hosted"]
-Status = Literal["running", "detached", "interrupted", "finished", "failed", "cancelled"]
+Ending = Literal["finished", "failed", "cancelled", "unreachable"]
+Status = Literal["running", "detached", "interrupted"] | Ending
 
 _SAVE_EVERY_SECONDS = 3
 
@@ -77,7 +78,11 @@ class Loss(BaseModel):
 
 
 class Training(BaseModel):
-    """`model` is the tuned model, once there is one. The last four are for a hosted job."""
+    """`model` is the tuned model, once there is one. From `endpoint` on is for a hosted job.
+
+    `remote_file` is set just before the provider is asked to train, and `remote_status` only ever
+    holds the provider's word.
+    """
 
     set_id: str
     set_name: str
@@ -91,6 +96,8 @@ class Training(BaseModel):
     losses: list[Loss] = Field(default_factory=list)
     model: str | None = None
     endpoint: Endpoint | None = None
+    uploads: dict[str, str] = Field(default_factory=dict)
+    cancel_asked: bool = False
     remote_file: str | None = None
     remote_id: str | None = None
     remote_status: str | None = None
@@ -102,7 +109,7 @@ class TuningJob(BaseModel):
     job_id: str = Field(default_factory=new_id)
     kind: Kind
     created_at: datetime = Field(default_factory=now)
-    status: Literal["unfinished", "finished", "failed", "cancelled"] = "unfinished"
+    status: Literal["unfinished"] | Ending = "unfinished"
     detail: str = ""
     progress: str = "Starting"
     fraction: float | None = None
@@ -132,6 +139,12 @@ class TuningJob(BaseModel):
         if not training or not training.remote_file:
             return False
         return training.remote_status not in ("succeeded", "failed", "cancelled")
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether a provider may be training, or an upload to one was cut short."""
+        uploading = self.training and self.training.endpoint and not self.training.remote_file
+        return self.at_provider or bool(uploading and self.status == "unfinished")
 
     def tell(self, progress: str, fraction: float | None = None) -> None:
         self.progress, self.fraction = progress, fraction
@@ -183,7 +196,8 @@ def start(job: TuningJob, work: Callable[[], Awaitable[None]]) -> jobs.Job:
             job.status = "unfinished" if job.at_provider else "cancelled"
             raise
         except Exception as error:
-            job.status, job.detail = "failed", jobs.describe_failure(error)
+            job.status = "unreachable" if job.at_provider else "failed"
+            job.detail = jobs.describe_failure(error)
         finally:
             saving.cancel()
             job.save()

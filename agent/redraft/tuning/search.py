@@ -9,7 +9,7 @@ from redraft.evals.suites import resolve_suite
 from redraft.history.cache import ReplyCache
 from redraft.history.suites import SuiteInfo, iter_cases
 from redraft.history.tuning_examples import searched_cases
-from redraft.history.variants import save_variant, variant_versions
+from redraft.history.variants import propose_variant
 from redraft.models import Gateway, ModelChoice, choose, estimate_cost
 from redraft.models.choice import role_model
 from redraft.records import Case, RedraftError, Variant, fingerprint, new_id, now
@@ -79,7 +79,7 @@ class PromptSearch:
             return
         about = f"A prompt suggested for {job.variant.name}, from a search on {job.held_out.suite}."
         changes = {"name": self.name, "system": system, "description": about}
-        job.result = save_variant(job.variant.model_copy(update=changes))
+        job.result = propose_variant(job.variant.model_copy(update=changes))
         job.save()
         # The plan is copied, so that both sides have the very same models and lessons.
         [plan] = self.setup.plans
@@ -185,27 +185,6 @@ def plan_search(
     # A suggestion that is searched from again needs another name, to be told apart in the eval.
     name = f"{name}-again" if name == variant.name else name
     return PromptSearch(job, setup, cases, rewriter, name, sentence)
-
-
-def adopt(job: TuningJob) -> Variant:
-    """Save the suggested prompt as the next version of the variant that it was made for."""
-    if job.kind != "prompt" or job.result is None:
-        raise RedraftError("This job has no suggested prompt.")
-    versions = variant_versions(job.variant.name)
-    if versions and versions[-1].content_hash not in (
-        job.variant.content_hash,
-        job.result.content_hash,
-    ):
-        raise RedraftError(
-            f"The saved '{job.variant.name}' is not the one that was searched from, and adopting "
-            f"this would undo its changes. Copy the prompt from '{job.result.name}' instead."
-        )
-    return save_variant(job.variant.model_copy(update={"system": job.result.system}))
-
-
-def is_adopted(job: TuningJob) -> bool:
-    versions = variant_versions(job.variant.name)
-    return bool(versions and job.result and versions[-1].system == job.result.system)
 
 
 async def _search(job: TuningJob, trials: Trials, cases: Split) -> str | None:
