@@ -4,7 +4,19 @@ import html
 
 import streamlit as st
 
-from redraft.api.sign_in import SIGN_OUT, signed_in_name
+from redraft.api.door import SIGN_OUT
+from redraft.api.sessions import signed_in_name
+from redraft.api.sign_in import STILL_SIGNED_IN
+
+# The server has cut an ended session off, but Streamlit would leave its last screen showing.
+_LEAVE_WHEN_ENDED = f"""<script>
+window.redraftSessionWatch ??= setInterval(async () => {{
+  const reply = await fetch("{STILL_SIGNED_IN}").catch(() => null);
+  if (reply?.status !== 401) return;
+  clearInterval(window.redraftSessionWatch);
+  location.reload();
+}}, 2000);
+</script>"""
 
 
 def signed_in() -> str | None:
@@ -14,4 +26,5 @@ def signed_in() -> str | None:
 def show_sign_out() -> None:
     if name := signed_in():
         link = f'<a href="{SIGN_OUT}" target="_self" style="color: inherit">Sign out</a>'
-        st.sidebar.html(f"<small>{html.escape(name)} · {link}</small>")
+        line = f"<small>{html.escape(name)} · {link}</small>"
+        st.sidebar.html(line + _LEAVE_WHEN_ENDED, unsafe_allow_javascript=True)

@@ -10,8 +10,8 @@ from typing import Any
 
 import streamlit as st
 
+from parts.identity import signed_in
 from parts.text import count, distinct, escape, format_when, show_plain
-from redraft.api.sign_in import signed_in_name
 from redraft.evals.review import BlindView
 from redraft.history.database import Row
 from redraft.history.judges import list_judges
@@ -106,8 +106,8 @@ def open_desk(*what: object) -> Desk:
 
 def ask_for_name() -> str | None:
     state = st.session_state
-    if "labeller" not in state and (signed_in := signed_in_name(st.context.cookies)):
-        state["labeller"] = labeller_name(signed_in[:LONGEST_NAME])
+    if "labeller" not in state and (name := signed_in()):
+        state["labeller"] = labeller_name(name[:LONGEST_NAME])
     if state.get("labeller"):
         return state["labeller"]
     with st.form("labeller_form", width=560):

@@ -10,7 +10,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from redraft.api import sign_in
+from redraft.api import owner, sessions, sign_in
 from redraft.api.access import AccessError, load_access
 from redraft.api.guard import Guard
 
@@ -25,6 +25,16 @@ PRIVATE_PATHS = [
     ("GET", "/_stcore/metrics"),
     ("GET", "/v1x"),
 ]
+
+
+@pytest.fixture(autouse=True)
+def own_account(monkeypatch):
+    """With no socket there is no account to find. test_owner.py has real ones."""
+
+    async def always(*_):
+        return True
+
+    monkeypatch.setattr(owner, "is_own_account", always)
 
 
 def client(address="127.0.0.1", url=LOCAL, peer="127.0.0.1"):
@@ -152,7 +162,7 @@ def test_everything_but_the_health_check_is_behind_the_sign_in(team):
         assert browser.request(method, path).text == "inside"
     assert websocket_opens(browser)
     assert not websocket_opens(browser, origin="http://other.example")
-    assert sign_in.signed_in_name(dict(browser.cookies)) == "Sam"
+    assert sessions.signed_in_name(dict(browser.cookies)) == "Sam"
 
     browser.get("/sign-out")
     assert browser.get("/").status_code == 401
@@ -166,7 +176,15 @@ def test_a_deep_link_survives_signing_in(team):
 
 
 @pytest.mark.parametrize(
-    "target", ["//other.example", "/\\other.example", "https://other.example", "/\t/x", "/sign-out"]
+    "target",
+    [
+        "//other.example",
+        "/\\other.example",
+        "https://other.example",
+        "/\t/x",
+        "/sign-out",
+        "/" + "x" * 2001,
+    ],
 )
 def test_signing_in_leads_only_to_our_own_pages(team, target):
     assert sign(client(), next=target).headers["location"] == "/"
@@ -212,20 +230,91 @@ def test_the_limit_is_for_each_client_and_overall_and_passes():
     assert attempts.seconds_to_wait("a") == 0
 
 
+def status_with(cookie):
+    """As a newly started app on the same folder sees it."""
+    return client().get("/", headers={"Cookie": f"{sessions.cookie_name()}={cookie}"}).status_code
+
+
+def new_cookie(browser=None, **fields):
+    return sign(browser or client(), **fields).cookies[sessions.cookie_name()]
+
+
 def test_a_cookie_outlives_a_restart_but_not_a_change_a_week_or_a_new_password(team, monkeypatch):
-    cookie = sign(client()).cookies[sign_in.COOKIE]
-
-    def status(value):
-        return client().get("/", headers={"Cookie": f"{sign_in.COOKIE}={value}"}).status_code
-
-    assert status(cookie) == 200
-    assert status(f"A{cookie}") == 401
+    cookie = new_cookie()
+    assert status_with(cookie) == 200
+    started, name, random = cookie.split(".")
+    for changed in (f"A{cookie}", f"{int(started) + 1}.{name}.{random}", f"{started}.41.{random}"):
+        assert status_with(changed) == 401
+    assert status_with("9" * 5000) == status_with(f"{started}/../..") == 401
     with monkeypatch.context() as patch:
-        later = time.time() + sign_in.COOKIE_SECONDS + 5
+        later = time.time() + sessions.SESSION_SECONDS + 5
         patch.setattr(time, "time", lambda: later)
-        assert status(cookie) == 401
+        assert status_with(cookie) == 401
     monkeypatch.setenv("REDRAFT_PASSWORD", "another long password")
-    assert status(cookie) == 401
+    assert status_with(cookie) == 401
+    monkeypatch.setenv("REDRAFT_PASSWORD", PASSWORD)
+    assert status_with(cookie) == 401
+
+
+def test_signing_out_ends_one_session_in_every_app_on_the_folder(team):
+    first_app, second_app, colleague = client(), client(), new_cookie(name="Ana")
+    cookie = new_cookie(first_app)
+    second_app.cookies.set(sessions.cookie_name(), cookie)
+    assert second_app.get("/signed-in").status_code == 204
+
+    first_app.get(
+        "/sign-out", headers={"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}
+    )
+    assert status_with(cookie) == 200
+    first_app.get("/sign-out")
+    assert second_app.get("/signed-in").status_code == status_with(cookie) == 401
+    assert not websocket_opens(second_app)
+    assert sessions.signed_in_name({sessions.cookie_name(): cookie}) is None
+    assert status_with(colleague) == 200
+    assert first_app.get("/sign-out").headers["location"] == "/sign-in"
+
+
+def test_signing_in_again_leaves_no_session_that_sign_out_would_miss(team):
+    browser = client()
+    first, second = new_cookie(browser), new_cookie(browser)
+    assert (status_with(first), status_with(second)) == (401, 200)
+
+
+def test_apps_on_two_folders_keep_their_cookies_apart(team, monkeypatch, tmp_path):
+    name, cookie = sessions.cookie_name(), new_cookie()
+    monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "other"))
+    assert sessions.cookie_name() != name and status_with(cookie) == 401
+
+
+def test_the_folder_keeps_few_sessions_and_nothing_to_sign_in_with(team, monkeypatch, home):
+    monkeypatch.setattr(sessions, "MOST_SESSIONS", 2)
+    clock = [time.time()]
+    monkeypatch.setattr(time, "time", lambda: clock[0])
+    cookies = []
+    for _ in range(3):
+        clock[0] += 1
+        cookies.append(new_cookie())
+    assert [status_with(each) for each in cookies] == [401, 200, 200]
+    files = list(home.glob("sessions/*/*"))
+    assert [file.read_bytes() for file in files] == [b"", b""]
+    assert not any(cookie.split(".")[2][:16] in str(files) for cookie in cookies)
+    clock[0] += sessions.SESSION_SECONDS
+    new_cookie()
+    assert len(list(home.glob("sessions/*/*"))) == 1
+
+
+@pytest.mark.parametrize("text", ["", 'REDRAFT_PASSWORD = "short"', 'REDRAFT_PASSWORD = "unclo'])
+def test_a_password_removed_from_its_file_opens_nothing(tmp_path, text):
+    file = tmp_path / "secrets.toml"
+    file.write_text(f'REDRAFT_PASSWORD = "{PASSWORD}"')
+    browser = client()
+    sign(browser)
+    file.write_text(text)
+    assert browser.get("/").status_code == 401
+    for password in (PASSWORD, "short", ""):
+        assert "mended in secrets.toml" in sign(browser, password).text
+    file.write_text(f'REDRAFT_PASSWORD = "{PASSWORD}"')
+    assert browser.get("/").text == "inside"
 
 
 def test_behind_a_tls_proxy_only_the_public_name_is_served(team, monkeypatch):

@@ -56,6 +56,11 @@ class RunningApp:
         return self._log.read_text()
 
     @property
+    def link(self):
+        """The owner's link, as printed at the latest start."""
+        return re.findall(r"http://\S+\?token=\S+", self.output)[-1]
+
+    @property
     def addresses(self):
         sockets = psutil.Process(self.process.pid).net_connections()
         return [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]

@@ -60,26 +60,30 @@ class Api:
 
 
 @contextmanager
-def serving(**limits):
-    service = Service(Limits(**limits))
-    app = Starlette(
-        routes=api_routes(service),
-        middleware=[Middleware(Guard, access=load_access("127.0.0.1"))],
-        lifespan=service.lifespan,
-    )
+def guarded(routes, lifespan=None, listener=None):
+    """Serve routes behind the guard, and give the port."""
+    guard = Middleware(Guard, access=load_access("127.0.0.1"))
+    app = Starlette(routes=routes, middleware=[guard], lifespan=lifespan)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listener or socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         wait_until(lambda: server.started)
-        api = Api(f"http://127.0.0.1:{listener.getsockname()[1]}")
-        api.service = service
         try:
-            with api.http, api.openai:
-                yield api
+            yield listener.getsockname()[1]
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def serving(**limits):
+    service = Service(Limits(**limits))
+    with guarded(api_routes(service), service.lifespan) as port:
+        api = Api(f"http://127.0.0.1:{port}")
+        api.service = service
+        with api.http, api.openai:
+            yield api
 
 
 def greeting(name="greeting", arms=("plain", "warm"), start=True, **design):

@@ -1,8 +1,11 @@
 """Who may reach the app: read once at start-up, and refused there if it would be unsafe."""
 
+import functools
 import hashlib
 import hmac
 import os
+import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -11,6 +14,7 @@ from redraft.settings import is_loopback, secret
 
 SHORTEST_PASSWORD = 10
 SHORTEST_TOKEN = 16
+LINK_PARAMETER = "token"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOW_TO_MAKE_ONE = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
 
@@ -32,7 +36,24 @@ def split_origin(url: str) -> tuple[str, str, int] | None:
     return parts.scheme, parts.hostname, port
 
 
-def _same(given: str, known: str) -> bool:
+def bearer_token(headers: Mapping[str, str]) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def address_url(address: str, port: int) -> str:
+    """Where a browser on this machine finds an app that listens on `address`."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@functools.cache
+def _link_token() -> str:
+    """One for each process, which `redraft ui` and app.py share. It is never stored."""
+    return secrets.token_urlsafe(32)
+
+
+def same_secret(given: str, known: str) -> bool:
     # Digests are of one length, so that the time taken tells nothing of the secret's.
     first, second = (hashlib.sha256(t.encode("utf-8", "replace")).digest() for t in (given, known))
     return hmac.compare_digest(first, second)
@@ -46,17 +67,33 @@ class Access:
     password: str | None = field(default=None, repr=False)
     tokens: tuple[str, ...] = field(default=(), repr=False)
     public_origins: tuple[tuple[str, str, int], ...] = ()
+    link_token: str = field(default_factory=_link_token, repr=False)
 
     @property
     def needs_token(self) -> bool:
         """A password alone shuts the API: it must not be a way round the sign-in."""
         return bool(self.tokens or self.password)
 
-    def accepts_password(self, given: str) -> bool:
-        return self.password is not None and _same(given.strip(), self.password)
+    def current_password(self) -> str | None:
+        """An edit to secrets.toml counts at once. Emptied or weakened, it lets nobody sign in."""
+        password = secret("REDRAFT_PASSWORD") or ""
+        return None if len(password) < SHORTEST_PASSWORD or password in self.tokens else password
+
+    def link(self, port: int) -> str:
+        return f"{address_url(self.address, port)}/?{LINK_PARAMETER}={self.link_token}"
+
+    def welcome(self, port: int) -> str:
+        """What to print at start-up."""
+        text = f"\n  Redraft is at {address_url(self.address, port)}\n"
+        if self.password:
+            return text
+        return (
+            f"{text}\n  Only your account gets in. Through WSL, a container or a forwarded port, "
+            f"open\n  this link, and keep it to yourself:\n\n  {self.link(port)}\n"
+        )
 
     def accepts_token(self, given: str) -> bool:
-        return sum(_same(given, token) for token in self.tokens) > 0
+        return sum(same_secret(given, token) for token in self.tokens) > 0
 
     def accepts_host(self, header: str) -> bool:
         """Another site can point its own name at this machine, but can't hide that name."""
@@ -108,6 +145,8 @@ def load_access(address: str | None) -> Access:
         )
     if password in tokens:
         raise AccessError(f"An API token must differ from the password. {_HOW_TO_MAKE_ONE}")
+    # Under a name of this kind it is blanked out of history and errors, as keys are.
+    os.environ["REDRAFT_LINK_SECRET"] = _link_token()
     return Access(address, password, tokens, origins)
 
 

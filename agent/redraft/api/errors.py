@@ -6,7 +6,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from redraft.records import RedraftError
-from redraft.settings import redact
+from redraft.settings import SettingsError, redact
 
 BODY_SECONDS = 30
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -29,7 +29,10 @@ class ApiError(RedraftError):
 
     def body(self) -> dict[str, dict[str, str | None]]:
         usual = "server_error" if self.status >= 500 else "invalid_request_error"
-        message = redact(str(self)).encode("utf-8", "replace").decode()
+        try:
+            message = redact(str(self)).encode("utf-8", "replace").decode()
+        except SettingsError:  # With the keys unknown, none could be blanked out.
+            message = "Redraft can't read secrets.toml or secrets.json. Its owner must mend that."
         kind = _TYPES.get(self.status, usual)
         return {"error": {"message": message, "type": kind, "param": self.param, "code": self.code}}
 
@@ -52,6 +55,8 @@ def as_api_error(error: BaseException) -> ApiError:
 
 async def read_body(request: Request, limit: int) -> bytes:
     """The body, given up on as soon as it is too large or too slow, whatever its headers claim."""
+    if request.headers.get("content-encoding", "").strip().lower() not in ("", "identity"):
+        raise ApiError(415, "compressed_body", "Send the body as it is, with no Content-Encoding.")
     too_large = ApiError(413, "body_too_large", f"A request's body can be {limit:,} bytes at most.")
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:

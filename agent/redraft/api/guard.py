@@ -3,6 +3,7 @@
 It is plain ASGI, because Starlette's HTTP middleware never sees a websocket.
 """
 
+from functools import partial
 from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
@@ -10,9 +11,12 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from redraft.api.access import Access
+from redraft.api import owner
+from redraft.api.access import LINK_PARAMETER, Access, bearer_token
+from redraft.api.cutoff import CLOSE, Cutoff
+from redraft.api.door import SIGN_IN, SIGN_OUT
 from redraft.api.errors import ApiError
-from redraft.api.sign_in import SIGN_IN, SIGN_OUT, SignIn
+from redraft.api.sign_in import STILL_SIGNED_IN, SignIn
 from redraft.settings import is_loopback
 
 API_PREFIX = "/v1"
@@ -22,11 +26,12 @@ _SHARING = "To share Redraft, set REDRAFT_PUBLIC_URL, REDRAFT_PASSWORD and REDRA
 
 
 class Guard:
-    """Lets a request through only if `access` allows it. What is not named here needs sign-in."""
+    """Lets a request through only if `access` allows it. What is not named here is a page."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self.app, self.access = app, access
         self.sign_in = SignIn(access) if access.password else None
+        self.owner = owner.Owner(access)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] not in ("http", "websocket"):
@@ -42,17 +47,16 @@ class Guard:
                 headers.setdefault("Referrer-Policy", "same-origin")
             await send(message)
 
+        connection = HTTPConnection(scope)
         try:
-            self._check_source(HTTPConnection(scope))
-            instead = await self._check_identity(HTTPConnection(scope), receive)
+            self._check_source(connection)
+            responder = await self._responder(connection, receive)
         except ApiError as refusal:
-            instead = refusal.response()
-        if instead is None:
-            await self.app(scope, receive, send_unframeable)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
+            responder = refusal.response()
+        if isinstance(responder, Response) and scope["type"] == "websocket":
+            await send(CLOSE)
         else:
-            await instead(scope, receive, send_unframeable)
+            await responder(scope, receive, send_unframeable)
 
     def _check_source(self, connection: HTTPConnection) -> None:
         headers = connection.headers
@@ -73,33 +77,53 @@ class Guard:
         if foreign:
             raise ApiError(403, "foreign_origin", "Pages from other sites can't use Redraft.")
 
-    async def _check_identity(
-        self, connection: HTTPConnection, receive: Receive
-    ) -> Response | None:
-        """A response to send in place of the app's, or None to let the request through."""
-        scope = connection.scope
-        path, is_http = scope["path"], scope["type"] == "http"
-        if is_http and (path == API_PREFIX or path.startswith(f"{API_PREFIX}/")):
-            self._check_token(connection)
-            return None
-        if self.sign_in is None or (is_http and path == HEALTH):
-            return None
-        if is_http and path in (SIGN_IN, SIGN_OUT):
-            return await self.sign_in.respond(Request(scope, receive))
-        if self.sign_in.name_in(connection.cookies):
-            return None
-        if scope.get("method") == "GET" and "text/html" in connection.headers.get("accept", ""):
-            query = scope["query_string"].decode("latin-1")
-            target = quote(path) + (f"?{query}" if query else "")
-            return RedirectResponse(f"{SIGN_IN}?{urlencode({'next': target})}", 303)
-        raise ApiError(401, "sign_in_required", f"Sign in first, at {SIGN_IN}.")
+    async def _responder(self, connection: HTTPConnection, receive: Receive) -> ASGIApp:
+        """The app, if the caller may use it, or else a response to send in its place."""
+        path = connection.scope["path"] if connection.scope["type"] == "http" else ""
+        if path == HEALTH:
+            return self.app
+        if path == API_PREFIX or path.startswith(f"{API_PREFIX}/"):
+            await self._check_api_caller(connection)
+            return self.app
+        if self.sign_in is None:
+            return await self._for_owner(connection)
+        if path in (SIGN_IN, SIGN_OUT):
+            return await self.sign_in.respond(Request(connection.scope, receive))
+        admitted = partial(self.sign_in.admits, connection.cookies)
+        refusal = partial(_ask_to_sign_in, connection)
+        if not admitted():
+            return refusal()
+        if path == STILL_SIGNED_IN:
+            return Response(None, 204, {"Cache-Control": "no-store"})
+        return lambda *request: Cutoff(admitted, *request).run(self.app, refusal)
 
-    def _check_token(self, connection: HTTPConnection) -> None:
-        scheme, _, token = connection.headers.get("authorization", "").partition(" ")
-        accepted = scheme.lower() == "bearer" and self.access.accepts_token(token.strip())
-        if self.access.needs_token and not accepted:
+    async def _for_owner(self, connection: HTTPConnection) -> ASGIApp:
+        if connection.scope.get("method") == "GET" and LINK_PARAMETER in connection.query_params:
+            return await self.owner.follow_link(connection)
+        if await self.owner.is_calling(connection):
+            return self.app
+        return owner.refusal_page() if _wants_a_page(connection) else owner.refusal().response()
+
+    async def _check_api_caller(self, connection: HTTPConnection) -> None:
+        if not self.access.needs_token:
+            if not await self.owner.is_calling(connection):
+                raise owner.refusal()
+        elif not self.access.accepts_token(bearer_token(connection.headers)):
             raise ApiError(
                 401,
                 "invalid_api_key",
                 "Send one of the tokens in REDRAFT_API_TOKENS as 'Authorization: Bearer TOKEN'.",
             )
+
+
+def _wants_a_page(connection: HTTPConnection) -> bool:
+    accepted = connection.headers.get("accept", "")
+    return connection.scope.get("method") == "GET" and "text/html" in accepted
+
+
+def _ask_to_sign_in(connection: HTTPConnection) -> Response:
+    if not _wants_a_page(connection):
+        return ApiError(401, "sign_in_required", f"Sign in first, at {SIGN_IN}.").response()
+    query = connection.scope["query_string"].decode("latin-1")
+    target = quote(connection.scope["path"]) + (f"?{query}" if query else "")
+    return RedirectResponse(f"{SIGN_IN}?{urlencode({'next': target})}", 303)

@@ -1,48 +1,34 @@
-"""The sign-in form, its signed cookie, and the limit on wrong passwords."""
+"""The sign-in form, signing out, and the limit on wrong passwords."""
 
-import hashlib
 import html
 import ipaddress
 import math
-import re
-import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from urllib.parse import parse_qsl
 
-from itsdangerous import BadData, URLSafeTimedSerializer
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from redraft.api.access import Access
+from redraft.api import sessions
+from redraft.api.access import SHORTEST_PASSWORD, Access, same_secret
+from redraft.api.door import SIGN_IN, SIGN_OUT, door_page, own_path
 from redraft.api.errors import read_body
-from redraft.settings import save_secret, secret
+from redraft.settings import SettingsError
 
-SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
-COOKIE = "redraft_sign_in"
-COOKIE_SECONDS = 7 * 24 * 3600
+STILL_SIGNED_IN = "/signed-in"
 WINDOW_SECONDS = 300
 WRONG_PER_CLIENT = 5
 WRONG_IN_ALL = 100
-_SIGNING_SECRET = "REDRAFT_COOKIE_SECRET"
+_FORM_BYTES = 8192
+_NO_PASSWORD = (
+    "Nobody can sign in until REDRAFT_PASSWORD is mended in secrets.toml. It needs at least "
+    f"{SHORTEST_PASSWORD} characters, and must differ from the API tokens."
+)
 
-_PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>Sign in to Redraft</title>
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<style>
-:root {{ color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }}
-form {{ max-width: 21rem; margin: 16vh auto; padding: 0 1rem }}
-h1 {{ font-size: 1.6rem }}
-label {{ display: block; margin-top: 1rem }}
-input, button {{ box-sizing: border-box; width: 100%; padding: .55rem .7rem; font: inherit;
-  border: 1px solid #8889; border-radius: .5rem }}
-button {{ margin-top: 1.5rem; border: 0; background: #2563c9; color: #fff; cursor: pointer }}
-small {{ opacity: .75 }}
-[role=alert] {{ padding: .6rem .8rem; border-radius: .5rem; background: #e5484d2e }}
-</style>
-<form method="post" action="{action}">
-<h1>Sign in to Redraft</h1>{problem}
+_FORM = """{problem}<form method="post" action="{action}">
 <input type="hidden" name="next" value="{next}">
 <label for="name">Your name</label>
 <input id="name" name="name" value="{name}" maxlength="80"
@@ -51,31 +37,7 @@ small {{ opacity: .75 }}
 <label for="password">Team password</label>
 <input id="password" name="password" type="password" autocomplete="current-password" required>
 <button>Sign in</button>
-</form></html>"""
-
-
-def _signer(password: str) -> URLSafeTimedSerializer:
-    """Cookies outlive a restart, and all of them die when the password changes."""
-    if not secret(_SIGNING_SECRET):
-        save_secret(_SIGNING_SECRET, secrets.token_urlsafe(32))
-    return URLSafeTimedSerializer(
-        str(secret(_SIGNING_SECRET)),
-        salt=password.encode("utf-8", "replace"),
-        signer_kwargs={"digest_method": hashlib.sha256, "key_derivation": "hmac"},
-    )
-
-
-def _name_in(cookies: Mapping[str, str], signer: URLSafeTimedSerializer) -> str | None:
-    try:
-        return str(signer.loads(cookies.get(COOKIE, ""), max_age=COOKIE_SECONDS))
-    except BadData:
-        return None
-
-
-def signed_in_name(cookies: Mapping[str, str]) -> str | None:
-    """The name given at sign-in, or None where the app has no sign-in."""
-    password = secret("REDRAFT_PASSWORD")
-    return _name_in(cookies, _signer(password)) if password else None
+</form>"""
 
 
 class Attempts:
@@ -110,59 +72,86 @@ def _client_of(request: Request) -> str:
     return str(address.ipv4_mapped or int(address) >> 64)
 
 
-def _own_path(target: str) -> str:
-    """Where to go after signing in: never another site, and never straight back out."""
-    own = re.fullmatch(r"/(?![/\\])[!-~]*", target) and not target.startswith((SIGN_IN, SIGN_OUT))
-    return target if own else "/"
-
-
 class SignIn:
-    """Answers /sign-in and /sign-out, and says who a request is from."""
+    """Answers /sign-in and /sign-out, and says whether a request's session is open."""
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._signer = _signer(access.password or "")
+        self._last_password: str | None = None
         self.attempts = Attempts()
+        self._password()
 
-    def name_in(self, cookies: Mapping[str, str]) -> str | None:
-        return _name_in(cookies, self._signer)
+    def admits(self, cookies: Mapping[str, str]) -> bool:
+        password = self._password()
+        return password is not None and sessions.is_open(password, _cookie_in(cookies))
+
+    def _password(self) -> str | None:
+        try:
+            password = self._access.current_password()
+        except SettingsError:  # Its file is damaged, or half saved.
+            return None
+        if password and password != self._last_password:
+            sessions.end_other_passwords_sessions(password)
+            self._last_password = password
+        return password
 
     async def respond(self, request: Request) -> Response:
         if request.scope["path"] == SIGN_OUT:
-            response = RedirectResponse(SIGN_IN, 303)
-            response.delete_cookie(COOKIE)
-            return response
+            return _sign_out(request)
         if request.method != "POST":
             return _form(request.query_params.get("next", "/"))
-        form = dict(parse_qsl((await read_body(request, 8192)).decode("utf-8", "replace")))
+        form = dict(parse_qsl((await read_body(request, _FORM_BYTES)).decode("utf-8", "replace")))
         name, target = " ".join(form.get("name", "").split())[:80], form.get("next", "/")
 
-        # No await from here on, so guesses sent together are still counted one by one.
+        # No await until a guess is counted, so that guesses sent together count one by one.
         client = _client_of(request)
         if wait := self.attempts.seconds_to_wait(client):
             problem = f"Too many wrong passwords. Try again in {math.ceil(wait / 60)} min."
             refusal = _form(target, name, problem, 429)
             refusal.headers["Retry-After"] = str(wait)
             return refusal
-        if not self._access.accepts_password(form.get("password", "")):
+        if (password := self._password()) is None:
+            return _form(target, name, _NO_PASSWORD, 503)
+        if not same_secret(form.get("password", "").strip(), password):
             self.attempts.record_wrong(client)
             return _form(target, name, "That password is wrong.", 401)
 
-        response = RedirectResponse(_own_path(target), 303)
+        try:
+            # This browser's other tabs would keep the session that it is about to forget.
+            await run_in_threadpool(sessions.end_session, _cookie_in(request.cookies))
+            cookie = await run_in_threadpool(sessions.begin_session, password, name or "unnamed")
+        except OSError as error:
+            problem = f"The sign-in can't be stored in the data folder ({error.strerror})."
+            return _form(target, name, problem, 503)
+        response = RedirectResponse(own_path(target), 303)
         # A proxy may hide that the browser uses TLS, but the browser's Origin doesn't.
         tls = (
             request.scope["scheme"] == "https" or request.headers.get("origin", "")[:6] == "https:"
         )
-        cookie = self._signer.dumps(name or "unnamed")
-        response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, httponly=True, secure=tls)
+        lifetime = sessions.SESSION_SECONDS
+        response.set_cookie(sessions.cookie_name(), cookie, lifetime, httponly=True, secure=tls)
         return response
 
 
+def _cookie_in(cookies: Mapping[str, str]) -> str:
+    return cookies.get(sessions.cookie_name(), "")
+
+
+def _sign_out(request: Request) -> Response:
+    # Another site's link must not close a person's tabs on what they were typing.
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        return RedirectResponse("/", 303)
+    sessions.end_session(_cookie_in(request.cookies))
+    response = RedirectResponse(SIGN_IN, 303)
+    response.delete_cookie(sessions.cookie_name())
+    return response
+
+
 def _form(target: str, name: str = "", problem: str = "", status: int = 200) -> HTMLResponse:
-    page = _PAGE.format(
+    form = _FORM.format(
         action=SIGN_IN,
-        next=html.escape(_own_path(target)),
+        next=html.escape(own_path(target)),
         name=html.escape(name),
         problem=f'<p role="alert">{problem}</p>' if problem else "",
     )
-    return HTMLResponse(page, status, {"Cache-Control": "no-store"})
+    return door_page("Sign in to Redraft", form, status)

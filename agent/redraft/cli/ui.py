@@ -1,13 +1,18 @@
 """`redraft ui`: serve the app, from a checkout or an installed wheel."""
 
+import http.client
 import os
 import runpy
 import socket
 import sys
+import tempfile
 import threading
 import time
 import webbrowser
+from contextlib import closing
+from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -17,6 +22,7 @@ from redraft.records import RedraftError
 app = typer.Typer()
 
 USUAL_PORTS = range(8501, 8601)
+_BROWSER_START_SECONDS = 120
 
 
 @app.command()
@@ -30,10 +36,10 @@ def ui(
     """Open the app in your browser."""
     from redraft.api.access import load_access
 
-    load_access(host)
+    access = load_access(host)
     port = choose_port(host, port)
     if browser and _has_desktop():
-        threading.Thread(target=_open_when_ready, args=(host, port), daemon=True).start()
+        threading.Thread(target=_open_when_ready, args=[access.link(port)], daemon=True).start()
     script = settings.asset_root() / "app.py"
     flags = [f"--server.address={host}", f"--server.port={port}"]
     sys.argv = ["streamlit", "run", str(script), *flags, "--browser.gatherUsageStats=false"]
@@ -58,12 +64,26 @@ def _has_desktop() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
-def _open_when_ready(host: str, port: int) -> None:
+def _open_when_ready(link: str) -> None:
+    """Any account can read a browser's command line, so the link's token is never put there."""
+    address = urlsplit(link).netloc
+    # Under WSL the browser runs in Windows, where its account can't be seen.
+    if _first_status(address) != 403 and "WSL_DISTRO_NAME" not in os.environ:
+        webbrowser.open(f"http://{address}")
+        return
+    with tempfile.TemporaryDirectory(prefix="redraft-") as private:
+        page = Path(private, "open.html")
+        page.write_text(f'<meta http-equiv="refresh" content="0; url={link}">', encoding="utf-8")
+        webbrowser.open(page.as_uri())
+        time.sleep(_BROWSER_START_SECONDS)
+
+
+def _first_status(address: str) -> int:
+    """Wait for the app, and see how it answers this account."""
     while True:
         try:
-            socket.create_connection((host, port), timeout=1).close()
-        except OSError:
+            with closing(http.client.HTTPConnection(address, timeout=10)) as connection:
+                connection.request("HEAD", "/")
+                return connection.getresponse().status
+        except (OSError, http.client.HTTPException):
             time.sleep(0.2)
-        else:
-            webbrowser.open(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
-            return
