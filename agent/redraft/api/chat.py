@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from redraft import history
 from redraft.api import schemas
+from redraft.api.bodies import aside
 from redraft.api.errors import ApiError, as_api_error
 from redraft.api.receipts import Key
 from redraft.api.service import Service
@@ -24,7 +24,7 @@ from redraft.runs.execute import execute, prepare
 from redraft.strategies.template import TemplateError
 
 KEEP_ALIVE_SECONDS = 10.0
-_PIECE = re.compile(r".{1,200}", re.DOTALL)
+_SHORTEST_PIECE, _MOST_PIECES = 200, 500
 
 # The first plan imports its strategy, which would stall the loop. Its own threads, because the
 # loop's may all be waiting for the history.
@@ -35,7 +35,7 @@ async def create_chat_completion(
     service: Service, body: schemas.ChatRequest, key: Key | None
 ) -> Response:
     body.refuse_unsupported()
-    case, user = body.as_case(), body.user or body.safety_identifier
+    case, user = await aside(body.size, body.as_case), body.user or body.safety_identifier
     route = (await service.directory()).route(body.model, user)
     work = service.start_run(_answer(service, route, case, user, key))
     return _Reply(work, body, outlives_client=key is not None)
@@ -126,8 +126,10 @@ def _chunks(completion: schemas.ChatCompletion, with_usage: bool) -> Iterator[di
 
     (choice,) = completion.choices
     yield chunk({"role": "assistant", "content": ""})
-    for piece in _PIECE.findall(choice.message["content"]):
-        yield chunk({"content": piece})
+    answer = choice.message["content"]
+    length = max(_SHORTEST_PIECE, len(answer) // _MOST_PIECES + 1)
+    for start in range(0, len(answer), length):
+        yield chunk({"content": answer[start : start + length]})
     yield chunk({}, choice.finish_reason)
     if with_usage:
         yield shared | {"choices": [], "usage": completion.usage.model_dump()}

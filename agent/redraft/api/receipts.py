@@ -15,6 +15,7 @@ from starlette.requests import Request
 from redraft import history
 from redraft.api.errors import ApiError
 from redraft.history import experiments as store
+from redraft.history.serving import keep_receipts_since
 from redraft.records import now
 
 HEADER = "Idempotency-Key"
@@ -28,7 +29,7 @@ class Key:
     body_hash: str
 
 
-def key_of(request: Request, body: bytes) -> Key | None:
+def key_of(request: Request, body: dict[str, Any]) -> Key | None:
     """The request's key, which belongs to its route. Spacing and field order don't count."""
     given = request.headers.get(HEADER)
     if given is None:
@@ -36,7 +37,7 @@ def key_of(request: Request, body: bytes) -> Key | None:
     if not 0 < len(given) <= LONGEST_KEY:
         message = f"An {HEADER} has from 1 to {LONGEST_KEY} characters."
         raise ApiError(400, "invalid_idempotency_key", message)
-    tidy = json.dumps(json.loads(body), sort_keys=True)
+    tidy = json.dumps(body, sort_keys=True)
     return Key(_digest(f"{request.scope['path']} {given}"), _digest(tidy))
 
 
@@ -44,20 +45,41 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-class Receipts:
-    """Only the keys are held in memory, so the history is read for a retry and nothing else."""
+class _KeyFilter:
+    """A Bloom filter of 4 MB. It misses no key, and with a million mistakes few others for one."""
+
+    _BITS = 2**25
 
     def __init__(self) -> None:
-        self._known: set[str] = set()
-        self._new: set[str] = set()
+        self._bytes = bytearray(self._BITS // 8)
+
+    def add(self, key_hash: str) -> None:
+        for byte, bit in self._places(key_hash):
+            self._bytes[byte] |= 1 << bit
+
+    def __contains__(self, key_hash: str) -> bool:
+        return all(self._bytes[byte] >> bit & 1 for byte, bit in self._places(key_hash))
+
+    def _places(self, key_hash: str) -> list[tuple[int, int]]:
+        number = int(key_hash, 16)
+        return [divmod((number >> shift) % self._BITS, 8) for shift in (0, 32, 64)]
+
+
+class Receipts:
+    """Memory says which keys may be known, so the history is seldom read but for a retry."""
+
+    def __init__(self) -> None:
+        self._stored, self._recent, self._new = _KeyFilter(), _KeyFilter(), _KeyFilter()
+        self._reloading = asyncio.Lock()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def reload(self) -> None:
         """Read the stored keys, dropping old ones."""
-        # A key noted just before this may be stored just after, so recent ones are carried over.
-        recent, self._new = self._new, set()
-        stored = await asyncio.to_thread(store.keep_receipts_since, now() - KEPT_FOR)
-        self._known = {*stored, *recent, *self._new}
+        async with self._reloading:
+            stored = _KeyFilter()
+            await asyncio.to_thread(keep_receipts_since, now() - KEPT_FOR, stored.add)
+            # A key noted just before this may be stored just after, so the new are carried over.
+            self._stored, self._recent, self._new = stored, self._new, _KeyFilter()
 
     @asynccontextmanager
     async def turn(self, key: Key | None) -> AsyncIterator[dict[str, Any] | None]:
@@ -67,7 +89,7 @@ class Receipts:
             return
         async with self._turns.setdefault(key.key_hash, asyncio.Lock()):
             receipt = None
-            if key.key_hash in self._known:
+            if any(key.key_hash in each for each in (self._stored, self._recent, self._new)):
                 receipt = await asyncio.to_thread(store.load_receipt, key.key_hash)
             if receipt and receipt["body_hash"] != key.body_hash:
                 message = f"This {HEADER} was already used for a request with another body."
@@ -78,6 +100,5 @@ class Receipts:
         """Store these in one batch with the request's own rows, so a crash keeps both or none."""
         if key is None:
             return {}
-        self._known.add(key.key_hash)
         self._new.add(key.key_hash)
         return store.receipt_rows(key.key_hash, key.body_hash, result)

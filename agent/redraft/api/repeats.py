@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from redraft.records import fingerprint, new_id, now
 
 WINDOW = timedelta(minutes=10)
+MOST_REMEMBERED = 100_000
 REPEATED = (
     "This user's same values were sent under ten minutes ago, so this was taken for a retry and "
     "counts once. To count both, give each its own Idempotency-Key."
@@ -24,4 +25,6 @@ class Repeats:
             self._recent.popitem(last=False)
         content = fingerprint(outcome)
         repeated = content in self._recent
+        if not repeated and len(self._recent) >= MOST_REMEMBERED:
+            self._recent.popitem(last=False)
         return self._recent.setdefault(content, (now(), new_id()))[1], repeated

@@ -1,17 +1,18 @@
 """The API's operations, and what every request to them goes through."""
 
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from redraft.api import chat, schemas, tracking
+from redraft.api import bodies, chat, schemas, tracking
 from redraft.api.errors import ApiError, as_api_error, read_body
 from redraft.api.guard import API_PREFIX
 from redraft.api.openapi import Operation, describe
-from redraft.api.receipts import key_of
+from redraft.api.receipts import Key, key_of
 from redraft.api.service import Service, overloaded
 from redraft.experiments.routing import UnknownModel, UserNeeded
 
@@ -24,6 +25,9 @@ async def list_models(service: Service) -> schemas.ModelList:
 
 
 async def retrieve_model(service: Service, model: str) -> schemas.Model:
+    if len(model) > bodies.LONGEST_NAME:
+        message = f"A name can have {bodies.LONGEST_NAME} characters at most."
+        raise ApiError(400, "over_limit", message, "model")
     directory = await service.directory()
     directory.route(model, user="anyone")
     return schemas.Model(id=model, kind=directory.kinds().get(model, "variant"))
@@ -74,10 +78,15 @@ def api_routes(service: Service) -> list[BaseRoute]:
             Route(API_PREFIX + each.path, partial(_serve, service, each), methods=_ANY_METHOD)
             for each in OPERATIONS
         ),
-        Route(f"{API_PREFIX}/openapi.json", lambda _: JSONResponse(describe(OPERATIONS))),
+        Route(f"{API_PREFIX}/openapi.json", lambda _: JSONResponse(_description())),
         Route(API_PREFIX, _no_such_path, methods=_ANY_METHOD),
         Route(API_PREFIX + "/{rest:path}", _no_such_path, methods=_ANY_METHOD),
     ]
+
+
+@cache
+def _description() -> dict[str, Any]:
+    return describe(OPERATIONS)
 
 
 async def _no_such_path(request: Request) -> Response:
@@ -111,5 +120,10 @@ async def _handle(service: Service, operation: Operation, request: Request) -> R
     if operation.takes is None:
         return await operation.handler(service, **request.path_params)
     raw = await read_body(request, service.limits.body_bytes)
-    body = schemas.parse(operation.takes, raw)
-    return await operation.handler(service, body, key_of(request, raw))
+    body, key = await bodies.aside(len(raw), partial(_parse, operation.takes, request, raw))
+    return await operation.handler(service, body, key)
+
+
+def _parse(shape: type[BaseModel], request: Request, raw: bytes) -> tuple[BaseModel, Key | None]:
+    value = bodies.read_json(raw)
+    return bodies.validate(shape, value), key_of(request, value)

@@ -1,6 +1,6 @@
 """What the API takes and gives. The OpenAPI description is made from these classes."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -8,16 +8,14 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
+from redraft.api.bodies import LONGEST_LIST, LONGEST_NAME
 from redraft.api.errors import ApiError
 from redraft.experiments.metrics import MEASURED, NAME_PATTERN, SENT
 from redraft.records import Case, Turn
-
-Body = TypeVar("Body", bound=BaseModel)
 
 
 def _whole_number_as_text(value: object) -> object:
@@ -26,27 +24,18 @@ def _whole_number_as_text(value: object) -> object:
 
 User = Annotated[
     str,
-    Field(min_length=1, max_length=256, description="Your id for the person. It picks the arm."),
+    Field(
+        min_length=1,
+        max_length=LONGEST_NAME,
+        description="Your id for the person. It picks the arm.",
+    ),
     BeforeValidator(_whole_number_as_text),
 ]
-Name = Annotated[str, Field(min_length=1, max_length=256)]
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 ModelName = Annotated[Name, Field(description="An experiment, a live name or a variant.")]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-1e15, le=1e15)]
 Amount = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1e9)]
 Count = Annotated[int, Field(strict=True, ge=0, le=10**12)]
-
-
-def parse(shape: type[Body], body: bytes) -> Body:
-    try:
-        return shape.model_validate_json(body)
-    except ValidationError as error:
-        first = error.errors()[0]
-        if first["type"] == "json_invalid":
-            raise ApiError(400, "invalid_json", f"The body is not JSON: {first['msg']}.") from None
-        param = ".".join(str(part) for part in first["loc"]) or None
-        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-        message = f"{param}: {problem}." if param else f"{problem}."
-        raise ApiError(400, "invalid_request", message, param) from None
 
 
 class _Exact(BaseModel):
@@ -80,14 +69,25 @@ class _Conversation(BaseModel):
     model: ModelName
     user: User | None = None
     messages: list[ChatMessage] = Field(
-        min_length=1, description="System messages, earlier turns and, last, the user's question."
+        min_length=1,
+        max_length=LONGEST_LIST,
+        fail_fast=True,
+        description="System messages, earlier turns and, last, the user's question.",
     )
-    metadata: dict[str, str] | None = Field(None, description="Fills the variant's {{variables}}.")
+    metadata: dict[str, str] | None = Field(
+        None, max_length=LONGEST_LIST, description="Fills the variant's {{variables}}."
+    )
 
     @field_validator("user", mode="before")
     @classmethod
     def _blank_is_no_user(cls, user: object) -> object:
         return None if user == "" else user
+
+    @property
+    def size(self) -> int:
+        """Roughly its bytes, by which the work on it grows."""
+        texts = [each.content for each in self.messages] + list((self.metadata or {}).values())
+        return sum(len(text) + 30 for text in texts)
 
     def as_case(self) -> Case:
         system = [each.content for each in self.messages if each.role in ("system", "developer")]

@@ -18,17 +18,22 @@ from redraft.experiments.judging import judge_waiting_runs
 from redraft.experiments.routing import Directory, Route
 from redraft.history import experiments as store
 from redraft.history.changes import change_mark
+from redraft.history.serving import has_assignment, latest_assignments
 from redraft.models import Gateway
 from redraft.records import RedraftError, Run
 from redraft.runs.jobs import describe_failure
 
 RUNS_REMEMBERED = 100_000
+USERS_REMEMBERED = 100_000
 JUDGE_REST_SECONDS = 3.0
 _JUDGE_SWEEP_SECONDS = 60.0
 _TIDY_SECONDS = 6 * 3600.0
 
 Owner = tuple[str | None, str | None]
 """A run's experiment and user."""
+
+Assigned = OrderedDict[tuple[str, str], None]
+"""Experiments and their users, the longest unseen first."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Service:
         self._runs: set[asyncio.Task[Run]] = set()
         self._directory: Directory | None = None
         self._loading = asyncio.Lock()
-        self._assigned: dict[str, set[str]] = {}
+        self._assigned: Assigned = OrderedDict()
         self._owners: OrderedDict[str, Owner] = OrderedDict()
         self._with_new_runs: set[str] = set()
 
@@ -94,14 +99,24 @@ class Service:
                     self._directory, self._assigned, self._owners = await asyncio.to_thread(_load)
         return self._directory
 
-    def is_assigned(self, experiment: str, user: str) -> bool:
-        return user in self._assigned.get(experiment, ())
+    async def is_assigned(self, experiment: str, user: str) -> bool:
+        if (experiment, user) in self._assigned:
+            return True
+        forgets = len(self._assigned) >= USERS_REMEMBERED
+        return forgets and await asyncio.to_thread(has_assignment, experiment, user)
 
     async def enrol(self, route: Route, user: str | None) -> None:
         """Store a user's first assignment. It comes before the run, which may fail."""
-        if route.experiment and user and not self.is_assigned(route.experiment.name, user):
-            await history.save(store.assignment_rows(route.experiment.name, user, route.arm.name))
-            self._assigned.setdefault(route.experiment.name, set()).add(user)
+        if not (route.experiment and user):
+            return
+        member = route.experiment.name, user
+        if member not in self._assigned:
+            # For a user whom memory has forgotten, the history keeps the first.
+            await history.save(store.assignment_rows(*member, route.arm.name))
+        self._assigned[member] = None
+        self._assigned.move_to_end(member)
+        if len(self._assigned) > USERS_REMEMBERED:
+            self._assigned.popitem(last=False)
 
     def start_run(self, work: Coroutine[Any, Any, Run]) -> asyncio.Task[Run]:
         if len(self._runs) >= self.limits.runs:
@@ -149,10 +164,10 @@ class Service:
                 await self.receipts.reload()
 
 
-def _load() -> tuple[Directory, dict[str, set[str]], OrderedDict[str, Owner]]:
+def _load() -> tuple[Directory, Assigned, OrderedDict[str, Owner]]:
     with history.read():
         directory = Directory.load()
         running = [name for name, each in directory.experiments.items() if each.status == "running"]
-        assigned = {name: store.assigned_users(name) for name in running}
+        assigned = OrderedDict.fromkeys(reversed(latest_assignments(running, USERS_REMEMBERED)))
         runs = reversed(store.latest_run_owners(RUNS_REMEMBERED))
     return directory, assigned, OrderedDict((run[0], run[1:]) for run in runs)

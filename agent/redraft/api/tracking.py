@@ -1,9 +1,11 @@
 """Assigning users, logging runs made elsewhere, and recording outcomes."""
 
+import asyncio
 from typing import Any
 
 from redraft import history
 from redraft.api import schemas
+from redraft.api.bodies import aside
 from redraft.api.errors import ApiError
 from redraft.api.receipts import Key
 from redraft.api.repeats import REPEATED
@@ -52,12 +54,16 @@ async def log_run(service: Service, body: schemas.LoggedRun, key: Key | None) ->
         if earlier:
             return schemas.RunReceipt(**earlier)
         route = _route_as_served(directory, body)
-        run = live_run(route, body.as_case(), body.user)
-        _fill_in(run, body)
+        size = body.size + len(body.answer or body.error or "")
+        run = await aside(size, lambda: _logged(route, body))
         receipt = schemas.RunReceipt(**served(route), run_id=run.run_id)
         await service.enrol(route, body.user)
         receipt_rows = service.receipts.rows(key, receipt.model_dump())
-        await history.save(history.merge(run_rows(run), receipt_rows))
+        # The rows are timed as they are made, and must not come before the assignment.
+        stored = await aside(
+            size, lambda: history.submit(history.merge(run_rows(run), receipt_rows))
+        )
+        await asyncio.wrap_future(stored)
         service.remember(run)
         return receipt
 
@@ -79,7 +85,8 @@ def _route_as_served(directory: Directory, body: schemas.LoggedRun) -> Route:
     )
 
 
-def _fill_in(run: Run, body: schemas.LoggedRun) -> None:
+def _logged(route: Route, body: schemas.LoggedRun) -> Run:
+    run = live_run(route, body.as_case(), body.user)
     run.model = body.answered_by or run.variant.model
     run.seconds = body.seconds
     run.details["made_elsewhere"] = True
@@ -102,6 +109,7 @@ def _fill_in(run: Run, body: schemas.LoggedRun) -> None:
     else:
         run.rounds = [Round(round=0, answer=body.answer)]
         run.stop_reason, run.delivered_round = "done", 0
+    return run
 
 
 async def record_outcome(
@@ -152,6 +160,6 @@ async def _counts_in(
     if directory.experiments[name].status != "running":
         # Everyone now gets one variant, so this may say nothing about the user's arm.
         return None, user, "The experiment is not running. A late outcome counts if it names a run."
-    if not service.is_assigned(name, user):
+    if not await service.is_assigned(name, user):
         return name, user, "This user has not been assigned to an arm."
     return name, user, None
