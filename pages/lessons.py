@@ -1,4 +1,4 @@
-"""Lessons: see, edit and delete what Reflexion has learnt."""
+"""Lessons: see, approve, edit and delete what Reflexion has learnt."""
 
 import streamlit as st
 
@@ -6,7 +6,7 @@ from parts.lessons_list import PAGE_SIZE, show_add_and_clear, show_lesson
 from parts.navigation import empty_state, page_header, pager
 from parts.text import count
 from redraft import history
-from redraft.history.lessons import lesson_counts, list_lessons
+from redraft.history.lessons import LessonCount, lesson_counts, list_lessons
 from redraft.runs.variants import all_variants
 from redraft.strategies.reflexion import ReflexionOptions
 
@@ -29,21 +29,23 @@ name = st.selectbox(
     sorted(names),
     index=sorted(names).index(asked_for if asked_for in names else names[0]),
 )
-total = counts.get(name, 0)
+approved, waiting = counts.get(name, LessonCount())
+total = approved + waiting
 carried = ReflexionOptions(**learners[name].options).lessons_carried if name in learners else 0
 
 if not total:
     empty_state(
         "No lessons yet",
-        "A lesson is saved whenever an attempt fails its evaluation, except in evals and live "
-        "traffic. You can also write one.",
+        "A lesson waits here for your approval whenever an attempt fails its evaluation, except "
+        "in evals and live traffic. You can also write one.",
         "ask",
         "Ask a question",
         variant=name,
     )
 elif carried:
     st.caption(
-        f"{count(total, 'lesson')}. Each new run starts with up to {carried}, the newest. "
+        f"{count(approved, 'lesson')} approved and {waiting:,} waiting. Each new run, whoever "
+        f"asks, starts with the newest {carried} approved, so approve none that is private. "
         "An eval or an experiment keeps those that it started with, whatever you change here."
     )
 else:
@@ -55,4 +57,4 @@ else:
 show_add_and_clear(name, total)
 offset = pager(total, key=f"lessons-{name}", page_size=PAGE_SIZE)
 for position, lesson in enumerate(list_lessons(name, PAGE_SIZE, offset), offset):
-    show_lesson(lesson, in_use=position < carried)
+    show_lesson(lesson, in_use=position - waiting < carried)

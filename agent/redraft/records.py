@@ -46,9 +46,14 @@ StopReason = Literal[
     "done",
 ]
 
+# What comes in is held to these. The types don't enforce them, so that whatever is stored opens.
 LONGEST_NAME = 200
 LONGEST_LINE = 2_000
-"""For what is longer than a name, but no text: a model, an address, a description."""
+LONGEST_DESCRIPTION = 10_000
+LONGEST_VARIANT = 1_000_000
+LONGEST_CASE = 2_000_000
+_MOST_LISTED = 100
+_MOST_TOKENS = 10_000_000
 
 CUT_SHORT = {
     "length": "cut off at the token limit",
@@ -62,6 +67,11 @@ UNFINISHED: tuple[StopReason, ...] = ("error", "cancelled", "interrupted")
 
 class RedraftError(Exception):
     """A fault that a user can act on. Its message is shown as it is, with no traceback."""
+
+
+def check_length(what: str, length: int, limit: int, unit: str = "characters") -> None:
+    if length > limit:
+        raise RedraftError(f"{what} is over the limit of {limit:,} {unit}.")
 
 
 def new_id() -> str:
@@ -124,6 +134,12 @@ class Case(BaseModel):
                 return items
         return [expected] if expected else []
 
+    def check_size(self) -> None:
+        check_length("The id", len(self.id), LONGEST_LINE)
+        texts = [value for value in vars(self).values() if isinstance(value, str)]
+        texts += [*self.vars.values(), *self.checks, *(turn.content for turn in self.turns)]
+        check_length("The case", sum(map(len, texts)), LONGEST_CASE)
+
     @model_validator(mode="after")
     def _default_id(self) -> Self:
         self.id = self.id or self.content_hash
@@ -147,7 +163,7 @@ class Variant(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    name: str = Field(min_length=1, max_length=200)
+    name: str = Field(min_length=1, max_length=LONGEST_NAME)
     version: int | None = None
     description: str = ""
     system: str = ""
@@ -161,6 +177,7 @@ class Variant(BaseModel):
     reasoning_effort: str | None = None
     max_tokens: int | None = Field(default=None, ge=1)
     critic_tools: bool = False
+    web_with_context: bool = False
     requirements: list[str] = Field(default_factory=list)
     options: dict[str, Any] = Field(default_factory=dict)
     agent_url: str | None = None
@@ -181,6 +198,17 @@ class Variant(BaseModel):
         """Equal for variants that behave alike, whatever they are called."""
         labels = {"name", "version", "description"}
         return fingerprint(self.model_dump(exclude=labels, exclude_defaults=True))
+
+    def check_size(self) -> None:
+        own = f"In the variant '{self.name}',"
+        for key in ("strategy", "model", "critic_model", "reasoning_effort", "agent_url"):
+            check_length(f"{own} {key}", len(getattr(self, key) or ""), LONGEST_LINE)
+        for key in ("tools", "requirements"):
+            check_length(f"{own} the list of {key}", len(getattr(self, key)), _MOST_LISTED, "items")
+        check_length(f"{own} the description", len(self.description), LONGEST_DESCRIPTION)
+        check_length(f"{own} max_tokens", self.max_tokens or 0, _MOST_TOKENS, "tokens")
+        texts = [self.system, self.prompt, *self.tools, *self.requirements, str(self.options)]
+        check_length(f"{own} the text", sum(map(len, texts)), LONGEST_VARIANT)
 
 
 class Issue(BaseModel):

@@ -5,6 +5,7 @@ import ipaddress
 import json
 import os
 import re
+import stat
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
@@ -20,6 +21,7 @@ from redraft.records import ModelRole, RedraftError
 
 REDACTED = "[redacted]"
 SecretSource = Literal["environment", "Streamlit secrets", "saved"]
+_FOR_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
 class SettingsError(RedraftError):
@@ -144,7 +146,25 @@ def home(*, make: bool = True) -> Path:
                 f"The data folder {folder} can't be made ({error.strerror}). "
                 "Set REDRAFT_HOME to a folder that you can write to."
             ) from error
+    # Windows has no such modes.
+    if make and os.name == "posix" and (mode := folder.stat().st_mode) & _FOR_OTHERS:
+        _close_to_others(folder, mode)
     return folder
+
+
+def _close_to_others(folder: Path, mode: int) -> None:
+    cause = "it is meant for all of them"
+    # The sticky bit marks a folder such as /tmp, which other programs need.
+    if not mode & stat.S_ISVTX:
+        try:
+            return folder.chmod(stat.S_IMODE(mode) & ~_FOR_OTHERS)
+        except OSError as error:
+            cause = str(error.strerror).lower()
+    raise SettingsError(
+        f"The data folder {folder} is open to other accounts, and can't be closed to them "
+        f"({cause}). Set REDRAFT_HOME to a folder of your own, such as a new one inside it, and "
+        "move any history there."
+    )
 
 
 def asset_root() -> Path:
@@ -174,14 +194,24 @@ def save_settings(settings: Settings) -> None:
 
 def secret(name: str) -> str | None:
     """A key from the environment, else from Streamlit's secrets, else from the saved keys."""
-    found = _find_secret(name)
-    return found[0] if found else None
+    return next((value for _, values in secret_sources() if (value := values(name))), None)
 
 
 def secret_source(name: str) -> SecretSource | None:
     """Where `secret(name)` comes from, so that a screen can say so without showing it."""
-    found = _find_secret(name)
-    return found[1] if found else None
+    return next((source for source, values in secret_sources() if values(name)), None)
+
+
+def secret_sources() -> Iterator[tuple[SecretSource, Callable[[str], str]]]:
+    """Each place that may hold keys, with its look-up by name. An earlier one wins."""
+
+    def look_up(values: Mapping[str, Any]) -> Callable[[str], str]:
+        return lambda name: str(values.get(name) or "").strip()
+
+    yield "environment", look_up(os.environ)
+    for values in _streamlit_secrets():
+        yield "Streamlit secrets", look_up(values)
+    yield "saved", look_up(_saved_secrets())
 
 
 def save_secret(name: str, value: str | None) -> None:
@@ -251,7 +281,7 @@ def _texts(value: object) -> Iterator[str]:
 def _credentials() -> list[tuple[str, str]]:
     """Each known key, after the words for it in a message."""
     named = [(name, os.environ[name]) for name in os.environ if may_name_a_credential(name)]
-    named += _streamlit_secrets().items()
+    named += [each for values in _streamlit_secrets() for each in values.items()]
     found = [(f"the value of {name}", value) for name, value in named if is_credential(name, value)]
     return found + [("one saved in Settings", str(value)) for value in _saved_secrets().values()]
 
@@ -267,33 +297,19 @@ def _forms(value: str) -> frozenset[str]:
     return frozenset(written.union(*listed))
 
 
-def _find_secret(name: str) -> tuple[str, SecretSource] | None:
-    if value := os.environ.get(name, "").strip():
-        return value, "environment"
-    if value := _streamlit_secrets().get(name, "").strip():
-        return value, "Streamlit secrets"
-    if saved := _saved_secrets().get(name):
-        return str(saved), "saved"
-    return None
-
-
 def _saved_secrets() -> dict[str, Any]:
     return _read(_path(home(make=False), "secrets.json"), json.loads)
 
 
-def _streamlit_secrets() -> dict[str, str]:
-    """The top-level text values of the files that Streamlit reads; later files win."""
+def _streamlit_secrets() -> list[dict[str, str]]:
+    """The top-level text values of each file where Streamlit keeps secrets, the nearest first."""
     if named := os.environ.get("STREAMLIT_SECRETS_FILES"):
         paths = [_path(named)]
     else:
-        folders = os.path.expanduser("~"), "."  # noqa: PTH111
+        folders = ".", os.path.expanduser("~")  # noqa: PTH111
         paths = [_path(folder, ".streamlit", "secrets.toml") for folder in folders]
-    return {
-        name: value
-        for path in paths
-        for name, value in _read(path, tomllib.loads).items()
-        if isinstance(value, str)
-    }
+    files = (_read(path, tomllib.loads) for path in paths)
+    return [{name: v for name, v in values.items() if isinstance(v, str)} for values in files]
 
 
 @functools.lru_cache(maxsize=64)
@@ -305,8 +321,8 @@ def _path(*parts: str | Path) -> Path:
 def _read(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
     """A file's table of values, empty if there is no file. Callers must not change it."""
     try:
-        stat = path.stat()
-        return _parsed(path, parse, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+        file = path.stat()
+        return _parsed(path, parse, (file.st_ino, file.st_mtime_ns, file.st_size))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:

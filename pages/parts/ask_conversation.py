@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from parts.models import show_model_notice
+from parts.models import show_destinations, show_model_notice
 from parts.navigation import page_link, run_link
 from parts.run_live import show_live
 from parts.run_view import show_answer, show_question, show_workings
@@ -54,6 +54,8 @@ def show_conversation(run_id: str) -> None:
         return
     show_answer(run)
     _show_unfinished_text(run, live)
+    if run.details.get("tools_off"):
+        st.caption("Web tools were off, as this question has a context.")
     if run.stop_reason:
         _ask_next(run)
     show_model_notice(run.variant)
@@ -99,6 +101,7 @@ def _ask_next(run: Run) -> None:
             height=68,
         )
         sent = st.form_submit_button("Follow up", icon=":material/send:", type="primary")
+    show_destinations(run.variant)
     if sent:
         follows = run.follows if run.answer is None else run.run_id
         begin(run.variant, follow_up(run, question), follows)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from parts.ask_examples import EXAMPLES
-from parts.models import show_model_notice
+from parts.models import show_destinations, show_model_notice
 from parts.navigation import page_link
 from parts.text import escape, show_error
 from redraft.records import Case, RedraftError, Variant
@@ -38,13 +38,25 @@ def ask_form() -> tuple[Variant, Case] | None:
                 hint = "A document or facts that the answer should rest on"
                 context = _text_area("Context", "ask_context", placeholder=hint)
             tools = _choose_tools(variant, tools_key)
-        sent = st.form_submit_button("Ask", type="primary", icon=":material/send:")
+            web = st.checkbox(
+                "Use web tools even with a context",
+                variant.web_with_context,
+                key=f"ask_web-{own}",
+                help="Searches and page addresses go to outside sites, and a pasted document could "
+                "tell the model to put its text in them. So with a context those tools are off.",
+                persist_state="session",
+            )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            sent = st.form_submit_button("Ask", type="primary", icon=":material/send:")
+            # The form can add the translator, and so the utility model, without a rerun.
+            show_destinations(variant.model_copy(update={"tools": ["translate"]}))
     if uses_input(variant):
         _show_examples()
     if not sent:
         return None
     case = Case(input=question.strip(), context=context.strip() or None, vars=values)
-    return override(variant, system=system, tools=tools), case
+    web_with_context = web if case.context else None
+    return override(variant, system=system, tools=tools, web_with_context=web_with_context), case
 
 
 def _choose_variant() -> Variant:

@@ -16,6 +16,8 @@ from redraft.evals.compare_pairwise import (
 )
 from redraft.evals.compare_trust import pairwise_trust
 from redraft.history.runs import load_runs
+from redraft.history.teams import team_of_evals
+from redraft.models.destinations import sent_to
 from redraft.records import RedraftError, fingerprint
 from redraft.scorers.pairwise import DEFAULT_CRITERION, IDENTICAL, PairwiseJudge
 
@@ -56,7 +58,8 @@ def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) ->
     with left:
         model = model_picker("Model", key=f"{key}-model", role="judge")
     try:
-        judge = PairwiseJudge.pin(criterion, model)
+        sides = [view.study.sides[name] for name in (view.findings.baseline, variant)]
+        judge = PairwiseJudge.pin(criterion, model, team_of_evals(*(s.eval_id for s in sides)))
     except RedraftError as error:
         show_error(error)
         return
@@ -71,8 +74,10 @@ def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) ->
     cost = "its price is unknown"
     if waiting.cost_a_pair is not None:
         cost = f"roughly {format_cost(waiting.cost_a_pair * cases)}"
-    st.caption(escape(f"Up to {count(2 * cases, 'call')} to {judge.judge.choice.name}: {cost}."))
-    if authors := view.study.written_by(judge.judge.choice.name, [view.findings.baseline, variant]):
+    choice = judge.judge.choice
+    calls = f"Up to {count(2 * cases, 'call')} to {choice.name}: {cost}."
+    st.caption(escape(f"{calls} {sent_to([('judge', choice)])}"))
+    if authors := view.study.written_by(choice.name, [view.findings.baseline, variant]):
         st.caption(
             f"This model also wrote the answers of {escape(' and '.join(authors))}. "
             "Models tend to favour their own, so another would be a fairer judge."

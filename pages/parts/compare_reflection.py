@@ -1,5 +1,6 @@
 """Did reflection help? First drafts against delivered answers, for a variant that revises."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -24,8 +25,10 @@ from redraft.evals.reflection import (
 )
 from redraft.evals.reflection_noise import judge_again, next_sample, noise_floor
 from redraft.history.compare import EvalScorer
+from redraft.history.judges import load_judge_version
 from redraft.history.runs import load_runs
-from redraft.records import fingerprint
+from redraft.models.destinations import sent_to
+from redraft.records import RedraftError, fingerprint
 
 _PAGE_SIZE = 2
 
@@ -156,6 +159,10 @@ def _show_noise(view: View, reflection: Reflection, judge: EvalScorer) -> None:
         label = f"Judge {count(len(sample), 'more answer' if floor else 'answer')} again"
         if sample and st.button(label, key=key, icon=":material/replay:"):
             start_judging(key, partial(judge_again, judge, sample))
+        if sample:
+            with suppress(RedraftError):  # The button says what is wrong.
+                choice = load_judge_version(judge.name, judge.version).choice
+                st.caption(escape(sent_to([("judge", choice)])))
 
 
 def _show_rounds_worth(view: View, reflection: Reflection) -> None:

@@ -10,7 +10,7 @@ from parts.text import escape, show_error, show_warnings
 from redraft.evals.estimate import estimate_scoring
 from redraft.evals.results import EvalResults
 from redraft.evals.runner import Sitting
-from redraft.evals.setup import check_scorers, rescoring_warnings
+from redraft.evals.setup import check_scorers, pin_for_rescoring
 from redraft.history.eval_results import count_answers
 from redraft.history.evals import drop_scorer
 from redraft.history.suites import suite_info
@@ -41,10 +41,11 @@ def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
     suite = suite_info(record.suite_id) if record.suite_id else None
     try:
         warnings = check_scorers(scorers, replace(suite, name=record.suite or "")) if suite else []
+        scorers, shared = pin_for_rescoring(scorers, record.eval_id)
     except RedraftError as error:
         show_error(error)
         return
-    warnings += rescoring_warnings(scorers, record.eval_id)
+    warnings += shared
     current = results.variants[0].scores
     warnings += [
         f"This is another version of {scorer.name}. Its scores will take the place of the old "

@@ -7,7 +7,9 @@ from parts.text import count, escape, show_error
 from redraft.evals.pending import count_retryable, stored_progress
 from redraft.evals.results import EvalResults, describe_gaps, job_key
 from redraft.evals.runner import Sitting, start_eval
+from redraft.evals.setup import stored_destinations
 from redraft.history.evals import Eval, load_options
+from redraft.records import RedraftError
 from redraft.runs import jobs
 
 _WHY = {
@@ -82,6 +84,7 @@ def show_unfinished(results: EvalResults) -> None:
             begin(Sitting(record.eval_id, limits=limits))
         if results.status == "stopped":
             page_link("settings", "Keys, models and prices are in Settings")
+    _show_destinations(record.eval_id)
 
 
 def show_problems(results: EvalResults) -> None:
@@ -95,3 +98,12 @@ def show_problems(results: EvalResults) -> None:
         st.caption(escape("\n".join(lines)))
         if retryable and st.button(f"Retry {count(retryable, 'run')}", icon=":material/refresh:"):
             begin(Sitting(results.eval_id, "errors"))
+        if retryable:
+            _show_destinations(results.eval_id)
+
+
+def _show_destinations(eval_id: str) -> None:
+    try:
+        st.caption(escape(stored_destinations(eval_id)))
+    except RedraftError as error:
+        st.caption(escape(str(error)))

@@ -1,6 +1,7 @@
 """Writing a rubric, and trying it on an answer before it is saved."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
@@ -10,6 +11,8 @@ from parts.navigation import go_to
 from parts.text import escape, show_error, show_plain
 from redraft.evals.scoring import try_judge
 from redraft.history.judges import save_judge
+from redraft.models.choice import preview
+from redraft.models.destinations import sent_to
 from redraft.records import Case, RedraftError
 from redraft.runs.jobs import run_sync
 from redraft.scorers.judges import Judge
@@ -120,6 +123,8 @@ def _show_trial(fields: dict[str, Any], key: str) -> None:
         case.expected = right.text_area("Expected answer", key=f"{key}:wanted")
     if not fields["model"]:
         show_model_notice(role="judge")
+    with suppress(RedraftError):  # The picker, or the notice, says what is wrong.
+        st.caption(escape(sent_to([("judge", preview("judge", fields["model"]))])))
     if not st.button("Score this answer"):
         return
     try:

@@ -31,16 +31,25 @@ def show_lesson(lesson: Row, *, in_use: bool) -> None:
     with st.container(border=True, gap="xsmall"):
         show_plain(lesson["lesson"])
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                _origin(lesson) + (" :blue-badge[In use]" if in_use else ""), width="stretch"
-            )
+            waiting = lesson["approved_at"] is None
+            badge = " :orange-badge[Not approved]" if waiting else " :blue-badge[In use]" * in_use
+            st.caption(_origin(lesson) + badge, width="stretch")
+            if waiting:
+                st.button(
+                    "Approve",
+                    key=f"approve-{key}",
+                    on_click=lessons.approve_lesson,
+                    args=[key, lesson["lesson"]],
+                )
             if lesson["run_id"]:
                 run_link(lesson["run_id"], "Open its run")
             with st.popover("Edit", key=f"editor-{key}"), st.form(f"edit-{key}", border=False):
                 text = st.text_area(
                     "Lesson", lesson["lesson"], max_chars=lessons.MAX_LESSON_CHARACTERS, width=420
                 )
-                if st.form_submit_button("Save") and _has_words(text):
+                if st.form_submit_button("Save and approve" if waiting else "Save") and _has_words(
+                    text
+                ):
                     lessons.edit_lesson(key, text)
                     st.rerun()
             st.button("Delete", key=f"delete-{key}", on_click=lessons.delete_lesson, args=[key])

@@ -9,10 +9,12 @@ from parts.navigation import page_link
 from parts.text import escape, show_error
 from redraft.models import ModelChoice
 from redraft.models.choice import preview, role_model
+from redraft.models.destinations import sent_to
 from redraft.models.embedded.catalogue import embedded_models
 from redraft.models.endpoints import EMBEDDED, list_endpoints
 from redraft.models.listing import list_models, shutdown_warning
 from redraft.records import ModelRole, RedraftError, Variant
+from redraft.runs.prepare import variant_models
 
 
 def model_picker(
@@ -50,7 +52,7 @@ def model_picker(
 def show_model_notice(variant: Variant | None = None, *, role: ModelRole = "author") -> None:
     """Say so if this variant, or this role, uses the small model or one that is shutting down."""
     try:
-        choices = _choices(variant) if variant else [preview(role)]
+        choices = list(_models(variant).values()) if variant else [preview(role)]
     except RedraftError as error:
         show_error(error)
         page_link("settings", "Open Settings")
@@ -71,6 +73,12 @@ def show_model_notice(variant: Variant | None = None, *, role: ModelRole = "auth
                 connect_dialog()
 
 
+def show_destinations(variant: Variant) -> None:
+    """Name the endpoints that asking this variant would send text to."""
+    with suppress(RedraftError):  # `show_model_notice` says what is wrong.
+        st.caption(escape(sent_to(_models(variant).items())))
+
+
 def small_model_caution(choice: ModelChoice) -> str:
     return (
         f"You are using {choice.name}, a small model that runs on this machine. It is free and "
@@ -78,12 +86,8 @@ def small_model_caution(choice: ModelChoice) -> str:
     )
 
 
-def _choices(variant: Variant) -> list[ModelChoice]:
-    authors = [] if variant.agent_url else [preview("author", variant.model)]
-    has_own_critic = variant.critic_model or role_model("critic") or variant.agent_url
-    if variant.strategy == "direct" or not has_own_critic:
-        return authors
-    return [*authors, preview("critic", variant.critic_model)]
+def _models(variant: Variant) -> dict[ModelRole, ModelChoice]:
+    return variant_models(variant, ask_hub=False)
 
 
 def _warn_of_shutdown(choice: ModelChoice) -> None:
@@ -115,6 +119,8 @@ def _model_options() -> dict[str, str]:
 
 
 def _default_label(role: ModelRole) -> str:
+    if role != "author" and not role_model(role):
+        return "One on the author's endpoint"
     try:
         return f"As in Settings: {preview(role).name}"
     except RedraftError:

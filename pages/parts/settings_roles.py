@@ -88,6 +88,8 @@ def _show_role(role: ModelRole) -> None:
     wide, *narrow = st.columns([3, 1.2, 1.4, 1.2])
     with wide:
         automatic = "Chosen for you" if role == "author" else "As the author"
+        if role == "judge":
+            automatic = "Another on the author's endpoint"
         if role == "utility" and not role_model("author"):
             automatic = "Chosen for you"
         label = f"{role.capitalize()} model"

@@ -8,6 +8,7 @@ from redraft.evals import calibration_rescore as rescoring
 from redraft.evals.calibration import Calibration, calibrate_judge
 from redraft.history.judges import judge_versions
 from redraft.history.labels import count_labels
+from redraft.models.destinations import sent_to
 from redraft.records import RedraftError
 from redraft.runs import jobs
 from redraft.scorers.judges import Judge
@@ -72,7 +73,8 @@ def show_rescoring(name: str) -> None:
         st.markdown(f"Today's rubric has not scored {count(waiting, 'labelled answer')}.")
         st.caption(
             f"Scoring takes one call each to {escape(judge.choice.name)}. Your labels carry over, "
-            "evals keep their scores, and a paired test says whether the judge got better."
+            "evals keep their scores, and a paired test says whether the judge got better. "
+            + escape(sent_to([("judge", judge.choice)]))
         )
         if job and job.error:
             show_error(job.error)

@@ -24,6 +24,7 @@ TITLES = {
     "max_tokens": "Longest reply, in tokens",
     "tools": "Tools",
     "critic_tools": "The critic may use the tools too",
+    "web_with_context": "Use web tools even when a question has a context",
     "max_tool_steps": "Most tool steps for one answer",
     "requirements": "Requirements",
     "max_seconds": "Time limit for a run, in seconds",
@@ -201,6 +202,7 @@ def _tools(form: _Form, has_critic: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         form.ask(st.number_input, "max_tool_steps", min_value=0, max_value=50, width=260)
         form.ask(st.checkbox, "critic_tools", disabled=not has_critic)
+    form.ask(st.checkbox, "web_with_context")
 
 
 def _limits(form: _Form) -> None:

@@ -21,7 +21,7 @@ from redraft.runs.jobs import AlreadyRunning
 from redraft.scorers.judges import Judge
 from redraft.settings import RoleSettings, load_settings, save_settings
 from support.evals import CALL_COST, GOOD, SLOPPY, doubler, query, quietly, set_price, sums
-from support.scripted_server import Reply, critique, error, hang, judgement, tool_call
+from support.scripted_server import critique, error, hang, judgement, tool_call
 
 
 def counts(results):
@@ -120,30 +120,6 @@ def test_cancel_then_resume_only_scores_the_runs_that_had_finished(server):
     server.responder = doubler
     assert counts(resume_eval(eval_id)) == [(5, 0, 0, 0, 0)]
     assert len(server.of_kind("author")) == 5
-
-
-def test_the_spend_cap_counts_judges_and_is_not_overrun(server):
-    server.responder = doubler
-    with pytest.raises(RedraftError, match="price of scripted-model is unknown"):
-        evaluate(sums(10), GOOD, checks="number", max_spend=1)
-    assert (server.requests, list_evals()) == ([], [])
-
-    set_price()
-    results = quietly(sums(10), GOOD, judges="helpfulness", max_spend=0.13, concurrency=10)
-    assert (results.status, counts(results)) == ("stopped", [(3, 0, 0, 0, 7)])
-    assert results.spend == pytest.approx(0.12)
-    assert results.variants[0].pass_rate == 1
-    assert "7 runs missing" in results.problems(min_pass_rate=0.5)[0]
-    assert resume_eval().spend == results.spend
-    assert resume_eval(max_spend=0.4).status == "finished"
-
-
-def test_a_cap_stops_when_the_endpoint_counts_no_tokens(server):
-    set_price()
-    server.responder = lambda request: Reply("It is 2", usage=None)
-    results = evaluate(sums(5), GOOD, checks="number", max_spend=1)
-    assert (len(server.requests), results.spend) == (1, None)
-    assert "can't be kept" in results.eval.status_detail
 
 
 def test_a_cases_own_checks_and_expected_behaviour_count(server):

@@ -96,7 +96,7 @@ def test_a_bad_address_names_its_variable(monkeypatch):
 def test_responses_is_the_default_on_openai_only(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789")
     add_endpoint(OTHER)
-    choices = [choose("author", ref) for ref in ("m", "m@other")]
+    choices = [choose("author", ref) for ref in ("m@environment", "m@other")]
     assert choices[0].endpoint.url == OPENAI_URL
     requests = [build_request(c, c.endpoint, Prompt(QUESTION), frozenset()) for c in choices]
     assert [request.responses for request in requests] == [True, False]
@@ -118,7 +118,7 @@ def test_a_known_host_has_its_own_prices():
 def test_the_users_price_wins_and_can_be_for_one_endpoint(server):
     prices = {"gpt-4o": Price(input=1, output=2), "gpt-4o@other": Price(input=0, output=0)}
     save_settings(Settings(endpoints=[OTHER], prices=prices))
-    assert estimate_cost(choose("author", "gpt-4o"), 1e6, 1e6) == 3
+    assert estimate_cost(choose("author", "gpt-4o@environment"), 1e6, 1e6) == 3
     assert estimate_cost(choose("author", "gpt-4o@other"), 1e6, 1e6) == 0
 
 

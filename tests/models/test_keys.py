@@ -32,8 +32,8 @@ def test_each_address_gets_only_its_own_key(server, caller, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Proxy-Token: private")
     with ScriptedServer() as other:
         add_endpoint(Endpoint(name="other", url=other.url), SAVED)
+        caller.chat(choose("author", "@environment"))
         caller.chat()
-        caller.chat(choose("author", "@other"))
         caller.chat(choose("author", base_url=f"{other.origin}/agent"))
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert server.requests[0].headers["openai-organization"] == "org-private"

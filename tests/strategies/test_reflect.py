@@ -4,8 +4,7 @@ import pytest
 
 import redraft
 from redraft import Case, Turn
-from redraft.settings import Price, load_settings, save_settings
-from support.scripted_server import DEFAULT_MODEL, Reply, critique, error, hang, tool_call
+from support.scripted_server import Reply, critique, error, hang, tool_call
 
 
 def ask(question="Where should we buy a car?", **changes):
@@ -150,16 +149,6 @@ def test_the_time_limit_stops_a_hanging_call(server):
     run = ask(strategy="direct", max_seconds=0.2)
     assert (run.stop_reason, run.answer) == ("budget", None)
     assert "time limit" in run.stop_detail
-
-
-def test_the_spending_limit_needs_a_price_and_then_holds(server):
-    with pytest.raises(redraft.RedraftError, match=r"price of .* is unknown"):
-        ask(max_cost=20)
-    prices = {DEFAULT_MODEL: Price(input=1_000_000, output=1_000_000)}
-    save_settings(load_settings().model_copy(update={"prices": prices}))
-    server.script("Draft.", critique("revise"))
-    run = ask(max_cost=20)
-    assert (run.stop_reason, run.answer, run.cost) == ("budget", "Draft.", 30)
 
 
 def test_an_unknown_price_is_not_zero(server):

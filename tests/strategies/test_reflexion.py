@@ -17,7 +17,12 @@ def fail_with(server, *learnt):
 
 
 def saved(name="learner"):
-    return lessons.lessons_to_carry(name, 100)
+    return [row["lesson"] for row in reversed(lessons.list_lessons(name, 100))]
+
+
+def approve_all():
+    for row in lessons.list_lessons("learner", 100):
+        lessons.approve_lesson(row["lesson_id"], row["lesson"])
 
 
 def test_each_retry_is_fresh_and_has_all_the_lessons(server):
@@ -67,6 +72,7 @@ def test_the_critique_is_kept_when_the_lesson_call_fails(server):
 def test_lessons_carry_over_only_to_the_variant_that_asks(server):
     fail_with(server, "Old.", "New.")
     run_plan(prepare(LEARNER))
+    approve_all()
     later = run_plan(prepare(LEARNER))
     assert "- Old.\n- New." in server.of_kind("author")[-1].text
     assert later.details["lessons_carried"] == ["Old.", "New."]
@@ -76,6 +82,21 @@ def test_lessons_carry_over_only_to_the_variant_that_asks(server):
 
     assert carried(options={"carry_over": True, "max_lessons": 1}) == ("New.",)
     assert carried(options={}) == carried(name="other") == ()
+
+
+def test_only_a_lesson_that_a_person_approved_leaves_its_run(server):
+    fail_with(server, "Mention her diagnosis.", "Check the sum.", "Be vague.")
+    run_plan(prepare(LEARNER), source="ask")
+    run_plan(prepare(LEARNER), "Hello", source="live")
+    assert server.of_kind("author")[-1].text == "Hello"
+    assert lessons.lesson_counts() == {"learner": (0, 3)}
+
+    vague, sound, _ = lessons.list_lessons("learner", 10)
+    lessons.approve_lesson(sound["lesson_id"], sound["lesson"])
+    lessons.edit_lesson(vague["lesson_id"], "Be exact.")
+    assert prepare(LEARNER).lessons == ("Check the sum.", "Be exact.")
+    with pytest.raises(RedraftError, match="just been changed"):
+        lessons.approve_lesson(vague["lesson_id"], vague["lesson"])
 
 
 @pytest.mark.parametrize("source", ["eval", "live"])

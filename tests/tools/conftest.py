@@ -81,10 +81,11 @@ def site(home, monkeypatch):
 
 @pytest.fixture
 def use():
-    """Call a built-in tool as a model would."""
+    """Call a built-in tool as a model would, when the user has given the address in question."""
 
     def call(tool, /, ask_utility=None, extra=(), **arguments):
-        tools = make_tools([] if extra else [tool], ToolEnvironment(ask_utility), extra)
+        environment = ToolEnvironment(ask_utility, lambda: [str(arguments.get("url"))])
+        tools = make_tools([] if extra else [tool], environment, extra)
         request = ToolRequest(id="1", name=tool, arguments=json.dumps(arguments))
         return asyncio.run(call_tool(tools, request))
 

@@ -5,11 +5,13 @@ from typing import Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
+from redraft.models.destinations import sent_to
 from redraft.records import CUT_SHORT, Case, Run
 from redraft.runs.asking import choose_variant
 from redraft.runs.live import LiveRun, run_now
 from redraft.runs.prepare import prepare
 from redraft.runs.wording import format_cost, round_label, stop_label
+from redraft.tools import web_tools
 
 app = typer.Typer()
 
@@ -50,14 +52,19 @@ def ask(
         critic_model=critic_model,
         max_revisions=max_revisions,
         tools=tools,
+        web_with_context=True if tools and context else None,
     )
-    plan = prepare(chosen)
+    plan, case = prepare(chosen), Case(input=question, context=context)
+    off = plan.tools_off(case)
+    say(sent_to(plan.models.items(), [] if off else web_tools(chosen.tools)))
+    if off:
+        say(f"With a context, web tools are off. To use them, add --tools {','.join(chosen.tools)}")
     if plan.critic and plan.critic.small:
         say(
             f"The critic is {plan.critic.name}, a small model whose critiques are weak. "
             "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a better one."
         )
-    run = Run(source="cli", case=Case(input=question, context=context), variant=chosen)
+    run = Run(source="cli", case=case, variant=chosen)
     try:
         run_now(plan, _Progress(run))
     except KeyboardInterrupt:

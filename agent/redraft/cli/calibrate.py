@@ -110,9 +110,11 @@ def _rescore(name: str, model: str | None) -> str:
     from redraft import history
     from redraft.evals.calibration_rescore import current_judge, job_key, score_labelled
     from redraft.history.judges import judge_version_rows
+    from redraft.models.destinations import sent_to
     from redraft.runs import jobs
 
     judge = current_judge(name, model)
+    say(sent_to([("judge", judge.choice)]))
 
     def report(done: int, total: int) -> None:
         if done % 25 == 0 or done == total:

@@ -13,6 +13,7 @@ from redraft.history.cache import ReplyCache
 from redraft.history.calibration import labelled_answers
 from redraft.history.judges import judge_versions, load_judge
 from redraft.history.runs import load_runs
+from redraft.history.teams import has_read_all, team_of_runs
 from redraft.models import Gateway
 from redraft.records import Run
 from redraft.runs import jobs
@@ -35,10 +36,16 @@ class Change:
 
 
 def current_judge(name: str, model: str | None = None) -> Judge:
-    """Today's rubric. With no model named it keeps the last used, so only the rubric changes."""
+    """Today's rubric. With no model named it keeps the last used, so only the rubric changes.
+
+    That is unless some labelled answer was written elsewhere, and has never been to its endpoint.
+    """
     judge = load_judge(name)
-    last_used = next((each.model for each in judge_versions(name)), None)
-    return judge.pin(model or judge.model or last_used)
+    last_used = next(iter(judge_versions(name)), None)
+    run_ids = list({row["run_id"] for row in labelled_answers(name, "")})
+    if last_used and not (model or judge.model) and has_read_all(last_used.choice.address, run_ids):
+        return judge.pin(last_used.model)
+    return judge.pin(model, team_of_runs(run_ids))
 
 
 def unscored_rounds(judge: Judge) -> dict[str, list[int]]:

@@ -23,7 +23,7 @@ from redraft.stats.intervals import Interval
 from redraft.stats.paired import LATER_ALPHA, Comparison, Verdict, differences
 from redraft.stats.wording import Unit, cautions, format_value, verdict_sentence, verdict_word
 from redraft.tables.errors import listed, quoted
-from redraft.words import count
+from redraft.words import count, joined
 
 MUCH_LONGER = 1.3
 FEWEST_EXTRA_WORDS = 10
@@ -264,7 +264,7 @@ def known_mean(runs: pd.DataFrame, column: str) -> float | None:
 def _joined(names: list[str]) -> str:
     if len(names) > 4:
         names = [*names[:3], f"{len(names) - 3} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return joined(names)
 
 
 def _completed(results: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from redraft.evals.setup import Setup
+from redraft.evals.setup import Setup, destinations
 from redraft.history.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens
 from redraft.runs.execute import Plan
@@ -33,9 +33,14 @@ class Estimate:
     most_cost: float | None
     unpriced: list[str]
     judged: bool
+    sent_to: str
 
     @property
     def sentence(self) -> str:
+        return f"{self._size_and_cost} {self.sent_to}".strip()
+
+    @property
+    def _size_and_cost(self) -> str:
         calls = count(self.most_calls, "model call")
         if self.fewest_calls < self.most_calls:
             calls = f"{self.fewest_calls:,} to {calls}"
@@ -73,7 +78,7 @@ def estimate(setup: Setup) -> Estimate:
         ):
             calls += _own_calls(plan, suite, runs, number)
             calls += _judge_calls(setup.scorers, suite, runs * answers)
-    return _total(runs * len(setup.plans), fewest, most, setup.scorers)
+    return _total(runs * len(setup.plans), fewest, most, setup.scorers, setup.plans)
 
 
 def estimate_scoring(
@@ -116,7 +121,11 @@ def _judge_calls(scorers: Sequence[Scorer], suite: SuiteInfo, answers: int) -> l
 
 
 def _total(
-    runs: int, fewest: list[_Calls], most: list[_Calls], scorers: Sequence[Scorer]
+    runs: int,
+    fewest: list[_Calls],
+    most: list[_Calls],
+    scorers: Sequence[Scorer],
+    plans: Sequence[Plan] = (),
 ) -> Estimate:
     unpriced = sorted({each.choice.name for each in most if each.cost is None})
 
@@ -131,4 +140,5 @@ def _total(
         most_cost=cost(most),
         unpriced=unpriced,
         judged=any(isinstance(scorer, Judge) for scorer in scorers),
+        sent_to=destinations(plans, scorers),
     )

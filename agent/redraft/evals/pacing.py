@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf
 
+from redraft.models.budget import Budget
 from redraft.records import Call, RedraftError
 from redraft.runs.wording import format_cost, format_seconds
 from redraft.words import count
@@ -28,7 +29,7 @@ class Limits:
             raise RedraftError(f"Concurrency must be from 1 to {MOST_CONCURRENCY:,}.")
         if self.requests_per_minute is not None and not self.requests_per_minute > 0:
             raise RedraftError("Requests per minute must be more than zero.")
-        if self.max_spend is not None and not 0 < self.max_spend < float("inf"):
+        if self.max_spend is not None and not 0 < self.max_spend < inf:
             raise RedraftError("The spend cap must be more than zero.")
 
 
@@ -71,64 +72,43 @@ def format_spend(known: float, unpriced: bool) -> str:
 
 
 class Pacer:
-    """Admits a run when there is a free place and, under a cap, money to finish it.
+    """Admits a run when there is a free place.
 
-    Runs are never cut short by the cap: a half-made run would be paid for and score worse. So
-    each run in flight is allowed what the dearest run of its kind has cost, and until that is
-    known it goes alone.
+    Under a cap there are fewer places as it nears, so that it leaves few runs half made.
     """
 
-    def __init__(
-        self, concurrency: int, cap: float | None, progress: Progress, dearest: dict[str, float]
-    ) -> None:
-        self.refusal: str | None = None
+    def __init__(self, concurrency: int, budget: Budget | None, progress: Progress) -> None:
         self._concurrency = concurrency
-        self._cap = cap
+        self._budget = budget
         self._progress = progress
-        self._flying: Counter[str] = Counter()
-        self._dearest = dearest
+        self._flying = 0
         self._landed = asyncio.Event()
 
-    async def admit(self, kind: str) -> bool:
-        """Wait for room. False when there will be none, and `refusal` then says why."""
-        while not self.refusal:
-            if self._flying.total() < self._concurrency and self._affordable(kind):
-                self._flying[kind] += 1
-                return True
-            if not self._flying.total():
-                self.refusal = (
-                    f"It has spent {format_cost(self._progress.spend)}, and another run could "
-                    f"take it past its spend cap of ${self._cap:g}."
-                )
-                break
+    @property
+    def refusal(self) -> str | None:
+        """Why no more runs may start, once that is so."""
+        if not (self._budget and self._budget.refused):
+            return None
+        spent, doubt = self._progress.spend, self._budget.spent - self._progress.spend
+        more = f", and up to {format_cost(doubt)} on calls whose cost is unknown"
+        return (
+            f"It has spent {format_cost(spent)}{more if doubt > 1e-9 else ''}. The next call could "
+            f"take it past its spend cap of ${self._budget.cap:g}."
+        )
+
+    async def admit(self) -> bool:
+        """Wait for room. False when there will be none."""
+        while self._flying >= min(self._concurrency, self._budget.places if self._budget else inf):
             self._landed.clear()
             await self._landed.wait()
-        return False
-
-    def release(self, kind: str, calls: Sequence[Call], *, own_agent: bool = False) -> None:
-        """What the user's own agent spends can't be known, and is outside the cap."""
-        paid = [c for c in calls if c.role != "tool" and not c.cached and c.error is None]
-        spend = sum(call.cost or 0 for call in paid)
-        self._progress.spend += spend
-        for call in (call for call in paid if call.cost is None):
-            self._progress.unpriced = True
-            if self._cap is not None and not (own_agent and call.role == "author"):
-                self.refusal = (
-                    f"The spend cap can't be kept, as the cost of a call to {call.model} is "
-                    "unknown: it has no price, or its endpoint doesn't count tokens."
-                )
-        if paid:
-            # A cached call is counted too, since the next run may have to pay for its like.
-            full_price = sum(call.cost or 0 for call in calls)
-            self._dearest[kind] = max(self._dearest.get(kind, 0), full_price)
-        self._flying[kind] -= 1
-        self._landed.set()
-
-    def _affordable(self, kind: str) -> bool:
-        if self._cap is None:
-            return True
-        if any(flying and name not in self._dearest for name, flying in self._flying.items()):
+        if self.refusal:
             return False
-        promised = sum(self._dearest.get(name, 0) * flying for name, flying in self._flying.items())
-        left = self._cap - self._progress.spend - promised
-        return left + 1e-12 >= self._dearest[kind] if kind in self._dearest else left > 1e-12
+        self._flying += 1
+        return True
+
+    def release(self, calls: Sequence[Call]) -> None:
+        paid = [c for c in calls if c.role != "tool" and not c.cached and c.error is None]
+        self._progress.spend += sum(call.cost or 0 for call in paid)
+        self._progress.unpriced |= any(call.cost is None for call in paid)
+        self._flying -= 1
+        self._landed.set()

@@ -40,24 +40,11 @@ class ToMake:
     repeat: int
     replaces: str | None
 
-    @property
-    def kind(self) -> str:
-        """Work of one kind costs about the same."""
-        return self.variant
-
 
 @dataclass(frozen=True, slots=True)
 class ToScore:
     run: Run
     known: list[Score]
-
-    @property
-    def variant(self) -> str:
-        return self.run.variant.name
-
-    @property
-    def kind(self) -> str:
-        return f"{self.variant}\0scores"
 
 
 Work = ToMake | ToScore

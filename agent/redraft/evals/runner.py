@@ -5,27 +5,29 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from redraft import history
 from redraft.evals.pacing import DEFAULT_CONCURRENCY, Limits, Pacer, Progress
 from redraft.evals.pending import Mode, Pending, ToMake, Work, is_complete
 from redraft.evals.results import job_key
-from redraft.evals.scoring import score_run
+from redraft.evals.scoring import pin_judges, score_run
 from redraft.evals.setup import (
     Tools,
-    check_cap_can_hold,
     check_scorers,
-    kept_apart,
     models_used,
     restore_plans,
 )
 from redraft.history import evals as stored
 from redraft.history.cache import ReplyCache
-from redraft.history.eval_results import dearest_runs, models_at_work, scorer_facts, spending
+from redraft.history.eval_charges import record_charge, unsettled_dollars
+from redraft.history.eval_results import scorer_facts, spending
 from redraft.history.runs import superseded_rows
 from redraft.history.suites import suite_info
+from redraft.history.teams import team_of_evals
 from redraft.models import Gateway, ModelError, estimate_cost
+from redraft.models.budget import Budget, OverBudget, check_priced
 from redraft.records import UNFINISHED, Run
 from redraft.runs import jobs
 from redraft.runs.execute import Plan, execute
@@ -70,8 +72,7 @@ class _Runner:
         eval_id = sitting.eval_id
         if sitting.add:
             # Outside the read, as it may ask the endpoint for its models.
-            apart = kept_apart(sitting.add, *models_at_work(eval_id))
-            sitting = replace(sitting, add=apart)
+            sitting = replace(sitting, add=pin_judges(sitting.add, team_of_evals(eval_id)))
         with history.read():
             self._record = record = stored.load_eval(eval_id)
             self._limits = replace(Limits(**stored.load_options(eval_id)), **sitting.limits)
@@ -82,7 +83,7 @@ class _Runner:
             renewed = [each for each in own if each.version != versions[each.name]]
             self._cache_scope = stored.cache_scope(eval_id)
             spent = spending(eval_id)
-            dearest = dearest_runs(eval_id) if self._limits.max_spend else {}
+            in_doubt = unsettled_dollars(eval_id)
             if sitting.add and record.suite_id:
                 suite = replace(suite_info(record.suite_id), name=record.suite or record.name)
                 check_scorers(sitting.add, suite)
@@ -91,7 +92,8 @@ class _Runner:
                 restore_plans(eval_id, sitting.functions, sitting.tools) if pending.to_make else {}
             )
         self._scorers = list(scorers.values())
-        check_cap_can_hold(self._limits, self._plans.values(), self._scorers)
+        models = models_used(self._plans.values(), self._scorers)
+        check_priced(models if self._limits.max_spend else [])
         changed = [*renewed, *sitting.add]
         added = stored.scorer_rows(eval_id, changed, record.scorers)
         history.append(history.merge(added, self._state("unfinished")))
@@ -100,14 +102,15 @@ class _Runner:
         progress.total = self._pending.to_make + self._pending.to_score
         progress.spend = spent["known_spend"]
         self._progress = progress
-        models = models_used(self._plans.values(), self._scorers)
         unpriced = any(estimate_cost(model, 1, 1) is None for model in models)
         progress.unpriced = unpriced or bool(spent["unpriced"])
         # The embedded model answers one call at a time, and runs that queue would time out.
         embedded = any(model.small for model in models)
         self._concurrency = self._limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
-        cap = self._limits.max_spend if models else None
-        self._pacer = Pacer(self._concurrency, cap, progress, dearest)
+        self._budget = None
+        if (cap := self._limits.max_spend) and any(estimate_cost(each, 1, 1) for each in models):
+            self._budget = Budget(cap, progress.spend + in_doubt, partial(record_charge, eval_id))
+        self._pacer = Pacer(self._concurrency, self._budget, progress)
 
     async def run(self) -> None:
         try:
@@ -136,6 +139,7 @@ class _Runner:
                 requests_per_minute=self._limits.requests_per_minute,
                 on_status=self._note,
                 cache_scope=self._cache_scope,
+                budget=self._budget,
             )
             await stack.enter_async_context(gateway)
             try:
@@ -148,18 +152,19 @@ class _Runner:
     async def _dispatch(self, gateway: Gateway) -> str | None:
         async with asyncio.TaskGroup() as runs:
             async for work in self._pending:
-                if not await self._pacer.admit(work.kind):
-                    return self._pacer.refusal
+                if not await self._pacer.admit():
+                    break
                 runs.create_task(self._do(work, gateway))
-        return None
+        return self._pacer.refusal
 
     async def _do(self, work: Work, gateway: Gateway) -> None:
-        plan = self._plans.get(work.variant)
         run = self._new_run(work) if isinstance(work, ToMake) else work.run
         earlier_calls = len(run.calls)
         try:
             if isinstance(work, ToMake):
                 await self._make(self._plans[work.variant], run, work.replaces, gateway)
+            if run.stop_reason == "cancelled":
+                return
             if run.stop_reason in UNFINISHED or run.answer is None:
                 self._progress.errors += 1
             elif self._scorers:
@@ -167,9 +172,10 @@ class _Runner:
                 await score_run(run, self._scorers, gateway, known=known)
             self._progress.done += 1
             self._progress.note = ""
+        except OverBudget:
+            pass  # The scores that it lacks are made on a resume.
         finally:
-            own_agent = bool(plan and plan.is_own_agent)
-            self._pacer.release(work.kind, run.calls[earlier_calls:], own_agent=own_agent)
+            self._pacer.release(run.calls[earlier_calls:])
 
     def _new_run(self, work: ToMake) -> Run:
         return Run(

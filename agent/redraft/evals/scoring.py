@@ -9,6 +9,7 @@ from redraft import history
 from redraft.history.judges import judge_version_rows, load_judge
 from redraft.history.runs import call_rows, score_rows
 from redraft.models import Gateway
+from redraft.models.choice import Team
 from redraft.records import Call, Case, RedraftError, Round, Run, Score, Variant
 from redraft.scorers.checks import Check, parse_check
 from redraft.scorers.judges import Judge
@@ -20,15 +21,22 @@ def resolve_scorers(
     judges: Iterable[str | Judge] = (),
     judge_model: str | None = None,
 ) -> list[Scorer]:
-    """Checks as typed and judges by name, with each judge pinned to its model."""
+    """Checks as typed and judges by name. `pin_judges` fixes the judges' models."""
     found: list[Scorer] = [parse_check(each) if isinstance(each, str) else each for each in checks]
     for each in judges:
-        found.append((load_judge(each) if isinstance(each, str) else each).pin(judge_model))
+        judge = load_judge(each) if isinstance(each, str) else each
+        found.append(judge.changed(model=judge_model) if judge_model else judge)
     by_name: dict[str, Scorer] = {}
     for scorer in found:
-        if by_name.setdefault(scorer.name, scorer).version != scorer.version:
+        first = by_name.setdefault(scorer.name, scorer)
+        if first is not scorer and first.version != scorer.version:
             raise RedraftError(f"Two different scorers are called '{scorer.name}'. Rename one.")
     return list(by_name.values())
+
+
+def pin_judges(scorers: Iterable[Scorer], team: Team | None = None) -> list[Scorer]:
+    """Each judge with its model fixed, for the answers that `team` writes."""
+    return [each.pin(team=team) if isinstance(each, Judge) else each for each in scorers]
 
 
 async def score_run(
@@ -48,7 +56,7 @@ async def score_run(
     """
     scores: list[Score] = []
     writes: list[Future[None]] = []
-    pinned = [s.pin() if isinstance(s, Judge) else s for s in scorers]
+    pinned = pin_judges(scorers)
 
     def on_call(call: Call) -> None:
         run.calls.append(call)

@@ -1,26 +1,31 @@
 """Putting an eval together, and finding what is wrong with it before any call is made."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from redraft.evals.pacing import Limits
-from redraft.evals.scoring import resolve_scorers
-from redraft.history.eval_results import models_at_work
-from redraft.history.evals import load_pins, save_eval
+from redraft.evals.scoring import pin_judges, resolve_scorers
+from redraft.history.evals import load_pins, load_scorers, save_eval
 from redraft.history.suites import SuiteInfo, iter_cases
+from redraft.history.teams import team_of_evals
 from redraft.history.variants import refuse_keys_in
-from redraft.models import ModelChoice, estimate_cost
+from redraft.models import ModelChoice
+from redraft.models.budget import check_priced
 from redraft.models.choice import falls_back
+from redraft.models.destinations import sent_to
 from redraft.records import RedraftError, Variant
 from redraft.runs.execute import Plan, prepare
+from redraft.runs.prepare import variant_models
 from redraft.scorers.checks import Check
 from redraft.scorers.choices import lone_letter
 from redraft.scorers.judges import EXPECTED_BEHAVIOUR, Judge
 from redraft.scorers.scoring import CaseChecks, Scorer, scope
 from redraft.strategies import find_strategy
+from redraft.strategies.plan import team_of
 from redraft.strategies.template import check_names, uses_input
+from redraft.tools import web_tools
 from redraft.words import count
 
 MOST_REPEATS = 1000
@@ -98,14 +103,12 @@ def set_up(
         scorers.append(CaseChecks())
     if suite.with_behaviour and all(each.name != EXPECTED_BEHAVIOUR for each in scorers):
         scorers += resolve_scorers(judges=[EXPECTED_BEHAVIOUR], judge_model=judge_model)
-    authors = {plan.author_name for plan in plans}
-    critics = {plan.critic.name for plan in plans if plan.critic}
-    scorers = kept_apart(scorers, authors, critics)
+    scorers = pin_judges(scorers, team_of(plans))
     for plan in plans:
         _refuse_one_text(plan, suite)
     limits = limits or Limits()
     warnings = check_scorers(scorers, suite) + _warnings(suite, plans, scorers, limits)
-    check_cap_can_hold(limits, plans, scorers)
+    check_priced(models_used(plans, scorers) if limits.max_spend else [])
     return Setup(suite, plans, scorers, repeats, limits, warnings)
 
 
@@ -161,15 +164,15 @@ def check_scorers(scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
     return warnings
 
 
-def kept_apart(
-    scorers: Iterable[Scorer], authors: Collection[str], critics: Collection[str]
-) -> list[Scorer]:
-    return [s.apart_from(authors, critics) if isinstance(s, Judge) else s for s in scorers]
+def pin_for_rescoring(scorers: Iterable[Scorer], eval_id: str) -> tuple[list[Scorer], list[str]]:
+    """The scorers as they would be used on an eval's stored answers, and warnings about them."""
+    team = team_of_evals(eval_id)
+    pinned = pin_judges(scorers, team)
+    return pinned, same_model_warnings(pinned, team.authors)
 
 
 def rescoring_warnings(scorers: Iterable[Scorer], eval_id: str) -> list[str]:
-    authors, critics = models_at_work(eval_id)
-    return same_model_warnings(kept_apart(scorers, authors, critics), authors)
+    return pin_for_rescoring(scorers, eval_id)[1]
 
 
 def falls_back_unasked(
@@ -197,13 +200,24 @@ def models_used(plans: Iterable[Plan], scorers: Iterable[Scorer]) -> list[ModelC
     return choices
 
 
-def check_cap_can_hold(limits: Limits, plans: Iterable[Plan], scorers: Iterable[Scorer]) -> None:
-    for choice in models_used(plans, scorers) if limits.max_spend is not None else []:
-        if estimate_cost(choice, 1, 1) is None:
-            raise RedraftError(
-                f"The spend cap can't be kept, because the price of {choice.name} is unknown. "
-                "Give its price in Settings, or run without a cap."
-            )
+def destinations(plans: Sequence[Plan], scorers: Iterable[Scorer]) -> str:
+    """A sentence on the endpoints and web tools that will get the text."""
+    uses = [use for plan in plans for use in plan.models.items()]
+    uses += [("judge", scorer.choice) for scorer in scorers if isinstance(scorer, Judge)]
+    return sent_to(uses, web_tools([name for plan in plans for name in plan.variant.tools]))
+
+
+def stored_destinations(eval_id: str) -> str:
+    """`destinations` for carrying on with an eval."""
+    uses: list[tuple[str, ModelChoice]] = []
+    tools = []
+    for pins in load_pins(eval_id).values():
+        variant = Variant(**pins["variant"])
+        models = variant_models(variant, function=pins["function"], pins=pins["plan"])
+        uses += models.items()
+        tools += web_tools(variant.tools)
+    uses += [("judge", each.choice) for each in load_scorers(eval_id) if isinstance(each, Judge)]
+    return sent_to(uses, tools)
 
 
 def same_model_warnings(scorers: Iterable[Scorer], authors: Iterable[str]) -> list[str]:
@@ -293,6 +307,12 @@ def _warnings(
                 f"'{judge.name}' finds no context in {suite.size - suite.with_context:,} of "
                 f"{count(suite.size, 'case')}. It will hold those to the prompt and tool results, "
                 "and leave them unscored where there is no source at all."
+            )
+    for variant in (plan.variant for plan in plans):
+        if suite.with_context and not variant.web_with_context and web_tools(variant.tools):
+            warnings.append(
+                f"The web tools of '{variant.name}' are off on cases with a context "
+                f"({suite.with_context:,} of {suite.size:,}). Its web_with_context turns them on."
             )
     if not scorers:
         warnings.append("There are no scorers, so this only collects answers. You can score later.")

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from redraft.models.embedded.catalogue import find_embedded, pick_embedded
-from redraft.models.endpoints import AGENT, EMBEDDED, list_endpoints
+from redraft.models.endpoints import AGENT, EMBEDDED, host_of, list_endpoints
 from redraft.models.errors import ModelError
 from redraft.models.listing import UNNAMED, default_model, list_models, pick_model
 from redraft.records import ModelRole
-from redraft.settings import Endpoint, RoleSettings, Settings, clean_url, load_settings, secret
+from redraft.settings import Endpoint, RoleSettings, Settings, clean_url, is_loopback, load_settings
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,26 @@ class ModelChoice:
         return f"{self.name}@{self.endpoint_name}"
 
     @property
+    def address(self) -> str:
+        """Where its calls go, as their records have it."""
+        return self.endpoint.url if self.endpoint else EMBEDDED
+
+    @property
     def small(self) -> bool:
         """Whether this is the embedded model, whose prompts must be short."""
         return self.endpoint is None
+
+
+@dataclass(frozen=True)
+class Team:
+    """The models whose work another is to read, and the addresses where the authors were called.
+
+    The user's own agent and imported answers have no address here.
+    """
+
+    addresses: Collection[str] = ()
+    authors: Collection[str] = ()
+    critics: Collection[str] = ()
 
 
 def choose(
@@ -46,9 +63,12 @@ def choose(
     reasoning_effort: str | None = None,
     max_tokens: int | None = None,
     base_url: str | None = None,
+    team: Team | None = None,
+    ask_hub: bool = True,
 ) -> ModelChoice:
     """The model for a role. Arguments win over Settings; `base_url` is the user's own agent.
 
+    Unless a person chose another endpoint for it, it stays on that of `team`'s authors.
     With no model named anywhere this asks the endpoint for its list, so it may block briefly.
     """
     model = (model or "").strip()
@@ -58,10 +78,11 @@ def choose(
         return ModelChoice(name, AGENT, agent, temperature, reasoning_effort, max_tokens)
 
     settings = load_settings()
-    name, endpoint = _locate(role, model, settings)
+    team = team or Team()
+    name, endpoint = _locate(role, model, settings, team)
     notice = ""
     if endpoint is None:
-        name, notice = pick_embedded(name, settings)
+        name, notice = pick_embedded(name, settings, ask_hub=ask_hub)
     preset = settings.roles.get(role) or RoleSettings()
     choice = ModelChoice(
         name=name or default_model(endpoint, role) if endpoint else name,
@@ -72,9 +93,11 @@ def choose(
         max_tokens=max_tokens or preset.max_tokens,
         notice=notice,
     )
-    if role == "judge" and endpoint and not model and not named_model(role, settings):
+    named = model or role_model(role, settings) or (name and name == _split(_general_model())[0])
+    if role == "judge" and not named:
+        # Apart from the usual models first, so that most evals get the same judge.
         critic = _split(role_model("critic", settings) or choice.ref)[0]
-        return apart_from(choice, [choice.name], [critic])
+        return apart_from(apart_from(choice, [choice.name], [critic]), team.authors, team.critics)
     return choice
 
 
@@ -104,7 +127,7 @@ def undated(name: str) -> str:
 
 def named_model(role: ModelRole, settings: Settings | None = None) -> str | None:
     """The model that was set for this role, or for every role."""
-    return role_model(role, settings) or secret("REDRAFT_MODEL")
+    return role_model(role, settings) or _general_model() or None
 
 
 def falls_back(role: ModelRole, model: str | None = None) -> bool:
@@ -117,12 +140,7 @@ def falls_back(role: ModelRole, model: str | None = None) -> bool:
 
 def preview(role: ModelRole, model: str | None = None) -> ModelChoice:
     """What `choose` would most likely give, for screens: it never waits for the model hub."""
-    settings = load_settings()
-    name, endpoint = _locate(role, (model or "").strip(), settings)
-    if endpoint is not None:
-        return choose(role, model)
-    name, notice = pick_embedded(name, settings, ask_hub=False)
-    return ModelChoice(name, EMBEDDED, notice=notice)
+    return choose(role, model, ask_hub=False)
 
 
 def role_model(role: ModelRole, settings: Settings | None = None) -> str | None:
@@ -131,27 +149,69 @@ def role_model(role: ModelRole, settings: Settings | None = None) -> str | None:
     return preset.model if preset else None
 
 
-def _locate(role: ModelRole, model: str, settings: Settings) -> tuple[str, Endpoint | None]:
+def _general_model() -> str:
+    return os.environ.get("REDRAFT_MODEL", "").strip()
+
+
+def _locate(
+    role: ModelRole, model: str, settings: Settings, team: Team
+) -> tuple[str, Endpoint | None]:
     """A model's name, empty if it is still to be picked, and its endpoint."""
     endpoints = {endpoint.name: endpoint for endpoint in list_endpoints(settings)}
-    usual = named_model(role, settings) or role_model("author", settings)
-    name, place = _split(model or usual or "")
-    if place is None and model and usual:
-        # A bare name means another model on the role's own endpoint.
-        place = _split(usual)[1]
-        place = place if place in endpoints else None
-    if place == EMBEDDED or (place is None and not endpoints):
+    default = next(iter(endpoints), EMBEDDED)
+
+    def place_of(ref: str, near: str) -> str:
+        """A bare name is the embedded model of that name, or else a model on `near`."""
+        name, place = _split(ref)
+        if place or not name:
+            return place or near
+        if find_embedded(name, exact=True):
+            return EMBEDDED
+        return near if near in endpoints else default
+
+    author, own = role_model("author", settings) or "", role_model(role, settings)
+    usual = place_of(author or _general_model(), default)
+    name, place = _split(model)
+    if place is None:
+        if own:
+            near = place_of(own, usual)
+        else:
+            near = _endpoint_of(team.addresses, endpoints.values()) if team.addresses else usual
+        # A model that was set for every role, or for the author, serves only on its own endpoint.
+        stand_ins = (ref for ref in (_general_model(), author) if place_of(ref, default) == near)
+        name = name or _split(own or next(filter(None, stand_ins), ""))[0]
+        place = place_of(model, near)
+    if place == EMBEDDED:
         return name, None
-    if place is None and find_embedded(name, exact=True):
-        return name, None
-    if place is not None and place not in endpoints:
+    if place not in endpoints:
         known = ", ".join([*endpoints, EMBEDDED])
         raise ModelError(
             f'The model "{name}" is on an endpoint called "{place}", which is not set up. '
             f"Add it in Settings, or use one of: {known}.",
             "unknown_model",
         )
-    return name, endpoints[place or next(iter(endpoints))]
+    return name, endpoints[place]
+
+
+def _endpoint_of(addresses: Collection[str], endpoints: Collection[Endpoint]) -> str:
+    """The one endpoint that may read what was written at all of `addresses`."""
+    local = [each for each in endpoints if is_loopback(host_of(each.url))]
+    used = [each for each in endpoints if each.url in addresses]
+    if here := next((each for each in local if each in used), None):
+        return here.name
+    if local and any(is_loopback(host_of(address)) for address in addresses):
+        return local[0].name
+    if EMBEDDED in addresses:
+        return EMBEDDED
+    if used and len(set(addresses)) == 1:
+        return used[0].name
+    places = " and ".join(sorted(set(addresses)))
+    doubt = "is not set up now" if len(set(addresses)) == 1 else "may not see each other's text"
+    raise ModelError(
+        f"The authors are at {places}, which {doubt}. Choose where their answers are judged: "
+        "name the judge's model, as NAME@ENDPOINT.",
+        "unknown_model",
+    )
 
 
 def _split(ref: str) -> tuple[str, str | None]:

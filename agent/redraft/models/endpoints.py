@@ -1,6 +1,7 @@
 """The endpoints on offer, and the one key that belongs to each address."""
 
 import re
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 from urllib.parse import quote, urlsplit
 
@@ -16,7 +17,7 @@ from redraft.settings import (
     save_secret,
     save_settings,
     secret,
-    secret_source,
+    secret_sources,
 )
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -27,15 +28,15 @@ _AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservic
 
 
 def list_endpoints(settings: Settings | None = None) -> list[Endpoint]:
-    """Endpoints named by the environment, then the saved ones. The first is the default."""
-    found = []
+    """The saved endpoints, then those that variables name. The first is the default."""
+    found = list((settings or load_settings()).endpoints)
     if secret("OPENAI_BASE_URL") or secret("OPENAI_API_KEY"):
         url = _url_in("OPENAI_BASE_URL") or OPENAI_URL
         found.append(Endpoint(name=ENVIRONMENT, url=url, api=_api_in_environment()))
     if azure_url := _url_in("AZURE_OPENAI_ENDPOINT"):
         version = secret("OPENAI_API_VERSION")
         found.append(Endpoint(name=AZURE_ENVIRONMENT, url=azure_url, api_version=version))
-    return found + (settings or load_settings()).endpoints
+    return found
 
 
 def add_endpoint(endpoint: Endpoint, key: str | None = None) -> None:
@@ -76,14 +77,14 @@ def forget_key(url: str) -> None:
 
 def key_for(url: str) -> str | None:
     """The key that was given for exactly this address, if any."""
-    key = next(filter(None, map(secret, _key_names(url))), None)
+    key = next((key for key, _ in _keys_for(url)), None)
     if key:
         check_key(key)
     return key
 
 
 def key_source(url: str) -> SecretSource | None:
-    return next(filter(None, map(secret_source, _key_names(url))), None)
+    return next((source for _, source in _keys_for(url)), None)
 
 
 def key_variable(url: str) -> str:
@@ -139,14 +140,20 @@ def host_of(url: str) -> str:
     return urlsplit(url).hostname or ""
 
 
-def _key_names(url: str) -> list[str]:
-    owners = {
-        "OPENAI_API_KEY": _url_in("OPENAI_BASE_URL") or OPENAI_URL,
-        "AZURE_OPENAI_API_KEY": _url_in("AZURE_OPENAI_ENDPOINT"),
-        "OPENROUTER_API_KEY": "https://openrouter.ai/api/v1",
-    }
-    usual = [name for name, owner in owners.items() if owner == url]
-    return [*usual, key_variable(url), _saved_key_name(url)]
+def _keys_for(url: str) -> Iterator[tuple[str, SecretSource]]:
+    """A variable's key belongs to the address given in the same place, and to no other's."""
+    if saved := secret(_saved_key_name(url)):
+        yield saved, "saved"
+    for source, values in secret_sources():
+        owners = {
+            "OPENAI_API_KEY": _url_in("OPENAI_BASE_URL", values) or OPENAI_URL,
+            "AZURE_OPENAI_API_KEY": _url_in("AZURE_OPENAI_ENDPOINT", values),
+            "OPENROUTER_API_KEY": "https://openrouter.ai/api/v1",
+            key_variable(url): url,
+        }
+        for name, owner in owners.items():
+            if owner == url and (key := values(name)):
+                yield key, source
 
 
 def _saved_key_name(url: str) -> str:
@@ -158,8 +165,8 @@ def _forget_unused_keys(before: list[Endpoint], after: list[Endpoint]) -> None:
         forget_key(url)
 
 
-def _url_in(variable: str) -> str | None:
-    url = secret(variable)
+def _url_in(variable: str, values: Callable[[str], str | None] = secret) -> str | None:
+    url = values(variable)
     try:
         return clean_url(url) if url else None
     except SettingsError as error:

@@ -58,12 +58,15 @@ class ModelError(RedraftError):
         status: int | None = None,
         detail: str = "",
         retry_after: float | None = None,
+        sent: bool = True,
     ) -> None:
         super().__init__(redact(message))
         self.kind = kind
         self.status = status
         self.detail = redact(detail)
         self.retry_after = retry_after
+        # A proxy that gave up waiting says nothing of the model behind it.
+        self.may_be_billed = sent and status in (None, 504, 524)
 
     @property
     def fatal(self) -> bool:

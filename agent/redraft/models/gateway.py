@@ -4,16 +4,19 @@ import asyncio
 import dataclasses
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any, Protocol, Self
 
+from redraft.models.budget import Budget, Reservation, reserve
 from redraft.models.choice import ModelChoice
 from redraft.models.embedded.catalogue import embedded_model
-from redraft.models.endpoints import AGENT, EMBEDDED
+from redraft.models.endpoints import AGENT
 from redraft.models.errors import ModelError, UnreadableReply
 from redraft.models.parsing import Shape, parse_reply
 from redraft.models.prices import call_cost, own_price_cost
 from redraft.models.quirks import SHAPE_IN_PROMPT, Prompt, Request, known_quirks
+from redraft.models.replies import Reply
 from redraft.models.schemas import Json, wire_schema
 from redraft.models.sender import Exchange, OnStatus, Sender
 from redraft.models.text import TextRelay, strip_thinking, without_keys
@@ -43,7 +46,8 @@ class Gateway:
 
     `before_call` runs before each request that could cost money, and may raise to stop it.
     `on_status(text, fraction)` hears of downloads, retries and settings that were left out.
-    Replies are reused only within a `cache_scope`.
+    Replies are reused only within a `cache_scope`. All calls draw on `budget`, and each on its
+    own too if it is given one. They raise OverBudget when either has no room.
     """
 
     def __init__(
@@ -52,7 +56,9 @@ class Gateway:
         requests_per_minute: float | None = None,
         on_status: OnStatus | None = None,
         cache_scope: str = "",
+        budget: Budget | None = None,
     ) -> None:
+        self.budget = budget
         self._cache_scope = cache_scope
         self.cache = cache
         self.on_status = on_status
@@ -76,6 +82,7 @@ class Gateway:
         tools: list[Json] | None = None,
         on_text: Callable[[str], None] | None = None,
         salt: str = "",
+        budget: Budget | None = None,
     ) -> Call:
         """One reply. Check `finish_reason`: it may be length, refusal, content_filter or empty."""
         prompt = Prompt(list(messages), tools=tools or None, stream=on_text is not None)
@@ -86,8 +93,11 @@ class Gateway:
             on_call(cached[-1])
             return cached[-1]
         try:
-            call = await self._call(choice, prompt, role, key, on_call, on_text)
-            if call.tool_requests or strip_thinking(call.reply).strip():
+            call = await self._call(choice, prompt, role, key, on_call, budget, on_text)
+            # With no cap, the same request would get the whole reply.
+            capped = (budget or self.budget) and not choice.max_tokens
+            said = call.tool_requests or strip_thinking(call.reply).strip()
+            if said and not (capped and call.finish_reason == "length"):
                 self._remember(key, prompt, [call])
             return call
         finally:
@@ -102,6 +112,7 @@ class Gateway:
         role: CallRole,
         on_call: OnCall,
         salt: str = "",
+        budget: Budget | None = None,
     ) -> Shape:
         """A reply as validated data. An unreadable one is asked for once more, then raises."""
         prompt = Prompt(list(messages), schema=wire_schema(schema, bounded=choice.small))
@@ -116,7 +127,7 @@ class Gateway:
                     on_call(call)
                 return value
         try:
-            return await self._ask_for_data(choice, prompt, schema, role, key, on_call)
+            return await self._ask_for_data(choice, prompt, schema, role, key, on_call, budget)
         finally:
             self._release(key)
 
@@ -128,14 +139,15 @@ class Gateway:
         role: CallRole,
         key: str | None,
         on_call: OnCall,
+        budget: Budget | None,
     ) -> Shape:
-        calls = [await self._call(choice, prompt, role, key, on_call)]
+        calls = [await self._call(choice, prompt, role, key, on_call, budget)]
         first = calls[0]
         try:
             value = parse_reply(first.reply, schema, first.finish_reason)
         except UnreadableReply as fault:
             again = _ask_again(prompt, first, fault, small=choice.small)
-            calls.append(await self._call(choice, again, role, key, on_call))
+            calls.append(await self._call(choice, again, role, key, on_call, budget))
             try:
                 value = parse_reply(calls[1].reply, schema, calls[1].finish_reason)
             except UnreadableReply as second:
@@ -154,13 +166,31 @@ class Gateway:
         role: CallRole,
         key: str | None,
         on_call: OnCall,
+        budget: Budget | None,
         on_text: Callable[[str], None] | None = None,
     ) -> Call:
         exchange = Exchange(Request(prompt.messages))
         relay = TextRelay(on_text, self._sender.snapshot.secrets) if on_text else None
-        call = Call(role=role, model=choice.name, endpoint=_address(choice), started_at=now())
+        call = Call(role=role, model=choice.name, endpoint=choice.address, started_at=now())
+        budgets = [each for each in (budget, self.budget) if each]
+        attempt = Reservation(choice)
+
+        @asynccontextmanager
+        async def admit() -> AsyncIterator[ModelChoice]:
+            nonlocal attempt
+            async with reserve(budgets, choice, prompt, self._sender.snapshot.settings) as attempt:
+                if self.before_call:
+                    self.before_call()
+                attempt.cost = None
+                try:
+                    yield attempt.choice
+                except ModelError as error:
+                    attempt.cost = None if error.may_be_billed or exchange.reply.text else 0.0
+                    raise
+                attempt.cost = self._cost(choice, exchange.reply)
+
         try:
-            await self._sender.send(choice, prompt, exchange, relay, self._before_attempt)
+            await self._sender.send(choice, prompt, exchange, relay, admit)
         except BaseException as error:
             if exchange.attempts or isinstance(error, ModelError):
                 self._describe(call, exchange)
@@ -176,16 +206,22 @@ class Gateway:
             request.name = without_keys(request.name, snapshot.secrets)
             request.arguments = without_keys(request.arguments, snapshot.secrets)
         call.input_tokens, call.output_tokens = reply.tokens
-        call.cost = call_cost(
+        call.cost = attempt.cost
+        on_call(call)
+        if attempt.squeezed_by and call.finish_reason == "length":
+            # It was cut off for want of money, which says nothing of the model.
+            raise attempt.squeezed_by.refuse()
+        return call
+
+    def _cost(self, choice: ModelChoice, reply: Reply) -> float | None:
+        return call_cost(
             choice,
-            snapshot.settings,
+            self._sender.snapshot.settings,
             *reply.tokens,
             cached_tokens=reply.cached_tokens,
             served_by=reply.served_by,
             billed=reply.billed,
         )
-        on_call(call)
-        return call
 
     def _describe(self, call: Call, exchange: Exchange) -> None:
         call.messages = exchange.request.messages
@@ -194,10 +230,6 @@ class Gateway:
             call.parameters["attempts"] = exchange.attempts
         call.reply = without_keys(exchange.reply.text, self._sender.snapshot.secrets)
         call.seconds = exchange.reply.seconds
-
-    def _before_attempt(self) -> None:
-        if self.before_call:
-            self.before_call()
 
     def _report(self, text: str, fraction: float | None) -> None:
         if self.on_status:
@@ -229,7 +261,7 @@ class Gateway:
         if entry is None:
             self._in_flight[key] = asyncio.Event()
             return []
-        common = {"role": role, "model": choice.name, "endpoint": _address(choice)}
+        common = {"role": role, "model": choice.name, "endpoint": choice.address}
         calls = [
             Call(**({"messages": prompt.messages} | kept | common), cached=True, cache_key=key)
             for kept in entry["calls"]
@@ -254,10 +286,6 @@ class Gateway:
     def _release(self, key: str | None) -> None:
         if key is not None and (waiting := self._in_flight.pop(key, None)):
             waiting.set()
-
-
-def _address(choice: ModelChoice) -> str:
-    return choice.endpoint.url if choice.endpoint else EMBEDDED
 
 
 def _ask_again(prompt: Prompt, first: Call, fault: UnreadableReply, *, small: bool) -> Prompt:

@@ -5,7 +5,7 @@ import importlib
 import random
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -79,21 +79,22 @@ class Sender:
         prompt: Prompt,
         exchange: Exchange,
         relay: TextRelay | None,
-        before_attempt: Callable[[], None],
+        admit: Callable[[], AbstractAsyncContextManager[ModelChoice]],
     ) -> None:
+        """`admit` surrounds each attempt, and gives the model with the limits to send."""
         known = known_quirks(choice)
         tried: set[str] = set()
         failures = 0
         while True:
             async with self._turn(choice) as (endpoint, key):
                 client = await self._client(endpoint, choice.name, key)
-                before_attempt()
                 quirks = frozenset(known | tried)
-                exchange.request = build_request(choice, endpoint, prompt, quirks)
-                exchange.reply = Reply()
-                exchange.attempts += 1
                 try:
-                    await self._attempt(client, choice, exchange, relay)
+                    async with admit() as limited:
+                        exchange.request = build_request(limited, endpoint, prompt, quirks)
+                        exchange.reply = Reply()
+                        exchange.attempts += 1
+                        await self._attempt(client, choice, exchange, relay)
                     break
                 except ModelError as caught:
                     error = caught

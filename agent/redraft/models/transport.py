@@ -20,6 +20,7 @@ from redraft.models.errors import ModelError, explain
 from redraft.settings import Endpoint
 
 _CONNECT_SECONDS = 15
+_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _ACCOUNT_VARIABLES = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
@@ -82,6 +83,7 @@ class Transport:
                 f"The connection to {self._url} failed ({str(error) or type(error).__name__}). "
                 "Check the address, and that the server is running.",
                 "connection",
+                sent=not isinstance(error.__cause__, _NEVER_CONNECTED),
             ) from None
 
 

@@ -26,10 +26,12 @@ def ask(
     """
     listed = [tools] if isinstance(tools, str) else tools
     names = None if listed is None else ",".join(each for each in listed if isinstance(each, str))
+    case = question if isinstance(question, Case) else Case(input=question)
+    if names and case.context:
+        changes.setdefault("web_with_context", True)
     chosen = choose_variant(variant, tools=names, **changes)
     extra_tools = [each for each in listed or () if not isinstance(each, str)]
     plan = prepare(chosen, function=function, extra_tools=extra_tools)
-    case = question if isinstance(question, Case) else Case(input=question)
     live = LiveRun(Run(source="python", case=case, variant=chosen))
     live.wants_text = False
     return run_now(plan, live)

@@ -10,6 +10,7 @@ from redraft.history import runs as stored
 from redraft.history.leases import own_lease
 from redraft.history.lessons import lesson_rows
 from redraft.models import Gateway, ModelError
+from redraft.models.budget import OverBudget
 from redraft.models.sender import on_held_back
 from redraft.records import Call, Round, Run
 from redraft.runs.jobs import describe_failure
@@ -104,6 +105,12 @@ async def _outcome(context: RunContext) -> Outcome:
             raise error from None
         if isinstance(error, RunStopped):
             return Outcome(error.stop_reason, error.detail)
+        if isinstance(error, OverBudget):
+            if error.budget is not context.budget:
+                # A cap on many runs says nothing of this one, which is made again on a resume.
+                return Outcome("cancelled", str(error))
+            cap = error.budget.cap
+            return Outcome("budget", f"The next call could pass its spending limit of ${cap:g}.")
         if limit.expired():
             seconds = context.variant.max_seconds
             return Outcome("budget", f"It reached its time limit of {seconds:g} seconds.")

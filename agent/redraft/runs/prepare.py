@@ -7,7 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from redraft.history.lessons import lessons_to_carry
-from redraft.models import ModelChoice, choose, estimate_cost
+from redraft.models import ModelChoice, choose
+from redraft.models.budget import check_priced
+from redraft.models.choice import Team
+from redraft.models.endpoints import AZURE_ENVIRONMENT, ENVIRONMENT, host_of
 from redraft.records import ModelRole, RedraftError, Variant
 from redraft.scorers.checks import Check, parse_check
 from redraft.settings import load_settings
@@ -37,29 +40,53 @@ def prepare(
     if function and strategy.needs_author_model:
         raise RedraftError(f"The {strategy.name} strategy needs a model as author, not a function.")
 
-    def model(role: ModelRole, needed: bool) -> ModelChoice | None:
-        if not needed:
-            return None
-        pinned = (pins or {}).get("models", {}).get(role) or {}
-        base_url = variant.agent_url if role == "author" else None
-        choice = choose(role, **(pinned or _wanted(variant, role)), base_url=base_url)
-        # A setting that was pinned as None must not pick up what Settings has gained since.
-        return replace(choice, **{key: pinned[key] for key in pinned.keys() - {"model"}})
-
+    models = variant_models(variant, function=function is not None, pins=pins)
     plan = Plan(
         variant=variant,
         strategy=strategy,
         options=options,
-        author=model("author", function is None),
-        critic=model("critic", strategy.has_critic),
-        utility=model("utility", strategy.uses_utility or "translate" in variant.tools),
+        author=models.get("author"),
+        critic=models.get("critic"),
+        utility=models.get("utility"),
         requirements=requirements,
         lessons=tuple(_lessons(variant, options, pins)),
         extra_tools=tuple(extra_tools),
         function=function,
     )
-    _check_limit_can_hold(plan)
+    if variant.max_cost is not None:
+        check_priced(plan.models.values(), f"The spending limit of '{variant.name}'")
     return plan
+
+
+def variant_models(
+    variant: Variant,
+    *,
+    function: bool = False,
+    pins: dict[str, Any] | None = None,
+    ask_hub: bool = True,
+) -> dict[ModelRole, ModelChoice]:
+    """The model of each role that a variant uses. A `function` takes the author's place."""
+    strategy = find_strategy(variant.strategy)
+    needed: dict[ModelRole, bool] = {
+        "author": not function,
+        "critic": strategy.has_critic,
+        "utility": strategy.uses_utility or "translate" in variant.tools,
+    }
+    models: dict[ModelRole, ModelChoice] = {}
+    for role in (role for role in needed if needed[role]):
+        url = variant.agent_url if role == "author" else None
+        if pinned := (pins or {}).get("models", {}).get(role):
+            # A setting that was pinned as None must not pick up what Settings has gained since.
+            fixed = {key: pinned[key] for key in pinned.keys() - {"model", "host"}}
+            choice = choose(role, pinned["model"], base_url=url, ask_hub=ask_hub)
+            _refuse_another_host(choice, pinned.get("host"))
+            models[role] = replace(choice, **fixed)
+        else:
+            author = None if variant.agent_url else models.get("author")
+            team = Team([author.address] if author else [])
+            wanted = _wanted(variant, role)
+            models[role] = choose(role, **wanted, base_url=url, team=team, ask_hub=ask_hub)
+    return models
 
 
 def explain(error: ValidationError) -> str:
@@ -82,6 +109,16 @@ def _wanted(variant: Variant, role: ModelRole) -> dict[str, Any]:
     settings = load_settings().roles.get(role)
     follows_author = not variant.agent_url and not (settings and settings.model)
     return {"model": variant.model if follows_author else None}
+
+
+def _refuse_another_host(choice: ModelChoice, host: str | None) -> None:
+    """Another shell gives these endpoints another address, with no one having chosen it."""
+    now = host_of(choice.address)
+    if choice.endpoint_name in (ENVIRONMENT, AZURE_ENVIRONMENT) and host not in (None, now):
+        raise RedraftError(
+            f"This began with {choice.name} at {host}, and the variables now name {now}. Nothing "
+            "was sent there. Set them as they were, or start afresh."
+        )
 
 
 def _lessons(variant: Variant, options: Options, pins: dict[str, Any] | None) -> list[str]:
@@ -114,14 +151,3 @@ def _requirements(variant: Variant) -> tuple[Check, ...]:
                 "variant's max_cost or max_seconds instead."
             )
     return checks
-
-
-def _check_limit_can_hold(plan: Plan) -> None:
-    if plan.variant.max_cost is None:
-        return
-    for choice in filter(None, (plan.author, plan.critic, plan.utility)):
-        if estimate_cost(choice, 1, 1) is None:
-            raise RedraftError(
-                f"'{plan.variant.name}' has a spending limit, but the price of {choice.name} is "
-                "unknown. Give its price in Settings, or remove the limit."
-            )

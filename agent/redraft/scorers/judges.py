@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.models import ModelChoice, choose
-from redraft.models.choice import apart_from, named_model
+from redraft.models.choice import Team, apart_from, named_model
 from redraft.records import Run, fingerprint
 from redraft.scorers import judge_prompt
 
@@ -60,16 +60,20 @@ class Judge(BaseModel):
 
     @cached_property
     def choice(self) -> ModelChoice:
-        own: dict[str, Any] = self.model_dump(include=_SETTINGS)
-        choice = choose("judge", self.model, **own)
+        if not self.pinned:
+            return self.pin().choice
         # Once pinned, "not set" stays so, whatever Settings comes to say.
-        return replace(choice, **own) if self.pinned else choice
+        return replace(choose("judge", self.model), **self.model_dump(include=_SETTINGS))
 
-    def pin(self, model: str | None = None) -> Self:
-        """This judge with its model fixed: `model`, else its own, else the one in Settings."""
+    def pin(self, model: str | None = None, team: Team | None = None) -> Self:
+        """This judge with its model fixed: `model`, else its own, else the one in Settings.
+
+        Failing those it is one on the endpoint of `team`, and if possible none of theirs.
+        """
         if self.pinned and not model:
             return self
-        choice = self.changed(model=model or self.model).choice
+        own: dict[str, Any] = self.model_dump(include=_SETTINGS)
+        choice = choose("judge", model or self.model, **own, team=team)
         fixed = self.changed(model=choice.ref, **{key: getattr(choice, key) for key in _SETTINGS})
         content = fixed.model_dump(mode="json", exclude={"name", "edit"}, exclude_none=True)
         digest = fingerprint([content, judge_prompt.WORDING])[:8]

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.models import Gateway, ModelError, UnreadableReply
+from redraft.models.choice import Team
 from redraft.records import Call, Message, Preference, RedraftError, Run, fingerprint
 from redraft.scorers.judge_prompt import material
 from redraft.scorers.judges import Judge
@@ -55,12 +56,14 @@ class PairwiseJudge:
     judge: Judge
 
     @classmethod
-    def pin(cls, criterion: str = DEFAULT_CRITERION, model: str | None = None) -> "PairwiseJudge":
+    def pin(
+        cls, criterion: str = DEFAULT_CRITERION, model: str | None = None, team: Team | None = None
+    ) -> "PairwiseJudge":
         if not criterion.strip() or len(criterion) > LONGEST_CRITERION:
             raise RedraftError(
                 f"Say what makes one answer better, in at most {LONGEST_CRITERION:,} characters."
             )
-        return cls(Judge(name=PAIRWISE, rubric=criterion, sees_expected=True).pin(model))
+        return cls(Judge(name=PAIRWISE, rubric=criterion, sees_expected=True).pin(model, team))
 
     @property
     def version(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from redraft.models import Gateway, ModelChoice, strip_thinking
+from redraft.models.budget import Budget
 from redraft.records import (
     CUT_SHORT,
     Call,
@@ -25,7 +26,7 @@ from redraft.strategies.own_function import call_function
 from redraft.strategies.plan import Plan
 from redraft.strategies.template import opening_messages
 from redraft.tools import ToolEnvironment, call_tool, make_tools, tool_message
-from redraft.tools.urls import unsourced_urls
+from redraft.tools.urls import found_by_tools, unsourced_urls
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -63,8 +64,12 @@ class RunContext:
         self.variant = plan.variant
         self.listener = listener
         self.opening = opening_messages(plan.variant, run.case)
+        if off := plan.tools_off(run.case):
+            run.details["tools_off"] = off
         self.tools = make_tools(
-            plan.variant.tools, ToolEnvironment(self._ask_utility), plan.extra_tools
+            [name for name in plan.variant.tools if name not in off],
+            ToolEnvironment(self._ask_utility, self._given),
+            plan.extra_tools,
         )
         self.tool_turns: dict[ModelRole, list[Message]] = {"author": [], "critic": []}
         """Each role's tool requests and their results, so far."""
@@ -72,6 +77,7 @@ class RunContext:
         """Set when an answer was forced at the limit on tool steps. No further one is written."""
         self.seconds = 0.0
         """The longest chain of calls, at their original times: waits for a turn are left out."""
+        self.budget = Budget(plan.variant.max_cost) if plan.variant.max_cost else None
         self._gateway = gateway
         self._cut_short: dict[int, str | None] = {}
         """By round, how the author's latest reply ended, if it was cut short."""
@@ -168,6 +174,7 @@ class RunContext:
             tools=tools,
             on_text=self._streamer(shown) if shown and self.listener.wants_text else None,
             salt=self._salt(salt),
+            budget=self.budget,
         )
 
     async def ask_for(
@@ -180,9 +187,14 @@ class RunContext:
         salt: str = "",
     ) -> T:
         """A validated reply. An unreadable one is asked for again, then raises UnreadableReply."""
-        on_call = await self._begin_call(round)
         return await self._gateway.structured(
-            self.model(role), messages, schema, role=role, on_call=on_call, salt=self._salt(salt)
+            self.model(role),
+            messages,
+            schema,
+            role=role,
+            on_call=await self._begin_call(round),
+            salt=self._salt(salt),
+            budget=self.budget,
         )
 
     async def add_round(
@@ -226,13 +238,14 @@ class RunContext:
             self._cut_short[round] = call.finish_reason if call.finish_reason in CUT_SHORT else None
         return strip_thinking(call.reply)
 
+    def _given(self) -> list[str]:
+        """What the user wrote, and the addresses that tools found."""
+        written = [each["content"] for each in self.opening if each["role"] != "assistant"]
+        return [*written, *found_by_tools(self.run.calls)]
+
     def _inspect(self, answer: str, round: int) -> dict[str, Any]:
         results = [(check, check.apply(answer, self.run)) for check in self.plan.requirements]
-        known = [message["content"] for message in self.opening]
-        for call in self.run.calls:
-            # A translation only repeats what the model gave it, so it is no source.
-            if call.role == "tool" and call.model != "translate":
-                known += [call.reply, *(source.url for source in call.sources)]
+        known = [*(turn.content for turn in self.run.case.turns), *self._given()]
         findings = {
             "unmet": [f"{check.name}: {it.reason}" for check, it in results if not it.passed],
             "unsourced_urls": unsourced_urls(answer, known),
@@ -242,10 +255,7 @@ class RunContext:
         return {name: finding for name, finding in findings.items() if finding}
 
     async def _begin_call(self, round: int) -> Callable[[Call], None]:
-        """Check the spend limit, and return what records the coming call and its retries."""
-        limit = self.variant.max_cost
-        if limit is not None and sum(call.cost or 0 for call in self.run.calls) >= limit:
-            raise RunStopped("budget", f"It reached its spending limit of ${limit:g}.")
+        """Return what records the coming call and its retries."""
         clock = self.seconds
         # Calls begun together must all read the clock before a cached one moves it.
         await asyncio.sleep(0)
@@ -254,6 +264,9 @@ class RunContext:
             nonlocal clock
             clock += call.seconds
             self.seconds = max(self.seconds, clock)
+            if self.budget and call.cached:
+                # Or a replay would go further than the run that it repeats.
+                self.budget.charge(call.model, call.cost or 0.0)
             call.round = round
             self.run.calls.append(call)
             self.listener.call_made(call)

@@ -1,15 +1,18 @@
 """A variant made ready to run: checked, with its models chosen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from redraft.models import ModelChoice
+from redraft.models.choice import Team
+from redraft.models.endpoints import host_of
 from redraft.records import Case, Variant, fingerprint
 from redraft.scorers.checks import Check
 from redraft.strategies.own_function import takes
 from redraft.strategies.strategy import Options, Strategy
 from redraft.strategies.template import opening_messages
+from redraft.tools import web_tools
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,17 @@ class Plan:
     def is_own_agent(self) -> bool:
         return bool(self.function or self.variant.agent_url)
 
+    @property
+    def models(self) -> dict[str, ModelChoice]:
+        """By role, those that it uses."""
+        roles = {"author": self.author, "critic": self.critic, "utility": self.utility}
+        return {role: choice for role, choice in roles.items() if choice}
+
+    def tools_off(self, case: Case) -> list[str]:
+        """A pasted document can be private, and can tell the model to send it somewhere."""
+        guarded = case.context and not self.variant.web_with_context
+        return web_tools(self.variant.tools) if guarded else []
+
     def seen(self, case: Case) -> str:
         """Equal for cases that the author can't tell apart."""
         variables = case.vars if self.function and takes(self.function, "vars") else {}
@@ -44,15 +58,22 @@ class Plan:
 
     def pins(self) -> dict[str, Any]:
         """JSON from which `prepare` makes this plan again, whatever Settings says by then."""
-        roles = {"author": self.author, "critic": self.critic, "utility": self.utility}
         models = {
             role: {
                 "model": choice.ref,
+                "host": host_of(choice.address),
                 "temperature": choice.temperature,
                 "reasoning_effort": choice.reasoning_effort,
                 "max_tokens": choice.max_tokens,
             }
-            for role, choice in roles.items()
-            if choice
+            for role, choice in self.models.items()
         }
         return {"models": models, "lessons": list(self.lessons)}
+
+
+def team_of(plans: Sequence[Plan]) -> Team:
+    return Team(
+        {plan.author.address for plan in plans if plan.author and not plan.is_own_agent},
+        {plan.author_name for plan in plans},
+        {plan.critic.name for plan in plans if plan.critic},
+    )

@@ -26,10 +26,10 @@ class ReflexionOptions(Options):
         default=4, ge=1, le=5, description="The lowest score from the critic that passes."
     )
     carry_over: bool = Field(
-        default=False, description="Start each run with the variant's saved lessons."
+        default=False, description="Start each run with the variant's approved lessons."
     )
     max_lessons: int = Field(
-        default=10, ge=1, le=100, description="How many saved lessons to carry, newest first."
+        default=10, ge=1, le=100, description="How many approved lessons to carry, newest first."
     )
 
     @property

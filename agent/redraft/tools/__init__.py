@@ -1,7 +1,14 @@
 """What the agent can call. A tool's own module is imported only when the tool is made."""
 
 from redraft.tools.calling import call_tool, tool_message
-from redraft.tools.registry import ToolStatus, check_tools, keyless_tools, list_tools, make_tools
+from redraft.tools.registry import (
+    ToolStatus,
+    check_tools,
+    keyless_tools,
+    list_tools,
+    make_tools,
+    web_tools,
+)
 from redraft.tools.tool import Tool, ToolEnvironment, ToolError, ToolResult
 
 __all__ = [
@@ -16,4 +23,5 @@ __all__ = [
     "list_tools",
     "make_tools",
     "tool_message",
+    "web_tools",
 ]

@@ -9,7 +9,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from redraft.records import Link, RedraftError, new_id
 from redraft.tools.tool import Tool, ToolError, ToolResult
-from redraft.tools.urls import find_urls
+from redraft.tools.urls import new_urls
 
 
 def adapt(given: Any) -> Tool:
@@ -22,7 +22,7 @@ def adapt(given: Any) -> Tool:
         text = reply.text if isinstance(reply, ToolMessage) else str(reply)
         if getattr(reply, "status", None) == "error":
             raise ToolError(text)
-        return ToolResult(text, [Link(url=url) for url in find_urls(text)])
+        return ToolResult(text, [Link(url=url) for url in new_urls(text, arguments)])
 
     function = convert_to_openai_tool(tool)["function"]
     return Tool(tool.name, tool.description, function["parameters"], run, timeout=60)

@@ -10,6 +10,7 @@ from redraft.records import Link
 from redraft.tools import public_web
 from redraft.tools.service import Service
 from redraft.tools.tool import Arguments, Tool, ToolEnvironment, ToolError, ToolResult
+from redraft.tools.urls import as_given
 
 PART_CHARACTERS = 8000
 _TAVILY = Service("Tavily", "https://api.tavily.com", key="TAVILY_API_KEY")
@@ -22,15 +23,23 @@ class PageRequest(Arguments):
 
 
 def make(environment: ToolEnvironment) -> Tool:
-    description = "Read the main text of a public web page, such as one that a search found."
+    async def read(arguments: PageRequest) -> ToolResult:
+        public_web.parse_url(arguments.url)
+        # An address that the model made up could carry the conversation out in its query.
+        given = await asyncio.to_thread(as_given, arguments.url, list(environment.given()))
+        if given is None:
+            raise ToolError(
+                "That address was not opened, as neither the user nor a tool gave it. "
+                "Use one exactly as it was given, or search first."
+            )
+        return await _read(public_web.parse_url(given), arguments.part)
+
+    description = "Read the main text of a web page whose address the user or a tool gave."
     limit = PART_CHARACTERS + 2500  # Room for the title and the address.
-    return Tool.typed(
-        "read_page", description, PageRequest, _read, timeout=40, max_characters=limit
-    )
+    return Tool.typed("read_page", description, PageRequest, read, timeout=40, max_characters=limit)
 
 
-async def _read(arguments: PageRequest) -> ToolResult:
-    url = public_web.parse_url(arguments.url)
+async def _read(url: httpx.URL, part: int) -> ToolResult:
     # An allowed host is private: Tavily can't reach it and should not learn of it.
     if _TAVILY.secret() and not public_web.is_allowed(url):
         await public_web.checked_addresses(url)
@@ -41,13 +50,13 @@ async def _read(arguments: PageRequest) -> ToolResult:
     if not text.strip():
         raise ToolError("The page has no readable text. It may need JavaScript or a sign-in.")
     parts = [text[at : at + PART_CHARACTERS] for at in range(0, len(text), PART_CHARACTERS)]
-    if arguments.part > len(parts):
+    if part > len(parts):
         raise ToolError(f"The page ends at part {len(parts)}.")
-    position = f"Part {arguments.part} of {len(parts)}" if len(parts) > 1 else ""
+    position = f"Part {part} of {len(parts)}" if len(parts) > 1 else ""
     heading = "\n".join(filter(None, [source.title[:300], source.url, position]))
     # The address asked for is a source too: it led to this text.
     sources = [source] if source.url == str(url) else [source, Link(url=str(url))]
-    return ToolResult(f"{heading}\n\n{parts[arguments.part - 1]}", sources)
+    return ToolResult(f"{heading}\n\n{parts[part - 1]}", sources)
 
 
 async def _through_tavily(url: httpx.URL) -> tuple[Link, str]:

@@ -19,12 +19,20 @@ class _Entry:
     maker: str  # "module.function" in this package; it takes a ToolEnvironment.
     key: str | None = None
     packages: tuple[str, ...] = ()
+    web: bool = True
+    """Whether what the model gives it goes to some site or service."""
 
 
 _TOOLS = {
-    "datetime": _Entry("Date and time", "The date and time now, in any zone.", "clock.make"),
-    "calculator": _Entry("Calculator", "Exact arithmetic. It runs no code.", "calculator.make"),
-    "translate": _Entry("Translation", "Translates with the utility model.", "translate.make"),
+    "datetime": _Entry(
+        "Date and time", "The date and time now, in any zone.", "clock.make", web=False
+    ),
+    "calculator": _Entry(
+        "Calculator", "Exact arithmetic. It runs no code.", "calculator.make", web=False
+    ),
+    "translate": _Entry(
+        "Translation", "Translates with the utility model.", "translate.make", web=False
+    ),
     "read_page": _Entry("Page reader", "The main text of a public web page.", "read_page.make"),
     "wikipedia": _Entry("Wikipedia", "Article introductions.", "wikipedia.make"),
     "wikidata": _Entry("Wikidata", "Facts about a person, place or thing.", "wikidata.make"),
@@ -70,6 +78,10 @@ def list_tools() -> list[ToolStatus]:
 def keyless_tools() -> list[str]:
     """The names of the tools that work here without a key."""
     return [tool.name for tool in list_tools() if tool.on and tool.key is None]
+
+
+def web_tools(names: Sequence[str]) -> list[str]:
+    return [name for name in names if name in _TOOLS and _TOOLS[name].web]
 
 
 def check_tools(names: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """What a tool is: a description for the model, and a coroutine that does the work."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
@@ -30,9 +30,13 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class ToolEnvironment:
-    """What a run lends its tools. `ask_utility` records its own call."""
+    """What a run lends its tools. `ask_utility` records its own call.
+
+    `given` is all the text so far that came from the user or a tool, and not from a model.
+    """
 
     ask_utility: Callable[[list[Message]], Awaitable[str]]
+    given: Callable[[], Iterable[str]] = list
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from redraft.evals.setup import Setup, models_used
 from redraft.history.runs import call_rows
 from redraft.history.tuning_examples import SEARCH_SUFFIX
 from redraft.models import Gateway, ModelChoice, ModelError
+from redraft.models.budget import Budget, OverBudget
 from redraft.records import Call, Case, RedraftError, Run
 from redraft.runs.execute import RunStopped, execute
 from redraft.scorers.judges import Judge
@@ -72,7 +73,8 @@ class Trials:
         self._money = Progress()
         embedded = any(model.small for model in models_used(setup.plans, setup.scorers))
         at_once = setup.limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
-        self._pacer = Pacer(at_once, job.search.max_spend, self._money, {})
+        gateway.budget = Budget(job.search.max_spend) if job.search.max_spend else None
+        self._pacer = Pacer(at_once, gateway.budget, self._money)
         gateway.before_call = self._count_call
 
     async def run(self, system: str, cases: Sequence[Case]) -> list[Trial]:
@@ -80,7 +82,7 @@ class Trials:
         try:
             async with asyncio.TaskGroup() as runs:
                 for case in {case.id: case for case in cases if case.id not in made}.values():
-                    if not await self._admit("run"):
+                    if not await self._admit():
                         break
                     runs.create_task(self._try(system, case))
         except ExceptionGroup as group:
@@ -135,16 +137,16 @@ class Trials:
                 await score_run(
                     run, self._setup.scorers, self._gateway, rounds=[run.delivered_round]
                 )
-        except RunStopped:
+        except (RunStopped, OverBudget):
             return
         finally:
-            self._release("run", run.calls)
+            self._release(run.calls)
         trial = Trial(run.model_copy(update={"calls": []}), value_of(run, self._setup.scorers))
         self._search.unscored += trial.value is None
         self.made[system][case.id] = trial
 
     async def _ask(self, messages: list[dict[str, Any]]) -> Call | None:
-        if not await self._admit("rewrite"):
+        if not await self._admit():
             raise self._spent()
         calls: list[Call] = []
         self._rewrites += 1
@@ -154,7 +156,7 @@ class Trials:
             return await self._gateway.chat(
                 self._rewriter, messages, role="utility", on_call=calls.append, salt=salt
             )
-        except RunStopped:
+        except (RunStopped, OverBudget):
             raise self._spent() from None
         except ModelError as error:
             if error.fatal:
@@ -163,13 +165,13 @@ class Trials:
             return None
         finally:
             history.append(call_rows(None, calls))
-            self._release("rewrite", calls)
+            self._release(calls)
 
-    async def _admit(self, kind: str) -> bool:
-        return not self._out_of_calls and await self._pacer.admit(kind)
+    async def _admit(self) -> bool:
+        return not self._out_of_calls and await self._pacer.admit()
 
-    def _release(self, kind: str, calls: Sequence[Call]) -> None:
-        self._pacer.release(kind, calls, own_agent=bool(self._job.variant.agent_url))
+    def _release(self, calls: Sequence[Call]) -> None:
+        self._pacer.release(calls)
         search, money = self._search, self._money
         search.spend = None if money.unpriced else money.spend
         used = max(
