@@ -37,7 +37,7 @@ def write_file(path: Path, size: int) -> None:
         Case(input=" ".join(chance.choices(words, k=40)), expected=str(n), vars={"topic": "x"})
         for n in range(size)
     ]
-    path.write_bytes(write_cases(cases, path.suffix[1:]))
+    write_cases(path, lambda: cases, path.suffix[1:])
 
 
 def main() -> None:

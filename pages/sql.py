@@ -3,9 +3,9 @@
 import streamlit as st
 
 from parts.navigation import page_header
-from parts.sql_result import SHOWN_ROWS, show_result
+from parts.sql_result import preview, show_result
 from redraft.history.example_queries import EXAMPLE_QUERIES
-from redraft.history.user_sql import DEFAULT_SECONDS, QueryError, run_query, view_columns
+from redraft.history.user_sql import DEFAULT_SECONDS, QueryError, view_columns
 
 page_header("SQL", "Query all of history. A query reads a copy, so it can't change anything.")
 
@@ -28,13 +28,13 @@ if submitted:
     st.session_state.pop("sql_result", None)
     try:
         with st.spinner("Running the query", show_time=True):
-            st.session_state["sql_result"] = query, run_query(query, max_rows=SHOWN_ROWS)
+            st.session_state["sql_result"] = preview(query)
     except QueryError as error:
         st.error("The query didn't run.")
         st.code(str(error), language=None, wrap_lines=True)
 
 if "sql_result" in st.session_state:
-    show_result(*st.session_state["sql_result"])
+    show_result(st.session_state["sql_result"])
 
 with st.expander("Views and their columns"):
     views = view_columns()

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from parts.charts import variant_colours
+from parts.download import download_button
 from parts.text import count, distinct, format_when, shorten
 from redraft.evals.compare import Findings
 from redraft.evals.compare_study import Measure, Study, open_study
@@ -99,21 +101,19 @@ def remembered(name: str, method: Callable[..., T], *arguments: object) -> T:
 def show_report_button(view: View) -> None:
     split_by = st.session_state.get(view.key("split"))
 
-    def build() -> str:
+    def write(path: Path) -> None:
         from redraft.evals.report_compare import comparison_report
 
-        return comparison_report(
+        html = comparison_report(
             view.findings, view.study, view.measure, colours=view.colours, split_by=split_by
         )
+        path.write_bytes(html.encode())
 
-    st.download_button(
+    download_button(
         "Download report",
-        build,
-        file_name=f"redraft-report-{view.study.evals[0].created_at:%Y-%m-%d}.html",
-        mime="text/html",
-        on_click="ignore",
+        write,
+        f"redraft-report-{view.study.evals[0].created_at:%Y-%m-%d}.html",
         type="primary",
-        icon=":material/download:",
         help="One page with the verdicts, charts, cost and examples. It opens offline and prints.",
     )
 

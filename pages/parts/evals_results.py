@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from parts.download import download_button
 from parts.evals_grid import open_clicked_run, show_grid
 from parts.evals_list import describe, status_badge
 from parts.evals_rescore import show_rescore
@@ -20,7 +21,7 @@ from parts.text import (
     show_warnings,
 )
 from redraft import history
-from redraft.evals.export import results_csv, results_xlsx
+from redraft.evals.export import write_results_csv, write_results_xlsx
 from redraft.evals.results import (
     EvalResults,
     ScorerResult,
@@ -33,7 +34,6 @@ from redraft.evals.results import (
 from redraft.history.eval_results import self_judged
 from redraft.history.evals import load_eval
 from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR
-from redraft.tables import XLSX_TYPE
 
 _CARDS_A_ROW = 3
 _TITLES = {CASE_CHECKS: "The cases' own checks", EXPECTED_BEHAVIOUR: "Expected behaviour"}
@@ -112,18 +112,8 @@ def _show_next_step(results: EvalResults) -> None:
             kind = "primary" if results.status == "finished" else "secondary"
             if st.button(label, type=kind, icon=":material/compare_arrows:"):  # type: ignore[arg-type]
                 go_to("compare", eval=record.eval_id)
-        for title, write, suffix, mime in (
-            ("CSV", results_csv, "csv", "text/csv"),
-            ("Excel", results_xlsx, "xlsx", XLSX_TYPE),
-        ):
-            st.download_button(
-                title,
-                partial(write, results),
-                f"{stem}.{suffix}",
-                mime,
-                icon=":material/download:",
-                on_click="ignore",
-            )
+        download_button("CSV", partial(write_results_csv, results=results), f"{stem}.csv")
+        download_button("Excel", partial(write_results_xlsx, results=results), f"{stem}.xlsx")
         if record.suite_version:
             _link_to_run_again(results)
     if results.calls:

@@ -1,11 +1,11 @@
 """An experiment's answer, the figures behind it, and how to send it traffic."""
 
-from functools import partial
 from urllib.parse import urlsplit
 
 import streamlit as st
 
 from parts.charts import NEUTRAL, chart_label, show_chart, translucent, variant_colours
+from parts.download import download_button
 from parts.identity import signed_in
 from parts.navigation import page_link
 from parts.text import escape, show_warnings, viewer_zone
@@ -49,13 +49,10 @@ def show_results(experiment: Experiment, report: Report) -> None:
     _show_chart(experiment, report, report.primary)
     _show_others(experiment, report)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.download_button(
+        download_button(
             "Download users",
-            partial(export_csv, experiment),
+            lambda path: path.write_bytes(export_csv(experiment)),
             f"{experiment.name}.csv",
-            "text/csv",
-            icon=":material/download:",
-            on_click="ignore",
         )
         page_link("log", "Read its runs", experiment=experiment.name)
         page_link("regressions", "See what went wrong")

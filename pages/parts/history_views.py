@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 
 import streamlit as st
 
 from parts.charts import show_chart, variant_colours
+from parts.download import download_button
 from parts.navigation import empty_state, go_to, open_runs, page_link, pager, run_url
 from parts.text import escape
 from redraft.evals import trend_charts as charts
@@ -59,14 +59,11 @@ def show_monthly_review(wanted: LogFilter) -> None:
         horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"
     ):
         st.subheader(escape(review.scope), anchor=False, width="content")
-        st.download_button(
+        download_button(
             "Download the report",
-            partial(monthly_report, review),
+            lambda path: path.write_bytes(monthly_report(review).encode()),
             f"redraft-monthly-review-{review.wanted.until}.html",
-            "text/html",
             type="primary",
-            icon=":material/download:",
-            on_click="ignore",
         )
     _show_drift(review.drift)
     for column, (name, value) in zip(st.columns(5), review.figures.items(), strict=True):

@@ -1,5 +1,6 @@
 """Making a training set, from history or a file, and picking a saved one."""
 
+import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from parts.download import download_button
 from parts.improve_choices import choose_suite, choose_variant
 from parts.navigation import pager
 from parts.text import distinct, escape, format_when, shorten, show_error, show_plain
@@ -66,8 +68,7 @@ def _choose_saved(sets: list[TrainingSet]) -> TrainingSet:
     with st.container(horizontal=True):
         for part in _PARTS:
             name = f"{part}.jsonl"
-            content = partial(chosen.content, part)
-            st.download_button(name, content, name, icon=":material/download:", on_click="ignore")
+            download_button(name, partial(shutil.copyfile, chosen.path(part)), name)
         with st.popover("Delete", icon=":material/delete:"):
             st.button("Delete this set for good", on_click=delete_set, args=[chosen])
     return chosen

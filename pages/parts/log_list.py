@@ -7,13 +7,12 @@ import streamlit as st
 from parts.navigation import PAGES, empty_state, page_offset, pager, scroll_to_top
 from parts.run_downloads import show_downloads
 from parts.text import count, escape, format_when, shorten, show_plain, stop_badge
-from redraft.history.log import LogFilter, find_runs, summarise_runs
+from redraft.history.log import LogFilter, all_matches, find_runs, summarise_runs
 from redraft.records import fingerprint
 from redraft.runs.rendering import visible_text
 from redraft.runs.wording import source_label
 
 PAGE_SIZE = 20
-MOST_EXPORTED = 1_000
 
 
 def show_list(wanted: LogFilter) -> None:
@@ -24,7 +23,7 @@ def show_list(wanted: LogFilter) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{count(found.total, 'run')}**, newest first", width="stretch")
-        _show_export(wanted, found.total)
+        show_downloads(lambda: all_matches(wanted), "redraft-log", key="log")
     with st.container(gap=None):
         for row in summarise_runs(found.run_ids):
             _show_row(row)
@@ -69,12 +68,3 @@ def _story(row: dict[str, Any]) -> str:
         format_when(row["started_at"]),
     ]
     return " · ".join(filter(None, parts))
-
-
-def _show_export(wanted: LogFilter, total: int) -> None:
-    def run_ids() -> list[str]:
-        return find_runs(wanted, limit=MOST_EXPORTED).run_ids
-
-    if total > MOST_EXPORTED:
-        st.caption(f"Exports hold the newest {MOST_EXPORTED:,}", width="content")
-    show_downloads(run_ids, "redraft-log", key="log")

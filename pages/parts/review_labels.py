@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from parts.download import download_button
 from parts.navigation import empty_state, pager
 from parts.review_scoring import show_answer_to_score
 from parts.review_state import open_desk
@@ -13,7 +14,6 @@ from redraft.history import labels as stored
 from redraft.history.database import Row
 from redraft.history.labels import Answer
 from redraft.scorers.judges import Judge
-from redraft.tables import XLSX_TYPE
 
 _PAGE_SIZE = 10
 
@@ -48,12 +48,12 @@ def show_sheet_tools(labeller: str, judge: Judge) -> None:
         f"Everyone's labels on every rubric: {total:,} so far, with no variants or judges' scores."
     )
     with st.container(horizontal=True):
-        for label, make, name, kind in [
-            ("Download Excel", review_sheet.labels_xlsx, "labels.xlsx", XLSX_TYPE),
-            ("Download CSV", review_sheet.labels_csv, "labels.csv", "text/csv"),
-            ("Download the edit history", review_sheet.edit_history_csv, "edits.csv", "text/csv"),
+        for label, write, name in [
+            ("Download Excel", review_sheet.write_labels_xlsx, "labels.xlsx"),
+            ("Download CSV", review_sheet.write_labels_csv, "labels.csv"),
+            ("Download the edit history", review_sheet.write_edit_history, "edits.csv"),
         ]:
-            st.download_button(label, make, name, kind, disabled=not total, on_click="ignore")
+            download_button(label, write, name, disabled=not total)
 
     st.subheader("Import", anchor=False)
     st.caption(

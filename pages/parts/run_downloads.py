@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from parts.download import download_button
-from redraft.runs.export import export_json, export_markdown
+from redraft.runs.export import Pages, export_json, export_markdown
 
 
-def show_downloads(run_ids: Callable[[], list[str]], name: str, *, key: str) -> None:
-    for label, suffix, make in (
-        ("Markdown", "md", lambda path: path.write_text(export_markdown(run_ids()), "utf-8")),
-        ("JSON", "json", lambda path: path.write_text(export_json(run_ids()), "utf-8")),
+def show_downloads(run_ids: Callable[[], Pages], name: str, *, key: str) -> None:
+    for label, suffix, write in (
+        ("Markdown", "md", lambda path: export_markdown(path, run_ids())),
+        ("JSON", "json", lambda path: export_json(path, run_ids())),
     ):
         download_button(
-            label, make, f"{name}.{suffix}", type="tertiary", key=f"download-{suffix}-{key}"
+            label, write, f"{name}.{suffix}", type="tertiary", key=f"download-{suffix}-{key}"
         )

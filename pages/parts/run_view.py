@@ -111,7 +111,7 @@ def _show_actions(run: Run, key: str) -> None:
             show_feedback(run.run_id, key)
         st.space("stretch")
         save_as_case(run, key)
-        show_downloads(lambda: [run.run_id], f"redraft-{run.run_id}", key=key)
+        show_downloads(lambda: [[run.run_id]], f"redraft-{run.run_id}", key=key)
 
 
 def _effort(run: Run) -> str:

@@ -1,19 +1,36 @@
 """A query's result: the table, a quick chart and downloads."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 import pandas as pd
 import streamlit as st
 from plotly import graph_objects as go
 
 from parts.charts import chart_label, show_chart
+from parts.download import download_button
 from parts.navigation import empty_state
 from parts.text import count
-from redraft.history.user_sql import QueryResult, run_query
+from redraft.history.user_sql import run_query
 
 SHOWN_ROWS = 5_000
+SHOWN_BYTES = 25_000_000
 
 
-def show_result(query: str, result: QueryResult) -> None:
-    if not result.table.num_rows:
+class Preview(NamedTuple):
+    query: str
+    frame: pd.DataFrame
+    truncated: bool
+
+
+def preview(query: str) -> Preview:
+    with run_query(query, first=(SHOWN_ROWS, SHOWN_BYTES)) as result:
+        return Preview(query, result.frame(), result.truncated)
+
+
+def show_result(shown: Preview) -> None:
+    query, frame, truncated = shown
+    if frame.empty:
         empty_state(
             "No rows",
             "The query ran and found nothing. Each question that you ask adds a run.",
@@ -21,21 +38,23 @@ def show_result(query: str, result: QueryResult) -> None:
         )
         return
 
-    def whole() -> QueryResult:
-        return run_query(query) if result.truncated else result
+    def write_csv(path: Path) -> None:
+        with run_query(query) as result:
+            result.write_csv(path)
+
+    def write_parquet(path: Path) -> None:
+        with run_query(query) as result:
+            result.write_parquet(path)
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        rows = count(result.table.num_rows, "row")
-        st.caption(f"The first {rows}. Downloads hold them all." if result.truncated else rows)
-        st.download_button("CSV", lambda: whole().csv(), "query.csv", icon=":material/download:")
-        st.download_button(
-            "Parquet", lambda: whole().parquet(), "query.parquet", icon=":material/download:"
-        )
-    frame = result.frame()
+        rows = count(len(frame), "row")
+        st.caption(f"The first {rows}. Downloads hold them all." if truncated else rows)
+        download_button("CSV", write_csv, "query.csv")
+        download_button("Parquet", write_parquet, "query.parquet")
     table, chart = st.tabs(["Table", "Chart"])
     table.dataframe(frame, hide_index=True)
     with chart:
-        _quick_chart(frame, result.truncated)
+        _quick_chart(frame, truncated)
 
 
 def _quick_chart(frame: pd.DataFrame, truncated: bool) -> None:

@@ -1,9 +1,12 @@
 """The constitution's audit trail: for one run, and over all the runs of its variant."""
 
+from pathlib import Path
+
 import plotly.graph_objects as go
 import streamlit as st
 
 from parts.charts import ACCENT, BAD, GOOD, NEUTRAL, chart_label, show_chart
+from parts.download import download_button
 from parts.text import shorten, show_plain
 from redraft.history.database import Row
 from redraft.history.principles import AUDIT_COLUMNS, audit_counts, audit_trail, run_audit
@@ -51,19 +54,10 @@ def _show_principle(run: Run, row: Row) -> None:
 
 
 def _download(label: str, variant: str, run_id: str | None, *, key: str) -> None:
-    def as_csv() -> bytes:
-        rows = audit_trail(variant, run_id)
-        return write_csv(AUDIT_COLUMNS, ([row[name] for name in AUDIT_COLUMNS] for row in rows))
+    def write(path: Path) -> None:
+        write_csv(path, AUDIT_COLUMNS, audit_trail(variant, run_id))
 
-    st.download_button(
-        label,
-        as_csv,
-        file_name="principles.csv",
-        mime="text/csv",
-        icon=":material/download:",
-        on_click="ignore",
-        key=key,
-    )
+    download_button(label, write, "principles.csv", key=key)
 
 
 def _audit_chart(counts: list[Row]) -> go.Figure:

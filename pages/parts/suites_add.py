@@ -22,7 +22,7 @@ from redraft.evals.suites import add_cases, save_suite
 from redraft.history.suites import SuiteInfo
 from redraft.records import Case, RedraftError, fingerprint
 from redraft.scorers.checks import parse_check
-from redraft.tables import Table, column_key, read_table, write_csv
+from redraft.tables import Table, column_key, csv_lines, read_table
 from redraft.tables.cases import CaseSheet
 from redraft.tables.errors import MAX_CASES, listed
 from redraft.tables.fields import CASE_HINTS, FIELD_TITLES, candidates
@@ -62,7 +62,7 @@ def _upload(suites: Mapping[str, SuiteInfo]) -> None:
         key="suite-file",
     )
     if file is None:
-        example = write_csv(["Question", "Expected answer"], _EXAMPLE)
+        example = b"".join(csv_lines(["Question", "Expected answer"], _EXAMPLE))
         st.download_button(
             "Download an example",
             example,

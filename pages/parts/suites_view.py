@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import streamlit as st
 
+from parts.download import download_button
 from parts.navigation import back_link, go_to, page_link, pager
 from parts.suites_grid import choose_extra_columns, edit_cases, is_edited, read_grid, show_cases
 from parts.text import count, escape, format_when, show_error
@@ -26,8 +27,7 @@ from redraft.history.suites import (
     suite_versions,
 )
 from redraft.records import RedraftError, fingerprint
-from redraft.tables.export import FORMATS, too_long_for_xlsx, write_cases
-from redraft.tables.write import XLSX_CELL_CHARACTERS
+from redraft.tables.export import write_cases
 
 PAGE_SIZE = 200
 LISTED = 20
@@ -166,28 +166,13 @@ def _show_editor(suite: SuiteInfo) -> None:
 def _show_exports(suite: SuiteInfo, key: str) -> None:
     stem = re.sub(r"[^\w.-]+", "-", f"{suite.name}-v{suite.version}")
     for format, title in _FORMAT_TITLES.items():
-        too_long = format == "xlsx" and not _fits_xlsx(suite.suite_id, suite.longest_case)
-        st.download_button(
+        download_button(
             title,
-            partial(_export, suite.suite_id, format),
+            partial(write_cases, read_cases=partial(iter_cases, suite.suite_id), format=format),
             f"{stem}.{format}",
-            FORMATS[format],
             key=f"suite-export-{key}-{format}",
-            help="A text in this suite is too long for an Excel cell." if too_long else None,
-            disabled=too_long,
-            on_click="ignore",
             type="tertiary",
         )
-
-
-@st.cache_data(max_entries=100, show_spinner=False)
-def _fits_xlsx(suite_id: str, longest_case: int) -> bool:
-    """A download can't show an error, so this is known before the button is drawn."""
-    return longest_case <= XLSX_CELL_CHARACTERS or not too_long_for_xlsx(list(iter_cases(suite_id)))
-
-
-def _export(suite_id: str, format: str) -> bytes:
-    return write_cases(list(iter_cases(suite_id)), format)
 
 
 def _show_manage(suite: SuiteInfo) -> None:

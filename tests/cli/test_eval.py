@@ -1,5 +1,7 @@
 import csv
+import errno
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,6 +14,7 @@ from typer.testing import CliRunner
 
 from redraft.cli.main import app
 from redraft.evals.results import load_results
+from redraft.history.errors import storage_failure
 from redraft.runs.variants import variant_to_yaml
 from support.evals import GOOD, SLOPPY, doubler, query, set_price
 from support.scripted_server import error, hang
@@ -133,7 +136,7 @@ def test_bad_usage_exits_2_before_any_call(server, args, says):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize(("kind", "status"), [("SIGINT", "cancelled"), ("SIGKILL", "interrupted")])
+@pytest.mark.parametrize(("kind", "status"), [("SIGTERM", "cancelled"), ("SIGKILL", "interrupted")])
 def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(server, kind, status):
     def stalls(request):
         stuck = "Double 2" if request.kind == "judge" else "Double 3"
@@ -153,9 +156,9 @@ def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(server, kind,
         finally:
             process.kill()
     assert load_results("last").status == status
-    if kind == "SIGINT":
+    if kind == "SIGTERM":
         assert (process.returncode, json.loads(printed)["status"]) == (1, "cancelled")
-        assert b"Traceback" not in said
+        assert b"Traceback" not in said and b"Carry on with: redraft eval --resume" in said
 
     server.responder = doubler
     cases = Path("cases.csv").rename("moved.csv")
@@ -167,6 +170,43 @@ def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(server, kind,
         del variant["median_seconds"]
     assert resumed["variants"] == unbroken["variants"]
     assert resumed["spend"] == pytest.approx(unbroken["spend"])
+
+
+def test_a_file_that_cannot_be_written_stays_as_it_was_and_can_be_asked_for_again(
+    server, monkeypatch
+):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path("my runs.csv").write_text("good")
+    with monkeypatch.context() as patched:
+        patched.setattr("redraft.evals.export._runs", full)
+        result = run(*BOTH, "--check", "number", "--export", "my runs.csv", "--json")
+    assert (result.exit_code, Path("my runs.csv").read_text()) == (1, "good")
+    assert "my runs.csv: the disk is full" in json.loads(result.stdout)["problems"][0]
+    asked = len(server.requests)
+    again = run(*shlex.split(result.stderr.rpartition("redraft eval")[2]))
+    assert (again.exit_code, len(server.requests)) == (0, asked)
+    assert len(Path("my runs.csv").read_text().splitlines()) == 9
+
+
+def test_a_full_disk_ends_with_its_cause_and_the_way_to_carry_on(home, monkeypatch):
+    def full(*_):
+        raise storage_failure(home, OSError("No space left on device"))
+
+    monkeypatch.setattr("redraft.cli.eval.run_eval", full)
+    monkeypatch.setattr("redraft.cli.eval.load_results", full)
+    result = run(*BOTH, "--json")
+    eval_id = json.loads(result.stdout)["eval_id"]
+    assert result.exit_code == 1 and "is full" in result.stderr
+    assert result.stderr.endswith(f"Carry on with: redraft eval --resume {eval_id}\n")
+
+
+def test_more_runs_than_excel_holds_are_refused_before_any_call(server, monkeypatch):
+    monkeypatch.setattr("redraft.tables.write.XLSX_ROWS", 8)
+    result = run(*BOTH, "--export", "runs.xlsx")
+    assert (result.exit_code, server.requests) == (2, [])
+    assert "holds 8 rows at most" in result.stderr
 
 
 def test_an_eval_loads_only_what_it_needs():

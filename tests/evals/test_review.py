@@ -5,13 +5,20 @@ import pytest
 
 from redraft.evals import review_choices
 from redraft.evals.review import blind_view, same_to_read
-from redraft.evals.review_sheet import HINTS, edit_history_csv, labels_csv, labels_xlsx, read_labels
+from redraft.evals.review_sheet import (
+    HINTS,
+    read_labels,
+    write_edit_history,
+    write_labels_csv,
+    write_labels_xlsx,
+)
 from redraft.history.calibration import choices_by_people
 from redraft.history.labels import Answer, all_labels, give_label, save_labels, undo_choice
 from redraft.history.review_queues import next_answer, next_pair
 from redraft.history.runs import save_preferences
 from redraft.records import Call, Case, Preference, Variant
 from redraft.tables import TableError, read_table
+from support.downloads import written
 from support.labelled import JUDGE, judged_run, pinned_judge, store_eval
 
 
@@ -59,15 +66,15 @@ def test_export_is_blind_and_importing_it_changes_nothing():
     give_label(answers_of(runs)[:1], JUDGE, "007", "random", 2, '=HYPERLINK("x"), née')
     give_label(answers_of(runs)[1:], JUDGE, "Ben", "broken", 4)
 
-    exported = labels_csv()
+    exported = written(write_labels_csv)
 
     assert b"secret-variant" not in exported
     cells = [cell for row in csv.reader(io.StringIO(exported.decode("utf-8-sig"))) for cell in row]
     assert not any(cell.startswith("=") for cell in cells)
-    for found in (read(exported), read(labels_xlsx(), "labels.xlsx")):
+    for found in (read(exported), read(written(write_labels_xlsx), "labels.xlsx")):
         assert (found.rows, found.unchanged) == ([], 2)
     with pytest.raises(TableError, match="edit history"):
-        read(edit_history_csv())
+        read(written(write_edit_history))
 
 
 def test_imported_labels_never_become_random_but_an_edit_stays_so():

@@ -23,7 +23,8 @@ from redraft.records import Case, RedraftError, Round, Run, Variant
 from redraft.runs.variants import resolve_variant
 from redraft.scorers.checks import parse_check
 from redraft.strategies.template import opening_messages
-from redraft.tables import read_cases, write_cases
+from redraft.tables import read_cases
+from support.downloads import cases_file
 
 
 def cases(*questions):
@@ -130,7 +131,7 @@ def test_a_suite_of_variables_suits_only_templates_without_a_question():
 def test_blank_texts_are_stored_as_a_sheet_would_give_them_back():
     save_suite("s", [Case(input="a", expected="", context=" ")])
     saved = load_suite("s").cases
-    assert read_cases(write_cases(saved, "csv")) == saved == cases("a")
+    assert read_cases(cases_file(saved, "csv")) == saved == cases("a")
 
 
 def test_search_looks_at_values_not_at_field_names():

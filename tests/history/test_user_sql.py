@@ -1,14 +1,17 @@
 import io
 import threading
+import tracemalloc
 
 import pandas as pd
 import pytest
 
 import redraft
 from redraft import history
+from redraft.history import user_sql
 from redraft.history.example_queries import EXAMPLE_QUERIES
 from redraft.history.runs import load_run
 from redraft.history.user_sql import QueryError, run_query
+from support.downloads import written
 from support.samples import saved_run
 
 ENDLESS = "SELECT sum(hash(range)) FROM range(10000000000000)"
@@ -16,10 +19,12 @@ ENDLESS = "SELECT sum(hash(range)) FROM range(10000000000000)"
 
 def test_a_query_sees_what_was_just_written(home):
     saved_run(answer="=1+1")
-    result = run_query("SELECT answer, sum(revisions) AS n, 0.5 AS n FROM runs GROUP BY ALL;")
-    assert result.rows() == [{"answer": "=1+1", "n": 1, "n_2": 0.5}]
-    assert b"'=1+1" in result.csv()
-    assert pd.read_parquet(io.BytesIO(result.parquet()))["answer"].tolist() == ["=1+1"]
+    query = "SELECT answer, sum(revisions) AS n, 0.5 AS n FROM runs GROUP BY ALL;"
+    with run_query(query) as result:
+        assert (result.columns, list(result.rows())) == (["answer", "n", "n_2"], [("=1+1", 1, 0.5)])
+        assert b"'=1+1" in written(result.write_csv)
+        stored = pd.read_parquet(io.BytesIO(written(result.write_parquet)))
+    assert stored["answer"].tolist() == ["=1+1"]
     assert not list((home / "scratch").iterdir())
 
 
@@ -43,7 +48,7 @@ def test_what_a_query_may_not_do(tmp_path, query, message):
     run = saved_run()
     (tmp_path / "private.txt").write_text("private")
     with pytest.raises(QueryError, match=message):
-        run_query(query.format(folder=tmp_path), memory_mb=300)
+        redraft.sql(query.format(folder=tmp_path), memory_mb=300)
     assert load_run(run.run_id) == run
     assert not (tmp_path / "out.csv").exists()
 
@@ -53,7 +58,7 @@ def test_an_endless_query_is_stopped_and_holds_no_one_up(home):
 
     def endless():
         with pytest.raises(QueryError) as stopped:
-            run_query(ENDLESS, seconds=2)
+            redraft.sql(ENDLESS, seconds=2)
         errors.append(str(stopped.value))
 
     thread = threading.Thread(target=endless)
@@ -67,8 +72,33 @@ def test_an_endless_query_is_stopped_and_holds_no_one_up(home):
 
 
 def test_a_long_result_is_cut_and_says_so():
-    result = run_query("FROM range(1000000000)", max_rows=10)
-    assert (result.table.num_rows, result.truncated) == (10, True)
+    with run_query("FROM range(1000000000)", first=(10, 10**6)) as result:
+        assert (len(result.frame()), result.truncated) == (10, True)
+    long_rows = "SELECT repeat('x', 600000) FROM range(50)"
+    with run_query(long_rows, first=(50, 10**6)) as result:
+        assert (len(result.frame()), result.truncated) == (2, True)
+
+
+def test_a_result_past_the_limit_is_refused_and_never_cut(home, monkeypatch):
+    monkeypatch.setattr(user_sql, "MOST_ROWS", 4096)
+    assert len(redraft.sql("FROM range(4096)")) == 4096
+    with pytest.raises(QueryError, match="may have 4,096 rows and 4 GB"):
+        redraft.sql("FROM range(10000000000)")
+    assert not list((home / "scratch").iterdir())
+
+
+def test_a_download_holds_a_piece_at_a_time_and_no_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("SERPER_API_KEY", key := "a1b2c3d4e5f6a7b8c9d0")
+    with run_query(f"SELECT range, repeat('x', 20000) || '{key}' AS t FROM range(2000)") as result:
+        result.write_parquet(tmp_path / "rows.parquet")
+        tracemalloc.start()
+        result.write_csv(tmp_path / "rows.csv")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < (tmp_path / "rows.csv").stat().st_size / 5
+    for frame in (pd.read_csv(tmp_path / "rows.csv"), pd.read_parquet(tmp_path / "rows.parquet")):
+        assert frame["range"].tolist() == list(range(2000))
+        assert set(frame["t"]) == {"x" * 20000 + "[redacted]"}
 
 
 def test_the_examples_give_the_right_figures():

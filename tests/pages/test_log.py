@@ -1,7 +1,11 @@
+import json
+
 from redraft import history
+from redraft.history import log
 from redraft.history.runs import give_feedback, load_feedback, run_rows
 from redraft.records import Score
 from redraft.runs.export import export_markdown
+from support.downloads import downloaded, written
 from support.pages import click, open_page, page_text, widget
 from support.sample_runs import direct_run, reflected_run, saved
 
@@ -81,7 +85,7 @@ def test_a_passage_that_the_critic_made_up_is_not_passed_off_as_the_answers():
     invented.rounds[0].critique.issues[0].quote = "no refunds at all"
     for run, flagged in ((honest, False), (invented, True)):
         shown = page_text(open_page("log", run=saved(run).run_id))
-        for text in (shown, export_markdown([run.run_id])):
+        for text in (shown, written(export_markdown, [[run.run_id]]).decode()):
             assert ("the answer doesn't have these words" in text) == flagged
 
 
@@ -120,3 +124,12 @@ def test_a_failed_run_says_why_and_shows_no_answer():
     app = open_page("log", run=saved(failed).run_id)
     assert app.error[0].value == "The key was refused."
     assert "No answer" in page_text(app)
+
+
+def test_the_export_holds_every_matching_run_newest_first(monkeypatch):
+    monkeypatch.setattr(log, "_WHOLE_RUNS_AT_ONCE", 100)
+    runs = [direct_run() for _ in range(1005)]
+    history.append(history.merge(*map(run_rows, runs)))
+    records = json.loads(downloaded(open_page("log"), "JSON"))
+    newest_first = sorted(runs, key=lambda run: (run.started_at, run.run_id), reverse=True)
+    assert [each["run_id"] for each in records] == [run.run_id for run in newest_first]

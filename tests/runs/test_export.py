@@ -7,13 +7,18 @@ from markdown_it import MarkdownIt
 from redraft.history.runs import give_feedback, load_run
 from redraft.records import Case, Run
 from redraft.runs.export import export_json, export_markdown
+from support.downloads import written
 from support.sample_runs import REVISION, direct_run, reflected_run, saved
+
+
+def exported(write, run_ids):
+    return written(write, [[each] for each in run_ids]).decode()
 
 
 def test_markdown_tells_the_whole_story_with_the_answer_first():
     run = saved(reflected_run())
     give_feedback(run.run_id, "up", "Just right")
-    text = export_markdown([run.run_id])
+    text = exported(export_markdown, [run.run_id])
     in_order = [
         "# How long is the refund window?",
         "Thumbs up. Just right",
@@ -44,7 +49,7 @@ def test_a_markdown_viewer_runs_and_fetches_nothing(hostile):
     run = reflected_run(hostile)
     run.rounds[0].answer = run.rounds[1].note = run.rounds[0].critique.issues[0].quote = hostile
     viewer = MarkdownIt("commonmark", {"html": True})
-    page = lxml.html.fromstring(viewer.render(export_markdown([saved(run).run_id])))
+    page = lxml.html.fromstring(viewer.render(exported(export_markdown, [saved(run).run_id])))
     assert page.xpath("//img | //script | //a") == []
     assert "Revision 1 (delivered)" in [heading.text for heading in page.iter("h2")]
     assert hostile.removeprefix("```\n") in page.text_content()
@@ -53,7 +58,7 @@ def test_a_markdown_viewer_runs_and_fetches_nothing(hostile):
 def test_json_holds_whole_runs_in_the_order_asked():
     first, second = saved(reflected_run()), saved(direct_run())
     give_feedback(first.run_id, "down", "Too curt")
-    records = json.loads(export_json([second.run_id, "missing", first.run_id]))
+    records = json.loads(exported(export_json, [second.run_id, "missing", first.run_id]))
     assert [record["answer"] for record in records] == ["Four.", REVISION]
     assert [record["feedback"] for record in records] == [
         None,
@@ -66,4 +71,6 @@ def test_a_key_that_was_saved_later_is_still_left_out(monkeypatch):
     key = "a1b2c3d4e5f6a7b8c9d0"
     run = saved(direct_run(case=Case(input=f"{'x' * 65} {key}")))
     monkeypatch.setenv("SERPER_API_KEY", key)
-    assert key[:12] not in export_json([run.run_id]) + export_markdown([run.run_id])
+    assert key[:12] not in exported(export_json, [run.run_id]) + exported(
+        export_markdown, [run.run_id]
+    )

@@ -66,4 +66,4 @@ def test_statuses_are_counted_over_a_variants_runs(server):
         ("Short", "passed"): 2,
         ("True", "passed"): 2,
     }
-    assert len(audit_trail("constitution", last.run_id)) == 3
+    assert len(list(audit_trail("constitution", last.run_id))) == 3

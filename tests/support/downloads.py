@@ -8,6 +8,7 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from redraft.api.downloads import PREFIX, download_route
+from redraft.tables import csv_lines, write_cases
 from support.pages import checked, click, page_text
 
 
@@ -36,3 +37,11 @@ def written(write, *arguments, **options):
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder) / "file", *arguments, **options)
         return (Path(folder) / "file").read_bytes()
+
+
+def cases_file(cases, format):
+    return written(write_cases, lambda: cases, format)
+
+
+def csv_file(columns, rows):
+    return b"".join(csv_lines(columns, rows))

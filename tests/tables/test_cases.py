@@ -5,9 +5,10 @@ import pytest
 
 from redraft.records import Case, Round, Run, Turn, Variant
 from redraft.scorers.checks import parse_check
-from redraft.tables import TableError, read_cases, write_csv
+from redraft.tables import TableError, read_cases
 from redraft.tables.cases import open_cases
 from redraft.tables.choices import SheetChoices
+from support.downloads import csv_file
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 FOUR = [
@@ -53,7 +54,7 @@ def test_every_field_has_a_column():
     row = ["007", "q", "a", "c", "i", "User: hi\nthere\nAssistant: yes?", "json\nmax_words:5",
            "b", "w", ""]  # fmt: skip
     turns = [Turn(role="user", content="hi\nthere"), Turn(role="assistant", content="yes?")]
-    assert read_cases(write_csv(columns, [row])) == [
+    assert read_cases(csv_file(columns, [row])) == [
         Case(id="007", input="q", expected="a", context="c", instructions="i", turns=turns,
              checks=["json", "max_words:5"], expected_behaviour="b", went_wrong="w",
              vars={"Plan": ""})
@@ -124,7 +125,7 @@ def test_a_doubtful_question_gets_a_note(text, note):
 
 
 def assertion(cell):
-    data = write_csv(["input", "city", "__expected"], [["q", "Paris", cell]])
+    data = csv_file(["input", "city", "__expected"], [["q", "Paris", cell]])
     return next(iter(open_cases(data, name="f.csv", validate_check=parse_check)))
 
 

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redraft.scorers.checks import parse_check
-from redraft.tables import TableError, parse_number, read_table, write_cases
+from redraft.tables import TableError, parse_number, read_table
 from redraft.tables.cases import has_text, open_cases
+from support.downloads import cases_file
 from support.workbooks import raw_workbook, text_row, workbook
 
 fuzz = settings(derandomize=True, deadline=None, max_examples=200)
@@ -39,7 +40,7 @@ def survives(data, name="f.csv"):
         return
     assert cases
     assert all(any(map(has_text, (case.input, *case.vars.values()))) for case in cases)
-    assert write_cases(cases, "jsonl")
+    assert cases_file(cases, "jsonl")
 
 
 @fuzz

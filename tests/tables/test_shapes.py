@@ -11,9 +11,10 @@ import pytest
 from redraft.evals.suites import resolve_suite
 from redraft.history.suites import iter_cases
 from redraft.records import Case, RedraftError, Turn
-from redraft.tables import TableError, read_cases, write_cases
+from redraft.tables import TableError, read_cases
 from redraft.tables.choices import SheetChoices
 from redraft.tables.export import FORMATS
+from support.downloads import cases_file
 
 FILES = Path(__file__).parents[1] / "inputs" / "files"
 NORWAY = Case(input="What is the capital of Norway?", expected="Oslo")
@@ -197,7 +198,7 @@ def test_a_shape_reads_alike_from_json_csv_a_frame_and_dicts(record, wanted):
     csv.writer(out).writerows([record, cells])
     assert read(out.getvalue()) == [case]
     for format in FORMATS:
-        assert read_cases(write_cases([case], format), name=f"f.{format}") == [case]
+        assert read_cases(cases_file([case], format), name=f"f.{format}") == [case]
 
 
 def test_pandas_and_numpy_write_lists_their_own_way():
@@ -313,7 +314,7 @@ def test_a_name_is_an_id_unless_it_repeats_and_is_still_a_variable():
     ],
 )
 def test_an_export_is_not_taken_for_another_shape(case, format):
-    assert read_cases(write_cases([case], format), name=f"f.{format}") == [case]
+    assert read_cases(cases_file([case], format), name=f"f.{format}") == [case]
 
 
 def test_a_frame_is_read_as_its_file_is():

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from redraft.records import Case, Turn
-from redraft.tables import TableError, read_cases, write_cases, write_csv, write_xlsx
+from redraft.tables import TableError, read_cases, write_xlsx
 from redraft.tables.cases import has_text
 from redraft.tables.export import FORMATS
+from support.downloads import cases_file, csv_file, written
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", "\r=1"]
 AWKWARD = [*FORMULAS, "'", "'=", " ", "\n", "\r\n", '"', ",", ";", "|", "_x000D_", "\x00",
@@ -41,17 +42,17 @@ cases = st.builds(
 @example(suite=[Case(input=text) for text in AWKWARD if has_text(text)])
 @example(suite=[Case(input=" a ", vars={"question": "b"}), Case(input="#N/A?", vars={"id": ""})])
 def test_export_then_import_changes_nothing(format, suite):
-    assert read_cases(write_cases(suite, format), name=f"suite.{format}") == suite
+    assert read_cases(cases_file(suite, format), name=f"suite.{format}") == suite
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_cases_with_only_variables_come_back(format):
     suite = [Case(vars={"question": "a", "topic": "b"}), Case(vars={"topic": "c"})]
-    assert read_cases(write_cases(suite, format), name=f"s.{format}", need_question=False) == suite
+    assert read_cases(cases_file(suite, format), name=f"s.{format}", need_question=False) == suite
 
 
 def test_no_csv_cell_starts_a_formula_but_numbers_stay_numbers():
-    data = write_csv(["=name"], [[value] for value in [*FORMULAS, "a;=1", -1.5, "-3", None]])
+    data = csv_file(["=name"], [[value] for value in [*FORMULAS, "a;=1", -1.5, "-3", None]])
     rows = list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
     assert rows == [
         ["'=name"],
@@ -67,7 +68,7 @@ def test_no_csv_cell_starts_a_formula_but_numbers_stay_numbers():
 def test_no_xlsx_cell_is_a_formula_and_values_keep_their_types():
     when = datetime(2026, 1, 2, 3, 4, tzinfo=UTC)
     row = {"=a": "=1+1", "b": "#N/A", "c": 0.5, "d": True, "e": when, "f": float("nan"), "g": [1]}
-    sheet = load_workbook(io.BytesIO(write_xlsx(list(row), [row], sheet="a/b"))).active
+    sheet = load_workbook(io.BytesIO(written(write_xlsx, {"a/b": (list(row), [row])}))).active
     assert [(cell.value, cell.data_type) for cell in sheet[2]] == [
         ("=1+1", "s"), ("#N/A", "s"), (0.5, "n"), (True, "b"), (when.replace(tzinfo=None), "d"),
         (None, "n"), ("[1]", "s"),
@@ -76,7 +77,27 @@ def test_no_xlsx_cell_is_a_formula_and_values_keep_their_types():
 
 
 def test_text_too_long_for_xlsx_is_marked_in_results_and_refused_in_a_suite():
-    cell = load_workbook(io.BytesIO(write_xlsx(["a"], [["x" * 40_000]]))).active["A2"]
+    cell = load_workbook(io.BytesIO(written(write_xlsx, {"a": (["a"], [["x" * 40_000]])}))).active[
+        "A2"
+    ]
     assert (len(cell.value), cell.value[-19:]) == (32_767, "[cut to fit a cell]")
     with pytest.raises(TableError, match="Export CSV or JSON instead"):
-        write_cases([Case(input="😀" * 20_000)], "xlsx")
+        cases_file([Case(input="😀" * 20_000)], "xlsx")
+
+
+def test_too_many_rows_for_xlsx_leave_the_old_file_and_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr("redraft.tables.write.XLSX_ROWS", 3)
+    (folder := tmp_path / "out").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    write_xlsx(folder / "a.xlsx", {"a": (["n"], [[1], [2]])})
+    with pytest.raises(TableError, match="3 rows at most"):
+        write_xlsx(folder / "a.xlsx", {"a": (["n"], [[7], [8], [9]])})
+    assert list(load_workbook(folder / "a.xlsx").active.values) == [("n",), (1,), (2,)]
+    assert list(folder.iterdir()) == [folder / "a.xlsx"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_key_that_was_saved_later_is_left_out(format, monkeypatch):
+    monkeypatch.setenv("SERPER_API_KEY", key := "a1b2c3d4e5f6a7b8c9d0")
+    data = cases_file([Case(input=f"Is {key} valid?")], format)
+    assert read_cases(data, name=f"s.{format}")[0].input == "Is [redacted] valid?"

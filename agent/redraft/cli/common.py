@@ -3,9 +3,10 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Annotated, Any
 
 import typer
@@ -20,28 +21,56 @@ def print_json(document: object) -> None:
     typer.echo(json.dumps(_jsonable(document), indent=2, allow_nan=False))
 
 
+def print_json_list(items: Iterable[object]) -> None:
+    """`print_json` for a list of any length, with an item on each line."""
+    encode = json.JSONEncoder(allow_nan=False).encode
+    typer.echo("[", nl=False)
+    for number, some in enumerate(_in_groups(encode(_jsonable(item)) for item in items)):
+        typer.echo(("," if number else "") + "\n  " + ",\n  ".join(some), nl=False)
+    typer.echo("\n]")
+
+
+def printable(text: str) -> str:
+    """The text with nothing in it that could drive a terminal."""
+    return _CONTROL.sub("", text)
+
+
 def show(text: str) -> None:
-    """Text on standard output, with nothing in it that could drive the terminal."""
-    typer.echo(_CONTROL.sub("", text))
+    """Text on standard output."""
+    typer.echo(printable(text))
 
 
 def say(text: str) -> None:
-    """Progress and warnings, which go to standard error."""
-    typer.echo(_CONTROL.sub("", text), err=True)
+    """Progress, warnings and errors, which go to standard error."""
+    typer.echo(printable(text), err=True)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], width: int = 60) -> None:
     """Aligned columns, with each cell on one line and cut at `width`."""
+    print_long_table(columns, list(rows).__iter__, width)
+
+
+def print_long_table(
+    columns: Sequence[str], read_rows: Callable[[], Iterable[Sequence[object]]], width: int = 60
+) -> None:
+    """`print_table` for rows too many to hold. They are read twice, first to measure them."""
 
     def cell(value: object) -> str:
-        text = " ".join(("" if value is None else str(value)).split())
+        text = printable(" ".join(("" if value is None else str(value)).split()))
         return text if len(text) <= width else f"{text[: width - 1]}…"
 
-    lines = [[cell(value) for value in row] for row in (columns, *rows)]
-    widths = [max(len(line[at]) for line in lines) for at in range(len(columns))]
-    lines.insert(1, ["-" * each for each in widths])
-    for line in lines:
-        show("  ".join(text.ljust(each) for text, each in zip(line, widths, strict=True)).rstrip())
+    widths = [len(cell(name)) for name in columns]
+    for row in read_rows():
+        widths = list(map(max, widths, map(len, map(cell, row))))
+    rows = chain([columns, ["-" * each for each in widths]], read_rows())
+    lines = ("  ".join(map(str.ljust, map(cell, row), widths)).rstrip() for row in rows)
+    for some in _in_groups(lines):
+        typer.echo("\n".join(some))
+
+
+def _in_groups(lines: Iterator[str]) -> Iterator[list[str]]:
+    """Each echo flushes, which a line at a time would take most of the time."""
+    return iter(lambda: list(islice(lines, 100)), [])
 
 
 def _jsonable(value: Any) -> Any:

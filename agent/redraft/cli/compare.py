@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
+from redraft.files import replacing
 from redraft.records import RedraftError
 
 if TYPE_CHECKING:
@@ -161,8 +162,6 @@ def _print_trust(findings: "Findings", study: "Study", measure: "Measure") -> No
 
 
 def _write(path: Path, html: str) -> None:
-    try:
-        path.write_text(html, encoding="utf-8")
-    except OSError as error:
-        raise RedraftError(f"The report can't be written to {path}: {error.strerror}.") from None
+    with replacing(path) as file:
+        file.write(printable(html).encode())
     say(f"Wrote {path}.")

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
 from redraft.evals.estimate import estimate
 from redraft.evals.pacing import Limits, Progress
@@ -27,6 +27,8 @@ from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.scoring import resolve_scorers
 from redraft.evals.setup import falls_back_unasked, models_used, rescoring_warnings, set_up
 from redraft.evals.suites import resolve_suite
+from redraft.files import WriteError, require_writable
+from redraft.history import HistoryError
 from redraft.history.evals import load_eval
 from redraft.records import RedraftError
 from redraft.runs.jobs import run_sync
@@ -34,11 +36,14 @@ from redraft.runs.variants import resolve_variant
 from redraft.runs.wording import format_cost, shorten
 from redraft.scorers.checks import parse_check
 from redraft.scorers.scoring import Scorer
+from redraft.settings import redact
 from redraft.strategies.template import uses_input
+from redraft.tables.write import require_xlsx_fits
 
 app = typer.Typer()
 
 _EXPORTS = (".csv", ".xlsx")
+_CARRY_ON = "Carry on with: redraft eval --resume"
 
 
 def _option(help: str, metavar: str | None = None, **more: Any) -> Any:
@@ -95,6 +100,7 @@ def run(
         if score and not added:
             raise RedraftError("--score needs at least one --check or --judge.")
         _check_gate(min_pass_rate, [*record.scorers, *added])
+        _check_fits(export, record.cases * record.repeats * len(record.variants))
         _warn(rescoring_warnings(added, record.eval_id))
         mode: Any = "scores" if score else "errors" if retry else "missing"
         sitting = Sitting(record.eval_id, mode, limits, added)
@@ -118,6 +124,7 @@ def run(
             limits=Limits(**limits),
         )
         _check_gate(min_pass_rate, setup.scorers)
+        _check_fits(export, suite.size * setup.repeats * len(variants))
         if min_pass_rate is not None and falls_back_unasked([], setup.scorers):
             raise RedraftError(NO_MODEL_FOR_A_GATE)
         expected = estimate(setup)
@@ -133,9 +140,30 @@ def run(
         sitting = Sitting(setup.save(name or ""))
 
     say(f"Eval {sitting.eval_id}")
-    with suppress(KeyboardInterrupt, asyncio.CancelledError):
-        run_sync(_run_with_progress(sitting))
-    _report(sitting.eval_id, min_pass_rate, junit, export, as_json)
+    stopped = _work(sitting)
+    try:
+        _report(sitting.eval_id, stopped, min_pass_rate, junit, export, as_json)
+    except (HistoryError, KeyboardInterrupt) as error:
+        # The results can't be read either, so all that there is to give is the way back to them.
+        problems = [stopped or _cause(error)]
+        if as_json and isinstance(error, HistoryError):
+            print_json({"eval_id": sitting.eval_id, "variants": [], "problems": problems})
+        say(f"Failed: {problems[0]}\n{_CARRY_ON} {sitting.eval_id}")
+        raise typer.Exit(1) from None
+
+
+def _work(sitting: Sitting) -> str | None:
+    """Returns why it stopped, if history may have had no room to note that."""
+    try:
+        with suppress(KeyboardInterrupt, asyncio.CancelledError):
+            run_sync(_run_with_progress(sitting))
+    except (HistoryError, OSError) as error:
+        return _cause(error)
+    return None
+
+
+def _cause(error: BaseException) -> str:
+    return redact(str(error)) or "It was interrupted."
 
 
 async def _run_with_progress(sitting: Sitting) -> None:
@@ -146,7 +174,7 @@ async def _run_with_progress(sitting: Sitting) -> None:
         while True:
             await asyncio.sleep(0.5 if on_terminal else 10)
             if on_terminal:
-                typer.echo(f"\r\x1b[K{shorten(progress.sentence, 78)}", err=True, nl=False)
+                _redraw(shorten(progress.sentence, 78))
             else:
                 say(progress.sentence)
 
@@ -156,28 +184,43 @@ async def _run_with_progress(sitting: Sitting) -> None:
     finally:
         telling.cancel()
         if on_terminal:
-            typer.echo("\r\x1b[K", err=True, nl=False)
+            _redraw("")
+
+
+def _redraw(line: str) -> None:
+    # A terminal can be gone a moment before the signal that says so.
+    with suppress(OSError):
+        typer.echo(f"\r\x1b[K{printable(line)}", err=True, nl=False)
 
 
 def _report(
-    eval_id: str, minimum: float | None, junit: Path | None, export: Path | None, as_json: bool
+    eval_id: str,
+    stopped: str | None,
+    minimum: float | None,
+    junit: Path | None,
+    export: Path | None,
+    as_json: bool,
 ) -> None:
     results = load_results(eval_id)
     problems = results.problems(minimum)
+    if stopped and not any(stopped in each for each in problems):
+        problems.insert(0, stopped)
+    # All reading and writing comes first, so that a closed pipe can't cost the files.
+    notes, gaps = early_stop_notes(results), describe_gaps(results)
+    unwritten = _write_files(results, junit, export) if junit or export else {}
+    problems += unwritten.values()
     if as_json:
         gate = None if minimum is None else {"min_pass_rate": minimum, "passed": not problems}
         print_json(results.to_dict() | {"gate": gate, "problems": problems})
     else:
         _print_results(results)
-    if junit or export:
-        _write_files(results, junit, export)
-    _warn(early_stop_notes(results))
-    for gap in describe_gaps(results):
+    _warn(notes)
+    for gap in gaps:
         say(gap)
     for problem in problems:
         say(f"Failed: {problem}")
-    if results.status != "finished":
-        say(f"Carry on with: redraft eval --resume {eval_id}")
+    if results.status != "finished" or unwritten:
+        say(" ".join([_CARRY_ON, eval_id, *unwritten]))
     elif results.errors:
         say(f"Try them again with: redraft eval --retry {eval_id}")
     elif len(results.variants) > 1 and results.eval.scorers:
@@ -216,17 +259,28 @@ def _print_results(results: EvalResults) -> None:
     show(f"\n{results.spend_sentence}")
 
 
-def _write_files(results: EvalResults, junit: Path | None, export: Path | None) -> None:
-    from redraft.evals.export import results_csv, results_xlsx, write_junit
+def _write_files(results: EvalResults, junit: Path | None, export: Path | None) -> dict[str, str]:
+    """Returns why a file was not written, by the flag that asks for it again."""
+    from redraft.evals.export import write_junit, write_results_csv, write_results_xlsx
 
-    try:
-        if junit:
-            write_junit(results, junit)
-        if export:
-            write = results_csv if export.suffix.lower() == ".csv" else results_xlsx
-            export.write_bytes(write(results))
-    except OSError as error:
-        raise RedraftError(f"The results are stored, but a file wasn't written: {error}") from None
+    write_runs = write_results_xlsx if _is_xlsx(export) else write_results_csv
+    unwritten = {}
+    for flag, path, write in (("--junit", junit, write_junit), ("--export", export, write_runs)):
+        try:
+            if path:
+                write(path, results)
+        except RedraftError as error:
+            unwritten[shlex.join([flag, str(path)])] = f"{error} The results are stored."
+    return unwritten
+
+
+def _is_xlsx(export: Path | None) -> bool:
+    return export is not None and export.suffix.lower() == ".xlsx"
+
+
+def _check_fits(export: Path | None, runs: int) -> None:
+    if _is_xlsx(export):
+        require_xlsx_fits(runs)
 
 
 def _check_gate(minimum: float | None, scorers: Sequence[Scorer | str]) -> None:
@@ -240,12 +294,9 @@ def _check_writable(file: Path, inputs: list[str]) -> None:
         raise RedraftError(f"{file} is an input to this eval, so it won't be written over.")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        existed = file.exists()
-        file.open("ab").close()
-        if not existed:
-            file.unlink()
     except OSError as error:
-        raise RedraftError(f"Can't write {file}: {error.strerror}.") from None
+        raise WriteError(file, error) from None
+    require_writable(file)
 
 
 def _warn(warnings: Sequence[str]) -> None:

@@ -1,13 +1,19 @@
 """The `redraft` command. A subcommand's module is imported only when it is used."""
 
 import atexit
+import errno
 import gc
+import logging
 import sys
+import traceback
 from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
+
+from redraft.cli.common import printable, say
+from redraft.cli.stopping import discard_output, stop_as_ctrl_c_does
 
 _COMMANDS = {
     "ui": "Open the app in a browser. This is what `redraft` alone does.",
@@ -61,7 +67,7 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except RedraftError as error:
-            typer.echo(f"Error: {redact(str(error))}", err=True)
+            say(f"Error: {redact(str(error))}")
             raise typer.Exit(2) from None
 
 
@@ -87,6 +93,22 @@ def _redraft(
     """Did the critique help? Which prompt is better? Can I trust the judge?"""
 
 
+class _PlainLog(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
+def _explain(error: Exception) -> None:
+    from redraft.settings import redact
+
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        # Output that is waiting for room would fail again as Python ends.
+        discard_output([1])
+        say("Error: The disk is full. Free some space and try again.")
+    else:
+        say(redact("".join(traceback.format_exception(error)).rstrip()))
+
+
 def main() -> None:
     # Imports make half a million objects that never die. By default they are scanned again and
     # again, and once more on the way out.
@@ -95,4 +117,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console that lacks a character must not lose the whole answer.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(prog_name="redraft")
+    if logging.lastResort:
+        logging.lastResort.setFormatter(_PlainLog())
+    stop_as_ctrl_c_does()
+    try:
+        app(prog_name="redraft")
+    except Exception as error:
+        _explain(error)
+        sys.exit(1)

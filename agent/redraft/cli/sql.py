@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from redraft.cli.common import JsonFlag, print_json, print_table
+from redraft.cli.common import JsonFlag, print_json_list, print_long_table
 from redraft.history.user_sql import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, run_query
 
 app = typer.Typer()
@@ -20,8 +20,11 @@ def sql(
     as_json: JsonFlag = False,
 ) -> None:
     """Run one SELECT over views such as runs, rounds, calls and scores. SHOW TABLES lists them."""
-    result = run_query(query, seconds=seconds, memory_mb=memory_mb)
-    if as_json:
-        print_json(result.rows())
-    else:
-        print_table(result.table.column_names, [list(row.values()) for row in result.rows()])
+    with run_query(query, seconds=seconds, memory_mb=memory_mb) as result:
+        if not as_json:
+            print_long_table(result.columns, result.rows)
+            return
+        # A value that can't be shown must be found before half a document is printed.
+        for _ in result.rows():
+            pass
+        print_json_list(dict(zip(result.columns, row, strict=True)) for row in result.rows())

@@ -11,16 +11,22 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
 from redraft.evals.results import EvalResults, VariantResult
+from redraft.files import replacing
 from redraft.history.eval_results import result_rows
 from redraft.history.evals import Eval
 from redraft.records import CUT_SHORT
 from redraft.runs.wording import shorten
-from redraft.tables import write_csv, write_workbook
+from redraft.settings import redactor
+from redraft.tables import write_csv, write_xlsx
+from redraft.tables.write import require_xlsx_fits
 from redraft.words import count
 
 Sheet = tuple[list[str], Iterator[list[Any]]]
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# XML allows these, but a terminal would obey them and a parser would change a carriage return.
+_SPELT_OUT = re.compile("[\r\x7f-\x9f]")
+_TEXTS = ("question", "answer", "stop_detail", "reason")
 _JUNIT_ANSWER = 2000
 
 
@@ -30,7 +36,7 @@ def run_sheet(record: Eval) -> Sheet:
     graded = [f"{name}{part}" for name in record.scorers for part in ("", " passed", " reason")]
 
     def rows() -> Iterator[list[Any]]:
-        for run in result_rows(record.eval_id, record.cases):
+        for run in _runs(record):
             grades = [run["grades"].get(name, {}) for name in record.scorers]
             yield [
                 run["case_id"],
@@ -59,28 +65,31 @@ def summary_sheet(results: EvalResults) -> Sheet:
     return ["variant", "scorer", "version", *figures, "cut_short"], rows()
 
 
-def results_csv(results: EvalResults) -> bytes:
-    return write_csv(*run_sheet(results.eval))
+def write_results_csv(path: Path, results: EvalResults) -> None:
+    write_csv(path, *run_sheet(results.eval))
 
 
-def results_xlsx(results: EvalResults) -> bytes:
-    return write_workbook({"Runs": run_sheet(results.eval), "Summary": summary_sheet(results)})
+def write_results_xlsx(path: Path, results: EvalResults) -> None:
+    require_xlsx_fits(sum(variant.runs for variant in results.variants))
+    write_xlsx(path, {"Runs": run_sheet(results.eval), "Summary": summary_sheet(results)})
 
 
-def write_junit(results: EvalResults, path: Path) -> None:
+def write_junit(path: Path, results: EvalResults) -> None:
     """A test suite for each variant and a test case for each run.
 
     Unscored and missing runs are errors, not skips, since CI systems show a skip as green.
     """
-    record = results.eval
-    with ExitStack() as stack:
+    record, redact = results.eval, redactor()
+    with replacing(path) as file, ExitStack() as stack:
         # Runs come in the order of the cases, and must leave grouped by variant.
         bodies = {
             name: stack.enter_context(SpooledTemporaryFile(2**20)) for name in record.variants
         }
-        for run in result_rows(record.eval_id, record.cases):
+        for run in _runs(record):
+            # Before the text is cut or escaped, which would disguise a key.
+            for row in (run, *run["grades"].values()):
+                row.update({name: redact(row[name]) for name in _TEXTS if row.get(name)})
             bodies[run["variant"]].write(_xml(_test_case(record, run)))
-        file = stack.enter_context(path.open("wb"))
         counts = [_counts(record, variant) for variant in results.variants]
         totals = {name: sum(each[name] for each in counts) for name in counts[0]}
         file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
@@ -96,6 +105,10 @@ def write_junit(results: EvalResults, path: Path) -> None:
                 file.write(_xml(case))
             file.write(b"</testsuite>\n")
         file.write(b"</testsuites>\n")
+
+
+def _runs(record: Eval) -> Iterator[dict[str, Any]]:
+    return result_rows(record.eval_id, record.cases, len(record.variants) * record.repeats)
 
 
 def _test_case(record: Eval, run: dict[str, Any]) -> Element:
@@ -143,4 +156,5 @@ def _xml(element: Element) -> bytes:
 
 
 def _encoded(markup: str) -> bytes:
+    markup = _SPELT_OUT.sub(lambda match: f"&#{ord(match[0])};", markup)
     return _NOT_IN_XML.sub("\ufffd", markup).encode() + b"\n"

@@ -1,6 +1,8 @@
 """Labels as a spreadsheet. An export names no variant and no score, so it is as blind as Review."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from redraft import history
@@ -20,9 +22,6 @@ COLUMNS = [
 HISTORY_COLUMNS = [*COLUMNS[:8], "undone_at"]
 HINTS = [*COLUMNS, "human", "value"]
 
-# A spreadsheet's cell holds 32,767 characters. The texts are there to be read, not read back.
-_LONGEST_TEXT = 16_000
-
 
 @dataclass(frozen=True)
 class LabelImport:
@@ -38,17 +37,17 @@ class LabelImport:
         return len(self.rows) - self.changed
 
 
-def labels_csv() -> bytes:
-    return write_csv(COLUMNS, _current_rows())
+def write_labels_csv(path: Path) -> None:
+    write_csv(path, COLUMNS, _current_rows())
 
 
-def labels_xlsx() -> bytes:
-    return write_xlsx(COLUMNS, _current_rows(), sheet="Labels")
+def write_labels_xlsx(path: Path) -> None:
+    write_xlsx(path, {"Labels": (COLUMNS, _current_rows())})
 
 
-def edit_history_csv() -> bytes:
+def write_edit_history(path: Path) -> None:
     """Every label and skip, including those since changed or undone."""
-    return write_csv(HISTORY_COLUMNS, [_cells(row) for row in stored.whole_label_history()])
+    write_csv(path, HISTORY_COLUMNS, map(_cells, stored.whole_label_history()))
 
 
 def read_labels(table: Table, judge: str, labeller: str) -> LabelImport:
@@ -122,12 +121,11 @@ def _find_answer(
     return Answer(run_id, int(number))
 
 
-def _current_rows() -> list[dict[str, Any]]:
-    with history.read():
-        labels = stored.all_labels()
-        texts = stored.answer_texts([row["run_id"] for row in labels], longest=_LONGEST_TEXT)
-    unknown = {"question": "", "answer": ""}
-    return [_cells(row) | texts.get(Answer(row["run_id"], row["round"]), unknown) for row in labels]
+def _current_rows() -> Iterator[dict[str, Any]]:
+    for labels in stored.label_pages():
+        texts = stored.answer_texts([row["run_id"] for row in labels])
+        for row in labels:
+            yield _cells(row) | texts.get(Answer(row["run_id"], row["round"]), {})
 
 
 def _cells(row: Row) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Files with the columns `user`, `variant` and `value`: reports on them, and exports."""
 
 import math
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from redraft.experiments.analysis import Report, Split, analyse
 from redraft.experiments.metrics import BUILT_IN, RATE, Counting, Metric, counted_as, metric_named
 from redraft.experiments.values import Values
 from redraft.records import RedraftError
-from redraft.tables import Table, write_csv
+from redraft.tables import Row, Table, csv_lines
 from redraft.tables.header import column_key
 from redraft.tables.totals import without_totals
 
@@ -20,6 +21,10 @@ COLUMNS = ("user", "variant", "value")
 FAILED = "failed_runs"
 LARGEST_VALUE = 1e15
 _MOST_ARMS = 50
+# An export is printed, so what a terminal would obey is spelt out, as \u001b. So is the backslash
+# of a name that looks spelt out already.
+_SPELT_OUT = re.compile(r"\\u(00[0-9a-f]{2})")
+_TO_SPELL_OUT = re.compile(r"[\x00-\x1f\x7f-\x9f]|\\(?=u00[0-9a-f]{2})")
 
 
 def parse_weights(text: str) -> dict[str, float]:
@@ -94,8 +99,14 @@ def as_csv(
     users: Mapping[str, Sequence[str]], arms: Mapping[str, Values], counting: Counting | None
 ) -> bytes:
     """A row for each user or, where one figure a user would lose something, for each value."""
+    any_failed = any(arm.failures.any() for arm in arms.values())
+    return b"".join(csv_lines([*COLUMNS, *[FAILED] * any_failed], _rows(users, arms, counting)))
+
+
+def _rows(
+    users: Mapping[str, Sequence[str]], arms: Mapping[str, Values], counting: Counting | None
+) -> Iterator[dict[str, object]]:
     anything_sent = any(arm.given.size for arm in arms.values())
-    rows = []
     for name, arm in sorted(arms.items()):
         own: dict[int, list[float | None]] = defaultdict(list)
         if counting in (None, "ratio"):
@@ -109,9 +120,25 @@ def as_csv(
         for owner, user in sorted(enumerate(users[name]), key=lambda each: each[1]):
             for position, value in enumerate(own[owner] or [None]):
                 failed = 0 if position else int(arm.failures[owner])
-                rows.append({"user": user, "variant": name, "value": value, FAILED: failed})
-    any_failed = any(arm.failures.any() for arm in arms.values())
-    return write_csv([*COLUMNS, *[FAILED] * any_failed], rows)
+                yield {
+                    "user": _spelt(user),
+                    "variant": _spelt(name),
+                    "value": value,
+                    FAILED: failed,
+                }
+
+
+def _spelt(name: str) -> str:
+    return _TO_SPELL_OUT.sub(lambda match: f"\\u{ord(match[0]):04x}", name)
+
+
+def _unspelt(text: str) -> str:
+    return _SPELT_OUT.sub(lambda match: chr(int(match[1], 16)), text)
+
+
+def _user(table: Table, row: Row, column: str) -> str:
+    """Spaces inside quotes are part of an id. In a workbook's cell they are a slip of the hand."""
+    return _unspelt(row[column] if table.sheet else row.cells[column])
 
 
 def _metric(
@@ -153,10 +180,10 @@ def _values_by_arm_and_user(
     arm_of: dict[str, str] = {}
     failures: dict[str, float] = defaultdict(float)
     for row, value, failed in zip(table, values, failed_runs, strict=True):
-        for column in (user_column, arm_column):
-            if not row[column]:
+        user, arm = _user(table, row, user_column), _unspelt(row[arm_column])
+        for column, name in ((user_column, user), (arm_column, arm)):
+            if not name:
                 raise RedraftError(f"{table.where(row, column)} is blank.")
-        user, arm = row[user_column], row[arm_column]
         if arm_of.setdefault(user, arm) != arm:
             raise RedraftError(
                 f"{table.where(row, arm_column)}: the user '{user}' is in both '{arm_of[user]}' "

@@ -5,10 +5,11 @@ from typing import Literal, get_args
 
 from redraft.history.connection import read
 from redraft.history.database import Row
+from redraft.history.paging import forget_pages
 
 GridFilter = Literal["all", "failures", "disagreements", "errors", "unscored"]
 
-_CASES_AT_ONCE = 1000
+_RUNS_AT_ONCE = 1000
 
 
 def variant_totals(eval_id: str) -> dict[str, Row]:
@@ -209,10 +210,11 @@ def grid_runs(eval_id: str, positions: Sequence[int]) -> list[Row]:
     return runs
 
 
-def result_rows(eval_id: str, cases: int) -> Iterator[Row]:
+def result_rows(eval_id: str, cases: int, runs_a_case: int) -> Iterator[Row]:
     """Every run with its text and `grades`, in the order of the cases, a page at a time."""
-    for first in range(0, cases, _CASES_AT_ONCE):
-        where = {"eval": eval_id, "first": first, "last": first + _CASES_AT_ONCE - 1}
+    at_once = max(_RUNS_AT_ONCE // runs_a_case, 1)
+    for page, first in enumerate(range(0, cases, at_once), 1):
+        where = {"eval": eval_id, "first": first, "last": first + at_once - 1}
         with read() as db:
             runs = db.rows(
                 """
@@ -238,6 +240,7 @@ def result_rows(eval_id: str, cases: int) -> Iterator[Row]:
             by_run.setdefault(grade["run_id"], {})[grade["scorer"]] = grade
         for run in runs:
             yield run | {"grades": by_run.get(run["run_id"], {})}
+        forget_pages(page)
 
 
 def _add_text(runs: list[Row], longest: int) -> None:

@@ -1,10 +1,11 @@
 """People's labels and A-or-B choices: giving, undoing and listing them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from redraft.history.connection import read, transaction
 from redraft.history.database import Row
+from redraft.history.paging import pages
 from redraft.history.writer import append
 from redraft.records import RedraftError, new_id, now
 from redraft.scorers.judges import Judge
@@ -16,6 +17,7 @@ Queue = Literal[
 
 SCALE = range(1, 6)
 LONGEST_NAME = 100
+_ALL_LABELS = "SELECT * FROM labels ORDER BY judge, given_at"
 _FEW_RUNS = 50
 
 
@@ -117,7 +119,7 @@ def label_edits(answer: Answer, judge: str, labeller: str) -> list[Row]:
 
 def all_labels() -> list[Row]:
     with read() as db:
-        return db.rows("SELECT * FROM labels ORDER BY judge, given_at")
+        return db.rows(_ALL_LABELS)
 
 
 def count_labels() -> dict[str, int]:
@@ -127,9 +129,14 @@ def count_labels() -> dict[str, int]:
         return {row["judge"]: row["n"] for row in db.rows(query)}
 
 
-def whole_label_history() -> list[Row]:
-    with read() as db:
-        return db.rows("SELECT * EXCLUDE (label_id) FROM label_history ORDER BY given_at")
+def label_pages() -> Iterator[list[Row]]:
+    """`all_labels`, a few at a time."""
+    return pages(_ALL_LABELS, size=_FEW_RUNS)
+
+
+def whole_label_history() -> Iterator[Row]:
+    for page in pages("SELECT * EXCLUDE (label_id) FROM label_history ORDER BY given_at"):
+        yield from page
 
 
 def answer_texts(run_ids: Sequence[str], *, longest: int = 2**30) -> dict[Answer, Row]:

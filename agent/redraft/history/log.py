@@ -1,17 +1,20 @@
 """The reflection log: searching, filtering and paging runs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
 from redraft.history.connection import read
 from redraft.history.database import Database, Row
+from redraft.history.paging import pages
 from redraft.records import RedraftError
 
 MOST_SEARCH_TERMS = 20
 _MOST_PATTERNS = 3
+_WHOLE_RUNS_AT_ONCE = 200
+_NEWEST_FIRST = "ORDER BY started_at DESC, run_id DESC"
 _TERM = re.compile(r'["“]([^"”]+)["”]|(\S+)')
 
 _TEXTS = """
@@ -96,13 +99,21 @@ def find_runs(wanted: LogFilter, *, limit: int, offset: int = 0) -> Matches:
     where, parameters = where_clause(wanted)
     query = (
         f"SELECT run_id, count(*) OVER () AS total FROM {starts_for(wanted)} WHERE {where} "
-        "ORDER BY started_at DESC, run_id DESC LIMIT $limit OFFSET $offset"
+        f"{_NEWEST_FIRST} LIMIT $limit OFFSET $offset"
     )
     with read() as db:
         rows = db.rows(query, parameters | {"limit": limit, "offset": offset})
         if not rows and offset and (total := find_runs(wanted, limit=1).total):
             return find_runs(wanted, limit=limit, offset=(total - 1) // limit * limit)
     return Matches(rows[0]["total"] if rows else 0, [row["run_id"] for row in rows])
+
+
+def all_matches(wanted: LogFilter) -> Iterator[list[str]]:
+    """The id of every matching run, newest first, in pages that are small enough to load whole."""
+    where, parameters = where_clause(wanted)
+    query = f"SELECT run_id FROM {starts_for(wanted)} WHERE {where} {_NEWEST_FIRST}"
+    for page in pages(query, parameters, _WHOLE_RUNS_AT_ONCE):
+        yield [row["run_id"] for row in page]
 
 
 def summarise_runs(run_ids: Sequence[str]) -> list[Row]:

@@ -1,7 +1,10 @@
 """The audit trail of the `constitution` strategy."""
 
+from collections.abc import Iterator
+
 from redraft.history.connection import read
 from redraft.history.database import Row
+from redraft.history.paging import pages
 
 AUDIT_COLUMNS = [
     "run_id", "variant", "variant_version", "principle", "status", "broken_by_revision",
@@ -25,13 +28,13 @@ def audit_counts(variant: str) -> list[Row]:
         )
 
 
-def audit_trail(variant: str, run_id: str | None = None) -> list[Row]:
+def audit_trail(variant: str, run_id: str | None = None) -> Iterator[Row]:
     """Every check of a variant's runs, or of one of them, beside the principle's final status."""
-    with read() as db:
-        return db.rows(
-            "SELECT run_id, variant, variant_version, a.principle, status, broken_by_revision, "
-            "round, result, c.reason "
-            "FROM principle_audit a JOIN principle_checks c USING (run_id, position) "
-            "WHERE a.variant = ? AND run_id = coalesce(?, run_id) ORDER BY run_id, position, round",
-            [variant, run_id],
-        )
+    query = (
+        "SELECT run_id, variant, variant_version, a.principle, status, broken_by_revision, "
+        "round, result, c.reason "
+        "FROM principle_audit a JOIN principle_checks c USING (run_id, position) "
+        "WHERE a.variant = ? AND run_id = coalesce(?, run_id) ORDER BY run_id, position, round"
+    )
+    for page in pages(query, [variant, run_id]):
+        yield from page

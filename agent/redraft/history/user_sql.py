@@ -1,24 +1,29 @@
 """Running a user's SQL so that it can't write, read other files, or hold anyone up.
 
 DuckDB's own limits don't hold for every query, so it runs on a snapshot, in a process that is
-killed when it takes too much time or memory.
+killed when it takes too much time or memory. Its result waits on disk, to be read in pieces.
 """
 
+import errno
 import json
 import os
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from redraft.files import replacing
 from redraft.history.connection import read
-from redraft.history.snapshot import snapshot
+from redraft.history.errors import storage_failure
+from redraft.history.snapshot import scratch_folder, snapshot
 from redraft.records import RedraftError
+from redraft.settings import REDACTED, home, secret_forms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,9 +32,12 @@ if TYPE_CHECKING:
 DEFAULT_SECONDS = 30.0
 DEFAULT_MEMORY_MB = 1024
 LONGEST_QUERY = 100_000
+MOST_ROWS = 10_000_000
+MOST_BYTES = 4_000_000_000
 
 _WORKER = Path(__file__).with_name("user_sql_worker.py")
 _PYTHON_NEEDS = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "HOME", "SYSTEMROOT")
+_ROW_GROUP_BYTES = 16_000_000
 _turns = threading.BoundedSemaphore(2)
 
 
@@ -39,66 +47,110 @@ class QueryError(RedraftError):
 
 @dataclass(frozen=True)
 class QueryResult:
-    table: "pa.Table"
+    """A result on disk, which can be read any number of times until `run_query` ends."""
+
+    path: Path
+    schema: "pa.Schema"
     truncated: bool
 
-    def rows(self) -> list[dict[str, Any]]:
-        try:
-            return [{k: _plain(v) for k, v in row.items()} for row in self.table.to_pylist()]
-        except (OverflowError, ValueError) as error:
-            raise QueryError(f"A value can't be shown ({error}). Cast it to VARCHAR.") from None
+    @property
+    def columns(self) -> list[str]:
+        return self.schema.names
 
-    def csv(self) -> bytes:
-        from redraft.tables import write_csv
-
-        return write_csv(self.table.column_names, self.rows())
-
-    def parquet(self) -> bytes:
-        import pyarrow as pa
-        from pyarrow import parquet
-
-        buffer = pa.BufferOutputStream()
-        parquet.write_table(self.table, buffer)
-        return buffer.getvalue().to_pybytes()
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        for batch in self._batches():
+            yield from zip(*map(_values, batch.columns), strict=True)
 
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.rows(), columns=self.table.column_names)
+        # A column at a time, as Python's objects are far larger than the frame's.
+        columns = {
+            name: pd.Series([value for batch in self._batches() for value in _values(batch[name])])
+            for name in self.columns
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def write_csv(self, path: Path) -> None:
+        from redraft.tables import write_csv
+
+        write_csv(path, self.columns, self.rows())
+
+    def write_parquet(self, path: Path) -> None:
+        import pyarrow as pa
+        from pyarrow import parquet
+
+        group, size = [], 0
+        try:
+            with replacing(path) as file, parquet.ParquetWriter(file, self.schema) as writer:
+                for batch in self._batches():
+                    group.append(batch)
+                    if (size := size + batch.nbytes) > _ROW_GROUP_BYTES:
+                        writer.write_table(pa.Table.from_batches(group))
+                        group, size = [], 0
+                if group:
+                    writer.write_table(pa.Table.from_batches(group))
+        except pa.ArrowException as error:
+            raise QueryError(
+                f"Parquet can't hold a column ({error}). Cast it to VARCHAR."
+            ) from None
+
+    def _batches(self) -> Iterator["pa.RecordBatch"]:
+        import pyarrow as pa
+
+        keys = secret_forms()
+        with pa.OSFile(str(self.path)) as file:
+            for batch in pa.ipc.open_stream(file):
+                columns = [_without_keys(column, keys) for column in batch.columns]
+                yield pa.record_batch(columns, schema=self.schema)
 
 
 def sql(
     query: str, *, seconds: float = DEFAULT_SECONDS, memory_mb: int = DEFAULT_MEMORY_MB
 ) -> "pd.DataFrame":
     """The result of one SELECT over the documented views. It never holds the history open."""
-    return run_query(query, seconds=seconds, memory_mb=memory_mb).frame()
+    with run_query(query, seconds=seconds, memory_mb=memory_mb, held=True) as result:
+        return result.frame()
 
 
+@contextmanager
 def run_query(
     query: str,
     *,
-    max_rows: int | None = None,
+    first: tuple[int, int] | None = None,
+    held: bool = False,
     seconds: float = DEFAULT_SECONDS,
     memory_mb: int = DEFAULT_MEMORY_MB,
-) -> QueryResult:
-    """One SELECT over the documented views. With `max_rows`, a longer result is cut and marked."""
+) -> Iterator[QueryResult]:
+    """One SELECT over the documented views.
+
+    With `first`, a number of rows and of bytes, a longer result is cut and marked. A result that
+    is to be `held` whole counts toward the memory limit.
+    """
     import pyarrow as pa
 
     if len(query) > LONGEST_QUERY:
         raise QueryError(f"The query is over {LONGEST_QUERY:,} characters long.")
-    if not _turns.acquire(timeout=seconds):
-        raise QueryError("Other queries are running. Try again in a moment.")
-    try:
-        with snapshot() as database:
-            request = {"query": query, "rows": max_rows, "seconds": seconds, "memory": memory_mb}
-            database.with_name("request.json").write_text(json.dumps(request), encoding="utf-8")
-            _run_worker(database, seconds, memory_mb)
-            table = pa.ipc.open_stream(database.with_name("result.arrow").read_bytes()).read_all()
-    finally:
-        _turns.release()
-    if max_rows is not None and table.num_rows > max_rows:
-        return QueryResult(table.slice(0, max_rows), truncated=True)
-    return QueryResult(table, truncated=False)
+    rows, size = first or (MOST_ROWS, MOST_BYTES)
+    request = {"query": query, "seconds": seconds, "memory": memory_mb, "held": held}
+    request |= {"rows": rows, "bytes": size, "cut": bool(first)}
+    with scratch_folder() as folder:
+        path = folder / "result.arrow"
+        if not _turns.acquire(timeout=seconds):
+            raise QueryError("Other queries are running. Try again in a moment.")
+        try:
+            with snapshot() as database:
+                order = json.dumps(request | {"result": str(path)})
+                database.with_name("request.json").write_text(order, encoding="utf-8")
+                _run_worker(database, seconds, memory_mb)
+                truncated = database.with_name("cut").exists()
+        except OSError as error:
+            raise storage_failure(home(), error) from error
+        finally:
+            _turns.release()
+        with pa.OSFile(str(path)) as file:
+            schema = pa.ipc.open_stream(file).schema
+        yield QueryResult(path, schema, truncated)
 
 
 def view_columns() -> dict[str, list[tuple[str, str]]]:
@@ -145,12 +197,30 @@ def _run_worker(database: Path, seconds: float, memory_mb: int) -> None:
         with suppress(psutil.Error):
             worker.kill()
         worker.wait()
+    if worker.returncode == errno.ENOSPC:
+        raise OSError(errno.ENOSPC, "No space for the query's result")
     if worker.returncode:
         explanation = database.with_name("error.txt")
         if not explanation.exists():
             raise QueryError(f"The query's process ended unexpectedly ({worker.returncode}).")
         message = explanation.read_text(encoding="utf-8")
         raise QueryError(message) if message else too_large
+
+
+def _without_keys(column: "pa.Array", keys: list[str]) -> "pa.Array":
+    """History holds a key that was written down before Redraft knew it for one."""
+    from pyarrow import compute, types
+
+    for key in keys if types.is_string(column.type) else []:
+        column = compute.replace_substring(column, key, REDACTED)
+    return column
+
+
+def _values(column: "pa.Array") -> list[Any]:
+    try:
+        return [_plain(value) for value in column.to_pylist()]
+    except (OverflowError, ValueError) as error:
+        raise QueryError(f"A value can't be shown ({error}). Cast it to VARCHAR.") from None
 
 
 def _plain(value: Any) -> Any:

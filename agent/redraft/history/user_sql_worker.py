@@ -1,13 +1,15 @@
 """The process in which a user's SQL runs. It is started by path, and imports none of Redraft.
 
-Beside the snapshot it reads request.json, and writes result.arrow or error.txt. An empty error
-means that memory ran out.
+Beside the snapshot it reads request.json, and writes the result or error.txt. An empty error
+means that memory ran out. A full disk is told by the exit status, which needs no room.
 """
 
+import errno
 import json
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ import duckdb
 import pyarrow as pa
 
 _ONLY_READING = "Only one SELECT query can be run: history can't be changed from here."
+_PIECE_BYTES = 1_000_000
 
 
 def _connect(database: Path, memory_mb: int) -> duckdb.DuckDBPyConnection:
@@ -49,19 +52,37 @@ def _answer(database: Path, request: dict[str, Any]) -> None:
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise ValueError(_ONLY_READING)
     relation = connection.sql(statements[0])
-    if request["rows"] is not None:
+    if request["cut"]:
         relation = relation.limit(request["rows"] + 1)
     reader = relation.to_arrow_reader(2048)
     names = _unique(reader.schema.names)
     schema = pa.schema([field.with_name(n) for field, n in zip(reader.schema, names, strict=True)])
     rows = size = 0
-    with pa.ipc.new_stream(str(database.with_name("result.arrow")), schema) as result:
-        for batch in reader:
-            rows, size = rows + batch.num_rows, size + batch.nbytes
-            # Whoever asked must hold the result too, and as Python objects it is far larger.
-            if size + rows * len(names) * 32 > request["memory"] * 2**20 / 2:
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with pa.ipc.new_stream(request["result"], schema, options=options) as result:
+        for piece in _pieces(reader):
+            wanted = piece[: request["rows"] - rows if size < request["bytes"] else 0]
+            rows, size = rows + len(wanted), size + wanted.nbytes
+            # As Python objects it is far larger.
+            if request["held"] and size + rows * len(names) * 32 > request["memory"] * 2**20 / 2:
                 raise MemoryError
-            result.write_batch(batch.rename_columns(names))
+            result.write_batch(wanted.rename_columns(names))
+            if len(wanted) < len(piece):
+                if not request["cut"]:
+                    raise ValueError(
+                        f"A result may have {request['rows']:,} rows and "
+                        f"{request['bytes'] / 1e9:g} GB, and this has more. Select fewer rows or "
+                        "columns."
+                    )
+                database.with_name("cut").touch()
+                return
+
+
+def _pieces(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    """Whoever reads the result holds one piece at a time, so long rows go a few to a piece."""
+    for batch in reader:
+        step = max(len(batch) * _PIECE_BYTES // max(batch.nbytes, 1), 1)
+        yield from (batch[start : start + step] for start in range(0, len(batch), step))
 
 
 def _explain(error: BaseException) -> str:
@@ -82,6 +103,8 @@ def main() -> None:
     try:
         _answer(database, request)
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            sys.exit(errno.ENOSPC)
         database.with_name("error.txt").write_text(_explain(error), "utf-8", "replace")
         sys.exit(1)
 

@@ -1,12 +1,13 @@
 """Runs as Markdown, for people, and as JSON, for programs."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
+from pathlib import Path
 from typing import Any
 
 from redraft import history, settings
+from redraft.files import replacing
 from redraft.history.log import load_feedback_of
 from redraft.history.runs import load_runs
 from redraft.records import Critique, Round, Run
@@ -22,37 +23,44 @@ from redraft.runs.wording import (
     shorten,
     stop_label,
 )
+from redraft.tables.write import json_list
+
+Pages = Iterable[Sequence[str]]
+"""Runs' ids. One page of runs is in memory at a time."""
 
 # HTML, images, links, maths and backslashes: what a viewer would run, fetch or rewrite.
 _UNSAFE_TO_QUOTE = re.compile(r"<\S|!\[|\][(:]|\$[^$\n]*\S\$|\$\$|\\|\w\*\w")
 
 
-def export_markdown(run_ids: Sequence[str]) -> str:
+def export_markdown(path: Path, pages: Pages) -> None:
     """A document with each run's answer, critiques and revisions."""
     redact = settings.redactor()
-    # Before the text is shortened or escaped, which would disguise a key.
-    documents = [
-        "\n\n".join(_blocks(Run.model_validate_json(redact(run.model_dump_json())), feedback))
-        for run, feedback in _load(run_ids)
-    ]
-    return redact("\n\n---\n\n".join(documents) + "\n")
+    with replacing(path) as file:
+        for number, (run, feedback) in enumerate(_load(pages)):
+            # Before the text is shortened or escaped, which would disguise a key.
+            run = Run.model_validate_json(redact(run.model_dump_json()))
+            document = "\n\n".join(_blocks(run, feedback))
+            file.write(redact("\n---\n\n" * bool(number) + f"{document}\n").encode())
 
 
-def export_json(run_ids: Sequence[str]) -> str:
+def export_json(path: Path, pages: Pages) -> None:
     """A list of whole runs, with every call. `Run.model_validate` reads each one back."""
-    records = [
+    redact = settings.redactor()
+    records = (
         run.model_dump(mode="json")
         | {"question": run.question, "answer": run.answer, "cost": run.cost, "feedback": feedback}
         | {"cut_short": run.cut_short}
-        for run, feedback in _load(run_ids)
-    ]
-    return settings.redact(json.dumps(records, ensure_ascii=False, indent=2) + "\n")
+        for run, feedback in _load(pages)
+    )
+    with replacing(path) as file:
+        file.writelines(redact(text).encode() for text in json_list(records))
 
 
-def _load(run_ids: Sequence[str]) -> list[tuple[Run, dict[str, Any] | None]]:
-    with history.read():
-        feedback = load_feedback_of(run_ids)
-        return [(run, feedback.get(run.run_id)) for run in load_runs(run_ids)]
+def _load(pages: Pages) -> Iterator[tuple[Run, dict[str, Any] | None]]:
+    for run_ids in pages:
+        with history.read():
+            feedback, runs = load_feedback_of(run_ids), load_runs(run_ids)
+        yield from ((run, feedback.get(run.run_id)) for run in runs)
 
 
 def _blocks(run: Run, feedback: dict[str, Any] | None) -> Iterator[str]:

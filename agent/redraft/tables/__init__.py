@@ -7,20 +7,19 @@ from redraft.tables.header import column_key
 from redraft.tables.numbers import parse_number
 from redraft.tables.read import read_table
 from redraft.tables.table import Row, Table
-from redraft.tables.write import XLSX_TYPE, write_csv, write_workbook, write_xlsx
+from redraft.tables.write import csv_lines, write_csv, write_xlsx
 
 __all__ = [
-    "XLSX_TYPE",
     "ChoiceNeeded",
     "Row",
     "Table",
     "TableError",
     "column_key",
+    "csv_lines",
     "parse_number",
     "read_cases",
     "read_table",
     "write_cases",
     "write_csv",
-    "write_workbook",
     "write_xlsx",
 ]

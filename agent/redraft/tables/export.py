@@ -1,10 +1,14 @@
 """Cases as a file that reads back as the same cases."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from redraft.files import replacing
 from redraft.records import Case
+from redraft.settings import redactor
 from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet
 from redraft.tables.cells import checks_cell, turns_cell
 from redraft.tables.errors import MAX_CELLS, MAX_COLUMNS, MAX_NAME_CHARACTERS, TableError, quoted
@@ -16,72 +20,102 @@ from redraft.tables.table import Row, Table
 from redraft.tables.unpacking import is_packed
 from redraft.tables.write import (
     XLSX_CELL_CHARACTERS,
-    XLSX_TYPE,
     fits_xlsx_cell,
+    json_list,
     write_csv,
     write_xlsx,
 )
 
-FORMATS = {
-    "xlsx": XLSX_TYPE,
-    "csv": "text/csv",
-    "tsv": "text/tab-separated-values",
-    "json": "application/json",
-    "jsonl": "application/x-ndjson",
-}
+FORMATS = ("xlsx", "csv", "tsv", "json", "jsonl")
 _ORDER = ("id", "input", "expected", "context", "instructions", "turns", "checks",
           "expected_behaviour", "went_wrong", "vars")  # fmt: skip
 
 
-def write_cases(cases: Sequence[Case], format: str) -> bytes:
+@dataclass
+class _Survey:
+    """What the columns depend on. `shared` names the variables, if every case has the same."""
+
+    cases: int
+    packed: bool
+    used: set[str]
+    shared: list[str]
+
+    @classmethod
+    def of(cls, cases: Iterable[Case]) -> "_Survey":
+        found = cls(0, False, set(), [])
+        for case in cases:
+            if not found.cases:
+                found.shared = list(case.vars)
+            elif case.vars.keys() != set(found.shared):
+                found.shared = []
+            found.cases += 1
+            found.packed = found.packed or is_packed(case.input)
+            found.used |= {name for name, text in _row(case, spread_vars=False).items() if text}
+        return found
+
+    @property
+    def variables(self) -> list[str]:
+        """A column for each variable, if all cases have the same ones and their names allow it."""
+        fits = len(self.shared) + len(_ORDER) < min(MAX_COLUMNS, MAX_CELLS / max(self.cases, 1))
+        return self.shared if fits and all(map(can_name_a_variable, self.shared)) else []
+
+    def columns(self, always: Iterable[str], variables: list[str]) -> list[str]:
+        used = {"input", *always} | (self.used - {"vars"} if variables else self.used)
+        return [name for name in _ORDER if name in used] + variables
+
+
+def write_cases(path: Path, read_cases: Callable[[], Iterable[Case]], format: str) -> None:
+    """The cases are read twice, to choose the columns and to fill them, and never held together."""
     if format not in FORMATS:
         raise TableError(f"There is no format {quoted(format)}. Use {', '.join(FORMATS)}.")
-    question = VERBATIM if any(is_packed(case.input) for case in cases) else "input"
+    survey = _Survey.of(read_cases())
+    question = VERBATIM if survey.packed else "input"
+    cases = _all_of(read_cases(), survey.cases)
     if format in ("json", "jsonl"):
-        records = [case_record(case, question) for case in cases]
-        if format == "json":
-            return json.dumps(records, indent=2, ensure_ascii=False).encode()
-        return "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in records).encode()
-    columns, rows = _file_grid(cases)
-    columns = [question if name == "input" else name for name in columns]
-    rows = [dict(zip(columns, row.values(), strict=True)) for row in rows]
-    if format != "xlsx":
-        return write_csv(columns, rows, separator="," if format == "csv" else "\t")
-    if case := too_long_for_xlsx(cases):
-        raise TableError(
-            f"The case {quoted(case.id)} has a text longer than the {XLSX_CELL_CHARACTERS:,} "
-            "characters that an xlsx cell holds. Export CSV or JSON instead."
-        )
-    return write_xlsx(columns, rows, sheet="Cases")
+        records, redact = (case_record(case, question) for case in cases), redactor()
+        lines = (json.dumps(each, ensure_ascii=False) + "\n" for each in records)
+        with replacing(path) as file:
+            for text in json_list(records) if format == "json" else lines:
+                file.write(redact(text).encode())
+        return
+    # A file is read by its shape, so no variable may look like an option, a task or an id.
+    variables = survey.variables
+    if any(shapes_a_sheet(name) or could_hold_options(name) for name in variables):
+        variables = []
+    columns = survey.columns(["id"] if "name" in map(column_key, variables) else [], variables)
+    header = [question if name == "input" else name for name in columns]
+
+    def cells(case: Case) -> list[str]:
+        row = _row(case, spread_vars=bool(variables))
+        if format == "xlsx" and not all(map(fits_xlsx_cell, row.values())):
+            raise TableError(
+                f"The case {quoted(case.id)} has a text longer than the {XLSX_CELL_CHARACTERS:,} "
+                "characters that an xlsx cell holds. Export CSV or JSON instead."
+            )
+        return [row.get(name, "") for name in columns]
+
+    if format == "xlsx":
+        write_xlsx(path, {"Cases": (header, map(cells, cases))})
+    else:
+        write_csv(path, header, map(cells, cases), separator="," if format == "csv" else "\t")
 
 
-def too_long_for_xlsx(cases: Sequence[Case]) -> Case | None:
-    """The first case that would be cut, if any."""
-    rows = zip(cases, _file_grid(cases)[1], strict=True)
-    return next((case for case, row in rows if not all(map(fits_xlsx_cell, row.values()))), None)
+def _all_of(cases: Iterable[Case], expected: int) -> Iterator[Case]:
+    for case in cases:
+        expected -= 1
+        yield case
+    if expected:
+        raise TableError("The suite was changed or deleted while it was being exported.")
 
 
 def case_grid(
     cases: Sequence[Case], always: Iterable[str] = ()
 ) -> tuple[list[str], list[dict[str, str]]]:
     """Columns and rows of text. A field that no case uses has no column, unless in `always`."""
-    return _grid(cases, always, _variable_columns(cases))
-
-
-def _file_grid(cases: Sequence[Case]) -> tuple[list[str], list[dict[str, str]]]:
-    """A file is read by its shape, so no variable may look like an option, a task or an id."""
-    variables = _variable_columns(cases)
-    if any(shapes_a_sheet(name) or could_hold_options(name) for name in variables):
-        variables = []
-    return _grid(cases, ["id"] if "name" in map(column_key, variables) else [], variables)
-
-
-def _grid(
-    cases: Sequence[Case], always: Iterable[str], variables: list[str]
-) -> tuple[list[str], list[dict[str, str]]]:
-    rows = [_row(case, spread_vars=bool(variables)) for case in cases]
-    used = {"input", *always} | {name for row in rows for name, text in row.items() if text}
-    columns = [name for name in _ORDER if name in used] + variables
+    survey = _Survey.of(cases)
+    variables = survey.variables
+    columns = survey.columns(always, variables)
+    rows = (_row(case, spread_vars=bool(variables)) for case in cases)
     return columns, [{name: row.get(name, "") for name in columns} for row in rows]
 
 
@@ -121,17 +155,6 @@ def _row(case: Case, spread_vars: bool) -> dict[str, str]:
     if spread_vars:
         return row | case.vars
     return row | {"vars": json.dumps(case.vars, ensure_ascii=False) if case.vars else ""}
-
-
-def _variable_columns(cases: Sequence[Case]) -> list[str]:
-    """A column for each variable, if all cases have the same ones and their names allow it."""
-    names = list(cases[0].vars) if cases else []
-    fine = (
-        len(names) + len(_ORDER) < min(MAX_COLUMNS, MAX_CELLS / max(len(cases), 1))
-        and all(case.vars.keys() == cases[0].vars.keys() for case in cases)
-        and all(can_name_a_variable(name) for name in names)
-    )
-    return names if fine else []
 
 
 def can_name_a_variable(name: str) -> bool:

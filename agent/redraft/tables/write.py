@@ -1,19 +1,25 @@
-"""Writing sheets in which text stays text: no cell is ever run as a formula."""
+"""Writing sheets in which text stays text: no cell is ever run as a formula.
 
-import io
+Rows are taken one at a time, and a file takes its place only when it is whole.
+"""
+
+import errno
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
+from redraft.files import replacing
+from redraft.settings import redactor
 from redraft.tables.delimited import guard
 from redraft.tables.errors import TableError
 
-XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 XLSX_CELL_CHARACTERS = 32_767
 XLSX_ROWS = 1_048_576
 
@@ -27,50 +33,88 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})"
 _CUT = " [cut to fit a cell]"
 
 
-def write_csv(columns: Sequence[str], rows: Rows, *, separator: str = ",") -> bytes:
+def write_csv(path: Path, columns: Sequence[str], rows: Rows, *, separator: str = ",") -> None:
+    with replacing(path) as file:
+        file.writelines(csv_lines(columns, rows, separator=separator))
+
+
+def csv_lines(columns: Sequence[str], rows: Rows, *, separator: str = ",") -> Iterator[bytes]:
     """UTF-8 with the mark that Excel needs. Text that could be a formula gets a leading '."""
-    out = io.BytesIO()
-    out.write("\ufeff".encode())
+    redact = redactor()
+    yield "\ufeff".encode()
     for row in chain([columns], rows):
-        line = separator.join(_csv_cell(value) for value in _values(columns, row))
-        out.write(f"{line}\r\n".encode(errors="replace"))
-    return out.getvalue()
+        line = separator.join(map(_csv_cell, _values(columns, row, redact)))
+        yield f"{line}\r\n".encode(errors="replace")
 
 
-def write_xlsx(columns: Sequence[str], rows: Rows, *, sheet: str = "Sheet1") -> bytes:
-    """A workbook of one sheet. Text past Excel's 32,767 characters is cut, and marked so."""
-    return write_workbook({sheet: (columns, rows)})
+def json_list(items: Iterable[object]) -> Iterator[str]:
+    """An indented JSON list, an item at a time."""
+    before = "["
+    for item in items:
+        yield before + json.dumps([item], ensure_ascii=False, indent=2)[1:-2]
+        before = ","
+    yield "[]\n" if before == "[" else "\n]\n"
 
 
-def write_workbook(sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
-    """A workbook with the columns and rows of each named sheet."""
+def write_xlsx(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> None:
+    """A workbook with the columns and rows of each named sheet.
+
+    Text past Excel's 32,767 characters is cut, and marked so.
+    """
+    from lxml.etree import SerialisationError
     from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    with replacing(path) as file:
+        try:
+            for title, (columns, rows) in sheets.items():
+                name = re.sub(r"[\[\]:*?/\\\x00-\x1f']", " ", title)[:31] or "Sheet"
+                _fill(book.create_sheet(name), columns, rows)
+            book.save(file)
+        except SerialisationError as error:
+            raise OSError(getattr(errno, str(error).removeprefix("IO_"), 0), str(error)) from error
+        finally:
+            for sheet in book.worksheets:
+                _drop_working_file(sheet)
+
+
+def require_xlsx_fits(rows: int) -> None:
+    """Refuse more rows than a sheet holds under its header."""
+    if rows >= XLSX_ROWS:
+        raise TableError(f"An xlsx sheet holds {XLSX_ROWS:,} rows at most. Export CSV.")
+
+
+def _fill(sheet: Any, columns: Sequence[str], rows: Rows) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
 
-    book = Workbook(write_only=True)
-    for title, (columns, rows) in sheets.items():
-        sheet = book.create_sheet(re.sub(r"[\[\]:*?/\\\x00-\x1f']", " ", title)[:31] or "Sheet")
-        sheet.freeze_panes = "A2"
-        sheet.sheet_format.defaultColWidth = 24
-        for number, row in enumerate(chain([columns], rows)):
-            if number == XLSX_ROWS:
-                raise TableError(f"An xlsx sheet holds {XLSX_ROWS:,} rows at most. Export CSV.")
-            cells = []
-            for value in _values(columns, row):
-                cell = WriteOnlyCell(sheet, None if isinstance(value, str) else value)
-                if isinstance(value, str) and value:
-                    # Past the setter, which would see formulas in it and cut its escapes short.
-                    cell._value, cell.data_type = _xlsx_text(value), "s"  # type: ignore[attr-defined]
-                    if value[0] in "=+-@":
-                        cell.quotePrefix = True  # Still text after someone edits it.
-                if number == 0:
-                    cell.font = Font(bold=True)
-                cells.append(cell)
-            sheet.append(cells)
-    out = io.BytesIO()
-    book.save(out)
-    return out.getvalue()
+    redact = redactor()
+    sheet.freeze_panes = "A2"
+    sheet.sheet_format.defaultColWidth = 24
+    for number, row in enumerate(chain([columns], rows)):
+        require_xlsx_fits(number)
+        cells = []
+        for value in _values(columns, row, redact):
+            cell = WriteOnlyCell(sheet, None if isinstance(value, str) else value)
+            if isinstance(value, str) and value:
+                # Past the setter, which would see formulas in it and cut its escapes short.
+                cell._value, cell.data_type = _xlsx_text(value), "s"  # type: ignore[attr-defined]
+                if value[0] in "=+-@":
+                    cell.quotePrefix = True  # Still text after someone edits it.
+            if number == 0:
+                cell.font = Font(bold=True)
+            cells.append(cell)
+        sheet.append(cells)
+
+
+def _drop_working_file(sheet: Any) -> None:
+    """After a failure, openpyxl would leave the rows in a temporary file until Python ends."""
+    with suppress(Exception):
+        sheet.close()
+    with suppress(Exception):
+        sheet._writer.close()
+    with suppress(Exception):
+        sheet._writer.cleanup()
 
 
 def fits_xlsx_cell(text: str) -> bool:
@@ -78,9 +122,12 @@ def fits_xlsx_cell(text: str) -> bool:
     return len(text.encode("utf-16-le", "replace")) <= 2 * XLSX_CELL_CHARACTERS
 
 
-def _values(columns: Sequence[str], row: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
+def _values(
+    columns: Sequence[str], row: Mapping[str, Any] | Sequence[Any], redact: Callable[[str], str]
+) -> list[Any]:
+    """Keys go before text is cut or quoted, which would disguise them."""
     values = [row.get(column) for column in columns] if isinstance(row, Mapping) else row
-    return [_simple(value) for value in values]
+    return [redact(each) if isinstance(each, str) else each for each in map(_simple, values)]
 
 
 def _simple(value: Any) -> Any:
