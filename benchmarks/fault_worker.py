@@ -1,7 +1,11 @@
 """The process that faults.py kills or starves. It prints what it is doing and what it has saved."""
 
 import os
+import shutil
+import subprocess
 import sys
+import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +13,8 @@ from redraft import history
 from redraft.history import file, migrate
 from redraft.history.database import Database
 from redraft.history.runs import load_runs
+from redraft.history.variants import save_variant
+from redraft.records import Variant
 from redraft.settings import home
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -41,6 +47,17 @@ def store() -> None:
         history.close()
 
 
+def log() -> None:
+    """Leave writes of both kinds in DuckDB's log, and wait to be killed."""
+    with history.read():
+        for _ in range(10):
+            run_id = save()
+            save_variant(Variant(name=run_id))
+            tell(f"saved {run_id}")
+        tell("logged")
+        time.sleep(60)
+
+
 def open_and_check(run_ids: list[str], upgrade: bool) -> None:
     if upgrade:
         step = home() / "900_upgrade.sql"
@@ -60,14 +77,57 @@ def open_and_check(run_ids: list[str], upgrade: bool) -> None:
             assert db.column("SELECT DISTINCT added FROM store.rounds") == [1]
 
 
+def leave_room(room: int) -> Path:
+    ballast, space = home() / "ballast", os.statvfs(home())
+    ballast.write_bytes(bytes(max(0, space.f_bavail * space.f_frsize - room)))
+    return ballast
+
+
+def evals() -> None:
+    """After each, the disk is filled to the last byte, backed up to another, and restored there."""
+
+    def redraft(*arguments: object, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+        command = [sys.executable, "-c", "from redraft.cli.main import main; main()"]
+        env = os.environ | {"REDRAFT_HOME": str(folder or home())}
+        return subprocess.run(
+            [*command, *map(str, arguments)], env=env, capture_output=True, text=True
+        )
+
+    rooms, runs = range(2_500_000, 10_000_001, 500_000), 0
+    for room in rooms:
+        with tempfile.TemporaryDirectory() as name:
+            other = Path(name)
+            (other / "cases.csv").write_text("input\n" + "".join(f"Q{n}\n" for n in range(500)))
+            ballast = leave_room(room)
+            options = ["--variant", "direct", "--variant", "reflect", "--concurrency", 32]
+            done = redraft("eval", other / "cases.csv", *options)
+            assert done.returncode == 2 and "is full" in done.stderr, done.stderr
+            assert "Traceback" not in done.stderr, done.stderr
+            ballast.unlink()
+            leave_room(0)
+            saved = redraft("data", "backup", other / "backup.zip")
+            assert saved.returncode == 0, saved.stderr
+            restored = redraft("data", "restore", other / "backup.zip", folder=other / "home")
+            ballast.unlink()
+            with history.read() as db:
+                stored = db.value("SELECT count(*) FROM runs")
+            assert restored.stdout.startswith(f"Restored {stored} run"), restored
+            runs += stored
+        history.close()
+        for each in home().iterdir():
+            shutil.rmtree(each) if each.is_dir() else each.unlink()
+    tell(
+        f"{len(rooms)} evals ran out of room, and each ended with a plain message; each full disk "
+        f"was backed up to another, and all {runs:,} stored runs were restored"
+    )
+
+
 def fill() -> None:
     """Leave less and less room, so that the spool, the log and the checkpoint each meet the end."""
-    ballast = home() / "ballast"
     acknowledged: list[str] = []
     refused: Counter[str] = Counter()
     for room in [0, 10_000, 50_000, 150_000, 300_000, 600_000, 1_000_000] * 2:
-        space = os.statvfs(home())
-        ballast.write_bytes(bytes(max(0, space.f_bavail * space.f_frsize - room)))
+        ballast = leave_room(room)
         for step in (["write"] * 20 + ["read", "close"]) * 2:
             try:
                 if step == "write":
@@ -94,4 +154,4 @@ if __name__ == "__main__":
     if task in ("create", "upgrade"):
         open_and_check(rest, upgrade=task == "upgrade")
     else:
-        {"store": store, "fill": fill}[task]()
+        {"store": store, "log": log, "fill": fill, "evals": evals}[task]()

@@ -194,6 +194,24 @@ def torn_spool_files() -> str:
     )
 
 
+def damaged_log() -> str:
+    acknowledged: list[str] = []
+    for attempt in range(10):
+        saved, _ = kill_worker("log", "logged", 0)
+        acknowledged += saved
+        log = home() / "history.duckdb.wal"
+        content = bytearray(log.read_bytes())
+        at = chance.randrange(len(content))
+        content[at:] = bytes([content[at] ^ 1]) + content[at + 1 :] if attempt % 2 else b""
+        log.write_bytes(content)
+        check_whole(acknowledged)
+        assert count("FROM variants") == len(acknowledged)
+    return (
+        f"10 logs cut or with a bit flipped, after a kill; all {len(acknowledged)} acknowledged "
+        "runs and as many variants there once"
+    )
+
+
 def notebook_holding_the_file() -> str:
     check_whole([saved_run().run_id])
     hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
@@ -209,20 +227,27 @@ def notebook_holding_the_file() -> str:
     return "Reads got a plain message; all 100 runs written meanwhile were there afterwards"
 
 
-def full_disk() -> str:
-    """A real one: a small tmpfs that only the worker can see."""
+def on_a_small_disk(task: str) -> str:
+    """A real one: a tmpfs that only the worker can see."""
     private = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
         return "Not run: it needs Linux's `unshare`"
     mount = ["sh", "-c", 'mount -t tmpfs -o size=32m tmpfs "$REDRAFT_HOME" && exec "$@"', "sh"]
-    return subprocess.check_output([*private, *mount, *WORKER, "fill"], text=True).strip()
+    return subprocess.check_output([*private, *mount, *WORKER, task], text=True).strip()
+
+
+def evals_on_a_full_disk(server: scripted.ScriptedServer) -> str:
+    server.responder = lambda _: os.urandom(10_000).hex()
+    return on_a_small_disk("evals")
 
 
 SCENARIOS = {
     "`kill -9` while storing": kills_while_storing,
     "`kill -9` while migrating": kills_while_migrating,
     "`kill -9` during an eval": serving(kills_during_an_eval),
-    "Full disk": full_disk,
+    "Full disk": lambda: on_a_small_disk("fill"),
+    "Full disk during an eval": serving(evals_on_a_full_disk),
+    "Damaged write-ahead log": damaged_log,
     "Torn spool files": torn_spool_files,
     "A notebook holds the database": notebook_holding_the_file,
     "20% of replies are 429s, 500s, hangs, cut or garbage": serving(failing_server),

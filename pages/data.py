@@ -4,12 +4,14 @@ import re
 from datetime import UTC, date, datetime, time
 
 import streamlit as st
+from streamlit.typing import UploadedFile
 
+from parts.download import download_button
 from parts.navigation import page_header
+from parts.notices import show_notices
 from parts.text import count, escape, show_error, show_plain
-from redraft.history import backup, deletion, spool
-from redraft.history.snapshot import scratch_folder
-from redraft.records import RedraftError
+from redraft.history import backup, deletion
+from redraft.records import RedraftError, fingerprint
 from redraft.settings import home
 
 page_header(
@@ -20,36 +22,36 @@ if done := st.session_state.pop("data_done", None):
     st.success(done)
 runs, size = backup.folder_summary()
 show_plain(f"{count(runs, 'run')} and {size / 1e6:,.1f} MB, in {home()}")
-if damaged := spool.damaged_files(home()):
-    st.warning(
-        f"{count(len(damaged), 'file')} of waiting writes had been damaged on disk. All that could "
-        f"be read was saved. The originals are in {escape(str(damaged[0].parent))}."
-    )
-
-
-def backup_bytes() -> bytes:
-    with scratch_folder() as folder:
-        backup.back_up(folder / "backup.zip")
-        return (folder / "backup.zip").read_bytes()
+show_notices()
 
 
 def finish(message: str) -> None:
     st.session_state["data_done"] = message
-    st.session_state.pop("data_run_ids", None)
-    st.session_state.pop("data_before", None)
+    # New keys, or the browser would send the old values again.
+    st.session_state["data_form"] = st.session_state.get("data_form", 0) + 1
     st.query_params.clear()
     st.rerun()
+
+
+def restore(upload: UploadedFile) -> None:
+    try:
+        restored = backup.restore(upload)
+    except RedraftError as error:
+        show_error(error)
+    else:
+        finish(f"Restored {count(restored, 'run')}. Enter your keys again in Settings.")
+
+
+def show_list(heading: str, lines: tuple[str, ...]) -> None:
+    if lines:
+        st.markdown("\n- ".join([f"**{heading}**\n", *map(escape, lines)]))
 
 
 with st.container(border=True):
     st.subheader("Back up", anchor=False)
     st.caption("One file with everything but your keys. Others can go on working meanwhile.")
-    st.download_button(
-        "Download a backup",
-        backup_bytes,
-        f"redraft-{date.today()}.zip",
-        type="primary",
-        icon=":material/download:",
+    download_button(
+        "Download a backup", backup.back_up, f"redraft-{date.today()}.zip", type="primary"
     )
 
 with st.container(border=True):
@@ -60,40 +62,46 @@ with st.container(border=True):
     )
     upload = None if runs else st.file_uploader("Backup file", type="zip")
     if upload and st.button("Restore this backup"):
-        with st.spinner("Restoring"), scratch_folder() as folder:
-            (folder / "backup.zip").write_bytes(upload.getbuffer())
-            restored = backup.restore(folder / "backup.zip")
-        finish(f"Restored {count(restored, 'run')}. Enter your keys again in Settings.")
+        with st.spinner("Restoring", show_time=True):
+            restore(upload)
 
 with st.container(border=True):
     st.subheader("Delete runs", anchor=False)
     st.caption(
-        "This removes their text, scores, labels and cached replies, and can't be undone. "
-        "Cases that you saved into a suite, and earlier backups, keep their own copy."
+        "This removes their text, scores, labels and cached replies, and the copies that Redraft "
+        "made of them. You see the list first. It can't be undone."
     )
-    left, right = st.columns([1, 2])
-    day = left.date_input("All that began before (UTC)", None, key="data_before")
-    typed = right.text_input(
+    form = st.session_state.get("data_form", 0)
+    left, middle, right = st.columns([2, 1, 1], vertical_alignment="bottom")
+    typed = left.text_input(
         "These runs",
         " ".join(st.query_params.get_all("run")),
-        key="data_run_ids",
+        key=f"data_run_ids_{form}",
         placeholder="Paste links or ids from the reflection log",
     )
-    run_ids = [word.rpartition("run=")[2] for word in re.findall(r"[^\s,]+", typed)]
-    before = datetime.combine(day, time(), UTC) if day else None
+    user = middle.text_input("All of one user", key=f"data_user_{form}", placeholder="Their id")
+    day = right.date_input("All that began before (UTC)", None, key=f"data_before_{form}")
+    chosen = (
+        [word.rpartition("run=")[2] for word in re.findall(r"[^\s,]+", typed)],
+        datetime.combine(day, time(), UTC) if day else None,
+        [user] if user else [],
+    )
     try:
-        planned = deletion.preview_deletion(run_ids, before) if run_ids or before else None
+        planned = deletion.preview_deletion(*chosen) if any(chosen) else None
     except RedraftError as error:
         planned = None
         show_error(error)
     if planned and planned.still_going:
         st.info(f"{count(planned.still_going, 'run')} still in progress will be kept.")
-    if planned and not planned.runs:
+    if planned and planned.is_empty:
         st.caption("No finished run matches.")
     elif planned:
-        what = count(planned.runs, "run")
-        sure = st.checkbox(f"I mean to delete {what} for good")
-        if st.button(f"Delete {what}", disabled=not sure):
+        show_list("These go too", planned.copies)
+        show_list("These stay", planned.stays)
+        # A tick holds only for the list that was on the screen.
+        seen = fingerprint([repr(chosen), planned.runs, planned.copies])
+        sure = st.checkbox(f"I mean to delete {planned.subject} for good", key=f"data_sure_{seen}")
+        if st.button(f"Delete {planned.subject}", disabled=not sure) and sure:
             with st.spinner("Deleting. Other screens wait until this is done.", show_time=True):
-                deleted = deletion.delete_runs(run_ids, before)
-            finish(f"Deleted {count(deleted.runs, 'run')}.")
+                deleted = deletion.delete_runs(*chosen, agreed=planned)
+                finish(f"Deleted {deleted.subject}.")

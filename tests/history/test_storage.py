@@ -188,6 +188,6 @@ def test_a_migration_applies_once_and_whole(tmp_path, monkeypatch):
 def test_a_file_that_is_no_database_gets_a_plain_message(home):
     home.mkdir()
     (home / "history.duckdb").write_bytes(b"not a database" * 1000)
-    with pytest.raises(history.HistoryError, match="can't be used"):
+    with pytest.raises(history.HistoryError, match=r"is damaged.*redraft data restore"):
         value("SELECT 1")
     assert (home / "history.duckdb").read_bytes() == b"not a database" * 1000

@@ -1,5 +1,4 @@
 import sys
-import threading
 
 import duckdb
 import pytest
@@ -9,21 +8,14 @@ from redraft.history import connection, spool, writer
 from support.samples import saved_run
 
 
-def finish_folding():
-    writer._writer.drain()
-    for thread in threading.enumerate():
-        if thread.name == "fold":
-            thread.join()
-
-
 @pytest.mark.parametrize("limit", ["_FOLD_AFTER_FILES", "_FOLD_AFTER_BYTES"])
 def test_the_writer_folds_its_own_backlog(home, monkeypatch, limit):
     saved_run()
-    finish_folding()
+    writer._writer.drain()
     assert len(spool.waiting(home)) == 1
     monkeypatch.setattr(writer, limit, 1)
     saved_run()
-    finish_folding()
+    writer._writer.drain()
     assert not spool.waiting(home)
     with history.read() as db:
         assert db.value("SELECT count(*) FROM runs") == 2
@@ -34,7 +26,7 @@ def test_a_long_spell_of_writing_lets_go_of_the_database(home, monkeypatch):
     monkeypatch.setattr(writer, "_FOLD_AFTER_BYTES", 1)
     monkeypatch.setattr(writer, "_CLOSE_AFTER_BYTES", 1)
     saved_run()
-    finish_folding()
+    writer._writer.drain()
     with duckdb.connect(home / "history.duckdb") as own:
         assert own.execute("SELECT count(*) FROM store.run_ends").fetchone() == (1,)
 

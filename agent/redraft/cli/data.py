@@ -44,18 +44,34 @@ def delete(
         datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="All runs that began before this day, in UTC."),
     ] = None,
+    user: Annotated[
+        list[str] | None,
+        typer.Option(help="All of a live user's runs and outcomes. May be repeated.", metavar="ID"),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Delete runs for good, with their text and cached replies."""
-    if not run and before is None:
-        raise RedraftError("Say what to delete, with --run ID or --before YYYY-MM-DD.")
-    if not yes and (planned := deletion.preview_deletion(run or (), before)).runs:
-        typer.confirm(f"Delete {count(planned.runs, 'run')} for good?", abort=True, err=True)
-    done = deletion.delete_runs(run or (), before)
+    """Delete runs for good, with the copies of their text, which are listed first."""
+    if not run and not user and before is None:
+        raise RedraftError("Say what to delete, with --run ID, --user ID or --before YYYY-MM-DD.")
+    chosen = run or (), before, user or ()
+    done = planned = deletion.preview_deletion(*chosen)
+    if not planned.is_empty:
+        _list("These go too:", planned.copies)
+        _list("These stay:", planned.stays)
+        if not yes:
+            typer.confirm(f"Delete {planned.subject} for good?", abort=True, err=True)
+        say("Writing the history afresh.")
+        done = deletion.delete_runs(*chosen, agreed=None if yes else planned)
     if done.still_going:
         say(f"Kept {count(done.still_going, 'run')} still in progress.")
     if as_json:
-        print_json({"deleted": done.runs, "still_going": done.still_going})
+        counts = {"deleted": done.runs, "still_going": done.still_going}
+        print_json(counts | {"copies": list(done.copies), "stays": list(done.stays)})
     else:
-        show(f"Deleted {count(done.runs, 'run')}.")
+        show(f"Deleted {done.subject}.")
+
+
+def _list(heading: str, lines: tuple[str, ...]) -> None:
+    if lines:
+        say("\n- ".join([heading, *lines]))

@@ -2,7 +2,7 @@
 
 from redraft import history
 from redraft.evals.suites import replace_cases, save_suite
-from redraft.history.regressions import mark_saved
+from redraft.history.regressions import AVOIDS_FAULT, case_id_for, mark_saved
 from redraft.history.runs import load_feedback
 from redraft.history.suites import SuiteInfo, find_suite, page_cases, position_of
 from redraft.history.variants import variant_versions
@@ -58,10 +58,10 @@ def case_from_run(
     fault = text(went_wrong, what_went_wrong(run) or None)
     if fault and run.answer is not None and not (behaviour or answer or case.checks):
         # Otherwise nothing would test the case, and a repeat of the fault would go unseen.
-        behaviour = f"Answers the question, and avoids this fault of an earlier answer: {fault}"
+        behaviour = AVOIDS_FAULT + fault
     return Case(
         **asked,
-        id=f"run-{Case(**asked).content_hash[:10]}",
+        id=case_id_for(Case(**asked)),
         checks=case.checks,
         expected=answer,
         expected_behaviour=behaviour,

@@ -17,9 +17,10 @@ from filelock import FileLock, Timeout
 
 from redraft.history import leases, spool
 from redraft.history.database import Database
-from redraft.history.errors import HistoryBusy, storage_failure
-from redraft.history.file import open_database
+from redraft.history.errors import HistoryBusy, is_storage_fault, storage_failure
+from redraft.history.file import LOG_NAME, open_database
 from redraft.history.fold import fold
+from redraft.history.journal import Journal
 from redraft.settings import home
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class _SharedDatabase:
         self._changed = threading.Condition()
         self._lock = FileLock(folder / "history.lock", thread_local=False, poll_interval=0.01)
         self._queue = folder / "history.queue.lock"
+        self._journal = Journal(folder / LOG_NAME)
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._users = self._openings = 0
         self._last_used = 0.0
@@ -54,7 +56,7 @@ class _SharedDatabase:
         try:
             with connection.cursor() as cursor:
                 cursor.execute("USE history")
-                yield Database(cursor)
+                yield Database(cursor, self._journal.keeping)
         finally:
             with self._changed:
                 self._users -= 1
@@ -72,6 +74,7 @@ class _SharedDatabase:
                     with suppress(Exception):
                         connection.close()
                     del connection
+                    self._journal.trim()
                     self._lock.release()
             finally:
                 self._retiring = False
@@ -158,7 +161,9 @@ def read(folder: Path | None = None) -> Iterator[Database]:
             if not db.in_transaction and time.monotonic() > _thread.fresh_until:
                 _catch_up(shared, db)
             yield db
-    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+    except duckdb.Error as error:
+        if not is_storage_fault(error):
+            raise
         if _thread.db is None:
             shared.close()
         raise storage_failure(shared.folder, error) from error

@@ -1,8 +1,9 @@
 """A thin layer over a DuckDB cursor: rows as dicts, times in UTC, and fast batch inserts."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import UTC
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 Parameters = Sequence[Any] | Mapping[str, Any]
+Statement = tuple[str, Parameters]
+Keeper = Callable[["Database", list[Statement]], AbstractContextManager[None]]
+"""Wraps the commit of a transaction, and is given the statements that wrote."""
+
+_WRITES = re.compile(r"\s*(INSERT|UPDATE|DELETE|MERGE)\b")
 
 
 class _Table(NamedTuple):
@@ -25,15 +31,22 @@ class _Table(NamedTuple):
 class Database:
     """Queries on the open history. JSON columns go in and come out as dicts and lists."""
 
-    def __init__(self, cursor: "duckdb.DuckDBPyConnection") -> None:
+    def __init__(self, cursor: "duckdb.DuckDBPyConnection", keeper: Keeper | None = None) -> None:
         self.cursor = cursor
         self.in_transaction = False
+        self._keeper = keeper
+        self._writes: list[Statement] = []
         self._tables: dict[str, _Table] = {}
 
     def execute(self, sql: str, parameters: Parameters = ()) -> "duckdb.DuckDBPyConnection":
         if isinstance(parameters, Mapping):
-            return self.cursor.execute(sql, {k: naive_utc(v) for k, v in parameters.items()})
-        return self.cursor.execute(sql, [naive_utc(value) for value in parameters])
+            parameters = {name: naive_utc(value) for name, value in parameters.items()}
+        else:
+            parameters = [naive_utc(value) for value in parameters]
+        result = self.cursor.execute(sql, parameters)
+        if self._keeper and self.in_transaction and _WRITES.match(sql):
+            self._writes.append((sql, parameters))
+        return result
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         result = self.execute(sql, parameters)
@@ -70,14 +83,16 @@ class Database:
         self.in_transaction = True
         try:
             yield
-            self.cursor.commit()
+            keeper = self._keeper if self._writes else None
+            with keeper(self, self._writes) if keeper else nullcontext():
+                self.cursor.commit()
         except BaseException:
             # A failed commit has rolled back already, and its error is the one worth seeing.
             with suppress(Exception):
                 self.cursor.rollback()
             raise
         finally:
-            self.in_transaction = False
+            self.in_transaction, self._writes = False, []
 
     def insert(self, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Add rows to `store.<table>`. A column that a row lacks is NULL."""

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 from redraft.history import spool
 from redraft.history.database import Database
 from redraft.history.errors import HistoryBusy, NewerHistory, storage_failure
+from redraft.history.journal import Journal
 from redraft.history.migrate import applied_migrations, migrate
+from redraft.history.notices import give_notice
 
 if TYPE_CHECKING:
     import duckdb
 
 FILE_NAME = "history.duckdb"
+LOG_NAME = f"{FILE_NAME}.wal"
 OUTSIDER_SECONDS = 5.0
 """How long to wait for a program that opened the file itself, such as a notebook."""
 
@@ -20,6 +23,8 @@ OUTSIDER_SECONDS = 5.0
 # by older DuckDB clients.
 WRITABLE = "ROW_GROUP_SIZE 2048, STORAGE_VERSION 'v1.4.0'"
 OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_HELD = ("could not set lock", "already attached", "already open", "used by another process")
+_NEWER = ("version number", "newer version")
 
 
 def literal(text: object) -> str:
@@ -40,7 +45,7 @@ def open_database(folder: Path) -> "duckdb.DuckDBPyConnection":
             return connection
         except BaseException as error:
             connection.close()
-            if not isinstance(error, duckdb.Error):
+            if not isinstance(error, duckdb.Error | OSError):
                 raise
             _explain_unless_worth_waiting(error, folder, time.monotonic() < deadline)
         time.sleep(0.1)
@@ -49,16 +54,42 @@ def open_database(folder: Path) -> "duckdb.DuckDBPyConnection":
 def _attach(connection: "duckdb.DuckDBPyConnection", folder: Path) -> None:
     path = folder / FILE_NAME
     db = Database(connection)
-    db.execute("SET GLOBAL TimeZone = 'UTC'")
-    if path.with_name(f"{FILE_NAME}.wal").exists() and path.exists():
-        # Opening for writing would replay the log into the file, before we knew whose it is.
-        db.execute(f"ATTACH {literal(path)} AS history (READ_ONLY); USE history")
-        applied_migrations(db, folder)
-        db.execute("USE memory; DETACH history")
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    journal = Journal(folder / LOG_NAME)
     if not path.exists():
+        journal.clear()
         _create(db, path)
+    elif (folder / LOG_NAME).exists():
+        _look_before_replaying(db, folder, journal)
     db.execute(f"ATTACH {literal(path)} AS history ({WRITABLE}); USE history")
+    applied_migrations(db, folder)
+    journal.replay(db)
     migrate(db, folder)
+
+
+def _look_before_replaying(db: Database, folder: Path, journal: Journal) -> None:
+    """Opening for writing would replay the log into the file, before we knew whose it is."""
+    import duckdb
+
+    look = f"ATTACH {literal(folder / FILE_NAME)} AS history (READ_ONLY); USE history"
+    try:
+        db.execute(look)
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        if _says(error, _HELD + _NEWER) or not journal.entries():
+            raise
+        log = spool.set_aside(folder, folder / LOG_NAME)
+        try:
+            db.execute(look)
+        except BaseException:  # The fault is not the log's.
+            log.replace(folder / LOG_NAME)
+            raise
+        give_notice(
+            folder,
+            f"The history's log was damaged on disk, and is set aside in {log.parent}. "
+            "A second copy of its writes is used instead.",
+        )
+    applied_migrations(db, folder)
+    db.execute("USE memory; DETACH history")
 
 
 def _create(db: Database, path: Path) -> None:
@@ -70,11 +101,9 @@ def _create(db: Database, path: Path) -> None:
 
 
 def _explain_unless_worth_waiting(error: Exception, folder: Path, time_left: bool) -> None:
-    text = str(error).lower()
-    if "version number" in text or "newer version" in text:
+    if _says(error, _NEWER):
         raise NewerHistory(folder) from error
-    held = ("could not set lock", "already attached", "already open", "used by another process")
-    if not any(sign in text for sign in held):
+    if not _says(error, _HELD):
         raise storage_failure(folder, error) from error
     if not time_left:
         raise HistoryBusy(
@@ -82,3 +111,7 @@ def _explain_unless_worth_waiting(error: Exception, folder: Path, time_left: boo
             "still saved, and will show once it closes its connection. In a notebook, "
             "redraft.sql() reads history without holding it."
         ) from error
+
+
+def _says(error: Exception, signs: tuple[str, ...]) -> bool:
+    return any(sign in str(error).lower() for sign in signs)

@@ -4,13 +4,15 @@ A file's name is committed with its rows, and the file is deleted afterwards. So
 the two leaves a file that the next fold knows to skip.
 """
 
-import logging
+import re
 from pathlib import Path
 
 from redraft.history import spool
 from redraft.history.database import Database
+from redraft.history.notices import give_notice
 
 _BATCH_BYTES = 4_000_000
+_RUN_ID = re.compile(rb'run_id":"([^"\\/]+)"')
 
 _Batch = dict[Path, spool.Encoded]
 
@@ -32,10 +34,27 @@ def fold(db: Database, folder: Path) -> None:
             damaged.add(file)
         size += sum(len(row) for _, row in batch[file])
         if size > _BATCH_BYTES:
-            _fold_batch(db, batch, damaged)
+            _fold_batch(db, _without_deleted_runs(db, batch), damaged)
             batch, size = {}, 0
     if batch:
-        _fold_batch(db, batch, damaged)
+        _fold_batch(db, _without_deleted_runs(db, batch), damaged)
+
+
+def _without_deleted_runs(db: Database, batch: _Batch) -> _Batch:
+    """A judge's call or a person's comment can arrive after its run has been deleted."""
+    named = {
+        run_id for rows in batch.values() for _, row in rows for run_id in _RUN_ID.findall(row)
+    }
+    query = (
+        "SELECT encode(id) FROM unnest(string_split(?, '/')) t(id) "
+        "WHERE md5(id) IN (FROM store.deleted_runs)"
+    )
+    if not (deleted := set(db.column(query, [b"/".join(named).decode()]))):
+        return batch
+    return {
+        file: [(table, row) for table, row in rows if deleted.isdisjoint(_RUN_ID.findall(row))]
+        for file, rows in batch.items()
+    }
 
 
 def _fold_batch(db: Database, batch: _Batch, damaged: set[Path]) -> None:
@@ -50,11 +69,11 @@ def _fold_batch(db: Database, batch: _Batch, damaged: set[Path]) -> None:
         _commit(db, {file: [row for row in rows if _commit(db, {file: [row]}, trial=True)]})
     for file in batch:
         if file in damaged:
-            spool.set_aside(file)
-            logging.getLogger("redraft").warning(
-                "Part of %s is damaged. Its sound rows were saved, and the file is kept in %s.",
-                file.name,
-                file.parent / "damaged",
+            folder = file.parents[1]
+            give_notice(
+                folder,
+                "A file of waiting writes was damaged on disk. All that could be read was saved, "
+                f"and the file is kept in {spool.set_aside(folder, file).parent}.",
             )
         else:
             file.unlink()

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from redraft.history.errors import storage_failure
-from redraft.records import new_id
+from redraft.records import fingerprint, new_id
 from redraft.settings import home
 
 _held: dict[tuple[int, Path], tuple[str, FileLock]] = {}
@@ -45,6 +45,15 @@ def lapsed_leases(folder: Path) -> list[str]:
 def forget_leases(folder: Path, names: list[str]) -> None:
     for name in names:
         (folder / "leases" / f"{name}.lease").unlink(missing_ok=True)
+
+
+def claim_file(key: str) -> Path:
+    """What the process that does a job, such as `eval-<id>`, keeps locked."""
+    return home() / "jobs" / f"{fingerprint(key)}.lock"
+
+
+def is_claimed(key: str) -> bool:
+    return claim_file(key).exists() and is_locked(claim_file(key))
 
 
 def is_locked(file: Path) -> bool:

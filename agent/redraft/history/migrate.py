@@ -36,9 +36,9 @@ def applied_migrations(db: Database, path: Path) -> set[int]:
     return applied
 
 
-def migrate(db: Database, path: Path) -> None:
-    applied = applied_migrations(db, path)
-    missing = {number: file for number, file in migrations().items() if number not in applied}
+def migrate(db: Database, path: Path, up_to: int | None = None) -> None:
+    applied, last = applied_migrations(db, path), up_to or format_version()
+    missing = {at: file for at, file in migrations().items() if at <= last and at not in applied}
     if not missing:
         return
     with db.atomically():
@@ -47,3 +47,6 @@ def migrate(db: Database, path: Path) -> None:
         for number, file in missing.items():
             db.execute(file.read_text(encoding="utf-8"))
             db.execute(f"INSERT INTO store.migrations VALUES ({number}, now())")
+    if applied:
+        # The log may hold an older version's writes, of which the journal has no copy.
+        db.execute("CHECKPOINT")

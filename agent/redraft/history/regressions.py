@@ -9,10 +9,14 @@ from typing import Literal
 from redraft.history.connection import read, transaction
 from redraft.history.database import Database
 from redraft.history.endings import FAILED
-from redraft.records import Run, now
+from redraft.records import Case, Run, now
 
 Reason = Literal["thumbs_down", "bad_outcome", "failed_scorer", "error"]
 Decision = Literal["dismissed", "saved"]
+
+CASE_PREFIX = "run-"
+AVOIDS_FAULT = "Answers the question, and avoids this fault of an earlier answer: "
+"""Begins the expected behaviour of a case that would otherwise have nothing to test."""
 
 # A person's thumbs-up outranks a scorer, and a later grade or outcome outranks an earlier one.
 _WAITING = f"""
@@ -149,6 +153,12 @@ def decision_counts() -> dict[Decision, int]:
             "FROM store.inbox_decisions GROUP BY decision"
         )
     return {row["decision"]: row["questions"] for row in rows}
+
+
+def case_id_for(case: Case) -> str:
+    """The id of a case made from a run. It depends only on what is asked."""
+    asked = case.model_dump(include={"input", "context", "turns", "vars", "instructions"})
+    return CASE_PREFIX + Case(**asked).content_hash[:10]
 
 
 def mark_saved(run: Run, suite: str) -> None:

@@ -41,31 +41,38 @@ def write(folder: Path, rows: Encoded) -> int:
     bodies = without_keys([row for _, row in rows])
     lines = (table.encode() + b" " + body for (table, _), body in zip(rows, bodies, strict=True))
     content = b"".join(b"%08x %b\n" % (zlib.crc32(line), line) for line in lines)
-    spool = folder / "spool"
-    name = f"{time.time_ns():020d}-{os.urandom(4).hex()}.v{format_version()}"
-    draft = spool / f"{name}.draft"
+    name = f"{time.time_ns():020d}-{os.urandom(4).hex()}.v{format_version()}.rows"
+    try:
+        store(folder / "spool" / name, content)
+        sync_folder(folder / "spool")
+    except OSError as error:
+        raise storage_failure(folder, error) from error
+    return len(content)
+
+
+def store(path: Path, content: bytes) -> None:
+    """Make a file one level down in the data folder, whole or not at all."""
+    draft = path.with_suffix(".draft")
     try:
         with _create(draft) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(spool / f"{name}.rows")
-        sync_folder(spool)
-    except OSError as error:
+        draft.replace(path)
+    except OSError:
         with suppress(OSError):
             draft.unlink()
-        raise storage_failure(folder, error) from error
-    return len(content)
+        raise
 
 
 def _create(draft: Path) -> BinaryIO:
     try:
-        return draft.open("xb")
+        return draft.open("wb")
     except FileNotFoundError:
         draft.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
         draft.parent.mkdir(exist_ok=True)
         sync_folder(draft.parents[1])
-        return draft.open("xb")
+        return draft.open("wb")
 
 
 def waiting(folder: Path) -> list[Path]:
@@ -93,15 +100,15 @@ def read(file: Path) -> tuple[Encoded, bool]:
     return rows, bool(rows) and len(rows) == len(lines) + bool(tail)
 
 
-def set_aside(file: Path) -> None:
-    """Keep a file that could not be folded whole, where it no longer blocks the others."""
-    damaged = file.parent / "damaged"
-    damaged.mkdir(exist_ok=True)
-    file.replace(damaged / file.name)
+def set_aside(folder: Path, file: Path) -> Path:
+    """Keep a damaged file where it is in nothing's way, until runs are next deleted."""
+    damaged = folder / "spool" / "damaged"
+    damaged.mkdir(parents=True, exist_ok=True)
+    return file.replace(damaged / file.name)
 
 
 def damaged_files(folder: Path) -> list[Path]:
-    return sorted((folder / "spool" / "damaged").glob("*.rows"))
+    return sorted((folder / "spool" / "damaged").glob("*"))
 
 
 def clear_abandoned_drafts(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from tempfile import SpooledTemporaryFile
@@ -69,13 +70,29 @@ class SuiteInfo(Summary):
 
 def store_cases(cases: Iterable[Case]) -> SuiteInfo:
     """Store a list of cases unless it is there already. Nothing is stored if reading it fails."""
+    with encoded_cases(_without_keys(cases)) as (info, summary, batches):
+        with read() as db:
+            known = db.value("SELECT 1 FROM store.case_lists WHERE suite_id = ?", [info.suite_id])
+        # A transaction for each batch bounds memory and lets others in. It resumes after a crash.
+        for rows in () if known else batches:
+            with transaction() as db:
+                stored = db.value(
+                    "SELECT count(*) FROM store.suite_cases WHERE suite_id = ? AND position >= ?",
+                    [info.suite_id, rows[0]["position"]],
+                )
+                db.insert("suite_cases", rows[stored:])
+                if rows[-1]["position"] == info.size - 1:
+                    db.insert("case_lists", [summary])
+    return info
+
+
+@contextmanager
+def encoded_cases(cases: Iterable[Case]) -> Iterator[tuple[SuiteInfo, Row, Iterator[list[Row]]]]:
+    """A list's facts, its row of `case_lists`, and its rows of `suite_cases` in batches."""
     summary, digest = Summary(), hashlib.sha256()
-    refuse_keys = key_guard()
     with SpooledTemporaryFile(_BATCH_BYTES) as lines:
         for case in cases:
             definition = case.model_dump(exclude_defaults=True)
-            sent = {name: each for name, each in definition.items() if name != "went_wrong"}
-            refuse_keys(f"Case {summary.size + 1:,}", sent)
             line = json.dumps([case.content_hash, definition]).encode() + b"\n"
             lines.write(line)
             digest.update(line)
@@ -83,31 +100,27 @@ def store_cases(cases: Iterable[Case]) -> SuiteInfo:
             summary.longest_case = max(summary.longest_case, len(line))
         info = SuiteInfo(**asdict(summary), suite_id=digest.hexdigest()[:24])
         lines.seek(0)
-        with read() as db:
-            known = db.value("SELECT 1 FROM store.case_lists WHERE suite_id = ?", [info.suite_id])
-        if not known:
-            _insert(info.suite_id, lines, summary)
-    return info
+        row = {"suite_id": info.suite_id, "summary": asdict(summary)}
+        yield info, row, _batches(info.suite_id, lines)
 
 
-def _insert(suite_id: str, lines: IO[bytes], summary: Summary) -> None:
-    """A transaction for each batch bounds memory and lets others in. It resumes after a crash."""
+def _without_keys(cases: Iterable[Case]) -> Iterator[Case]:
+    refuse_keys = key_guard()
+    for number, case in enumerate(cases, 1):
+        sent = case.model_dump(exclude_defaults=True, exclude={"went_wrong"})
+        refuse_keys(f"Case {number:,}", sent)
+        yield case
+
+
+def _batches(suite_id: str, lines: IO[bytes]) -> Iterator[list[Row]]:
     position = 0
     while batch := lines.readlines(_BATCH_BYTES):
-        rows = [
+        yield [
             {"suite_id": suite_id, "position": at, "case_id": definition["id"]}
             | {"case_hash": case_hash, "definition": definition}
             for at, (case_hash, definition) in enumerate(map(json.loads, batch), position)
         ]
-        with transaction() as db:
-            stored = db.value(
-                "SELECT count(*) FROM store.suite_cases WHERE suite_id = ? AND position >= ?",
-                [suite_id, position],
-            )
-            db.insert("suite_cases", rows[stored:])
-            position += len(rows)
-            if position == summary.size:
-                db.insert("case_lists", [{"suite_id": suite_id, "summary": asdict(summary)}])
+        position += len(batch)
 
 
 def save_version(name: str, cases: SuiteInfo, description: str) -> SuiteInfo:

@@ -1,4 +1,4 @@
-"""What history can teach: good answers, better revisions, and faults that keep coming up."""
+"""What history can teach: good answers and better revisions."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,6 @@ from redraft.history.database import Row
 from redraft.records import RedraftError
 
 _READ_AT_ONCE = 1000
-_RECENT_RUNS = 500
 SEARCH_SUFFIX = " (search)"
 """Ends the name of the variant under which a prompt search's trials are stored."""
 _TRIAL = f"(source = 'eval' AND eval_id IS NULL AND ends_with(variant, '{SEARCH_SUFFIX}'))"
@@ -233,23 +232,4 @@ def filter_choices() -> tuple[list[str], list[str]]:
         return (
             db.column("SELECT DISTINCT variant FROM store.run_starts ORDER BY 1"),
             db.column("SELECT DISTINCT scorer FROM store.scores ORDER BY 1"),
-        )
-
-
-def recent_issues(variant: str) -> list[Row]:
-    """A row for each of the variant's latest runs whose first draft a critic found fault with."""
-    with read() as db:
-        return db.rows(
-            """
-            WITH recent AS (
-                SELECT run_id FROM store.run_facts SEMI JOIN store.issues USING (run_id)
-                WHERE variant = ? ORDER BY run_id DESC LIMIT ?
-            ), found AS (
-                SELECT run_id, list([category, problem, coalesce(fix, '')] ORDER BY position) issues
-                FROM store.issues SEMI JOIN recent USING (run_id) WHERE round = 0 GROUP BY run_id
-            )
-            SELECT case_definition, issues FROM store.run_starts JOIN found USING (run_id)
-            ORDER BY run_id DESC
-            """,
-            [variant, _RECENT_RUNS],
         )

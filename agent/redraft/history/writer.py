@@ -36,7 +36,7 @@ class _Writer:
         self._pending: dict[Path, list[_Pending]] = {}
         self._writing = False
         self._thread: threading.Thread | None = None
-        self._folding = threading.Lock()
+        self._folding: threading.Thread | None = None
         self._written: defaultdict[Path, _Written] = defaultdict(_Written)
 
     def submit(self, folder: Path, rows: spool.Encoded) -> Future[None]:
@@ -55,8 +55,12 @@ class _Writer:
         return stored
 
     def drain(self) -> None:
+        """Wait for every write, and for the fold that they set off."""
         with self._changed:
             self._changed.wait_for(lambda: not self._pending and not self._writing)
+        # A thread that is inside DuckDB when Python ends would abort the process.
+        if self._folding:
+            self._folding.join()
 
     def _work(self) -> None:
         while True:
@@ -88,21 +92,22 @@ class _Writer:
             written.files_since_fold > _FOLD_AFTER_FILES
             or written.bytes_since_fold > _FOLD_AFTER_BYTES
         )
-        # Python wouldn't wait for a fold that began on its way out.
-        if due and threading.main_thread().is_alive() and self._folding.acquire(blocking=False):
+        busy = self._folding and self._folding.is_alive()
+        # Python starts no thread on its way out.
+        if due and not busy and threading.main_thread().is_alive():
             close = written.bytes_since_close > _CLOSE_AFTER_BYTES
             self._written[folder] = _Written(0, 0, 0 if close else written.bytes_since_close)
-            threading.Thread(target=self._fold, args=[folder, close], name="fold").start()
+            folding = threading.Thread(target=self._fold, args=[folder, close], name="fold")
+            with suppress(RuntimeError):
+                folding.start()
+                self._folding = folding
 
     def _fold(self, folder: Path, then_close: bool) -> None:
         # The rows are safe in the spool, and the next reader reports whatever went wrong.
-        try:
-            with suppress(HistoryError), connection.read(folder):
-                pass
-            if then_close:
-                connection.close(patience=0.1)
-        finally:
-            self._folding.release()
+        with suppress(HistoryError), connection.read(folder):
+            pass
+        if then_close:
+            connection.close(patience=0.1)
 
 
 _writer = _Writer()
