@@ -59,7 +59,7 @@ def test_a_candidate_is_shown_can_be_tested_and_is_adopted_in_one_step(server):
     assert "Weight of mine, version 2 (candidate)" in page_text(form)
 
     app = open_page("variants", variant="mine")
-    assert "'mine' will switch from mine version 1 to mine version 2." in page_text(app)
+    assert "from mine version 1 to mine version 2, which changes: system." in page_text(app)
     click(app, "Adopt version 2")
     assert load_variant("mine") == Variant(name="mine", version=2, system="Be kind.")
     assert widget(app, "text_area", "System prompt").value == "Be kind."

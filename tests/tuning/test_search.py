@@ -23,9 +23,10 @@ def search(server, responder, scoring=NUMBER, size=20, **options):
     return ended(plan_search(brief(), doubling(size), scoring, **options).start())
 
 
-def criticised(case, problem):
+def criticised(case, problem, address):
     run = reflected_run(case=case, variant=Variant(name="brief"))
     run.rounds[0].critique.issues[0].problem = problem
+    run.calls = [call.model_copy(update={"endpoint": address}) for call in run.calls]
     saved(run)
 
 
@@ -40,9 +41,10 @@ def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(server
     planned = plan_search(brief(), save_suite("twins", cases + twins), scoring)
     held_out = planned.cases.held_out
     for case in held_out[:3]:
-        criticised(Case(input=f"Urgent! {case.input.upper()}"), "A secret fault.")
+        criticised(Case(input=f"Urgent! {case.input.upper()}"), "A secret fault.", server.url)
     for number in range(2):
-        criticised(Case(input=f"Live question {number}"), "It never shows its working.")
+        criticised(Case(input=f"Live question {number}"), "It never shows its working.", server.url)
+        criticised(Case(input=f"Private {number}"), "A secret kept on this machine.", "embedded")
     server.responder = doubler()
 
     job, status = ended(planned.start())

@@ -49,6 +49,10 @@ def switch_of_adopting(variant: Variant) -> Switch | None:
     if current and current.content_hash == variant.content_hash:
         return None
     after = _describe(variant, variant.model)
+    if current:
+        keys = (key for key in Variant.model_fields if key not in ("version", "description"))
+        changed = [key for key in keys if getattr(current, key) != getattr(variant, key)]
+        after += f", which changes: {', '.join(changed)}"
     return Switch(variant.name, _describe(current, current.model) if current else None, after)
 
 

@@ -1,4 +1,4 @@
-"""Training sets and tuning jobs, each kept as one JSON document."""
+"""Training sets and tuning jobs, each kept as one JSON document; the faults a search reads."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -28,6 +28,28 @@ def list_jobs(kinds: Sequence[str]) -> list[Row]:
             "SELECT state FROM store.tuning_jobs WHERE list_contains(?, state ->> 'kind') "
             "ORDER BY created_at DESC",
             [list(kinds)],
+        )
+
+
+def issues_found_at(variant: str, address: str, most_runs: int) -> list[Row]:
+    """A row for each of the latest runs whose first draft a critic at `address` faulted."""
+    with read() as db:
+        return db.rows(
+            """
+            WITH recent AS (
+                SELECT run_id FROM store.run_facts SEMI JOIN store.issues USING (run_id)
+                SEMI JOIN (
+                    SELECT run_id FROM store.calls WHERE role = 'critic' AND endpoint = $address
+                ) USING (run_id)
+                WHERE variant = $variant ORDER BY run_id DESC LIMIT $most
+            ), found AS (
+                SELECT run_id, list([category, problem, coalesce(fix, '')] ORDER BY position) issues
+                FROM store.issues SEMI JOIN recent USING (run_id) WHERE round = 0 GROUP BY run_id
+            )
+            SELECT case_definition, issues FROM store.run_starts JOIN found USING (run_id)
+            ORDER BY run_id DESC
+            """,
+            {"variant": variant, "address": address, "most": most_runs},
         )
 
 

@@ -11,7 +11,7 @@ from redraft.history.suites import SuiteInfo, iter_cases
 from redraft.history.tuning_examples import searched_cases
 from redraft.history.variants import propose_variant
 from redraft.models import Gateway, ModelChoice, choose, estimate_cost
-from redraft.models.choice import role_model
+from redraft.models.choice import Team, role_model
 from redraft.records import Case, RedraftError, Variant, fingerprint, new_id, now
 from redraft.runs.wording import format_cost, shorten
 from redraft.stats.paired import FEWEST_CASES
@@ -70,7 +70,7 @@ class PromptSearch:
         return job
 
     async def _run(self, job: TuningJob, held_out: SuiteInfo) -> None:
-        issues = recurring_issues(job.variant.name, self.cases.hidden)
+        issues = recurring_issues(job.variant.name, self.cases.hidden, self.rewriter.address)
         with ReplyCache() as cache:
             async with Gateway(cache, on_status=job.tell) as gateway:
                 trials = Trials(job, self.setup, self.rewriter, issues, gateway)
@@ -143,7 +143,9 @@ def plan_search(
     setup = replace(setup, limits=Limits(concurrency))
     cases = split_cases(list(iter_cases(suite.suite_id)), variant, held_out, seed)
     own = None if role_model("critic") or variant.agent_url else variant.model
-    rewriter = choose("critic", model or variant.critic_model or own)
+    author = None if variant.agent_url else setup.plans[0].author
+    team = Team([author.address] if author else [])
+    rewriter = choose("critic", model or variant.critic_model or own, team=team)
     if max_spend is not None and estimate_cost(rewriter, 1, 1) is None:
         raise RedraftError(
             f"The spend cap can't be kept, because the price of {rewriter.name} is unknown. "

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from redraft.history.tuning_examples import recent_issues
+from redraft.history.tuning import issues_found_at
 from redraft.models import strip_thinking
 from redraft.records import Call, Case, Message, RedraftError, Run, Variant
 from redraft.strategies.template import check_names, opening_messages, template_names
@@ -13,6 +13,7 @@ from redraft.tuning.questions import Questions, case_texts
 from redraft.words import count
 
 LONGEST_PROMPT = 8000
+_RECENT_RUNS = 500
 _RECURS = 2
 _CATEGORIES, _EXAMPLES = 5, 3
 _REPLY = re.compile(r"<new_prompt>(.*)</new_prompt>", re.DOTALL)
@@ -36,11 +37,14 @@ class UnusablePrompt(RedraftError):
     pass
 
 
-def recurring_issues(variant: str, held_out: Questions) -> list[str]:
-    """The critic's commonest complaints, from runs that involve no held-out question."""
+def recurring_issues(variant: str, held_out: Questions, address: str) -> list[str]:
+    """The critic's commonest complaints, from runs that involve no held-out question.
+
+    They quote people's text, so only those that were written at `address` are sent to it.
+    """
     runs: Counter[str] = Counter()
     complaints: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in recent_issues(variant):
+    for row in issues_found_at(variant, address, _RECENT_RUNS):
         case = Case(**row["case_definition"])
         written = [text for _, *texts in row["issues"] for text in texts]
         if held_out.found_in([*case_texts(case), *(t.content for t in case.turns), *written]):
