@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import random
 import threading
 
 import pytest
@@ -46,12 +47,22 @@ def test_each_limit_is_exact_and_names_its_place(make, limit, param):
     assert len(str(refusal.value)) < 100
 
 
-def test_a_body_past_a_limit_is_refused_before_validation_on_every_route(api, server, monkeypatch):
-    monkeypatch.setattr(bodies, "validate", lambda *_: 1 / 0)
+def test_punctuation_in_text_is_never_counted_as_values():
+    chance = random.Random(13)
+    for _ in range(200):
+        texts = ["".join(chance.choices('[{,"\\ é', k=chance.randrange(30))) for _ in range(5)]
+        raw = json.dumps({texts[0]: texts[1:]}, ensure_ascii=chance.random() < 0.5).encode()
+        assert bodies._fewest_values(raw) == 3
+    pasted = {"messages": [MESSAGE | {"content": json.dumps([{"a": 1}] * 50_000)}]}
+    assert bodies.read_json(json.dumps(pasted).encode()) == pasted
+
+
+def test_a_body_past_a_limit_is_refused_before_parsing_on_every_route(api, server, monkeypatch):
+    monkeypatch.setattr(bodies, "from_json", lambda *_: 1 / 0)
     empty = json.dumps(ASKED | {"messages": [{}] * 330_000}, separators=(",", ":"))
     for path in ("/chat/completions", "/runs", "/assign", "/outcomes"):
         error = api.http.post(path, content=empty).json()["error"]
-        assert error["message"] == "messages: It has 330,000 items, and the limit is 2,000."
+        assert error["code"] == "over_limit" and "`messages` 2,000" in error["message"]
         packed = gzip.compress(json.dumps(ASKED).encode())
         reply = api.http.post(path, content=packed, headers={"Content-Encoding": "gzip"})
         assert (reply.status_code, reply.json()["error"]["code"]) == (415, "compressed_body")

@@ -15,6 +15,9 @@ LONGEST_NAME = 256
 DEEPEST = 32
 MOST_VALUES = 20_000
 _SMALL_BYTES = 4096
+_TOO_MANY = (
+    f"A body can hold {MOST_VALUES:,} values, and a list such as `messages` {LONGEST_LIST:,}"
+)
 
 Body = TypeVar("Body", bound=BaseModel)
 Result = TypeVar("Result")
@@ -33,6 +36,8 @@ async def aside(size: int, work: Callable[[], Result]) -> Result:
 
 def read_json(raw: bytes) -> dict[str, Any]:
     """Limits come before validation, which describes every fault and holds the interpreter."""
+    if _fewest_values(raw) > MOST_VALUES:
+        raise _refusal("over_limit", (), _TOO_MANY)
     try:
         value = from_json(raw)
     except ValueError as error:
@@ -52,6 +57,16 @@ def validate(shape: type[Body], value: dict[str, Any]) -> Body:
         raise _refusal("invalid_request", first["loc"], problem) from None
 
 
+def _fewest_values(raw: bytes) -> int:
+    """Counted from the punctuation outside strings, since even building so many values is slow."""
+    unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # A value has at most two strings: its name and itself.
+    if (fewest := unescaped.count(b'"') // 4) > MOST_VALUES:
+        return fewest
+    marks = b"".join(unescaped.split(b'"')[::2])
+    return max(marks.count(b","), marks.count(b"[") + marks.count(b"{") - 1)
+
+
 def _count_values(holder: list[Any] | dict[str, Any], place: Place, counted: int) -> int:
     counted += len(holder)
     if len(holder) > LONGEST_LIST:
@@ -60,7 +75,7 @@ def _count_values(holder: list[Any] | dict[str, Any], place: Place, counted: int
     if len(place) >= DEEPEST:
         raise _refusal("over_limit", place[:1], f"A body can be nested {DEEPEST} deep at most")
     if counted > MOST_VALUES:
-        raise _refusal("over_limit", place[:1], f"A body can hold {MOST_VALUES:,} values at most")
+        raise _refusal("over_limit", place[:1], _TOO_MANY)
     for name, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
         if isinstance(name, str) and len(name) > LONGEST_NAME:
             problem = f"A field's name can have {LONGEST_NAME} characters at most"
