@@ -19,6 +19,7 @@ input, button {{ box-sizing: border-box; width: 100%; padding: .55rem .7rem; fon
   border: 1px solid #8889; border-radius: .5rem }}
 button {{ margin-top: 1.5rem; border: 0; background: #2563c9; color: #fff; cursor: pointer }}
 small {{ opacity: .75 }}
+code {{ white-space: nowrap }}
 [role=alert] {{ padding: .6rem .8rem; border-radius: .5rem; background: #e5484d2e }}
 </style>
 <main><h1>{title}</h1>
