@@ -23,7 +23,7 @@ from redraft.evals.setup import MOST_REPEATS, Setup, set_up
 from redraft.evals.suites import available_suites
 from redraft.evals.uploads import keep_sheet, summarise
 from redraft.history.suites import SuiteInfo
-from redraft.history.variants import save_variant
+from redraft.history.variants import propose_variant
 from redraft.records import RedraftError, Variant, fingerprint
 from redraft.runs.variants import all_variants
 from redraft.tables.cases import CaseSheet
@@ -190,7 +190,7 @@ def _start(
     name: str,
 ) -> None:
     with st.spinner("Starting"):
-        saved = [each if each.version else save_variant(each) for each in variants]
+        saved = [each if each.version else propose_variant(each) for each in variants]
         setup = plan(suite, [(variant, None) for variant in saved])
         if sheet is not None:
             setup = replace(setup, suite=keep_sheet(sheet, suite.name))

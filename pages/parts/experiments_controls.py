@@ -49,6 +49,11 @@ def show_controls(experiment: Experiment, report: Report) -> None:
             _show_promote(experiment, report)
     if _TRAFFIC[status]:
         st.caption(_TRAFFIC[status])
+    if status in ("draft", "paused"):
+        try:
+            st.caption(escape(lifecycle.sent_to(experiment)))
+        except RedraftError as error:
+            st.caption(escape(str(error)))
     if action:
         with st.spinner("One moment"):
             action(name, signed_in())

@@ -48,13 +48,17 @@ def show_search_form() -> None:
 
 def _choose_budget() -> dict[str, Any]:
     left, middle, right = st.columns(3)
-    covers = "It covers the search's answers, critiques, judges and rewrites."
+    covers = "The search's answers, critiques, judges and rewrites are covered."
     options: dict[str, Any] = {
         "max_calls": left.number_input(
             "Most model calls", 1, value=None, step=50, placeholder="About ten tries", help=covers
         ),
         "max_spend": middle.number_input(
-            "Spend cap ($)", 0.01, value=None, placeholder="No cap", help=covers
+            "Spend cap ($)",
+            0.01,
+            value=None,
+            placeholder="No cap",
+            help=f"{covers} So is the comparison.",
         ),
     }
     with right:

@@ -16,6 +16,7 @@ from redraft.history.regressions import open_inbox
 from redraft.history.runs import run_rows
 from redraft.records import Case, Round, Run, now
 from redraft.settings import Price, Settings, save_settings
+from support.billing import Meter
 from support.live import greeting, rows
 from support.scripted_server import Reply, error, hang, judgement
 
@@ -54,7 +55,7 @@ def spent():
 
 @pytest.fixture
 def priced(server):
-    """Each judgement costs one cent, and two are set aside while it is being made."""
+    """Each judgement costs one cent, and a reply at the limit would cost eight."""
     save_settings(Settings(prices={"scripted-model": Price(input=0, output=10)}))
     server.responder = lambda _: Reply('{"reasoning": "Fine.", "score": 5}', usage=(10, 1000))
 
@@ -77,15 +78,30 @@ def test_the_share_is_chosen_by_hash_and_each_run_is_judged_once(server):
 def test_the_cap_holds_across_restarts_and_deletions_and_can_be_raised(server, priced):
     run_ids = add_runs(greeting(judge="helpfulness", judge_share=1, judge_cap=0.055), 12)
     judge()
-    assert spent() == pytest.approx(0.04) and len(server.requests) == 4
-    assert "4 scored" in status()[0] and "cap" in status()[1]
+    assert spent() == pytest.approx(0.05) and len(server.requests) == 5
+    assert "5 scored" in status()[0] and "cap" in status()[1]
 
     delete_runs(run_ids[:4])
     judge()
-    assert len(server.requests) == 4
+    assert len(server.requests) == 5
     lifecycle.set_judge_cap("greeting", 1)
     judge()
     assert spent() == pytest.approx(0.12) and status()[1] == ""
+
+
+def test_long_replies_do_not_pass_the_cap(server):
+    meter = Meter(server, lambda _: 6000)
+    add_runs(greeting(judge="helpfulness", judge_share=1, judge_cap=0.2), 8)
+    judge(), judge()
+    assert 0.18 < meter.billed == pytest.approx(spent()) and meter.billed <= 0.2
+
+
+def test_with_no_price_it_goes_by_what_the_endpoint_bills(server):
+    choices = [{"message": {"content": '{"reasoning": "Fine.", "score": 5}'}}]
+    server.responder = lambda _: Reply(body={"choices": choices, "usage": {"cost": 0.03}})
+    add_runs(greeting(judge="helpfulness", judge_share=1, judge_cap=0.1), 8)
+    judge(), judge()
+    assert (len(server.requests), spent()) == (3, pytest.approx(0.09))
 
 
 def test_a_call_cut_off_by_a_crash_still_counts_as_spent(server, priced):
@@ -99,7 +115,7 @@ def test_a_call_cut_off_by_a_crash_still_counts_as_spent(server, priced):
         task.cancel()
         return during
 
-    assert asyncio.run(look_during_the_call()) == spent() == pytest.approx(0.02)
+    assert asyncio.run(look_during_the_call()) == spent() == pytest.approx(0.08192)
 
 
 def test_an_unknown_price_is_capped_by_count(server, monkeypatch):

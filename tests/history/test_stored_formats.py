@@ -4,6 +4,7 @@ import json
 import zipfile
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import redraft
@@ -11,6 +12,7 @@ from redraft import history
 from redraft.evals.suites import load_suite
 from redraft.experiments.definition import load_experiment
 from redraft.history.judges import load_judge
+from redraft.history.lessons import lessons_to_carry
 from redraft.history.migrate import format_version
 from redraft.history.runs import load_runs
 from redraft.scorers.checks import parse_check
@@ -66,3 +68,21 @@ def test_old_runs_learn_what_the_model_saw(views):
     with history.read() as db:
         query = "SELECT count(DISTINCT seen) FROM store.eval_runs WHERE seen <> case_hash"
         assert db.column(f"{query} GROUP BY variant") == [6, 6]
+
+
+def test_old_lessons_that_nobody_approved_leave_an_experiments_prompts(home):
+    with zipfile.ZipFile(STORED / "format-8.zip") as archive:
+        archive.extractall(home)
+    with duckdb.connect(home / "history.duckdb") as old:
+        [(definition,)] = old.sql("SELECT definition FROM store.experiments").fetchall()
+        definition = json.loads(definition)
+        definition["arms"][0]["pins"]["lessons"] = ["Learnt.", "Written."]
+        old.execute("UPDATE store.experiments SET definition = ?", [json.dumps(definition)])
+        old.execute(
+            "INSERT INTO store.lessons VALUES ('a', 'v', 'Learnt.', now(), NULL, 'run', 0), "
+            "('b', 'v', 'Written.', now(), NULL, NULL, NULL)"
+        )
+    assert lessons_to_carry("v", 10) == ["Written."]
+    definition["arms"][0]["pins"]["lessons"] = ["Written."]
+    with history.read() as db:
+        assert db.value("SELECT definition FROM store.experiments") == definition

@@ -20,6 +20,7 @@ OTHER = Endpoint(name="other", url="https://other.example/v1")
         (["gpt-6-astra", "gpt-5.6-terra", "gpt-6.1-terra", "gpt-6-luna"], 2, 3),
         (["gpt-4o", "gpt-5.4-mini", "gpt-5.10-mini", "gpt-5.10-mini-2026-01-01"], 2, 2),
         (["x/unknown", "openai/gpt-5-mini"], 1, 1),
+        (["ft:llama:me", "llama"], 1, 1),
         (["llama3.2:3b", "qwen3:8b"], 0, 0),
     ],
 )

@@ -12,7 +12,8 @@ from redraft.tuning.adoption import to_adopt
 from redraft.tuning.comparison import outcome
 from redraft.tuning.search import plan_search
 from redraft.tuning.search_prompt import UnusablePrompt, read_prompt
-from support.evals import CALL_COST, query, set_price
+from support.billing import Meter
+from support.evals import query
 from support.sample_runs import reflected_run, saved
 from support.scripted_server import error, hang
 from support.tuning import BETTER, NUMBER, asked, brief, doubler, doubling, ended, is_rewrite
@@ -165,10 +166,23 @@ def test_the_budget_of_calls_covers_judges_and_rewrites(server):
 def test_the_spend_cap_is_kept(server):
     with pytest.raises(RedraftError, match=r"price of .* is unknown"):
         plan_search(brief(), doubling(20), NUMBER, max_spend=1)
-    set_price()
-    job, _ = search(server, endless_ideas(server), max_spend=0.41)
-    assert len(server.requests) == 20
-    assert job.search.spend == pytest.approx(20 * CALL_COST)
+
+    def says(request):
+        never_right = request.kind == "author" and not is_rewrite(request) and asked(request) % 2
+        return "Perhaps." if never_right else doubler(f"{BETTER} {len(server.requests)}")(request)
+
+    meter = Meter(server, lambda request: 3000 if is_rewrite(request) else 400, says)
+    job, status = search(server, meter, max_spend=0.5, max_calls=1000)
+    assert (status, outcome(job).contrast.comparison.n) == ("finished", 8)
+    assert "spend cap of $0.5" in job.search.stopped
+    assert job.search.spend < meter.billed <= 0.5
+
+
+def test_a_cap_too_small_for_the_comparison_stops_the_search_at_once(server):
+    meter = Meter(server, says=doubler())
+    job, status = search(server, meter, max_spend=0.1)
+    assert (status, job.search.tried) == ("failed", 0)
+    assert "leaves nothing to search with" in job.detail
 
 
 def test_cancelling_stops_the_calls_and_gepas_thread(server):

@@ -185,7 +185,9 @@ def start(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
     """Start splitting users, or resume after a pause. The arms can't change from here on."""
     from redraft.experiments import lifecycle
 
-    _print_experiment(lifecycle.start(name, who), as_json)
+    started = lifecycle.start(name, who)
+    say(lifecycle.sent_to(started))
+    _print_experiment(started, as_json)
 
 
 @app.command()

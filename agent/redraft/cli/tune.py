@@ -62,7 +62,9 @@ def prompt(
     scorer: Scorer = None,
     rewrite_model: Annotated[str | None, _option("Writes new prompts (the critic's).", "M")] = None,
     max_calls: Annotated[int | None, _option("The search's budget of model calls.", "N")] = None,
-    max_spend: Annotated[float | None, _option("The search's spend cap.", "DOLLARS")] = None,
+    max_spend: Annotated[
+        float | None, _option("For the search and its comparison.", "DOLLARS")
+    ] = None,
     held_out: Annotated[float, _option("The share of cases held out (0.4).", "X")] = 0.4,
     seed: Seed = 0,
     concurrency: Annotated[int | None, _option("Runs in flight (8).", "N")] = None,

@@ -37,10 +37,10 @@ class Estimate:
 
     @property
     def sentence(self) -> str:
-        return f"{self._size_and_cost} {self.sent_to}".strip()
+        return f"{self.size_and_cost} {self.sent_to}".strip()
 
     @property
-    def _size_and_cost(self) -> str:
+    def size_and_cost(self) -> str:
         calls = count(self.most_calls, "model call")
         if self.fewest_calls < self.most_calls:
             calls = f"{self.fewest_calls:,} to {calls}"

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from redraft import history
@@ -21,13 +20,13 @@ from redraft.evals.setup import (
 )
 from redraft.history import evals as stored
 from redraft.history.cache import ReplyCache
-from redraft.history.eval_charges import record_charge, unsettled_dollars
+from redraft.history.eval_charges import eval_budget
 from redraft.history.eval_results import scorer_facts, spending
 from redraft.history.runs import superseded_rows
 from redraft.history.suites import suite_info
 from redraft.history.teams import team_of_evals
 from redraft.models import Gateway, ModelError, estimate_cost
-from redraft.models.budget import Budget, OverBudget, check_priced
+from redraft.models.budget import OverBudget, check_priced
 from redraft.records import UNFINISHED, Run
 from redraft.runs import jobs
 from redraft.runs.execute import Plan, execute
@@ -83,7 +82,6 @@ class _Runner:
             renewed = [each for each in own if each.version != versions[each.name]]
             self._cache_scope = stored.cache_scope(eval_id)
             spent = spending(eval_id)
-            in_doubt = unsettled_dollars(eval_id)
             if sitting.add and record.suite_id:
                 suite = replace(suite_info(record.suite_id), name=record.suite or record.name)
                 check_scorers(sitting.add, suite)
@@ -109,7 +107,7 @@ class _Runner:
         self._concurrency = self._limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
         self._budget = None
         if (cap := self._limits.max_spend) and any(estimate_cost(each, 1, 1) for each in models):
-            self._budget = Budget(cap, progress.spend + in_doubt, partial(record_charge, eval_id))
+            self._budget = eval_budget(eval_id, cap, progress.spend)
         self._pacer = Pacer(self._concurrency, self._budget, progress)
 
     async def run(self) -> None:

@@ -200,11 +200,13 @@ def models_used(plans: Iterable[Plan], scorers: Iterable[Scorer]) -> list[ModelC
     return choices
 
 
-def destinations(plans: Sequence[Plan], scorers: Iterable[Scorer]) -> str:
+def destinations(plans: Sequence[Plan], scorers: Iterable[Scorer], **others: ModelChoice) -> str:
     """A sentence on the endpoints and web tools that will get the text."""
     uses = [use for plan in plans for use in plan.models.items()]
     uses += [("judge", scorer.choice) for scorer in scorers if isinstance(scorer, Judge)]
-    return sent_to(uses, web_tools([name for plan in plans for name in plan.variant.tools]))
+    return sent_to(
+        [*uses, *others.items()], web_tools([name for plan in plans for name in plan.variant.tools])
+    )
 
 
 def stored_destinations(eval_id: str) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from redraft import history
+from redraft.evals.scoring import pin_judges
+from redraft.evals.setup import destinations
 from redraft.experiments import summary
 from redraft.experiments.definition import (
     Arm,
@@ -26,6 +28,7 @@ from redraft.history.variants import propose_variant
 from redraft.records import RedraftError, Variant, now
 from redraft.runs.prepare import explain, prepare
 from redraft.runs.variants import resolve_variant
+from redraft.strategies.plan import team_of
 
 _KIND_NAMES = {"experiment": "an experiment", "live": "a live name", "variant": "a variant"}
 
@@ -102,17 +105,23 @@ def start(name: str, who: str | None = None) -> Experiment:
     seen = load_experiment(name)
     fixed: dict[str, Any] = {}
     if seen.status == "draft":  # Outside the transaction: choosing a model may ask its endpoint.
+        plans = [prepare(arm.variant) for arm in seen.arms]
         fixed["arms"] = [
-            arm.model_copy(update={"pins": prepare(arm.variant).pins()}) for arm in seen.arms
+            arm.model_copy(update={"pins": plan.pins()})
+            for arm, plan in zip(seen.arms, plans, strict=True)
         ]
-        authors, critics = (
-            {arm.model(role) for arm in fixed["arms"]} - {None} for role in ("author", "critic")
-        )
-        fixed["judge"] = seen.judge.pin().apart_from(authors, critics) if seen.judge else None
+        fixed["judge"] = seen.judge.pin(team=team_of(plans)) if seen.judge else None
     with history.transaction():
         if load_experiment(name) != seen:
             raise RedraftError(f"Someone has just changed '{name}'. Look at it, and try again.")
         return _move(name, "running", "started", ("draft", "paused"), who, **fixed)
+
+
+def sent_to(experiment: Experiment) -> str:
+    """A sentence on the endpoints that get users' text while it runs."""
+    plans = [prepare(arm.variant, pins=arm.pins) for arm in experiment.arms]
+    judges = [experiment.judge] if experiment.judge else []
+    return destinations(plans, pin_judges(judges, team_of(plans)))
 
 
 def pause(name: str, who: str | None = None) -> Experiment:

@@ -197,11 +197,11 @@ def charge_rows(charge_id: str, experiment: str, dollars: float | None) -> Rows:
 
 
 def judge_charges(experiment: str) -> Row:
-    """The `dollars` that judging has cost, and the number of runs judged at an `unpriced` cost."""
+    """The `dollars` that judging has cost, its `dearest` call, and its `unpriced` runs."""
     with read() as db:
         return db.rows(
-            "SELECT coalesce(sum(dollars), 0) AS dollars, count(*) - count(dollars) AS unpriced "
-            "FROM store.judge_charges WHERE experiment = ?",
+            "SELECT coalesce(sum(dollars), 0) AS dollars, count(*) - count(dollars) AS unpriced, "
+            "coalesce(max(dollars), 0) AS dearest FROM store.judge_charges WHERE experiment = ?",
             [experiment],
         )[0]
 

@@ -97,11 +97,11 @@ def choose(
     if role == "judge" and not named:
         # Apart from the usual models first, so that most evals get the same judge.
         critic = _split(role_model("critic", settings) or choice.ref)[0]
-        return apart_from(apart_from(choice, [choice.name], [critic]), team.authors, team.critics)
+        return _apart_from(_apart_from(choice, [choice.name], [critic]), team.authors, team.critics)
     return choice
 
 
-def apart_from(
+def _apart_from(
     judge: ModelChoice, authors: Collection[str], critics: Collection[str]
 ) -> ModelChoice:
     """A model on the same endpoint that is no author or critic, or failing that no critic."""

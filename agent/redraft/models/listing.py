@@ -94,7 +94,8 @@ def pick_model(models: list[ListedModel], role: ModelRole) -> str:
     for family in (_CHEAP_FAMILIES if role == "utility" else ()) + _FAMILIES:
         if members := [name for name in names if re.fullmatch(rf"(.*/)?{family}", name)]:
             return max(members, key=lambda name: [int(n) for n in re.findall(r"\d+", name)])
-    return names[0]
+    # A fine-tune is served only where a person names it.
+    return min(names, key=lambda name: name.startswith("ft:") or ".ft-" in name)
 
 
 def _fetch(endpoint: Endpoint, key: str | None) -> list[ListedModel]:

@@ -1,6 +1,5 @@
 """Judges: scorers that are a model with a rubric."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.models import ModelChoice, choose
-from redraft.models.choice import Team, apart_from, named_model
+from redraft.models.choice import Team, named_model
 from redraft.records import Run, fingerprint
 from redraft.scorers import judge_prompt
 
@@ -79,11 +78,6 @@ class Judge(BaseModel):
         digest = fingerprint([content, judge_prompt.WORDING])[:8]
         by_default = not (model or self.model or named_model("judge"))
         return fixed.changed(pinned=f"{choice.name}/{digest}", by_default=by_default)
-
-    def apart_from(self, authors: Collection[str], critics: Collection[str]) -> Self:
-        """On another model, if its own is only a default and wrote or critiqued the answers."""
-        other = apart_from(self.choice, authors, critics) if self.by_default else self.choice
-        return self if other == self.choice else self.pin(other.ref)
 
     def changed(self, **fields: Any) -> Self:
         """A validated copy. Unlike `model_copy`, it doesn't keep the old version and model."""

@@ -58,6 +58,7 @@ async def compare(job: TuningJob, setup: Setup | None = None) -> None:
         if setup is None:
             suite = replace(suite_info(held_out.suite_id), name=held_out.suite, version=None)
             setup = set_up_scoring(suite, [job.baseline, job.result], held_out.scoring)
+        setup = replace(setup, limits=replace(setup.limits, max_spend=held_out.max_spend))
         job.eval_id = setup.save(f"{job.result.name} on held-out {held_out.suite}")
         job.save()
     progress = Progress()
@@ -74,7 +75,9 @@ async def compare(job: TuningJob, setup: Setup | None = None) -> None:
     finally:
         telling.cancel()
     if (record := load_eval(job.eval_id)).status != "finished":
-        raise RedraftError(f"The comparison stopped early. {record.status_detail}")
+        more = " Raise its cap on the Evals screen, or with: redraft eval --resume {} --max-spend N"
+        advice = more.format(job.eval_id) if held_out.max_spend else ""
+        raise RedraftError(f"The comparison stopped early. {record.status_detail}{advice}")
 
 
 def outcome(job: TuningJob) -> Outcome | None:

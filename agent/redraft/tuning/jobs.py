@@ -40,6 +40,7 @@ class HeldOut(BaseModel):
     suite_id: str
     size: int
     scoring: Scoring
+    max_spend: float | None = None
 
 
 class Search(BaseModel):

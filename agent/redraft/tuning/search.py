@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 from redraft.evals.estimate import Estimate, estimate
 from redraft.evals.pacing import Limits
-from redraft.evals.setup import Setup
+from redraft.evals.setup import Setup, destinations
 from redraft.evals.suites import resolve_suite
 from redraft.history.cache import ReplyCache
 from redraft.history.suites import SuiteInfo, iter_cases
 from redraft.history.tuning_examples import searched_cases
 from redraft.history.variants import propose_variant
 from redraft.models import Gateway, ModelChoice, choose, estimate_cost
+from redraft.models.budget import Budget, check_priced
 from redraft.models.choice import Team, role_model
 from redraft.records import Case, RedraftError, Variant, fingerprint, new_id, now
 from redraft.runs.wording import format_cost, shorten
@@ -29,6 +30,7 @@ _FEWEST_TO_DIVIDE = 16
 _MOST_TO_CHOOSE_BY = 50
 _FEW_HELD_OUT = 30
 _DEFAULT_TRIES = 10
+_NOTHING_LEFT = 1e-9
 _SCORED_SHARE = 0.8
 """A prompt that leaves more cases unscored than this allows is not trusted."""
 
@@ -71,12 +73,17 @@ class PromptSearch:
 
     async def _run(self, job: TuningJob, held_out: SuiteInfo) -> None:
         issues = recurring_issues(job.variant.name, self.cases.hidden, self.rewriter.address)
+        assert job.search
+        cap = job.search.max_spend
+        budget = Budget(cap) if cap else None
         with ReplyCache() as cache:
-            async with Gateway(cache, on_status=job.tell) as gateway:
+            async with Gateway(cache, on_status=job.tell, budget=budget) as gateway:
                 trials = Trials(job, self.setup, self.rewriter, issues, gateway)
                 system = await _search(job, trials, self.cases)
         if system is None:
             return
+        if cap and budget:
+            job.held_out.max_spend = max(cap - budget.spent, _NOTHING_LEFT)
         about = f"A prompt suggested for {job.variant.name}, from a search on {job.held_out.suite}."
         changes = {"name": self.name, "system": system, "description": about}
         job.result = propose_variant(job.variant.model_copy(update=changes))
@@ -138,7 +145,7 @@ def plan_search(
     seed: int = 0,
     concurrency: int | None = None,
 ) -> PromptSearch:
-    """The budget covers answers, critiques, judges and rewrites, but not the last comparison."""
+    """`max_calls` is for the search. `max_spend` covers the last comparison too."""
     setup = set_up_scoring(suite, [variant], scoring, Limits(concurrency, max_spend=max_spend))
     setup = replace(setup, limits=Limits(concurrency))
     cases = split_cases(list(iter_cases(suite.suite_id)), variant, held_out, seed)
@@ -146,11 +153,7 @@ def plan_search(
     author = None if variant.agent_url else setup.plans[0].author
     team = Team([author.address] if author else [])
     rewriter = choose("critic", model or variant.critic_model or own, team=team)
-    if max_spend is not None and estimate_cost(rewriter, 1, 1) is None:
-        raise RedraftError(
-            f"The spend cap can't be kept, because the price of {rewriter.name} is unknown. "
-            "Give its price in Settings, or search without a cap."
-        )
+    check_priced([rewriter] if max_spend else [])
 
     # One try runs a batch with the old prompt and with the new, and then ranks the new one.
     calls_a_case = _estimate(setup, suite.size).fewest_calls / suite.size
@@ -181,7 +184,9 @@ def plan_search(
     sentence = (
         f"The search uses {count(cases.searched, 'case')} and at most {max_calls:,} model calls"
         f"{_search_cost(setup, rewriter, search, one_try)}. If it finds a prompt, the comparison "
-        f"on {count(size, 'held-out case')} adds {_estimate(setup, size, sides=2).sentence}"
+        f"on {count(size, 'held-out case')} adds {_estimate(setup, size, sides=2).size_and_cost}"
+        f"{f' The cap of ${max_spend:g} covers both.' if max_spend else ''} "
+        f"{destinations(setup.plans, setup.scorers, rewriter=rewriter)}"
     )
     name = f"{variant.name.removesuffix('-suggested')[:180]}-suggested"
     # A suggestion that is searched from again needs another name, to be told apart in the eval.
@@ -213,6 +218,7 @@ async def _search(job: TuningJob, trials: Trials, cases: Split) -> str | None:
             "that would rank the prompts, so add harder cases or stricter scorers."
         )
         return None
+    trials.keep_back(2 * len(cases.held_out))
     try:
         await evolve(trials, system, cases.learn, choose_by, search.seed)
         search.stopped = "It stopped early, as it had nothing new to try."
@@ -247,7 +253,7 @@ def _estimate(setup: Setup, cases: int, sides: int = 1) -> Estimate:
 
 def _search_cost(setup: Setup, rewriter: ModelChoice, search: Search, one_try: float) -> str:
     if search.max_spend is not None:
-        return f", stopping at ${search.max_spend:g}"
+        return ""
     runs, rewrite = _estimate(setup, setup.suite.size), estimate_cost(rewriter, 2500, 500)
     if runs.most_cost is None or rewrite is None:
         return ", at an unknown cost"

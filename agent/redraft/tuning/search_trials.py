@@ -13,14 +13,18 @@ from redraft.evals.setup import Setup, models_used
 from redraft.history.runs import call_rows
 from redraft.history.tuning_examples import SEARCH_SUFFIX
 from redraft.models import Gateway, ModelChoice, ModelError
-from redraft.models.budget import Budget, OverBudget
+from redraft.models.budget import OverBudget
 from redraft.records import Call, Case, RedraftError, Run
 from redraft.runs.execute import RunStopped, execute
+from redraft.runs.wording import format_cost
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import Scorer, scope, scopes
 from redraft.tuning.jobs import TuningJob
 from redraft.tuning.search_prompt import UnusablePrompt, read_prompt, rewrite_messages
 from redraft.words import count
+
+_MARGIN = 1.5
+"""A new prompt is often longer, and a comparison scores drafts too."""
 
 
 class BudgetSpent(Exception):
@@ -73,7 +77,7 @@ class Trials:
         self._money = Progress()
         embedded = any(model.small for model in models_used(setup.plans, setup.scorers))
         at_once = setup.limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
-        gateway.budget = Budget(job.search.max_spend) if job.search.max_spend else None
+        self._run_costs: list[float] = []
         self._pacer = Pacer(at_once, gateway.budget, self._money)
         gateway.before_call = self._count_call
 
@@ -90,6 +94,19 @@ class Trials:
         if any(case.id not in made for case in cases):
             raise self._spent()
         return [made[case.id] for case in cases]
+
+    def keep_back(self, runs: int) -> None:
+        """Leave enough of the cap for so many more runs, going by those made so far."""
+        if not (budget := self._gateway.budget):
+            return
+        needed = runs * fmean(self._run_costs) * _MARGIN
+        if budget.spent + needed >= budget.cap:
+            raise RedraftError(
+                f"The spend cap of ${budget.cap:g} leaves nothing to search with. Measuring your "
+                f"prompt took {format_cost(budget.spent)}, and the comparison on held-out cases "
+                f"needs about {format_cost(needed)}. Raise the cap."
+            )
+        budget.cap -= needed
 
     async def rewrite(self, system: str, records: Sequence[Mapping[str, Any]]) -> str | None:
         """A new system prompt. An unusable one is sent back once."""
@@ -141,6 +158,7 @@ class Trials:
             return
         finally:
             self._release(run.calls)
+        self._run_costs.append(sum(call.cost or 0 for call in run.calls))
         trial = Trial(run.model_copy(update={"calls": []}), value_of(run, self._setup.scorers))
         self._search.unscored += trial.value is None
         self.made[system][case.id] = trial
@@ -191,4 +209,5 @@ class Trials:
 
     def _spent(self) -> BudgetSpent:
         calls = f"It used its budget of {count(self._search.max_calls, 'model call')}."
-        return BudgetSpent(calls if self._out_of_calls else self._pacer.refusal)
+        money = f"It used its share of the spend cap of ${self._search.max_spend or 0:g}."
+        return BudgetSpent(calls if self._out_of_calls else money)
