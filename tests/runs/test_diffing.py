@@ -1,6 +1,8 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from redraft.runs import matching
 from redraft.runs.diffing import diff_html, word_diff
 
 prose = st.lists(st.sampled_from([*"ab ,.\n\t<日本", "the ", "1,000", "don't", "\r\n"])).map(
@@ -43,6 +45,46 @@ def test_long_texts_are_still_compared_by_word():
     before = "".join(f"Line {number} says much the same thing.\n" for number in range(3000))
     after = before.replace("Line 1500 says", "Line 1500 said")
     assert changed(before, after) == [("removed", "says"), ("added", "said")]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text("ab", max_size=80), st.text("abc", max_size=80))
+def test_lists_that_are_cut_into_pieces_still_line_up(old, new):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matching, "_PIECE", 8)
+        found = matching.matches(old, new)
+    old_done = new_done = 0
+    for i, j, size in found:
+        assert i >= old_done and j >= new_done
+        assert old[i : i + size] == new[j : j + size] != ""
+        old_done, new_done = i + size, j + size
+
+
+def test_repetitive_texts_show_just_what_changed():
+    assert changed(str([0] * 700), str([1] * 700)) == [
+        ("removed", str([0] * 700)[1:-1]),
+        ("added", str([1] * 700)[1:-1]),
+    ]
+    zeros = [0] * 30_000
+    marked = [*zeros[:9], 1, *zeros[10:20_000], 2, *zeros[20_001:]]
+    changes = changed(str(zeros), str(marked))
+    assert sum(len(text) for _, text in changes) < 20
+    assert [text.strip(" ,") for kind, text in changes if kind == "added"] == ["1", "2"]
+
+
+def test_a_long_passage_cut_from_one_line_is_one_change():
+    words = [f"word{number}" for number in range(40_000)]
+    after = " ".join([*words[:100], *words[25_000:], "end"])
+    assert changed(" ".join(words), after) == [
+        ("removed", " " + " ".join(words[100:25_000])),
+        ("added", " end"),
+    ]
+
+
+def test_an_added_sentence_is_not_split_by_words_that_it_shares():
+    before, added = "Hello. We will refund you.", " We are sorry that you will wait."
+    [(kind, text)] = changed(before, f"Hello.{added} We will refund you.")
+    assert (kind, sorted(text.split())) == ("added", sorted(added.split()))
 
 
 def test_html_is_escaped_and_quoted_passages_are_marked():
