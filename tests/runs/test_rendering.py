@@ -83,3 +83,21 @@ def test_a_quote_is_marked_across_formatting(quote):
 def test_passages_prefer_whole_words_and_merge():
     assert find_passages("15 or 5", ["5"]) == [(6, 7)]
     assert find_passages("one two three", ["two three", "one two", "", "absent"]) == [(0, 13)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "![" * 5000,
+        ("|a" * 200 + "\n" + "|-" * 200 + "\n" + "a\n" * 300 + "\n") * 9,
+        "*a* " * 60_000,
+    ],
+    ids=["brackets", "tables", "long"],
+)
+def test_text_that_would_take_long_to_lay_out_is_shown_as_written(text):
+    [shown] = parsed(f"<b>{text}")
+    assert (shown.get("class"), shown.text) == ("rd-plain", f"<b>{text}")
+
+
+def test_a_long_answer_is_still_laid_out():
+    assert markdown_html("- A **bold** point, at some length.\n" * 2000).count("<strong>") == 2000

@@ -4,9 +4,11 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
@@ -19,17 +21,21 @@ MISQUOTED = "the answer doesn't have these words"
 _NOT_EMPHASIS = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z($])|(?<=\d)\*\*(?=\d)|_{2,}")
 _TAG = re.compile(r"(<[^>]*>)")
 _LINK_ATTRIBUTES = {"target": "_blank", "rel": "noopener noreferrer nofollow"}
+_LONGEST_MARKDOWN = 200_000
+_MOST_STEPS = 50_000
+
+
+class _TooIntricate(Exception):
+    pass
 
 
 def markdown_html(text: str, marks: Iterable[str] = ()) -> str:
     """Safe HTML for `text`, with each passage in `marks` that it holds wrapped in <mark>.
 
-    HTML in the text is shown as written, and an image becomes a link to it.
+    HTML in the text is shown as written, and an image becomes a link to it. Text that would take
+    long to lay out is left plain.
     """
-    if _is_json(text):
-        rendered = f"<pre><code>{html.escape(text)}</code></pre>"
-    else:
-        rendered = _PARSER.render(text)
+    rendered = _rendered(text)
     passages = list(marks)
     return _mark_html(rendered, passages) if passages else rendered
 
@@ -81,6 +87,15 @@ def marked_html(text: str, spans: Sequence[Span], offset: int = 0) -> str:
     )
 
 
+def _rendered(text: str) -> str:
+    if len(text) <= _LONGEST_MARKDOWN:
+        if _is_json(text):
+            return f"<pre><code>{html.escape(text)}</code></pre>"
+        with suppress(_TooIntricate):
+            return _PARSER.render(text, {"steps": 0})
+    return f'<p class="rd-plain">{html.escape(text)}</p>'
+
+
 def _split(text: str, spans: Sequence[Span], offset: int) -> Iterator[tuple[str, bool]]:
     done = 0
     for start, end in spans:
@@ -125,6 +140,14 @@ def _is_json(text: str) -> bool:
     return True
 
 
+def _count_step(state: StateBlock | StateInline, *_: Any) -> bool:
+    """Open brackets are read again at each level, and a table's short rows gain cells."""
+    state.env["steps"] += 1 + state.level
+    if state.env["steps"] + len(state.tokens) > _MOST_STEPS:
+        raise _TooIntricate
+    return False
+
+
 def _keep_literal(state: StateInline, silent: bool) -> bool:
     found = _NOT_EMPHASIS.match(state.src, state.pos, state.posMax)
     if found:
@@ -158,11 +181,13 @@ class _Parser(MarkdownIt):
         # These two hide what was written: "&lt;" and lines such as "[1]: https://...".
         self.disable(["entity", "reference"])
         self.inline.ruler.before("emphasis", "keep_literal", _keep_literal)
+        self.block.ruler.before("table", "count_step", _count_step, {"alt": ["blockquote"]})
+        self.inline.ruler.before("text", "count_step", _count_step)
         self.add_render_rule("image", _image_as_link)
         self.add_render_rule("link_open", _link_in_new_tab)
         self.add_render_rule("list_item_open", _item_as_numbered)
         # Rules are compiled on first use, which is not safe when several threads get there at once.
-        self.render("*ready*")
+        self.render("*ready*", {"steps": 0})
 
     def validateLink(self, url: str) -> bool:
         return is_safe_url(url)
