@@ -1,10 +1,12 @@
 """JSON as models get it wrong: bare quotes and backslashes in text, single quotes, comments."""
 
 import re
+from itertools import accumulate
 
 from redraft.models.schemas import Json
 
 _LONGEST = 20_000
+_MOST_BRACKETS = 500
 _OBJECT_START = re.compile(r"""\{\s*["']?\w+["']?\s*:""")
 _FIELD_START = r"""(?:\A\{|["'\]}\d]\s*(?:,\s*(?:(?://|#).*\n)?|\n))\s*"""
 _FIELD_END = r"""\s*(?:[,}\n]|//|/\*|\#)"""
@@ -20,10 +22,16 @@ def read_loosely(text: str, schema: Json) -> Json | None:
     if not start or len(text) > _LONGEST or "{" in text[text.rfind("}") :]:
         return None
     source = text[start.start() : text.rfind("}") + 1]
-    if not source or _depth(source) or any(_depth(source[:at]) < 1 for at in _closings(source)):
+    depths = list(accumulate(1 if brace == "{" else -1 for brace in re.findall("[{}]", source)))
+    if not source or depths[-1] or 0 in depths[:-1]:
         return None
+    # Mending tries each round bracket as the start of a tuple.
+    if source.count("(") > _MOST_BRACKETS:
+        return None
+    # The patterns below would try each way to divide a long stretch of blank space.
+    close = re.sub(r"\s{2,}", lambda blank: "\n" if "\n" in blank[0] else " ", source)
     decisive = {
-        name: _stated(name, source)
+        name: _stated(name, close)
         for name, field in schema.get("properties", {}).items()
         if "enum" in field or field.get("type") in ("integer", "number", "boolean")
     }
@@ -52,8 +60,3 @@ def _stated(name: str, source: str) -> str | None:
 
 def _depth(text: str) -> int:
     return text.count("{") - text.count("}")
-
-
-def _closings(source: str) -> list[int]:
-    """Just after each closing brace but the last."""
-    return [found.end() for found in re.finditer("}", source[:-1])]

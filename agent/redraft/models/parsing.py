@@ -16,6 +16,7 @@ from redraft.records import CUT_SHORT
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
+LONGEST_DATA = 100_000
 _OBJECT_START = re.compile(r'\{\s*"')
 _STRING = r'"(?:[^"\\]|\\.)*+(?:"|\\?\Z)'
 _STRING_OR_BRACE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
@@ -29,12 +30,14 @@ _ENDINGS = {
 
 def parse_reply(text: str, shape: type[Shape], finish_reason: str | None = None) -> Shape:
     """The one object in `text` that fits `shape`. The error's message says why there is none."""
-    is_bare = next(_objects_in(text), None) == text.strip()
+    is_bare = len(text) <= LONGEST_DATA and next(_objects_in(text), None) == text.strip()
     if finish_reason in _ENDINGS and not (finish_reason == "length" and is_bare):
         raise UnreadableReply(_ENDINGS[finish_reason], text)
     body = text if is_bare else strip_thinking(text)
     if not body.strip():
         raise UnreadableReply("it was empty", text)
+    if len(body) > LONGEST_DATA:
+        raise UnreadableReply(f"it was over {LONGEST_DATA:,} characters long", text)
     schema = wire_schema(shape, bounded=True)
     try:
         return _read_strictly(body, shape, schema, text)

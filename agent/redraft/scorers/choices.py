@@ -29,7 +29,7 @@ _LETTER = regex.compile(
         # "A metal" and "I think" are English.
       | (?P<letter>[AI]) (?![ ](?!(?:is|or|and|because|since|as|seems|fits)\b)[\p{{L}}\d]|['’])
       | (?<=\(|\b(?i:option|choice)[ ]) (?P<letter>[a-zAI]) | (?P<letter>[a-z])(?=\))
-      | (?<=\A\s*|\b[b-h][ ]or[ ]) (?P<letter>[b-h]) | (?P<letter>a)(?=[ ]or[ ][b-h]\b) )
+      | (?<=\A|\b[b-h][ ]or[ ]) (?P<letter>[b-h]) | (?P<letter>a)(?=[ ]or[ ][b-h]\b) )
     (?!{SPACED_LETTER}|[\d+#]|[-.]\w)
     """,
     regex.VERBOSE,

@@ -55,6 +55,8 @@ _DIGITS = r"""(?:
         | \d{1,3} (?:\.\d{3}){1,12} ,\d+ | [1-9]\d{0,2} (?:\.\d{3}){2,12}
         | \d+,\d{1,2} | 0,\d+ ) (?!\d)
     | \d++ (?:\.\d++)? | (?<![.\p{L}])\.\d++ )"""
+_GROUPED_BY_COMMAS = regex.compile(r"[1-9][\d,]*,\d{3}(?:\.\d+)?")
+_GROUP_MARKS = str.maketrans("", "", " '’_")
 _EASTERN_SCALE = "(?:[百千]万|[百千万萬亿億만억](?![克米瓦卡])|พัน(?!ธ)|หมื่น|แสน|ล้าน)"
 _NUMBER = regex.compile(
     rf"""
@@ -179,9 +181,8 @@ def _signed(digits: str) -> int:
 
 def _decimal(digits: str) -> Decimal:
     """A comma before three digits groups thousands, unless something else has done so."""
-    grouped_by_commas = regex.fullmatch(r"[1-9][\d,]*,\d{3}(?:\.\d+)?", digits)
-    if grouped_by_commas:
+    if _GROUPED_BY_COMMAS.fullmatch(digits):
         return Decimal(digits.replace(",", ""))
     if "," in digits or digits.count(".") > 1:
         digits = digits.replace(".", "").replace(",", ".")
-    return Decimal(regex.sub(r"[ '’_]", "", digits))
+    return Decimal(digits.translate(_GROUP_MARKS))

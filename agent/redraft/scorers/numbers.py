@@ -153,9 +153,11 @@ def _without_givens(sentence: str, question: str) -> list[Written]:
     asked = plain_notation(narrowed(question[-_ENDING:])) if numbers[1:] else ""
     givens = {each.value for each in numbers_in(asked)}
 
+    condition = _CONDITION.search(sentence, numbers[0].end) if numbers else None
+
     def is_given(each: Written) -> bool:
         known = each.value is not None and each.value in givens
-        in_a_condition = _CONDITION.search(sentence, numbers[0].end, each.start)
+        in_a_condition = condition and condition.end() <= each.start
         return known and bool(in_a_condition or _AFTER_PREPOSITION.match(sentence, each.start))
 
     return [each for each in numbers if not is_given(each)] or numbers

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import regex
 
+from redraft.words import normal_form
+
 _LOOKALIKES = str.maketrans("’‘ʼ‛′`´“”„‐‑", "'''''''\"\"\"--", "\u200b\u00ad\ufeff")
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _TURKISH_CAPITALS = str.maketrans("Iİ", "ıi")
@@ -42,7 +44,7 @@ def narrowed(text: str) -> str:
 @lru_cache(maxsize=8)
 def normalise(text: str) -> str:
     """One spelling, whatever the letter case, spacing and style of quotation marks."""
-    folded = unicodedata.normalize("NFD", narrowed(text).translate(_LOOKALIKES)).casefold()
+    folded = normal_form("NFD", narrowed(text).translate(_LOOKALIKES)).casefold()
     return " ".join(unicodedata.normalize("NFC", folded.replace("i\u0307", "i")).split())
 
 

@@ -1,7 +1,6 @@
 """Finding the header among titles, notes and blank rows."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from string import ascii_uppercase
 
 from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError
 from redraft.tables.source import RawRow
+from redraft.words import normal_form
 
 _SAMPLE_ROWS = 60
 _SAMPLE_WITHIN = 10_000
@@ -19,7 +19,7 @@ _IGNORED = re.compile(r"[\s_\-.:*\u200b\ufeff]+")
 
 def column_key(name: str) -> str:
     """A name without case or spacing. promptfoo's `__expected` keeps its leading underscores."""
-    text = unicodedata.normalize("NFKC", name).strip().casefold()
+    text = normal_form("NFKC", name).strip().casefold()
     return ("__" if text.startswith("__") else "") + _IGNORED.sub("", text)
 
 

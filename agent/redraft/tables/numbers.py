@@ -2,11 +2,11 @@
 
 import math
 import re
-import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
 from redraft.tables.errors import TableError, quoted
+from redraft.words import normal_form
 
 DecimalMark = Literal[".", ","]
 
@@ -44,7 +44,7 @@ class Reading:
 
 
 def read_number(text: str) -> Reading:
-    plain = unicodedata.normalize("NFKC", text) if not set(text) & set("²³¹") else text
+    plain = normal_form("NFKC", text) if not set(text) & set("²³¹") else text
     plain = plain.translate(_TYPOGRAPHY).strip().lower().removeprefix("'")
     if plain in _WORDS:
         return Reading(dict.fromkeys(".,", _WORDS[plain]))

@@ -21,7 +21,7 @@ from redraft.scorers.checks.pool import Job, wait_for, work_on
 __all__ = ["CHECKS", "RULES", "Check", "CheckError", "CheckResult", "apply_checks", "parse_check"]
 
 LONGEST_CHECK = 100_000
-_SHORT_TEXTS, _SHORT_CHECKS = 10_000, 500
+_SHORT_TEXTS, _SHORT_CHECKS = 5_000, 500
 
 # fmt: off
 CHECKS: dict[str, CheckKind] = {

@@ -8,7 +8,7 @@ from redraft.scorers.checks.base import CheckError, CheckResult, Test, quoted
 
 _ARGUMENT = re.compile(
     r"(?:=\s*(?P<target>[^±]+?)\s*(?:$|(?=±|\+-)))?(?:(?P<within>±|\+-)?\s*"
-    r"(?P<tolerance>(?:\d+\.?\d*|\.\d+)(?:e-?\d{1,3})?)\s*(?P<percent>%)?)?",
+    r"(?P<tolerance>(?:\d+(?:\.\d*)?|\.\d+)(?:e-?\d{1,3})?)\s*(?P<percent>%)?)?",
     re.IGNORECASE,
 )
 _LARGEST_BARE_PERCENTAGE = 10
