@@ -50,10 +50,6 @@ StopReason = Literal[
 LONGEST_NAME = 200
 LONGEST_LINE = 2_000
 LONGEST_DESCRIPTION = 10_000
-LONGEST_VARIANT = 1_000_000
-LONGEST_CASE = 2_000_000
-_MOST_LISTED = 100
-_MOST_TOKENS = 10_000_000
 
 CUT_SHORT = {
     "length": "cut off at the token limit",
@@ -134,12 +130,6 @@ class Case(BaseModel):
                 return items
         return [expected] if expected else []
 
-    def check_size(self) -> None:
-        check_length("The id", len(self.id), LONGEST_LINE)
-        texts = [value for value in vars(self).values() if isinstance(value, str)]
-        texts += [*self.vars.values(), *self.checks, *(turn.content for turn in self.turns)]
-        check_length("The case", sum(map(len, texts)), LONGEST_CASE)
-
     @model_validator(mode="after")
     def _default_id(self) -> Self:
         self.id = self.id or self.content_hash
@@ -198,17 +188,6 @@ class Variant(BaseModel):
         """Equal for variants that behave alike, whatever they are called."""
         labels = {"name", "version", "description"}
         return fingerprint(self.model_dump(exclude=labels, exclude_defaults=True))
-
-    def check_size(self) -> None:
-        own = f"In the variant '{self.name}',"
-        for key in ("strategy", "model", "critic_model", "reasoning_effort", "agent_url"):
-            check_length(f"{own} {key}", len(getattr(self, key) or ""), LONGEST_LINE)
-        for key in ("tools", "requirements"):
-            check_length(f"{own} the list of {key}", len(getattr(self, key)), _MOST_LISTED, "items")
-        check_length(f"{own} the description", len(self.description), LONGEST_DESCRIPTION)
-        check_length(f"{own} max_tokens", self.max_tokens or 0, _MOST_TOKENS, "tokens")
-        texts = [self.system, self.prompt, *self.tools, *self.requirements, str(self.options)]
-        check_length(f"{own} the text", sum(map(len, texts)), LONGEST_VARIANT)
 
 
 class Issue(BaseModel):

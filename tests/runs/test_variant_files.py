@@ -44,12 +44,67 @@ def test_files_read_as_windows_saves_them(encoding):
         ("name: " + "[" * 5000, "nests more than 20"),
         ("a: &a [1, 1]\nb: [*a, *a]", "anchor"),
         ("#" * 1_000_001, "too large"),
+        (f"name: a\nsystem: &s {'x' * 20_000}\ntools: [{'*s,' * 999}]", "each alias"),
+        (f"%TAG ! {'x' * 20_000}\n---\ntools: [{'!a b,' * 999}]", "too large"),
+        ("a: &a {b: 1}\nc: {<<: *a}", "anchor"),
+        ("tools: [" + "a," * 11_000, "10,000 values"),
+        ("name: a\ncritic_tools: !!bool maybe", 'maybe" can.t be read as bool .* line 2'),
+        ("name: a\nmax_tokens: 0x" + "f" * 5000, "can.t be read as int"),
+        ("name: a\nmax_tokens: 1" + ":1" * 5000, "can.t be read as int"),
+        ("name: a\nmax_tokens: 1" + "0" * 90, "max_tokens is over the limit"),
+        ('name: a\nsystem: "\\ud83d"', "can.t be read as str"),
+        ('name: "\\UFFFFFFFF"', "not valid YAML"),
+        ("name: a\noptions: {samples: 3, samples: 9}", "'samples' twice"),
+        ("name: a\nmodel: " + "m" * 2001, "model is over the limit of 2,000"),
+        ("name: a\ndescription: " + "m" * 10_001, "description is over the limit"),
+        ("name: a\nrequirements: [" + "json," * 101 + "]", "limit of 100 items"),
     ],
     ids=lambda value: value[:24],
 )
 def test_a_bad_file_names_its_fault(content, message):
     with pytest.raises(RedraftError, match=message):
         variant_from_yaml(content)
+
+
+def test_dates_aliases_and_escaped_emoji_are_text():
+    text = 'name: 2026-13-45\nsystem: &s "\\ud83d\\ude00"\ndescription: *s\n<<: {max_revisions: 1}'
+    assert variant_from_yaml(text) == Variant(
+        name="2026-13-45", system="😀", description="😀", max_revisions=1
+    )
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        "null",
+        "bool",
+        "int",
+        "float",
+        "binary",
+        "timestamp",
+        "omap",
+        "pairs",
+        "set",
+        "str",
+        "seq",
+        "map",
+        "merge",
+        "value",
+    ],
+)
+def test_no_tag_on_any_value_gives_a_traceback(tag):
+    for value in ("maybe", "''", "_", "-", "0x", "1:x", "é", "[a]", "{a: b}", "[{a: b}]", "{=: a}"):
+        for line in (f"max_tokens: !!{tag} {value}", f"? !!{tag} {value}\n: 1"):
+            with pytest.raises(RedraftError):
+                variant_from_yaml(f"name: a\nstrategy: none\n{line}")
+
+
+def test_limits_hold_for_a_new_variant_and_not_for_a_stored_one():
+    wordy = Variant(name="wordy", system="x" * 1_000_001)
+    with pytest.raises(RedraftError, match="limit of 1,000,000 characters"):
+        resolve_variant(wordy)
+    save_variant(wordy)
+    assert override(resolve_variant("wordy")).system == wordy.system
 
 
 def test_names_versions_and_files_resolve(tmp_path):

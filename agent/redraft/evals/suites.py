@@ -1,13 +1,12 @@
 """Suites by name, from a file or from code, checked and stored so that an eval can pin them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from redraft import history
 from redraft.history.suites import (
@@ -20,18 +19,24 @@ from redraft.history.suites import (
     store_cases,
     suite_versions,
 )
-from redraft.records import Case, RedraftError, Suite
+from redraft.records import (
+    LONGEST_DESCRIPTION,
+    LONGEST_NAME,
+    Case,
+    RedraftError,
+    Suite,
+    check_length,
+)
 from redraft.scorers.checks import parse_check
 from redraft.settings import asset_root
-from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet, has_text, open_cases
+from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet, check_case_size, has_text, open_cases
 from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import MAX_CASES, listed, quoted
 from redraft.tables.export import case_record
 from redraft.tables.frames import frame_records, table_of
 from redraft.tables.shapes import reshape
-
-LONGEST_NAME = 200
+from redraft.tables.yaml_text import read_yaml
 
 
 class SuiteChanged(RedraftError):
@@ -52,8 +57,9 @@ class Starter:
 
 
 def starters() -> dict[str, Starter]:
-    index = (asset_root() / "data" / "suites" / "starters.yaml").read_text(encoding="utf-8")
-    return {name: Starter(name, **entry) for name, entry in yaml.safe_load(index).items()}
+    index = asset_root() / "data" / "suites" / "starters.yaml"
+    entries = read_yaml(index.read_bytes(), str(index))
+    return {name: Starter(name, **entry) for name, entry in entries.items()}
 
 
 def available_suites() -> list[SuiteInfo]:
@@ -79,6 +85,7 @@ def resolve_suite(
     """
     if not isinstance(cases, str | Path):
         name, given = (cases.name, cases.cases) if isinstance(cases, Suite) else ("cases", cases)
+        check_length("The suite's name", len(name), LONGEST_NAME)
         info = replace(_store(name, _in_code(given, reading, need_question)), name=name)
         saved = find_suite(name, cases.version) if isinstance(cases, Suite) else None
         info = saved if saved and saved.suite_id == info.suite_id else info
@@ -112,6 +119,7 @@ def load_suite(name: str, version: int | None = None) -> Suite:
 def save_suite(name: str, cases: Iterable[Case], description: str | None = None) -> SuiteInfo:
     """Save cases as the next version of a name. The same cases again make no new version."""
     name = _checked_name(name)
+    _check_description(description)
     stored = _store(name, cases)
     with history.transaction():
         if description is None:
@@ -126,6 +134,7 @@ def replace_cases(
     description: str | None = None,
 ) -> SuiteInfo:
     """Save the next version, with `cases` in place of those at `positions`, or else at the end."""
+    _check_description(None if description == suite.description else description)
     stored = _store(suite.name, _spliced(iter_cases(suite.suite_id), set(positions), iter(cases)))
     with history.transaction():
         latest = find_suite(suite.name)
@@ -192,7 +201,7 @@ def _named(text: str) -> SuiteInfo:
     if found := find_suite(text):
         return found
     name, at, number = text.rpartition("@")
-    version = int(number) if at and number.isascii() and number.isdigit() else None
+    version = int(number) if at and re.fullmatch("[0-9]{1,9}", number) else None
     name = text if version is None else name
     known = starters()
     if name in known:
@@ -219,6 +228,10 @@ def _checked_name(name: str) -> str:
     return name
 
 
+def _check_description(description: str | None) -> None:
+    check_length("The description", len(description or ""), LONGEST_DESCRIPTION)
+
+
 def _store(name: str, cases: Iterable[Case]) -> SuiteInfo:
     if isinstance(cases, CaseSheet):
         return replace(store_cases(_checked(name, cases, None)), notes=cases.notes)
@@ -236,6 +249,7 @@ def _checked(name: str, cases: Iterable[Case], duplicates: Duplicates | None) ->
         try:
             if not any(map(has_text, (case.input, *case.vars.values()))):
                 raise RedraftError("It has no question. Fill it in, or remove the case.")
+            check_case_size(case)
             for check in case.checks:
                 parse_check(check)
         except RedraftError as error:

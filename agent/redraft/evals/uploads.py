@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from redraft import history
-from redraft.evals.suites import LONGEST_NAME, resolve_suite, starters
+from redraft.evals.suites import resolve_suite, starters
 from redraft.history.suites import SuiteInfo, find_suite, save_version
-from redraft.records import Case
+from redraft.records import LONGEST_NAME, Case
 
 
 def summarise(cases: Iterable[Case], name: str) -> SuiteInfo:

@@ -12,13 +12,14 @@ from redraft.history.judges import judge_version_rows
 from redraft.history.runs import run_rows
 from redraft.history.spool import Rows, merge
 from redraft.history.writer import append
-from redraft.records import Case, RedraftError, Run, Variant, fingerprint, new_id, now
+from redraft.records import Case, RedraftError, Run, Variant, check_length, fingerprint, new_id, now
 from redraft.scorers.checks import Check, parse_check
 from redraft.scorers.judges import Judge
 from redraft.scorers.scoring import JUDGE_FAILED, CaseChecks, Scorer, scope, scopes
 
 Status = Literal["unfinished", "finished", "cancelled", "stopped"]
 
+LONGEST_EVAL_NAME = 500
 _ROWS_AT_ONCE = 1000
 
 
@@ -62,6 +63,7 @@ def save_eval(
     options: Mapping[str, Any],
 ) -> str:
     """Record an eval that is about to run. `variants` holds each one's pins, by name."""
+    check_length("The eval's name", len(name), LONGEST_EVAL_NAME)
     eval_id = new_id()
     head: Row = {"name": name, "suite_id": suite_id, "suite": suite, "suite_version": suite_version}
     head |= {"cases": _save_cases(eval_id, cases), "repeats": repeats, "imported": False}
@@ -77,6 +79,7 @@ def save_eval(
 
 def save_imported_eval(name: str, runs: Iterable[Run], *, suite: str | None = None) -> str:
     """Record finished runs that were made elsewhere, with any scores, as one eval."""
+    check_length("The eval's name", len(name), LONGEST_EVAL_NAME)
     eval_id = new_id()
     cases: dict[str, Case] = {}
     variants: dict[str, Mapping[str, Any]] = {}

@@ -1,7 +1,6 @@
 """Finding a variant by name or file, and reading and writing variants as YAML."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +8,12 @@ import yaml
 from pydantic import ValidationError
 
 from redraft.history.variants import UnknownVariant, all_variants, load_variant
-from redraft.records import RedraftError, Variant
+from redraft.records import LONGEST_DESCRIPTION, LONGEST_LINE, RedraftError, Variant, check_length
 from redraft.runs.prepare import check_variant, explain
+from redraft.tables.yaml_text import LARGEST_YAML, read_yaml
 
-LARGEST_YAML = 1_000_000
-_DEEPEST_YAML = 20
+_LONGEST_TEXT, _MOST_LISTED, _MOST_TOKENS = 1_000_000, 100, 10_000_000
 _VERSIONED = re.compile(r"(.+)@v?(\d{1,9})")
-_USUAL_SLIPS = {
-    r"\A\s*```": "Remove the ``` lines around it.",
-    r"(?m)^\w+:\xa0": "It has a no-break space after a colon. Type an ordinary one.",
-    r"(?m)^\w+:\s+\{\{": (
-        'Put quotes around a value that starts with a template, as in prompt: "{{input}}".'
-    ),
-}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -43,6 +35,8 @@ def make_variant(fields: dict[str, Any], origin: str = "The variant") -> Variant
         keys = ", ".join(name for name in Variant.model_fields if name != "version")
         unknown = f" The keys are {keys}." if fields.keys() - Variant.model_fields.keys() else ""
         raise RedraftError(f"{origin} can't be used. {explain(error)}.{unknown}") from None
+    if variant.version is None:
+        _check_size(variant)
     check_variant(variant)
     return variant
 
@@ -53,11 +47,18 @@ def override(variant: Variant, **changes: Any) -> Variant:
     if fields["strategy"] != variant.strategy and changes.get("options") is None:
         fields["options"] = {}
     changed = make_variant(fields)
-    return variant if changed == variant else changed.model_copy(update={"version": None})
+    if changed == variant:
+        return variant
+    _check_size(changed)
+    return changed.model_copy(update={"version": None})
 
 
 def variant_from_yaml(content: str | bytes, origin: str = "The file") -> Variant:
-    return make_variant(_read_yaml(content, origin) | {"version": None}, origin)
+    fields = read_yaml(content, origin)
+    if not isinstance(fields, dict):
+        raise RedraftError(f"{origin} should hold keys and values, such as `name: my-variant`.")
+    fields = {str(key).strip().lower(): value for key, value in fields.items()}
+    return make_variant(fields | {"version": None}, origin)
 
 
 def variant_to_yaml(variant: Variant) -> str:
@@ -69,6 +70,8 @@ def variant_to_yaml(variant: Variant) -> str:
 def resolve_variant(reference: str | Path | Variant) -> Variant:
     """A YAML file, or a saved variant as `NAME` (its latest version) or `NAME@VERSION`."""
     if isinstance(reference, Variant):
+        if reference.version is None:
+            _check_size(reference)
         return reference
     text = str(reference)
     if isinstance(reference, Path) or text.lower().endswith((".yaml", ".yml")):
@@ -81,8 +84,21 @@ def resolve_variant(reference: str | Path | Variant) -> Variant:
     if len(text) < 250 and Path(text).is_file():
         return _from_file(Path(text))
     raise UnknownVariant(
-        f"'{text}' is neither a saved variant nor a YAML file. Saved: {', '.join(names)}."
+        f"'{text[:250]}' is neither a saved variant nor a YAML file. Saved: {', '.join(names)}."
     )
+
+
+def _check_size(variant: Variant) -> None:
+    own = f"In the variant '{variant.name}',"
+    for key in ("strategy", "model", "critic_model", "reasoning_effort", "agent_url"):
+        check_length(f"{own} {key}", len(getattr(variant, key) or ""), LONGEST_LINE)
+    for key in ("tools", "requirements"):
+        check_length(f"{own} the list of {key}", len(getattr(variant, key)), _MOST_LISTED, "items")
+    check_length(f"{own} the description", len(variant.description), LONGEST_DESCRIPTION)
+    check_length(f"{own} max_tokens", variant.max_tokens or 0, _MOST_TOKENS, "tokens")
+    texts = [variant.system, variant.prompt, *variant.tools, *variant.requirements]
+    size = sum(map(len, texts)) + len(str(variant.options))
+    check_length(f"{own} the text", size, _LONGEST_TEXT)
 
 
 def _from_file(path: Path) -> Variant:
@@ -91,54 +107,3 @@ def _from_file(path: Path) -> Variant:
             return variant_from_yaml(file.read(LARGEST_YAML + 1), str(path))
     except OSError as error:
         raise RedraftError(f"Can't read the variant file {path}: {error.strerror}.") from None
-
-
-def _read_yaml(content: str | bytes, origin: str) -> dict[str, Any]:
-    if len(content) > LARGEST_YAML:
-        raise RedraftError(f"{origin} is too large for a variant. The limit is 1 MB.")
-    if isinstance(content, bytes):
-        content = _decode(content)
-    try:
-        _check_shape(content, origin)
-        fields = yaml.safe_load(content)
-    except (yaml.YAMLError, ValueError) as error:
-        raise RedraftError(_not_yaml(origin, content, error)) from None
-    if not isinstance(fields, dict):
-        raise RedraftError(f"{origin} should hold keys and values, such as `name: my-variant`.")
-    # YAML would keep the last of two, and silently drop a prompt.
-    tree = yaml.compose(content, yaml.SafeLoader)
-    keys = [str(key.value).lower() for key, _ in tree.value] if tree else []
-    if twice := [key for key, times in Counter(keys).items() if times > 1]:
-        raise RedraftError(f"{origin} gives '{twice[0]}' twice. Keep one.")
-    return {str(key).strip().lower(): value for key, value in fields.items()}
-
-
-def _decode(content: bytes) -> str:
-    try:
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
-
-
-def _check_shape(content: str, origin: str) -> None:
-    """Refuse what would exhaust the stack or, through aliases of aliases, the memory."""
-    depth = 0
-    for event in yaml.parse(content, Loader=yaml.SafeLoader):
-        if isinstance(event, yaml.CollectionStartEvent):
-            depth += 1
-            if depth > _DEEPEST_YAML or event.anchor:
-                raise RedraftError(
-                    f"{origin} nests more than {_DEEPEST_YAML} deep, or gives a list or a mapping "
-                    "an anchor (&name). A variant needs neither."
-                )
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-
-
-def _not_yaml(origin: str, content: str, error: Exception) -> str:
-    said = " ".join(str(error).split())
-    for pattern, advice in _USUAL_SLIPS.items():
-        if re.search(pattern, content):
-            return f"{origin} is not valid YAML. {advice} ({said})"
-    return f"{origin} is not valid YAML: {said}"

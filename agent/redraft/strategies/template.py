@@ -1,11 +1,15 @@
 """Filling `{{column}}` in prompts, and building the messages that open a run."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 
 from redraft.records import Case, Message, RedraftError, Variant
 from redraft.tables import column_key
+from redraft.tables.errors import MAX_ROW_CHARACTERS, quoted
 from redraft.tables.fields import field_for
+from redraft.words import count
 
 # A name starts like a word and holds no quote or colon, so JSON in double braces is left alone.
 _PLACEHOLDER = re.compile(r"\{\{ {0,8}(\w[\w .\-/()#%?&]{0,120})\}\}")
@@ -14,6 +18,7 @@ _NEAR_MISS = re.compile(
     r"\{\{-? {0,8}(\w{1,120}) {0,8}[|\[(-][^{}]{0,120}\}\}|(?<!\{)\{ ?(\w[\w ]{0,120})\}"
 )
 _HIDDEN = ("expected", "expected_behaviour", "went_wrong")
+LONGEST_FILLED = 5_000_000
 
 
 class TemplateError(RedraftError):
@@ -28,21 +33,22 @@ def template_names(variant: Variant) -> list[str]:
 
 def uses_input(variant: Variant, columns: Iterable[str] = ()) -> bool:
     """Whether it needs a question. One of `columns` called, say, "message" is not the question."""
-    known = [*columns, "input"]
-    return any(_column(name, known) == "input" for name in template_names(variant))
+    known = _Columns([*columns, "input"])
+    return any(known[name] == "input" for name in template_names(variant))
 
 
 def check_names(variant: Variant, columns: Iterable[str]) -> None:
     """Raise unless each name is one of `columns`, such as `input`, `context` and a case's vars."""
-    known = list(columns)
+    known = _Columns(columns)
     _refuse_near_misses(variant, known)
     for name in template_names(variant):
-        if _column(name, known):
+        if known[name]:
             continue
         used = f"The variant '{variant.name}' uses {{{{{name}}}}}"
         if field_for(name) in _HIDDEN:
             raise TemplateError(f"{used}, which would show the model what its answer is held to.")
-        raise TemplateError(f"{used}, but there is no such column. There is: {', '.join(known)}.")
+        names = ", ".join(known.names)
+        raise TemplateError(f"{used}, but there is no such column. There is: {names}.")
 
 
 def case_values(case: Case) -> dict[str, str]:
@@ -53,19 +59,50 @@ def case_values(case: Case) -> dict[str, str]:
 
 def fill(template: str, values: dict[str, str]) -> str:
     """Fill each name once: what is put in is not searched for names again."""
+    texts = _fillings(template, values)
+    return _PLACEHOLDER.sub(lambda match: texts.get(match[1], match[0]), template)
 
-    def value(match: re.Match[str]) -> str:
-        column = _column(match[1].strip(), list(values))
-        return values[column] if column else match[0]
 
-    return _PLACEHOLDER.sub(value, template)
+def check_filled_size(variant: Variant, cases: Iterable[Case]) -> None:
+    """Raise if a case makes a template too long. Few templates need the cases read for that."""
+    templates = [each for each in (variant.system, variant.prompt) if _may_overflow(each)]
+    for case in cases if templates else ():
+        for template in templates:
+            try:
+                _fillings(template, case_values(case))
+            except TemplateError as error:
+                where = f"The variant '{variant.name}' can't take the case {quoted(case.id)}."
+                raise TemplateError(f"{where} {error}") from None
+
+
+def _may_overflow(template: str) -> bool:
+    names = (name.strip() for name in _PLACEHOLDER.findall(template))
+    uses = Counter(field_for(name) or column_key(name) for name in names)
+    return len(template) + max(uses.values(), default=0) * MAX_ROW_CHARACTERS > LONGEST_FILLED
+
+
+def _fillings(template: str, values: dict[str, str]) -> dict[str, str]:
+    """The text for each name as it is written, unless they would come to too much."""
+    columns = _Columns(values)
+    uses = Counter(_PLACEHOLDER.findall(template))
+    texts = {name: values[column] for name in uses if (column := columns[name.strip()])}
+    size = len(template) + sum(len(text) * uses[name] for name, text in texts.items())
+    if texts and size > LONGEST_FILLED:
+        name = max(texts, key=lambda name: len(texts[name]) * uses[name])
+        raise TemplateError(
+            f"The template would come to about {size:,} characters, and the limit is "
+            f"{LONGEST_FILLED:,}. It has {{{{{name.strip()}}}}} {count(uses[name], 'time')}, at "
+            f"{count(len(texts[name]), 'character')} each."
+        )
+    return texts
 
 
 def opening_messages(variant: Variant, case: Case) -> list[Message]:
     """The system prompt, earlier turns and question. What no template placed is added."""
     values = case_values(case)
     check_names(variant, values)
-    placed = {_column(name, list(values)) for name in template_names(variant)}
+    columns = _Columns(values)
+    placed = {columns[name] for name in template_names(variant)}
     system = [fill(variant.system, values)]
     if case.instructions and "instructions" not in placed:
         system.append(case.instructions)
@@ -82,12 +119,12 @@ def opening_messages(variant: Variant, case: Case) -> list[Message]:
     ]
 
 
-def _refuse_near_misses(variant: Variant, columns: list[str]) -> None:
+def _refuse_near_misses(variant: Variant, columns: "_Columns") -> None:
     """Single braces may be meant as text, but not in a template that never gives the question."""
-    placed = {_column(name, columns) for name in template_names(variant)}
+    placed = {columns[name] for name in template_names(variant)}
     for found in _NEAR_MISS.finditer(f"{variant.system}\n{variant.prompt}"):
         name = (found[1] or found[2]).strip()
-        column = _column(name, columns)
+        column = columns[name]
         if column and (found[1] or not placed & {column, "input"}):
             raise TemplateError(
                 f"The variant '{variant.name}' has {found[0]}, which is never filled in, so every "
@@ -95,10 +132,18 @@ def _refuse_near_misses(variant: Variant, columns: list[str]) -> None:
             )
 
 
-def _column(name: str, columns: list[str]) -> str | None:
-    """The column that a name means. A sheet's "Question" column has become `input` by now."""
-    if name in columns:
-        return name
-    alike = (column for column in columns if column_key(column) == column_key(name))
-    field = field_for(name)
-    return next(alike, field if field in columns else None)
+class _Columns:
+    """Gives the column that a name means. A sheet's "Question" column has become `input` by now."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = dict.fromkeys(names)
+
+    def __getitem__(self, name: str) -> str | None:
+        if name in self.names:
+            return name
+        field = field_for(name)
+        return self._by_key.get(column_key(name), field if field in self.names else None)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {column_key(name): name for name in reversed(self.names)}

@@ -6,12 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from redraft.records import Case, RedraftError
+from redraft.records import LONGEST_LINE, Case, RedraftError, check_length
 from redraft.tables import promptfoo
 from redraft.tables.cells import read_checks, read_turns, read_vars
 from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.duplicates import Duplicates
-from redraft.tables.errors import MAX_CASES, MAX_NAME_CHARACTERS, TableError, listed, quoted
+from redraft.tables.errors import (
+    MAX_CASES,
+    MAX_NAME_CHARACTERS,
+    MAX_ROW_CHARACTERS,
+    TableError,
+    listed,
+    quoted,
+)
 from redraft.tables.fields import CASE_HINTS, map_columns
 from redraft.tables.header import column_key
 from redraft.tables.json_rows import parse_json
@@ -127,11 +134,12 @@ class CaseSheet:
                     raise TableError("Redraft has no such setting. Remove the column.")
             assertions = promptfoo.Assertions(row.cells)
             for column in self._assertions:
+                checked = len(assertions.checks)
                 if column == "assert" and row[column]:
                     assertions.add_objects(parse_json(row[column], "It"))
                 elif row[column]:
                     assertions.add_cell(row[column])
-                self._validate(assertions.checks)
+                self._validate(assertions.checks[checked:])
             for column in row.cells if self._assertions else ():
                 if row[column].startswith("file://"):
                     raise TableError("Redraft doesn't load files named in a cell. Paste the text.")
@@ -145,7 +153,12 @@ class CaseSheet:
         self._require_question(row, fields)
         if self.choices and fields["input"]:
             fields |= self.choices.ask(row, fields["input"])
-        return Case(**fields)
+        case = Case(**fields)
+        try:
+            check_case_size(case)
+        except RedraftError as error:
+            raise TableError(f"{self.table.where(row)}: {error}") from None
+        return case
 
     def _validate(self, checks: list[str]) -> None:
         if self._validate_check:
@@ -161,6 +174,13 @@ class CaseSheet:
                 f"{self.table.where(row, self.mapping.get('input'))}: the question is empty. "
                 f"Fill it in, or delete the {self.table.unit}."
             )
+
+
+def check_case_size(case: Case) -> None:
+    check_length("The id", len(case.id), LONGEST_LINE)
+    texts = [case.input, *(getattr(case, name) or "" for name in OPTIONAL_TEXTS), *case.checks]
+    texts += [*case.vars.values(), *(turn.content for turn in case.turns)]
+    check_length("The case", sum(map(len, texts)), MAX_ROW_CHARACTERS)
 
 
 def open_cases(

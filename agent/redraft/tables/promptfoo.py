@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from redraft.tables.errors import TableError, quoted
+from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError, quoted, too_long
 from redraft.tables.header import column_key
 from redraft.tables.numbers import parse_number
 
@@ -36,6 +36,7 @@ class Assertions:
     checks: list[str] = field(default_factory=list)
     rubrics: list[str] = field(default_factory=list)
     expected: str | None = None
+    _filled_in: int = 0
 
     def add_cell(self, cell: str) -> None:
         """Read `TYPE: VALUE`, `TYPE(THRESHOLD)`, or bare text, which means `equals`."""
@@ -56,6 +57,13 @@ class Assertions:
                 raise TableError(_would_run_code("transform"))
             self._add(each["type"], each.get("value", ""), each.get("threshold"))
 
+    def _variable(self, placeholder: re.Match[str]) -> str:
+        value = self.values.get(placeholder[1], placeholder[0])
+        self._filled_in += len(value)
+        if self._filled_in > MAX_ROW_CHARACTERS:
+            raise too_long("With its variables filled in, the assertion")
+        return value
+
     def _add(self, name: str, value: Any, threshold: object) -> None:
         kind = name.removeprefix("not-")
         if kind in _RUNS_CODE:
@@ -63,7 +71,7 @@ class Assertions:
         if isinstance(value, str):
             if value.startswith(("file://", "package:")):
                 raise TableError(_would_run_code(value.partition(":")[0] + ":"))
-            value = _PLACEHOLDER.sub(lambda match: self.values.get(match[1], match[0]), value)
+            value = _PLACEHOLDER.sub(self._variable, value)
         if not _SUPPORTED.fullmatch(kind):
             raise TableError(
                 f"Redraft has no check like promptfoo's {quoted(kind)}. Remove it, or say what "
