@@ -26,7 +26,7 @@ def on_lines(problems):
         (b'{"messages": [\n', "Bad JSON"),
         (b'{"messages": NaN}\n', "NaN"),
         (b'{"n": ' + b"9" * 5000 + b"}\n", "too large"),
-        (b"[" * 100_000 + b"\n", "nested too deeply"),
+        (b"[" * 90_000 + b"\n", "nested too deeply"),
         (b'{"messages": "caf\xe9"}\n', "not UTF-8"),
         (jsonl(chat("\ud800")), "half of a character"),
         (jsonl([chat("Hi")]), "one JSON object"),
@@ -96,6 +96,16 @@ def test_a_huge_line_is_one_error(monkeypatch):
     found = validate_file(jsonl(chat("x" * 1000), {"messages": []}))
     assert [each.line for each in found.errors] == [1, 2]
     assert "longer than 200" in found.errors[0].message
+
+
+def test_a_line_of_too_many_values_is_one_error_and_a_text_full_of_commas_is_none():
+    crowded = json.dumps({"messages": [{}] * 60_000})
+    turns = [{"role": role, "content": 'a, ["b\\", {' * 60_000} for role in ("user", "assistant")]
+    found = validate_file(f"{crowded}\n{json.dumps({'messages': turns})}\n".encode())
+    assert list(map(str, found.errors)) == [
+        "Line 1: The line has more than the limit of 100,000 values."
+    ]
+    assert found.valid_examples == 1
 
 
 def test_an_empty_file_is_not_valid_and_a_missing_one_is_an_error(tmp_path):

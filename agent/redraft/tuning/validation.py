@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
@@ -26,6 +27,9 @@ from redraft.words import count
 LONG_EXAMPLE = 4000
 FEWEST, ENOUGH, IDEAL = 50, 100, 500
 _LONGEST_LINE = 20_000_000
+_MOST_VALUES = 100_000
+# Up to the next comma or opening bracket that is not in a text.
+_VALUE = re.compile(r"""(?:"(?:[^"\\]++|\\.)*+"?|[^"{\[,]++)*+(?:[{\[,]|\Z)""", re.DOTALL)
 _MOST_LISTED = 10_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
@@ -132,7 +136,7 @@ class _Checker:
         self._unlisted = 0
 
     def check(self, number: int, line: str | None) -> None:
-        if line is not None and not line.strip():
+        if line is not None and line.isspace():
             self._blank_lines = self._blank_lines or [number]
             return
         self.found.examples += 1
@@ -201,6 +205,9 @@ def _parse(line: str | None) -> tuple[Any, bytes]:
         raise ValueError(f"The line is longer than {_LONGEST_LINE:,} characters.")
     if _UNDECODED.search(line):
         raise ValueError("The line is not UTF-8 text. Save the file as JSONL in UTF-8.")
+    # A value of three characters takes a hundred bytes once it is read, and more if it is a fault.
+    if len(line) > _MOST_VALUES and any(islice(_VALUE.finditer(line), _MOST_VALUES, None)):
+        raise ValueError(f"The line has more than the limit of {_MOST_VALUES:,} values.")
     try:
         value = json.loads(line, parse_constant=_refuse_constant)
         text = json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False).encode()
