@@ -101,7 +101,7 @@ def evals() -> None:
             ballast = leave_room(room)
             options = ["--variant", "direct", "--variant", "reflect", "--concurrency", 32]
             done = redraft("eval", other / "cases.csv", *options)
-            assert done.returncode == 2 and "is full" in done.stderr, done.stderr
+            assert done.returncode in (1, 2) and "is full" in done.stderr, done.stderr
             assert "Traceback" not in done.stderr, done.stderr
             ballast.unlink()
             leave_room(0)

@@ -232,7 +232,12 @@ def on_a_small_disk(task: str) -> str:
     private = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
         return "Not run: it needs Linux's `unshare`"
-    mount = ["sh", "-c", 'mount -t tmpfs -o size=32m tmpfs "$REDRAFT_HOME" && exec "$@"', "sh"]
+    mount = [
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=32m,mode=700 tmpfs "$REDRAFT_HOME" && exec "$@"',
+        "sh",
+    ]
     return subprocess.check_output([*private, *mount, *WORKER, task], text=True).strip()
 
 

@@ -1,5 +1,6 @@
 """Data: back up, restore and delete."""
 
+import html
 import re
 from datetime import UTC, date, datetime, time
 
@@ -9,7 +10,7 @@ from streamlit.typing import UploadedFile
 from parts.download import download_button
 from parts.navigation import page_header
 from parts.notices import show_notices
-from parts.text import count, escape, show_error, show_plain
+from parts.text import count, show_error, show_plain
 from redraft.history import backup, deletion
 from redraft.records import RedraftError, fingerprint
 from redraft.settings import home
@@ -44,7 +45,8 @@ def restore(upload: UploadedFile) -> None:
 
 def show_list(heading: str, lines: tuple[str, ...]) -> None:
     if lines:
-        st.markdown("\n- ".join([f"**{heading}**\n", *map(escape, lines)]))
+        items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
+        st.html(f'<div class="rd-text"><strong>{heading}</strong><ul>{items}</ul></div>')
 
 
 with st.container(border=True):

@@ -9,6 +9,6 @@ from redraft.settings import home
 
 def show_notices() -> None:
     for name, text in notices(home()).items():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(escape(text), icon=":material/warning:")
-            st.button("Dismiss", f"notice-{name}", on_click=dismiss_notice, args=(home(), name))
+        wide, narrow = st.columns([7, 1], vertical_alignment="center")
+        wide.warning(escape(text), icon=":material/warning:")
+        narrow.button("Dismiss", f"notice-{name}", on_click=dismiss_notice, args=(home(), name))

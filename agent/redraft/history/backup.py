@@ -283,7 +283,7 @@ def _move_in(unpacked: Path, folder: Path, displaced: Path) -> None:
     """All of the files, or none. The database goes last, so a killed restore can be run again."""
     brought = [*_kept_files(unpacked), unpacked / cache.FILE_NAME, unpacked / FILE_NAME]
     names = [file.relative_to(unpacked) for file in brought if file.exists()]
-    in_the_way = [LOG_NAME, *cache.FILES, *names]
+    in_the_way = [*map(Path, (LOG_NAME, *cache.FILES)), *names]
     journal.Journal(folder / LOG_NAME).clear()
     with ExitStack() as undo:
         for number, name in enumerate(in_the_way):

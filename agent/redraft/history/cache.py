@@ -147,7 +147,7 @@ class ReplyCache:
                     kept = spool.set_aside(self._folder, file)
         give_notice(
             self._folder,
-            f"The cache of model replies was damaged, and is set aside in {kept.parent}. A new "
+            f"The cache of model replies was damaged, and was set aside in {kept.parent}. A new "
             "one is in use, so evals will ask models again. Your history is not affected.",
         )
 

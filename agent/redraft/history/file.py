@@ -85,7 +85,7 @@ def _look_before_replaying(db: Database, folder: Path, journal: Journal) -> None
             raise
         give_notice(
             folder,
-            f"The history's log was damaged on disk, and is set aside in {log.parent}. "
+            f"The history's log was damaged on disk, and was set aside in {log.parent}. "
             "A second copy of its writes is used instead.",
         )
     applied_migrations(db, folder)

@@ -73,7 +73,7 @@ def _fold_batch(db: Database, batch: _Batch, damaged: set[Path]) -> None:
             give_notice(
                 folder,
                 "A file of waiting writes was damaged on disk. All that could be read was saved, "
-                f"and the file is kept in {spool.set_aside(folder, file).parent}.",
+                f"and the file was set aside in {spool.set_aside(folder, file).parent}.",
             )
         else:
             file.unlink()
