@@ -1,8 +1,10 @@
 """The button for a download that can be large. `st.download_button` holds its file in memory."""
 
 import json
+import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Literal
 
@@ -13,8 +15,7 @@ from redraft.api import downloads
 from redraft.records import RedraftError
 
 _MOMENT_SECONDS = 0.5
-# Not the script's own thread, which any other click would stop.
-_makers = ThreadPoolExecutor(4, thread_name_prefix="download")
+_turns = threading.BoundedSemaphore(4)
 # A menu that is opened again runs its scripts again, so each link is followed only once.
 _FOLLOW = """<script class="rd-download">{
 const href = %s, followed = (window.redraftDownloads ??= new Set());
@@ -23,6 +24,22 @@ if (!followed.has(href)) {
   Object.assign(document.createElement("a"), {href, download: ""}).click();
 }
 }</script><style>div:has(> .stHtml > .rd-download) {display: none}</style>"""
+
+
+class _Making(threading.Thread):
+    """Not the script's own thread, which any click would stop, nor one that Ctrl-C waits for."""
+
+    def __init__(self, file_name: str, write: Callable[[Path], object]) -> None:
+        super().__init__(name="download", daemon=True)
+        self.file_name, self.write, self.since = file_name, write, time.monotonic()
+        self.link: Future[str] = Future()
+
+    def run(self) -> None:
+        try:
+            with _turns:
+                self.link.set_result(downloads.prepare(self.file_name, self.write))
+        except Exception as error:
+            self.link.set_exception(error)
 
 
 def download_button(
@@ -37,32 +54,35 @@ def download_button(
 ) -> None:
     """Once pressed, `write` makes the file at a new path. It runs in a thread, so without `st`."""
     key = key or f"download-{label}-{file_name}"
-    making = f"{key}-making"
+    state = f"{key}-making"
 
     @st.fragment
     def draw() -> None:
-        icon = ":material/download:"
-        pressed = st.button(label, key, help, type=type, icon=icon, disabled=disabled)
-        if pressed and making not in st.session_state:
-            st.session_state[making] = _makers.submit(downloads.prepare, file_name, write)
-            # Never for long: this page may hold history's lock, which `write` needs.
-            wait([st.session_state[making]], timeout=_MOMENT_SECONDS)
-        if making not in st.session_state:
-            return
-        if st.session_state[making].done():
-            _deliver(st.session_state.pop(making))
-        else:
-            _watch(st.session_state[making])
+        with st.container(horizontal=True, vertical_alignment="center", width="content"):
+            icon = ":material/download:"
+            pressed = st.button(label, key, help, type=type, icon=icon, disabled=disabled)
+            making = st.session_state.get(state)
+            if pressed and not making:
+                making = st.session_state[state] = _Making(file_name, write)
+                making.start()
+                # Never for long: this page may hold history's lock, which `write` needs.
+                making.join(_MOMENT_SECONDS)
+            if making and making.link.done():
+                del st.session_state[state]
+                _deliver(making.link)
+            elif making:
+                _watch(making)
 
     with st.container(width="content"):
         draw()
 
 
 @st.fragment(run_every=_MOMENT_SECONDS)
-def _watch(link: Future[str]) -> None:
-    if link.done():
+def _watch(making: _Making) -> None:
+    if making.link.done():
         st.rerun()
-    st.caption("Making the file. Stay on this screen.", width="content")
+    seconds = time.monotonic() - making.since
+    st.caption(f"Making the file ({seconds:.0f} s). Stay on this screen.", width="content")
 
 
 def _deliver(link: Future[str]) -> None:

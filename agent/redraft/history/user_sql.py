@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 from redraft.files import replacing
 from redraft.history.connection import read
-from redraft.history.errors import storage_failure
+from redraft.history.errors import DiskFull, storage_failure
 from redraft.history.snapshot import scratch_folder, snapshot
 from redraft.records import RedraftError
 from redraft.settings import REDACTED, home, secret_forms
@@ -198,7 +198,7 @@ def _run_worker(database: Path, seconds: float, memory_mb: int) -> None:
             worker.kill()
         worker.wait()
     if worker.returncode == errno.ENOSPC:
-        raise OSError(errno.ENOSPC, "No space for the query's result")
+        raise DiskFull(home())
     if worker.returncode:
         explanation = database.with_name("error.txt")
         if not explanation.exists():

@@ -14,6 +14,7 @@ from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from redraft.files import replacing
 from redraft.settings import redactor
@@ -63,6 +64,7 @@ def write_xlsx(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> 
     """
     from lxml.etree import SerialisationError
     from openpyxl import Workbook
+    from openpyxl.writer.excel import ExcelWriter
 
     book = Workbook(write_only=True)
     with replacing(path) as file:
@@ -70,7 +72,9 @@ def write_xlsx(path: Path, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> 
             for title, (columns, rows) in sheets.items():
                 name = re.sub(r"[\[\]:*?/\\\x00-\x1f']", " ", title)[:31] or "Sheet"
                 _fill(book.create_sheet(name), columns, rows)
-            book.save(file)
+            # `book.save` leaves its archive open after a failure, to print a traceback later.
+            with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+                ExcelWriter(book, archive).write_data()
         except SerialisationError as error:
             raise OSError(getattr(errno, str(error).removeprefix("IO_"), 0), str(error)) from error
         finally:

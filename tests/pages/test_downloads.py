@@ -1,0 +1,22 @@
+from redraft.evals.suites import save_suite
+from redraft.records import Case
+from redraft.tables import read_cases
+from support.downloads import downloaded, press_download
+from support.pages import click, open_page, page_text, widget
+
+
+def test_a_querys_download_holds_the_rows_that_the_screen_leaves_out():
+    app = open_page("sql")
+    widget(app, "text_area", "Query").set_value("FROM range(6000)")
+    assert "The first 5,000 rows" in page_text(click(app, "Run query"))
+    assert downloaded(app, "CSV").split()[1:] == [b"%d" % n for n in range(6000)]
+
+
+def test_a_download_that_fails_says_why_and_sends_nothing(home):
+    cases = [Case(input="Short"), Case(input="x" * 40_000)]
+    save_suite("long", cases)
+    app = press_download(open_page("suites", suite="long"), "Excel (xlsx)")
+    assert "Nothing was downloaded. The case" in page_text(app)
+    assert "/downloads/" not in page_text(app)
+    assert list((home / "scratch").iterdir()) == []
+    assert read_cases(downloaded(app, "CSV")) == cases
