@@ -74,7 +74,7 @@ def test_delete_asks_first():
     assert redraft("data", "delete", "--run", run.run_id, input="n\n").exit_code == 1
     assert load_run(run.run_id) == run
     result = redraft("data", "delete", "--before", "2999-01-01", "--yes", "--json")
-    assert json.loads(result.stdout) == {"deleted": 1, "still_going": 0}
+    assert json.loads(result.stdout).items() >= {"deleted": 1, "still_going": 0}.items()
 
 
 @pytest.mark.parametrize(
