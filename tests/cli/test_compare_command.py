@@ -75,7 +75,7 @@ def test_an_eval_in_words_and_as_a_report(tmp_path):
         (["--file", "FILE", "--variant", "A"], "no other variant"),
         (["--file", "FILE", "--variant", "Z"], 'no variant called "Z"'),
         (["--file", "FILE", "--scorer", "tone"], 'no column called "tone"'),
-        (["--file", "FILE", "--report", "no/such/folder/r.html"], "can't be written"),
+        (["--file", "FILE", "--report", "no/such/folder/r.html"], "Can't write"),
     ],
 )
 def test_bad_usage_exits_with_2(sheet, arguments, message):
