@@ -1,4 +1,5 @@
 import errno
+import shutil
 import time
 
 import pytest
@@ -25,6 +26,12 @@ def test_a_file_is_sent_once_with_its_length_and_then_removed(home):
     assert kept(home) == []
     again = fetch(link)
     assert again.status_code == 404 and "Press the download button again" in again.text
+
+
+def test_a_file_that_was_cleared_away_has_expired(home):
+    link = prepare()
+    shutil.rmtree(home / "scratch")
+    assert fetch(link).status_code == 404
 
 
 def test_a_failure_gives_no_link_and_leaves_no_file(home):

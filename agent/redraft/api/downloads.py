@@ -76,7 +76,8 @@ class _Sender:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         token, only_looking = scope["path_params"]["token"], scope["method"] == "HEAD"
         ready = _waiting.get(token) if only_looking else _take(token)
-        if ready is None:
+        # Deleting runs clears away the files that may hold their text.
+        if ready is None or not ready.path.exists():
             gone = "This link has been used or has expired. Press the download button again."
             await PlainTextResponse(gone, 404)(scope, receive, send)
             return
