@@ -94,6 +94,11 @@ def test_a_repeat_too_big_to_build_is_refused_however_it_is_spelt(monkeypatch):
         parse_check("regex:(?x)(a{9999}) {9999}")
 
 
+def test_a_long_pattern_of_plain_words_is_accepted():
+    words = "|".join(f"word{number}" for number in range(3000))
+    assert parse_check(f"regex:{words}").apply("WORD2999", RUN).passed
+
+
 def test_a_cases_checks_share_one_limit_and_the_loop_runs_on(short_limit):
     checks = ["regex:a", *(f"{SLOW}|{number}" for number in range(2000))]
     run = RUN.model_copy(

@@ -10,7 +10,7 @@ from redraft.scorers.checks.base import CheckError, CheckResult, Test, limit, qu
 from redraft.scorers.choices import lone_letter
 from redraft.scorers.words import count_words, has_phrase, normalise, same_words
 
-_LARGEST_PATTERN_MB = 16
+_BYTES_OF_REPEATS, _BYTES_A_CHARACTER = 3_000_000, 100
 
 
 def max_words(argument: str) -> Test:
@@ -102,8 +102,8 @@ def matches(argument: str) -> Test:
     except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         raise CheckError(f"the pattern is not valid ({error})") from None
     # Counted repeats are unrolled. Each row of a sheet could otherwise cost a whole time limit.
-    if sys.getsizeof(pattern) > _LARGEST_PATTERN_MB * 1e6:
-        raise CheckError(f"the pattern repeats too many times (over {_LARGEST_PATTERN_MB} MB)")
+    if sys.getsizeof(pattern) > _BYTES_OF_REPEATS + _BYTES_A_CHARACTER * len(argument):
+        raise CheckError("the pattern repeats too many times (the limit is about 25,000 in all)")
 
     def test(answer: str, run: Run) -> CheckResult:
         found = pattern.search(answer)

@@ -31,8 +31,11 @@ def main() -> None:
     re.search = regex.search  # type: ignore[assignment]
     variant = Variant(name="checked")
     _send(os.getpid())
-    while sys.stdin.buffer.peek(1):
-        specs, answer, case, seconds = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            specs, answer, case, seconds = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         # Should the parent be killed, nothing else would stop the check.
         faulthandler.dump_traceback_later(seconds * _SLOWEST_MACHINE, exit=True)
         run = Run(case=case, variant=variant)
