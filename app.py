@@ -35,6 +35,8 @@ try:
 except RedraftError as error:
     sys.exit(str(error))
 
+print(access.welcome(st.get_option("server.port")), flush=True)
+
 app = st.App(
     PAGES / "shell.py",
     routes=[*api_routes(service), download_route()],

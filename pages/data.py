@@ -9,7 +9,6 @@ from streamlit.typing import UploadedFile
 
 from parts.download import download_button
 from parts.navigation import page_header
-from parts.notices import show_notices
 from parts.text import count, show_error, show_plain
 from redraft.history import backup, deletion
 from redraft.records import RedraftError, fingerprint
@@ -23,7 +22,6 @@ if done := st.session_state.pop("data_done", None):
     st.success(done)
 runs, size = backup.folder_summary()
 show_plain(f"{count(runs, 'run')} and {size / 1e6:,.1f} MB, in {home()}")
-show_notices()
 
 
 def finish(message: str) -> None:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from parts.identity import show_sign_out
 from parts.navigation import PAGES, SCREENS, SECTIONS, Screen
+from parts.notices import show_notices
 from parts.settings_saving import announce_save
 from parts.text import show_error
 from redraft.records import RedraftError
@@ -41,6 +42,7 @@ st.set_page_config(page_title=f"{page.title} · Redraft")
 announce_save()
 
 try:
+    show_notices()
     page.run()
 except RedraftError as error:
     show_error(error)

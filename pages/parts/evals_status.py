@@ -4,7 +4,7 @@ import streamlit as st
 
 from parts.navigation import go_to, page_link
 from parts.text import count, escape, show_error
-from redraft.evals.pending import count_retryable, stored_progress
+from redraft.evals.pending import Mode, count_retryable, stored_progress
 from redraft.evals.results import EvalResults, describe_gaps, job_key
 from redraft.evals.runner import Sitting, start_eval
 from redraft.evals.setup import stored_destinations
@@ -84,7 +84,7 @@ def show_unfinished(results: EvalResults) -> None:
             begin(Sitting(record.eval_id, limits=limits))
         if results.status == "stopped":
             page_link("settings", "Keys, models and prices are in Settings")
-    _show_destinations(record.eval_id)
+    _show_destinations(record, "missing")
 
 
 def show_problems(results: EvalResults) -> None:
@@ -99,11 +99,11 @@ def show_problems(results: EvalResults) -> None:
         if retryable and st.button(f"Retry {count(retryable, 'run')}", icon=":material/refresh:"):
             begin(Sitting(results.eval_id, "errors"))
         if retryable:
-            _show_destinations(results.eval_id)
+            _show_destinations(results.eval, "errors")
 
 
-def _show_destinations(eval_id: str) -> None:
+def _show_destinations(record: Eval, mode: Mode) -> None:
     try:
-        st.caption(escape(stored_destinations(eval_id)))
+        st.caption(escape(stored_destinations(record, mode)))
     except RedraftError as error:
         st.caption(escape(str(error)))

@@ -16,6 +16,7 @@ from redraft.cli.main import app
 from redraft.evals.results import load_results
 from redraft.history.errors import storage_failure
 from redraft.runs.variants import variant_to_yaml
+from support.billing import Meter
 from support.evals import GOOD, SLOPPY, doubler, query, set_price
 from support.scripted_server import error, hang
 
@@ -94,8 +95,8 @@ def test_junit_and_exports_show_every_outcome_and_keep_text_as_text(server):
     assert (rows[1]["helpfulness"], rows[3]["helpfulness passed"]) == ("", "true")
 
 
-def test_runs_never_made_fail_the_gate_and_the_report():
-    set_price()
+def test_runs_never_made_fail_the_gate_and_the_report(server):
+    Meter(server, lambda _: 2000, doubler)
     args = ["cases.csv", "--variant", "good.yaml", "--check", "number", "--max-spend", 0.05]
     result = run(*args, "--min-pass-rate", 0.1, "--junit", "report.xml", "--json")
     document = json.loads(result.stdout)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import redraft
 from redraft.history import lessons
 from support.pages import checked, click, open_page, page_text, widget
 from support.running import answer_principles, grow_tree, run_strategy
@@ -73,4 +74,13 @@ def test_deleting_all_spares_other_variants():
     lessons.add_lesson("a", "One.")
     lessons.add_lesson("b", "Two.")
     click(open_page("lessons", variant="b"), "Yes, delete all")
-    assert lessons.lesson_counts() == {"a": 1}
+    assert lessons.lesson_counts() == {"a": (1, 0)}
+
+
+def test_a_learnt_lesson_is_in_use_only_once_it_is_approved(server):
+    server.script(critic=[critique("revise")], structured=[{"lesson": "Check the sum."}])
+    redraft.ask("Why?", "reflexion")
+    app = open_page("lessons", variant="reflexion")
+    assert "Not approved" in page_text(app) and "In use" not in page_text(app)
+    assert "In use" in page_text(click(app, "Approve"))
+    assert lessons.lessons_to_carry("reflexion", 5) == ["Check the sum."]

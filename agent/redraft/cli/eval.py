@@ -25,7 +25,13 @@ from redraft.evals.results import (
 )
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.scoring import resolve_scorers
-from redraft.evals.setup import falls_back_unasked, models_used, rescoring_warnings, set_up
+from redraft.evals.setup import (
+    falls_back_unasked,
+    models_used,
+    pin_for_rescoring,
+    set_up,
+    stored_destinations,
+)
 from redraft.evals.suites import resolve_suite
 from redraft.files import WriteError, require_writable
 from redraft.history import HistoryError
@@ -101,8 +107,10 @@ def run(
             raise RedraftError("--score needs at least one --check or --judge.")
         _check_gate(min_pass_rate, [*record.scorers, *added])
         _check_fits(export, record.cases * record.repeats * len(record.variants))
-        _warn(rescoring_warnings(added, record.eval_id))
+        added, warnings = pin_for_rescoring(added, record.eval_id)
+        _warn(warnings)
         mode: Any = "scores" if score else "errors" if retry else "missing"
+        say(stored_destinations(record, mode, added))
         sitting = Sitting(record.eval_id, mode, limits, added)
     else:
         if not cases or not variant:

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from redraft.evals.pacing import Limits
+from redraft.evals.pending import Mode, Pending
 from redraft.evals.scoring import pin_judges, resolve_scorers
-from redraft.history.evals import load_pins, load_scorers, save_eval
+from redraft.history.evals import Eval, load_pins, load_scorers, save_eval
 from redraft.history.suites import SuiteInfo, iter_cases
 from redraft.history.teams import team_of_evals
 from redraft.history.variants import refuse_keys_in
@@ -171,10 +172,6 @@ def pin_for_rescoring(scorers: Iterable[Scorer], eval_id: str) -> tuple[list[Sco
     return pinned, same_model_warnings(pinned, team.authors)
 
 
-def rescoring_warnings(scorers: Iterable[Scorer], eval_id: str) -> list[str]:
-    return pin_for_rescoring(scorers, eval_id)[1]
-
-
 def falls_back_unasked(
     variants: Iterable[Variant], scorers: Iterable[Scorer], function: bool = False
 ) -> bool:
@@ -209,16 +206,16 @@ def destinations(plans: Sequence[Plan], scorers: Iterable[Scorer], **others: Mod
     )
 
 
-def stored_destinations(eval_id: str) -> str:
-    """`destinations` for carrying on with an eval."""
+def stored_destinations(record: Eval, mode: Mode, added: Sequence[Scorer] = ()) -> str:
+    """`destinations` for carrying on with an eval, to which pinned scorers may be `added`."""
     uses: list[tuple[str, ModelChoice]] = []
     tools = []
-    for pins in load_pins(eval_id).values():
+    for pins in load_pins(record.eval_id).values() if Pending(record, mode).to_make else ():
         variant = Variant(**pins["variant"])
-        models = variant_models(variant, function=pins["function"], pins=pins["plan"])
-        uses += models.items()
+        uses += variant_models(variant, function=pins["function"], pins=pins["plan"]).items()
         tools += web_tools(variant.tools)
-    uses += [("judge", each.choice) for each in load_scorers(eval_id) if isinstance(each, Judge)]
+    scorers = {each.name: each for each in [*load_scorers(record.eval_id), *added]}
+    uses += [("judge", each.choice) for each in scorers.values() if isinstance(each, Judge)]
     return sent_to(uses, tools)
 
 

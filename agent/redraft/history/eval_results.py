@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from redraft.history.connection import read
 from redraft.history.database import Row
 from redraft.history.paging import forget_pages
+from redraft.history.teams import team_of_evals
 
 GridFilter = Literal["all", "failures", "disagreements", "errors", "unscored"]
 
@@ -85,39 +86,12 @@ def spending(eval_id: str) -> Row:
     return row
 
 
-def dearest_runs(eval_id: str) -> dict[str, float]:
-    """The most that a run of each variant has cost so far, with its judges."""
-    with read() as db:
-        rows = db.rows(
-            """
-            SELECT variant, max(total) AS dearest FROM (
-                SELECT r.variant, sum(c.cost) AS total
-                FROM store.eval_runs r JOIN store.calls c USING (run_id)
-                WHERE r.eval_id = ? AND NOT r.errored GROUP BY r.variant, run_id
-            )
-            WHERE total IS NOT NULL GROUP BY variant
-            """,
-            [eval_id],
-        )
-    return {row["variant"]: row["dearest"] for row in rows}
-
-
-def models_at_work(eval_id: str) -> tuple[list[str], list[str]]:
-    """The eval's authors, and its critics."""
-    query = "SELECT DISTINCT {0} FROM store.run_starts WHERE eval_id = ? AND {0} <> ''"
-    with read() as db:
-        authors, critics = (
-            db.column(query.format(c), [eval_id]) for c in ("model", "critic_model")
-        )
-    return authors, critics
-
-
 def self_judged(eval_id: str) -> bool:
     """Whether one of the eval's judges is a model that wrote answers in it."""
     with read() as db:
         query = "SELECT scorer_version FROM store.eval_scorers WHERE eval_id = ? AND kind = 'judge'"
         judges = {version.rpartition("/")[0] for version in db.column(query, [eval_id])}
-        return not judges.isdisjoint(models_at_work(eval_id)[0])
+        return not judges.isdisjoint(team_of_evals(eval_id).authors)
 
 
 def count_answers(eval_id: str) -> int:

@@ -1,6 +1,5 @@
 """Experiments, their users and outcomes, and the receipts of API requests."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -107,12 +106,6 @@ def outcome_rows(
     about = {"run_id": run_id, "experiment": experiment, "user_id": user}
     row = {"outcome_id": outcome_id, "given_at": now(), "metric": metric, "value": value}
     return {"outcomes": [row | about]}
-
-
-def assigned_users(experiment: str) -> set[str]:
-    with read() as db:
-        query = "SELECT user_id FROM store.assignments WHERE experiment = ?"
-        return {user for (user,) in db.execute(query, [experiment]).fetchall()}
 
 
 def stray_outcomes(experiment: str) -> int:
@@ -225,10 +218,3 @@ def receipt_rows(key_hash: str, body_hash: str, result: Row) -> Rows:
 def load_receipt(key_hash: str) -> Row | None:
     with read() as db:
         return db.one("SELECT * FROM store.api_receipts WHERE key_hash = ?", [key_hash])
-
-
-def keep_receipts_since(oldest: datetime) -> Sequence[str]:
-    """Drop the receipts from before then, and list the keys of the rest."""
-    with transaction() as db:
-        db.execute("DELETE FROM store.api_receipts WHERE received_at < ?", [oldest])
-        return [key for (key,) in db.execute("SELECT key_hash FROM store.api_receipts").fetchall()]

@@ -15,8 +15,9 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from redraft.history.leases import is_locked
-from redraft.records import RedraftError, fingerprint
+from redraft.history.errors import storage_failure
+from redraft.history.leases import claim_file, is_claimed
+from redraft.records import RedraftError
 from redraft.settings import home, redact
 
 T = TypeVar("T")
@@ -98,8 +99,7 @@ def find(key: str) -> Job | None:
 
 def is_running(key: str) -> bool:
     """Whether any process holds the claim on `key`."""
-    file = _claim_file(key)
-    return file.exists() and is_locked(file)
+    return is_claimed(key)
 
 
 def cancel(key: str) -> None:
@@ -107,7 +107,7 @@ def cancel(key: str) -> None:
     if (job := find(key)) and not job.done:
         job.cancel()
     elif is_running(key):
-        _claim_file(key).with_suffix(".cancel").touch()
+        claim_file(key).with_suffix(".cancel").touch()
 
 
 @asynccontextmanager
@@ -184,25 +184,23 @@ def _cancel_from_outside(task: asyncio.Task[Any]) -> None:
         task.get_loop().call_soon_threadsafe(task.cancel)
 
 
-def _claim_file(key: str) -> Path:
-    return home() / "jobs" / f"{fingerprint(key)}.lock"
-
-
 def _claim(key: str) -> ExitStack:
-    file = _claim_file(key)
+    file = claim_file(key)
     claim = ExitStack()
     try:
         # A short wait, because `is_running` takes the lock for an instant.
         claim.enter_context(FileLock(file, timeout=0.3, thread_local=False, poll_interval=0.01))
     except Timeout:
         raise AlreadyRunning from None
+    except OSError as error:
+        raise storage_failure(home(), error) from error
     file.with_suffix(".cancel").unlink(missing_ok=True)
     return claim
 
 
 @asynccontextmanager
 async def _obeying_cancel(key: str, cancel_work: Callable[[], object]) -> AsyncIterator[None]:
-    request = _claim_file(key).with_suffix(".cancel")
+    request = claim_file(key).with_suffix(".cancel")
 
     async def watch() -> None:
         while not request.exists():
