@@ -1,5 +1,6 @@
 import pytest
 
+import redraft
 from redraft.records import Case, Variant
 from redraft.strategies.template import TemplateError, check_filled_size, fill
 
@@ -26,3 +27,10 @@ def test_no_case_is_read_for_an_ordinary_template():
     cases = iter([Case(input="unread")])
     check_filled_size(Variant(name="v", prompt="{{context}} {{a}} {{input}} {{input}}"), cases)
     assert next(cases).input == "unread"
+
+
+def test_an_eval_is_refused_before_any_call_if_a_late_case_is_too_long(server):
+    variant = redraft.Variant(name="echo", prompt="{{input}}" * 3000)
+    with pytest.raises(redraft.RedraftError, match="can't take the case"):
+        redraft.evaluate(["Short?", "Brief?", "Long? " * 500], variant, checks="max_words:9")
+    assert server.requests == []

@@ -25,7 +25,7 @@ from redraft.scorers.judges import EXPECTED_BEHAVIOUR, Judge
 from redraft.scorers.scoring import CaseChecks, Scorer, scope
 from redraft.strategies import find_strategy
 from redraft.strategies.plan import team_of
-from redraft.strategies.template import check_names, uses_input
+from redraft.strategies.template import check_filled_size, check_names, uses_input
 from redraft.tools import web_tools
 from redraft.words import count
 
@@ -106,6 +106,7 @@ def set_up(
         scorers += resolve_scorers(judges=[EXPECTED_BEHAVIOUR], judge_model=judge_model)
     scorers = pin_judges(scorers, team_of(plans))
     for plan in plans:
+        check_filled_size(plan.variant, iter_cases(suite.suite_id))
         _refuse_one_text(plan, suite)
     limits = limits or Limits()
     warnings = check_scorers(scorers, suite) + _warnings(suite, plans, scorers, limits)

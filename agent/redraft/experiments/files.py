@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +15,7 @@ from redraft.records import RedraftError
 from redraft.tables import Row, Table, csv_lines
 from redraft.tables.header import column_key
 from redraft.tables.totals import without_totals
+from redraft.words import normal_form
 
 COLUMNS = ("user", "variant", "value")
 FAILED = "failed_runs"
@@ -160,7 +160,7 @@ def _refuse_misspelt(arms: Iterable[str]) -> None:
     """One arm typed two ways would be read as two, and the split and the lift would be wrong."""
     first_spelling: dict[str, str] = {}
     for name in arms:
-        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        plain = " ".join(normal_form("NFKC", name).casefold().split()).rstrip(".")
         if first_spelling.setdefault(plain, name) != name:
             raise RedraftError(
                 f"The variants '{first_spelling[plain]}' and '{name}' look like one. Spell them "

@@ -13,8 +13,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-import yaml
-
 from redraft.files import WriteError, replacing, require_writable
 from redraft.history import cache, journal, spool
 from redraft.history.changes import note_change
@@ -36,6 +34,7 @@ from redraft.history.sweep import Sweep, stored_tables
 from redraft.history.variants import starter_variants
 from redraft.records import RedraftError, now
 from redraft.settings import asset_root, home
+from redraft.tables.yaml_text import read_yaml
 
 MOST_FILES = 100_000
 MOST_GROWTH = 100
@@ -267,7 +266,7 @@ def _require_empty(folder: Path) -> None:
 
 
 def _holds_work(db: Database) -> bool:
-    index = yaml.safe_load((asset_root() / "data" / "suites" / "starters.yaml").read_bytes())
+    index = read_yaml((asset_root() / "data" / "suites" / "starters.yaml").read_bytes(), "starters")
     suites = {(name, 1, entry["description"]) for name, entry in index.items()}
     saved = db.execute("SELECT name, version, description FROM store.suites WHERE NOT deleted")
     if not suites.issuperset(saved.fetchall()):

@@ -9,13 +9,12 @@ from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
-import yaml
-
 from redraft.history.changes import note_change
 from redraft.history.connection import read, transaction
 from redraft.history.database import Row
 from redraft.records import RedraftError, Variant, now
 from redraft.settings import asset_root, key_guard
+from redraft.tables.yaml_text import read_yaml
 
 
 class UnknownVariant(RedraftError):
@@ -135,7 +134,7 @@ def all_variants() -> list[Variant]:
 @cache
 def starter_variants() -> dict[str, Variant]:
     files = (asset_root() / "data" / "variants").glob("*.yaml")
-    variants = [Variant.model_validate(yaml.safe_load(file.read_bytes())) for file in files]
+    variants = [Variant.model_validate(read_yaml(file.read_bytes(), file.name)) for file in files]
     return {variant.name: variant for variant in variants}
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.models import ModelChoice, choose
 from redraft.models.choice import Team, named_model
-from redraft.records import Run, fingerprint
+from redraft.records import Run, check_length, fingerprint
 from redraft.scorers import judge_prompt
 
 CASE_CHECKS = "case_checks"
@@ -39,7 +39,7 @@ class Judge(BaseModel):
     sees_expected: bool = False
     sees_sources: bool = False
     edit: int | None = None
-    model: str | None = None
+    model: str | None = Field(default=None, max_length=2000)
     temperature: float | None = None
     reasoning_effort: str | None = None
     max_tokens: int | None = Field(default=None, ge=1)
@@ -50,6 +50,7 @@ class Judge(BaseModel):
     @field_validator("anchors")
     @classmethod
     def _fill_blank_anchors(cls, anchors: tuple[str, ...]) -> tuple[str, ...]:
+        check_length("What a score means", max(map(len, anchors)), 20_000)
         return tuple(given or plain for given, plain in zip(anchors, _PLAIN_ANCHORS, strict=True))
 
     @property

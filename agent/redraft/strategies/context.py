@@ -22,6 +22,7 @@ from redraft.records import (
     StopReason,
     ToolRequest,
 )
+from redraft.scorers.checks import apply_checks
 from redraft.strategies.own_function import call_function
 from redraft.strategies.plan import Plan
 from redraft.strategies.template import opening_messages
@@ -212,7 +213,7 @@ class RunContext:
         `written_as` is the round that `write` was given, where that was not the next one.
         """
         number = self.next_round if written_as is None else written_as
-        findings = {} if kind == "thought" else self._inspect(answer, number)
+        findings = {} if kind == "thought" else await self._inspect(answer, number)
         added = Round(
             round=self.next_round,
             kind=kind,
@@ -243,8 +244,11 @@ class RunContext:
         written = [each["content"] for each in self.opening if each["role"] != "assistant"]
         return [*written, *found_by_tools(self.run.calls)]
 
-    def _inspect(self, answer: str, round: int) -> dict[str, Any]:
-        results = [(check, check.apply(answer, self.run)) for check in self.plan.requirements]
+    async def _inspect(self, answer: str, round: int) -> dict[str, Any]:
+        results = [
+            (check, (await apply_checks([check.spec], answer, self.run))[check.spec])
+            for check in self.plan.requirements
+        ]
         known = [*(turn.content for turn in self.run.case.turns), *self._given()]
         findings = {
             "unmet": [f"{check.name}: {it.reason}" for check, it in results if not it.passed],

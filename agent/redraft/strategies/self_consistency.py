@@ -53,7 +53,8 @@ async def sample(state: State, runtime: Any) -> State:
     async def record(number: int, drawn: Reasoned) -> None:
         answers = {each.round: each.answer for each in context.run.rounds}
         answers[context.next_round] = drawn.answer
-        votes = cast_votes(answers, "number" if options.vote_on == "number" else "text") or {}
+        vote_on = "number" if options.vote_on == "number" else "text"
+        votes = await asyncio.to_thread(cast_votes, answers, vote_on) or {}
         # So that a run which is stopped, even by a crash, still delivers its majority.
         alike = next((rounds for _, rounds in tally(votes) if context.next_round in rounds), [])
         details: dict[str, Any] = {"reasoning": drawn.reasoning} if drawn.reasoning else {}
@@ -80,7 +81,8 @@ async def sample(state: State, runtime: Any) -> State:
 async def vote(state: State, runtime: Any) -> State:
     context: RunContext = runtime.context
     options = cast(SelfConsistencyOptions, context.plan.options)
-    votes = cast_votes({each.round: each.answer for each in state["candidates"]}, options.vote_on)
+    answers = {each.round: each.answer for each in state["candidates"]}
+    votes = await asyncio.to_thread(cast_votes, answers, options.vote_on)
     if votes is None:
         return {"outcome": None}
     groups = tally(votes)

@@ -58,7 +58,7 @@ def _find(tools: Sequence[Tool], name: str) -> Tool:
 def _read_arguments(text: str) -> dict[str, Any]:
     try:
         arguments = json.loads(text.strip() or "{}")
-    except ValueError:
+    except (ValueError, RecursionError):
         arguments = None
     if not isinstance(arguments, dict):
         raise ToolError("The arguments must be one JSON object.")

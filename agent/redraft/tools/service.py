@@ -48,7 +48,7 @@ class Service:
             response, body = await self._send(method, url, request)
         try:
             reply = json.loads(body)
-        except ValueError:
+        except (ValueError, RecursionError):
             reply = None
         if not response.is_success:
             raise ToolError(self._explain(response.status_code, reply))

@@ -49,7 +49,7 @@ def path_to(kind: str, remote_id: str) -> str:
 
 
 async def send(endpoint: Endpoint, method: str, path: str, **options: Any) -> State:
-    import httpx
+    import httpx2
 
     root = endpoint.url
     if is_azure(endpoint):
@@ -58,10 +58,10 @@ async def send(endpoint: Endpoint, method: str, path: str, **options: Any) -> St
     try:
         async with (
             asyncio.timeout(_UPLOAD_SECONDS if "files" in options else _REPLY_SECONDS),
-            httpx.AsyncClient(
+            httpx2.AsyncClient(
                 headers=auth_headers(endpoint, key_for(endpoint.url)),
                 params={"api-version": endpoint.api_version} if endpoint.api_version else None,
-                timeout=httpx.Timeout(_REPLY_SECONDS, connect=10),
+                timeout=httpx2.Timeout(_REPLY_SECONDS, connect=10),
                 **connection_options(root),
             ) as client,
             client.stream(method, f"{root}/{path}", **options) as response,
@@ -70,9 +70,9 @@ async def send(endpoint: Endpoint, method: str, path: str, **options: Any) -> St
                 content += chunk
                 if len(content) > _LONGEST_REPLY:
                     raise ProviderError(f"{endpoint.url} sent a reply of over 20 MB.")
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
         reason = clean(str(error) or type(error).__name__)
-        unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.InvalidURL)
+        unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.InvalidURL)
         message = f"{endpoint.url} could not be reached ({reason})."
         raise ProviderError(message, sent=not unsent) from None
     try:

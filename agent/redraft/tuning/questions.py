@@ -1,13 +1,13 @@
 """Telling when two cases ask the same thing, so that test cases stay out of what is learnt."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
 from redraft.records import Case, Variant, fingerprint
 from redraft.strategies.template import fill
+from redraft.words import normal_form
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9ff
 
 def wording(text: str) -> str:
     """A text without its letter case, spacing and punctuation."""
-    plain = unicodedata.normalize("NFKC", text).casefold()
+    plain = normal_form("NFKC", text).casefold()
     return " ".join(_WORD.findall(plain) or plain.split())
 
 
