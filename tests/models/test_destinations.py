@@ -18,7 +18,7 @@ from redraft.records import RedraftError, Variant
 from redraft.runs.prepare import prepare
 from redraft.settings import Endpoint, RoleSettings, load_settings, save_settings
 from support.evals import quietly
-from support.scripted_server import ScriptedServer
+from support.scripted_server import ScriptedServer, error
 
 KEY = "sk-test-0123456789abcdef"
 PRIVATE = Variant(name="private", model="llama@ollama", tools=["translate"])
@@ -139,6 +139,7 @@ def test_commands_name_the_endpoints_that_get_the_text(server, ollama, tmp_path)
     (variant := tmp_path / "private.yaml").write_text("name: private\nmodel: llama@ollama")
     judge = ["--judge", "helpfulness", "--judge-model", "big@cloud"]
     both = f"ollama ({here}) for the author and critic, and to cloud ({there}) for the judge."
+    ollama.script(error(400))
     for command in ([str(cases), "--variant", str(variant), *judge], ["--resume", "last"]):
         assert both in CliRunner().invoke(app, ["eval", *command]).stderr
     said = CliRunner().invoke(app, ["eval", "--score", "last", "--judge", "groundedness"]).stderr

@@ -39,7 +39,7 @@ def test_a_question_is_drafted_critiqued_and_revised(server):
     first = server.requests[0]
     assert first.messages[0] == {"role": "system", "content": "Be brief."}
     assert "An atlas." in first.last
-    assert set(first.tools) == set(keyless_tools())
+    assert first.tools == ["datetime", "calculator", "translate"]
     stored = load_run(app.session_state["ask_run"])
     assert (stored.source, stored.variant.version) == ("ask", None)
 
@@ -129,3 +129,15 @@ def test_a_deleted_run_leaves_a_way_on():
     app = open_page("ask", run="gone")
     assert "no run with the id gone" in app.error[0].value
     assert widget(click(app, "New question"), "text_area", "Question")
+
+
+@pytest.mark.parametrize("context", ["", "A policy."])
+def test_web_tools_are_on_with_no_context_or_with_the_box_ticked(server, context):
+    app = open_page("ask")
+    assert f"Text goes to environment ({server.origin.removeprefix('http://')})." in page_text(app)
+    app.text_area(key="ask_question").set_value("Why?")
+    app.text_area(key="ask_context").set_value(context)
+    widget(app, "checkbox", "Use web tools even with a context").set_value(bool(context))
+    click(app, "Ask")
+    server.wait_for_requests(2)
+    assert set(server.requests[0].tools) == set(keyless_tools())

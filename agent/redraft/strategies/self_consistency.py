@@ -12,7 +12,7 @@ from redraft.strategies.context import RunContext
 from redraft.strategies.critic import tagged, transcript
 from redraft.strategies.reasoning import Reasoned, reason
 from redraft.strategies.strategy import Effort, Options, Outcome, Strategy, has_outcome
-from redraft.strategies.voting import VoteOn, cast_votes, tally
+from redraft.strategies.voting import VoteOn, VoteOn, cast_votes, tally
 
 CONSENSUS = """\
 Below are a conversation and several numbered answers to it. Choose the answer that agrees most \
@@ -53,7 +53,7 @@ async def sample(state: State, runtime: Any) -> State:
     async def record(number: int, drawn: Reasoned) -> None:
         answers = {each.round: each.answer for each in context.run.rounds}
         answers[context.next_round] = drawn.answer
-        vote_on = "number" if options.vote_on == "number" else "text"
+        vote_on: VoteOn = "number" if options.vote_on == "number" else "text"
         votes = await asyncio.to_thread(cast_votes, answers, vote_on) or {}
         # So that a run which is stopped, even by a crash, still delivers its majority.
         alike = next((rounds for _, rounds in tally(votes) if context.next_round in rounds), [])
