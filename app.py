@@ -6,12 +6,12 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from redraft.api.access import load_access
+from redraft.api.access.guard import Guard
+from redraft.api.access.rules import load_access
 from redraft.api.downloads import download_route
-from redraft.api.guard import Guard
 from redraft.api.routes import api_routes
 from redraft.api.service import Service
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 
 PAGES = Path(__file__).resolve().parent / "pages"
 

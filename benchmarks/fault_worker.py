@@ -9,13 +9,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from redraft import history
-from redraft.history import file, migrate
-from redraft.history.database import Database
-from redraft.history.runs import load_runs
-from redraft.history.variants import save_variant
-from redraft.records import Variant
-from redraft.settings import home
+from redraft import store as history
+from redraft.core.records import Variant
+from redraft.core.settings import home
+from redraft.library.queries.variants import save_variant
+from redraft.store import file, migrate
+from redraft.store.database import Database
+from redraft.store.runs import load_runs
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.samples import saved_run

@@ -17,10 +17,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from redraft import history
-from redraft.history import spool
-from redraft.history.runs import load_runs
-from redraft.settings import home, load_settings, save_settings
+from redraft import store
+from redraft.core.settings import home, load_settings, save_settings
+from redraft.store import spool
+from redraft.store.runs import load_runs
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import scripted_server as scripted
@@ -34,7 +34,7 @@ chance = random.Random(0)
 
 
 def count(query: str) -> int:
-    with history.read() as db:
+    with store.read() as db:
         return db.value(f"SELECT count(*) FROM ({query})")
 
 
@@ -45,7 +45,7 @@ def check_whole(acknowledged: list[str]) -> None:
     assert all((len(r.rounds), len(r.calls), len(r.scores)) == (2, 1, 1) for r in runs)
     assert not count("SELECT run_id FROM store.run_starts GROUP BY 1 HAVING count(*) > 1")
     assert count("FROM store.rounds") == 2 * count("FROM runs") == 2 * count("FROM calls")
-    history.close()
+    store.close()
 
 
 def kill_worker(task: str, after: str, within: float) -> tuple[list[str], str]:
@@ -185,7 +185,7 @@ def torn_spool_files() -> str:
         file.write_bytes(content)
         sound.append(saved_run().run_id)
     assert [run.answer for run in load_runs(sound)] == ["Air scatters blue light."] * 50
-    with history.read() as db:
+    with store.read() as db:
         salvaged = load_runs(db.column("SELECT run_id FROM runs"))
     kept = len(spool.damaged_files(home()))
     return (
@@ -268,7 +268,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 os.environ["REDRAFT_HOME"] = folder
                 print(f"| {name} | {scenario()} |", flush=True)
-                history.close()
+                store.close()
 
 
 if __name__ == "__main__":

@@ -21,18 +21,8 @@ from typing import Any
 
 import pyarrow
 
-from redraft import history
-from redraft.evals.suites import save_suite
-from redraft.experiments import lifecycle
-from redraft.history.database import Row
-from redraft.history.encoding import naive_utc
-from redraft.history.evals import save_eval, state_rows
-from redraft.history.labels import Answer, label_row, save_labels
-from redraft.history.lessons import add_lesson
-from redraft.history.review_queues import SHUFFLED
-from redraft.history.runs import feedback_rows, run_rows, save_preferences, start_rows
-from redraft.history.variants import save_variant
-from redraft.records import (
+from redraft import store
+from redraft.core.records import (
     Call,
     Case,
     Critique,
@@ -44,8 +34,18 @@ from redraft.records import (
     Variant,
     fingerprint,
     now,
-)  # fmt: skip
+)
+from redraft.evals.queries.definition import save_eval, state_rows
+from redraft.experiments import lifecycle
+from redraft.library.queries.lessons import add_lesson
+from redraft.library.queries.variants import save_variant
+from redraft.library.suites import save_suite
+from redraft.review.queries.labels import Answer, label_row, save_labels
+from redraft.review.queries.queues import SHUFFLED
 from redraft.scorers.checks import parse_check
+from redraft.store.database import Row
+from redraft.store.encoding import naive_utc
+from redraft.store.runs import feedback_rows, run_rows, save_preferences, start_rows
 
 WORK = Path(__file__).parent / ".work"
 EXPERIMENT, LARGE_SUITE = "does-reflection-pay", "all-questions"
@@ -69,7 +69,7 @@ Slot = tuple[datetime, dict[str, Any]]
 
 def history_of(runs: int) -> Path:
     """A data folder, built once a week for each stored format. It needs a model endpoint."""
-    sources = [Path(__file__), *sorted(Path(history.__file__).parent.glob("migrations/*.sql"))]
+    sources = [Path(__file__), *sorted(Path(store.__file__).parent.glob("migrations/*.sql"))]
     key = fingerprint([f"{now():%G-%V}", *(each.read_text() for each in sources)])
     folder = WORK / f"history-{runs}-{key}"
     if not folder.exists():
@@ -78,7 +78,7 @@ def history_of(runs: int) -> Path:
         draft = folder.with_suffix(".draft")
         os.environ["REDRAFT_HOME"] = str(draft)
         Builder(runs).build()
-        history.close()
+        store.close()
         draft.rename(folder)
     return folder
 
@@ -123,7 +123,7 @@ class Builder:
         self.eval_ids: list[str] = []
         self.users: set[str | None] = set()
         self.made: Counter[object] = Counter()
-        self.bodies: dict[object, history.Rows] = {}
+        self.bodies: dict[object, store.Rows] = {}
 
     def build(self) -> None:
         evals = self._eval_slots()
@@ -132,8 +132,8 @@ class Builder:
         slots = sorted([*evals, *live, *asked], key=lambda slot: slot[0])
         for done in range(0, len(slots), _AT_ONCE):
             print(f"\rBuilding {done:,} of {self.runs:,} runs", end="", file=sys.stderr)
-            rows = history.merge(*(self.rows_of(slot) for slot in slots[done : done + _AT_ONCE]))
-            with history.transaction() as db:
+            rows = store.merge(*(self.rows_of(slot) for slot in slots[done : done + _AT_ONCE]))
+            with store.transaction() as db:
                 for table, batch in rows.items():
                     if batch:
                         db.cursor.register("batch", pyarrow.Table.from_pylist(batch))
@@ -177,15 +177,15 @@ class Builder:
         about = {"suite_id": suite.suite_id, "suite": name, "suite_version": suite.version}
         scorers = [self.check, self.judge]
         eval_id = save_eval(name, cases, pins, scorers, **about, repeats=1, options={})
-        history.append(state_rows(eval_id, "finished"))
-        with history.transaction() as db:
+        store.append(state_rows(eval_id, "finished"))
+        with store.transaction() as db:
             db.execute("UPDATE store.evals SET created_at = ? WHERE eval_id = ?", [at, eval_id])
         self.eval_ids.append(eval_id)
         for number, (case, variant) in enumerate(product(cases, self.variants)):
             fields = {"source": "eval", "eval_id": eval_id, "case": case, "variant": variant}
             yield at + timedelta(seconds=number), fields
 
-    def rows_of(self, slot: Slot) -> history.Rows:
+    def rows_of(self, slot: Slot) -> store.Rows:
         at, fields = slot
         run = Run(run_id=self._id(at), started_at=at, model=self.judge.choice.name, **fields)
         body = self._body(run)
@@ -207,7 +207,7 @@ class Builder:
     def _id(self, at: datetime) -> str:
         return f"{int(at.timestamp() * 1000):011x}{self.chance.getrandbits(52):013x}"
 
-    def _body(self, run: Run) -> history.Rows:
+    def _body(self, run: Run) -> store.Rows:
         """The rows of a run like this one, other than its start."""
         kind = bool(run.eval_id), run.experiment, run.variant.name
         self.made[kind] += 1
@@ -304,7 +304,7 @@ class Builder:
         """Two people's random labels of the large eval, and some A-or-B choices."""
         for who, most in (("Ana", max(60, self.runs // 200)), ("Ben", 30)):
             where = {"who": who, "judge": self.judge.name, "eval": self.eval_ids[-1], "most": most}
-            with history.read() as db:
+            with store.read() as db:
                 drawn = db.rows(
                     f"SELECT run_id, round, value FROM ({SHUFFLED}) JOIN scores "
                     "USING (run_id, round) WHERE scorer = $judge ORDER BY place LIMIT $most",

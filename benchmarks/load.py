@@ -22,9 +22,9 @@ from large_history import EXPERIMENT, history_of
 from playwright.async_api import Locator, Page, async_playwright, expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from redraft import history
-from redraft.history import spool
-from redraft.records import new_id, now
+from redraft import store
+from redraft.core.records import new_id, now
+from redraft.store import spool
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.browser import RunningApp, find_chromium
@@ -222,7 +222,7 @@ async def all_at_once(
 
 
 def stored(query: str, since: object) -> Counter[Any]:
-    with history.read() as db:
+    with store.read() as db:
         return Counter(db.column(query, {"since": since}))
 
 
@@ -286,7 +286,7 @@ def main() -> int:
             faults = [fault for each in sessions for fault in each.faults]
             faults += re.findall(r"(?:Traceback|ERROR|WARNING).*(?:\n\s.*)*\n.*", app.output)
         faults += [f"{file.name} is damaged" for file in spool.damaged_files(folder)]
-        history.close()
+        store.close()
 
     print(
         f"{len(sessions)} browser sessions, {traffic.evals} evals of {2 * EVAL_CASES} runs and "

@@ -18,16 +18,16 @@ import tempfile
 import time
 from itertools import product
 
-from redraft.evals.compare_study import compare_eval
+from redraft.comparisons.study import compare_eval
+from redraft.core.records import Case, Variant
 from redraft.evals.evaluate import evaluate
-from redraft.evals.suites import save_suite
-from redraft.history.tuning_examples import Selection
-from redraft.records import Case, Variant
-from redraft.runs import jobs
+from redraft.jobs import background as jobs
+from redraft.library.suites import save_suite
 from redraft.tuning.comparison import outcome
-from redraft.tuning.fine_tuning import plan_fine_tune
+from redraft.tuning.fine_tuning.plan import plan_fine_tune
+from redraft.tuning.fine_tuning.training_sets import build_set
 from redraft.tuning.jobs import Scoring
-from redraft.tuning.training_sets import build_set
+from redraft.tuning.queries.examples import Selection
 
 MODEL = "SmolLM2-135M-Instruct"
 # The last three sentences of each team are for the test.

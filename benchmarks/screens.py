@@ -17,11 +17,11 @@ from typing import NamedTuple
 from large_history import COMMON_WORD, LARGE_SUITE, RARE_WORD, WORK, history_of
 from playwright.sync_api import Browser
 
-from redraft import history
-from redraft.history.connection import alone
-from redraft.history.evals import load_eval
-from redraft.history.runs import run_rows
-from redraft.records import Score
+from redraft import store
+from redraft.core.records import Score
+from redraft.evals.queries.definition import load_eval
+from redraft.store.connection import alone
+from redraft.store.runs import run_rows
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.browser import RunningApp, chromium, new_page, visit
@@ -100,10 +100,10 @@ class Site:
         self.folder, self.app, self.page = folder, app, new_page(browser)
         self.page.add_init_script(STOPWATCH)
         os.environ["REDRAFT_HOME"] = str(folder)
-        with history.read() as db:
+        with store.read() as db:
             revised = "SELECT quantile_disc(run_id, 0.5) FROM store.run_ends WHERE revisions = 2"
             self.ids = {"run": db.value(revised), "eval": load_eval("last").eval_id}
-        history.close()
+        store.close()
 
     def time(self, screen: Screen) -> float:
         path = screen.path.format(**self.ids)
@@ -127,7 +127,7 @@ class Site:
         os.environ["REDRAFT_HOME"] = str(self.folder)
         with alone():
             run = reflected_run(scores=[Score(round=1, scorer="contains:30", value=1, passed=True)])
-            history.append(run_rows(run))
+            store.append(run_rows(run))
 
 
 @contextmanager

@@ -15,8 +15,8 @@ SIZES = (10_000, 100_000)
 MEASURE = """
 import sys, time
 from pathlib import Path
-from redraft.evals.suites import resolve_suite
-from redraft.history.suites import iter_cases
+from redraft.library.suites import resolve_suite
+from redraft.library.queries.suites import iter_cases
 start = time.process_time()
 suite = resolve_suite(sys.argv[1])
 stored = time.process_time()
@@ -28,7 +28,7 @@ print(f"CPU {stored - start:.1f} s to store and {paged - stored:.1f} s to page; 
 
 
 def write_file(path: Path, size: int) -> None:
-    from redraft.records import Case
+    from redraft.core.records import Case
     from redraft.tables import write_cases
 
     chance = random.Random(0)

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from redraft import sql
-from redraft.evals.compare_study import open_study
+from redraft.comparisons.study import open_study
+from redraft.core.records import RedraftError, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.evals.results import EvalResults
-from redraft.evals.suites import load_suite
+from redraft.library.suites import load_suite
 from redraft.models.embedded.catalogue import machine
-from redraft.records import RedraftError, Variant
 from redraft.stats.wording import format_diff, format_interval, format_p, format_value
 
 SUITE = "json-extraction"

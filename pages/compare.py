@@ -8,8 +8,8 @@ from parts.compare_reflection import show_reflection
 from parts.compare_side_by_side import show_side_by_side
 from parts.compare_verdicts import show_verdicts
 from parts.navigation import empty_state, page_header, page_link
-from redraft import history
-from redraft.history.evals import count_evals
+from redraft import store
+from redraft.evals.queries.definition import count_evals
 
 if "import" in st.query_params:
     page_header("Import results", "Bring answers or scores that were made elsewhere.")
@@ -27,7 +27,7 @@ if actions.button("Import results", icon=":material/upload:"):
     st.query_params["import"] = "1"
     st.rerun()
 
-with history.read():
+with store.read():
     if not count_evals():
         empty_state(
             "Nothing to compare yet",

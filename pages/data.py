@@ -10,9 +10,10 @@ from streamlit.typing import UploadedFile
 from parts.download import download_button
 from parts.navigation import page_header
 from parts.text import count, show_error, show_plain
-from redraft.history import backup, deletion
-from redraft.records import RedraftError, fingerprint
-from redraft.settings import home
+from redraft.core.records import RedraftError, fingerprint
+from redraft.core.settings import home
+from redraft.projects import backup
+from redraft.projects.deletion import removal
 
 page_header(
     "Data", "All that Redraft knows is in one folder. Back it up, restore it, or delete runs."
@@ -87,7 +88,7 @@ with st.container(border=True):
         [user] if user else [],
     )
     try:
-        planned = deletion.preview_deletion(*chosen) if any(chosen) else None
+        planned = removal.preview_deletion(*chosen) if any(chosen) else None
     except RedraftError as error:
         planned = None
         show_error(error)
@@ -103,5 +104,5 @@ with st.container(border=True):
         sure = st.checkbox(f"I mean to delete {planned.subject} for good", key=f"data_sure_{seen}")
         if st.button(f"Delete {planned.subject}", disabled=not sure) and sure:
             with st.spinner("Deleting. Other screens wait until this is done.", show_time=True):
-                deleted = deletion.delete_runs(*chosen, agreed=planned)
+                deleted = removal.delete_runs(*chosen, agreed=planned)
                 finish(f"Deleted {deleted.subject}.")

@@ -5,7 +5,7 @@ from parts.experiments_form import show_form
 from parts.experiments_results import show_judging, show_results, show_sending
 from parts.navigation import empty_state, go_to, page_header
 from parts.text import escape
-from redraft import history
+from redraft import store
 from redraft.experiments.definition import list_experiments
 from redraft.experiments.live_report import report_on
 
@@ -47,7 +47,7 @@ report = report_on(experiment)
 show_controls(experiment, report)
 show_live_names(experiment)
 
-with history.read():
+with store.read():
     show_results(experiment, report)
     show_judging(experiment)
     show_sending(experiment, report)

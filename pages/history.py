@@ -5,14 +5,14 @@ import streamlit as st
 from parts.history_filters import show_filters
 from parts.history_views import show_monthly_review, show_trends
 from parts.navigation import empty_state, page_header
-from redraft import history
-from redraft.history.log import has_runs
+from redraft import store
+from redraft.runs.queries.log import has_runs
 
 VIEWS = {"trends": "Trends", "monthly": "Monthly review"}
 
 page_header("History", "Is quality drifting? Click any point or bar to open the runs behind it.")
 
-with history.read():
+with store.read():
     if has_runs():
         view = st.segmented_control(
             "View",

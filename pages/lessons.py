@@ -5,14 +5,14 @@ import streamlit as st
 from parts.lessons_list import PAGE_SIZE, show_add_and_clear, show_lesson
 from parts.navigation import empty_state, page_header, pager
 from parts.text import count
-from redraft import history
-from redraft.history.lessons import LessonCount, lesson_counts, list_lessons
-from redraft.runs.variants import all_variants
+from redraft import store
+from redraft.library.queries.lessons import LessonCount, lesson_counts, list_lessons
+from redraft.library.variants import all_variants
 from redraft.strategies.reflexion import ReflexionOptions
 
 page_header("Lessons", "What Reflexion has learnt from failed attempts, for its later runs.")
 
-with history.read():
+with store.read():
     counts = lesson_counts()
     learners = {each.name: each for each in all_variants() if each.strategy == "reflexion"}
 

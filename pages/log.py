@@ -6,9 +6,9 @@ from parts.log_filters import show_filters
 from parts.log_list import show_list
 from parts.navigation import empty_state, page_header, page_link, scroll_to_top
 from parts.run_view import show_run
-from redraft import history
-from redraft.history.log import has_runs
-from redraft.history.runs import load_run
+from redraft import store
+from redraft.runs.queries.log import has_runs
+from redraft.store.runs import load_run
 
 if run_id := st.query_params.get("run"):
     scroll_to_top(run_id)
@@ -31,7 +31,7 @@ if run_id := st.query_params.get("run"):
 
 page_header("Reflection log", "Every run: what was asked, what the critic said and what changed.")
 
-with history.read():
+with store.read():
     if has_runs():
         show_list(show_filters())
     else:

@@ -9,8 +9,8 @@ from parts.regressions_inbox import (
     show_restore,
     show_undo,
 )
-from redraft.history.regressions import open_inbox
-from redraft.history.runs import load_runs
+from redraft.insights.queries.regressions import open_inbox
+from redraft.store.runs import load_runs
 
 PAGE_SIZE = 10
 

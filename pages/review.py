@@ -7,12 +7,12 @@ from parts.review_choices import show_choices
 from parts.review_labels import show_own_labels, show_sheet_tools
 from parts.review_scoring import show_scoring
 from parts.review_state import ask_for_name, pick_judge, show_labeller
-from redraft import history
-from redraft.history.review_queues import review_pools
+from redraft import store
+from redraft.review.queries.queues import review_pools
 
 page_header("Review", "Label answers blind. Your labels show whether the judge can be trusted.")
 
-with history.read():
+with store.read():
     pools = review_pools()
     if not pools:
         empty_state(

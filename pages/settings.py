@@ -8,8 +8,8 @@ from parts.settings_limits import show_embedded, show_limits, show_prices
 from parts.settings_roles import show_roles, show_summary
 from parts.settings_tools import show_allowed_hosts, show_tools
 from parts.text import escape, show_error
-from redraft.records import RedraftError
-from redraft.settings import home
+from redraft.core.records import RedraftError
+from redraft.core.settings import home
 
 page_header("Settings", "Connect your models and tools.")
 

@@ -9,7 +9,7 @@ from parts.navigation import PAGES, SCREENS, SECTIONS, Screen
 from parts.notices import show_notices
 from parts.settings_saving import announce_save
 from parts.text import show_error
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 
 LOOK = PAGES / "parts" / "look"
 

@@ -4,8 +4,8 @@ import streamlit as st
 
 from parts.navigation import page_header
 from parts.sql_result import preview, show_result
-from redraft.history.example_queries import EXAMPLE_QUERIES
-from redraft.history.user_sql import DEFAULT_SECONDS, QueryError, view_columns
+from redraft.insights.sql.examples import EXAMPLE_QUERIES
+from redraft.insights.sql.query import DEFAULT_SECONDS, QueryError, view_columns
 
 page_header("SQL", "Query all of history. A query reads a copy, so it can't change anything.")
 

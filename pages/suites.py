@@ -4,7 +4,7 @@ from parts.navigation import page_header, scroll_to_top
 from parts.suites_add import show_add_suite
 from parts.suites_view import show_suite, show_suite_list
 from parts.text import escape, show_error
-from redraft.evals.suites import available_suites
+from redraft.library.suites import available_suites
 
 page_header("Suites", "The questions that you test variants on.")
 

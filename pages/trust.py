@@ -12,12 +12,12 @@ from parts.trust_evidence import (
     show_verdict,
 )
 from parts.trust_versions import judge_names, pick_version, show_change, show_rescoring
-from redraft import history
-from redraft.evals.calibration import calibrate_judge
+from redraft import store
+from redraft.review.calibration import calibrate_judge
 
 page_header("Judge trust", "Does the judge agree with people, and what would they have scored?")
 
-with history.read():
+with store.read():
     names = judge_names()
     judge = None
     if names:

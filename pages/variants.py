@@ -3,7 +3,7 @@ import streamlit as st
 from parts.navigation import page_header, scroll_to_top
 from parts.text import escape, show_error
 from parts.variants_view import show_new_variant, show_variant, show_variant_list
-from redraft.history.variants import all_variants
+from redraft.library.queries.variants import all_variants
 
 page_header(
     "Variants", "A variant is one way of answering: its prompts, strategy, models and tools."

@@ -1,11 +1,11 @@
 import pytest
 
-from redraft.evals.suites import save_suite
-from redraft.history.judges import save_judge
-from redraft.history.variants import save_variant
-from redraft.records import Case, RedraftError, Turn, Variant
-from redraft.scorers.judges import BUILT_IN_JUDGES
-from redraft.settings import redact
+from redraft.core.records import Case, RedraftError, Turn, Variant
+from redraft.core.settings import redact
+from redraft.library.queries.judges import save_judge
+from redraft.library.queries.variants import save_variant
+from redraft.library.suites import save_suite
+from redraft.scorers.judges.rubric import BUILT_IN_JUDGES
 from support.evals import GOOD, query, quietly
 
 KEY = "sk-made-up-0123456789"

@@ -8,10 +8,10 @@ import pytest
 import typer
 
 import redraft
-from redraft import history
+from redraft import store
 from redraft.cli.main import app
-from redraft.history.user_sql import view_columns
-from redraft.runs.variants import variant_from_yaml
+from redraft.insights.sql.query import view_columns
+from redraft.library.variants import variant_from_yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +38,7 @@ def test_python_examples_run_on_the_public_api(page, server, tmp_path, monkeypat
 
 @pages_with("sql")
 def test_sql_examples_run(page):
-    with history.read() as db:
+    with store.read() as db:
         for query in blocks(page, "sql"):
             assert db.execute(query).description
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from redraft.files import WriteError, replacing, require_writable
+from redraft.core.files import WriteError, replacing, require_writable
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and devices")
 
@@ -66,8 +66,8 @@ def test_a_link_is_followed_and_permissions_are_kept(good, tmp_path):
 @posix
 def test_standard_output_is_written_to_whether_a_pipe_or_a_file(good):
     code = (
-        "import pathlib, redraft.files\n"
-        "with redraft.files.replacing(pathlib.Path('/dev/stdout')) as f: f.write(b'+new')"
+        "import pathlib, redraft.core.files\n"
+        "with redraft.core.files.replacing(pathlib.Path('/dev/stdout')) as f: f.write(b'+new')"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"+new"
     with good.open("ab") as appended:

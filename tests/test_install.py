@@ -10,7 +10,7 @@ from support.browser import ROOT, RunningApp
 
 OPEN_ASK = """
 import redraft
-from redraft.settings import asset_root
+from redraft.core.settings import asset_root
 from streamlit.testing.v1 import AppTest
 
 app = AppTest.from_file(asset_root() / "pages" / "shell.py", default_timeout=120).run()

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from redraft import settings
-from redraft.settings import (
+from redraft.core import settings
+from redraft.core.settings import (
     SettingsError,
     clean_host,
     clean_url,

@@ -4,12 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from redraft.evals.compare_api import compare
-    from redraft.evals.evaluate import evaluate, resume_eval, score_eval
-    from redraft.evals.results import EvalResults, load_results
-    from redraft.history.runs import load_run
-    from redraft.history.user_sql import sql
-    from redraft.records import (
+    from redraft.comparisons.python import compare
+    from redraft.core.records import (
         Call,
         Case,
         Critique,
@@ -21,8 +17,12 @@ if TYPE_CHECKING:
         Turn,
         Variant,
     )
+    from redraft.evals.evaluate import evaluate, resume_eval, score_eval
+    from redraft.evals.results import EvalResults, load_results
+    from redraft.insights.sql.query import sql
     from redraft.runs.asking import ask
-    from redraft.scorers.judges import Judge
+    from redraft.scorers.judges.rubric import Judge
+    from redraft.store.runs import load_run
 
 __all__ = [
     "Call",
@@ -50,22 +50,22 @@ __all__ = [
 # Loaded on first use, so that `redraft --help` stays quick. The rest are records.
 _MODULES = {
     "EvalResults": "evals.results",
-    "Judge": "scorers.judges",
+    "Judge": "scorers.judges.rubric",
     "ask": "runs.asking",
-    "compare": "evals.compare_api",
+    "compare": "comparisons.python",
     "evaluate": "evals.evaluate",
     "load_results": "evals.results",
     "resume_eval": "evals.evaluate",
     "score_eval": "evals.evaluate",
-    "load_run": "history.runs",
-    "sql": "history.user_sql",
+    "load_run": "store.runs",
+    "sql": "insights.sql.query",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'redraft' has no attribute '{name}'")
-    return getattr(import_module(f"redraft.{_MODULES.get(name, 'records')}"), name)
+    return getattr(import_module(f"redraft.{_MODULES.get(name, 'core.records')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,10 +9,10 @@ from parts.navigation import page_link, run_link
 from parts.run_live import show_live
 from parts.run_view import show_answer, show_question, show_workings
 from parts.text import show_error, show_plain, show_text
-from redraft.history.runs import load_run
-from redraft.records import UNFINISHED, Case, RedraftError, Run, Variant
+from redraft.core.records import UNFINISHED, Case, RedraftError, Run, Variant
 from redraft.runs.conversation import follow_up, start_asking
 from redraft.runs.live import LiveRun, find_run
+from redraft.store.runs import load_run
 from redraft.strategies.template import uses_input
 
 

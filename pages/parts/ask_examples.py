@@ -1,6 +1,6 @@
 """Questions to try. Each has a constraint or a fact that a critic can hold a draft to."""
 
-from redraft.records import Case
+from redraft.core.records import Case
 
 EXAMPLES = {
     "Explain something simply": Case(

@@ -6,9 +6,9 @@ from parts.ask_examples import EXAMPLES
 from parts.models import show_destinations, show_model_notice
 from parts.navigation import page_link
 from parts.text import escape, show_error
-from redraft.records import Case, RedraftError, Variant
+from redraft.core.records import Case, RedraftError, Variant
+from redraft.library.variants import all_variants, override, resolve_variant
 from redraft.runs.conversation import STARTING_VARIANT, extra_names, starting_tools
-from redraft.runs.variants import all_variants, override, resolve_variant
 from redraft.strategies.template import uses_input
 from redraft.tools import list_tools
 

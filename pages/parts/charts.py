@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
-from redraft.runs.chart_style import (
+from redraft.render.chart_style import (
     ACCENT,
     BAD,
     GOOD,

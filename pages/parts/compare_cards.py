@@ -10,9 +10,9 @@ from plotly.graph_objects import Figure
 
 from parts.charts import show_chart
 from parts.text import escape, show_error
-from redraft.evals.compare_judging import OnProgress
-from redraft.evals.compare_tables import TextTable
-from redraft.runs import jobs
+from redraft.comparisons.tables import TextTable
+from redraft.jobs import background as jobs
+from redraft.jobs.judging import OnProgress
 from redraft.stats.paired import Verdict
 from redraft.stats.wording import NO_VERDICT
 

@@ -10,11 +10,11 @@ import streamlit as st
 from parts.charts import variant_colours
 from parts.download import download_button
 from parts.text import count, distinct, format_when, shorten
-from redraft.evals.compare import Findings
-from redraft.evals.compare_study import Measure, Study, open_study
-from redraft.history.compare import evals_sharing_cases, results_stamp
-from redraft.history.evals import Eval, UnknownEval, list_evals, load_eval
-from redraft.records import fingerprint
+from redraft.comparisons.queries import evals_sharing_cases, results_stamp
+from redraft.comparisons.study import Measure, Study, open_study
+from redraft.comparisons.verdicts import Findings
+from redraft.core.records import fingerprint
+from redraft.evals.queries.definition import Eval, UnknownEval, list_evals, load_eval
 
 T = TypeVar("T")
 
@@ -102,7 +102,7 @@ def show_report_button(view: View) -> None:
     split_by = st.session_state.get(view.key("split"))
 
     def write(path: Path) -> None:
-        from redraft.evals.report_compare import comparison_report
+        from redraft.comparisons.report import comparison_report
 
         html = comparison_report(
             view.findings, view.study, view.measure, colours=view.colours, split_by=split_by

@@ -8,11 +8,11 @@ import streamlit as st
 from parts.navigation import back_link, go_to
 from parts.text import count, escape, shorten, show_error
 from parts.upload import upload_table
-from redraft.evals.imports import import_results
-from redraft.evals.imports_direction import lower_is_better_for
-from redraft.evals.imports_layout import HINTS, Layout, guess_layout
-from redraft.evals.imports_sheet import SheetResults, read_results
-from redraft.records import fingerprint
+from redraft.core.records import fingerprint
+from redraft.importers.direction import lower_is_better_for
+from redraft.importers.layout import HINTS, Layout, guess_layout
+from redraft.importers.results import import_results
+from redraft.importers.sheet import SheetResults, read_results
 from redraft.tables import Table, TableError
 
 _PREVIEW_ROWS = 6

@@ -7,19 +7,19 @@ from parts.compare_choices import View
 from parts.models import model_picker
 from parts.navigation import page_link, pager, run_link
 from parts.text import count, escape, format_cost, shorten, show_error, show_text
-from redraft.evals.compare_pairwise import (
+from redraft.comparisons.pairwise import (
     HeadToHead,
     JudgedPair,
     head_to_heads,
     judge_pairs,
     unjudged_pairs,
 )
-from redraft.evals.compare_trust import pairwise_trust
-from redraft.history.runs import load_runs
-from redraft.history.teams import team_of_evals
+from redraft.comparisons.trust import pairwise_trust
+from redraft.core.records import RedraftError, fingerprint
 from redraft.models.destinations import sent_to
-from redraft.records import RedraftError, fingerprint
-from redraft.scorers.pairwise import DEFAULT_CRITERION, IDENTICAL, PairwiseJudge
+from redraft.runs.queries.teams import team_of_evals
+from redraft.scorers.judges.pairwise import DEFAULT_CRITERION, IDENTICAL, PairwiseJudge
+from redraft.store.runs import load_runs
 
 _USUAL_SAMPLE = 200
 _PAGE_SIZE = 3

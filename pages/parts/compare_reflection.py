@@ -12,23 +12,23 @@ from parts.judge_trust import show_judge_trust
 from parts.navigation import empty_state, open_runs, pager, run_link
 from parts.run_view import show_rounds
 from parts.text import count, escape, shorten
-from redraft import history
-from redraft.evals import reflection_charts as charts
-from redraft.evals.compare_tables import rounds_table
-from redraft.evals.compare_trust import reflection_trust
-from redraft.evals.reflection import (
+from redraft import store
+from redraft.comparisons.queries import EvalScorer
+from redraft.comparisons.reflection import charts
+from redraft.comparisons.reflection.analysis import (
     Reflection,
     cost_sentence,
     critic_sentences,
     flow_labels,
     rival_sentences,
 )
-from redraft.evals.reflection_noise import judge_again, next_sample, noise_floor
-from redraft.history.compare import EvalScorer
-from redraft.history.judges import load_judge_version
-from redraft.history.runs import load_runs
+from redraft.comparisons.reflection.noise import judge_again, next_sample, noise_floor
+from redraft.comparisons.tables import rounds_table
+from redraft.comparisons.trust import reflection_trust
+from redraft.core.records import RedraftError, fingerprint
+from redraft.library.queries.judges import load_judge_version
 from redraft.models.destinations import sent_to
-from redraft.records import RedraftError, fingerprint
+from redraft.store.runs import load_runs
 
 _PAGE_SIZE = 2
 
@@ -44,7 +44,7 @@ def show_reflection(view: View) -> None:
     variant = revising[0]
     if len(revising) > 1:
         variant = st.selectbox("Variant", revising, key=view.key("reflecting"), width=320)
-    with history.read():
+    with store.read():
         reflection = remembered("reflection", view.study.reflection, view.measure, variant)
         _show_verdict(view, reflection)
         if reflection.runs:

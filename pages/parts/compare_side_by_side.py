@@ -9,9 +9,9 @@ from parts.compare_verdicts import show_nothing_to_compare
 from parts.diff import show_diff
 from parts.navigation import pager, run_link
 from parts.text import count, escape, shorten, show_text
-from redraft import history
-from redraft.evals.compare import disagreements, length_warning
-from redraft.evals.compare_examples import Answer, definition_changes, side_by_side
+from redraft import store
+from redraft.comparisons.examples import Answer, definition_changes, side_by_side
+from redraft.comparisons.verdicts import disagreements, length_warning
 
 _PAGE_SIZE = 4
 _LONG_ANSWER, _ANSWER_HEIGHT = 900, 300
@@ -27,7 +27,7 @@ def show_side_by_side(view: View) -> None:
     if len(names) > 1:
         label = f"Hold {escape(baseline)} against"
         variant = st.selectbox(label, names, key=view.key("beside", baseline), width=320)
-    with history.read():
+    with store.read():
         _show_changes(view, variant)
         _show_disagreements(view, variant)
     if all(view.study.sides[name].has_answers for name in (baseline, variant)):

@@ -7,14 +7,13 @@ from parts.compare_choices import View
 from parts.judge_trust import show_judge_trust
 from parts.navigation import empty_state, page_link
 from parts.text import escape
-from redraft import history
-from redraft.evals import compare_charts as charts
-from redraft.evals import compare_tables as tables
-from redraft.evals.calibration import JudgeNote
-from redraft.evals.compare import Contrast
-from redraft.evals.compare_breakdown import break_down
-from redraft.evals.compare_trust import trust_by_variant
-from redraft.history.compare import case_cells
+from redraft import store
+from redraft.comparisons import charts, tables
+from redraft.comparisons.breakdown import break_down
+from redraft.comparisons.queries import case_cells
+from redraft.comparisons.trust import trust_by_variant
+from redraft.comparisons.verdicts import Contrast
+from redraft.review.calibration import JudgeNote
 from redraft.stats.wording import verdict_word
 
 
@@ -24,7 +23,7 @@ def show_verdicts(view: View) -> None:
         show_nothing_to_compare()
     elif len(findings.contrasts) > 1:
         st.header(escape(findings.headline), anchor=False)
-    with history.read():
+    with store.read():
         own, shared = trust_by_variant(view.study, view.measure, findings)
         for contrast in findings.ranked:
             _show_verdict(view, contrast, own.get(contrast.variant, []))

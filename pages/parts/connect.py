@@ -3,6 +3,9 @@
 import streamlit as st
 
 from parts.settings_saving import key_field, saving
+from redraft.core.records import RedraftError
+from redraft.core.settings import Endpoint, RoleSettings, load_settings, save_settings
+from redraft.jobs.background import run_sync
 from redraft.models import choose
 from redraft.models.endpoints import (
     OPENAI_URL,
@@ -11,9 +14,6 @@ from redraft.models.endpoints import (
     list_endpoints,
     remove_endpoint,
 )
-from redraft.records import RedraftError
-from redraft.runs.jobs import run_sync
-from redraft.settings import Endpoint, RoleSettings, load_settings, save_settings
 
 _HOSTED = {"OpenAI": OPENAI_URL, "Azure": "", "OpenRouter": "https://openrouter.ai/api/v1"}
 _PROVIDERS = _HOSTED | {

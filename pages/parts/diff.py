@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from redraft.runs.diffing import diff_html
+from redraft.render.diffs import diff_html
 
 
 def show_diff(before: str, after: str, *, marks: Iterable[str] = ()) -> None:

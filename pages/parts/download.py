@@ -12,7 +12,7 @@ import streamlit as st
 
 from parts.text import show_error
 from redraft.api import downloads
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 
 _MOMENT_SECONDS = 0.5
 _turns = threading.BoundedSemaphore(4)

@@ -15,17 +15,17 @@ from parts.navigation import go_to, page_link
 from parts.suites_add import show_mapping
 from parts.text import count, escape, show_error, show_warnings
 from parts.upload import FILE_TYPES, open_table
-from redraft import history
+from redraft import store
+from redraft.core.records import RedraftError, Variant, fingerprint
 from redraft.evals.estimate import estimate
-from redraft.evals.pacing import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, Limits
 from redraft.evals.runner import Sitting, start_eval
 from redraft.evals.setup import MOST_REPEATS, Setup, set_up
-from redraft.evals.suites import available_suites
-from redraft.evals.uploads import keep_sheet, summarise
-from redraft.history.suites import SuiteInfo
-from redraft.history.variants import propose_variant
-from redraft.records import RedraftError, Variant, fingerprint
-from redraft.runs.variants import all_variants
+from redraft.jobs.pacing import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, Limits
+from redraft.library.queries.suites import SuiteInfo
+from redraft.library.queries.variants import propose_variant
+from redraft.library.suites import available_suites
+from redraft.library.uploads import keep_sheet, summarise
+from redraft.library.variants import all_variants
 from redraft.tables.cases import CaseSheet
 from redraft.tables.errors import MAX_CASES
 from redraft.tables.fields import CASE_HINTS
@@ -34,7 +34,7 @@ UPLOAD, SAVED = "Upload a sheet", "Use a saved or starter suite"
 
 
 def show_form() -> None:
-    with history.read():
+    with store.read():
         suites = {suite.name: suite for suite in available_suites()}
         saved = {variant.name: variant for variant in all_variants()}
 

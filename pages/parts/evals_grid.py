@@ -7,10 +7,10 @@ import streamlit as st
 from parts.navigation import pager, run_link
 from parts.run_view import show_run
 from parts.text import escape, shorten, show_plain
-from redraft.history.database import Row
-from redraft.history.eval_results import GridFilter, grid_cases, grid_runs
-from redraft.history.evals import Eval
-from redraft.history.runs import load_run
+from redraft.evals.queries.definition import Eval
+from redraft.evals.queries.results import GridFilter, grid_cases, grid_runs
+from redraft.store.database import Row
+from redraft.store.runs import load_run
 
 PAGE = 10
 _MOST_VARIANTS = 5

@@ -4,8 +4,8 @@ import streamlit as st
 
 from parts.navigation import go_to, page_link, pager
 from parts.text import count, escape, format_when, shorten
+from redraft.evals.queries.definition import Eval, list_evals
 from redraft.evals.results import current_status
-from redraft.history.evals import Eval, list_evals
 
 LISTED = 15
 _COLOURS = {"running": "blue", "finished": "green", "cancelled": "gray"}

@@ -7,15 +7,15 @@ import streamlit as st
 from parts.evals_scorers import choose_scorers
 from parts.evals_status import begin
 from parts.text import escape, show_error, show_warnings
+from redraft.core.records import RedraftError
 from redraft.evals.estimate import estimate_scoring
+from redraft.evals.queries.definition import drop_scorer
+from redraft.evals.queries.results import count_answers
 from redraft.evals.results import EvalResults
 from redraft.evals.runner import Sitting
 from redraft.evals.setup import check_scorers, pin_for_rescoring
-from redraft.history.eval_results import count_answers
-from redraft.history.evals import drop_scorer
-from redraft.history.suites import suite_info
-from redraft.records import RedraftError
-from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR
+from redraft.library.queries.suites import suite_info
+from redraft.scorers.judges.rubric import CASE_CHECKS, EXPECTED_BEHAVIOUR
 from redraft.scorers.scoring import Scorer
 
 

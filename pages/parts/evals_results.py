@@ -20,8 +20,10 @@ from parts.text import (
     shorten,
     show_warnings,
 )
-from redraft import history
+from redraft import store
 from redraft.evals.export import write_results_csv, write_results_xlsx
+from redraft.evals.queries.definition import load_eval
+from redraft.evals.queries.results import self_judged
 from redraft.evals.results import (
     EvalResults,
     ScorerResult,
@@ -31,9 +33,7 @@ from redraft.evals.results import (
     format_rate,
     load_results,
 )
-from redraft.history.eval_results import self_judged
-from redraft.history.evals import load_eval
-from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR
+from redraft.scorers.judges.rubric import CASE_CHECKS, EXPECTED_BEHAVIOUR
 
 _CARDS_A_ROW = 3
 _TITLES = {CASE_CHECKS: "The cases' own checks", EXPECTED_BEHAVIOUR: "Expected behaviour"}
@@ -48,7 +48,7 @@ def show_eval(eval_id: str) -> None:
     if status == "running":
         show_progress(record)
         return
-    with history.read():
+    with store.read():
         results = load_results(record.eval_id)
         if results.status == "running":
             st.rerun()

@@ -8,12 +8,12 @@ import streamlit as st
 from parts.models import model_picker
 from parts.navigation import page_link
 from parts.text import escape, shorten, show_error
-from redraft.evals.scoring import resolve_scorers
-from redraft.history.judges import list_judges
-from redraft.history.suites import SuiteInfo
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
+from redraft.library.queries.judges import list_judges
+from redraft.library.queries.suites import SuiteInfo
+from redraft.runs.scoring import resolve_scorers
 from redraft.scorers.checks import CHECKS, Check, parse_check
-from redraft.scorers.judges import EXPECTED_BEHAVIOUR
+from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.scorers.scoring import Scorer
 
 _NO_ARGUMENT = ("json", "contains_json")

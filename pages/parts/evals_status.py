@@ -4,13 +4,13 @@ import streamlit as st
 
 from parts.navigation import go_to, page_link
 from parts.text import count, escape, show_error
+from redraft.core.records import RedraftError
 from redraft.evals.pending import Mode, count_retryable, stored_progress
+from redraft.evals.queries.definition import Eval, load_options
 from redraft.evals.results import EvalResults, describe_gaps, job_key
 from redraft.evals.runner import Sitting, start_eval
 from redraft.evals.setup import stored_destinations
-from redraft.history.evals import Eval, load_options
-from redraft.records import RedraftError
-from redraft.runs import jobs
+from redraft.jobs import background as jobs
 
 _WHY = {
     "cancelled": "This eval was cancelled.",

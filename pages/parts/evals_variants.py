@@ -4,13 +4,13 @@ import streamlit as st
 
 from parts.navigation import page_link
 from parts.text import escape, shorten, show_error
-from redraft import history
-from redraft.evals.suites import starters
-from redraft.history.suites import SuiteInfo
-from redraft.history.variants import newest_versions
-from redraft.records import RedraftError, Variant, fingerprint
-from redraft.runs.variants import resolve_variant
-from redraft.runs.written_prompts import LONGEST_NAME, from_prompt, with_critic
+from redraft import store
+from redraft.core.records import RedraftError, Variant, fingerprint
+from redraft.library.queries.suites import SuiteInfo
+from redraft.library.queries.variants import newest_versions
+from redraft.library.suites import starters
+from redraft.library.variants import resolve_variant
+from redraft.library.written_prompts import LONGEST_NAME, from_prompt, with_critic
 
 WRITE, PICK = "Write prompts", "Pick saved variants"
 _FIRST_VARIANTS = ["direct", "reflect"]
@@ -83,7 +83,7 @@ def _pick(saved: dict[str, Variant], wanted: list[str]) -> list[Variant]:
         format_func=options.__getitem__,
         persist_state="session",
     )
-    with history.read():
+    with store.read():
         variants = [resolve_variant(name) for name in names]
     lines = [
         f"**{escape(options[name])}**: {escape(_about(variant))}"

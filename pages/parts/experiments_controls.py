@@ -5,12 +5,12 @@ import streamlit as st
 from parts.identity import signed_in
 from parts.navigation import go_to
 from parts.text import escape, format_when, show_error
+from redraft.core.records import RedraftError, fingerprint
 from redraft.experiments import lifecycle
 from redraft.experiments.analysis import Report
 from redraft.experiments.definition import Experiment
 from redraft.experiments.releases import Event, Release, list_events, live_names
 from redraft.experiments.switches import Switch, switches_of, switches_of_deleting
-from redraft.records import RedraftError, fingerprint
 
 _BADGES = {"draft": "gray", "running": "green", "paused": "orange", "stopped": "gray"}
 _TRAFFIC = {

@@ -9,14 +9,14 @@ import streamlit as st
 from parts.identity import signed_in
 from parts.navigation import go_to, page_link
 from parts.text import escape, show_error
-from redraft import history
+from redraft import store
+from redraft.core.records import RedraftError, Variant
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import MOST_ARMS, Experiment
 from redraft.experiments.metrics import BUILT_IN, MEASURED, Counting, Metric, metric_named, usual_sd
-from redraft.history.judges import list_judges
-from redraft.history.variants import variant_versions
-from redraft.records import RedraftError, Variant
-from redraft.runs.variants import all_variants
+from redraft.library.queries.judges import list_judges
+from redraft.library.queries.variants import variant_versions
+from redraft.library.variants import all_variants
 from redraft.stats.sequential import MIN_USERS
 
 _OWN = "A number of my own"
@@ -90,7 +90,7 @@ def _reference(variant: Variant) -> str:
 
 
 def _choose_arms(draft: Experiment | None) -> tuple[list[Variant], list[int]]:
-    with history.read():
+    with store.read():
         latest = {each.name: _reference(each) for each in all_variants()}
         versions = {_reference(v): v for name in latest for v in reversed(variant_versions(name))}
     if draft:

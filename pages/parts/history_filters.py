@@ -5,9 +5,9 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from redraft.history.log import LogFilter, filter_choices
-from redraft.records import Source, now
-from redraft.runs.wording import source_label
+from redraft.core.records import Source, now
+from redraft.core.wording import source_label
+from redraft.runs.queries.log import LogFilter, filter_choices
 
 _SPANS = {"Last 7 days": 7, "Last 30 days": 30, "Last 90 days": 90, "Last year": 365}
 _ALL, _CHOSEN = "All time", "Choose dates"

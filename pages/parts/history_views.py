@@ -10,14 +10,20 @@ from parts.charts import show_chart, variant_colours
 from parts.download import download_button
 from parts.navigation import empty_state, go_to, open_runs, page_link, pager, run_url
 from parts.text import escape
-from redraft.evals import trend_charts as charts
-from redraft.evals.drift import Drift, drift_summary, drift_table, find_drift
-from redraft.evals.monthly import DAYS, failing_cases, list_changes, monthly_report, monthly_review
-from redraft.evals.trend_charts import Chart
-from redraft.evals.trends import Timeline, headline_figures, load_timeline, runs_behind
-from redraft.history import trends
-from redraft.history.drift import newly_failing
-from redraft.history.log import LogFilter
+from redraft.insights import charts
+from redraft.insights.charts import Chart
+from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
+from redraft.insights.monthly import (
+    DAYS,
+    failing_cases,
+    list_changes,
+    monthly_report,
+    monthly_review,
+)
+from redraft.insights.queries import trends
+from redraft.insights.queries.drift import newly_failing
+from redraft.insights.trends import Timeline, headline_figures, load_timeline, runs_behind
+from redraft.runs.queries.log import LogFilter
 
 _CASES_A_PAGE = 5
 

@@ -4,9 +4,9 @@ import html
 
 import streamlit as st
 
-from redraft.api.door import SIGN_OUT
-from redraft.api.sessions import signed_in_name
-from redraft.api.sign_in import STILL_SIGNED_IN
+from redraft.api.access.door import SIGN_OUT
+from redraft.api.access.sessions import signed_in_name
+from redraft.api.access.sign_in import STILL_SIGNED_IN
 
 # The server has cut an ended session off, but Streamlit would leave its last screen showing.
 _LEAVE_WHEN_ENDED = f"""<script>

@@ -7,14 +7,14 @@ import streamlit as st
 from parts.evals_scorers import choose_scorers, suggested_judges
 from parts.navigation import go_to
 from parts.text import count, escape, show_error, show_warnings
-from redraft.evals.suites import available_suites
-from redraft.history.suites import SuiteInfo
-from redraft.records import RedraftError, Variant
-from redraft.runs.variants import all_variants
-from redraft.scorers.judges import Judge
-from redraft.tuning.fine_tuning import FineTune
+from redraft.core.records import RedraftError, Variant
+from redraft.library.queries.suites import SuiteInfo
+from redraft.library.suites import available_suites
+from redraft.library.variants import all_variants
+from redraft.scorers.judges.rubric import Judge
+from redraft.tuning.fine_tuning.plan import FineTune
 from redraft.tuning.jobs import Scoring
-from redraft.tuning.search import PromptSearch
+from redraft.tuning.search.plan import PromptSearch
 
 
 def choose_suite(

@@ -11,9 +11,9 @@ from parts.diff import show_diff
 from parts.judge_trust import show_judge_trust
 from parts.navigation import back_link, page_link, pager
 from parts.text import count, escape, format_when, shorten, show_error
+from redraft.core.records import RedraftError
 from redraft.experiments.switches import switch_of_adopting
-from redraft.history.variants import save_variant
-from redraft.records import RedraftError
+from redraft.library.queries.variants import save_variant
 from redraft.tuning import control
 from redraft.tuning.adoption import to_adopt
 from redraft.tuning.comparison import Outcome, outcome

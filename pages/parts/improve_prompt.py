@@ -8,13 +8,13 @@ from parts.improve_choices import choose_scoring, choose_suite, choose_variant, 
 from parts.models import model_picker
 from parts.navigation import page_link
 from parts.text import shorten, show_plain
-from redraft import history
-from redraft.evals.suites import starters
-from redraft.tuning.search import HELD_OUT_SHARE, plan_search
+from redraft import store
+from redraft.library.suites import starters
+from redraft.tuning.search.plan import HELD_OUT_SHARE, plan_search
 
 
 def show_search_form() -> None:
-    with st.container(border=True), history.read():
+    with st.container(border=True), store.read():
         st.subheader("What to improve", anchor=False)
         st.caption(
             "A model reads failed checks, judges' reasons and the critic's recurring issues, and "

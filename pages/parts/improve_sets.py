@@ -12,11 +12,10 @@ from parts.download import download_button
 from parts.improve_choices import choose_suite, choose_variant
 from parts.navigation import pager
 from parts.text import distinct, escape, format_when, shorten, show_error, show_plain
-from redraft import history
-from redraft.history.tuning_examples import Selection, filter_choices
-from redraft.records import RedraftError, fingerprint
-from redraft.tuning.examples import OUTPUTS, Example, Format, all_messages, text_of
-from redraft.tuning.training_sets import (
+from redraft import store
+from redraft.core.records import RedraftError, fingerprint
+from redraft.tuning.fine_tuning.examples import OUTPUTS, Example, Format, all_messages, text_of
+from redraft.tuning.fine_tuning.training_sets import (
     Part,
     Preview,
     TrainingSet,
@@ -25,7 +24,8 @@ from redraft.tuning.training_sets import (
     list_sets,
     read_set,
 )
-from redraft.tuning.validation import ENOUGH, FEWEST, IDEAL, readiness, validate_file
+from redraft.tuning.fine_tuning.validation import ENOUGH, FEWEST, IDEAL, readiness, validate_file
+from redraft.tuning.queries.examples import Selection, filter_choices
 
 HISTORY, FILE, SAVED = "Build from history", "Upload a file", "Use a saved set"
 _FORMATS: dict[str, Format] = {
@@ -75,7 +75,7 @@ def _choose_saved(sets: list[TrainingSet]) -> TrainingSet:
 
 
 def _from_history() -> None:
-    with history.read():
+    with store.read():
         variants, scorers = filter_choices()
         shape = _FORMATS[st.radio("Examples", list(_FORMATS), horizontal=True)]
         filters = _choose_filters(variants, scorers, shape)

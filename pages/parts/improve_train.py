@@ -6,9 +6,9 @@ import streamlit as st
 
 from parts.improve_choices import choose_scoring, choose_suite, choose_variant, offer_to_start
 from parts.models import model_picker
-from redraft.tuning import local
-from redraft.tuning.fine_tuning import DEFAULT_EPOCHS, MOST_EPOCHS, plan_fine_tune
-from redraft.tuning.training_sets import TrainingSet
+from redraft.tuning.fine_tuning import local
+from redraft.tuning.fine_tuning.plan import DEFAULT_EPOCHS, MOST_EPOCHS, plan_fine_tune
+from redraft.tuning.fine_tuning.training_sets import TrainingSet
 
 LOCAL, HOSTED = "On this machine", "At a provider"
 

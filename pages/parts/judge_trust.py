@@ -6,7 +6,7 @@ import streamlit as st
 
 from parts.navigation import page_link
 from parts.text import escape
-from redraft.evals.calibration import JudgeNote
+from redraft.review.calibration import JudgeNote
 
 ICONS = {
     "trustworthy": ":green[:material/verified:]",

@@ -9,13 +9,13 @@ import streamlit as st
 from parts.models import model_picker, show_model_notice
 from parts.navigation import go_to
 from parts.text import escape, show_error, show_plain
-from redraft.evals.scoring import try_judge
-from redraft.history.judges import save_judge
+from redraft.core.records import Case, RedraftError
+from redraft.jobs.background import run_sync
+from redraft.library.queries.judges import save_judge
 from redraft.models.choice import preview
 from redraft.models.destinations import sent_to
-from redraft.records import Case, RedraftError
-from redraft.runs.jobs import run_sync
-from redraft.scorers.judges import Judge
+from redraft.runs.scoring import try_judge
+from redraft.scorers.judges.rubric import Judge
 
 _BLANK = Judge(name="new", rubric="new")
 

@@ -8,9 +8,9 @@ from parts.diff import show_diff
 from parts.judges_form import show_form
 from parts.navigation import go_to, page_link
 from parts.text import escape, shorten, show_plain
-from redraft.history.judges import judge_edits, judge_versions
-from redraft.records import fingerprint
-from redraft.scorers.judges import BUILT_IN_JUDGES, EXPECTED_BEHAVIOUR, Judge
+from redraft.core.records import fingerprint
+from redraft.library.queries.judges import judge_edits, judge_versions
+from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, EXPECTED_BEHAVIOUR, Judge
 
 
 def show_judge_list(judges: Sequence[Judge]) -> None:

@@ -4,8 +4,8 @@ import streamlit as st
 
 from parts.navigation import run_link
 from parts.text import count, format_when, show_plain
-from redraft.history import lessons
-from redraft.history.database import Row
+from redraft.library.queries import lessons
+from redraft.store.database import Row
 
 PAGE_SIZE = 20
 

@@ -8,9 +8,9 @@ import streamlit as st
 
 from parts.navigation import PAGES, handed_runs
 from parts.text import escape, stop_label
-from redraft.history.log import LogFilter, filter_choices
-from redraft.records import Category, Source, StopReason
-from redraft.runs.wording import category_label, source_label
+from redraft.core.records import Category, Source, StopReason
+from redraft.core.wording import category_label, source_label
+from redraft.runs.queries.log import LogFilter, filter_choices
 
 _YES_OR_NO = {"yes": True, "no": False}
 _MORE = ("model", "category", "tool", "thumbs", "passed", "revised", "since", "until")

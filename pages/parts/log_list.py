@@ -7,10 +7,10 @@ import streamlit as st
 from parts.navigation import PAGES, empty_state, page_offset, pager, scroll_to_top
 from parts.run_downloads import show_downloads
 from parts.text import count, escape, format_when, shorten, show_plain, stop_badge
-from redraft.history.log import LogFilter, all_matches, find_runs, summarise_runs
-from redraft.records import fingerprint
-from redraft.runs.rendering import visible_text
-from redraft.runs.wording import source_label
+from redraft.core.records import fingerprint
+from redraft.core.wording import source_label
+from redraft.render.markdown import visible_text
+from redraft.runs.queries.log import LogFilter, all_matches, find_runs, summarise_runs
 
 PAGE_SIZE = 20
 

@@ -7,13 +7,13 @@ import streamlit as st
 from parts.connect import connect_dialog
 from parts.navigation import page_link
 from parts.text import escape, show_error
+from redraft.core.records import ModelRole, RedraftError, Variant
 from redraft.models import ModelChoice
 from redraft.models.choice import preview, role_model
 from redraft.models.destinations import sent_to
 from redraft.models.embedded.catalogue import embedded_models
 from redraft.models.endpoints import EMBEDDED, list_endpoints
 from redraft.models.listing import list_models, shutdown_warning
-from redraft.records import ModelRole, RedraftError, Variant
 from redraft.runs.prepare import variant_models
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from redraft.records import fingerprint
+from redraft.core.records import fingerprint
 
 PAGES = Path(__file__).parents[1]
 _KEPT_RUN_SETS = 20

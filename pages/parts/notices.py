@@ -3,8 +3,8 @@
 import streamlit as st
 
 from parts.text import escape
-from redraft.history.notices import dismiss_notice, notices
-from redraft.settings import home
+from redraft.core.settings import home
+from redraft.store.notices import dismiss_notice, notices
 
 
 def show_notices() -> None:

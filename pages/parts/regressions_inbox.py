@@ -7,8 +7,9 @@ import streamlit as st
 from parts.navigation import page_link, run_link
 from parts.save_case import save_as_case
 from parts.text import count, escape, format_when, shorten, show_plain
-from redraft.evals.regressions import what_went_wrong
-from redraft.history.regressions import (
+from redraft.core.records import Run
+from redraft.core.wording import source_label
+from redraft.insights.queries.regressions import (
     InboxItem,
     Reason,
     decision_counts,
@@ -16,9 +17,8 @@ from redraft.history.regressions import (
     last_saved,
     restore,
 )
-from redraft.history.suites import find_suite
-from redraft.records import Run
-from redraft.runs.wording import source_label
+from redraft.insights.regressions import what_went_wrong
+from redraft.library.queries.suites import find_suite
 
 
 class Badge(NamedTuple):

@@ -9,11 +9,11 @@ import streamlit as st
 from parts.navigation import empty_state, scroll_to_top
 from parts.review_state import Done, open_desk, pick, pick_pool, show_case, show_progress
 from parts.text import count, show_text
-from redraft.evals.review import blind_view, next_goal
-from redraft.evals.review_choices import Choice, give_choice
-from redraft.history.database import Row
-from redraft.history.labels import undo_choice
-from redraft.history.review_queues import Pairing, next_pair
+from redraft.review.choices import Choice, give_choice
+from redraft.review.items import blind_view, next_goal
+from redraft.review.queries.labels import undo_choice
+from redraft.review.queries.queues import Pairing, next_pair
+from redraft.store.database import Row
 
 _PAIRINGS = {"variants": "Two variants", "revisions": "A first draft and its revision"}
 

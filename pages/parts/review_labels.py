@@ -8,12 +8,12 @@ from parts.review_scoring import show_answer_to_score
 from parts.review_state import open_desk
 from parts.text import count, escape, format_when, shorten, show_plain
 from parts.upload import upload_table
-from redraft.evals import review_sheet
-from redraft.evals.review import QUEUES
-from redraft.history import labels as stored
-from redraft.history.database import Row
-from redraft.history.labels import Answer
-from redraft.scorers.judges import Judge
+from redraft.review import label_sheet
+from redraft.review.items import QUEUES
+from redraft.review.queries import labels as stored
+from redraft.review.queries.labels import Answer
+from redraft.scorers.judges.rubric import Judge
+from redraft.store.database import Row
 
 _PAGE_SIZE = 10
 
@@ -49,9 +49,9 @@ def show_sheet_tools(labeller: str, judge: Judge) -> None:
     )
     with st.container(horizontal=True):
         for label, write, name in [
-            ("Download Excel", review_sheet.write_labels_xlsx, "labels.xlsx"),
-            ("Download CSV", review_sheet.write_labels_csv, "labels.csv"),
-            ("Download the edit history", review_sheet.write_edit_history, "edits.csv"),
+            ("Download Excel", label_sheet.write_labels_xlsx, "labels.xlsx"),
+            ("Download CSV", label_sheet.write_labels_csv, "labels.csv"),
+            ("Download the edit history", label_sheet.write_edit_history, "edits.csv"),
         ]:
             download_button(label, write, name, disabled=not total)
 
@@ -62,10 +62,10 @@ def show_sheet_tools(labeller: str, judge: Judge) -> None:
         "delivered answer. Imported labels count toward trust, but not toward corrected scores, "
         "because nothing shows that they were drawn at random."
     )
-    table = upload_table("A sheet of labels", key="review_upload", hints=review_sheet.HINTS)
+    table = upload_table("A sheet of labels", key="review_upload", hints=label_sheet.HINTS)
     if table is None:
         return
-    found = review_sheet.read_labels(table, judge.name, labeller)
+    found = label_sheet.read_labels(table, judge.name, labeller)
     blank = f" {count(found.blank, 'row')} with no label left out." if found.blank else ""
     if not found.rows:
         st.success(f"{count(found.unchanged, 'label')} stored; nothing more to import.{blank}")

@@ -18,12 +18,12 @@ from parts.review_state import (
     show_progress,
 )
 from parts.text import count, escape, show_plain, show_text
-from redraft.evals.review import QUEUES, blind_view, next_goal, same_to_read
-from redraft.history.database import Row
-from redraft.history.labels import Answer, Queue, give_label, undo_label
-from redraft.history.review_queues import next_answer
-from redraft.scorers.judges import Judge
+from redraft.review.items import QUEUES, blind_view, next_goal, same_to_read
+from redraft.review.queries.labels import Answer, Queue, give_label, undo_label
+from redraft.review.queries.queues import next_answer
+from redraft.scorers.judges.rubric import Judge
 from redraft.stats.trust import FEWEST_LABELS
+from redraft.store.database import Row
 
 _PURPOSES: dict[Queue, str] = {
     "random": "Answers drawn at random. They decide trust, and correct the scores.",

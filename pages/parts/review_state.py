@@ -12,12 +12,12 @@ import streamlit as st
 
 from parts.identity import signed_in
 from parts.text import count, distinct, escape, format_when, show_plain
-from redraft.evals.review import BlindView
-from redraft.history.database import Row
-from redraft.history.judges import list_judges
-from redraft.history.labels import LONGEST_NAME, count_labels, labeller_name
-from redraft.records import fingerprint
-from redraft.scorers.judges import Judge
+from redraft.core.records import fingerprint
+from redraft.library.queries.judges import list_judges
+from redraft.review.items import BlindView
+from redraft.review.queries.labels import LONGEST_NAME, count_labels, labeller_name
+from redraft.scorers.judges.rubric import Judge
+from redraft.store.database import Row
 
 _OUTSIDE = "outside"
 _LONG_BACKGROUND = 500

@@ -5,9 +5,9 @@ import json
 import streamlit as st
 
 from parts.text import count, escape, format_cost, format_seconds
-from redraft.records import Call, Message, Run, total_cost
-from redraft.runs.diagram import graph_dot
-from redraft.runs.wording import round_label, score_label
+from redraft.core.records import Call, Message, Run, total_cost
+from redraft.core.wording import round_label, score_label
+from redraft.render.diagram import graph_dot
 from redraft.strategies import find_strategy
 
 

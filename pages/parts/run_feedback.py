@@ -3,7 +3,7 @@
 import streamlit as st
 
 from parts.text import escape, shorten
-from redraft.history.runs import Thumb, give_feedback, load_feedback
+from redraft.store.runs import Thumb, give_feedback, load_feedback
 
 THUMBS: list[Thumb] = ["down", "up"]
 

@@ -4,9 +4,9 @@ import streamlit as st
 
 from parts.run_rounds import show_rounds, show_tool_calls
 from parts.text import escape, format_seconds, show_text
-from redraft.history.runs import load_run
-from redraft.records import now
+from redraft.core.records import now
 from redraft.runs.live import LiveRun
+from redraft.store.runs import load_run
 
 
 def show_live(live: LiveRun) -> None:

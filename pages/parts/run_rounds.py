@@ -7,9 +7,9 @@ import streamlit as st
 
 from parts.diff import show_diff
 from parts.text import count, escape, shorten, show_plain, show_text
-from redraft.records import Call, Critique, Issue, Round, Run
-from redraft.runs.rendering import MISQUOTED, link_html, misquotes
-from redraft.runs.wording import category_label, round_label, round_warnings, score_label
+from redraft.core.records import Call, Critique, Issue, Round, Run
+from redraft.core.wording import category_label, round_label, round_warnings, score_label
+from redraft.render.markdown import MISQUOTED, link_html, misquotes
 
 CRITIQUE_BESIDE_ANSWER = (2, 3)
 

@@ -21,9 +21,9 @@ from parts.text import (
     show_text,
     stop_badge,
 )
-from redraft.records import Run
+from redraft.core.records import Run
+from redraft.core.wording import outcome_sentence, source_label
 from redraft.runs.live import find_run
-from redraft.runs.wording import outcome_sentence, source_label
 
 __all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
 

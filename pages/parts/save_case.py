@@ -4,16 +4,16 @@ import streamlit as st
 
 from parts.navigation import page_link
 from parts.text import count, escape, show_error
-from redraft.evals.regressions import (
+from redraft.core.records import RedraftError, Run
+from redraft.insights.queries.regressions import last_saved, saved_in
+from redraft.insights.regressions import (
     DEFAULT_SUITE,
     case_from_run,
     has_own_system_prompt,
     save_run_as_case,
     what_went_wrong,
 )
-from redraft.history.regressions import last_saved, saved_in
-from redraft.history.suites import list_suites
-from redraft.records import RedraftError, Run
+from redraft.library.queries.suites import list_suites
 
 
 def save_as_case(run: Run, key: str = "") -> None:

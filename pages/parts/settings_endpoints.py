@@ -8,6 +8,7 @@ from parts.connect import show_connect_form, version_field
 from parts.settings_roles import show_connection_test
 from parts.settings_saving import key_field, saving
 from parts.text import count, escape
+from redraft.core.settings import Endpoint
 from redraft.models import ModelError
 from redraft.models.endpoints import (
     RESERVED_NAMES,
@@ -20,7 +21,6 @@ from redraft.models.endpoints import (
     save_endpoint,
 )
 from redraft.models.listing import list_models
-from redraft.settings import Endpoint
 
 _APIS: dict[Literal["auto", "chat", "responses"], str] = {
     "auto": "Automatic",

@@ -7,11 +7,11 @@ import streamlit as st
 
 from parts.settings_saving import saving
 from parts.text import escape
+from redraft.core.records import ModelRole, RedraftError
+from redraft.core.settings import Price, SettingsError, load_settings, save_settings
 from redraft.models import ModelChoice, estimate_cost
 from redraft.models.choice import preview
 from redraft.models.embedded.catalogue import EmbeddedModel, embedded_models, local_models_folder
-from redraft.records import ModelRole, RedraftError
-from redraft.settings import Price, SettingsError, load_settings, save_settings
 
 
 def show_prices() -> None:

@@ -5,13 +5,13 @@ import streamlit as st
 from parts.models import model_picker, small_model_caution
 from parts.settings_saving import saving
 from parts.text import escape, show_error
+from redraft.core.records import ModelRole, RedraftError
+from redraft.core.settings import RoleSettings, load_settings, save_settings
+from redraft.jobs.background import run_sync
 from redraft.models import choose
 from redraft.models.choice import preview, role_model
 from redraft.models.connection import check_connection
 from redraft.models.listing import shutdown_warning
-from redraft.records import ModelRole, RedraftError
-from redraft.runs.jobs import run_sync
-from redraft.settings import RoleSettings, load_settings, save_settings
 
 _ROLES: dict[ModelRole, str] = {
     "author": "Writes and revises answers.",

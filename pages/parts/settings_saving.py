@@ -7,7 +7,7 @@ import streamlit as st
 from pydantic import ValidationError
 
 from parts.text import escape, show_error
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 
 
 @contextmanager

@@ -4,8 +4,14 @@ import streamlit as st
 
 from parts.settings_saving import key_field, saving
 from parts.text import escape
+from redraft.core.settings import (
+    clean_host,
+    load_settings,
+    save_secret,
+    save_settings,
+    secret_source,
+)
 from redraft.models.endpoints import check_key
-from redraft.settings import clean_host, load_settings, save_secret, save_settings, secret_source
 from redraft.tools import list_tools
 
 _OPTIONAL_KEYS = {"read_page": ("Tavily", "TAVILY_API_KEY")}

@@ -11,7 +11,7 @@ from parts.charts import chart_label, show_chart
 from parts.download import download_button
 from parts.navigation import empty_state
 from parts.text import count
-from redraft.history.user_sql import run_query
+from redraft.insights.sql.query import run_query
 
 SHOWN_ROWS = 5_000
 SHOWN_BYTES = 25_000_000

@@ -8,10 +8,10 @@ import streamlit as st
 from parts.charts import ACCENT, BAD, GOOD, NEUTRAL, chart_label, show_chart
 from parts.download import download_button
 from parts.text import shorten, show_plain
-from redraft.history.database import Row
-from redraft.history.principles import AUDIT_COLUMNS, audit_counts, audit_trail, run_audit
-from redraft.records import Run
-from redraft.runs.wording import round_label
+from redraft.core.records import Run
+from redraft.core.wording import round_label
+from redraft.insights.queries.principles import AUDIT_COLUMNS, audit_counts, audit_trail, run_audit
+from redraft.store.database import Row
 from redraft.tables import write_csv
 
 _CHART_COLOURS = {"passed": GOOD, "fixed": ACCENT, "still violated": BAD, "unchecked": NEUTRAL}

@@ -8,7 +8,7 @@ import streamlit as st
 
 from parts.charts import ACCENT, GOOD, NEUTRAL, chart_label, show_chart, translucent
 from parts.text import count, shorten, show_plain
-from redraft.records import Round, Run
+from redraft.core.records import Round, Run
 
 Place = tuple[int, float]
 

@@ -8,8 +8,8 @@ from parts.navigation import page_link
 from parts.strategy_audit import show_audit
 from parts.strategy_tree import show_tree
 from parts.text import count, escape, format_percent, shorten, show_plain, show_text
-from redraft.records import Run
-from redraft.runs.wording import round_label
+from redraft.core.records import Run
+from redraft.core.wording import round_label
 
 
 def show_strategy(run: Run, key: str = "") -> bool:

@@ -18,9 +18,9 @@ from parts.suites_grid import (
 from parts.suites_view import open_saved
 from parts.text import count, escape, show_error
 from parts.upload import FILE_TYPES, open_table, reading_choices
-from redraft.evals.suites import add_cases, save_suite
-from redraft.history.suites import SuiteInfo
-from redraft.records import Case, RedraftError, fingerprint
+from redraft.core.records import Case, RedraftError, fingerprint
+from redraft.library.queries.suites import SuiteInfo
+from redraft.library.suites import add_cases, save_suite
 from redraft.scorers.checks import parse_check
 from redraft.tables import Table, column_key, csv_lines, read_table
 from redraft.tables.cases import CaseSheet

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import streamlit as st
 
 from parts.text import escape, show_error
-from redraft.records import Case
+from redraft.core.records import Case
 from redraft.scorers.checks import parse_check
 from redraft.tables.export import can_name_a_variable, case_grid, grid_cases
 from redraft.tables.fields import FIELD_TITLES

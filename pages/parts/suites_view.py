@@ -12,9 +12,9 @@ from parts.download import download_button
 from parts.navigation import back_link, go_to, page_link, pager
 from parts.suites_grid import choose_extra_columns, edit_cases, is_edited, read_grid, show_cases
 from parts.text import count, escape, format_when, show_error
-from redraft import history
-from redraft.evals.suites import replace_cases, save_suite, starters
-from redraft.history.suites import (
+from redraft import store
+from redraft.core.records import RedraftError, fingerprint
+from redraft.library.queries.suites import (
     SuiteInfo,
     cases_at,
     changes,
@@ -26,7 +26,7 @@ from redraft.history.suites import (
     search_cases,
     suite_versions,
 )
-from redraft.records import RedraftError, fingerprint
+from redraft.library.suites import replace_cases, save_suite, starters
 from redraft.tables.export import write_cases
 
 PAGE_SIZE = 200
@@ -106,7 +106,7 @@ def show_suite(latest: SuiteInfo) -> None:
     cases, versions = st.tabs(["Cases", "Versions"])
     with cases:
         _show_editor(suite)
-    with versions, history.read():
+    with versions, store.read():
         _show_versions(latest)
 
 

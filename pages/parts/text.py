@@ -14,10 +14,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import streamlit as st
 
-from redraft import settings
-from redraft.runs.rendering import markdown_html
-from redraft.runs.wording import format_cost, format_percent, format_seconds, shorten, stop_label
-from redraft.words import count
+from redraft.core import settings
+from redraft.core.wording import format_cost, format_percent, format_seconds, shorten, stop_label
+from redraft.core.words import count
+from redraft.render.markdown import markdown_html
 
 __all__ = [
     "count",

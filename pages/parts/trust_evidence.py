@@ -9,12 +9,12 @@ from parts.judge_trust import ICONS
 from parts.navigation import page_link, pager, run_link
 from parts.review_state import pick
 from parts.text import count, escape, format_percent, format_when, shorten, show_plain, show_text
-from redraft.evals import review_choices
-from redraft.evals.calibration import Calibration, label_of, length_sentence
-from redraft.evals.calibration_corrected import correct_variants, mean_sentence
-from redraft.history.calibration import choices_by_people, evals_judged_by
-from redraft.history.labels import SCALE, Answer, answer_texts
-from redraft.scorers.judges import Judge
+from redraft.review import choices as review_choices
+from redraft.review.calibration import Calibration, label_of, length_sentence
+from redraft.review.corrected import correct_variants, mean_sentence
+from redraft.review.queries.calibration import choices_by_people, evals_judged_by
+from redraft.review.queries.labels import SCALE, Answer, answer_texts
+from redraft.scorers.judges.rubric import Judge
 from redraft.stats.agreement import Rate
 from redraft.stats.wording import format_value
 

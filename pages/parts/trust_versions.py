@@ -4,14 +4,14 @@ import streamlit as st
 
 from parts.review_state import pick
 from parts.text import count, escape, show_error
-from redraft.evals import calibration_rescore as rescoring
-from redraft.evals.calibration import Calibration, calibrate_judge
-from redraft.history.judges import judge_versions
-from redraft.history.labels import count_labels
+from redraft.core.records import RedraftError
+from redraft.jobs import background as jobs
+from redraft.library.queries.judges import judge_versions
 from redraft.models.destinations import sent_to
-from redraft.records import RedraftError
-from redraft.runs import jobs
-from redraft.scorers.judges import Judge
+from redraft.review import rescoring
+from redraft.review.calibration import Calibration, calibrate_judge
+from redraft.review.queries.labels import count_labels
+from redraft.scorers.judges.rubric import Judge
 
 _ICONS = {
     "better": ":green[:material/trending_up:]",

@@ -7,7 +7,7 @@ import streamlit as st
 from parts.diff import show_diff
 from parts.text import escape
 from parts.variants_form import TITLES, option_title
-from redraft.records import Variant
+from redraft.core.records import Variant
 
 
 def show_changes(before: Variant, after: Variant) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 from parts.models import model_picker
 from parts.navigation import page_link
 from parts.text import escape
-from redraft.records import ModelRole, Variant
+from redraft.core.records import ModelRole, Variant
 from redraft.strategies import STRATEGY_NAMES, Strategy, find_strategy
 from redraft.tools import list_tools
 

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from parts.text import escape, show_error, show_plain
-from redraft.evals.suites import available_suites
-from redraft.history.suites import page_cases
-from redraft.records import RedraftError, Variant
+from redraft.core.records import RedraftError, Variant
+from redraft.library.queries.suites import page_cases
+from redraft.library.suites import available_suites
 from redraft.strategies.template import check_names, opening_messages, template_names
 from redraft.tables.fields import field_for
 

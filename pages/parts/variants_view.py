@@ -11,17 +11,17 @@ from parts.text import count, escape, shorten, show_error
 from parts.variants_diff import show_changes
 from parts.variants_form import variant_form
 from parts.variants_preview import show_preview
-from redraft.evals.suites import starters
+from redraft.core.records import RedraftError, Variant, fingerprint
+from redraft.core.settings import clean_url
 from redraft.experiments.switches import switch_of_adopting
-from redraft.history.variants import (
+from redraft.library.queries.variants import (
     newest_versions,
     save_variant,
     starter_variants,
     variant_versions,
 )
-from redraft.records import RedraftError, Variant, fingerprint
-from redraft.runs.variants import make_variant, variant_from_yaml, variant_to_yaml
-from redraft.settings import clean_url
+from redraft.library.suites import starters
+from redraft.library.variants import make_variant, variant_from_yaml, variant_to_yaml
 
 LISTED = 20
 

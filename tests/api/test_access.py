@@ -10,9 +10,9 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from redraft.api import owner, sessions, sign_in
-from redraft.api.access import AccessError, load_access
-from redraft.api.guard import Guard
+from redraft.api.access import owner, sessions, sign_in
+from redraft.api.access.guard import Guard
+from redraft.api.access.rules import AccessError, load_access
 
 PASSWORD, TOKEN = "correct horse battery", "token-0123456789abcdef"
 LOCAL, PUBLIC = "http://127.0.0.1:8501", "https://redraft.example.com"

@@ -8,9 +8,9 @@ import openai
 import pytest
 
 from redraft.api import chat
+from redraft.core.records import Variant
 from redraft.experiments import lifecycle
-from redraft.history.variants import save_variant
-from redraft.records import Variant
+from redraft.library.queries.variants import save_variant
 from support.live import greeting, rows, serving, wait_until
 from support.scripted_server import DEFAULT_ANSWER, Reply, critique, error, hang
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from redraft.api import downloads
-from redraft.files import WriteError
+from redraft.core.files import WriteError
 from support.downloads import fetch
 
 

@@ -11,7 +11,7 @@ from starlette.routing import Route, WebSocketRoute
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from redraft.api import cutoff, sessions
+from redraft.api.access import cutoff, sessions
 from support.live import guarded, wait_until
 
 PASSWORD = "correct horse battery"

@@ -13,8 +13,8 @@ from starlette.routing import Route, WebSocketRoute
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from redraft.api import accounts
-from redraft.api.access import load_access
+from redraft.api.access import accounts
+from redraft.api.access.rules import load_access
 from support import stranger
 from support.live import greeting, guarded, rows
 from support.stranger import forwarded, needs_root

@@ -5,15 +5,15 @@ from datetime import timedelta
 import jsonschema
 import pytest
 
-from redraft import history
+from redraft import store
 from redraft.api import repeats
 from redraft.api import service as service_module
 from redraft.api.service import Limits
+from redraft.core.records import RedraftError
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment
 from redraft.experiments.live_report import report_on
-from redraft.history import connection, spool
-from redraft.records import RedraftError
+from redraft.store import connection, spool
 from support.live import greeting, rows, serving, wait_until
 
 
@@ -178,7 +178,7 @@ def test_a_write_that_fails_is_not_acknowledged_and_its_retry_is_stored(api, mon
     api.post("/assign", model="greeting", user="Alice")
 
     def full(*_):
-        raise history.HistoryError("The disk is full.")
+        raise store.HistoryError("The disk is full.")
 
     with monkeypatch.context() as patch:
         patch.setattr(spool, "write", full)
@@ -194,7 +194,7 @@ def test_ordinary_traffic_does_not_open_the_database(api, monkeypatch):
     api.post("/assign", model="greeting", user="first")
 
     def busy(_):
-        raise history.HistoryBusy("Busy.")
+        raise store.HistoryBusy("Busy.")
 
     monkeypatch.setattr(connection._SharedDatabase, "cursor", busy)
     run_id = api.ask("greeting", user="new", extra_headers={"Idempotency-Key": "a"}).id

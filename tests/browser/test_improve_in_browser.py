@@ -1,4 +1,4 @@
-from redraft.history.variants import load_variant
+from redraft.library.queries.variants import load_variant
 from support.browser import expect, press, settle, visit
 from support.tuning import BETTER, brief, doubler, doubling
 

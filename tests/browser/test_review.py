@@ -1,4 +1,4 @@
-from redraft.history.labels import all_labels
+from redraft.review.queries.labels import all_labels
 from support.browser import expect, go, settle, visit
 from support.labelled import JUDGE, judged_run, store_eval
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from redraft.evals.suites import load_suite
+from redraft.library.suites import load_suite
 from redraft.tables import read_cases
 from support.browser import download, expect, go, press, settle, visit
 from support.failures import stored_run

@@ -6,7 +6,7 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from redraft import history, load_run
+from redraft import load_run, store
 from redraft.cli.main import app
 from support.samples import saved_run
 from support.scripted_server import critique, error, hang
@@ -84,7 +84,7 @@ def test_a_killed_run_keeps_its_finished_rounds(server, sent, stop_reason):
     server.script("Draft.", critique("revise", 3), "Second.", hang())
     with subprocess.Popen([*REDRAFT, "ask", "Why?", "--json"], stdout=subprocess.PIPE) as process:
         server.wait_for_requests(4)
-        with history.read() as db:
+        with store.read() as db:
             [(run_id, so_far)] = db.execute("SELECT run_id, stop_reason FROM runs").fetchall()
         process.send_signal(sent)
         printed = process.communicate()[0]

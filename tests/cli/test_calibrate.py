@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from redraft.cli.main import app
 from redraft.evals.results import load_results
-from redraft.history.judges import load_judge, save_judge
+from redraft.library.queries.judges import load_judge, save_judge
 from support.labelled import judged_eval, label_randomly
 from support.scripted_server import error, judgement
 

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from redraft.cli.main import app
-from redraft.evals.suites import load_suite
+from redraft.library.suites import load_suite
 from support.workbooks import workbook
 
 INPUTS = Path(__file__).parents[1] / "inputs"

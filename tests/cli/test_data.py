@@ -3,7 +3,7 @@ import json
 from typer.testing import CliRunner
 
 from redraft.cli.main import app
-from redraft.history.runs import load_runs
+from redraft.store.runs import load_runs
 from support.samples import saved_run
 
 

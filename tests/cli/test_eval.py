@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 from redraft.cli.main import app
 from redraft.evals.results import load_results
-from redraft.history.errors import storage_failure
-from redraft.runs.variants import variant_to_yaml
+from redraft.library.variants import variant_to_yaml
+from redraft.store.errors import storage_failure
 from support.billing import Meter
 from support.evals import GOOD, SLOPPY, doubler, query, set_price
 from support.scripted_server import error, hang

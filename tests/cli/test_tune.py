@@ -6,7 +6,7 @@ import threading
 from typer.testing import CliRunner
 
 from redraft.cli.main import app
-from redraft.tuning import hosted
+from redraft.tuning.fine_tuning import hosted
 from support.evals import quietly
 from support.scripted_server import hang
 from support.tuning import (

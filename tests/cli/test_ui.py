@@ -7,8 +7,8 @@ from urllib.request import url2pathname
 import pytest
 from typer.testing import CliRunner
 
-from redraft.api import owner
-from redraft.api.access import load_access
+from redraft.api.access import owner
+from redraft.api.access.rules import load_access
 from redraft.cli import ui
 from redraft.cli.main import app
 from support.browser import free_port

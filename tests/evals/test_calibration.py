@@ -1,10 +1,10 @@
 import pytest
 
-from redraft.evals.calibration import Arm, calibrate_judge, judge_note, length_sentence
-from redraft.evals.calibration_corrected import correct_difference, correct_eval, correct_variants
-from redraft.history.calibration import random_sample
-from redraft.history.labels import Answer, give_label, label_row, save_labels
-from redraft.history.review_queues import next_answer
+from redraft.review.calibration import Arm, calibrate_judge, judge_note, length_sentence
+from redraft.review.corrected import correct_difference, correct_eval, correct_variants
+from redraft.review.queries.calibration import random_sample
+from redraft.review.queries.labels import Answer, give_label, label_row, save_labels
+from redraft.review.queries.queues import next_answer
 from redraft.stats.paired import compare_paired
 from support.labelled import (
     JUDGE,

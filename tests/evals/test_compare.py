@@ -3,11 +3,11 @@
 import pandas as pd
 import pytest
 
-from redraft.evals.compare import compare_results, disagreements
-from redraft.evals.compare_breakdown import break_down, group_cells
-from redraft.evals.compare_charts import distribution_chart, quality_cost_chart
-from redraft.evals.compare_metric import Metric
-from redraft.records import RedraftError
+from redraft.comparisons.breakdown import break_down, group_cells
+from redraft.comparisons.charts import distribution_chart, quality_cost_chart
+from redraft.comparisons.metric import Metric
+from redraft.comparisons.verdicts import compare_results, disagreements
+from redraft.core.records import RedraftError
 
 RATE = Metric("passed", "rate", scale=(0, 1))
 COLOURS = {"A": "#111111", "B": "#222222"}

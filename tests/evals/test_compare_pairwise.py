@@ -2,16 +2,16 @@ import re
 
 import pytest
 
-from redraft import history
-from redraft.evals.compare_pairwise import head_to_heads, judge_pairs, unjudged_pairs
-from redraft.evals.compare_study import open_study
-from redraft.evals.compare_trust import pairwise_trust
-from redraft.evals.review_choices import give_choice
-from redraft.history.labels import Answer
+from redraft import store
+from redraft.comparisons.pairwise import head_to_heads, judge_pairs, unjudged_pairs
+from redraft.comparisons.study import open_study
+from redraft.comparisons.trust import pairwise_trust
+from redraft.core.records import Variant
+from redraft.jobs.background import run_sync
 from redraft.models import ModelError
-from redraft.records import Variant
-from redraft.runs.jobs import run_sync
-from redraft.scorers.pairwise import PairwiseJudge
+from redraft.review.choices import give_choice
+from redraft.review.queries.labels import Answer
+from redraft.scorers.judges.pairwise import PairwiseJudge
 from support.compared import ERROR, graded_run
 from support.labelled import store_eval
 from support.scripted_server import error
@@ -61,7 +61,7 @@ def test_both_orders_blind_with_flips_as_ties(server):
     assert found.sentence.startswith("No verdict: pairs with no readable choice")
     assert not any(re.search("alpha|omega|Secret|author-model", r.text) for r in server.requests)
     assert result(study, baseline="omega").comparison.diff == -found.comparison.diff < 0
-    with history.read() as db:
+    with store.read() as db:
         spent = db.value("SELECT count(*) FROM calls WHERE scorer = 'pairwise'")
     assert spent == len(server.requests) == 2 * 12 + 1
 

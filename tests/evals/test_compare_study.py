@@ -2,15 +2,15 @@
 
 import pytest
 
-from redraft import history
-from redraft.evals.compare import disagreements
-from redraft.evals.compare_examples import definition_changes, side_by_side
-from redraft.evals.compare_study import compare_eval, open_study
-from redraft.evals.compare_tables import cost_table
+from redraft import store
+from redraft.comparisons.examples import definition_changes, side_by_side
+from redraft.comparisons.queries import case_cells
+from redraft.comparisons.study import compare_eval, open_study
+from redraft.comparisons.tables import cost_table
+from redraft.comparisons.verdicts import disagreements
+from redraft.core.records import Case, RedraftError, Score, Variant
 from redraft.evals.evaluate import evaluate
-from redraft.history.compare import case_cells
-from redraft.history.runs import score_rows
-from redraft.records import Case, RedraftError, Score, Variant
+from redraft.store.runs import score_rows
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import JUDGE, pinned_judge, store_eval
 
@@ -91,7 +91,7 @@ def test_versions_of_a_scorer_are_never_pooled():
     runs = [graded_run(0, name, 2) for name in "AB"]
     eval_id = store_eval(runs)
     stray = Score(round=0, scorer=JUDGE.name, scorer_version=other.version, value=5, passed=True)
-    history.append(score_rows(runs[1].run_id, [stray]))
+    store.append(score_rows(runs[1].run_id, [stray]))
     assert compare_eval(eval_id, scorer="helpfulness").contrast("B").comparison.diff == 0
 
 

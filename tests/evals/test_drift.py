@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import numpy as np
 
-from redraft.evals.drift import drift_summary, find_drift
-from redraft.evals.monthly import failing_cases
-from redraft.history.drift import newly_failing
-from redraft.history.log import LogFilter
-from redraft.records import Variant, now
+from redraft.core.records import Variant, now
+from redraft.insights.drift import drift_summary, find_drift
+from redraft.insights.monthly import failing_cases
+from redraft.insights.queries.drift import newly_failing
+from redraft.runs.queries.log import LogFilter
 from redraft.stats.paired import compare_paired
 from support.labelled import judged_eval, judged_run, pinned_judge, store_eval
 

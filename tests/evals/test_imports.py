@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft import history
-from redraft.evals.compare_study import compare_eval, open_study
+from redraft import store
+from redraft.comparisons.study import compare_eval, open_study
+from redraft.core.records import RedraftError
 from redraft.evals.evaluate import score_eval
-from redraft.evals.imports import compare_file, import_results
-from redraft.evals.imports_layout import HINTS, guess_layout
-from redraft.evals.imports_sheet import read_results
-from redraft.records import RedraftError
+from redraft.importers.layout import HINTS, guess_layout
+from redraft.importers.results import compare_file, import_results
+from redraft.importers.sheet import read_results
 from redraft.tables import read_table
 
 
@@ -152,7 +152,7 @@ def test_imported_rounds_show_what_reflection_did_and_spend_nothing():
     found = study.reflection(study.measure(), "R")
     assert [len(runs) for runs in found.flows.values()] == [1, 1, 1, 0]
     assert found.extra_cost == 1
-    with history.read() as db:
+    with store.read() as db:
         assert db.value("SELECT count(*) FROM calls WHERE NOT cached") == 0
 
 

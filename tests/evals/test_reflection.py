@@ -2,16 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from redraft import history
-from redraft.evals.compare_metric import Metric
-from redraft.evals.compare_study import open_study
+from redraft import store
+from redraft.comparisons.metric import Metric
+from redraft.comparisons.reflection.analysis import cost_sentence, critic_sentences
+from redraft.comparisons.reflection.noise import judge_again, next_sample, noise_floor
+from redraft.comparisons.reflection.rounds import worth_paying_for
+from redraft.comparisons.study import open_study
+from redraft.core.records import Variant
 from redraft.evals.evaluate import evaluate
-from redraft.evals.reflection import cost_sentence, critic_sentences
-from redraft.evals.reflection_noise import judge_again, next_sample, noise_floor
-from redraft.evals.reflection_rounds import worth_paying_for
 from redraft.evals.results import early_stop_notes
-from redraft.records import Variant
-from redraft.runs.jobs import run_sync
+from redraft.jobs.background import run_sync
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import store_eval
 from support.scripted_server import critique, judgement
@@ -139,7 +139,7 @@ def test_the_noise_floor_asks_afresh_and_changes_no_score(server, check, flips):
     assert (floor.judged, floor.flips, floor.unreadable) == (3, flips, 1)
     assert floor.each_way == pytest.approx(4 * flips / 3 / 2)
     assert len(next_sample(side, judge, found)) == 1
-    with history.read() as db:
+    with store.read() as db:
         assert db.value("SELECT min(value) FROM scores WHERE scorer = 'helpfulness'") == 5
 
 

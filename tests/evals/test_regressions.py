@@ -1,14 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from redraft import history
+from redraft import store
+from redraft.core.records import Case, Score, Turn, Variant
 from redraft.evals.evaluate import evaluate
-from redraft.evals.regressions import case_from_run, save_run_as_case
-from redraft.evals.suites import load_suite, save_suite
-from redraft.history.experiments import outcome_rows
-from redraft.history.regressions import dismiss, open_inbox, restore
-from redraft.history.runs import give_feedback, load_run, score_rows
-from redraft.history.variants import save_variant
-from redraft.records import Case, Score, Turn, Variant
+from redraft.experiments.queries import outcome_rows
+from redraft.insights.queries.regressions import dismiss, open_inbox, restore
+from redraft.insights.regressions import case_from_run, save_run_as_case
+from redraft.library.queries.variants import save_variant
+from redraft.library.suites import load_suite, save_suite
+from redraft.store.runs import give_feedback, load_run, score_rows
 from support.failures import stored_run
 from support.scripted_server import judgement
 
@@ -33,7 +33,7 @@ def test_what_lands_in_the_inbox_and_what_does_not():
     stored_run("unscored", scores=[Score(round=0, scorer="tone", reason="Unreadable.")])
     give_feedback(stored_run("changed my mind", thumb="down").run_id, None)
     better = Score(round=0, scorer="tone", scorer_version="2", value=5, passed=True)
-    history.append(score_rows(stored_run("judged again", passed=False).run_id, [better]))
+    store.append(score_rows(stored_run("judged again", passed=False).run_id, [better]))
     assert waiting() == {
         "disliked": ("thumbs_down", 1),
         "broke": ("error", 1),
@@ -53,7 +53,7 @@ def test_a_poor_outcome_of_live_traffic_lands_in_the_inbox():
     for question, given in outcomes.items():
         run_id = stored_run(question, source="live").run_id
         for at, (metric, value) in enumerate(given):
-            history.append(outcome_rows(f"{run_id}{at}", metric, value, run_id=run_id))
+            store.append(outcome_rows(f"{run_id}{at}", metric, value, run_id=run_id))
     assert waiting() == {"sad": ("bad_outcome", 1), "stuck": ("bad_outcome", 1)}
     assert [item.outcomes for item in inbox_items()] == [["escalated", "resolved"], ["csat"]]
 

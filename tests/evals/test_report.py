@@ -3,10 +3,10 @@ from html.parser import HTMLParser
 
 import pytest
 
-from redraft.evals.compare_study import open_study
-from redraft.evals.report import Report
-from redraft.evals.report_compare import comparison_report
-from redraft.records import Case, Variant
+from redraft.comparisons.report import comparison_report
+from redraft.comparisons.study import open_study
+from redraft.core.records import Case, Variant
+from redraft.render.report import Report
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import label_randomly, store_eval
 

@@ -3,20 +3,20 @@ import io
 
 import pytest
 
-from redraft.evals import review_choices
-from redraft.evals.review import blind_view, same_to_read
-from redraft.evals.review_sheet import (
+from redraft.core.records import Call, Case, Preference, Variant
+from redraft.review import choices as review_choices
+from redraft.review.items import blind_view, same_to_read
+from redraft.review.label_sheet import (
     HINTS,
     read_labels,
     write_edit_history,
     write_labels_csv,
     write_labels_xlsx,
 )
-from redraft.history.calibration import choices_by_people
-from redraft.history.labels import Answer, all_labels, give_label, save_labels, undo_choice
-from redraft.history.review_queues import next_answer, next_pair
-from redraft.history.runs import save_preferences
-from redraft.records import Call, Case, Preference, Variant
+from redraft.review.queries.calibration import choices_by_people
+from redraft.review.queries.labels import Answer, all_labels, give_label, save_labels, undo_choice
+from redraft.review.queries.queues import next_answer, next_pair
+from redraft.store.runs import save_preferences
 from redraft.tables import TableError, read_table
 from support.downloads import written
 from support.labelled import JUDGE, judged_run, pinned_judge, store_eval

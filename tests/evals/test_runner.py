@@ -3,23 +3,23 @@ import threading
 
 import pytest
 
+from redraft.core.records import Case, RedraftError, Round, Run, Score, Variant
+from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.evals import pending, runner
 from redraft.evals.estimate import estimate
 from redraft.evals.evaluate import evaluate, resume_eval, score_eval
-from redraft.evals.pacing import Limits
+from redraft.evals.queries.definition import drop_scorer, list_evals, save_imported_eval
 from redraft.evals.results import load_results
 from redraft.evals.runner import Sitting, start_eval
-from redraft.evals.scoring import resolve_scorers
 from redraft.evals.setup import set_up
-from redraft.evals.suites import resolve_suite
-from redraft.history.evals import drop_scorer, list_evals, save_imported_eval
-from redraft.history.judges import load_judge_version
-from redraft.history.variants import save_variant
+from redraft.jobs.background import AlreadyRunning
+from redraft.jobs.pacing import Limits
+from redraft.library.queries.judges import load_judge_version
+from redraft.library.queries.variants import save_variant
+from redraft.library.suites import resolve_suite
 from redraft.models import Gateway
-from redraft.records import Case, RedraftError, Round, Run, Score, Variant
-from redraft.runs.jobs import AlreadyRunning
-from redraft.scorers.judges import Judge
-from redraft.settings import RoleSettings, load_settings, save_settings
+from redraft.runs.scoring import resolve_scorers
+from redraft.scorers.judges.rubric import Judge
 from support.evals import CALL_COST, GOOD, SLOPPY, doubler, query, quietly, set_price, sums
 from support.scripted_server import critique, error, hang, judgement, tool_call
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from redraft.evals.compare_study import open_study
-from redraft.evals.compare_trust import reflection_trust
-from redraft.history.labels import give_label
-from redraft.history.review_queues import next_answer
-from redraft.records import Variant
-from redraft.settings import RoleSettings, load_settings, save_settings
+from redraft.comparisons.study import open_study
+from redraft.comparisons.trust import reflection_trust
+from redraft.core.records import Variant
+from redraft.core.settings import RoleSettings, load_settings, save_settings
+from redraft.review.queries.labels import give_label
+from redraft.review.queries.queues import next_answer
 from support.compared import graded_eval
 from support.evals import quietly, sums
 from support.labelled import JUDGE, label_randomly

@@ -5,11 +5,11 @@ import re
 import pytest
 
 import redraft
-from redraft.evals.drift import find_drift
-from redraft.history.log import LogFilter
-from redraft.history.trends import scores_over_time
-from redraft.records import Case, RedraftError, Variant
-from redraft.settings import RoleSettings, load_settings, save_settings
+from redraft.core.records import Case, RedraftError, Variant
+from redraft.core.settings import RoleSettings, load_settings, save_settings
+from redraft.insights.drift import find_drift
+from redraft.insights.queries.trends import scores_over_time
+from redraft.runs.queries.log import LogFilter
 from support.evals import GOOD, SLOPPY, doubler, query, quietly, sums
 from support.scripted_server import Reply, error
 

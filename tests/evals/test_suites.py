@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from redraft import history
+from redraft import store
+from redraft.core.records import Case, RedraftError, Round, Run, Variant
 from redraft.evals.evaluate import evaluate
-from redraft.evals.suites import (
+from redraft.library.queries import suites as stored
+from redraft.library.suites import (
     SuiteChanged,
     add_cases,
     available_suites,
@@ -18,9 +20,7 @@ from redraft.evals.suites import (
     save_suite,
     starters,
 )
-from redraft.history import suites as stored
-from redraft.records import Case, RedraftError, Round, Run, Variant
-from redraft.runs.variants import resolve_variant
+from redraft.library.variants import resolve_variant
 from redraft.scorers.checks import parse_check
 from redraft.strategies.template import opening_messages
 from redraft.tables import read_cases
@@ -45,7 +45,7 @@ def test_each_change_is_a_version_and_old_ones_stay():
     assert resolve_suite("s@1").size == 2
     with pytest.raises(RedraftError, match=r"no version 3\. Its latest is 2"):
         resolve_suite("s@3")
-    with history.read() as db:
+    with store.read() as db:
         assert db.column("SELECT cases FROM suites ORDER BY version") == [2, 3]
         assert db.column("SELECT input FROM cases WHERE version = 1 ORDER BY position") == [
             "a",
@@ -82,7 +82,7 @@ def test_a_file_is_pinned_by_its_content(tmp_path):
 
 def test_storing_resumes_after_it_was_cut_short():
     suite = save_suite("s", cases(*"abc"))
-    with history.transaction() as db:
+    with store.transaction() as db:
         db.execute("DELETE FROM store.case_lists; DELETE FROM store.suite_cases WHERE position = 2")
     assert stored.store_cases(cases(*"abc")).suite_id == suite.suite_id
     assert questions("s") == "abc"
@@ -115,7 +115,7 @@ def test_a_large_file_is_never_held(tmp_path):
 def test_a_faulty_suite_is_refused_whole(name, given, message):
     with pytest.raises(RedraftError, match=message):
         save_suite(name, given)
-    with history.read() as db:
+    with store.read() as db:
         assert db.value("SELECT count(*) FROM store.suite_cases") == 0
 
 

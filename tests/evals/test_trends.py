@@ -4,17 +4,17 @@ from typing import get_args
 
 import pytest
 
-from redraft import history
-from redraft.evals import trend_charts as charts
-from redraft.evals.monthly import INBOX_REASONS, monthly_report, monthly_review
-from redraft.evals.trends import headline_figures, load_timeline, period_end, runs_behind
-from redraft.history import trends
-from redraft.history.log import LogFilter, find_runs
-from redraft.history.regressions import Reason
-from redraft.history.runs import feedback_rows, run_rows, score_rows
-from redraft.records import Score, Variant, now
-from redraft.runs.chart_style import theme_colours
+from redraft import store as history
+from redraft.core.records import Score, Variant, now
+from redraft.insights import charts
+from redraft.insights.monthly import INBOX_REASONS, monthly_report, monthly_review
+from redraft.insights.queries import trends
+from redraft.insights.queries.regressions import Reason
+from redraft.insights.trends import headline_figures, load_timeline, period_end, runs_behind
+from redraft.render.chart_style import theme_colours
+from redraft.runs.queries.log import LogFilter, find_runs
 from redraft.stats.intervals import wilson_interval
+from redraft.store.runs import feedback_rows, run_rows, score_rows
 from support.labelled import JUDGE, judged_eval, judged_run, pinned_judge, store_eval
 from support.sample_runs import direct_run, model_call, reflected_run
 

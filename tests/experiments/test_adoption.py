@@ -7,14 +7,14 @@ import pytest
 from typer.testing import CliRunner
 
 from redraft.cli.main import app
+from redraft.core.records import RedraftError, Variant
 from redraft.experiments import lifecycle
 from redraft.experiments.routing import Directory
 from redraft.experiments.switches import switches_of, switches_of_deleting
-from redraft.history.variants import load_variant, propose_variant, save_variant
-from redraft.records import RedraftError, Variant
-from redraft.runs.variants import resolve_variant
-from redraft.tuning import hosted
-from redraft.tuning.search import plan_search
+from redraft.library.queries.variants import load_variant, propose_variant, save_variant
+from redraft.library.variants import resolve_variant
+from redraft.tuning.fine_tuning import hosted
+from redraft.tuning.search.plan import plan_search
 from support.live import greeting
 from support.pages import checked, click, open_page, page_text, widget
 from support.tuning import BETTER, NUMBER, Provider, brief, doubler, doubling, ended, hosted_plan

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from redraft.core.records import Variant
 from redraft.experiments import lifecycle, summary
 from redraft.experiments.analysis import Split, analyse
 from redraft.experiments.live_report import lifts_over_time, report_on
 from redraft.experiments.values import Values
-from redraft.history.variants import save_variant
-from redraft.records import Variant
+from redraft.library.queries.variants import save_variant
 from redraft.stats.sequential import Sample
 from support.live import FAILS, add_runs, add_users, greeting
 

@@ -5,17 +5,17 @@ from datetime import timedelta
 import pytest
 from filelock import FileLock
 
-from redraft import history
+from redraft import store as history
+from redraft.core.records import Case, Round, Run, now
+from redraft.core.settings import Price, Settings, save_settings
 from redraft.experiments import judging, lifecycle
+from redraft.experiments import queries as store
 from redraft.experiments.definition import load_experiment
 from redraft.experiments.judging import judge_waiting_runs, judging_status
 from redraft.experiments.live_report import report_on
-from redraft.history import experiments as store
-from redraft.history.deletion import delete_runs
-from redraft.history.regressions import open_inbox
-from redraft.history.runs import run_rows
-from redraft.records import Case, Round, Run, now
-from redraft.settings import Price, Settings, save_settings
+from redraft.insights.queries.regressions import open_inbox
+from redraft.projects.deletion.removal import delete_runs
+from redraft.store.runs import run_rows
 from support.billing import Meter
 from support.live import greeting, rows
 from support.scripted_server import Reply, error, hang, judgement

@@ -1,13 +1,13 @@
 import pytest
 
+from redraft.core.records import RedraftError, Variant
+from redraft.core.settings import RoleSettings, Settings, save_settings
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import list_experiments, load_experiment
 from redraft.experiments.releases import list_events, live_names
 from redraft.experiments.routing import Directory
-from redraft.history.variants import save_variant
-from redraft.records import RedraftError, Variant
+from redraft.library.queries.variants import save_variant
 from redraft.runs.prepare import prepare
-from redraft.settings import RoleSettings, Settings, save_settings
 from support.live import greeting, won_by_warm
 
 pytestmark = pytest.mark.usefixtures("server")

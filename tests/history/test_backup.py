@@ -7,17 +7,17 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from redraft import history
-from redraft.evals.suites import available_suites, save_suite
-from redraft.history import backup
-from redraft.history.backup import back_up, restore
-from redraft.history.cache import ReplyCache
-from redraft.history.leases import own_lease
-from redraft.history.lessons import add_lesson
-from redraft.history.runs import load_run, start_rows
-from redraft.history.variants import all_variants, save_variant
-from redraft.records import Case, RedraftError, Variant
-from redraft.settings import load_settings, save_secret, save_settings
+from redraft import store
+from redraft.core.records import Case, RedraftError, Variant
+from redraft.core.settings import load_settings, save_secret, save_settings
+from redraft.library.queries.lessons import add_lesson
+from redraft.library.queries.variants import all_variants, save_variant
+from redraft.library.suites import available_suites, save_suite
+from redraft.projects import backup
+from redraft.projects.backup import back_up, restore
+from redraft.store.cache import ReplyCache
+from redraft.store.leases import own_lease
+from redraft.store.runs import load_run, start_rows
 from support.samples import sample_run, saved_run
 from support.traces import all_rows
 from support.tuning import doubling_set
@@ -65,7 +65,7 @@ def test_a_backup_restores_whole_and_without_keys(tmp_path, monkeypatch):
 
 def test_a_run_in_progress_is_restored_as_interrupted(tmp_path, monkeypatch):
     going = sample_run()
-    history.append(start_rows(going, own_lease()))
+    store.append(start_rows(going, own_lease()))
     back_up(tmp_path / "backup.zip")
     assert load_run(going.run_id).stop_reason is None
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
@@ -130,7 +130,7 @@ def test_damage_deep_in_the_file_is_found_both_ways(home, tmp_path, monkeypatch,
     with pytest.raises(RedraftError, match=f"No backup was made.*{advice}"):
         back_up(good.with_name("bad.zip"))
     assert list(good.parent.iterdir()) == [good]
-    with pytest.raises(history.HistoryError, match=advice):
+    with pytest.raises(store.HistoryError, match=advice):
         load_run(run.run_id)
 
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
@@ -161,7 +161,7 @@ def test_a_zip_bomb_is_not_unpacked(home, tmp_path, monkeypatch):
 def test_a_backup_writes_nothing_to_the_disk_that_it_saves(home, tmp_path):
     """So it works when that disk is full. benchmarks/faults.py tries a real one."""
     load_run(saved_run().run_id)
-    history.close()
+    store.close()
     saved_run()
     before = files_in(home)
     back_up(tmp_path / "backup.zip")

@@ -8,18 +8,18 @@ import threading
 
 import pytest
 
-from redraft import history
-from redraft.evals.suites import save_suite
-from redraft.history import connection, spool, writer
-from redraft.history.backup import back_up
-from redraft.history.cache import ReplyCache
-from redraft.history.deletion import delete_runs
-from redraft.history.notices import notices
-from redraft.history.regressions import dismiss
-from redraft.history.runs import give_feedback, load_run
-from redraft.history.suites import delete_suite
-from redraft.history.variants import save_variant
-from redraft.records import Case, Variant
+from redraft import store
+from redraft.core.records import Case, Variant
+from redraft.insights.queries.regressions import dismiss
+from redraft.library.queries.suites import delete_suite
+from redraft.library.queries.variants import save_variant
+from redraft.library.suites import save_suite
+from redraft.projects.backup import back_up
+from redraft.projects.deletion.removal import delete_runs
+from redraft.store import connection, spool, writer
+from redraft.store.cache import ReplyCache
+from redraft.store.notices import notices
+from redraft.store.runs import give_feedback, load_run
 from support.samples import saved_run
 from support.traces import all_rows, traces
 
@@ -37,7 +37,7 @@ def killed(home, tmp_path, monkeypatch):
     dismiss()
     rows = all_rows()
     shutil.copytree(home, tmp_path / "killed", ignore=shutil.ignore_patterns("*.lock"))
-    history.close()
+    store.close()
     assert not list(home.glob("journal/*"))
 
     def again(name):
@@ -66,7 +66,7 @@ def test_every_write_outlives_a_damaged_log(killed):
         log.unlink() if how == "gone" else log.write_bytes(content)
         assert work(all_rows()) == work(rows), how
         assert "are gone" not in str(notices(log.parent))
-        history.close()
+        store.close()
 
 
 @needs_posix
@@ -76,7 +76,7 @@ def test_what_both_copies_have_lost_is_said_to_be_gone_once(killed, caplog):
     (folder / "journal" / "1.commit").write_bytes(b"")
     for _ in range(2):
         assert len(all_rows()["run_starts"]) == 3
-        history.close()
+        store.close()
     assert caplog.text.count("are gone") == 1
     assert "1 batch of the work" in next(iter(notices(folder).values()))
 

@@ -6,30 +6,31 @@ import pytest
 from filelock import FileLock
 
 import redraft
-from redraft import history
-from redraft.evals.compare_pairwise import judge_pairs
-from redraft.evals.regressions import case_from_run, save_run_as_case
-from redraft.evals.suites import load_suite, replace_cases, save_suite
+from redraft import store
+from redraft.comparisons.pairwise import judge_pairs
+from redraft.core.records import Call, Case, RedraftError, Turn, Variant
+from redraft.evals.queries.definition import load_eval, state_rows
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment
-from redraft.history import lessons, sweep
-from redraft.history.cache import ReplyCache
-from redraft.history.deletion import Deletion, delete_runs, preview_deletion
-from redraft.history.evals import load_eval, state_rows
-from redraft.history.experiments import assignment_rows, outcome_rows, receipt_rows
-from redraft.history.leases import claim_file, own_lease
-from redraft.history.runs import call_rows, give_feedback, load_run, load_runs, save_run, start_rows
-from redraft.history.suites import delete_suite, find_suite, suite_info, suite_versions
-from redraft.history.tuning_examples import Selection
-from redraft.history.variants import save_variant
+from redraft.experiments.queries import assignment_rows, outcome_rows, receipt_rows
+from redraft.insights.regressions import case_from_run, save_run_as_case
+from redraft.jobs.background import run_sync
+from redraft.library.queries import lessons
+from redraft.library.queries.suites import delete_suite, find_suite, suite_info, suite_versions
+from redraft.library.queries.variants import save_variant
+from redraft.library.suites import load_suite, replace_cases, save_suite
 from redraft.models import choose
-from redraft.records import Call, Case, RedraftError, Turn, Variant
+from redraft.projects.deletion.removal import Deletion, delete_runs, preview_deletion
 from redraft.runs.conversation import follow_up
-from redraft.runs.jobs import run_sync
-from redraft.scorers.pairwise import PairwiseJudge
+from redraft.scorers.judges.pairwise import PairwiseJudge
+from redraft.store import sweep
+from redraft.store.cache import ReplyCache
+from redraft.store.leases import claim_file, own_lease
+from redraft.store.runs import call_rows, give_feedback, load_run, load_runs, save_run, start_rows
 from redraft.tuning import jobs
-from redraft.tuning.search import plan_search
-from redraft.tuning.training_sets import build_set, list_sets, load_set
+from redraft.tuning.fine_tuning.training_sets import build_set, list_sets, load_set
+from redraft.tuning.queries.examples import Selection
+from redraft.tuning.search.plan import plan_search
 from support import tuning
 from support.live import rows
 from support.samples import sample_run, saved_run
@@ -83,8 +84,8 @@ def test_no_kind_of_copy_keeps_the_text_or_the_user(home, server, monkeypatch):
     third = saved_run(case=follow_up(second, "Why?"), follows=second.run_id)
     fourth = resent(live, "Go on", USER)
     give_feedback(first.run_id, "up", f"Good on {MARK}")
-    history.append(
-        history.merge(
+    store.append(
+        store.merge(
             assignment_rows("old", USER, "plain"),
             outcome_rows("o1", "csat", 5, experiment="old", user=USER),
             outcome_rows("o2", "csat", 5, run_id=live.run_id, user=USER),
@@ -173,7 +174,7 @@ def test_all_other_rows_stay_as_they_were_and_in_order(monkeypatch):
     assert not traces(MARK)
 
     # A judge that was at work on it meanwhile.
-    history.append(history.merge(call_rows(chosen.run_id, chosen.calls)))
+    store.append(store.merge(call_rows(chosen.run_id, chosen.calls)))
     give_feedback(kept[0].run_id, "up", "Still heard")
     assert not traces(MARK) and traces("Still heard")
 
@@ -202,7 +203,7 @@ def test_what_only_looks_alike_stays_and_is_named():
     stays.append(resent(again, "Next", "me"))
     save_suite("written", [Case(input="Hi")])
     save_run_as_case(yours)
-    history.append(assignment_rows("test", "me", "plain"))
+    store.append(assignment_rows("test", "me", "plain"))
     done = delete_runs([mine.run_id])
     assert done.copies == (f"1 later turn of the same conversation: {goes.run_id}",)
     assert load_runs([run.run_id for run in (goes, *stays)]) == stays
@@ -218,7 +219,7 @@ def test_what_only_looks_alike_stays_and_is_named():
 
 def test_old_runs_do_not_take_a_user_who_is_still_in_an_experiment():
     saved_run(started_at=LONG_AGO, source="live", user_id=USER)
-    history.append(outcome_rows("o", "csat", 5, experiment="new", user=USER))
+    store.append(outcome_rows("o", "csat", 5, experiment="new", user=USER))
     assert delete_runs(before=LATER) == Deletion(1, 0)
     assert delete_runs(users=[USER]).runs == 0
     assert not traces(USER)
@@ -292,16 +293,16 @@ def test_an_eval_of_a_file_loses_a_case_with_its_last_run_and_then_goes(server):
 
 def test_work_in_progress_is_not_deleted_under_its_feet(server):
     going = sample_run()
-    history.append(start_rows(going, own_lease()))
+    store.append(start_rows(going, own_lease()))
     assert delete_runs([going.run_id]) == Deletion(0, 1)
 
     run = saved_run()
     save_run_as_case(run)
     eval_id = evaluate("regressions").eval_id
-    history.append(state_rows(eval_id, "unfinished"))
+    store.append(state_rows(eval_id, "unfinished"))
     with FileLock(claim_file(f"eval-{eval_id}")), pytest.raises(RedraftError, match=eval_id):
         delete_runs([run.run_id])
-    history.append(start_rows(sample_run(follows=run.run_id), own_lease()))
+    store.append(start_rows(sample_run(follows=run.run_id), own_lease()))
     with pytest.raises(RedraftError, match="is at work on a copy"):
         delete_runs([run.run_id])
     assert load_run(run.run_id) == run
@@ -322,7 +323,7 @@ def test_nothing_goes_on_an_unknown_id_a_new_copy_or_a_full_disk(home, monkeypat
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(sweep.Sweep, "close", full)
-    with pytest.raises(history.HistoryError, match="is full"):
+    with pytest.raises(store.HistoryError, match="is full"):
         delete_runs([run.run_id])
     assert traces(MARK) >= {"run_starts", "suite_cases", "replies.sqlite"}
     assert not list(home.glob("history.rewritten*"))

@@ -1,5 +1,5 @@
-from redraft.evals.monthly import monthly_review
-from redraft.evals.regressions import what_went_wrong
+from redraft.insights.monthly import monthly_review
+from redraft.insights.regressions import what_went_wrong
 from support.sample_runs import direct_run, saved
 
 TIMED_OUT = {"stop_reason": "budget", "stop_detail": "It reached its time limit of 5 seconds."}

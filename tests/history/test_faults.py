@@ -5,15 +5,15 @@ import sys
 
 import pytest
 
-from redraft import history
-from redraft.history import file as database_file
-from redraft.history import spool
-from redraft.history.runs import load_run, load_runs, run_rows
+from redraft import store
+from redraft.store import file as database_file
+from redraft.store import spool
+from redraft.store.runs import load_run, load_runs, run_rows
 from support.samples import sample_run, saved_run
 
 
 def count(view):
-    with history.read() as db:
+    with store.read() as db:
         return db.value(f"SELECT count(*) FROM {view}")
 
 
@@ -47,7 +47,7 @@ def test_a_torn_file_is_set_aside_and_blocks_nothing(home, kept):
 def test_a_row_that_fits_no_table_costs_only_itself(home):
     run = sample_run()
     misfits = {"nowhere": [{"a": 1}], "scores": [{"run_id": "x", "round": "many"}]}
-    history.append(history.merge(run_rows(run), misfits))
+    store.append(store.merge(run_rows(run), misfits))
     other = saved_run()
     assert load_runs([run.run_id, other.run_id]) == [run, other]
     assert len(spool.damaged_files(home)) == 1
@@ -61,7 +61,7 @@ def test_a_full_disk_is_named_and_nothing_half_written_stays(home, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
-        with pytest.raises(history.HistoryError, match=r"disk .* is full"):
+        with pytest.raises(store.HistoryError, match=r"disk .* is full"):
             saved_run()
     after = saved_run()
     assert load_runs([before.run_id, after.run_id]) == [before, after]
@@ -71,14 +71,14 @@ def test_a_full_disk_is_named_and_nothing_half_written_stays(home, monkeypatch):
 
 def test_a_notebook_that_holds_the_file_stops_reads_but_loses_no_write(home, monkeypatch):
     assert count("runs") == 0
-    history.close()
+    store.close()
     monkeypatch.setattr(database_file, "OUTSIDER_SECONDS", 0.2)
     hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
     command = [sys.executable, "-c", hold, home / "history.duckdb"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as notebook:
         notebook.stdout.readline()
         run = saved_run()
-        with pytest.raises(history.HistoryBusy, match="perhaps a notebook"):
+        with pytest.raises(store.HistoryBusy, match="perhaps a notebook"):
             count("runs")
         notebook.communicate(b"\n")
     assert load_run(run.run_id) == run

@@ -1,12 +1,12 @@
 import pytest
 
-from redraft import history
-from redraft.history import labels
-from redraft.history.labels import Answer, give_label, undo_label
-from redraft.history.review_queues import next_answer, next_pair
-from redraft.history.runs import give_feedback
-from redraft.records import RedraftError, Round, Score
+from redraft import store
+from redraft.core.records import RedraftError, Round, Score
+from redraft.review.queries import labels
+from redraft.review.queries.labels import Answer, give_label, undo_label
+from redraft.review.queries.queues import next_answer, next_pair
 from redraft.scorers.checks import parse_check
+from redraft.store.runs import give_feedback
 from support.labelled import JUDGE, judged_eval, judged_run, label_randomly, store_eval
 
 
@@ -108,6 +108,6 @@ def test_pairs_come_in_either_order_and_never_read_the_same():
     same = [judged_run(case, variant, 5) for case in range(1, 60) for variant in "ab"]
     a, b = judged_run(0, "a", 5, answer="One."), judged_run(0, "b", 5, answer="Two.")
     eval_id = store_eval([*same, a, b])
-    with history.read():
+    with store.read():
         shown = {next_pair("variants", f"Person {at}", eval_id)[0] for at in range(24)}
     assert shown == {((a.run_id, 0), (b.run_id, 0)), ((b.run_id, 0), (a.run_id, 0))}

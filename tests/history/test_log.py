@@ -2,10 +2,10 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from redraft import history
-from redraft.history.log import LogFilter, filter_choices, find_runs, summarise_runs
-from redraft.history.runs import give_feedback, run_rows, score_rows, start_rows, supersede
-from redraft.records import RedraftError, Score
+from redraft import store
+from redraft.core.records import RedraftError, Score
+from redraft.runs.queries.log import LogFilter, filter_choices, find_runs, summarise_runs
+from redraft.store.runs import give_feedback, run_rows, score_rows, start_rows, supersede
 from support.sample_runs import direct_run, reflected_run, saved
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
@@ -68,7 +68,7 @@ def test_each_filter_narrows_the_list():
     saved(reflected_run(run_id="a", started_at=NOON.replace(hour=23, minute=59)))
     later = NOON + timedelta(hours=12)
     saved(direct_run(run_id="b", started_at=later, source="eval", eval_id="e", experiment="x"))
-    history.append(start_rows(direct_run(run_id="going", started_at=NOON - timedelta(days=1))))
+    store.append(start_rows(direct_run(run_id="going", started_at=NOON - timedelta(days=1))))
     supersede([saved(reflected_run()).run_id])
     give_feedback("b", "down")
     day = date(2026, 3, 10)
@@ -93,7 +93,7 @@ def test_passing_is_judged_on_the_delivered_round_by_the_newest_scorer():
     saved(direct_run(run_id="unscored", scores=[score(0, True), score(0, None, "judge")]))
     saved(direct_run(run_id="rescored", scores=[score(0, False, scorer_version="1")]))
     saved(direct_run(run_id="never scored"))
-    history.append(score_rows("rescored", [score(0, True, scorer_version="2")]))
+    store.append(score_rows("rescored", [score(0, True, scorer_version="2")]))
     assert found(passed=True) == {"fixed", "rescored"}
     assert found(passed=False) == {"broken"}
     unscored, fixed = summarise_runs(["unscored", "deleted", "fixed"])
@@ -104,7 +104,7 @@ def test_passing_is_judged_on_the_delivered_round_by_the_newest_scorer():
 
 def test_pages_cover_every_run_once_even_when_times_tie():
     runs = [direct_run(run_id=f"r{n}", started_at=NOON + timedelta(n // 4)) for n in range(10)]
-    history.append(history.merge(*map(run_rows, runs)))
+    store.append(store.merge(*map(run_rows, runs)))
     pages = [find_runs(LogFilter(), limit=3, offset=offset) for offset in (0, 3, 6, 9)]
     assert [each for page in pages for each in page.run_ids] == [f"r{n}" for n in range(9, -1, -1)]
     assert {page.total for page in pages} == {10}

@@ -8,10 +8,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from redraft import history
-from redraft.history import migrate
-from redraft.history.cache import ReplyCache
-from redraft.history.runs import (
+from redraft import store
+from redraft.core.records import RedraftError, Score, Variant
+from redraft.library.queries.variants import UnknownVariant, load_variant, save_variant
+from redraft.store import migrate
+from redraft.store.cache import ReplyCache
+from redraft.store.runs import (
     give_feedback,
     load_feedback,
     load_run,
@@ -20,13 +22,11 @@ from redraft.history.runs import (
     score_rows,
     supersede,
 )
-from redraft.history.variants import UnknownVariant, load_variant, save_variant
-from redraft.records import RedraftError, Score, Variant
 from support.samples import sample_run, saved_run
 
 
 def value(sql):
-    with history.read() as db:
+    with store.read() as db:
         return db.value(sql)
 
 
@@ -60,7 +60,7 @@ def test_a_new_score_replaces_only_one_of_the_same_version():
     run = saved_run(scores=[])
     for version, score in [("a", None), ("a", 4), ("b", 2)]:
         grade = Score(round=0, scorer="judge", scorer_version=version, value=score)
-        history.append(score_rows(run.run_id, [grade]))
+        store.append(score_rows(run.run_id, [grade]))
         if score is None:
             assert load_run(run.run_id).scores[0].unscored
     assert [(s.scorer_version, s.value) for s in load_run(run.run_id).scores] == [
@@ -94,7 +94,7 @@ def test_a_pasted_key_is_not_stored(home, monkeypatch):
 
 
 def test_a_failed_transaction_leaves_nothing():
-    with pytest.raises(ZeroDivisionError), history.transaction():
+    with pytest.raises(ZeroDivisionError), store.transaction():
         save_variant(Variant(name="half"))
         raise ZeroDivisionError
     with pytest.raises(UnknownVariant):
@@ -113,8 +113,8 @@ def test_each_edit_of_a_variant_is_one_new_version():
 
 WORKER = """
 from redraft import history
-from redraft.history.variants import save_variant
-from redraft.records import Variant
+from redraft.library.queries.variants import save_variant
+from redraft.core.records import Variant
 from support.samples import saved_run
 
 for number in range(10):
@@ -146,7 +146,7 @@ def digests(home):
 @pytest.mark.parametrize("left_a_log", [False, True])
 def test_a_newer_history_is_refused_untouched(home, left_a_log):
     load_run(saved_run().run_id)
-    history.close()
+    store.close()
     with duckdb.connect(home / "history.duckdb") as newer:
         if left_a_log:
             newer.execute("PRAGMA disable_checkpoint_on_shutdown")
@@ -154,7 +154,7 @@ def test_a_newer_history_is_refused_untouched(home, left_a_log):
     saved_run()
     before = digests(home)
     assert ("history.duckdb.wal" in before) == left_a_log
-    with pytest.raises(history.NewerHistory, match="Upgrade Redraft"):
+    with pytest.raises(store.NewerHistory, match="Upgrade Redraft"):
         value("SELECT 1")
     assert digests(home) == before
 
@@ -163,7 +163,7 @@ def test_a_newer_spool_file_is_refused_untouched(home):
     saved_run()
     [file] = home.glob("spool/*.rows")
     file.rename(file.with_name("1-a.v999.rows"))
-    with pytest.raises(history.NewerHistory):
+    with pytest.raises(store.NewerHistory):
         value("SELECT 1")
     assert list(digests(home)) == ["1-a.v999.rows"]
 
@@ -171,23 +171,23 @@ def test_a_newer_spool_file_is_refused_untouched(home):
 def test_a_migration_applies_once_and_whole(tmp_path, monkeypatch):
     run = saved_run()
     load_run(run.run_id)
-    history.close()
+    store.close()
     step = tmp_path / "900_more.sql"
     with_step = migrate.migrations() | {900: step}
     monkeypatch.setattr(migrate, "migrations", lambda: with_step)
     step.write_text("CREATE TABLE store.more (a INTEGER); SELECT error('broken');")
-    with pytest.raises(history.HistoryError, match="broken"):
+    with pytest.raises(store.HistoryError, match="broken"):
         value("SELECT 1")
     step.write_text("CREATE TABLE store.more (a INTEGER); INSERT INTO store.more VALUES (1);")
     for _ in range(2):
         assert value("SELECT count(*) FROM store.more") == 1
-        history.close()
+        store.close()
     assert load_run(run.run_id) == run
 
 
 def test_a_file_that_is_no_database_gets_a_plain_message(home):
     home.mkdir()
     (home / "history.duckdb").write_bytes(b"not a database" * 1000)
-    with pytest.raises(history.HistoryError, match=r"is damaged.*redraft data restore"):
+    with pytest.raises(store.HistoryError, match=r"is damaged.*redraft data restore"):
         value("SELECT 1")
     assert (home / "history.duckdb").read_bytes() == b"not a database" * 1000

@@ -8,15 +8,15 @@ import duckdb
 import pytest
 
 import redraft
-from redraft import history
-from redraft.evals.suites import load_suite
+from redraft import store
+from redraft.core.settings import load_settings
 from redraft.experiments.definition import load_experiment
-from redraft.history.judges import load_judge
-from redraft.history.lessons import lessons_to_carry
-from redraft.history.migrate import format_version
-from redraft.history.runs import load_runs
+from redraft.library.queries.judges import load_judge
+from redraft.library.queries.lessons import lessons_to_carry
+from redraft.library.suites import load_suite
 from redraft.scorers.checks import parse_check
-from redraft.settings import load_settings
+from redraft.store.migrate import format_version
+from redraft.store.runs import load_runs
 
 STORED = Path(__file__).with_name("stored")
 
@@ -34,7 +34,7 @@ def test_the_current_format_has_a_frozen_history():
 
 
 def test_every_view_keeps_its_rows_and_columns(views):
-    with history.read() as db:
+    with store.read() as db:
         for view, rows in views.items():
             columns = ", ".join(f'"{name}"' for name in rows[0]) if rows else "*"
             found = json.loads(json.dumps(db.rows(f"SELECT {columns} FROM {view}"), default=str))
@@ -65,7 +65,7 @@ def test_an_eval_under_an_old_rule_is_scored_again_whole_and_never_mixed(views, 
 
 
 def test_old_runs_learn_what_the_model_saw(views):
-    with history.read() as db:
+    with store.read() as db:
         query = "SELECT count(DISTINCT seen) FROM store.eval_runs WHERE seen <> case_hash"
         assert db.column(f"{query} GROUP BY variant") == [6, 6]
 
@@ -84,5 +84,5 @@ def test_old_lessons_that_nobody_approved_leave_an_experiments_prompts(home):
         )
     assert lessons_to_carry("v", 10) == ["Written."]
     definition["arms"][0]["pins"]["lessons"] = ["Written."]
-    with history.read() as db:
+    with store.read() as db:
         assert db.value("SELECT definition FROM store.experiments") == definition

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 import redraft
-from redraft import history
-from redraft.history import user_sql
-from redraft.history.example_queries import EXAMPLE_QUERIES
-from redraft.history.runs import load_run
-from redraft.history.user_sql import QueryError, run_query
+from redraft import store
+from redraft.insights.sql import query as user_sql
+from redraft.insights.sql.examples import EXAMPLE_QUERIES
+from redraft.insights.sql.query import QueryError, run_query
+from redraft.store.runs import load_run
 from support.downloads import written
 from support.samples import saved_run
 
@@ -65,7 +65,7 @@ def test_an_endless_query_is_stopped_and_holds_no_one_up(home):
     thread.start()
     while thread.is_alive() and not list(home.glob("scratch/*/ready")):
         thread.join(0.01)
-    with history.transaction() as db:
+    with store.transaction() as db:
         assert db.value("SELECT count(*) FROM runs") == 0
     thread.join()
     assert errors == ["The query was stopped at its time limit of 2 seconds."]
@@ -103,7 +103,7 @@ def test_a_download_holds_a_piece_at_a_time_and_no_key(tmp_path, monkeypatch):
 
 def test_the_examples_give_the_right_figures():
     saved_run()
-    with history.read() as db:
+    with store.read() as db:
         results = {name: db.rows(query) for name, query in EXAMPLE_QUERIES.items()}
     assert results["Spend by day"][0]["dollars"] == 0.25
     assert results["What critics find"] == [{"category": "depth", "issues": 1, "major": 1}]

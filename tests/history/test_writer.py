@@ -3,8 +3,8 @@ import sys
 import duckdb
 import pytest
 
-from redraft import history
-from redraft.history import connection, spool, writer
+from redraft import store
+from redraft.store import connection, spool, writer
 from support.samples import saved_run
 
 
@@ -17,7 +17,7 @@ def test_the_writer_folds_its_own_backlog(home, monkeypatch, limit):
     saved_run()
     writer._writer.drain()
     assert not spool.waiting(home)
-    with history.read() as db:
+    with store.read() as db:
         assert db.value("SELECT count(*) FROM runs") == 2
 
 

@@ -8,10 +8,10 @@ import time
 import pytest
 
 import redraft
-from redraft.history.evals import list_evals
+from redraft.core.settings import Price, Settings, load_settings, save_settings
+from redraft.evals.queries.definition import list_evals
 from redraft.models import ModelError, choose
 from redraft.models.budget import REPLY_LIMIT, Budget, OverBudget
-from redraft.settings import Price, Settings, load_settings, save_settings
 from support.billing import Meter
 from support.calling import Caller, DictCache
 from support.evals import GOOD, query, quietly, sums

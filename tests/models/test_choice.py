@@ -3,11 +3,11 @@ from datetime import date
 
 import pytest
 
+from redraft.core.settings import Endpoint, Price, Settings, SettingsError, save_settings
 from redraft.models import ModelError, choose, estimate_cost
 from redraft.models.endpoints import OPENAI_URL, add_endpoint, list_endpoints, remove_endpoint
 from redraft.models.listing import ListedModel, list_models, pick_model, shutdown_warning
 from redraft.models.quirks import Prompt, build_request
-from redraft.settings import Endpoint, Price, Settings, SettingsError, save_settings
 from support.calling import QUESTION
 from support.scripted_server import DEFAULT_ANSWER, Reply, error, garbage
 

@@ -7,16 +7,16 @@ import pytest
 from typer.testing import CliRunner
 
 import redraft
-from redraft import settings
 from redraft.cli.main import app
-from redraft.evals.calibration_rescore import current_judge
-from redraft.history.labels import Answer, label_row, save_labels
+from redraft.core import settings
+from redraft.core.records import RedraftError, Variant
+from redraft.core.settings import Endpoint, RoleSettings, load_settings, save_settings
 from redraft.models import ModelError, choose
 from redraft.models.choice import Team
 from redraft.models.endpoints import OPENAI_URL, add_endpoint, key_for, list_endpoints
-from redraft.records import RedraftError, Variant
+from redraft.review.queries.labels import Answer, label_row, save_labels
+from redraft.review.rescoring import current_judge
 from redraft.runs.prepare import prepare
-from redraft.settings import Endpoint, RoleSettings, load_settings, save_settings
 from support.evals import quietly
 from support.scripted_server import ScriptedServer, error
 

@@ -10,12 +10,12 @@ import pytest
 from huggingface_hub import constants
 from safetensors.numpy import save
 
+from redraft.core.settings import Endpoint, Settings, save_settings
 from redraft.models import ModelError, choose
 from redraft.models.embedded import catalogue, hub
 from redraft.models.embedded.catalogue import embedded_model, local_models_folder
 from redraft.models.embedded.convert import convert_to_gguf
 from redraft.models.quirks import Prompt, build_request
-from redraft.settings import Endpoint, Settings, save_settings
 from support.calling import QUESTION, TOOL
 from support.scripted_server import Reply, ScriptedServer
 

@@ -8,9 +8,9 @@ from itertools import chain, repeat
 
 import pytest
 
+from redraft.core.settings import Endpoint, load_settings, save_settings
 from redraft.models import ModelError, body, choose, listing, replies
 from redraft.models.text import TextRelay
-from redraft.settings import Endpoint, load_settings, save_settings
 
 STREAM = {"Content-Type": "text/event-stream"}
 PACKED = {"Content-Encoding": "gzip"}

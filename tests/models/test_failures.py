@@ -5,9 +5,9 @@ from email.utils import formatdate
 
 import pytest
 
+from redraft.core.settings import Settings, save_settings
 from redraft.models import ModelError, choose
 from redraft.models.connection import check_connection
-from redraft.settings import Settings, save_settings
 from support.calling import QUESTION, TOOL
 from support.scripted_server import (
     DEFAULT_ANSWER,

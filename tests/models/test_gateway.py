@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
+from redraft.core.settings import Price, Settings, save_settings
 from redraft.models import ModelError, UnreadableReply, choose
-from redraft.settings import Price, Settings, save_settings
 from support.calling import QUESTION, TOOL, Caller, DictCache
 from support.scripted_server import DEFAULT_ANSWER, Reply, error, hang, judgement, tool_call
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from redraft.core.settings import Endpoint, SettingsError
 from redraft.models import ModelError, choose
 from redraft.models.endpoints import (
     OPENAI_URL,
@@ -13,7 +14,6 @@ from redraft.models.endpoints import (
     save_endpoint,
 )
 from redraft.models.text import TextRelay
-from redraft.settings import Endpoint, SettingsError
 from support.scripted_server import Reply, ScriptedServer, error
 
 KEY = "sk-test-0123456789abcdef"

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
+from redraft.core.records import Critique
 from redraft.models import UnreadableReply, estimate_tokens, strip_thinking
 from redraft.models.parsing import parse_reply
 from redraft.models.schemas import wire_schema
-from redraft.records import Critique
 from support.calling import Grade
 from support.scripted_server import critique
 

@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
-from redraft.history.runs import load_run
-from redraft.history.variants import save_variant
-from redraft.records import Variant
+from redraft.core.records import Variant
+from redraft.library.queries.variants import save_variant
 from redraft.runs.live import find_run
+from redraft.store.runs import load_run
 from redraft.strategies import STRATEGY_NAMES
 from redraft.tools import keyless_tools
 from support.pages import checked, click, open_page, page_text, widget

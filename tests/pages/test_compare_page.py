@@ -1,9 +1,9 @@
-from redraft import history
-from redraft.evals.compare_study import open_study
+from redraft import store
+from redraft.comparisons.study import open_study
+from redraft.core.records import Variant, fingerprint
 from redraft.evals.evaluate import evaluate
-from redraft.history.runs import score_rows
-from redraft.records import Variant, fingerprint
-from redraft.runs import jobs
+from redraft.jobs import background as jobs
+from redraft.store.runs import score_rows
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import store_eval
 from support.pages import checked, click, open_page, page_text, widget
@@ -62,7 +62,7 @@ def test_new_scores_show_at_the_next_rerun():
     app = open_page("compare", eval=store_eval(runs))
     assert "No difference seen" in page_text(app)
     for run in runs[1::2]:
-        history.append(score_rows(run.run_id, graded_run(0, "B", 5).scores))
+        store.append(score_rows(run.run_id, graded_run(0, "B", 5).scores))
     assert "B is better than A" in page_text(checked(app.run()))
 
 

@@ -1,10 +1,10 @@
 import io
 
-from redraft.evals.regressions import save_run_as_case
-from redraft.history.backup import restore
-from redraft.history.notices import give_notice
-from redraft.history.runs import load_runs
-from redraft.settings import home
+from redraft.core.settings import home
+from redraft.insights.regressions import save_run_as_case
+from redraft.projects.backup import restore
+from redraft.store.notices import give_notice
+from redraft.store.runs import load_runs
 from support.downloads import downloaded
 from support.pages import checked, click, open_page, page_text, widget
 from support.samples import saved_run

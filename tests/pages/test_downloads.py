@@ -1,5 +1,5 @@
-from redraft.evals.suites import save_suite
-from redraft.records import Case
+from redraft.core.records import Case
+from redraft.library.suites import save_suite
 from redraft.tables import read_cases
 from support.downloads import downloaded, press_download
 from support.pages import click, open_page, page_text, widget

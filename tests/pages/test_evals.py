@@ -1,13 +1,13 @@
+from redraft.core.records import Case, Variant
+from redraft.evals.queries.definition import load_eval
+from redraft.evals.queries.results import grid_cases, grid_runs
 from redraft.evals.results import job_key, load_results
-from redraft.evals.suites import save_suite
-from redraft.evals.uploads import keep_sheet
-from redraft.history.eval_results import grid_cases, grid_runs
-from redraft.history.evals import load_eval
-from redraft.history.judges import load_judge
-from redraft.history.suites import find_suite
-from redraft.history.variants import save_variant, variant_versions
-from redraft.records import Case, Variant
-from redraft.runs import jobs
+from redraft.jobs import background as jobs
+from redraft.library.queries.judges import load_judge
+from redraft.library.queries.suites import find_suite
+from redraft.library.queries.variants import save_variant, variant_versions
+from redraft.library.suites import save_suite
+from redraft.library.uploads import keep_sheet
 from support.evals import GOOD, SLOPPY, doubler, query, quietly, set_price, sums
 from support.pages import checked, click, open_page, page_text, widget
 from support.scripted_server import error, hang, judgement

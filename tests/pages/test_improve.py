@@ -1,6 +1,7 @@
-from redraft.history.variants import load_variant
-from redraft.tuning import hosted, jobs, local
-from redraft.tuning.training_sets import list_sets
+from redraft.library.queries.variants import load_variant
+from redraft.tuning import jobs
+from redraft.tuning.fine_tuning import hosted, local
+from redraft.tuning.fine_tuning.training_sets import list_sets
 from support.evals import quietly
 from support.pages import checked, click, open_page, page_text, widget
 from support.scripted_server import error

@@ -1,10 +1,10 @@
 import json
 
-from redraft import history
-from redraft.history import log
-from redraft.history.runs import give_feedback, load_feedback, run_rows
-from redraft.records import Score
+from redraft import store
+from redraft.core.records import Score
 from redraft.runs.export import export_markdown
+from redraft.runs.queries import log
+from redraft.store.runs import give_feedback, load_feedback, run_rows
 from support.downloads import downloaded, written
 from support.pages import click, open_page, page_text, widget
 from support.sample_runs import direct_run, reflected_run, saved
@@ -51,7 +51,7 @@ def test_an_unreadable_filter_is_named():
 
 
 def test_older_runs_are_on_later_pages():
-    history.append(history.merge(*(run_rows(direct_run(f"Question {n}?")) for n in range(23))))
+    store.append(store.merge(*(run_rows(direct_run(f"Question {n}?")) for n in range(23))))
     app = open_page("log")
     assert "Question 2?" not in page_text(app)
     text = page_text(app.pagination[0].set_value(2).run())
@@ -129,7 +129,7 @@ def test_a_failed_run_says_why_and_shows_no_answer():
 def test_the_export_holds_every_matching_run_newest_first(monkeypatch):
     monkeypatch.setattr(log, "_WHOLE_RUNS_AT_ONCE", 100)
     runs = [direct_run() for _ in range(1005)]
-    history.append(history.merge(*map(run_rows, runs)))
+    store.append(store.merge(*map(run_rows, runs)))
     records = json.loads(downloaded(open_page("log"), "JSON"))
     newest_first = sorted(runs, key=lambda run: (run.started_at, run.run_id), reverse=True)
     assert [each["run_id"] for each in records] == [run.run_id for run in newest_first]

@@ -8,7 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 from parts.navigation import PAGES, SCREENS
 from parts.text import escape, format_when
-from redraft.runs.diagram import graph_dot
+from redraft.render.diagram import graph_dot
 from redraft.strategies import STRATEGY_NAMES, find_strategy
 
 MARKUP = [*"\\`*_[]()<>~$&#|!:-+=. \n1a", "![a](http://x.test)", "&amp;", "1. ", "    ", "---"]

@@ -1,5 +1,5 @@
-from redraft.history.calibration import choices_by_people
-from redraft.history.labels import all_labels
+from redraft.review.queries.calibration import choices_by_people
+from redraft.review.queries.labels import all_labels
 from support.labelled import JUDGE, judged_eval, judged_run, label_randomly, store_eval
 from support.pages import checked, click, open_page, page_text, widget
 

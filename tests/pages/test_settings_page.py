@@ -1,6 +1,6 @@
+from redraft.core.settings import Endpoint, load_settings, secret
 from redraft.models import choose
 from redraft.models.endpoints import add_endpoint, key_for
-from redraft.settings import Endpoint, load_settings, secret
 from support.pages import checked, click, open_page, page_text, widget
 from support.scripted_server import ScriptedServer, error
 

@@ -1,4 +1,4 @@
-from redraft.history.runs import load_runs
+from redraft.store.runs import load_runs
 from support.pages import checked, click, open_page, page_text, widget
 from support.samples import saved_run
 

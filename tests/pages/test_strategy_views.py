@@ -3,7 +3,7 @@ import json
 import pytest
 
 import redraft
-from redraft.history import lessons
+from redraft.library.queries import lessons
 from support.pages import checked, click, open_page, page_text, widget
 from support.running import answer_principles, grow_tree, run_strategy
 from support.scripted_server import critique, error

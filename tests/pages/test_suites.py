@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from redraft.evals.suites import load_suite, save_suite
-from redraft.history.suites import find_suite
-from redraft.records import Case
+from redraft.core.records import Case
+from redraft.library.queries.suites import find_suite
+from redraft.library.suites import load_suite, save_suite
 from redraft.tables import read_cases
 from support.pages import checked, click, open_page, page_text, widget
 from support.workbooks import workbook

@@ -1,8 +1,8 @@
 import re
 
-from redraft.evals.calibration_rescore import job_key
-from redraft.history.judges import load_judge, save_judge
-from redraft.runs import jobs
+from redraft.jobs import background as jobs
+from redraft.library.queries.judges import load_judge, save_judge
+from redraft.review.rescoring import job_key
 from support.labelled import judged_eval, label_randomly
 from support.pages import click, open_page, page_text
 from support.scripted_server import judgement

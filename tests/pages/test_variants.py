@@ -1,9 +1,14 @@
 import pytest
 
 from parts.variants_form import TITLES
-from redraft.history.variants import load_variant, propose_variant, save_variant, variant_versions
-from redraft.records import Variant
-from redraft.runs.variants import variant_to_yaml
+from redraft.core.records import Variant
+from redraft.library.queries.variants import (
+    load_variant,
+    propose_variant,
+    save_variant,
+    variant_versions,
+)
+from redraft.library.variants import variant_to_yaml
 from redraft.strategies import STRATEGY_NAMES
 from support.pages import checked, click, open_page, page_text, widget
 

@@ -4,8 +4,8 @@ import threading
 import pytest
 
 import redraft
-from redraft.records import Case, RedraftError, Run, Variant
-from redraft.runs import jobs
+from redraft.core.records import Case, RedraftError, Run, Variant
+from redraft.jobs import background as jobs
 from redraft.runs.live import find_run, start_run
 from redraft.runs.prepare import prepare
 from support.scripted_server import critique, hang

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.runs import matching
-from redraft.runs.diffing import diff_html, word_diff
+from redraft.render import matching
+from redraft.render.diffs import diff_html, word_diff
 
 prose = st.lists(st.sampled_from([*"ab ,.\n\t<日本", "the ", "1,000", "don't", "\r\n"])).map(
     "".join

@@ -4,9 +4,9 @@ import lxml.html
 import pytest
 from markdown_it import MarkdownIt
 
-from redraft.history.runs import give_feedback, load_run
-from redraft.records import Case, Run
+from redraft.core.records import Case, Run
 from redraft.runs.export import export_json, export_markdown
+from redraft.store.runs import give_feedback, load_run
 from support.downloads import written
 from support.sample_runs import REVISION, direct_run, reflected_run, saved
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.runs.rendering import find_passages, link_html, markdown_html
+from redraft.render.markdown import find_passages, link_html, markdown_html
 
 SAFE_TAGS = {"div", "p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "mark"}
 SAFE_TAGS |= {"ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"}

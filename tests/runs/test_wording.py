@@ -2,8 +2,8 @@ from typing import get_args
 
 import pytest
 
-from redraft.records import Score, StopReason
-from redraft.runs.wording import (
+from redraft.core.records import Score, StopReason
+from redraft.core.wording import (
     format_cost,
     format_seconds,
     outcome_sentence,

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import Case, Round, Run, Variant
+from redraft.core.records import Case, Round, Run, Variant
 from redraft.scorers.checks import CheckError, apply_checks, parse_check, pool
 from redraft.scorers.scoring import CaseChecks, score_answers
 

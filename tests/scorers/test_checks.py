@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import Call, Case, Run, Variant, fingerprint
+from redraft.core.records import Call, Case, Run, Variant, fingerprint
 from redraft.scorers.checks import CHECKS, CheckError, parse_check
 
 SCHEMA = (

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from redraft.records import Case, Run, Variant
+from redraft.core.records import Case, Run, Variant
 from redraft.scorers.checks import parse_check
 
 METALS = "Which is a metal?\nA. Wood\nB. Iron\nC. Iron oxide\nD. Vitamin C"

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import Case, Run, Variant
+from redraft.core.records import Case, Run, Variant
 from redraft.scorers.checks import parse_check
-from redraft.scorers.notation import format_number
-from redraft.scorers.numbers import read_answer
+from redraft.scorers.reading.notation import format_number
+from redraft.scorers.reading.numbers import read_answer
 
 # fmt: off
 READ = {

@@ -4,10 +4,10 @@ import pytest
 
 from redraft.models import UnreadableReply
 from redraft.models.parsing import parse_reply
-from redraft.scorers.choices import read_choice
-from redraft.scorers.judge_prompt import Judgement
-from redraft.scorers.numbers import read_answer
-from redraft.scorers.words import same_words
+from redraft.scorers.judges.prompt import Judgement
+from redraft.scorers.reading.choices import read_choice
+from redraft.scorers.reading.numbers import read_answer
+from redraft.scorers.reading.words import same_words
 
 
 def test_a_heap_of_accents_is_compared():

@@ -1,4 +1,4 @@
-from redraft.history.principles import audit_counts, audit_trail, run_audit
+from redraft.insights.queries.principles import audit_counts, audit_trail, run_audit
 from support.running import answer_principles, run_strategy
 
 PRINCIPLES = {"principles": ["Kind", "Short", "True"]}

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from redraft.records import Link, RedraftError, Variant
+from redraft.core.records import Link, RedraftError, Variant
 from redraft.runs.prepare import prepare
 from redraft.tools import Tool, ToolResult
 from support.running import run_plan, run_strategy

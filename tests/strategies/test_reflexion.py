@@ -1,8 +1,8 @@
 import pytest
 
+from redraft.core.records import RedraftError, Variant
 from redraft.evals.evaluate import evaluate
-from redraft.history import lessons
-from redraft.records import RedraftError, Variant
+from redraft.library.queries import lessons
 from redraft.runs.prepare import prepare
 from support.running import run_plan, run_strategy
 from support.scripted_server import critique, error

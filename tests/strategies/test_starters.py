@@ -1,9 +1,9 @@
 import pytest
 
-from redraft.records import RedraftError, Variant
+from redraft.core.records import RedraftError, Variant
+from redraft.core.settings import Settings, save_settings
+from redraft.library.variants import resolve_variant
 from redraft.runs.prepare import check_variant, prepare
-from redraft.runs.variants import resolve_variant
-from redraft.settings import Settings, save_settings
 from redraft.strategies import STRATEGY_NAMES
 from support.running import run_plan
 

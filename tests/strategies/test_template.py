@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import Case, Variant
+from redraft.core.records import Case, Variant
 from redraft.strategies.template import TemplateError, fill, opening_messages, uses_input
 
 

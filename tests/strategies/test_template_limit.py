@@ -1,7 +1,7 @@
 import pytest
 
 import redraft
-from redraft.records import Case, Variant
+from redraft.core.records import Case, Variant
 from redraft.strategies.template import TemplateError, check_filled_size, fill
 
 ECHO = Variant(name="echo", strategy="direct", prompt="{{ Question }}" * 5000)

@@ -1,6 +1,6 @@
 import pytest
 
-from redraft.records import RedraftError, Variant
+from redraft.core.records import RedraftError, Variant
 from redraft.runs.prepare import prepare
 from support.running import grow_tree, run_strategy
 

@@ -3,7 +3,7 @@
 import json
 import threading
 
-from redraft.settings import Price, load_settings, save_settings
+from redraft.core.settings import Price, load_settings, save_settings
 from support.scripted_server import DEFAULT_MODEL, Reply, critique, judgement
 
 INPUT, OUTPUT = 2.5, 10

@@ -1,6 +1,6 @@
 """Stored evals for tests of comparisons, written as lists of scores."""
 
-from redraft.records import Case, Critique, Round, Run, Score, Variant
+from redraft.core.records import Case, Critique, Round, Run, Score, Variant
 from support.labelled import JUDGE, store_eval
 from support.sample_runs import model_call
 

@@ -3,10 +3,10 @@
 import re
 import warnings
 
-from redraft import history
+from redraft import store
+from redraft.core.records import Case, Variant
+from redraft.core.settings import Price, load_settings, save_settings
 from redraft.evals.evaluate import evaluate
-from redraft.records import Case, Variant
-from redraft.settings import Price, load_settings, save_settings
 from support.scripted_server import DEFAULT_MODEL, judgement
 
 GOOD = Variant(name="good", strategy="direct", system="Be right.")
@@ -44,5 +44,5 @@ def quietly(*args, **options):
 
 
 def query(sql, *parameters):
-    with history.read() as db:
+    with store.read() as db:
         return db.execute(sql, parameters).fetchall()

@@ -1,7 +1,7 @@
 """Stored runs that went wrong, for tests of the regression inbox."""
 
-from redraft.history.runs import give_feedback, save_run
-from redraft.records import Case, Round, Run, Score, Variant
+from redraft.core.records import Case, Round, Run, Score, Variant
+from redraft.store.runs import give_feedback, save_run
 
 
 def stored_run(question, *, thumb=None, comment="", error=None, passed=None, **fields):

@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
-from redraft import history
-from redraft.history import evals
-from redraft.history.labels import Answer, label_row, save_labels
-from redraft.history.review_queues import SHUFFLED
-from redraft.history.runs import run_rows
-from redraft.records import Case, Round, Run, Score, Variant, now
-from redraft.scorers.judges import BUILT_IN_JUDGES
+from redraft import store
+from redraft.core.records import Case, Round, Run, Score, Variant, now
+from redraft.evals.queries import definition
+from redraft.review.queries.labels import Answer, label_row, save_labels
+from redraft.review.queries.queues import SHUFFLED
+from redraft.scorers.judges.rubric import BUILT_IN_JUDGES
+from redraft.store.runs import run_rows
 
 
 def pinned_judge(name="helpfulness", version="judge-model/one", **fields):
@@ -44,7 +44,7 @@ def judged_run(case, variant, score, judge=JUDGE, answer=None, **fields):
 
 
 def store_eval(runs, scorers=(JUDGE,), suite="support", days_ago=0):
-    eval_id = evals.save_eval(
+    eval_id = definition.save_eval(
         suite,
         list({run.case.id: run.case for run in runs}.values()),
         {run.variant.name: {} for run in runs},
@@ -64,7 +64,7 @@ def store_eval(runs, scorers=(JUDGE,), suite="support", days_ago=0):
 def add_runs(eval_id, runs):
     for run in runs:
         run.eval_id, run.source = eval_id, "eval"
-    history.append(history.merge(*map(run_rows, runs), evals.state_rows(eval_id, "finished")))
+    store.append(store.merge(*map(run_rows, runs), definition.state_rows(eval_id, "finished")))
 
 
 def judged_eval(scores, judge=JUDGE, **options):
@@ -82,7 +82,7 @@ def label_randomly(eval_id, labels, answers, labeller="Ana", judge=JUDGE):
 
     `labels` is {variant: [the label of each case]}. Returns the answers, in the order drawn.
     """
-    with history.read() as db:
+    with store.read() as db:
         drawn = db.rows(
             f"{SHUFFLED} ORDER BY place LIMIT $most",
             {"who": labeller, "judge": judge.name, "eval": eval_id, "most": answers},

@@ -12,15 +12,15 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
-from redraft import history
-from redraft.api.access import load_access
-from redraft.api.guard import Guard
+from redraft import store
+from redraft.api.access.guard import Guard
+from redraft.api.access.rules import load_access
 from redraft.api.routes import api_routes
 from redraft.api.service import Limits, Service
+from redraft.core.records import Variant, new_id, now
 from redraft.experiments import lifecycle
-from redraft.history.runs import run_rows
-from redraft.history.variants import save_variant
-from redraft.records import Variant, new_id, now
+from redraft.library.queries.variants import save_variant
+from redraft.store.runs import run_rows
 from support.sample_runs import direct_run, model_call
 
 FAILS = "fails"
@@ -35,7 +35,7 @@ def wait_until(condition, seconds=120):
 
 
 def rows(sql, *parameters):
-    with history.read() as db:
+    with store.read() as db:
         return [tuple(row.values()) for row in db.rows(sql, parameters)]
 
 
@@ -105,7 +105,7 @@ def add_users(experiment, arm, values, metric=None):
         own = [] if value is None else value if isinstance(value, list) else [value]
         about = who | {"metric": metric or experiment.metric, "given_at": at}
         outcomes += [about | {"outcome_id": new_id(), "value": each} for each in own]
-    history.append({"assignments": assignments, "outcomes": outcomes})
+    store.append({"assignments": assignments, "outcomes": outcomes})
 
 
 def add_runs(experiment, arm, costs):
@@ -117,7 +117,7 @@ def add_runs(experiment, arm, costs):
             failed = {"stop_reason": "error", "delivered_round": None, "rounds": [], "calls": []}
             ending = failed if cost == FAILS else {"calls": [model_call("author", 0, cost=cost)]}
             runs.append(run_rows(direct_run(**who, **ending)))
-    history.append(history.merge(*runs))
+    store.append(store.merge(*runs))
 
 
 def won_by_warm(name="greeting", **design):

@@ -1,10 +1,10 @@
 """Runs a variant against the scripted server, and gives the run as the history has it."""
 
-from redraft.history.runs import load_run
+from redraft.core.records import Case, Run, Variant
+from redraft.jobs.background import run_sync
 from redraft.models import Gateway
-from redraft.records import Case, Run, Variant
 from redraft.runs.execute import execute, prepare
-from redraft.runs.jobs import run_sync
+from redraft.store.runs import load_run
 
 
 def run_plan(plan, question="What is 6 times 7?", cache=None, **fields):

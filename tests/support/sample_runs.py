@@ -1,7 +1,7 @@
 """Finished runs for tests of the screens that show them."""
 
-from redraft.history.runs import save_run
-from redraft.records import Call, Case, Critique, Issue, Link, Round, Run, Variant
+from redraft.core.records import Call, Case, Critique, Issue, Link, Round, Run, Variant
+from redraft.store.runs import save_run
 
 DRAFT = "Our **refund window** is 60 days.\n\n- Keep your receipt.\n- Returns cost $5 to $10."
 REVISION = "Our **refund window** is 30 days.\n\n- Keep your receipt.\n- Returns cost $5 to $10."

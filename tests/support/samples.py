@@ -1,7 +1,7 @@
 """Finished runs for tests that need history but no model."""
 
-from redraft.history.runs import save_run
-from redraft.records import Call, Case, Critique, Issue, Round, Run, Score, Variant
+from redraft.core.records import Call, Case, Critique, Issue, Round, Run, Score, Variant
+from redraft.store.runs import save_run
 
 
 def sample_run(question="Why is the sky blue?", answer="Air scatters blue light.", **fields):

@@ -1,13 +1,13 @@
 """Where a text can be found in the data folder."""
 
-from redraft import history
-from redraft.history.sweep import stored_tables
-from redraft.settings import home
+from redraft import store
+from redraft.core.settings import home
+from redraft.store.sweep import stored_tables
 
 
 def all_rows():
     """Every stored row that is someone's work, by table."""
-    with history.read() as db:
+    with store.read() as db:
         tables = stored_tables(db).keys() - {"folded", "commits", "deleted_runs"}
         return {name: db.rows(f"FROM store.{name}") for name in tables}
 
@@ -15,6 +15,6 @@ def all_rows():
 def traces(text):
     """The tables and files that hold a text. Tables are read too, as their text is compressed."""
     found = {name for name, rows in all_rows().items() if text in repr(rows)}
-    history.close()
+    store.close()
     files = (file for file in home().rglob("*") if file.is_file())
     return found | {file.name for file in files if text.encode() in file.read_bytes()}

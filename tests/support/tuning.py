@@ -3,13 +3,13 @@
 import json
 import re
 
-from redraft.evals.suites import save_suite
-from redraft.history.variants import save_variant
-from redraft.records import Case, Variant
-from redraft.runs import jobs as background
+from redraft.core.records import Case, Variant
+from redraft.jobs import background
+from redraft.library.queries.variants import save_variant
+from redraft.library.suites import save_suite
 from redraft.tuning import jobs
-from redraft.tuning.fine_tuning import plan_fine_tune
-from redraft.tuning.training_sets import read_set
+from redraft.tuning.fine_tuning.plan import plan_fine_tune
+from redraft.tuning.fine_tuning.training_sets import read_set
 from support.scripted_server import judgement
 
 BETTER = "Be brief. Double the number exactly."

@@ -1,8 +1,8 @@
 import pytest
 
 import redraft
-from redraft.evals.suites import resolve_suite, save_suite
-from redraft.records import Case, RedraftError, Suite
+from redraft.core.records import Case, RedraftError, Suite
+from redraft.library.suites import resolve_suite, save_suite
 from redraft.tables.cases import read_cases
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.records import Case, Round, Run, Turn, Variant
+from redraft.core.records import Case, Round, Run, Turn, Variant
 from redraft.scorers.checks import parse_check
 from redraft.tables import TableError, read_cases
 from redraft.tables.cases import open_cases

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from redraft.evals.suites import resolve_suite
-from redraft.history.suites import iter_cases
-from redraft.records import Case, RedraftError, Turn
+from redraft.core.records import Case, RedraftError, Turn
+from redraft.library.queries.suites import iter_cases
+from redraft.library.suites import resolve_suite
 from redraft.tables import TableError, read_cases
 from redraft.tables.choices import SheetChoices
 from redraft.tables.export import FORMATS

@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from redraft.records import Case, Turn
+from redraft.core.records import Case, Turn
 from redraft.tables import TableError, read_cases, write_xlsx
 from redraft.tables.cases import has_text
 from redraft.tables.export import FORMATS

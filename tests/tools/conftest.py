@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from redraft.records import ToolRequest
+from redraft.core.records import ToolRequest
 from redraft.tools import ToolEnvironment, call_tool, make_tools
 
 SERVICES = ("SERPER", "BRAVE", "TAVILY", "WIKIPEDIA", "WIKIDATA")

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 from langchain_core.tools import tool
 
-from redraft.records import Call, RedraftError, ToolRequest
-from redraft.settings import save_secret
+from redraft.core.records import Call, RedraftError, ToolRequest
+from redraft.core.settings import save_secret
 from redraft.tools import (
     Tool,
     ToolEnvironment,

@@ -5,8 +5,8 @@ from typer.testing import CliRunner
 
 import redraft
 from redraft.cli.main import app
-from redraft.records import Case, Turn, Variant
-from redraft.settings import Settings, save_settings
+from redraft.core.records import Case, Turn, Variant
+from redraft.core.settings import Settings, save_settings
 from redraft.tools.urls import as_given
 from support.scripted_server import tool_call
 

@@ -8,7 +8,7 @@ import subprocess
 import httpcore
 import pytest
 
-from redraft.settings import Settings, save_settings
+from redraft.core.settings import Settings, save_settings
 from redraft.tools import public_web
 
 PUBLIC = "93.184.216.34"

@@ -1,6 +1,6 @@
 import pytest
 
-from redraft.records import Variant
+from redraft.core.records import Variant
 from redraft.stats.paired import compare_paired
 from redraft.tuning.comparison import advise, outcome
 from redraft.tuning.jobs import HeldOut, Scoring, TuningJob

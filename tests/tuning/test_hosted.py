@@ -2,13 +2,14 @@ import threading
 
 import pytest
 
-from redraft.history.variants import load_variant
-from redraft.records import RedraftError
-from redraft.runs import jobs as background
-from redraft.settings import Endpoint, Settings, save_settings
-from redraft.tuning import control, hosted, jobs
+from redraft.core.records import RedraftError
+from redraft.core.settings import Endpoint, Settings, save_settings
+from redraft.jobs import background
+from redraft.library.queries.variants import load_variant
+from redraft.tuning import control, jobs
 from redraft.tuning.comparison import outcome
-from redraft.tuning.provider import CLOSED, refusal
+from redraft.tuning.fine_tuning import hosted
+from redraft.tuning.fine_tuning.provider import CLOSED, refusal
 from support.scripted_server import ScriptedServer, error, garbage
 from support.tuning import TUNED, Provider, doubler, doubling_set, ended
 from support.tuning import hosted_plan as plan

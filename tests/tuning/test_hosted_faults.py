@@ -5,11 +5,12 @@ import threading
 import pytest
 from typer.testing import CliRunner
 
-from redraft import history
+from redraft import store
 from redraft.cli.main import app
-from redraft.history.migrate import migrations
-from redraft.runs import jobs as background
-from redraft.tuning import control, hosted, jobs
+from redraft.jobs import background
+from redraft.store.migrate import migrations
+from redraft.tuning import control, jobs
+from redraft.tuning.fine_tuning import hosted
 from support.scripted_server import Reply, error, garbage, hang
 from support.tuning import Provider, doubler, ended, hosted_plan
 
@@ -117,7 +118,7 @@ def test_a_job_that_an_earlier_version_gave_up_on_can_be_followed_again(server):
     job.detail = f"{server.url} no longer knows the job."
     job.save()
     steps = "".join(file.read_text(encoding="utf-8") for file in migrations().values()).split(";")
-    with history.transaction() as db:
+    with store.transaction() as db:
         for step in (each for each in steps if "UPDATE store.tuning_jobs" in each):
             db.execute(step)
     job, status = jobs.current(jobs.load_job("last"))

@@ -4,13 +4,15 @@ import time
 import psutil
 import pytest
 
+from redraft.core.records import RedraftError
 from redraft.models.embedded.catalogue import embedded_models, local_models_folder
-from redraft.records import RedraftError
-from redraft.tuning import control, fine_tuning, local
+from redraft.tuning import control
 from redraft.tuning.comparison import outcome
-from redraft.tuning.examples import preference_example
-from redraft.tuning.local_worker import training_rows
-from redraft.tuning.training_sets import read_set
+from redraft.tuning.fine_tuning import local
+from redraft.tuning.fine_tuning import plan as fine_tuning
+from redraft.tuning.fine_tuning.examples import preference_example
+from redraft.tuning.fine_tuning.trainer import training_rows
+from redraft.tuning.fine_tuning.training_sets import read_set
 from support.tuning import NUMBER, brief, chat, doubling, doubling_set, ended, jsonl
 
 WORKER = """
@@ -118,7 +120,7 @@ def test_every_answer_of_a_conversation_is_learnt_unless_its_weight_is_zero():
 @pytest.mark.skipif(not local.is_installed(), reason="the tune extra is not installed")
 @pytest.mark.parametrize("pairs", [False, True], ids=["answers", "pairs"])
 def test_real_training_gives_a_model_that_the_embedded_engine_serves(pairs):
-    from redraft.runs import jobs
+    from redraft.jobs import background as jobs
 
     asked = [chat(f"Say {n}", str(n)) for n in range(4)]
     examples = [preference_example(each["messages"][:1], "Yes", "No") for each in asked]

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import Case, Variant
+from redraft.core.records import Case, Variant
 from redraft.tuning.questions import Questions, case_texts, identities, split
 
 

@@ -3,15 +3,15 @@ import threading
 
 import pytest
 
-from redraft import history
-from redraft.evals.suites import load_suite, save_suite
-from redraft.history.variants import load_variant, save_variant
-from redraft.records import Call, Case, RedraftError, Variant
+from redraft import store
+from redraft.core.records import Call, Case, RedraftError, Variant
+from redraft.library.queries.variants import load_variant, save_variant
+from redraft.library.suites import load_suite, save_suite
 from redraft.tuning import control, jobs
 from redraft.tuning.adoption import to_adopt
 from redraft.tuning.comparison import outcome
-from redraft.tuning.search import plan_search
-from redraft.tuning.search_prompt import UnusablePrompt, read_prompt
+from redraft.tuning.search.plan import plan_search
+from redraft.tuning.search.prompt import UnusablePrompt, read_prompt
 from support.billing import Meter
 from support.evals import query
 from support.sample_runs import reflected_run, saved
@@ -85,7 +85,7 @@ def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(server
 def test_what_a_search_used_is_never_held_out_again(server, forget):
     job, _ = search(server, doubler(), size=30, held_out=0.3)
     used = {asked(r) for r in server.requests[: job.search.calls] if not is_rewrite(r)}
-    with history.transaction() as db:
+    with store.transaction() as db:
         db.execute(f"DELETE FROM store.{'run_starts' if forget == 'its runs' else 'tuning_jobs'}")
     for options in ({"held_out": 0.8}, {"seed": 3}):
         again = plan_search(job.result, doubling(32, "renamed"), NUMBER, **options)

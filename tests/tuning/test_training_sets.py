@@ -2,17 +2,23 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from redraft import history
-from redraft.evals.suites import save_suite
-from redraft.history.experiments import outcome_rows
-from redraft.history.labels import Answer, label_row, save_labels
-from redraft.history.runs import give_feedback, save_preferences
-from redraft.history.tuning_examples import Selection
-from redraft.records import Case, Preference, RedraftError, Score, Turn, Variant, new_id
-from redraft.scorers.judges import BUILT_IN_JUDGES
-from redraft.tuning.fine_tuning import plan_fine_tune
-from redraft.tuning.training_sets import build_set, delete_set, list_sets, load_set, read_set
-from redraft.tuning.validation import validate_file
+from redraft import store
+from redraft.core.records import Case, Preference, RedraftError, Score, Turn, Variant, new_id
+from redraft.experiments.queries import outcome_rows
+from redraft.library.suites import save_suite
+from redraft.review.queries.labels import Answer, label_row, save_labels
+from redraft.scorers.judges.rubric import BUILT_IN_JUDGES
+from redraft.store.runs import give_feedback, save_preferences
+from redraft.tuning.fine_tuning.plan import plan_fine_tune
+from redraft.tuning.fine_tuning.training_sets import (
+    build_set,
+    delete_set,
+    list_sets,
+    load_set,
+    read_set,
+)
+from redraft.tuning.fine_tuning.validation import validate_file
+from redraft.tuning.queries.examples import Selection
 from support.sample_runs import DRAFT, REVISION, direct_run, model_call, reflected_run, saved
 from support.tuning import NUMBER, chat, jsonl
 
@@ -81,7 +87,7 @@ def test_any_bad_sign_keeps_a_run_out_whatever_speaks_for_it():
         run = graded(question, 5, source="live", experiment="e", user_id=user or question)
         for metric, value in sent.items():
             about = {"run_id": run.run_id, "experiment": "e", "user": run.user_id}
-            history.append(outcome_rows(new_id(), metric, value, **about))
+            store.append(outcome_rows(new_id(), metric, value, **about))
         return run
 
     live("happy", csat=5, escalated=0, resolved=1, basket=0)
@@ -92,7 +98,7 @@ def test_any_bad_sign_keeps_a_run_out_whatever_speaks_for_it():
     live("unresolved", resolved=0)
     for metric, value in (("thumbs", 0), ("csat", 1)):
         live(f"the user's {metric}", metric)
-        history.append(outcome_rows(new_id(), metric, value, experiment="e", user=metric))
+        store.append(outcome_rows(new_id(), metric, value, experiment="e", user=metric))
     give_feedback(graded("said twice").run_id, "down")
     graded("said twice", 5)
     give_feedback(graded("liked, but fails a scorer", 5, 2).run_id, "up")

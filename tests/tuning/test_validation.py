@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.records import RedraftError
-from redraft.tuning import validation
-from redraft.tuning.examples import OUTPUTS, ROLES, preference_example
-from redraft.tuning.validation import readiness, validate_file
+from redraft.core.records import RedraftError
+from redraft.tuning.fine_tuning import validation
+from redraft.tuning.fine_tuning.examples import OUTPUTS, ROLES, preference_example
+from redraft.tuning.fine_tuning.validation import readiness, validate_file
 from support.tuning import chat, jsonl
 
 USER = {"role": "user", "content": "Hi"}

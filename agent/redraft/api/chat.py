@@ -10,17 +10,17 @@ from typing import Any
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from redraft import history
+from redraft import store
 from redraft.api import schemas
 from redraft.api.bodies import aside
 from redraft.api.errors import ApiError, as_api_error
 from redraft.api.receipts import Key
 from redraft.api.service import Service
 from redraft.api.tracking import live_run
+from redraft.core.records import UNFINISHED, Case, RedraftError, Run
 from redraft.experiments.routing import Route
-from redraft.history.runs import load_runs, run_rows
-from redraft.records import UNFINISHED, Case, RedraftError, Run
 from redraft.runs.execute import execute, prepare
+from redraft.store.runs import load_runs, run_rows
 from redraft.strategies.template import TemplateError
 
 KEEP_ALIVE_SECONDS = 10.0
@@ -56,7 +56,7 @@ async def _answer(
         run = live_run(route, case, user)
         await service.enrol(route, user)
         # The receipt goes first. A retry after a crash then finds the run, answered or not.
-        await history.save(service.receipts.rows(key, {"run_id": run.run_id}))
+        await store.save(service.receipts.rows(key, {"run_id": run.run_id}))
         await _make(service, route, run)
     if not _is_answered(run):
         raise _failure(run)
@@ -68,13 +68,13 @@ async def _make(service: Service, route: Route, run: Run) -> None:
         planning = partial(prepare, route.arm.variant, pins=route.arm.pins)
         plan = await asyncio.get_running_loop().run_in_executor(_preparing, planning)
         await execute(plan, run, service.gateway)
-    except history.HistoryError:
+    except store.HistoryError:
         raise
     except RedraftError as error:
         # An arm that can't even start must show in its results and in the inbox.
         run.stop_reason, run.stop_detail = "error", str(error)
         run.details["error_kind"] = "template" if isinstance(error, TemplateError) else "set_up"
-        await history.save(run_rows(run))
+        await store.save(run_rows(run))
     service.remember(run)
 
 

@@ -15,8 +15,8 @@ from starlette.responses import FileResponse, PlainTextResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from redraft.files import WriteError
-from redraft.history.snapshot import scratch_folder
+from redraft.core.files import WriteError
+from redraft.store.snapshot import scratch_folder
 
 PREFIX = "/downloads"
 MOST_WAITING = 20

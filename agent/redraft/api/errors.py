@@ -5,8 +5,8 @@ import asyncio
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-from redraft.records import RedraftError
-from redraft.settings import SettingsError, redact
+from redraft.core.records import RedraftError
+from redraft.core.settings import SettingsError, redact
 
 BODY_SECONDS = 30
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -41,8 +41,8 @@ class ApiError(RedraftError):
 
 
 def as_api_error(error: BaseException) -> ApiError:
-    from redraft.history import HistoryError
-    from redraft.runs.jobs import describe_failure
+    from redraft.jobs.background import describe_failure
+    from redraft.store import HistoryError
 
     if isinstance(error, ApiError):
         return error

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from starlette.responses import Response
 
 from redraft.api import receipts
-from redraft.api.guard import API_PREFIX
+from redraft.api.access.guard import API_PREFIX
 from redraft.api.schemas import ChatCompletion, Error
 
 

@@ -12,11 +12,11 @@ from weakref import WeakValueDictionary
 
 from starlette.requests import Request
 
-from redraft import history
+from redraft import store as history
 from redraft.api.errors import ApiError
-from redraft.history import experiments as store
-from redraft.history.serving import keep_receipts_since
-from redraft.records import now
+from redraft.api.queries import keep_receipts_since
+from redraft.core.records import now
+from redraft.experiments import queries as store
 
 HEADER = "Idempotency-Key"
 KEPT_FOR = timedelta(days=7)

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from datetime import datetime, timedelta
 
-from redraft.records import fingerprint, new_id, now
+from redraft.core.records import fingerprint, new_id, now
 
 WINDOW = timedelta(minutes=10)
 MOST_REMEMBERED = 100_000

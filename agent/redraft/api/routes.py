@@ -9,8 +9,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from redraft.api import bodies, chat, schemas, tracking
+from redraft.api.access.guard import API_PREFIX
 from redraft.api.errors import ApiError, as_api_error, read_body
-from redraft.api.guard import API_PREFIX
 from redraft.api.openapi import Operation, describe
 from redraft.api.receipts import Key, key_of
 from redraft.api.service import Service, overloaded

@@ -14,8 +14,8 @@ from pydantic import (
 
 from redraft.api.bodies import LONGEST_LIST, LONGEST_NAME
 from redraft.api.errors import ApiError
+from redraft.core.records import Case, Turn
 from redraft.experiments.metrics import MEASURED, NAME_PATTERN, SENT
-from redraft.records import Case, Turn
 
 
 def _whole_number_as_text(value: object) -> object:

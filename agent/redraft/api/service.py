@@ -10,18 +10,18 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from redraft import history
+from redraft import store as history
 from redraft.api.errors import ApiError
+from redraft.api.queries import has_assignment, latest_assignments
 from redraft.api.receipts import Receipts
 from redraft.api.repeats import Repeats
+from redraft.core.records import RedraftError, Run
+from redraft.experiments import queries as store
 from redraft.experiments.judging import judge_waiting_runs
 from redraft.experiments.routing import Directory, Route
-from redraft.history import experiments as store
-from redraft.history.changes import change_mark
-from redraft.history.serving import has_assignment, latest_assignments
+from redraft.jobs.background import describe_failure
 from redraft.models import Gateway
-from redraft.records import RedraftError, Run
-from redraft.runs.jobs import describe_failure
+from redraft.store.changes import change_mark
 
 RUNS_REMEMBERED = 100_000
 USERS_REMEMBERED = 100_000

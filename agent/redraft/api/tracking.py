@@ -3,17 +3,17 @@
 import asyncio
 from typing import Any
 
-from redraft import history
+from redraft import store
 from redraft.api import schemas
 from redraft.api.bodies import aside
 from redraft.api.errors import ApiError
 from redraft.api.receipts import Key
 from redraft.api.repeats import REPEATED
 from redraft.api.service import Service
+from redraft.core.records import Call, Case, Round, Run, fingerprint
+from redraft.experiments.queries import outcome_rows
 from redraft.experiments.routing import Directory, Route
-from redraft.history.experiments import outcome_rows
-from redraft.history.runs import feedback_rows, run_rows
-from redraft.records import Call, Case, Round, Run, fingerprint
+from redraft.store.runs import feedback_rows, run_rows
 
 
 def served(route: Route) -> dict[str, Any]:
@@ -60,9 +60,7 @@ async def log_run(service: Service, body: schemas.LoggedRun, key: Key | None) ->
         await service.enrol(route, body.user)
         receipt_rows = service.receipts.rows(key, receipt.model_dump())
         # The rows are timed as they are made, and must not come before the assignment.
-        stored = await aside(
-            size, lambda: history.submit(history.merge(run_rows(run), receipt_rows))
-        )
+        stored = await aside(size, lambda: store.submit(store.merge(run_rows(run), receipt_rows)))
         await asyncio.wrap_future(stored)
         service.remember(run)
         return receipt
@@ -141,7 +139,7 @@ async def record_outcome(
         ]
         if body.run_id and body.thumbs:
             rows.append(feedback_rows(body.run_id, body.thumbs, body.comment or ""))
-        await history.save(history.merge(*rows, service.receipts.rows(key, receipt.model_dump())))
+        await store.save(store.merge(*rows, service.receipts.rows(key, receipt.model_dump())))
         return receipt
 
 

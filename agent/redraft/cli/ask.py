@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
+from redraft.core.records import CUT_SHORT, Case, Run
+from redraft.core.wording import format_cost, round_label, stop_label
 from redraft.models.destinations import sent_to
-from redraft.records import CUT_SHORT, Case, Run
 from redraft.runs.asking import choose_variant
 from redraft.runs.live import LiveRun, run_now
 from redraft.runs.prepare import prepare
-from redraft.runs.wording import format_cost, round_label, stop_label
 from redraft.tools import web_tools
 
 app = typer.Typer()

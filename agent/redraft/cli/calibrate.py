@@ -7,7 +7,7 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
     from redraft.stats.ppi import Corrected
@@ -94,7 +94,7 @@ def _refuse(options: dict[str, Any], why: str) -> None:
 def _from_file(
     file: Path, reading: SheetChoices, pass_mark: float | None, random_sample: bool
 ) -> dict[str, Any]:
-    from redraft.evals.calibration_file import HINTS, calibrate_sheet
+    from redraft.review.score_file import HINTS, calibrate_sheet
 
     found = calibrate_sheet(
         reading.read(file, HINTS), pass_mark=pass_mark, random_sample=random_sample
@@ -107,11 +107,11 @@ def _from_file(
 
 
 def _rescore(name: str, model: str | None) -> str:
-    from redraft import history
-    from redraft.evals.calibration_rescore import current_judge, job_key, score_labelled
-    from redraft.history.judges import judge_version_rows
+    from redraft import store
+    from redraft.jobs import background as jobs
+    from redraft.library.queries.judges import judge_version_rows
     from redraft.models.destinations import sent_to
-    from redraft.runs import jobs
+    from redraft.review.rescoring import current_judge, job_key, score_labelled
 
     judge = current_judge(name, model)
     say(sent_to([("judge", judge.choice)]))
@@ -125,19 +125,19 @@ def _rescore(name: str, model: str | None) -> str:
             await score_labelled(judge, report)
 
     jobs.run_sync(work())
-    history.append(judge_version_rows([judge]))
+    store.append(judge_version_rows([judge]))
     return judge.version
 
 
 def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[str, Any]:
-    from redraft import history
-    from redraft.evals.calibration import calibrate_judge, find_version
-    from redraft.evals.calibration_corrected import correct_eval, correct_variants
-    from redraft.evals.calibration_rescore import compare_versions, previous_version
-    from redraft.history.calibration import evals_judged_by
-    from redraft.history.evals import load_eval
+    from redraft import store
+    from redraft.evals.queries.definition import load_eval
+    from redraft.review.calibration import calibrate_judge, find_version
+    from redraft.review.corrected import correct_eval, correct_variants
+    from redraft.review.queries.calibration import evals_judged_by
+    from redraft.review.rescoring import compare_versions, previous_version
 
-    with history.read():
+    with store.read():
         judge = find_version(name, version)
         if judge is None:
             return _never_used(name)

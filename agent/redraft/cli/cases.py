@@ -38,7 +38,7 @@ def cases(
     for note in reader.notes:
         say(note)
     if save is not None:
-        from redraft.evals.suites import save_suite
+        from redraft.library.suites import save_suite
 
         saved = save_suite(save, found)
         say(f'Saved as "{saved.name}", version {saved.version}.')

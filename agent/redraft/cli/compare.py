@@ -7,12 +7,12 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
-from redraft.files import replacing
-from redraft.records import RedraftError
+from redraft.core.files import replacing
+from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
-    from redraft.evals.compare import Findings
-    from redraft.evals.compare_study import Measure, Study
+    from redraft.comparisons.study import Measure, Study
+    from redraft.comparisons.verdicts import Findings
 
 app = typer.Typer()
 
@@ -84,7 +84,7 @@ def compare(
 
     study = measure = None
     if file:
-        from redraft.evals.imports import compare_file
+        from redraft.importers.results import compare_file
 
         findings = compare_file(
             file,
@@ -95,7 +95,7 @@ def compare(
             reading=reading,
         )
     else:
-        from redraft.evals.compare_study import open_study
+        from redraft.comparisons.study import open_study
 
         study = open_study(eval_ids or [])
         measure = study.measure(scorer, pass_rate=pass_rate)
@@ -104,7 +104,7 @@ def compare(
         raise RedraftError(f"There is no other variant to compare with {findings.baseline}.")
 
     if report:
-        from redraft.evals.report_compare import comparison_report
+        from redraft.comparisons.report import comparison_report
 
         _write(report, comparison_report(findings, study, measure))
     if as_json:
@@ -137,7 +137,7 @@ def _failures(findings: "Findings", study: "Study | None") -> list[str]:
 
 
 def _print_findings(findings: "Findings") -> None:
-    from redraft.evals.compare_tables import comparison_table
+    from redraft.comparisons.tables import comparison_table
 
     for each in findings.ranked:
         show(each.sentence)
@@ -152,7 +152,7 @@ def _print_findings(findings: "Findings") -> None:
 
 
 def _print_trust(findings: "Findings", study: "Study", measure: "Measure") -> None:
-    from redraft.evals.compare_trust import trust_by_variant
+    from redraft.comparisons.trust import trust_by_variant
 
     own, shared = trust_by_variant(study, measure, findings)
     notes = [*shared, *(note for each in own.values() for note in each)]

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
-from redraft.history import backup, deletion
-from redraft.records import RedraftError
-from redraft.settings import home
-from redraft.words import count
+from redraft.core.records import RedraftError
+from redraft.core.settings import home
+from redraft.core.words import count
+from redraft.projects import backup
+from redraft.projects.deletion import removal
 
 app = typer.Typer(help="Back up, restore or delete history.")
 
@@ -55,14 +56,14 @@ def delete(
     if not run and not user and before is None:
         raise RedraftError("Say what to delete, with --run ID, --user ID or --before YYYY-MM-DD.")
     chosen = run or (), before, user or ()
-    done = planned = deletion.preview_deletion(*chosen)
+    done = planned = removal.preview_deletion(*chosen)
     if not planned.is_empty:
         _list("These go too:", planned.copies)
         _list("These stay:", planned.stays)
         if not yes:
             typer.confirm(f"Delete {planned.subject} for good?", abort=True, err=True)
         say("Writing the history afresh.")
-        done = deletion.delete_runs(*chosen, agreed=None if yes else planned)
+        done = removal.delete_runs(*chosen, agreed=None if yes else planned)
     if done.still_going:
         say(f"Kept {count(done.still_going, 'run')} still in progress.")
     if as_json:

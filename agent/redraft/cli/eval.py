@@ -13,8 +13,12 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
+from redraft.core.files import WriteError, require_writable
+from redraft.core.records import RedraftError
+from redraft.core.settings import redact
+from redraft.core.wording import format_cost, shorten
 from redraft.evals.estimate import estimate
-from redraft.evals.pacing import Limits, Progress
+from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import (
     NO_MODEL_FOR_A_GATE,
     EvalResults,
@@ -24,7 +28,6 @@ from redraft.evals.results import (
     load_results,
 )
 from redraft.evals.runner import Sitting, run_eval
-from redraft.evals.scoring import resolve_scorers
 from redraft.evals.setup import (
     falls_back_unasked,
     models_used,
@@ -32,17 +35,14 @@ from redraft.evals.setup import (
     set_up,
     stored_destinations,
 )
-from redraft.evals.suites import resolve_suite
-from redraft.files import WriteError, require_writable
-from redraft.history import HistoryError
-from redraft.history.evals import load_eval
-from redraft.records import RedraftError
-from redraft.runs.jobs import run_sync
-from redraft.runs.variants import resolve_variant
-from redraft.runs.wording import format_cost, shorten
+from redraft.jobs.background import run_sync
+from redraft.jobs.pacing import Limits, Progress
+from redraft.library.suites import resolve_suite
+from redraft.library.variants import resolve_variant
+from redraft.runs.scoring import resolve_scorers
 from redraft.scorers.checks import parse_check
 from redraft.scorers.scoring import Scorer
-from redraft.settings import redact
+from redraft.store import HistoryError
 from redraft.strategies.template import uses_input
 from redraft.tables.write import require_xlsx_fits
 

@@ -9,7 +9,7 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
     from redraft.experiments.analysis import MetricResult, Report
@@ -236,12 +236,12 @@ def roll_back(
     as_json: JsonFlag = False,
 ) -> None:
     """Serve what a live name served before its last promotion."""
-    from redraft import history
+    from redraft import store
     from redraft.experiments import lifecycle
     from redraft.experiments.releases import live_names
     from redraft.experiments.switches import switches_of
 
-    with history.transaction():
+    with store.transaction():
         switches = switches_of(lifecycle.rolling_back(live_name))
         shown = live_names()[live_name][-1]
     _announce(switches, dry_run, yes, as_json)

@@ -61,8 +61,8 @@ class _Commands(TyperGroup):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
-        from redraft.records import RedraftError
-        from redraft.settings import redact
+        from redraft.core.records import RedraftError
+        from redraft.core.settings import redact
 
         try:
             return super().invoke(ctx)
@@ -99,7 +99,7 @@ class _PlainLog(logging.Formatter):
 
 
 def _explain(error: Exception) -> None:
-    from redraft.settings import redact
+    from redraft.core.settings import redact
 
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         # Output that is waiting for room would fail again as Python ends.

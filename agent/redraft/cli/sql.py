@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json_list, print_long_table
-from redraft.history.user_sql import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, run_query
+from redraft.insights.sql.query import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, run_query
 
 app = typer.Typer()
 

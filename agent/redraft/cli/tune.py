@@ -15,14 +15,14 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
-from redraft.files import WriteError, replacing
-from redraft.records import RedraftError
+from redraft.core.files import WriteError, replacing
+from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
-    from redraft.history.suites import SuiteInfo
-    from redraft.tuning.fine_tuning import FineTune
+    from redraft.library.queries.suites import SuiteInfo
+    from redraft.tuning.fine_tuning.plan import FineTune
     from redraft.tuning.jobs import TuningJob
-    from redraft.tuning.search import PromptSearch
+    from redraft.tuning.search.plan import PromptSearch
 
 app = typer.Typer(no_args_is_help=True, help="Search for a better prompt, or fine-tune a model.")
 
@@ -73,9 +73,9 @@ def prompt(
     as_json: JsonFlag = False,
 ) -> None:
     """Suggest a better system prompt, and test it on held-out cases. Try this first."""
-    from redraft.runs.variants import resolve_variant
+    from redraft.library.variants import resolve_variant
     from redraft.tuning.jobs import Scoring
-    from redraft.tuning.search import plan_search
+    from redraft.tuning.search.plan import plan_search
 
     planned = plan_search(
         resolve_variant(variant),
@@ -102,8 +102,8 @@ def adopt(
 ) -> None:
     """Make a suggested prompt, a tuned model or any candidate what a variant's name means."""
     from redraft.experiments.switches import switch_of_adopting
-    from redraft.history.variants import load_variant, save_variant
-    from redraft.runs.variants import override, resolve_variant
+    from redraft.library.queries.variants import load_variant, save_variant
+    from redraft.library.variants import override, resolve_variant
     from redraft.tuning import jobs
     from redraft.tuning.adoption import to_adopt
     from redraft.tuning.comparison import outcome
@@ -152,11 +152,11 @@ def build(
     as_json: JsonFlag = False,
 ) -> None:
     """Build a training set from history."""
-    from redraft.history.tuning_examples import Selection
-    from redraft.runs.variants import resolve_variant
-    from redraft.tuning.examples import all_messages, text_of
-    from redraft.tuning.training_sets import build_set, read_set
-    from redraft.tuning.validation import readiness
+    from redraft.library.variants import resolve_variant
+    from redraft.tuning.fine_tuning.examples import all_messages, text_of
+    from redraft.tuning.fine_tuning.training_sets import build_set, read_set
+    from redraft.tuning.fine_tuning.validation import readiness
+    from redraft.tuning.queries.examples import Selection
 
     first, last = (day.date() if day else None for day in (since, until))
     names = tuple(variant or ())
@@ -203,7 +203,7 @@ def validate(
     as_json: JsonFlag = False,
 ) -> None:
     """Check a training file, line by line. The exit status is 1 if it is not valid."""
-    from redraft.tuning.validation import validate_file
+    from redraft.tuning.fine_tuning.validation import validate_file
 
     found = validate_file(file, max_tokens)
     if as_json:
@@ -240,11 +240,11 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Fine-tune a model, and compare it with its base on held-out cases."""
-    from redraft.runs.variants import resolve_variant
-    from redraft.tuning.fine_tuning import plan_fine_tune
+    from redraft.library.variants import resolve_variant
+    from redraft.tuning.fine_tuning.local import DEFAULT_BASE
+    from redraft.tuning.fine_tuning.plan import plan_fine_tune
+    from redraft.tuning.fine_tuning.training_sets import load_set
     from redraft.tuning.jobs import Scoring
-    from redraft.tuning.local import DEFAULT_BASE
-    from redraft.tuning.training_sets import load_set
 
     if where == Where.hosted and (learning_rate is not None or not base_model):
         raise RedraftError("A hosted job needs --base-model, and takes no --learning-rate.")
@@ -267,7 +267,7 @@ def train(
 def list_all(as_json: JsonFlag = False) -> None:
     """List the jobs and the training sets."""
     from redraft.tuning import jobs
-    from redraft.tuning.training_sets import list_sets
+    from redraft.tuning.fine_tuning.training_sets import list_sets
 
     found, sets = map(jobs.current, jobs.list_jobs()), list_sets()
     rows = [[job.job_id, job.kind, status, job.title] for job, status in found]
@@ -310,7 +310,7 @@ def cancel(job_id: JobId) -> None:
 @app.command()
 def delete_set(training_set: SetName) -> None:
     """Delete a training set and its files."""
-    from redraft.tuning import training_sets
+    from redraft.tuning.fine_tuning import training_sets
 
     doomed = training_sets.load_set(training_set)
     training_sets.delete_set(doomed)
@@ -329,7 +329,7 @@ def _copy_files(folder: Path, out: Path) -> None:
 
 
 def _suite(cases: str, reading: SheetChoices) -> "SuiteInfo":
-    from redraft.evals.suites import resolve_suite
+    from redraft.library.suites import resolve_suite
 
     found = resolve_suite(cases, reading, need_question=False)
     for note in found.notes:
@@ -351,7 +351,7 @@ def _run(planned: "PromptSearch | FineTune", dry_run: bool, as_json: bool) -> No
 
 def _wait(job: "TuningJob") -> None:
     """Ctrl-C stops this process's own work. A provider's training carries on."""
-    from redraft.runs import jobs as background
+    from redraft.jobs import background
     from redraft.tuning import jobs
 
     own, told, next_word = background.find(job.key), "", time.monotonic() + 1

@@ -16,8 +16,8 @@ from urllib.parse import urlsplit
 
 import typer
 
-from redraft import settings
-from redraft.records import RedraftError
+from redraft.core import settings
+from redraft.core.records import RedraftError
 
 app = typer.Typer()
 
@@ -34,7 +34,7 @@ def ui(
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
 ) -> None:
     """Open the app in your browser."""
-    from redraft.api.access import load_access
+    from redraft.api.access.rules import load_access
 
     access = load_access(host)
     port = choose_port(host, port)

@@ -1,1 +1,1 @@
-"""Evals: the runner, comparisons, calibration and reports."""
+"""Setting an eval up, running it, and its results."""

@@ -4,9 +4,9 @@ Such runs are scored on their best answer so far. Unannounced, a critic that can
 pass for proof that reflection makes no difference.
 """
 
-from redraft.history.endings import early_stops
-from redraft.records import CUT_SHORT
-from redraft.words import count
+from redraft.core.records import CUT_SHORT
+from redraft.core.words import count
+from redraft.runs.queries.endings import early_stops
 
 
 def early_stop_warnings(eval_id: str, variant: str, label: str | None = None) -> list[str]:

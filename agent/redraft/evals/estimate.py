@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from redraft.core.wording import format_cost
+from redraft.core.words import count
 from redraft.evals.setup import Setup, destinations
-from redraft.history.suites import SuiteInfo
+from redraft.library.queries.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens
 from redraft.runs.execute import Plan
-from redraft.runs.wording import format_cost
-from redraft.scorers.judges import Judge
+from redraft.scorers.judges.rubric import Judge
 from redraft.scorers.scoring import Scorer, scope
-from redraft.words import count
 
 # Typical sizes in tokens. A reasoning model can use several times as many.
 _ANSWER = 300

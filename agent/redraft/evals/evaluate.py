@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from redraft.evals.pacing import Limits
+from redraft.core.records import Case, Suite, Variant
+from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import EvalResults, load_results
 from redraft.evals.runner import Sitting, run_eval
-from redraft.evals.scoring import resolve_scorers
 from redraft.evals.setup import Function, Tools, set_up
-from redraft.evals.suites import resolve_suite
-from redraft.history.evals import load_eval
-from redraft.records import Case, Suite, Variant
-from redraft.runs.jobs import run_sync
-from redraft.runs.variants import make_variant, resolve_variant
-from redraft.scorers.judges import Judge
+from redraft.jobs.background import run_sync
+from redraft.jobs.pacing import Limits
+from redraft.library.suites import resolve_suite
+from redraft.library.variants import make_variant, resolve_variant
+from redraft.runs.scoring import resolve_scorers
+from redraft.scorers.judges.rubric import Judge
 from redraft.strategies.template import uses_input
 from redraft.tables.choices import SheetChoices
 from redraft.tables.read import HiddenRows

@@ -10,16 +10,16 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
+from redraft.core.files import replacing
+from redraft.core.records import CUT_SHORT
+from redraft.core.settings import redactor
+from redraft.core.wording import shorten
+from redraft.core.words import count
+from redraft.evals.queries.definition import Eval
+from redraft.evals.queries.results import result_rows
 from redraft.evals.results import EvalResults, VariantResult
-from redraft.files import replacing
-from redraft.history.eval_results import result_rows
-from redraft.history.evals import Eval
-from redraft.records import CUT_SHORT
-from redraft.runs.wording import shorten
-from redraft.settings import redactor
 from redraft.tables import write_csv, write_xlsx
 from redraft.tables.write import require_xlsx_fits
-from redraft.words import count
 
 Sheet = tuple[list[str], Iterator[list[Any]]]
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
-from redraft import history
-from redraft.evals.pacing import Progress
-from redraft.history.eval_results import spending
-from redraft.history.evals import Eval, count_states, run_states
-from redraft.history.runs import load_runs
-from redraft.history.suites import page_cases
-from redraft.records import Case, Run, Score
+from redraft import store
+from redraft.core.records import Case, Run, Score
+from redraft.evals.queries.definition import Eval, count_states, run_states
+from redraft.evals.queries.results import spending
+from redraft.jobs.pacing import Progress
+from redraft.library.queries.suites import page_cases
 from redraft.scorers.scoring import JUDGE_FAILED
+from redraft.store.runs import load_runs
 
 Mode = Literal["missing", "errors", "scores"]
 """All that has no result yet; only what went wrong; or only scores for the answers there are."""
@@ -91,7 +91,7 @@ class Pending:
         self, first: int
     ) -> tuple[list[Case], dict[tuple[str, str, int], tuple[str, str]]]:
         record = self._record
-        with history.read():
+        with store.read():
             rows = run_states(record.eval_id, first, CASES_AT_ONCE) if self._begun else []
             cases = page_cases(record.suite_id or "", first, CASES_AT_ONCE) if self.to_make else []
         made = {(r["case_id"], r["variant"], r["repeat"]): (r["run_id"], r["state"]) for r in rows}
@@ -111,7 +111,7 @@ def is_complete(record: Eval) -> bool:
 
 def stored_progress(record: Eval) -> Progress:
     """How far an eval has got, for one that another process is running."""
-    with history.read():
+    with store.read():
         states, spent = count_states(record.eval_id), spending(record.eval_id)
     return Progress(
         total=record.planned_runs,

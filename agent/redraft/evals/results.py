@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from redraft import history
+from redraft import store
+from redraft.core.wording import format_percent, shorten
+from redraft.core.words import count
 from redraft.evals.early_stops import early_stop_warnings
-from redraft.evals.pacing import format_spend
-from redraft.history import eval_results
-from redraft.history.evals import Eval, load_eval, load_pins
-from redraft.runs import jobs
-from redraft.runs.wording import format_percent, shorten
+from redraft.evals.queries import results as eval_results
+from redraft.evals.queries.definition import Eval, load_eval, load_pins
+from redraft.jobs import background as jobs
+from redraft.jobs.pacing import format_spend
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
-from redraft.words import count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -170,7 +170,7 @@ def load_results(eval_id: str) -> EvalResults:
     record = load_eval(eval_id)
     # The status first, so that "finished" never comes with figures from before the end.
     status = current_status(record)
-    with history.read():
+    with store.read():
         record = load_eval(record.eval_id)
         totals = eval_results.variant_totals(record.eval_id)
         by_scorer = eval_results.scorer_totals(record.eval_id)
@@ -222,7 +222,7 @@ def describe_gaps(results: EvalResults) -> list[str]:
 
 def early_stop_notes(results: EvalResults) -> list[str]:
     """Which variants had runs that an unreadable critic, a limit or a filter ended."""
-    with history.read():
+    with store.read():
         return [
             warning
             for name in results.eval.variants

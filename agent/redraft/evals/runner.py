@@ -7,30 +7,30 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from redraft import history
-from redraft.evals.pacing import DEFAULT_CONCURRENCY, Limits, Pacer, Progress
+from redraft import store
+from redraft.core.records import UNFINISHED, Run
 from redraft.evals.pending import Mode, Pending, ToMake, Work, is_complete
+from redraft.evals.queries import definition as stored
+from redraft.evals.queries.charges import eval_budget
+from redraft.evals.queries.results import scorer_facts, spending
 from redraft.evals.results import job_key
-from redraft.evals.scoring import pin_judges, score_run
 from redraft.evals.setup import (
     Tools,
     check_scorers,
     models_used,
     restore_plans,
 )
-from redraft.history import evals as stored
-from redraft.history.cache import ReplyCache
-from redraft.history.eval_charges import eval_budget
-from redraft.history.eval_results import scorer_facts, spending
-from redraft.history.runs import superseded_rows
-from redraft.history.suites import suite_info
-from redraft.history.teams import team_of_evals
+from redraft.jobs import background as jobs
+from redraft.jobs.pacing import DEFAULT_CONCURRENCY, Limits, Pacer, Progress
+from redraft.library.queries.suites import suite_info
 from redraft.models import Gateway, ModelError, estimate_cost
 from redraft.models.budget import OverBudget, check_priced
-from redraft.records import UNFINISHED, Run
-from redraft.runs import jobs
 from redraft.runs.execute import Plan, execute
+from redraft.runs.queries.teams import team_of_evals
+from redraft.runs.scoring import pin_judges, score_run
 from redraft.scorers.scoring import Scorer
+from redraft.store.cache import ReplyCache
+from redraft.store.runs import superseded_rows
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class _Runner:
         if sitting.add:
             # Outside the read, as it may ask the endpoint for its models.
             sitting = replace(sitting, add=pin_judges(sitting.add, team_of_evals(eval_id)))
-        with history.read():
+        with store.read():
             self._record = record = stored.load_eval(eval_id)
             self._limits = replace(Limits(**stored.load_options(eval_id)), **sitting.limits)
             own = stored.load_scorers(eval_id)
@@ -94,7 +94,7 @@ class _Runner:
         check_priced(models if self._limits.max_spend else [])
         changed = [*renewed, *sitting.add]
         added = stored.scorer_rows(eval_id, changed, record.scorers)
-        history.append(history.merge(added, self._state("unfinished")))
+        store.append(store.merge(added, self._state("unfinished")))
         self._pending = Pending(record, sitting.mode, new_scorers=True) if changed else pending
 
         progress.total = self._pending.to_make + self._pending.to_score
@@ -115,16 +115,16 @@ class _Runner:
             stopped_by = await self._work_through()
         except BaseException as error:
             cancelled = isinstance(error, asyncio.CancelledError)
-            with suppress(history.HistoryError):
+            with suppress(store.HistoryError):
                 if cancelled:
-                    history.append(self._state("cancelled"))
+                    store.append(self._state("cancelled"))
                 else:
-                    history.append(self._state("stopped", jobs.describe_failure(error)))
+                    store.append(self._state("stopped", jobs.describe_failure(error)))
             raise
         if stopped_by is None and is_complete(self._record):
-            history.append(self._state("finished"))
+            store.append(self._state("finished"))
         else:
-            history.append(self._state("stopped", stopped_by or ""))
+            store.append(self._state("stopped", stopped_by or ""))
 
     async def _work_through(self) -> str | None:
         """Returns what stopped it early, if anything did."""
@@ -187,7 +187,7 @@ class _Runner:
     async def _make(self, plan: Plan, run: Run, replaces: str | None, gateway: Gateway) -> None:
         if replaces:
             # First, so that no crash can leave two runs in one place.
-            await history.save(superseded_rows([replaces]))
+            await store.save(superseded_rows([replaces]))
         await execute(plan, run, gateway)
         if run.details.get("fatal"):
             raise _Fatal(run.stop_detail)
@@ -195,5 +195,5 @@ class _Runner:
     def _note(self, text: str, fraction: float | None) -> None:
         self._progress.note = text if fraction is None else f"{text} ({fraction:.0%})"
 
-    def _state(self, status: stored.Status, detail: str = "") -> history.Rows:
+    def _state(self, status: stored.Status, detail: str = "") -> store.Rows:
         return stored.state_rows(self._record.eval_id, status, detail, options=asdict(self._limits))

@@ -5,29 +5,29 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from redraft.evals.pacing import Limits
+from redraft.core.records import RedraftError, Variant
+from redraft.core.words import count
 from redraft.evals.pending import Mode, Pending
-from redraft.evals.scoring import pin_judges, resolve_scorers
-from redraft.history.evals import Eval, load_pins, load_scorers, save_eval
-from redraft.history.suites import SuiteInfo, iter_cases
-from redraft.history.teams import team_of_evals
-from redraft.history.variants import refuse_keys_in
+from redraft.evals.queries.definition import Eval, load_pins, load_scorers, save_eval
+from redraft.jobs.pacing import Limits
+from redraft.library.queries.suites import SuiteInfo, iter_cases
+from redraft.library.queries.variants import refuse_keys_in
 from redraft.models import ModelChoice
 from redraft.models.budget import check_priced
 from redraft.models.choice import falls_back
 from redraft.models.destinations import sent_to
-from redraft.records import RedraftError, Variant
 from redraft.runs.execute import Plan, prepare
 from redraft.runs.prepare import variant_models
+from redraft.runs.queries.teams import team_of_evals
+from redraft.runs.scoring import pin_judges, resolve_scorers
 from redraft.scorers.checks import Check
-from redraft.scorers.choices import lone_letter
-from redraft.scorers.judges import EXPECTED_BEHAVIOUR, Judge
+from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR, Judge
+from redraft.scorers.reading.choices import lone_letter
 from redraft.scorers.scoring import CaseChecks, Scorer, scope
 from redraft.strategies import find_strategy
 from redraft.strategies.plan import team_of
 from redraft.strategies.template import check_filled_size, check_names, uses_input
 from redraft.tools import web_tools
-from redraft.words import count
 
 MOST_REPEATS = 1000
 

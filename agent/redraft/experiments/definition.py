@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from redraft.core.records import RedraftError, Variant, now
 from redraft.experiments.assignment import assign
 from redraft.experiments.metrics import NAME_PATTERN, Counting, Metric, metric_named, silence_costs
-from redraft.history.experiments import experiment_rows
+from redraft.experiments.queries import experiment_rows
 from redraft.models.choice import undated
-from redraft.records import RedraftError, Variant, now
-from redraft.scorers.judges import Judge
+from redraft.scorers.judges.rubric import Judge
 from redraft.stats.sequential import users_needed
 
 Status = Literal["draft", "running", "paused", "stopped"]

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from redraft.core.records import RedraftError
+from redraft.core.words import normal_form
 from redraft.experiments.analysis import Report, Split, analyse
 from redraft.experiments.metrics import BUILT_IN, RATE, Counting, Metric, counted_as, metric_named
 from redraft.experiments.values import Values
-from redraft.records import RedraftError
 from redraft.tables import Row, Table, csv_lines
 from redraft.tables.header import column_key
 from redraft.tables.totals import without_totals
-from redraft.words import normal_form
 
 COLUMNS = ("user", "variant", "value")
 FAILED = "failed_runs"

@@ -8,20 +8,20 @@ from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
-from redraft import history
-from redraft.evals.scoring import score_run
+from redraft import store as history
+from redraft.core.records import RedraftError, Run, new_id, total_cost
+from redraft.core.settings import home
+from redraft.core.words import count
+from redraft.experiments import queries as store
 from redraft.experiments.definition import Experiment, list_experiments
-from redraft.history import experiments as store
-from redraft.history.database import Row
-from redraft.history.runs import load_runs
 from redraft.models import Gateway, estimate_cost
 from redraft.models.budget import Budget, OverBudget
-from redraft.records import RedraftError, Run, new_id, total_cost
-from redraft.scorers.judges import Judge
+from redraft.runs.scoring import score_run
+from redraft.scorers.judges.rubric import Judge
 from redraft.scorers.scoring import JUDGE_FAILED
-from redraft.settings import home
 from redraft.stats.wording import format_value
-from redraft.words import count
+from redraft.store.database import Row
+from redraft.store.runs import load_runs
 
 UNPRICED_RUNS = 1_000
 """A cap in dollars can't hold where the judge's price is unknown, so this one does."""

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from redraft import history
-from redraft.evals.scoring import pin_judges
+from redraft import store as history
+from redraft.core.records import RedraftError, Variant, now
 from redraft.evals.setup import destinations
+from redraft.experiments import queries as store
 from redraft.experiments import summary
 from redraft.experiments.definition import (
     Arm,
@@ -22,12 +23,11 @@ from redraft.experiments.metrics import Counting, metric_named, usual_sd
 from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
 from redraft.experiments.routing import Directory, Kind
 from redraft.experiments.switches import switches_of
-from redraft.history import experiments as store
-from redraft.history.judges import load_judge
-from redraft.history.variants import propose_variant
-from redraft.records import RedraftError, Variant, now
+from redraft.library.queries.judges import load_judge
+from redraft.library.queries.variants import propose_variant
+from redraft.library.variants import resolve_variant
 from redraft.runs.prepare import explain, prepare
-from redraft.runs.variants import resolve_variant
+from redraft.runs.scoring import pin_judges
 from redraft.strategies.plan import team_of
 
 _KIND_NAMES = {"experiment": "an experiment", "live": "a live name", "variant": "a variant"}

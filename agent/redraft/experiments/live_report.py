@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from redraft import history
+from redraft import store as history
+from redraft.core.records import RedraftError
+from redraft.experiments import queries as store
 from redraft.experiments.analysis import MetricResult, Report, Split, analyse, measure
 from redraft.experiments.definition import Experiment
 from redraft.experiments.files import as_csv
 from redraft.experiments.metrics import BUILT_IN, MEASURED, Metric, metric_named
 from redraft.experiments.values import Values
-from redraft.history import experiments as store
-from redraft.records import RedraftError
 from redraft.stats.sequential import Lift
 
 LOOKS = 30

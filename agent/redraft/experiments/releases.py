@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from redraft.core.records import now
+from redraft.experiments import queries as store
 from redraft.experiments.definition import Arm, Experiment, list_experiments
-from redraft.history import experiments as store
-from redraft.history.connection import read
-from redraft.records import now
+from redraft.store.connection import read
 
 Action = Literal[
     "created", "started", "paused", "stopped", "promoted", "rolled back", "cap changed"

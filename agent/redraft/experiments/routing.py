@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
 
-from redraft import history
+from redraft import store
+from redraft.core.records import RedraftError, Variant
 from redraft.experiments.definition import Arm, Experiment, list_experiments
 from redraft.experiments.releases import Event, Release, list_events, replay
-from redraft.history.changes import change_mark
-from redraft.history.variants import all_versions
-from redraft.records import RedraftError, Variant
-from redraft.runs.variants import all_variants
+from redraft.library.queries.variants import all_versions
+from redraft.library.variants import all_variants
+from redraft.store.changes import change_mark
 
 Kind = Literal["experiment", "live", "variant"]
 
@@ -43,7 +43,7 @@ class Directory:
 
     @classmethod
     def load(cls) -> Self:
-        with history.transaction():
+        with store.transaction():
             variants = {each.name: each for each in all_variants()}
             experiments = {each.name: each for each in list_experiments()}
             return cls(change_mark(), experiments, list_events(), variants, all_versions())

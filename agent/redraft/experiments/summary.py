@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
+from redraft.core.words import count
 from redraft.experiments.analysis import MetricResult, Report
 from redraft.experiments.metrics import silence_costs
 from redraft.stats.sequential import MIN_USERS, Lift, standard_errors_wide, users_needed, verdict
 from redraft.stats.wording import Unit, format_diff, format_interval, format_value
-from redraft.words import count
 
 _INTERVAL = "95% interval "
 

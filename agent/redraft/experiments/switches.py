@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from redraft.core.records import Variant
 from redraft.experiments.definition import Arm
 from redraft.experiments.releases import Event
 from redraft.experiments.routing import Directory
-from redraft.history.variants import current_variant, refuse_taken_name
-from redraft.records import Variant
+from redraft.library.queries.variants import current_variant, refuse_taken_name
 
 
 @dataclass(frozen=True)

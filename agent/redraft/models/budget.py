@@ -7,12 +7,12 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
+from redraft.core.records import RedraftError, new_id
+from redraft.core.settings import Settings
 from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import AGENT
 from redraft.models.prices import call_cost, estimate_cost
 from redraft.models.quirks import Prompt
-from redraft.records import RedraftError, new_id
-from redraft.settings import Settings
 
 REPLY_LIMIT = 8192
 """Sent under a cap to a model with no token limit, as a reply could otherwise cost anything."""

@@ -5,12 +5,19 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from redraft.core.records import ModelRole
+from redraft.core.settings import (
+    Endpoint,
+    RoleSettings,
+    Settings,
+    clean_url,
+    is_loopback,
+    load_settings,
+)
 from redraft.models.embedded.catalogue import find_embedded, pick_embedded
 from redraft.models.endpoints import AGENT, EMBEDDED, host_of, list_endpoints
 from redraft.models.errors import ModelError
 from redraft.models.listing import UNNAMED, default_model, list_models, pick_model
-from redraft.records import ModelRole
-from redraft.settings import Endpoint, RoleSettings, Settings, clean_url, is_loopback, load_settings
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import _convert_dict_to_message
 from pydantic import SecretStr
 
+from redraft.core.settings import Endpoint
 from redraft.models.body import Body
 from redraft.models.errors import ModelError, endless, explain
 from redraft.models.quirks import Request
@@ -18,7 +19,6 @@ from redraft.models.replies import Reply, TooMuch
 from redraft.models.schemas import Json
 from redraft.models.text import well_formed
 from redraft.models.transport import Transport
-from redraft.settings import Endpoint
 
 _NO_KEY = "unused"
 """Given no key, ChatOpenAI would take the one in the environment."""

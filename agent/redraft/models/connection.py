@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+from redraft.core.records import Call
 from redraft.models.choice import ModelChoice
 from redraft.models.errors import ModelError, UnreadableReply
 from redraft.models.gateway import Gateway
 from redraft.models.sender import OnStatus
-from redraft.records import Call
 
 _PATIENCE_SECONDS = 90
 

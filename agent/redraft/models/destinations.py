@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from redraft.core.words import joined
 from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import AGENT
-from redraft.words import joined
 
 _HERE = "the embedded model on this machine"
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal
 from urllib.parse import quote, urlsplit
 
-from redraft.models.errors import ModelError
-from redraft.settings import (
+from redraft.core.settings import (
     Endpoint,
     SecretSource,
     Settings,
@@ -19,6 +18,7 @@ from redraft.settings import (
     secret,
     secret_sources,
 )
+from redraft.models.errors import ModelError
 
 OPENAI_URL = "https://api.openai.com/v1"
 ENVIRONMENT, AZURE_ENVIRONMENT = "environment", "azure-environment"

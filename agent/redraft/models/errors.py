@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from redraft.records import RedraftError
-from redraft.settings import redact
+from redraft.core.records import RedraftError
+from redraft.core.settings import redact
 
 ErrorKind = Literal[
     "bad_key",

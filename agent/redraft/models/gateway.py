@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, Protocol, Self
 
+from redraft.core.records import Call, CallRole, Message, now
 from redraft.models.budget import Budget, Reservation, reserve
 from redraft.models.choice import ModelChoice
 from redraft.models.embedded.catalogue import embedded_model
@@ -20,7 +21,6 @@ from redraft.models.replies import Reply
 from redraft.models.schemas import Json, wire_schema
 from redraft.models.sender import Exchange, OnStatus, Sender
 from redraft.models.text import TextRelay, strip_thinking, without_keys
-from redraft.records import Call, CallRole, Message, now
 
 OnCall = Callable[[Call], None]
 _KEPT_IN_CACHE = {

@@ -8,10 +8,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from redraft.core.records import LONGEST_LINE, ModelRole, now
+from redraft.core.settings import Endpoint, home, redact, secret
 from redraft.models.endpoints import auth_headers, connection_options, is_azure, is_openai, key_for
 from redraft.models.errors import ModelError, explain
-from redraft.records import LONGEST_LINE, ModelRole, now
-from redraft.settings import Endpoint, home, redact, secret
 
 UNNAMED = "default"
 """Sent when an endpoint has no list. A server with a single model ignores the name."""

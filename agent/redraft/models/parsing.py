@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from redraft.core.records import CUT_SHORT
 from redraft.models.errors import UnreadableReply
 from redraft.models.loose_json import read_loosely
 from redraft.models.schemas import Json, wire_schema
 from redraft.models.text import strip_thinking, well_formed
-from redraft.records import CUT_SHORT
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

@@ -3,9 +3,9 @@
 import functools
 import re
 
+from redraft.core.settings import Settings, load_settings
 from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import AGENT
-from redraft.settings import Settings, load_settings
 
 # Only their makers run these, so the maker's price holds behind any proxy. A model with open
 # weights may be running on the user's own machine, at a price that nobody here can know.

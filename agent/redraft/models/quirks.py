@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from redraft.core.records import Message
+from redraft.core.settings import Endpoint, home
 from redraft.models.choice import ModelChoice
 from redraft.models.embedded.catalogue import CONTEXT_TOKENS, embedded_model
 from redraft.models.endpoints import is_azure, is_openai
 from redraft.models.errors import ModelError
 from redraft.models.schemas import Json, with_shape
-from redraft.records import Message
-from redraft.settings import Endpoint, home
 
 Quirks = frozenset[str]
 SHAPE_IN_PROMPT = "shape in prompt"

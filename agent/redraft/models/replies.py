@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from redraft.core.records import ToolRequest, new_id
 from redraft.models.schemas import Json
-from redraft.records import ToolRequest, new_id
 
 _INCOMPLETE = {"max_output_tokens": "length", "content_filter": "content_filter"}
 LONGEST_REPLY = 1_000_000

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from redraft.records import Message
+from redraft.core.records import Message
 
 Json = dict[str, Any]
 

@@ -10,13 +10,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from redraft.core.settings import Endpoint, Settings, load_settings, secret_forms
 from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import key_for
 from redraft.models.errors import ModelError
 from redraft.models.quirks import Prompt, Request, build_request, known_quirks, quirk_behind
 from redraft.models.replies import Reply
 from redraft.models.text import TextRelay
-from redraft.settings import Endpoint, Settings, load_settings, secret_forms
 
 if TYPE_CHECKING:
     from redraft.models.client import Client

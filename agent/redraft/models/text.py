@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from redraft.settings import REDACTED
+from redraft.core.settings import REDACTED
 
 _TAGS = "think|thinking|thought|reasoning"
 _LEADING_THOUGHT = re.compile(rf"\s*<({_TAGS})>.*?(</\1>|\Z)\s*", re.DOTALL | re.IGNORECASE)

@@ -14,10 +14,10 @@ import aiohttp
 import httpx2
 import openai
 
+from redraft.core.settings import Endpoint
 from redraft.models.body import Body
 from redraft.models.endpoints import ENVIRONMENT, api_root, auth_headers, connection_options
 from redraft.models.errors import ModelError, explain
-from redraft.settings import Endpoint
 
 _CONNECT_SECONDS = 15
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)

@@ -1,1 +1,1 @@
-"""Running one variant and recording it, in the foreground or the background."""
+"""Making, scoring, selecting and exporting runs."""

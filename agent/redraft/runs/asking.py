@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from redraft.records import Case, Run, Variant
+from redraft.core.records import Case, Run, Variant
+from redraft.library.variants import override, resolve_variant
 from redraft.runs.live import LiveRun, run_now
 from redraft.runs.prepare import prepare
-from redraft.runs.variants import override, resolve_variant
 
 
 def ask(

@@ -1,6 +1,6 @@
 """What a person asks on the Ask screen: the first question, and the turns that follow."""
 
-from redraft.records import Case, Run, Turn, Variant
+from redraft.core.records import Case, Run, Turn, Variant
 from redraft.runs.live import LiveRun, start_run
 from redraft.runs.prepare import prepare
 from redraft.strategies.template import TemplateError, check_names, template_names

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
-from redraft import history
-from redraft.history import runs as stored
-from redraft.history.leases import own_lease
-from redraft.history.lessons import lesson_rows
+from redraft import store
+from redraft.core.records import Call, Round, Run
+from redraft.jobs.background import describe_failure
+from redraft.library.queries.lessons import lesson_rows
 from redraft.models import Gateway, ModelError
 from redraft.models.budget import OverBudget
 from redraft.models.sender import on_held_back
-from redraft.records import Call, Round, Run
-from redraft.runs.jobs import describe_failure
 from redraft.runs.prepare import prepare
+from redraft.store import runs as stored
+from redraft.store.leases import own_lease
 from redraft.strategies import Outcome
 from redraft.strategies.context import Listener, RunContext, RunStopped
 from redraft.strategies.plan import Plan
@@ -32,8 +32,8 @@ class _Recorder(Listener):
         self._unconfirmed: list[Future[None]] = []
         self.wants_text = watcher.wants_text
 
-    def submit(self, rows: history.Rows) -> None:
-        self._unconfirmed.append(history.submit(rows))
+    def submit(self, rows: store.Rows) -> None:
+        self._unconfirmed.append(store.submit(rows))
 
     async def confirm(self) -> None:
         """Wait until all that was submitted is safe on disk. Batches are written in order."""
@@ -59,7 +59,7 @@ class _Recorder(Listener):
 
     async def round_reviewed(self, reviewed: Round) -> None:
         critique = stored.critique_rows(self._run_id, reviewed)
-        self.submit(history.merge(critique, lesson_rows(self._run, reviewed)))
+        self.submit(store.merge(critique, lesson_rows(self._run, reviewed)))
         await self.confirm()
         await self._watcher.round_reviewed(reviewed)
 
@@ -78,12 +78,12 @@ async def execute(plan: Plan, run: Run, gateway: Gateway, watcher: Listener | No
     recorder.submit(stored.start_rows(run, own_lease()))
     try:
         outcome = await _outcome(context)
-    except (asyncio.CancelledError, history.HistoryError) as error:
+    except (asyncio.CancelledError, store.HistoryError) as error:
         cancelled = isinstance(error, asyncio.CancelledError)
         _end(context, Outcome("cancelled") if cancelled else Outcome("error", str(error)))
-        with suppress(history.HistoryError):
+        with suppress(store.HistoryError):
             # Not awaited, so that a second cancellation can't cut it short.
-            history.append(stored.end_rows(run))
+            store.append(stored.end_rows(run))
         raise
     _end(context, outcome)
     recorder.submit(stored.end_rows(run))
@@ -101,7 +101,7 @@ async def _outcome(context: RunContext) -> Outcome:
         error: BaseException = raised
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if isinstance(error, history.HistoryError):
+        if isinstance(error, store.HistoryError):
             raise error from None
         if isinstance(error, RunStopped):
             return Outcome(error.stop_reason, error.detail)

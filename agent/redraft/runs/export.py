@@ -6,13 +6,11 @@ from datetime import UTC
 from pathlib import Path
 from typing import Any
 
-from redraft import history, settings
-from redraft.files import replacing
-from redraft.history.log import load_feedback_of
-from redraft.history.runs import load_runs
-from redraft.records import Critique, Round, Run
-from redraft.runs.rendering import MISQUOTED, misquotes
-from redraft.runs.wording import (
+from redraft import store
+from redraft.core import settings
+from redraft.core.files import replacing
+from redraft.core.records import Critique, Round, Run
+from redraft.core.wording import (
     category_label,
     format_cost,
     format_seconds,
@@ -23,6 +21,9 @@ from redraft.runs.wording import (
     shorten,
     stop_label,
 )
+from redraft.render.markdown import MISQUOTED, misquotes
+from redraft.runs.queries.log import load_feedback_of
+from redraft.store.runs import load_runs
 from redraft.tables.write import json_list
 
 Pages = Iterable[Sequence[str]]
@@ -58,7 +59,7 @@ def export_json(path: Path, pages: Pages) -> None:
 
 def _load(pages: Pages) -> Iterator[tuple[Run, dict[str, Any] | None]]:
     for run_ids in pages:
-        with history.read():
+        with store.read():
             feedback, runs = load_feedback_of(run_ids), load_runs(run_ids)
         yield from ((run, feedback.get(run.run_id)) for run in runs)
 

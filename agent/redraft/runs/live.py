@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from redraft import history
+from redraft import store
+from redraft.core.records import Run
+from redraft.jobs import background as jobs
 from redraft.models import Gateway
-from redraft.records import Run
-from redraft.runs import jobs
 from redraft.runs.execute import Listener, Plan, execute
 from redraft.strategies.template import opening_messages
 
@@ -77,7 +77,7 @@ async def _answer(plan: Plan, live: LiveRun) -> Run:
 def _check_before_spending(plan: Plan, run: Run) -> None:
     opening_messages(plan.variant, run.case)
     # This refuses a newer version's history. A busy one is no obstacle: the spool takes the run.
-    with suppress(history.HistoryBusy), history.read():
+    with suppress(store.HistoryBusy), store.read():
         pass
 
 

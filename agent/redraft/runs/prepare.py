@@ -6,14 +6,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from redraft.history.lessons import lessons_to_carry
+from redraft.core.records import ModelRole, RedraftError, Variant
+from redraft.core.settings import load_settings
+from redraft.library.queries.lessons import lessons_to_carry
 from redraft.models import ModelChoice, choose
 from redraft.models.budget import check_priced
 from redraft.models.choice import Team
 from redraft.models.endpoints import AZURE_ENVIRONMENT, ENVIRONMENT, host_of
-from redraft.records import ModelRole, RedraftError, Variant
 from redraft.scorers.checks import Check, parse_check
-from redraft.settings import load_settings
 from redraft.strategies import find_strategy
 from redraft.strategies.plan import Plan
 from redraft.strategies.strategy import Options

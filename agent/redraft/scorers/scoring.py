@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from redraft.core.records import UNFINISHED, Call, Case, Round, Run, Score, new_id
 from redraft.models import Gateway, ModelError, UnreadableReply
-from redraft.records import UNFINISHED, Call, Case, Round, Run, Score, new_id
 from redraft.scorers.checks import RULES, Check, CheckResult, apply_checks
-from redraft.scorers.judge_prompt import Judgement, ShortJudgement, judge_messages
-from redraft.scorers.judges import CASE_CHECKS, EXPECTED_BEHAVIOUR, Judge
+from redraft.scorers.judges.prompt import Judgement, ShortJudgement, judge_messages
+from redraft.scorers.judges.rubric import CASE_CHECKS, EXPECTED_BEHAVIOUR, Judge
 
 JUDGE_FAILED = "The judge's call failed: "
 """How the reason starts when a score is missing for a cause that may pass."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from redraft.core.words import count
 from redraft.stats.agreement import (
     Agreement,
     Cases,
@@ -16,7 +17,6 @@ from redraft.stats.agreement import (
     concordance_interval,
     measure_agreement,
 )
-from redraft.words import count
 
 TrustVerdict = Literal["trustworthy", "doubtful", "too_few_labels", "not_random"]
 

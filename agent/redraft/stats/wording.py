@@ -3,10 +3,10 @@
 import math
 from typing import Literal
 
+from redraft.core.words import count
 from redraft.stats.intervals import ALPHA
 from redraft.stats.paired import FEWEST_CASES, Comparison
 from redraft.stats.power import cases_needed
-from redraft.words import count
 
 Unit = Literal["rate", "score", "dollars", "seconds", "words"]
 

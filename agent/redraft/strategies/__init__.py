@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 from redraft.strategies.strategy import Outcome, Strategy
 
 __all__ = ["STRATEGY_NAMES", "Outcome", "Strategy", "find_strategy"]

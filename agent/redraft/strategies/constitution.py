@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, TypedDict, cast
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
+from redraft.core.records import Critique, Issue, Round, StopReason
 from redraft.models import UnreadableReply
-from redraft.records import Critique, Issue, Round, StopReason
 from redraft.strategies.context import RunContext
 from redraft.strategies.critic import critic_request, verify
 from redraft.strategies.reflect import draft, revision

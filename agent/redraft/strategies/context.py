@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from redraft.models import Gateway, ModelChoice, strip_thinking
-from redraft.models.budget import Budget
-from redraft.records import (
+from redraft.core.records import (
     CUT_SHORT,
     Call,
     Critique,
@@ -22,6 +20,8 @@ from redraft.records import (
     StopReason,
     ToolRequest,
 )
+from redraft.models import Gateway, ModelChoice, strip_thinking
+from redraft.models.budget import Budget
 from redraft.scorers.checks import apply_checks
 from redraft.strategies.own_function import call_function
 from redraft.strategies.plan import Plan

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
-from redraft.records import CUT_SHORT, Category, Critique, Message, Round, Severity
+from redraft.core.records import CUT_SHORT, Category, Critique, Message, Round, Severity
 from redraft.strategies.context import RunContext
 
 INSTRUCTIONS = """\

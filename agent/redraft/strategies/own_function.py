@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from redraft.records import Call, Case, Message
-from redraft.settings import redact
+from redraft.core.records import Call, Case, Message
+from redraft.core.settings import redact
 
 
 async def call_function(

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from redraft.core.records import Case, Variant, fingerprint
 from redraft.models import ModelChoice
 from redraft.models.choice import Team
 from redraft.models.endpoints import host_of
-from redraft.records import Case, Variant, fingerprint
 from redraft.scorers.checks import Check
 from redraft.strategies.own_function import takes
 from redraft.strategies.strategy import Options, Strategy

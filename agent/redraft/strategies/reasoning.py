@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from redraft.records import Message
+from redraft.core.records import Message
 from redraft.strategies.context import RunContext
 
 REQUEST = """\

@@ -2,8 +2,8 @@
 
 from typing import Any, TypedDict
 
+from redraft.core.records import Round
 from redraft.models import UnreadableReply
-from redraft.records import Round
 from redraft.strategies.context import RunContext
 from redraft.strategies.critic import criticise, describe, findings, transcript
 from redraft.strategies.revision import revise, same_text

@@ -4,8 +4,8 @@ from typing import Any, TypedDict, cast
 
 from pydantic import BaseModel, Field
 
+from redraft.core.records import Critique, Message, Round
 from redraft.models import UnreadableReply
-from redraft.records import Critique, Message, Round
 from redraft.strategies.context import RunContext
 from redraft.strategies.critic import criticise, describe, findings, tagged, transcript
 from redraft.strategies.reasoning import with_request

@@ -2,8 +2,8 @@
 
 import re
 
+from redraft.core.records import Message, Round
 from redraft.models import strip_thinking
-from redraft.records import Message, Round
 from redraft.strategies.context import RunContext
 
 REQUEST = """\

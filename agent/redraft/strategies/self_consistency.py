@@ -6,8 +6,8 @@ from typing import Any, TypedDict, cast
 
 from pydantic import BaseModel, Field, create_model
 
+from redraft.core.records import Round
 from redraft.models import UnreadableReply
-from redraft.records import Round
 from redraft.strategies.context import RunContext
 from redraft.strategies.critic import tagged, transcript
 from redraft.strategies.reasoning import Reasoned, reason

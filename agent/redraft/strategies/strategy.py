@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from redraft.records import StopReason, Variant
+from redraft.core.records import StopReason, Variant
 
 if TYPE_CHECKING:
     from redraft.strategies.context import RunContext

@@ -7,9 +7,9 @@ from typing import Any, TypedDict, TypeVar, cast
 
 from pydantic import BaseModel, Field, create_model
 
+from redraft.core.records import Message, Round
 from redraft.models import UnreadableReply
-from redraft.records import Message, Round
-from redraft.scorers.words import normalise
+from redraft.scorers.reading.words import normalise
 from redraft.strategies.context import RunContext
 from redraft.strategies.critic import tagged, transcript
 from redraft.strategies.reasoning import with_request

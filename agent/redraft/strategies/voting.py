@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal
 
-from redraft.scorers.notation import format_number
-from redraft.scorers.numbers import read_answer
-from redraft.scorers.words import count_words, normalise
+from redraft.scorers.reading.notation import format_number
+from redraft.scorers.reading.numbers import read_answer
+from redraft.scorers.reading.words import count_words, normalise
 
 VoteOn = Literal["auto", "number", "text", "consensus"]
 

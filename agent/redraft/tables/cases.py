@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from redraft.records import LONGEST_LINE, Case, RedraftError, check_length
+from redraft.core.records import LONGEST_LINE, Case, RedraftError, check_length
 from redraft.tables import promptfoo
 from redraft.tables.cells import read_checks, read_turns, read_vars
 from redraft.tables.choices import AUTOMATIC, SheetChoices

@@ -5,7 +5,7 @@ import re
 
 from pydantic import ValidationError
 
-from redraft.records import Turn
+from redraft.core.records import Turn
 from redraft.tables.errors import TableError
 from redraft.tables.json_rows import cell_text, parse_json
 

@@ -4,7 +4,7 @@ A case counted twice would pass for two pieces of evidence and narrow every inte
 means two things would pair the wrong results.
 """
 
-from redraft.records import Case
+from redraft.core.records import Case
 from redraft.tables.errors import TableError, quoted
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from redraft.files import replacing
-from redraft.records import Case
-from redraft.settings import redactor
+from redraft.core.files import replacing
+from redraft.core.records import Case
+from redraft.core.settings import redactor
 from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet
 from redraft.tables.cells import checks_cell, turns_cell
 from redraft.tables.errors import MAX_CELLS, MAX_COLUMNS, MAX_NAME_CHARACTERS, TableError, quoted

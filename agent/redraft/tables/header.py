@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 from string import ascii_uppercase
 
+from redraft.core.words import normal_form
 from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError
 from redraft.tables.source import RawRow
-from redraft.words import normal_form
 
 _SAMPLE_ROWS = 60
 _SAMPLE_WITHIN = 10_000

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 from string import ascii_uppercase
 
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 from redraft.tables.answers import any_of
 from redraft.tables.errors import TableError, listed, quoted
 from redraft.tables.header import column_key

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from redraft.core.words import normal_form
 from redraft.tables.errors import TableError, quoted
-from redraft.words import normal_form
 
 DecimalMark = Literal[".", ","]
 

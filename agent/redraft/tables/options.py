@@ -6,7 +6,7 @@ from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any
 
-from redraft.records import fingerprint
+from redraft.core.records import fingerprint
 from redraft.tables.errors import TableError
 from redraft.tables.header import column_key
 from redraft.tables.json_rows import cell_text

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
+from redraft.core.words import count
 from redraft.tables.delimited import ONE_COLUMN, SEPARATORS, declared_separator, delimited_rows
 from redraft.tables.encodings import detect_encoding
 from redraft.tables.errors import (
@@ -34,7 +35,6 @@ from redraft.tables.header import (
 from redraft.tables.json_rows import json_layout, json_records
 from redraft.tables.source import RawRow, Source
 from redraft.tables.table import Row, Table
-from redraft.words import count
 
 HiddenRows = Literal["skip", "include"]
 

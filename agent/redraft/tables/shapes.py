@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 from redraft.tables.answers import any_of, read_answer
 from redraft.tables.chats import CHAT_COLUMNS
 from redraft.tables.errors import MAX_CASES, MAX_COLUMNS, TableError, check_size, quoted, too_wide

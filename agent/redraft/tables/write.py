@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from redraft.files import replacing
-from redraft.settings import redactor
+from redraft.core.files import replacing
+from redraft.core.settings import redactor
 from redraft.tables.delimited import guard
 from redraft.tables.errors import TableError
 

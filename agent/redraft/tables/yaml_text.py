@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 from yaml.constructor import ConstructorError
 
-from redraft.records import RedraftError
+from redraft.core.records import RedraftError
 from redraft.tables.errors import MB, quoted
 
 LARGEST_YAML = MB

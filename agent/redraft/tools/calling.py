@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.records import Call, Link, Message, RedraftError, ToolRequest
-from redraft.settings import redact
+from redraft.core.records import Call, Link, Message, RedraftError, ToolRequest
+from redraft.core.settings import redact
 from redraft.tools.tool import Tool, ToolError
 
 _MAX_ERROR_CHARACTERS = 500

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field
 
-from redraft.records import now
+from redraft.core.records import now
 from redraft.tools.tool import Arguments, Tool, ToolEnvironment, ToolError, ToolResult
 
 

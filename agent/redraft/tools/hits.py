@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from redraft.records import Link
+from redraft.core.records import Link
 from redraft.tools.tool import Arguments, ToolResult
 
 HITS_WANTED = 5

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from redraft.settings import load_settings
+from redraft.core.settings import load_settings
 from redraft.tools.service import HEADERS, read_capped, tls_context
 from redraft.tools.tool import ToolError
 

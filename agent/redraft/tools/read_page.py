@@ -6,7 +6,7 @@ from contextlib import suppress
 import httpx
 from pydantic import Field
 
-from redraft.records import Link
+from redraft.core.records import Link
 from redraft.tools import public_web
 from redraft.tools.service import Service
 from redraft.tools.tool import Arguments, Tool, ToolEnvironment, ToolError, ToolResult

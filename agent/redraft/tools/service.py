@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from redraft.settings import secret
+from redraft.core.settings import secret
 from redraft.tools.tool import ToolError
 
 # Wikimedia refuses clients that don't say what they are.

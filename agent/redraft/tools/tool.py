@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from redraft.records import Link, Message, RedraftError
+from redraft.core.records import Link, Message, RedraftError
 
 
 class ToolError(RedraftError):

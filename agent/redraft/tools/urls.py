@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from redraft.records import Call
+from redraft.core.records import Call
 
 _URL = re.compile(r"(?:https?://|(?<![\w@./-])www\.)[^\s<>\"`\\|“”。，、（）]+", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(?<![\w@./:-])(?=(?:[\w-]{1,63}\.){1,8}[a-z]{2,24}\b)", re.IGNORECASE)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from redraft.records import Link
+from redraft.core.records import Link
 from redraft.tools.service import Service
 from redraft.tools.tool import Arguments, Tool, ToolEnvironment, ToolResult
 

@@ -1,8 +1,8 @@
 """What a job's result would be saved as, were a person to adopt it."""
 
-from redraft.history.variants import current_variant
-from redraft.records import RedraftError, Variant
-from redraft.runs.variants import override
+from redraft.core.records import RedraftError, Variant
+from redraft.library.queries.variants import current_variant
+from redraft.library.variants import override
 from redraft.tuning.jobs import TuningJob
 
 

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from redraft.evals.pacing import Limits, Progress
+from redraft.core.records import RedraftError, Variant
+from redraft.evals.queries.definition import load_eval
 from redraft.evals.runner import Sitting, run_eval
-from redraft.evals.scoring import resolve_scorers
 from redraft.evals.setup import Setup, set_up
-from redraft.history.evals import load_eval
-from redraft.history.suites import SuiteInfo, suite_info
-from redraft.records import RedraftError, Variant
+from redraft.jobs.pacing import Limits, Progress
+from redraft.library.queries.suites import SuiteInfo, suite_info
+from redraft.runs.scoring import resolve_scorers
 from redraft.stats.paired import Comparison
 from redraft.tables.errors import listed, quoted
 from redraft.tuning.jobs import Scoring, TuningJob
 
 if TYPE_CHECKING:
-    from redraft.evals.calibration import JudgeNote
-    from redraft.evals.compare import Contrast, Findings
+    from redraft.comparisons.verdicts import Contrast, Findings
+    from redraft.review.calibration import JudgeNote
 
 WORTHWHILE_GAIN = 0.05
 _ROUNDING = 1e-9
@@ -82,8 +82,8 @@ async def compare(job: TuningJob, setup: Setup | None = None) -> None:
 
 def outcome(job: TuningJob) -> Outcome | None:
     """None until the comparison has finished, as a verdict on part of it would mislead."""
-    from redraft.evals.compare_study import open_study
-    from redraft.evals.compare_trust import verdict_trust
+    from redraft.comparisons.study import open_study
+    from redraft.comparisons.trust import verdict_trust
 
     if job.eval_id is None:
         return None

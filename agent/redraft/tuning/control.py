@@ -4,12 +4,14 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from redraft.records import RedraftError, Variant
-from redraft.runs import jobs as background
-from redraft.tuning import fine_tuning, hosted, jobs
+from redraft.core.records import RedraftError, Variant
+from redraft.jobs import background
+from redraft.tuning import jobs
 from redraft.tuning.comparison import Outcome, compare
+from redraft.tuning.fine_tuning import hosted
+from redraft.tuning.fine_tuning import plan as fine_tuning
+from redraft.tuning.fine_tuning.provider import ProviderError
 from redraft.tuning.jobs import Status, TuningJob
-from redraft.tuning.provider import ProviderError
 
 _HAND_OVER_SECONDS = 40
 

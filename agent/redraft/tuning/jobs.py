@@ -8,14 +8,14 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from redraft import history
-from redraft.history import tuning as stored
-from redraft.records import RedraftError, Variant, new_id, now
-from redraft.runs import jobs
-from redraft.runs.wording import format_cost
-from redraft.settings import Endpoint
+from redraft import store
+from redraft.core.records import RedraftError, Variant, new_id, now
+from redraft.core.settings import Endpoint
+from redraft.core.wording import format_cost
+from redraft.core.words import count
+from redraft.jobs import background as jobs
 from redraft.tables.errors import quoted
-from redraft.words import count
+from redraft.tuning.queries import jobs as stored
 
 Kind = Literal["prompt", "local", "hosted"]
 Ending = Literal["finished", "failed", "cancelled", "unreachable"]
@@ -185,7 +185,7 @@ def start(job: TuningJob, work: Callable[[], Awaitable[None]]) -> jobs.Job:
         while True:
             await asyncio.sleep(_SAVE_EVERY_SECONDS)
             if saved != (saved := job.model_dump()):
-                with suppress(history.HistoryError):  # The last save reports it.
+                with suppress(store.HistoryError):  # The last save reports it.
                     job.save()
 
     async def run(_: jobs.Job) -> None:

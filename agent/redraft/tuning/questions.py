@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
-from redraft.records import Case, Variant, fingerprint
+from redraft.core.records import Case, Variant, fingerprint
+from redraft.core.words import normal_form
 from redraft.strategies.template import fill
-from redraft.words import normal_form
 
 T = TypeVar("T")
 

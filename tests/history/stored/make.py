@@ -12,12 +12,12 @@ import zipfile
 from pathlib import Path
 
 import redraft
-from redraft import history
-from redraft.history.judges import save_judge
-from redraft.history.migrate import format_version
-from redraft.history.runs import give_feedback
-from redraft.history.user_sql import view_columns
-from redraft.settings import home
+from redraft import store
+from redraft.core.settings import home
+from redraft.insights.sql.query import view_columns
+from redraft.library.queries.judges import save_judge
+from redraft.store.migrate import format_version
+from redraft.store.runs import give_feedback
 from redraft.strategies import STRATEGY_NAMES
 from support import evals, labelled, live, tuning
 from support.samples import saved_run
@@ -49,9 +49,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ScriptedServer() as server:
         os.environ.update(REDRAFT_HOME=folder, OPENAI_BASE_URL=server.url)
         fill(server)
-        with history.read() as db:
+        with store.read() as db:
             views = {view: db.rows(f"FROM {view}") for view in view_columns()}
-        history.close()
+        store.close()
         saved_run("Still in the spool?")
         with zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("views.json", json.dumps(views, default=str))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
+from redraft.core.settings import Settings, SettingsError, home, load_settings
 from redraft.models.errors import ModelError
-from redraft.settings import Settings, SettingsError, home, load_settings
 
 CONTEXT_TOKENS = 8192
 

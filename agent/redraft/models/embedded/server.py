@@ -15,11 +15,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from redraft.core.settings import Endpoint
 from redraft.models.embedded.catalogue import EmbeddedModel, embedded_model, thread_count
 from redraft.models.embedded.hub import OnStatus
 from redraft.models.endpoints import EMBEDDED
 from redraft.models.errors import ModelError
-from redraft.settings import Endpoint
 
 _MOST_LOADED = 2
 # OpenMP threads spin while they wait, which on busy cores slows the model twentyfold.

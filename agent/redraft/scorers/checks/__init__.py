@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 
-from redraft.records import Case, Run, fingerprint
+from redraft.core.records import Case, Run, fingerprint
 from redraft.scorers.checks import choice, effort, number, structured, text
 from redraft.scorers.checks.base import (
     CheckError,

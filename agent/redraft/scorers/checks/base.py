@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from redraft.records import RedraftError, Run
+from redraft.core.records import RedraftError, Run
 
 
 class CheckError(RedraftError):

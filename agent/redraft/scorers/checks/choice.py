@@ -2,14 +2,14 @@
 
 from string import ascii_uppercase
 
-from redraft.records import Run
+from redraft.core.records import Run
 from redraft.scorers.checks.base import CheckResult, Test, quoted
 
 _USUAL_LETTERS = "ABCDEFGH"
 
 
 def choice(argument: str) -> Test:
-    from redraft.scorers.choices import NO, YES, expected_option, options_of, read_choice
+    from redraft.scorers.reading.choices import NO, YES, expected_option, options_of, read_choice
 
     def test(answer: str, run: Run) -> CheckResult:
         options = options_of(run.case)

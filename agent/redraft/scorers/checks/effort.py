@@ -1,6 +1,6 @@
 """Checks on how an answer was made: tools, cost and time."""
 
-from redraft.records import Run
+from redraft.core.records import Run
 from redraft.scorers.checks.base import CheckResult, Test, limit
 
 

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from redraft.records import Run
+from redraft.core.records import Run
 from redraft.scorers.checks.base import CheckError, CheckResult, Test, quoted
 
 _ARGUMENT = re.compile(
@@ -20,8 +20,8 @@ def lacks_target(argument: str) -> bool:
 
 def number(argument: str) -> Test:
     # Their patterns take a while to compile, which most commands needn't wait for.
-    from redraft.scorers.notation import format_number
-    from redraft.scorers.numbers import read_answer, read_expected
+    from redraft.scorers.reading.notation import format_number
+    from redraft.scorers.reading.numbers import read_answer, read_expected
 
     parts = _ARGUMENT.fullmatch(argument)
     target = read_expected(parts["target"]).value if parts and parts["target"] else None

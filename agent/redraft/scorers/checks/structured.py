@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 
 import regex
 
-from redraft.records import Run
+from redraft.core.records import Run
 from redraft.scorers.checks.base import CheckError, CheckResult, Test, quoted
-from redraft.scorers.words import normalise
+from redraft.scorers.reading.words import normalise
 
 _OPENING_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
 

@@ -5,10 +5,10 @@ import sys
 
 import regex
 
-from redraft.records import Run
+from redraft.core.records import Run
 from redraft.scorers.checks.base import CheckError, CheckResult, Test, limit, quoted
-from redraft.scorers.choices import lone_letter
-from redraft.scorers.words import count_words, has_phrase, normalise, same_words
+from redraft.scorers.reading.choices import lone_letter
+from redraft.scorers.reading.words import count_words, has_phrase, normalise, same_words
 
 _BYTES_OF_REPEATS, _BYTES_A_CHARACTER = 3_000_000, 100
 

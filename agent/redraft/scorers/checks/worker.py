@@ -10,10 +10,10 @@ import sys
 
 import regex
 
-from redraft.records import Run, Variant
+from redraft.core.records import Run, Variant
 from redraft.scorers.checks import apply_here
 
-_LOADED_ON_FIRST_USE = ("jsonschema", "redraft.scorers.numbers", "icu4py.breakers")
+_LOADED_ON_FIRST_USE = ("jsonschema", "redraft.scorers.reading.numbers", "icu4py.breakers")
 _SLOWEST_MACHINE = 20
 
 

@@ -1,0 +1,35 @@
+"""What the API looks up, in pieces of a bounded size."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from redraft.store.connection import read, transaction
+
+_KEYS_AT_ONCE = 10_000
+
+
+def latest_assignments(experiments: Sequence[str], limit: int) -> list[tuple[str, str]]:
+    """Experiments and their users, newest first."""
+    with read() as db:
+        return db.execute(
+            "SELECT experiment, user_id FROM store.assignments "
+            "WHERE list_contains(?::VARCHAR[], experiment) "
+            f"ORDER BY assigned_at DESC LIMIT {limit:d}",
+            [list(experiments)],
+        ).fetchall()
+
+
+def has_assignment(experiment: str, user: str) -> bool:
+    with read() as db:
+        query = "SELECT count(*) > 0 FROM store.assignments WHERE experiment = ? AND user_id = ?"
+        return db.value(query, [experiment, user])
+
+
+def keep_receipts_since(oldest: datetime, note_key: Callable[[str], None]) -> None:
+    """Drop the receipts from before then, and hand over the key of each of the rest."""
+    with transaction() as db:
+        db.execute("DELETE FROM store.api_receipts WHERE received_at < ?", [oldest])
+        keys = db.execute("SELECT key_hash FROM store.api_receipts")
+        while some := keys.fetchmany(_KEYS_AT_ONCE):
+            for (key,) in some:
+                note_key(key)

@@ -1,0 +1,1 @@
+"""Verdicts, answers side by side, what reflection did, and reports."""

@@ -1,0 +1,21 @@
+"""`redraft.compare`: Compare's verdicts, from Python."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from redraft.comparisons.study import compare_eval
+
+
+def compare(
+    eval_id: str | Sequence[str],
+    baseline: str | None = None,
+    *,
+    scorer: str | None = None,
+    pass_rate: bool = False,
+) -> dict[str, Any]:
+    """The document that `redraft compare --json` prints, for one eval or several on the same cases.
+
+    The baseline defaults to the first variant, and the metric to the share of runs that pass every
+    scorer. `scorer` picks one scorer's values (with `pass_rate`, its passes), `cost` or `latency`.
+    """
+    return compare_eval(eval_id, baseline, scorer=scorer, pass_rate=pass_rate).as_dict()

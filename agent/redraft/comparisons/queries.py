@@ -1,0 +1,385 @@
+"""The numbers behind a comparison. No query here reads an answer's text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from redraft.core.records import Score, Variant, now
+from redraft.scorers.scoring import NOT_FOR_SCORING
+from redraft.store.connection import read
+from redraft.store.database import Row
+from redraft.store.spool import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Side:
+    """One variant in one eval. Two versions of a variant are always two sides."""
+
+    eval_id: str
+    variant: str
+    version: int | None = None
+    revises: bool = False
+    has_answers: bool = False
+    critic_model: str | None = None
+
+    @property
+    def where(self) -> dict[str, Any]:
+        return {"eval": self.eval_id, "variant": self.variant}
+
+
+@dataclass(frozen=True)
+class EvalScorer:
+    """`decides` is false for an imported score, which has no pass mark unless it is 0 or 1."""
+
+    name: str
+    version: str
+    kind: str
+    scope: str
+    decides: bool
+
+    @property
+    def model(self) -> str | None:
+        return self.version.rpartition("/")[0] if self.kind == "judge" else None
+
+
+# A run that was cut short is made again when its eval resumes, so it is not yet a result.
+_RUNS = """
+runs AS (
+    SELECT f.*, c.scopes, f.stop_reason = 'error' OR f.delivered_round IS NULL AS errored
+    FROM store.run_facts f
+    JOIN store.eval_cases c ON c.eval_id = $eval AND c.case_id = f.case_id
+    WHERE f.eval_id = $eval AND f.variant = $variant
+        AND f.stop_reason NOT IN ('cancelled', 'interrupted')
+)"""
+
+_NOT_DUE = f"(^|: )({'|'.join(NOT_FOR_SCORING)})"
+
+# An answer that lacks a due score has no result. Keeping it when another scorer fails it, but not
+# when they pass it, would turn a judge's outage into a fall.
+_GRADES = f"""
+due AS (
+    SELECT * FROM store.eval_scorers
+    WHERE eval_id = $eval AND list_contains(CAST($scorers AS VARCHAR[]), scorer)
+), grades AS (
+    SELECT
+        a.run_id, a.round, max(s.value) AS value,
+        CASE WHEN count(s.passed) = count(*) THEN min(CAST(s.passed AS INTEGER)) END AS passed,
+        NOT coalesce(bool_or(s.value IS NULL AND regexp_matches(s.reason, '{_NOT_DUE}')), false)
+            AS due
+    FROM answers a
+    JOIN due d ON list_contains(a.scopes, d.scope)
+    LEFT JOIN store.scores s
+        ON s.run_id = a.run_id AND s.round = a.round
+        AND s.scorer = d.scorer AND s.scorer_version = d.scorer_version
+    GROUP BY a.run_id, a.round
+)"""
+
+_APPLIES = "(len($scorers) = 0 OR list_has_any(r.scopes, (SELECT list(scope) FROM due)))"
+
+
+def results_stamp() -> Row:
+    """Changes whenever a run, a score or a label is added, replaced or deleted."""
+    with read() as db:
+        return db.rows("""
+            SELECT
+                count(*) AS scores, epoch_us(max(scored_at)) AS last_score,
+                (SELECT [count(*), epoch_us(max(finished_at))] FROM store.run_ends) AS runs,
+                (SELECT count(*) FROM store.superseded) AS superseded,
+                (SELECT count(*) FROM store.label_events) AS labels
+            FROM store.scores
+        """)[0]
+
+
+def load_sides(eval_id: str) -> list[Side]:
+    """The eval's variants, in its order."""
+    with read() as db:
+        rows = db.rows(
+            """
+            SELECT
+                v.eval_id, v.variant, max(f.variant_version) AS version,
+                coalesce(bool_or(f.revisions > 0 OR f.stop_reason IN
+                    ('accepted', 'max_revisions', 'critic_failed')), false) AS revises,
+                coalesce(bool_or(f.answer_words > 0), false) AS has_answers,
+                max(f.critic_model) AS critic_model
+            FROM store.eval_variants v
+            LEFT JOIN store.run_facts f ON f.eval_id = $eval AND f.variant = v.variant
+            WHERE v.eval_id = $eval
+            GROUP BY v.eval_id, v.variant, v.position ORDER BY v.position
+            """,
+            {"eval": eval_id},
+        )
+    return [Side(**row) for row in rows]
+
+
+def load_eval_scorers(eval_id: str) -> list[EvalScorer]:
+    with read() as db:
+        rows = db.rows(
+            "SELECT scorer AS name, scorer_version AS version, kind, scope, decides "
+            "FROM store.eval_scorers WHERE eval_id = ? ORDER BY position",
+            [eval_id],
+        )
+    return [EvalScorer(**row) for row in rows]
+
+
+def load_definition(side: Side) -> Variant | None:
+    """The variant as it ran, with the models that it was given."""
+    with read() as db:
+        row = db.one(
+            "SELECT variant_definition, model, critic_model FROM store.run_starts "
+            "WHERE eval_id = $eval AND variant = $variant LIMIT 1",
+            side.where,
+        )
+    if row is None:
+        return None
+    return Variant(**row.pop("variant_definition") | row)
+
+
+def evals_sharing_cases(eval_id: str) -> dict[str, int]:
+    """The other evals that ran any of this one's cases, each with how many."""
+    with read() as db:
+        rows = db.rows(
+            """
+            SELECT eval_id, count(DISTINCT case_hash) AS shared FROM store.run_starts
+            WHERE eval_id <> $eval
+                AND case_hash IN (SELECT case_hash FROM store.run_starts WHERE eval_id = $eval)
+            GROUP BY eval_id
+            """,
+            {"eval": eval_id},
+        )
+    return {row["eval_id"]: row["shared"] for row in rows}
+
+
+def compared_before(sides: Sequence[Side], fewest: int) -> bool:
+    """Whether an earlier eval ran the first side and another on just a part of these runs."""
+    with read() as db:
+        return db.value(
+            """
+            WITH now AS (
+                SELECT variant_hash, case_hash, repeat, model, started_at,
+                    eval_id || variant = $sides[1] AS is_baseline
+                FROM store.run_starts
+                WHERE list_contains($sides, eval_id || variant) AND source <> 'import'
+            ), earlier AS (
+                SELECT eval_id, count(DISTINCT case_hash) AS cases,
+                    count(DISTINCT (case_hash, repeat)) AS runs
+                FROM store.run_starts JOIN now USING (variant_hash, case_hash, repeat, model)
+                WHERE NOT list_contains($evals, eval_id)
+                    AND run_starts.started_at < (SELECT min(started_at) FROM now)
+                GROUP BY eval_id HAVING bool_or(is_baseline) AND bool_or(NOT is_baseline)
+            )
+            SELECT count(*) > 0 FROM earlier
+            WHERE cases >= $fewest AND runs < (SELECT count(DISTINCT (case_hash, repeat)) FROM now)
+            """,
+            {
+                "sides": [side.eval_id + side.variant for side in sides],
+                "evals": [side.eval_id for side in sides],
+                "fewest": fewest,
+            },
+        )
+
+
+def delivered_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
+    """A row for each run that any of `scorers` is for, with the grade of its delivered answer."""
+    with read() as db:
+        return db.frame(
+            f"""
+            WITH {_RUNS},
+            answers AS (
+                SELECT run_id, delivered_round AS round, scopes FROM runs WHERE NOT errored
+            ), {_GRADES}
+            SELECT
+                r.run_id, r.case_hash AS "case", r.case_id, r.delivered_round AS round,
+                r.repeat, r.seen, r.outage, coalesce(g.due, true) AS due,
+                r.run_id IN (SELECT run_id FROM store.replays WHERE eval_id = $eval) AS replayed,
+                r.errored AS error, g.value, CAST(g.passed AS DOUBLE) AS passed, r.cost, r.seconds,
+                CAST(r.input_tokens + r.output_tokens AS DOUBLE) AS tokens,
+                CAST(nullif(r.answer_words, 0) AS DOUBLE) AS words
+            FROM runs r LEFT JOIN grades g USING (run_id)
+            WHERE {_APPLIES}
+            ORDER BY r.repeat, r.case_hash, r.run_id
+            """,
+            side.where | {"scorers": list(scorers)},
+        )
+
+
+def round_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
+    """A row for each whole answer. `origin` is the first round that had the same text."""
+    with read() as db:
+        return db.frame(
+            f"""
+            WITH {_RUNS},
+            answers AS (
+                SELECT
+                    r.run_id, r.case_hash, r.seen, r.scopes, r.delivered_round, d.round, d.words,
+                    coalesce(TRY_CAST(d.details ->> 'same_as' AS INTEGER), d.round) AS origin,
+                    coalesce(json_array_length(d.details, 'unmet'), 0) > 0 AS unmet
+                FROM runs r JOIN store.rounds d USING (run_id)
+                WHERE NOT r.errored AND d.kind <> 'thought'
+            ), {_GRADES},
+            reviews AS (
+                SELECT run_id, round, max(verdict) AS verdict, max(score) AS score
+                FROM store.critiques SEMI JOIN runs USING (run_id) GROUP BY run_id, round
+            )
+            SELECT
+                a.run_id, a.case_hash AS "case", a.seen, g.due, a.round, a.origin, a.unmet,
+                a.round = a.delivered_round AS delivered, g.value,
+                CAST(g.passed AS DOUBLE) AS passed, c.verdict,
+                CAST(c.score AS DOUBLE) AS critic_score, CAST(nullif(a.words, 0) AS DOUBLE) AS words
+            FROM answers a JOIN grades g USING (run_id, round)
+            LEFT JOIN reviews c USING (run_id, round)
+            ORDER BY a.run_id, a.round
+            """,
+            side.where | {"scorers": list(scorers)},
+        )
+
+
+def step_spending(side: Side) -> "pd.DataFrame":
+    """What each further revision added to each run. NaN where a price or a count is unknown.
+
+    The first draft's critique belongs to step 1: with no revisions, nobody would pay for it.
+    """
+    with read() as db:
+        return db.frame(
+            f"""
+            WITH {_RUNS}, own AS (
+                SELECT
+                    run_id, coalesce(round, 0) AS round, cost,
+                    input_tokens + output_tokens AS tokens,
+                    role = 'author' OR coalesce(started_at < min(started_at)
+                        FILTER (role = 'critic') OVER (PARTITION BY run_id), true) AS drafting
+                FROM store.calls SEMI JOIN runs USING (run_id)
+                WHERE scorer IS NULL AND role <> 'tool' AND error IS NULL
+            )
+            SELECT
+                run_id, CASE WHEN round = 0 AND drafting THEN 0 ELSE greatest(round, 1) END AS step,
+                CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost,
+                CASE WHEN count(tokens) = count(*) THEN CAST(sum(tokens) AS DOUBLE) END AS tokens
+            FROM own GROUP BY run_id, step
+            """,
+            side.where,
+        )
+
+
+def side_costs(side: Side) -> Row:
+    """`answers` and `judges` at their original prices, and what was `spent`. None if unknown."""
+
+    def total(calls: str) -> str:
+        known = f"count(*) FILTER ({calls} AND cost IS NULL) = 0"
+        return f"CASE WHEN {known} THEN coalesce(sum(cost) FILTER ({calls}), 0) END"
+
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT
+                CASE WHEN count(*) FILTER (scorer IS NULL) > 0 THEN {total("scorer IS NULL")}
+                END AS answers,
+                {total("scorer IS NOT NULL")} AS judges, {total("NOT cached")} AS spent
+            FROM store.calls
+            WHERE role <> 'tool' AND error IS NULL AND run_id IN
+                (SELECT run_id FROM store.run_starts WHERE eval_id = $eval AND variant = $variant)
+            """,
+            side.where,
+        )[0]
+
+
+def case_columns(side: Side) -> dict[str, bool]:
+    """The suite's further columns that vary, fewest values first, and whether each makes groups."""
+    with read() as db:
+        rows = db.rows(
+            """
+            WITH cases AS (
+                SELECT CAST(case_definition -> 'vars' AS MAP(VARCHAR, VARCHAR)) AS vars
+                FROM store.run_starts WHERE eval_id = $eval AND variant = $variant AND repeat = 0
+            ), columns AS (
+                SELECT cell.key AS name, count(DISTINCT hash(cell.value)) AS kinds, count(*) AS n
+                FROM (SELECT unnest(map_entries(vars)) AS cell FROM cases) GROUP BY name
+            )
+            SELECT name, kinds <= least(n / 2, 50) AS groups FROM columns
+            WHERE kinds > 1 OR n < (SELECT count(*) FROM cases) ORDER BY kinds, name
+            """,
+            side.where,
+        )
+    return {row["name"]: row["groups"] for row in rows}
+
+
+def case_cells(side: Side, path: Sequence[str]) -> "pd.Series":
+    """Each case's value at a path such as `["vars", "topic"]`, indexed by what results pair on."""
+    pointer = "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path)
+    with read() as db:
+        frame = db.frame(
+            """
+            SELECT case_hash, min(left(json_extract_string(case_definition, $at), 200)) AS cell
+            FROM store.run_starts WHERE eval_id = $eval AND variant = $variant
+            GROUP BY case_hash ORDER BY case_hash
+            """,
+            side.where | {"at": pointer},
+        )
+    return frame.set_index("case_hash")["cell"]
+
+
+def rejudgement_rows(run_id: str, scores: Sequence[Score]) -> Rows:
+    kept = {"round", "scorer", "scorer_version", "value", "passed"}
+    where = {"run_id": run_id, "judged_at": now()}
+    return {"rejudgements": [score.model_dump(include=kept) | where for score in scores]}
+
+
+def load_rejudgements(side: Side, judge: EvalScorer, others: Sequence[str] = ()) -> list[Row]:
+    """Each second look beside the first. `failed_anyway` says that one of `others` failed it."""
+    with read() as db:
+        return db.rows(
+            f"""
+            WITH {_RUNS}, answers AS (
+                SELECT j.*, r.scopes FROM store.rejudgements j JOIN runs r USING (run_id)
+                WHERE j.scorer = $judge AND j.scorer_version = $version
+            ), {_GRADES}
+            SELECT
+                a.run_id, a.passed, s.passed AS first_passed,
+                coalesce(g.passed = 0, false) AS failed_anyway
+            FROM answers a JOIN store.scores s USING (run_id, round, scorer, scorer_version)
+            LEFT JOIN grades g USING (run_id, round)
+            """,
+            side.where | {"judge": judge.name, "version": judge.version, "scorers": list(others)},
+        )
+
+
+def pairwise_judge_rows(version: str, model: str, criterion: str) -> Rows:
+    row = {"version": version, "model": model, "criterion": criterion, "asked_at": now()}
+    return {"pairwise_judges": [row]}
+
+
+def load_pairwise(baseline: Side, variant: Side, version: str | None = None) -> list[Row]:
+    """The pairwise judge's choices between two sides, from one version: by default, the latest.
+
+    `pick` is `baseline`, `variant`, `tie` or None, whichever was shown first.
+    """
+    with read() as db:
+        return db.rows(
+            """
+            WITH sides AS (
+                SELECT
+                    run_id, case_hash, CASE
+                        WHEN eval_id = $eval AND variant = $variant THEN 'variant'
+                        WHEN eval_id = $base_eval AND variant = $base THEN 'baseline'
+                    END AS side
+                FROM store.run_facts WHERE eval_id IN ($eval, $base_eval)
+            )
+            SELECT
+                a.case_hash AS "case", j.version, j.model, j.criterion, p.reason,
+                a.side = 'baseline' AS baseline_first,
+                if(baseline_first, a.run_id, b.run_id) AS baseline_run_id,
+                if(baseline_first, b.run_id, a.run_id) AS variant_run_id,
+                CASE p.choice WHEN 'first' THEN a.side WHEN 'second' THEN b.side ELSE p.choice
+                END AS pick
+            FROM store.preferences p
+            JOIN store.pairwise_judges j ON j.version = p.chooser_version AND NOT p.by_person
+            JOIN sides a ON a.run_id = p.first_run_id
+            JOIN sides b ON b.run_id = p.second_run_id AND b.side <> a.side
+            QUALIFY j.version = coalesce($version, arg_max(j.version, j.asked_at) OVER ())
+            ORDER BY p.given_at
+            """,
+            variant.where
+            | {"base_eval": baseline.eval_id, "base": baseline.variant, "version": version},
+        )

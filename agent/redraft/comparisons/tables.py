@@ -1,0 +1,153 @@
+"""A comparison's figures as rows of text, and its method in words."""
+
+from collections.abc import Sequence
+
+from redraft import store
+from redraft.comparisons.breakdown import Slice
+from redraft.comparisons.queries import side_costs
+from redraft.comparisons.reflection.analysis import Reflection
+from redraft.comparisons.study import Study
+from redraft.comparisons.verdicts import Findings
+from redraft.core.wording import format_cost
+from redraft.stats.intervals import Interval
+from redraft.stats.paired import Comparison
+from redraft.stats.wording import (
+    METHOD_NAMES,
+    Unit,
+    format_diff,
+    format_interval,
+    format_p,
+    format_value,
+    verdict_word,
+)
+
+TextTable = tuple[list[str], list[list[str]]]
+
+
+def verdict_label(result: Comparison, unit: Unit) -> str:
+    if result.verdict != "inconclusive":
+        return verdict_word(result, unit).capitalize()
+    return "No verdict" if result.withheld else "No clear difference"
+
+
+def comparison_table(findings: Findings) -> TextTable:
+    unit = findings.metric.unit
+    columns = ["Variant", "Paired cases", _difference_title(unit), "95% interval"]
+    rows = [
+        [
+            each.variant,
+            *_difference(each.comparison, unit),
+            *map(format_p, (each.comparison.p_value, each.comparison.p_adjusted)),
+            verdict_label(each.comparison, unit),
+        ]
+        for each in findings.contrasts
+    ]
+    return [*columns, "p", "Adjusted p", "Verdict"], rows
+
+
+def variant_table(findings: Findings) -> TextTable:
+    """Each variant on all of its own scored cases."""
+    unit = findings.metric.unit
+    rows = [
+        [name, format_value(each.mean, unit), _range(each.interval, unit)]
+        + [f"{number:,}" for number in (len(each.values), each.errors, each.unscored)]
+        for name, each in findings.summaries.items()
+    ]
+    mean = "Rate" if unit == "rate" else "Mean"
+    return ["Variant", mean, "95% interval", "Scored cases", "Errors", "Unscored"], rows
+
+
+def cost_table(study: Study, findings: Findings) -> TextTable:
+    with store.read():
+        totals = {name: side_costs(study.sides[name]) for name in findings.summaries}
+
+    def add(amounts: Sequence[float | None]) -> float | None:
+        return None if None in amounts else sum(amount or 0 for amount in amounts)
+
+    amounts = {
+        name: [
+            each["answers"],
+            each["judges"],
+            add([each["answers"], each["judges"]]),
+            each["spent"],
+        ]
+        for name, each in totals.items()
+    }
+    rows = [
+        [name, _dollars(findings.summaries[name].cost), *map(format_cost, own)]
+        for name, own in amounts.items()
+    ]
+    if len(rows) > 1:
+        sums = map(add, zip(*amounts.values(), strict=True))
+        rows.append(["All variants", "", *map(format_cost, sums)])
+    return ["Variant", "Cost a run", "All answers", "Judges", "Total", "Spend"], rows
+
+
+COST_NOTE = (
+    "Costs count a cached reply at its original price. Spend is the money that went out. A cost "
+    "is unknown when a model has no price; prices can be added in Settings."
+)
+
+
+def breakdown_table(slices: Sequence[Slice], unit: Unit) -> TextTable:
+    rows = [
+        [
+            each.group,
+            each.variant,
+            *_difference(each.comparison, unit),
+            verdict_label(each.comparison, unit),
+        ]
+        for each in slices
+        if each.comparison
+    ]
+    columns = ["Group", "Variant", "Paired cases", _difference_title(unit), "95% interval"]
+    return [*columns, "Verdict"], rows
+
+
+def rounds_table(reflection: Reflection) -> TextTable:
+    unit = reflection.findings.metric.unit
+    rows = [
+        [str(step.revisions), f"{step.runs_reaching:,}"]
+        + [format_value(mean, unit) for mean in (step.mean, step.delivered_mean)]
+        + [_dollars(step.cost)]
+        for step in reflection.curve.steps
+    ]
+    columns = ["Revisions", "Runs that got this far", "That round's answer"]
+    return [*columns, "Delivered, with that limit", "Cost a run"], rows
+
+
+def method_paragraph(findings: Findings) -> str:
+    used = dict.fromkeys(METHOD_NAMES[c.comparison.method] for c in findings.contrasts)
+    tests = ", and the ".join(name for name in used if name != METHOD_NAMES["none"])
+    holm = ""
+    if (family := max((c.comparison.family for c in findings.contrasts), default=1)) > 1:
+        holm = f" after Holm's correction for {family} comparisons"
+    return (
+        "Variants are compared on the same cases, pair by pair. Repeats are averaged within a "
+        "case, as are cases that send the model the same text. A variant's own errors count as not "
+        "passing. Other missing scores are left out, and a winner must still win with all of them "
+        "set against it. "
+        f"{f'These results use the {tests}. ' if tests else ''}A variant is called better "
+        f"or worse only when its two-sided p-value is below 0.05{holm}. Otherwise there is no "
+        "clear difference, which is not proof that there is none, and the 95% interval is widened "
+        "to reach zero if it doesn't already. Results hold for cases like these, as graded by "
+        "these scorers."
+    )
+
+
+def _difference_title(unit: Unit) -> str:
+    return {"rate": "Difference (points)", "seconds": "Difference (s)"}.get(unit, "Difference")
+
+
+def _difference(result: Comparison, unit: Unit) -> list[str]:
+    interval = format_interval(result.ci_low, result.ci_high, unit)
+    return [f"{result.n:,}", format_diff(result.diff, unit), interval]
+
+
+def _dollars(a_run: float | None) -> str:
+    """A run can cost a small fraction of a cent, and the comparison needs those digits."""
+    return "unknown" if a_run is None else format_value(a_run, "dollars")
+
+
+def _range(interval: Interval | None, unit: Unit) -> str:
+    return " to ".join(format_value(end, unit) for end in interval) if interval else "–"

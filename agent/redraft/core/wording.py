@@ -1,0 +1,120 @@
+"""Plain words for a run's figures and states, shared by screens, exports and reports."""
+
+import math
+
+from redraft.core.records import CUT_SHORT, Round, Run, Score
+
+_STOPS: dict[str | None, tuple[str, str]] = {
+    None: ("Running", "This run is still going."),
+    "accepted": ("Accepted", "The critic accepted the answer."),
+    "max_revisions": (
+        "Out of revisions",
+        "The critic accepted none of the answers within the allowed number of revisions.",
+    ),
+    "no_progress": ("No progress", "A revision changed nothing, so the run stopped."),
+    "critic_failed": (
+        "Critic failed",
+        "The critic gave no usable critique, so nothing was approved.",
+    ),
+    "budget": ("Limit reached", "The run reached one of its limits."),
+    "cancelled": ("Stopped", "The run was stopped before it finished."),
+    "interrupted": ("Interrupted", "Redraft was closed before the run finished."),
+    "error": ("Error", "The run failed."),
+    "done": ("Done", "This strategy does not critique its answer."),
+}
+
+_SOURCES = {
+    "ask": "Ask",
+    "cli": "Command line",
+    "python": "Python",
+    "eval": "Eval",
+    "live": "Live traffic",
+    "import": "Imported",
+}
+_CATEGORIES = {"unsupported": "Unsupported claim", "instructions": "Following instructions"}
+
+
+def stop_label(reason: str | None) -> str:
+    return _STOPS[reason][0] if reason in _STOPS else str(reason)
+
+
+def outcome_sentence(run: Run) -> str:
+    """Why the run stopped and, where there was a choice, which answer it delivered."""
+    made_elsewhere = run.source == "import" and run.stop_reason == "done"
+    usual = "This answer was made elsewhere." if made_elsewhere else _STOPS[run.stop_reason][1]
+    sentence = run.stop_detail.strip() or usual
+    if run.delivered_round is None or len(run.answers) == 1:
+        return sentence
+    delivered = round_label(run, run.rounds[run.delivered_round])
+    return f"{sentence.removesuffix('.')}. {delivered} was delivered."
+
+
+def round_warnings(each: Round) -> list[str]:
+    """What code, rather than the critic, found wrong with a round."""
+    warnings = [f"Requirement not met: {unmet}" for unmet in each.details.get("unmet", [])]
+    if each.cut_short:
+        warnings.append(f"This answer was {CUT_SHORT[each.cut_short]}.")
+    return warnings + [
+        f"This address came from no tool and not from you, so it may be made up: {url}"
+        for url in each.details.get("unsourced_urls", [])
+    ]
+
+
+def score_label(score: Score) -> str:
+    """Such as "passed", "4, passed" or "unscored"."""
+    if score.value is None:
+        return "unscored"
+    if score.passed is None:
+        return f"{score.value:g}"
+    verdict = "passed" if score.passed else "failed"
+    return verdict if score.value == float(score.passed) else f"{score.value:g}, {verdict}"
+
+
+def source_label(source: str) -> str:
+    return _SOURCES.get(source, source)
+
+
+def category_label(category: str) -> str:
+    return _CATEGORIES.get(category, category.replace("_", " ").capitalize())
+
+
+def round_label(run: Run, each: Round) -> str:
+    """Such as "First draft", "Revision 2" or "Sample 3"."""
+    number = sum(other.kind == each.kind and other.round <= each.round for other in run.rounds)
+    if each.kind == "draft" and number == 1:
+        return "First draft"
+    return f"{each.kind.capitalize()} {number}"
+
+
+def format_cost(dollars: float | None) -> str:
+    """An unknown price is never shown as $0, and nor is a tiny one."""
+    if dollars is None or math.isnan(dollars):
+        return "unknown"
+    if dollars < 0:
+        return f"−{format_cost(-dollars)}"
+    if dollars == 0:
+        return "$0"
+    if dollars < 0.0001:
+        return "under $0.0001"
+    return f"${dollars:.4f}" if dollars < 0.1 else f"${dollars:,.2f}"
+
+
+def format_seconds(seconds: float | None) -> str:
+    if seconds is None or math.isnan(seconds):
+        return "unknown"
+    if seconds < 9.95:
+        return f"{seconds:.2f} s" if seconds < 0.995 else f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def format_percent(fraction: float | None, digits: int = 1) -> str:
+    return "–" if fraction is None or math.isnan(fraction) else f"{fraction:.{digits}%}"
+
+
+def shorten(text: str | None, length: int = 80) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join((text or "").split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

@@ -1,0 +1,31 @@
+"""An eval's spend cap, which holds across its sittings and through a crash."""
+
+from concurrent.futures import Future
+
+from redraft.models.budget import Budget
+from redraft.store.connection import read
+from redraft.store.writer import submit
+
+
+def eval_budget(eval_id: str, cap: float, known_spend: float) -> Budget:
+    """What was set aside for calls whose cost it never learnt counts as spent too."""
+
+    def record(charge_id: str, dollars: float, settled: bool) -> Future[None]:
+        # A settled charge comes to nothing here, as its call has the cost.
+        row = {"charge_id": charge_id, "eval_id": eval_id, "dollars": 0.0 if settled else dollars}
+        return submit({"eval_charges": [row]})
+
+    with read() as db:
+        in_doubt = db.value(
+            "SELECT coalesce(fsum(dollars), 0) FROM store.eval_charges WHERE eval_id = ?", [eval_id]
+        )
+        dearest = db.rows(
+            "SELECT c.model, max(c.cost) AS cost FROM store.calls c "
+            "JOIN store.run_starts s USING (run_id) "
+            "WHERE s.eval_id = ? AND c.cost > 0 AND c.endpoint IS NOT NULL GROUP BY ALL",
+            [eval_id],
+        )
+    budget = Budget(cap, known_spend + in_doubt, record)
+    for row in dearest:
+        budget.expect(row["model"], row["cost"])
+    return budget

@@ -1,0 +1,244 @@
+"""An eval's totals, its grid of cases by variants, and its rows for export."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, get_args
+
+from redraft.runs.queries.teams import team_of_evals
+from redraft.store.connection import read
+from redraft.store.database import Row
+from redraft.store.paging import forget_pages
+
+GridFilter = Literal["all", "failures", "disagreements", "errors", "unscored"]
+
+_RUNS_AT_ONCE = 1000
+
+
+def variant_totals(eval_id: str) -> dict[str, Row]:
+    with read() as db:
+        rows = db.rows(
+            """
+            SELECT
+                variant, count(*) AS runs, count(DISTINCT seen) AS cases,
+                count(cut_short) AS cut_short,
+                count(*) FILTER (outcome = 'passed') AS passed,
+                count(*) FILTER (outcome = 'failed') AS failed,
+                count(*) FILTER (outcome = 'unscored') AS unscored,
+                count(*) FILTER (outcome = 'error') AS errors,
+                CASE WHEN NOT bool_or(cost IS NULL AND NOT errored) THEN fsum(cost) END AS cost,
+                median(seconds) FILTER (NOT errored) AS median_seconds
+            FROM store.eval_outcomes WHERE eval_id = ? GROUP BY variant
+            """,
+            [eval_id],
+        )
+    return {row.pop("variant"): row for row in rows}
+
+
+def scorer_totals(eval_id: str) -> dict[tuple[str, str], Row]:
+    """By variant and scorer. `cases` and `case_sd` count what the model saw once."""
+    with read() as db:
+        rows = db.rows(
+            """
+            SELECT
+                variant, scorer, sum(total) / nullif(sum(scored), 0) AS mean,
+                sum(passes) / nullif(sum(decided), 0) AS pass_rate,
+                sum(scored) AS scored, sum(due - scored) AS unscored,
+                count(case_mean) AS cases, stddev_samp(case_mean) AS case_sd
+            FROM (
+                SELECT
+                    variant, scorer, count(*) AS due, count(value) AS scored, sum(value) AS total,
+                    avg(value) AS case_mean, count(passed) AS decided,
+                    count(*) FILTER (passed) AS passes
+                FROM store.eval_grades
+                JOIN (SELECT run_id, seen FROM store.eval_runs WHERE eval_id = $eval) USING (run_id)
+                WHERE eval_id = $eval GROUP BY variant, scorer, seen
+            )
+            GROUP BY variant, scorer
+            """,
+            {"eval": eval_id},
+        )
+    return {(row.pop("variant"), row.pop("scorer")): row for row in rows}
+
+
+def scorer_facts(eval_id: str) -> list[Row]:
+    with read() as db:
+        return db.rows(
+            "SELECT scorer, scorer_version, kind, decides FROM store.eval_scorers "
+            "WHERE eval_id = ? ORDER BY position, scorer",
+            [eval_id],
+        )
+
+
+def spending(eval_id: str) -> Row:
+    """Model calls and the money known to have gone out, for runs that were redone too."""
+    with read() as db:
+        [row] = db.rows(
+            """
+            SELECT
+                count(*) AS calls, count(*) FILTER (c.cached) AS cached_calls,
+                coalesce(fsum(c.cost) FILTER (NOT c.cached), 0) AS known_spend,
+                count(*) FILTER (NOT c.cached AND c.cost IS NULL AND c.error IS NULL) AS unpriced
+            FROM store.calls c JOIN store.run_starts s USING (run_id)
+            WHERE s.eval_id = ? AND c.role <> 'tool'
+                AND (s.source <> 'import' OR c.scorer IS NOT NULL)
+            """,
+            [eval_id],
+        )
+    return row
+
+
+def self_judged(eval_id: str) -> bool:
+    """Whether one of the eval's judges is a model that wrote answers in it."""
+    with read() as db:
+        query = "SELECT scorer_version FROM store.eval_scorers WHERE eval_id = ? AND kind = 'judge'"
+        judges = {version.rpartition("/")[0] for version in db.column(query, [eval_id])}
+        return not judges.isdisjoint(team_of_evals(eval_id).authors)
+
+
+def count_answers(eval_id: str) -> int:
+    """Whole answers in the runs that can be scored, drafts included."""
+    with read() as db:
+        return db.value(
+            "SELECT count(*) FROM store.rounds JOIN store.eval_runs USING (run_id) "
+            "WHERE eval_id = ? AND kind <> 'thought' AND NOT errored",
+            [eval_id],
+        )
+
+
+def commonest_problems(eval_id: str, limit: int = 3, scorer: str | None = None) -> list[Row]:
+    """Why runs errored (`scorer` is None) or went unscored, each `reason` with its `runs`."""
+    with read() as db:
+        return db.rows(
+            """
+            SELECT scorer, reason, count(*) AS runs FROM (
+                SELECT NULL AS scorer, stop_detail AS reason
+                FROM store.eval_runs WHERE eval_id = $eval AND errored
+                UNION ALL
+                SELECT scorer, coalesce(reason, 'No score has been given yet.')
+                FROM store.eval_grades WHERE eval_id = $eval AND value IS NULL
+            )
+            WHERE $scorer IS NULL OR scorer = $scorer
+            GROUP BY scorer, reason ORDER BY runs DESC, reason LIMIT $limit
+            """,
+            {"eval": eval_id, "limit": limit, "scorer": scorer},
+        )
+
+
+def grid_cases(eval_id: str) -> dict[GridFilter, list[int]]:
+    """The positions of the cases that each filter shows, in order."""
+    with read() as db:
+        [found] = db.rows(
+            """
+            SELECT
+                list(position) AS "all", list(position) FILTER (failed) AS failures,
+                list(position) FILTER (differ) AS disagreements,
+                list(position) FILTER (errored) AS errors,
+                list(position) FILTER (unscored) AS unscored
+            FROM (
+                SELECT
+                    position, bool_or(failures > 0) AS failed,
+                    min(share) < max(share) AS differ,
+                    bool_or(errored) AS errored, bool_or(unscored) AS unscored
+                FROM (
+                    SELECT
+                        position, count(*) FILTER (outcome = 'failed') AS failures,
+                        failures / nullif(count(*) FILTER (outcome IN ('passed', 'failed')), 0)
+                            AS share,
+                        bool_or(errored) AS errored, bool_or(any_unscored) AS unscored
+                    FROM store.eval_outcomes WHERE eval_id = ? GROUP BY position, variant
+                )
+                GROUP BY position
+            )
+            """,
+            [eval_id],
+        )
+    return {name: sorted(found[name] or []) for name in get_args(GridFilter)}
+
+
+def grid_runs(eval_id: str, positions: Sequence[int]) -> list[Row]:
+    """The runs of one page of cases, with the start of each question and answer."""
+    if not positions:
+        return []
+    page = [eval_id, min(positions), max(positions), list(positions)]
+    with read() as db:
+        runs = db.rows(
+            """
+            SELECT run_id, case_id, variant, repeat, outcome, stop_detail
+            FROM store.eval_outcomes
+            WHERE eval_id = ? AND position BETWEEN ? AND ? AND list_contains(?, position)
+            ORDER BY position, repeat
+            """,
+            page,
+        )
+        failures = db.rows(
+            "SELECT run_id, list(scorer ORDER BY scorer_position) AS scorers "
+            "FROM store.eval_grades WHERE eval_id = ? AND position BETWEEN ? AND ? "
+            "AND list_contains(?, position) AND NOT passed GROUP BY run_id",
+            page,
+        )
+        failed_by = {row["run_id"]: row["scorers"] for row in failures}
+        for run in runs:
+            run["failed_by"] = failed_by.get(run["run_id"], [])
+        # One run of each cell is enough for its preview.
+        firsts = {(run["case_id"], run["variant"]): run for run in reversed(runs)}
+        _add_text(list(firsts.values()), longest=300)
+    return runs
+
+
+def result_rows(eval_id: str, cases: int, runs_a_case: int) -> Iterator[Row]:
+    """Every run with its text and `grades`, in the order of the cases, a page at a time."""
+    at_once = max(_RUNS_AT_ONCE // runs_a_case, 1)
+    for page, first in enumerate(range(0, cases, at_once), 1):
+        where = {"eval": eval_id, "first": first, "last": first + at_once - 1}
+        with read() as db:
+            runs = db.rows(
+                """
+                SELECT o.* EXCLUDE (scopes) FROM store.eval_outcomes o
+                JOIN store.eval_variants v USING (eval_id, variant)
+                WHERE eval_id = $eval AND o.position BETWEEN $first AND $last
+                ORDER BY o.position, v.position, o.repeat
+                """,
+                where,
+            )
+            grades = db.rows(
+                """
+                SELECT run_id, scorer, value, passed, reason
+                FROM store.eval_grades
+                WHERE eval_id = $eval AND position BETWEEN $first AND $last
+                ORDER BY scorer_position
+                """,
+                where,
+            )
+            _add_text(runs, longest=2**30)
+        by_run: dict[str, dict[str, Row]] = {}
+        for grade in grades:
+            by_run.setdefault(grade["run_id"], {})[grade["scorer"]] = grade
+        for run in runs:
+            yield run | {"grades": by_run.get(run["run_id"], {})}
+        forget_pages(page)
+
+
+def _add_text(runs: list[Row], longest: int) -> None:
+    if not runs:
+        return
+    ids = sorted(run["run_id"] for run in runs)
+    # Ids sort by time, so the range lets DuckDB skip the long text of other runs.
+    where = {"ids": ",".join(ids), "low": ids[0], "high": ids[-1], "longest": longest}
+    among = "run_id BETWEEN $low AND $high AND run_id IN (SELECT unnest(string_split($ids, ',')))"
+    with read() as db:
+        questions = db.rows(
+            "SELECT run_id, left(question, $longest) AS question, "
+            "left(case_definition ->> 'expected', $longest) AS expected "
+            f"FROM store.run_starts WHERE {among}",
+            where,
+        )
+        answers = db.rows(
+            "SELECT run_id, left(answer, $longest) AS answer "
+            "FROM store.rounds JOIN store.run_ends USING (run_id) "
+            f"WHERE round = delivered_round AND {among}",
+            where,
+        )
+    by_id = {run["run_id"]: run for run in runs}
+    for run in runs:
+        run["answer"] = None
+    for row in [*questions, *answers]:
+        by_id[row["run_id"]].update(row)

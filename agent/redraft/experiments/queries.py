@@ -1,0 +1,220 @@
+"""Experiments, their users and outcomes, and the receipts of API requests."""
+
+from datetime import datetime
+from typing import Any
+
+from redraft.core.records import UNFINISHED, now
+from redraft.scorers.scoring import JUDGE_FAILED
+from redraft.store.changes import note_change
+from redraft.store.connection import read, transaction
+from redraft.store.database import Row
+from redraft.store.spool import Rows
+
+_ANSWERED = f"(stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL)"
+
+# Every value of every metric. A run with no answer counts towards `unanswered` and nothing else,
+# or an arm that fails at once would look quick and cheap.
+_VALUES = f"""
+    WITH live AS MATERIALIZED (
+        SELECT run_id, user_id, finished_at, delivered_round, answer_words, cost, seconds,
+            {_ANSWERED} AS answered
+        FROM store.run_facts WHERE experiment = $experiment AND stop_reason IS NOT NULL
+    ),
+    seen(user_id, metric, value, seen_at) AS (
+        SELECT user_id, metric, value, given_at FROM store.outcomes WHERE experiment = $experiment
+        UNION ALL SELECT user_id, 'words', answer_words, finished_at FROM live WHERE answered
+        UNION ALL SELECT user_id, 'cost', cost, finished_at FROM live WHERE answered
+        UNION ALL SELECT user_id, 'seconds', seconds, finished_at FROM live WHERE answered
+        UNION ALL SELECT user_id, 'unanswered', (NOT answered)::INTEGER, finished_at FROM live
+        UNION ALL SELECT user_id, 'judge', s.value, s.scored_at
+        FROM live JOIN store.scores s ON s.run_id = live.run_id AND s.round = delivered_round
+        WHERE answered AND s.scorer = $judge AND s.scorer_version = $judge_version
+    ),
+    members AS MATERIALIZED (
+        SELECT *, row_number() OVER (PARTITION BY arm ORDER BY assigned_at, user_id) - 1 AS owner
+        FROM store.assignments WHERE experiment = $experiment
+    ),
+    listed AS (
+        SELECT metric, arm, owner, coalesce(value, 'NaN'::DOUBLE) AS value, seen_at, NULL AS user_id
+        FROM seen JOIN members USING (user_id)
+        WHERE seen_at >= assigned_at AND metric IN (coalesce($metric, metric), 'unanswered')
+        UNION ALL SELECT NULL, arm, owner, 0, assigned_at, user_id FROM members
+    )
+    SELECT
+        metric, arm, list(owner) AS owners, list(value) AS "values",
+        list(epoch_us(seen_at)) AS times, list(user_id) FILTER (metric IS NULL) AS users
+    FROM listed GROUP BY metric, arm ORDER BY metric, arm
+"""
+
+Scorer = tuple[str, str]
+"""A judge's name and version, as its scores carry them."""
+
+
+def _about(experiment: str, judge: Scorer | None) -> dict[str, Any]:
+    name, version = judge or ("", "")
+    return {"experiment": experiment, "judge": name, "judge_version": version}
+
+
+def experiment_rows() -> list[Row]:
+    """Every experiment, newest first."""
+    with read() as db:
+        return db.rows("SELECT * FROM store.experiments ORDER BY created_at DESC, name")
+
+
+def store_experiment(name: str, created_at: datetime, status: str, definition: Row) -> None:
+    row = {"name": name, "created_at": created_at, "status": status, "definition": definition}
+    with transaction() as db:
+        db.insert("experiments", [row])
+        note_change()
+
+
+def remove_experiment(name: str) -> None:
+    with transaction() as db:
+        db.execute("DELETE FROM store.experiments WHERE name = ?", [name])
+        db.execute("DELETE FROM store.experiment_events WHERE experiment = ?", [name])
+        note_change()
+
+
+def event_rows() -> list[Row]:
+    """All that was done to any experiment or live name, oldest first."""
+    with read() as db:
+        return db.rows("SELECT * EXCLUDE (position) FROM store.experiment_events ORDER BY position")
+
+
+def store_event(event: Row) -> None:
+    with transaction() as db:
+        last = db.value("SELECT coalesce(max(position), 0) FROM store.experiment_events")
+        db.insert("experiment_events", [event | {"position": last + 1}])
+        note_change()
+
+
+def assignment_rows(experiment: str, user: str, arm: str) -> Rows:
+    row = {"experiment": experiment, "user_id": user, "arm": arm, "assigned_at": now()}
+    return {"assignments": [row]}
+
+
+def outcome_rows(
+    outcome_id: str,
+    metric: str,
+    value: float,
+    *,
+    run_id: str | None = None,
+    experiment: str | None = None,
+    user: str | None = None,
+) -> Rows:
+    """An outcome replaces an earlier one with the same id."""
+    about = {"run_id": run_id, "experiment": experiment, "user_id": user}
+    row = {"outcome_id": outcome_id, "given_at": now(), "metric": metric, "value": value}
+    return {"outcomes": [row | about]}
+
+
+def stray_outcomes(experiment: str) -> int:
+    """How many outcomes don't count, because their user had not been assigned by then."""
+    with read() as db:
+        return db.value(
+            """SELECT count(*) FROM store.outcomes LEFT JOIN store.assignments
+            USING (experiment, user_id)
+            WHERE experiment = ? AND (assigned_at IS NULL OR given_at < assigned_at)""",
+            [experiment],
+        )
+
+
+def run_owner(run_id: str) -> tuple[str | None, str | None] | None:
+    """A run's experiment and user, or None if there is no such run."""
+    with read() as db:
+        query = "SELECT experiment, user_id FROM store.run_starts WHERE run_id = ?"
+        return db.execute(query, [run_id]).fetchone()
+
+
+def latest_run_owners(limit: int) -> list[tuple[str, str | None, str | None]]:
+    """Live runs' ids, experiments and users, newest first."""
+    with read() as db:
+        return db.execute(
+            "SELECT run_id, experiment, user_id FROM store.run_starts WHERE source = 'live' "
+            f"ORDER BY started_at DESC LIMIT {limit:d}"
+        ).fetchall()
+
+
+def observations(experiment: str, judge: Scorer | None, metric: str | None = None) -> list[Row]:
+    """For each metric and arm: `values`, their `times` in microseconds, and their `owners`.
+
+    An owner is a user's place in the order of assignment to the arm. The rows with no metric list
+    those `users`, and when each was assigned. With `metric`, only it and `unanswered` are read.
+    """
+    with read() as db:
+        return db.rows(_VALUES, _about(experiment, judge) | {"metric": metric})
+
+
+def runs_to_judge(experiment: str, judge: Scorer, share: float, limit: int) -> list[str]:
+    """The oldest answered runs in the judged share that the judge has not yet graded.
+
+    The share is picked by a hash of the run's id, so it can't depend on the arm or the answer.
+    A run whose judging failed is offered again every ten minutes, for a day.
+    """
+    with read() as db:
+        return db.column(
+            f"""SELECT run_id FROM store.run_facts r
+            ANTI JOIN (
+                SELECT run_id FROM store.scores
+                WHERE scorer = $judge AND scorer_version = $judge_version AND NOT (
+                    value IS NULL AND starts_with(reason, $failed)
+                    AND scored_at < $now - INTERVAL 10 MINUTE
+                    AND run_id IN (
+                        SELECT run_id FROM store.run_ends WHERE finished_at > $now - INTERVAL 1 DAY
+                    )
+                )
+            ) USING (run_id)
+            WHERE experiment = $experiment AND {_ANSWERED}
+                AND ('0x' || sha256('judge:' || run_id)[:8])::BIGINT < $share * 4294967296
+            ORDER BY started_at, run_id LIMIT {limit:d}""",
+            _about(experiment, judge)
+            | {"share": float(share), "failed": JUDGE_FAILED, "now": now()},
+        )
+
+
+def judged_counts(experiment: str, judge: Scorer) -> Row:
+    """How many of an experiment's runs are `scored` and `unscored`."""
+    with read() as db:
+        return db.rows(
+            """SELECT count(value) AS scored, count(*) - count(value) AS unscored
+            FROM store.scores JOIN store.run_starts USING (run_id)
+            WHERE experiment = $experiment
+                AND scorer = $judge AND scorer_version = $judge_version""",
+            _about(experiment, judge),
+        )[0]
+
+
+def charge_rows(charge_id: str, experiment: str, dollars: float | None) -> Rows:
+    row = {"charge_id": charge_id, "experiment": experiment, "dollars": dollars}
+    return {"judge_charges": [row]}
+
+
+def judge_charges(experiment: str) -> Row:
+    """The `dollars` that judging has cost, its `dearest` call, and its `unpriced` runs."""
+    with read() as db:
+        return db.rows(
+            "SELECT coalesce(sum(dollars), 0) AS dollars, count(*) - count(dollars) AS unpriced, "
+            "coalesce(max(dollars), 0) AS dearest FROM store.judge_charges WHERE experiment = ?",
+            [experiment],
+        )[0]
+
+
+def judge_notice_rows(experiment: str, notice: str) -> Rows:
+    return {"judge_notices": [{"experiment": experiment, "notice": notice}]}
+
+
+def judge_notice(experiment: str) -> str:
+    """Why the background judge has stopped, or nothing if it hasn't."""
+    with read() as db:
+        query = "SELECT notice FROM store.judge_notices WHERE experiment = ?"
+        return db.value(query, [experiment]) or ""
+
+
+def receipt_rows(key_hash: str, body_hash: str, result: Row) -> Rows:
+    row = {"key_hash": key_hash, "body_hash": body_hash, "received_at": now(), "result": result}
+    return {"api_receipts": [row]}
+
+
+def load_receipt(key_hash: str) -> Row | None:
+    with read() as db:
+        return db.one("SELECT * FROM store.api_receipts WHERE key_hash = ?", [key_hash])

@@ -1,0 +1,1 @@
+"""Trends, falls, the monthly review, regressions and users' SQL."""

@@ -1,0 +1,245 @@
+"""The monthly review: the last 30 days, gathered once for the screen and for the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from redraft import store
+from redraft.core.records import now
+from redraft.core.wording import category_label, shorten
+from redraft.core.words import count
+from redraft.insights.charts import Chart, Colours, runs_chart, score_charts
+from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
+from redraft.insights.queries import monthly as stored
+from redraft.insights.queries import trends
+from redraft.insights.queries.drift import describe_failures, newly_failing
+from redraft.insights.queries.regressions import open_inbox
+from redraft.insights.trends import Timeline, headline_figures, load_timeline
+from redraft.render.chart_style import theme_colours
+from redraft.render.report import Report
+from redraft.runs.queries.log import LogFilter
+
+DAYS = 30
+_ROWS = 10
+INBOX_REASONS = {
+    "thumbs_down": "Thumbs-down",
+    "bad_outcome": "Poor outcome",
+    "failed_scorer": "Failed a scorer",
+    "error": "Error",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    """A sentence and a table. Each row's `run_id` is an example to open, not a column to print."""
+
+    title: str
+    summary: str
+    rows: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class MonthlyReview:
+    """`figures` are for the 30 days, and `earlier_figures` for the 30 before."""
+
+    wanted: LogFilter
+    figures: dict[str, str]
+    earlier_figures: dict[str, str]
+    drift: list[Drift]
+    charts: list[Chart]
+    timeline: Timeline | None
+    sections: list[Section]
+
+    @property
+    def scope(self) -> str:
+        wanted = self.wanted
+        days = " to ".join(f"{day.day} {day:%B %Y}" for day in (wanted.since, wanted.until) if day)
+        narrowed = [
+            f"{name} {value}"
+            for name in ("variant", "model", "source")
+            if (value := getattr(wanted, name))
+        ]
+        return ", ".join([f"{days} (UTC)", *narrowed])
+
+
+def monthly_review(
+    wanted: LogFilter | None = None, *, today: date | None = None, colours: Colours = theme_colours
+) -> MonthlyReview:
+    """The 30 days up to and including today. Of `wanted`, the dates are ignored."""
+    today = today or now().date()
+    since = today - timedelta(DAYS - 1)
+    month = replace(wanted or LogFilter(), since=since, until=today)
+    before = replace(month, since=since - timedelta(DAYS), until=since - timedelta(1))
+    with store.read():
+        totals, timeline = trends.totals(month), load_timeline(month)
+        return MonthlyReview(
+            month,
+            headline_figures(totals),
+            headline_figures(trends.totals(before)),
+            find_drift(month),
+            _charts(timeline, colours) if timeline else [],
+            timeline,
+            [
+                _failures(month),
+                _errors(month, totals["errors"]),
+                _thumbs_down(month, totals["down"]),
+                _issues(month, before),
+                _inbox(),
+            ],
+        )
+
+
+def monthly_report(review: MonthlyReview) -> str:
+    """One HTML file that opens offline."""
+    report = Report("Monthly review", review.scope)
+    falls = [each for each in review.drift if each.fell]
+    for each in falls:
+        report.callout(each.sentence, "bad", each.details)
+    if not falls:
+        report.callout(drift_summary(review.drift))
+    report.figures(review.figures.items())
+    earlier = ", ".join(f"{name.lower()} {value}" for name, value in review.earlier_figures.items())
+    report.paragraph(f"In the {DAYS} days before: {earlier}.", muted=True)
+
+    report.heading("Trend")
+    for chart in review.charts:
+        report.chart(chart.figure, chart.title, chart.caption)
+    if changes := review.timeline and list_changes(review.timeline):
+        report.paragraph(f"Dotted lines mark changes. {' '.join(changes)}", muted=True)
+    _add_table(report, drift_table(review.drift))
+    for each in falls:
+        run_ids = [row["failing_run_id"] for row in newly_failing(each.pair)]
+        report.heading(f"Newly failing: {each.name}", 3)
+        _add_table(report, failing_cases(run_ids[: 5 * _ROWS]))
+        if len(run_ids) > 5 * _ROWS:
+            report.paragraph(f"And {len(run_ids) - 5 * _ROWS:,} more.", muted=True)
+    for section in review.sections:
+        report.heading(section.title)
+        report.paragraph(section.summary)
+        _add_table(report, section.rows)
+
+    report.heading("Method")
+    report.paragraph(
+        "A fall is a paired test on the cases and scorer versions that two evals of a suite share, "
+        "with repeats averaged and Holm's correction across all suites and variants. Errors and "
+        "unscored answers are left out of every rate. Spend is money that went out, judges "
+        "included."
+    )
+    return report.html()
+
+
+def failing_cases(run_ids: Sequence[str]) -> list[dict[str, str]]:
+    found = describe_failures(run_ids)
+    return [
+        {
+            "Case": row["case_id"],
+            "Question": shorten(row["question"], 160),
+            "Why it fails": shorten(row["reason"], 240),
+            "run_id": run_id,
+        }
+        for run_id in run_ids
+        if (row := found.get(run_id))
+    ]
+
+
+def list_changes(timeline: Timeline) -> list[str]:
+    return [f"{day.day} {day:%b %Y}: {'; '.join(what)}." for day, what in timeline.changes.items()]
+
+
+def _charts(timeline: Timeline, colours: Colours) -> list[Chart]:
+    charts = [runs_chart(timeline, colours)]
+    for scorer in trends.scorers_used(timeline.wanted)[:3]:
+        rates, _ = score_charts(timeline, scorer, colours)
+        charts.append(replace(rates, title=f"Pass rate: {scorer}"))
+    return [each for each in charts if each.figure]
+
+
+def _failures(month: LogFilter) -> Section:
+    rows = [
+        {
+            "Scorer": row["scorer"],
+            "Version": row["scorer_version"],
+            "Failed": f"{row['failed']:,} of {row['scored']:,}",
+            "Unscored": f"{row['unscored']:,}",
+            "Latest reason": shorten(row["reason"], 200),
+            "run_id": row["run_id"],
+        }
+        for row in stored.failures_by_scorer(month, _ROWS)
+    ]
+    summary = "The scorers that failed most answers." if rows else "No scorer failed an answer."
+    return Section("Failures", summary, rows)
+
+
+def _errors(month: LogFilter, total: int) -> Section:
+    rows = [
+        {"Runs": f"{row['runs']:,}", "Error": shorten(row["error"], 240), "run_id": row["run_id"]}
+        for row in stored.common_errors(month, _ROWS)
+    ]
+    return Section(
+        "Errors", f"{count(total, 'run') if total else 'No run'} ended in an error.", rows
+    )
+
+
+def _thumbs_down(month: LogFilter, total: int) -> Section:
+    found = stored.thumbs_down(month, _ROWS)
+    about = describe_failures([row["run_id"] for row in found])
+    rows = [
+        {
+            "Question": shorten(about[row["run_id"]]["question"], 160),
+            "Variant": row["variant"],
+            "Comment": shorten(row["comment"], 240),
+            "run_id": row["run_id"],
+        }
+        for row in found
+    ]
+    summary = f"{count(total, 'answer') if total else 'No answer'} got a thumbs-down."
+    return Section("Thumbs-down", summary + _showing(rows, total), rows)
+
+
+def _issues(month: LogFilter, before: LogFilter) -> Section:
+    earlier = {row["category"]: row["runs"] for row in trends.issue_categories(before)}
+    rows = [
+        {
+            "Kind": category_label(row["category"]),
+            "Runs": f"{row['runs']:,}",
+            f"{DAYS} days before": f"{earlier.get(row['category'], 0):,}",
+            "Latest example": shorten(
+                stored.example_problem(row["latest_run_id"], row["category"]), 200
+            ),
+            "run_id": row["latest_run_id"],
+        }
+        for row in trends.issue_categories(month)
+        if row["runs"] > 1
+    ]
+    summary = (
+        "What the critic found in more than one run." if rows else "No kind of issue recurred."
+    )
+    return Section("Recurring issues", summary, rows)
+
+
+def _inbox() -> Section:
+    with open_inbox() as inbox:
+        items, total = inbox.items(limit=_ROWS), sum(inbox.counts().values())
+    about = describe_failures([item.run_id for item in items])
+    rows = [
+        {
+            "Question": shorten(about[item.run_id]["question"], 160),
+            "Why": INBOX_REASONS[item.reason],
+            "Runs": f"{item.runs:,}",
+            "run_id": item.run_id,
+        }
+        for item in items
+    ]
+    waiting = f"{count(total, 'question')} waiting to become cases, from any date or variant."
+    summary = waiting + _showing(rows, total) if total else "The inbox is empty."
+    return Section("Regression inbox", summary, rows)
+
+
+def _showing(rows: Sequence[object], total: int) -> str:
+    return f" Here are {len(rows)}." if len(rows) < total else ""
+
+
+def _add_table(report: Report, rows: Sequence[dict[str, str]]) -> None:
+    if rows:
+        columns = [name for name in rows[0] if name != "run_id"]
+        report.table(columns, [[row[name] for name in columns] for row in rows])

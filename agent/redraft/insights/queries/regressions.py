@@ -1,0 +1,185 @@
+"""The regression inbox. It is a query over runs, so nothing has to remember to file them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from redraft.core.records import Case, Run, now
+from redraft.runs.queries.endings import FAILED
+from redraft.store.connection import read, transaction
+from redraft.store.database import Database
+
+Reason = Literal["thumbs_down", "bad_outcome", "failed_scorer", "error"]
+Decision = Literal["dismissed", "saved"]
+
+CASE_PREFIX = "run-"
+AVOIDS_FAULT = "Answers the question, and avoids this fault of an earlier answer: "
+"""Begins the expected behaviour of a case that would otherwise have nothing to test."""
+
+# A person's thumbs-up outranks a scorer, and a later grade or outcome outranks an earlier one.
+_WAITING = f"""
+    WITH outside AS (
+        SELECT * EXCLUDE (question) FROM store.run_facts
+        WHERE eval_id IS NULL AND source NOT IN ('eval', 'import') AND stop_reason IS NOT NULL
+    ), failed AS (
+        SELECT DISTINCT s.run_id FROM store.scores s
+        JOIN outside o ON o.run_id = s.run_id AND o.delivered_round = s.round
+        WHERE s.passed IS NOT NULL
+        GROUP BY s.run_id, s.scorer HAVING NOT arg_max(s.passed, s.scored_at)
+    ), unhappy AS (
+        SELECT run_id, list(metric ORDER BY metric) AS outcomes FROM (
+            SELECT run_id, metric, arg_max(value, given_at) AS latest FROM store.outcomes
+            WHERE metric IN ('escalated', 'resolved', 'csat') GROUP BY run_id, metric
+        )
+        WHERE CASE metric
+            WHEN 'escalated' THEN latest = 1 WHEN 'resolved' THEN latest = 0 ELSE latest <= 2
+        END
+        GROUP BY run_id
+    ), flagged AS (
+        SELECT o.run_id, o.case_hash, o.started_at, coalesce(u.outcomes, []) AS outcomes, CASE
+            WHEN f.thumb = 'down' THEN 'thumbs_down'
+            WHEN u.run_id IS NOT NULL THEN 'bad_outcome'
+            WHEN f.thumb = 'up' THEN NULL
+            WHEN {FAILED} THEN 'error'
+            WHEN x.run_id IS NOT NULL THEN 'failed_scorer'
+        END AS reason, coalesce(f.comment, '') <> '' AS commented
+        FROM outside o
+        LEFT JOIN store.feedback f ON f.run_id = o.run_id
+        LEFT JOIN unhappy u ON u.run_id = o.run_id
+        LEFT JOIN failed x ON x.run_id = o.run_id
+    ), waiting AS (
+        SELECT * FROM flagged r
+        ANTI JOIN store.inbox_decisions d ON d.run_id = r.run_id
+        ANTI JOIN (SELECT case_hash FROM store.inbox_decisions WHERE decision = 'saved') s
+            ON s.case_hash = r.case_hash
+        WHERE reason IS NOT NULL
+    )
+"""
+# One item for each question, shown by the run that says most about what went wrong.
+_ITEMS = """
+    items AS (
+        SELECT
+            case_hash, run_id, reason, outcomes, count(*) OVER same AS runs,
+            max(started_at) OVER same AS last_seen
+        FROM waiting
+        WINDOW same AS (PARTITION BY case_hash)
+        QUALIFY 1 = row_number() OVER (
+            PARTITION BY case_hash
+            ORDER BY reason <> 'thumbs_down', reason <> 'bad_outcome', reason = 'error',
+                NOT commented, started_at DESC, run_id
+        )
+    )
+"""
+_INBOX = f"{_WAITING}, {_ITEMS}"
+
+
+@dataclass(frozen=True)
+class InboxItem:
+    """A question that went wrong in `runs` runs, of which `run_id` is the most telling."""
+
+    case_hash: str
+    run_id: str
+    reason: Reason
+    outcomes: list[str]
+    runs: int
+    last_seen: datetime
+
+
+class Inbox:
+    """Finding the items is most of the work, so it is done once for the counts and the pages."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        # A temporary table belongs to the cursor, and goes with it when the read ends.
+        db.execute(f"CREATE OR REPLACE TEMP TABLE inbox AS {_INBOX} SELECT * FROM items")
+
+    def counts(self) -> dict[Reason, int]:
+        rows = self._db.rows("SELECT reason, count(*) AS items FROM inbox GROUP BY reason")
+        return {row["reason"]: row["items"] for row in rows}
+
+    def items(
+        self, reason: Reason | None = None, limit: int = 10, offset: int = 0
+    ) -> list[InboxItem]:
+        """The latest first."""
+        rows = self._db.rows(
+            "SELECT * FROM inbox WHERE reason = coalesce(?, reason) "
+            "ORDER BY last_seen DESC, case_hash LIMIT ? OFFSET ?",
+            [reason, limit, offset],
+        )
+        return [InboxItem(**row) for row in rows]
+
+
+@contextmanager
+def open_inbox() -> Iterator[Inbox]:
+    """The inbox as it stands now. History is held for as long as it is open."""
+    with read() as db:
+        yield Inbox(db)
+
+
+def dismiss(*, case_hash: str | None = None, reason: Reason | None = None) -> datetime:
+    """Dismiss one item, those with one reason, or all. A question returns if it fails again.
+
+    Returns the moment that `restore` takes to undo this.
+    """
+    moment = now()
+    with transaction() as db:
+        db.execute(
+            f"INSERT INTO store.inbox_decisions {_INBOX} "
+            "SELECT w.run_id, w.case_hash, ?, 'dismissed', NULL "
+            "FROM waiting w JOIN items i ON i.case_hash = w.case_hash "
+            "WHERE i.case_hash = coalesce(?, i.case_hash) AND i.reason = coalesce(?, i.reason)",
+            [moment, case_hash, reason],
+        )
+    return moment
+
+
+def restore(dismissed_at: datetime | None = None) -> None:
+    """Bring back what was dismissed at one moment, or all that ever was."""
+    with transaction() as db:
+        db.execute(
+            "DELETE FROM store.inbox_decisions "
+            "WHERE decision = 'dismissed' AND decided_at = coalesce(?, decided_at)",
+            [dismissed_at],
+        )
+
+
+def decision_counts() -> dict[Decision, int]:
+    """How many questions were dismissed, and how many saved."""
+    with read() as db:
+        rows = db.rows(
+            "SELECT decision, count(DISTINCT case_hash) AS questions "
+            "FROM store.inbox_decisions GROUP BY decision"
+        )
+    return {row["decision"]: row["questions"] for row in rows}
+
+
+def case_id_for(case: Case) -> str:
+    """The id of a case made from a run. It depends only on what is asked."""
+    asked = case.model_dump(include={"input", "context", "turns", "vars", "instructions"})
+    return CASE_PREFIX + Case(**asked).content_hash[:10]
+
+
+def mark_saved(run: Run, suite: str) -> None:
+    """Once a question is a case, further failures of it stay out of the inbox."""
+    row = {"run_id": run.run_id, "case_hash": run.case.content_hash, "decided_at": now()}
+    with transaction() as db:
+        db.insert("inbox_decisions", [row | {"decision": "saved", "suite": suite}])
+
+
+def saved_in(run_id: str) -> str | None:
+    """The suite that a run was last saved to."""
+    with read() as db:
+        return db.value("SELECT suite FROM store.inbox_decisions WHERE run_id = ?", [run_id])
+
+
+def last_saved() -> tuple[str, str] | None:
+    """The suite that a run was most recently saved to, and that run's variant."""
+    with read() as db:
+        row = db.one(
+            "SELECT d.suite, s.variant FROM store.inbox_decisions d "
+            "JOIN store.run_starts s USING (run_id) "
+            "WHERE d.suite IN (SELECT name FROM suites) ORDER BY d.decided_at DESC LIMIT 1"
+        )
+    return (row["suite"], row["variant"]) if row else None

@@ -1,0 +1,197 @@
+"""History's figures, added up in SQL. They use the log's filter, so a click finds the same runs."""
+
+from datetime import date
+from typing import Any, Literal
+
+from redraft.core.records import UNFINISHED
+from redraft.runs.queries.endings import FAILED
+from redraft.runs.queries.log import LogFilter, starts_for, where_clause
+from redraft.store.connection import read
+from redraft.store.database import Row
+
+Step = Literal["day", "week", "month"]
+
+_ANSWERED = f"stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL"
+
+# An eval's runs count under the version that it pinned, not under a rubric tried on them later.
+GRADES = """
+    SELECT r.*, s.scorer, s.scorer_version, s.value, s.passed, s.reason
+    FROM runs r
+    JOIN store.scores s ON s.run_id = r.run_id AND s.round = r.delivered_round
+    LEFT JOIN store.eval_scorers e
+        ON e.eval_id = r.eval_id AND e.scorer = s.scorer AND e.scorer_version = s.scorer_version
+    WHERE r.eval_id IS NULL OR e.eval_id IS NOT NULL
+"""
+
+
+def over_runs(
+    query: str,
+    wanted: LogFilter,
+    step: Step = "day",
+    *,
+    table: str = "store.run_facts",
+    **more: object,
+) -> list[Row]:
+    """Run a query in which `runs` holds the wanted runs, each with its starting `period`."""
+    where, parameters = where_clause(wanted)
+    runs = f"SELECT *, date_trunc($step, started_at)::DATE AS period FROM {table} WHERE {where}"
+    with read() as db:
+        # Materialising would copy every question, which most queries never read.
+        return db.rows(
+            f"WITH runs AS NOT MATERIALIZED ({runs}) {query}", parameters | more | {"step": step}
+        )
+
+
+def first_and_last_day(wanted: LogFilter) -> tuple[date, date] | None:
+    [row] = _over_starts("SELECT min(period) AS first, max(period) AS last FROM runs", wanted)
+    return (row["first"], row["last"]) if row["first"] else None
+
+
+def totals(wanted: LogFilter) -> Row:
+    query = f"""
+        SELECT count(*) AS runs, count(*) FILTER ({FAILED}) AS errors,
+            count(*) FILTER (thumb = 'up') AS up, count(*) FILTER (thumb = 'down') AS down
+        FROM runs LEFT JOIN store.feedback USING (run_id)
+    """
+    spent = """
+        SELECT coalesce(sum(cost), 0) AS spend, count(*) - count(cost) AS unpriced,
+            count(cost) AS priced
+        FROM runs
+    """
+    return over_runs(query, wanted)[0] | _over_paid_calls(spent, wanted)[0]
+
+
+def runs_by_variant(wanted: LogFilter, step: Step) -> list[Row]:
+    query = "SELECT period, variant, count(*) AS runs FROM runs GROUP BY ALL ORDER BY ALL"
+    return _over_starts(query, wanted, step)
+
+
+def scorers_used(wanted: LogFilter) -> list[str]:
+    """Those with a scale come before checks, and then the most used."""
+    query = f"""
+        SELECT scorer FROM ({GRADES}) GROUP BY scorer
+        ORDER BY coalesce(bool_or(value NOT IN (0, 1)), false) DESC, count(*) DESC, scorer
+    """
+    return [row["scorer"] for row in over_runs(query, wanted)]
+
+
+def scores_over_time(wanted: LogFilter, step: Step, scorer: str) -> list[Row]:
+    """By variant and scorer version. Runs of one case in one period are averaged first.
+
+    A replay from the cache says nothing of the day on which it was replayed, so it is left out.
+    """
+    query = f"""
+        SELECT period, variant, scorer_version, sum(unscored) AS unscored,
+            count(value) AS cases, avg(value) AS mean, stddev_samp(value) AS sd,
+            min(lowest) AS lowest, max(highest) AS highest,
+            count(passed) AS decided, avg(passed) AS pass_rate
+        FROM (
+            SELECT period, variant, scorer_version, avg(value) AS value, avg(passed::INT) AS passed,
+                min(value) AS lowest, max(value) AS highest, count(*) - count(value) AS unscored
+            FROM ({GRADES}) ANTI JOIN store.replays USING (run_id) WHERE scorer = $scorer
+            GROUP BY period, variant, scorer_version, seen
+        )
+        GROUP BY ALL ORDER BY period, variant, scorer_version
+    """
+    return over_runs(query, wanted, step, scorer=scorer)
+
+
+def spend_by_role(wanted: LogFilter, step: Step) -> list[Row]:
+    query = """
+        SELECT period, role, sum(cost) AS spend FROM runs WHERE cost IS NOT NULL
+        GROUP BY ALL ORDER BY ALL
+    """
+    return _over_paid_calls(query, wanted, step)
+
+
+def effort_over_time(wanted: LogFilter, step: Step) -> list[Row]:
+    """Of answered runs. Revisions are averaged over those that had a critic."""
+    query = f"""
+        SELECT period,
+            quantile_cont(seconds, 0.5) AS seconds_p50, quantile_cont(seconds, 0.95) AS seconds_p95,
+            quantile_cont(words, 0.5) AS words_p50, quantile_cont(words, 0.95) AS words_p95,
+            avg(revisions) FILTER (stop_reason <> 'done' OR revisions > 0) AS revisions
+        FROM (SELECT *, nullif(answer_words, 0) AS words FROM runs) WHERE {_ANSWERED}
+        GROUP BY period ORDER BY period
+    """
+    return over_runs(query, wanted, step)
+
+
+def stop_reasons(wanted: LogFilter) -> list[Row]:
+    query = """
+        SELECT coalesce(stop_reason, 'running') AS stop_reason, count(*) AS runs FROM runs
+        GROUP BY ALL ORDER BY runs DESC, stop_reason
+    """
+    return over_runs(query, wanted)
+
+
+def issue_categories(wanted: LogFilter) -> list[Row]:
+    query = """
+        SELECT category, count(DISTINCT run_id) AS runs, max(run_id) AS latest_run_id
+        FROM store.issues SEMI JOIN runs USING (run_id) GROUP BY ALL ORDER BY runs DESC, category
+    """
+    return _over_starts(query, wanted)
+
+
+def tool_use(wanted: LogFilter) -> list[Row]:
+    query = """
+        SELECT model AS tool, count(*) - count(error) AS worked, count(error) AS failed
+        FROM store.calls SEMI JOIN runs USING (run_id) WHERE role = 'tool'
+        GROUP BY ALL ORDER BY worked + failed DESC, tool
+    """
+    return _over_starts(query, wanted)
+
+
+def thumbs_over_time(wanted: LogFilter, step: Step) -> list[Row]:
+    query = """
+        SELECT period, thumb, count(*) AS runs FROM runs JOIN store.feedback USING (run_id)
+        WHERE thumb IS NOT NULL GROUP BY ALL ORDER BY ALL
+    """
+    return _over_starts(query, wanted, step)
+
+
+def configurations(wanted: LogFilter) -> list[Row]:
+    """What each variant was on each day that it ran, in the order first seen."""
+    query = """
+        SELECT period AS day, variant, variant_hash, model, critic_model,
+            max(variant_version) AS version
+        FROM runs GROUP BY ALL ORDER BY min(started_at)
+    """
+    return _over_starts(query, wanted)
+
+
+def runs_spent_on(wanted: LogFilter, role: str) -> list[str]:
+    query = "SELECT DISTINCT run_id FROM runs WHERE role = $role AND run_id IS NOT NULL"
+    return [row["run_id"] for row in _over_paid_calls(query, wanted, role=role)]
+
+
+def runs_scored_by(wanted: LogFilter, scorer: str, version: str) -> list[str]:
+    query = f"SELECT run_id FROM ({GRADES}) WHERE scorer = $scorer AND scorer_version = $version"
+    return [row["run_id"] for row in over_runs(query, wanted, scorer=scorer, version=version)]
+
+
+def runs_where_tool_failed(wanted: LogFilter, tool: str) -> list[str]:
+    query = """
+        SELECT DISTINCT run_id FROM store.calls SEMI JOIN runs USING (run_id)
+        WHERE role = 'tool' AND model = $name AND error IS NOT NULL
+    """
+    return [row["run_id"] for row in _over_starts(query, wanted, name=tool)]
+
+
+def _over_starts(query: str, wanted: LogFilter, step: Step = "day", **more: Any) -> list[Row]:
+    """`over_runs` for a query that doesn't ask how the runs ended."""
+    return over_runs(query, wanted, step, table=starts_for(wanted), **more)
+
+
+def _over_paid_calls(query: str, wanted: LogFilter, step: Step = "day", **more: Any) -> list[Row]:
+    """Money counts on the day that it went out, also for runs since redone and calls with none."""
+    calls = (
+        "SELECT run_id, started_at, role, cost FROM store.calls "
+        "WHERE role <> 'tool' AND NOT cached AND (error IS NULL OR cost IS NOT NULL)"
+    )
+    if wanted != LogFilter(since=wanted.since, until=wanted.until):
+        calls = (
+            f"SELECT c.*, s.variant, s.model, s.source FROM ({calls}) c "
+            "LEFT JOIN store.run_starts s USING (run_id)"
+        )
+    return over_runs(query, wanted, step, table=f"({calls})", **more)

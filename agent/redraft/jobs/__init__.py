@@ -1,0 +1,1 @@
+"""Long work: fan-out, progress, cancelling, resuming, and limits on rate and spend."""

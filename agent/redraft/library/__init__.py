@@ -1,0 +1,1 @@
+"""Versioned things: variants, suites, judges and lessons."""

@@ -1,0 +1,90 @@
+"""Saved rubrics, and the versions of judges that have given scores."""
+
+from collections.abc import Iterable
+
+from redraft.core.records import RedraftError, now
+from redraft.core.settings import key_guard
+from redraft.scorers.checks import CHECKS
+from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, CASE_CHECKS, Judge
+from redraft.store.connection import read, transaction
+from redraft.store.spool import Rows
+
+
+class UnknownJudge(RedraftError):
+    pass
+
+
+def save_judge(judge: Judge) -> Judge:
+    """Save as the next edit of its name. One that equals the latest makes no new edit."""
+    if judge.name.lower().removeprefix("not_") in {*CHECKS, CASE_CHECKS} or ":" in judge.name:
+        raise RedraftError(f"'{judge.name}' would be taken for a check. Choose another name.")
+    _refuse_keys_in(judge)
+    with transaction() as db:
+        edits = judge_edits(judge.name)
+        if edits and edits[-1] == judge.changed(edit=edits[-1].edit):
+            return edits[-1]
+        saved = judge.changed(edit=len(edits) + 1)
+        row = {"name": saved.name, "edit": saved.edit, "definition": saved.model_dump(mode="json")}
+        db.insert("judges", [row | {"created_at": now()}])
+    return saved
+
+
+def _refuse_keys_in(judge: Judge) -> None:
+    key_guard()(f"The judge '{judge.name}'", judge.model_dump(mode="json"))
+
+
+def judge_edits(name: str) -> list[Judge]:
+    """Every edit of a judge's rubric, oldest first. A built-in judge starts with our own."""
+    with read() as db:
+        saved = db.column(
+            "SELECT definition FROM store.judges WHERE name = ? ORDER BY edit", [name]
+        )
+    built_in = [BUILT_IN_JUDGES[name].changed(edit=1)] if name in BUILT_IN_JUDGES else []
+    return built_in + [Judge(**each) for each in saved]
+
+
+def list_judges() -> list[Judge]:
+    """The latest edit of each judge: the built-in ones, then the rest by name."""
+    with read() as db:
+        saved = db.column("SELECT definition FROM store.judges ORDER BY lower(name), edit")
+    built_in = {name: judge.changed(edit=1) for name, judge in BUILT_IN_JUDGES.items()}
+    return list((built_in | {each["name"]: Judge(**each) for each in saved}).values())
+
+
+def load_judge(name: str) -> Judge:
+    """The latest edit of a judge, not yet pinned to a model."""
+    if edits := judge_edits(name):
+        return edits[-1]
+    names = ", ".join(judge.name for judge in list_judges())
+    raise UnknownJudge(f"There is no judge called '{name}'. The judges are {names}.")
+
+
+def judge_version_rows(scorers: Iterable[object]) -> Rows:
+    """Store these with a judge's scores, so that `load_judge_version` can explain them."""
+    judges = [each.pin() for each in scorers if isinstance(each, Judge)]
+    for judge in judges:
+        _refuse_keys_in(judge)
+    rows = [
+        {"name": judge.name, "version": judge.version, "definition": judge.model_dump(mode="json")}
+        for judge in judges
+    ]
+    return {"judge_versions": [row | {"first_used_at": now()} for row in rows]}
+
+
+def judge_versions(name: str | None = None) -> list[Judge]:
+    """The pinned judges that have been used, of one name or of all, newest first."""
+    with read() as db:
+        used = db.column(
+            "SELECT definition FROM store.judge_versions WHERE name = coalesce(?, name) "
+            "ORDER BY first_used_at DESC",
+            [name],
+        )
+    return [Judge(**each) for each in used]
+
+
+def load_judge_version(name: str, version: str) -> Judge:
+    """The judge behind a score's `scorer` and `scorer_version`."""
+    for judge in judge_versions(name):
+        if judge.version == version:
+            return judge
+    raise UnknownJudge(f"The judge '{name}' has no version {version}.")

@@ -1,0 +1,115 @@
+"""Finding a variant by name or file, and reading and writing variants as YAML."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from redraft.core.records import (
+    LONGEST_DESCRIPTION,
+    LONGEST_LINE,
+    RedraftError,
+    Variant,
+    check_length,
+)
+from redraft.library.queries.variants import UnknownVariant, all_variants, load_variant
+from redraft.runs.prepare import check_variant, explain
+from redraft.tables.yaml_text import LARGEST_YAML, read_yaml
+
+_LONGEST_TEXT, _MOST_LISTED, _MOST_TOKENS = 1_000_000, 100, 10_000_000
+_VERSIONED = re.compile(r"(.+)@v?(\d{1,9})")
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # YAML folds its other line breaks into "\n" unless they are escaped.
+        unusual_break = re.search("[\x85\u2028\u2029]", data)
+        style = '"' if unusual_break else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def make_variant(fields: dict[str, Any], origin: str = "The variant") -> Variant:
+    """A checked variant, or an error in plain words."""
+    try:
+        variant = Variant.model_validate({k: v for k, v in fields.items() if v is not None})
+    except ValidationError as error:
+        keys = ", ".join(name for name in Variant.model_fields if name != "version")
+        unknown = f" The keys are {keys}." if fields.keys() - Variant.model_fields.keys() else ""
+        raise RedraftError(f"{origin} can't be used. {explain(error)}.{unknown}") from None
+    if variant.version is None:
+        _check_size(variant)
+    check_variant(variant)
+    return variant
+
+
+def override(variant: Variant, **changes: Any) -> Variant:
+    """The variant with some fields changed; None changes nothing. It is then no saved version."""
+    fields = variant.model_dump() | {k: v for k, v in changes.items() if v is not None}
+    if fields["strategy"] != variant.strategy and changes.get("options") is None:
+        fields["options"] = {}
+    changed = make_variant(fields)
+    if changed == variant:
+        return variant
+    _check_size(changed)
+    return changed.model_copy(update={"version": None})
+
+
+def variant_from_yaml(content: str | bytes, origin: str = "The file") -> Variant:
+    fields = read_yaml(content, origin)
+    if not isinstance(fields, dict):
+        raise RedraftError(f"{origin} should hold keys and values, such as `name: my-variant`.")
+    fields = {str(key).strip().lower(): value for key, value in fields.items()}
+    return make_variant(fields | {"version": None}, origin)
+
+
+def variant_to_yaml(variant: Variant) -> str:
+    fields = variant.model_dump(mode="json", exclude={"version"}, exclude_defaults=True)
+    fields = {"name": variant.name, "strategy": variant.strategy} | fields
+    return yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def resolve_variant(reference: str | Path | Variant) -> Variant:
+    """A YAML file, or a saved variant as `NAME` (its latest version) or `NAME@VERSION`."""
+    if isinstance(reference, Variant):
+        if reference.version is None:
+            _check_size(reference)
+        return reference
+    text = str(reference)
+    if isinstance(reference, Path) or text.lower().endswith((".yaml", ".yml")):
+        return _from_file(Path(text))
+    names = [variant.name for variant in all_variants()]
+    if text in names:
+        return load_variant(text)
+    if (versioned := _VERSIONED.fullmatch(text)) and versioned[1] in names:
+        return load_variant(versioned[1], int(versioned[2]))
+    if len(text) < 250 and Path(text).is_file():
+        return _from_file(Path(text))
+    raise UnknownVariant(
+        f"'{text[:250]}' is neither a saved variant nor a YAML file. Saved: {', '.join(names)}."
+    )
+
+
+def _check_size(variant: Variant) -> None:
+    own = f"In the variant '{variant.name}',"
+    for key in ("strategy", "model", "critic_model", "reasoning_effort", "agent_url"):
+        check_length(f"{own} {key}", len(getattr(variant, key) or ""), LONGEST_LINE)
+    for key in ("tools", "requirements"):
+        check_length(f"{own} the list of {key}", len(getattr(variant, key)), _MOST_LISTED, "items")
+    check_length(f"{own} the description", len(variant.description), LONGEST_DESCRIPTION)
+    check_length(f"{own} max_tokens", variant.max_tokens or 0, _MOST_TOKENS, "tokens")
+    texts = [variant.system, variant.prompt, *variant.tools, *variant.requirements]
+    size = sum(map(len, texts)) + len(str(variant.options))
+    check_length(f"{own} the text", size, _LONGEST_TEXT)
+
+
+def _from_file(path: Path) -> Variant:
+    try:
+        with path.open("rb") as file:
+            return variant_from_yaml(file.read(LARGEST_YAML + 1), str(path))
+    except OSError as error:
+        raise RedraftError(f"Can't read the variant file {path}: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""What spans a whole history: backup, restore and deletion."""

@@ -1,0 +1,1 @@
+"""Deleting runs for good, with the copies of their text."""

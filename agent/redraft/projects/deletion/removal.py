@@ -1,0 +1,158 @@
+"""Deleting runs for good, with the copies that were made of their text.
+
+DuckDB's DELETE leaves the text in the file. So all that stays is copied into a new file, which
+then takes the old one's place. Until then, a deletion that is cut short can be run again.
+"""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from redraft.core.records import RedraftError
+from redraft.core.settings import home
+from redraft.core.words import count
+from redraft.projects.deletion.copies import find_doomed
+from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way
+from redraft.projects.deletion.rewrite import rewrite
+from redraft.projects.deletion.training_sets import ThinnedSet, thinned_sets
+from redraft.store import spool
+from redraft.store.cache import ReplyCache
+from redraft.store.changes import note_change
+from redraft.store.connection import alone, read
+from redraft.store.database import Database
+from redraft.store.errors import is_storage_fault, storage_failure
+from redraft.store.file import FILE_NAME, LOG_NAME, open_database
+from redraft.store.fold import fold
+from redraft.store.journal import Journal
+from redraft.store.snapshot import SCRATCH
+
+_CACHE_KEYS = """
+CREATE TEMP TABLE cache_keys AS SELECT DISTINCT cache_key FROM store.calls
+WHERE cache_key IS NOT NULL
+    AND (run_id IN (SELECT run_id FROM doomed_runs) OR call_id IN (FROM blanked_calls)
+        OR run_id IN (SELECT run_id FROM carriers))
+"""
+
+
+@dataclass(frozen=True)
+class Deletion:
+    runs: int
+    still_going: int
+    """Runs that matched but are kept, because they or their eval haven't finished."""
+    copies: tuple[str, ...] = ()
+    """What goes with the runs, a phrase for each."""
+    stays: tuple[str, ...] = field(default=(), compare=False)
+    """What may hold the same text, and is out of reach or is no copy."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.runs and not self.copies
+
+    @property
+    def subject(self) -> str:
+        """Such as "1 run and its copies"."""
+        if not self.copies:
+            return count(self.runs, "run")
+        if not self.runs:
+            return "the user's records"
+        return f"{count(self.runs, 'run')} and {'its' if self.runs == 1 else 'their'} copies"
+
+
+def preview_deletion(
+    run_ids: Sequence[str] = (), before: datetime | None = None, users: Sequence[str] = ()
+) -> Deletion:
+    with read() as db:
+        return _plan(db, run_ids, before, users)[0]
+
+
+def delete_runs(
+    run_ids: Sequence[str] = (),
+    before: datetime | None = None,
+    users: Sequence[str] = (),
+    *,
+    agreed: Deletion | None = None,
+) -> Deletion:
+    """Delete the named runs, all that began before a time, and all of some users.
+
+    `agreed` is the preview that a person confirmed. If more or less would go now, nothing does.
+    """
+    import duckdb
+
+    folder = home()
+    if agreed is None and (planned := preview_deletion(run_ids, before, users)).is_empty:
+        return planned
+    rewritten = folder / "history.rewritten"
+    with alone():
+        try:
+            _remove(rewritten)
+            drafts = list((folder / "spool").glob("*.draft"))
+            with open_database(folder) as connection:
+                db = Database(connection)
+                fold(db, folder)
+                db.execute("CHECKPOINT")  # In place of the journal.
+                deletion, sets = _plan(db, run_ids, before, users)
+                if agreed and deletion != agreed:
+                    raise RedraftError(
+                        "History has changed since the list of what goes was made. Nothing was "
+                        "deleted. Look at the list again."
+                    )
+                db.execute(_CACHE_KEYS)
+                rewrite(db, folder / FILE_NAME, rewritten, sets)
+                with ReplyCache() as cache:
+                    cache.forget(_cache_keys(db))
+            _clear_other_files(folder, sets, drafts)
+            rewritten.chmod(0o600)
+            rewritten.replace(folder / FILE_NAME)
+            spool.sync_folder(folder)
+        except (OSError, duckdb.Error) as error:
+            if isinstance(error, OSError) or is_storage_fault(error):
+                raise storage_failure(folder, error) from error
+            raise
+        finally:
+            with suppress(OSError):
+                _remove(rewritten)
+        note_change()
+    return deletion
+
+
+def _plan(
+    db: Database, run_ids: Sequence[str], before: datetime | None, users: Sequence[str]
+) -> tuple[Deletion, list[ThinnedSet]]:
+    find_doomed(db, run_ids, before, users)
+    counts = db.execute("SELECT count(*) FILTER (NOT going), count(*) FILTER (going) FROM matches")
+    runs, still_going = counts.fetchall()[0]
+    if not runs and not db.value("SELECT count(*) FROM doomed_users"):
+        return Deletion(0, still_going), []
+    sets = thinned_sets(db)
+    if work := work_in_the_way(db, sets):
+        raise RedraftError(
+            f"{work} is at work on a copy of this text. Cancel it or let it finish, and try again. "
+            "Nothing was deleted."
+        )
+    return Deletion(runs, still_going, copies_removed(db, sets), copies_left(db, sets)), sets
+
+
+def _cache_keys(db: Database) -> Iterator[str]:
+    keys = db.execute("FROM cache_keys")
+    while some := keys.fetchmany(1000):
+        yield from (key for (key,) in some)
+
+
+def _clear_other_files(folder: Path, sets: list[ThinnedSet], drafts: list[Path]) -> None:
+    """A damaged file can't be searched. A draft that has outlasted the copying has no writer."""
+    for each in sets:
+        each.rewrite()
+    for file in [*spool.damaged_files(folder), *drafts]:
+        file.unlink(missing_ok=True)
+    Journal(folder / LOG_NAME).clear()
+    # Snapshots, downloads and spilled rows, of killed processes too.
+    for name in (SCRATCH, "temp"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def _remove(database: Path) -> None:
+    for file in (database, database.with_name(f"{database.name}.wal")):
+        file.unlink(missing_ok=True)

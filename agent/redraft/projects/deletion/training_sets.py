@@ -1,0 +1,125 @@
+"""Examples in training sets that hold a doomed run's exchange. A set doesn't name its runs."""
+
+import hashlib
+import json
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from redraft.core.files import replacing
+from redraft.core.settings import home
+from redraft.store.database import Database, Row
+
+_PARTS = ("train", "validation")
+
+# What marks a run's prompt: its question, or else the longest of what its template was given.
+_EXCHANGES = """
+SELECT md5(r.answer), left(CASE
+    WHEN (s.case_definition ->> 'input') <> '' AND regexp_matches(
+        concat(s.variant_definition ->> 'prompt', s.variant_definition ->> 'system'), '(?i)input'
+    ) THEN s.case_definition ->> 'input'
+    ELSE list_reduce(
+        list_append(
+            json_extract_string(s.case_definition, '$.vars.*'),
+            coalesce(s.case_definition ->> 'context', '')
+        ),
+        lambda longest, text: if(length(text) > length(longest), text, longest)
+    )
+END, 300)
+FROM store.run_starts s SEMI JOIN doomed_runs USING (run_id)
+JOIN store.run_ends e USING (run_id)
+JOIN store.rounds r ON r.run_id = s.run_id AND r.round = e.delivered_round
+"""
+
+
+@dataclass(frozen=True)
+class ThinnedSet:
+    """`lines` has the numbers of the lines that go, by part."""
+
+    folder: Path
+    definition: Row
+    lines: dict[str, set[int]]
+
+    @property
+    def name(self) -> str:
+        return self.definition["name"]
+
+    @property
+    def removed(self) -> int:
+        return sum(map(len, self.lines.values()))
+
+    @property
+    def is_emptied(self) -> bool:
+        return len(self.lines["train"]) >= self.definition["train"]
+
+    def counts(self) -> Row:
+        """The fields of its definition that change. Its tokens were an estimate already."""
+        left = {part: self.definition[part] - len(self.lines[part]) for part in _PARTS}
+        tokens = self.definition["tokens"] * left["train"] / max(self.definition["train"], 1)
+        return left | {"tokens": round(tokens)}
+
+    def rewrite(self) -> None:
+        if self.is_emptied:
+            shutil.rmtree(self.folder)
+            return
+        for part in (part for part in _PARTS if self.lines[part]):
+            with replacing(self.folder / f"{part}.jsonl", private=True) as file:
+                lines = _lines(self.folder, part)
+                file.writelines(line for at, line in lines if at not in self.lines[part])
+
+
+def thinned_sets(db: Database) -> list[ThinnedSet]:
+    """Folders are searched rather than rows, as a crash can leave a set's files without one."""
+    folders = sorted((home() / "tuning" / "sets").glob("*/"))
+    if not folders:
+        return []
+    prompts: dict[str, set[str]] = defaultdict(set)
+    exchanges = db.execute(_EXCHANGES)
+    while rows := exchanges.fetchmany(1000):
+        for answer, prompt in rows:
+            prompts[answer].add((prompt or "").strip())
+    known = {row["set_id"]: row["definition"] for row in db.rows("FROM store.training_sets")}
+    found = []
+    for folder in folders:
+        lines = {
+            part: {at for at, line in _lines(folder, part) if _is_copy(line, prompts)}
+            for part in _PARTS
+        }
+        if any(lines.values()):
+            definition = known.get(folder.name, {"name": folder.name, "train": 0})
+            found.append(ThinnedSet(folder, definition, lines))
+    return found
+
+
+def _lines(folder: Path, part: str) -> Iterator[tuple[int, bytes]]:
+    if (path := folder / f"{part}.jsonl").exists():
+        with path.open("rb") as file:
+            yield from enumerate(file)
+
+
+def _is_copy(line: bytes, prompts: dict[str, set[str]]) -> bool:
+    """An answer such as "Yes" is a copy only beside its own question."""
+    try:
+        texts = list(_texts(json.loads(line)))
+    except ValueError:
+        return False
+    digests = (
+        hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest()
+        for text in texts
+    )
+    asked = [prompt for digest in digests for prompt in prompts.get(digest, ())]
+    return any(prompt in text for prompt in asked for text in texts)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            yield from () if name == "role" else _texts(each)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts(each)

@@ -1,0 +1,1 @@
+"""People's labels, trust in a judge, and corrected scores."""

@@ -1,0 +1,232 @@
+"""Can I trust the judge? One version of it, held against people's labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from redraft import store
+from redraft.core.words import count
+from redraft.library.queries.judges import judge_versions, load_judge, load_judge_version
+from redraft.review.corrected import (
+    MOST_SKIPPED,
+    Arm,
+    Correction,
+    Scale,
+    correct_difference,
+    too_many_skipped,
+)
+from redraft.review.queries.calibration import labelled_answers, skipped_answers
+from redraft.review.queries.labels import SCALE
+from redraft.scorers.judges.rubric import Judge
+from redraft.stats.agreement import Agreement, Estimate, confusion, length_bias, measure_agreement
+from redraft.stats.paired import Comparison
+from redraft.stats.ppi import Corrected
+from redraft.stats.trust import Trust, TrustVerdict, assess_judge
+from redraft.stats.wording import format_diff, format_interval
+from redraft.store.database import Row
+
+__all__ = ["Arm", "Calibration", "JudgeNote", "calibrate_judge", "find_version", "judge_note"]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`answers` holds every labelled answer, and `counted` those behind the figures.
+
+    Their `source` is `random` or, where no random label has a score, `import`.
+    """
+
+    judge: Judge
+    trust: Trust
+    answers: list[Row]
+    counted: list[Row]
+    source: str
+
+    @property
+    def confusion(self) -> list[list[int]]:
+        """A row for each of people's scores from 1 to 5, and a column for each of the judge's."""
+        return confusion(_labels(self.counted), _scores(self.counted), SCALE)
+
+    @property
+    def between_people(self) -> Agreement:
+        """The first two labels of each answer that has more than one."""
+        shared = [row["labels"] for row in self.answers if len(row["labels"]) > 1]
+        return measure_agreement(*([each[at]["value"] for each in shared] for at in (0, 1)))
+
+    @property
+    def length_bias(self) -> Estimate | None:
+        gaps = [_gap(row) for row in self.counted]
+        return length_bias(gaps, [row["words"] for row in self.counted], _cases(self.counted))
+
+    @property
+    def disagreements(self) -> list[Row]:
+        """From every queue: the widest gaps first, and among equals the wrong passes and fails."""
+        mark = self.judge.pass_mark
+
+        def severity(row: Row) -> tuple[float, bool]:
+            return abs(_gap(row)), (row["score"] >= mark) != (label_of(row) >= mark)
+
+        differing = [row for row in self.answers if row["score"] is not None and _gap(row)]
+        return sorted(differing, key=severity, reverse=True)
+
+    @property
+    def notes(self) -> list[str]:
+        """Which labels the figures leave out, and why."""
+        usable = [row for row in self.answers if row["source"] == self.source]
+        reasons = {
+            "found only by a queue of likely mistakes, which would make any judge look worse": sum(
+                row["source"] == "mistakes" for row in self.answers
+            ),
+            "drawn to measure reflection": sum(row["source"] == "drafts" for row in self.answers),
+            "from a sheet, where nothing shows how they were chosen": sum(
+                row["source"] == "import" != self.source for row in self.answers
+            ),
+            "that this version has not scored": sum(not row["tried"] for row in usable),
+            "that this version left unscored": sum(
+                row["tried"] and row["score"] is None for row in usable
+            ),
+        }
+        return [
+            f"Left out: {count(n, 'labelled answer')} {why}." for why, n in reasons.items() if n
+        ]
+
+
+@dataclass(frozen=True)
+class JudgeNote:
+    """What to say beside a verdict that rests on a judge. The sentences are plain text."""
+
+    judge: str
+    version: str
+    eval_id: str
+    verdict: TrustVerdict
+    trust: str
+    corrected: str
+    difference: Corrected | None
+    labelled: int
+    queue: str = "random"
+
+
+def find_version(name: str, version: str | None = None) -> Judge | None:
+    """A judge by name: that version, or else the newest that has given scores, if any has."""
+    if version:
+        return load_judge_version(name, version)
+    if used := judge_versions(name):
+        return used[0]
+    load_judge(name)  # A name that is not a judge's at all is an error.
+    return None
+
+
+def calibrate_judge(judge: Judge) -> Calibration:
+    """An answer counts once, with its first person's label, however many people labelled it."""
+    answers = labelled_answers(judge.name, judge.version)
+    scored = [row for row in answers if row["score"] is not None]
+    sources = {row["source"] for row in scored}
+    source = "import" if "import" in sources and "random" not in sources else "random"
+    counted = [row for row in scored if row["source"] == source]
+    trust = _assess(judge, counted, _labels(counted))
+    if source == "import":
+        trust = trust.withhold(
+            "these labels came from a sheet, and nothing shows that its rows were drawn at random. "
+            "Label some from the queue “Random sample”."
+        )
+    elif counted and (skipped := skipped_answers(judge.name, judge.version)):
+        trust = _allow_for_skips(trust, judge, counted, skipped)
+    return Calibration(judge, trust, answers, counted, source)
+
+
+def _assess(judge: Judge, rows: Sequence[Row], labels: Sequence[float]) -> Trust:
+    return assess_judge(_scores(rows), labels, pass_mark=judge.pass_mark, cases=_cases(rows))
+
+
+def _allow_for_skips(trust: Trust, judge: Judge, counted: list[Row], skipped: list[Row]) -> Trust:
+    """People skip the hard answers, so a verdict must hold whatever they would have said."""
+    if trust.verdict == "too_few_labels":
+        return trust
+    drawn = [*counted, *skipped]
+    against_it = _scores(skipped)
+    if trust.verdict == "trustworthy":
+        against_it = [1 if score >= judge.pass_mark else 5 for score in against_it]
+    holds = _assess(judge, drawn, [*_labels(counted), *against_it]).verdict == trust.verdict
+    if holds and len(skipped) <= MOST_SKIPPED * len(drawn):
+        return trust
+    return trust.withhold(too_many_skipped(len(skipped), len(drawn)))
+
+
+def judge_note(
+    judge: str,
+    version: str,
+    baseline: Arm,
+    variant: Arm,
+    *,
+    metric: Scale | None = "value",
+    uncorrected: Comparison | None = None,
+) -> JudgeNote:
+    """The judge's trust and the corrected difference, variant minus baseline.
+
+    Given the `uncorrected` comparison, it also says when people's labels don't bear that out.
+    A `metric` of None is for a verdict that other scorers share, which can't be corrected.
+    """
+    with store.read():
+        pinned = load_judge_version(judge, version)
+        found = calibrate_judge(pinned)
+        correction = Correction(None, "Choose this judge alone to see a corrected difference.")
+        if metric:
+            correction = correct_difference(pinned, baseline, variant, metric)
+    undecided = {"too_few_labels": "has too few labels", "not_random": "has no verdict"}
+    standing = undecided.get(found.trust.verdict, f"is {found.trust.verdict}")
+    trust = f"The judge {judge} {standing}: {found.trust.reason}"
+    if not found.counted:
+        trust = f"The judge {judge} has not been checked against people yet."
+    evals = {row["eval_id"] for row in found.counted}
+    if evals and not evals & {baseline.eval_id, variant.eval_id}:
+        trust += " Those labels are of other answers, and it may do differently on these."
+    corrected = correction.sentence + _caution(correction.figure, uncorrected)
+    verdict, labelled = found.trust.verdict, len(found.counted)
+    return JudgeNote(
+        judge, version, variant.eval_id, verdict, trust, corrected, correction.figure, labelled
+    )
+
+
+def length_sentence(bias: Estimate | None) -> str:
+    if bias is None:
+        return "Too few labelled answers of different lengths to tell whether length sways it."
+    value, low, high = (round(each, 3) for each in (bias.estimate, bias.ci_low, bias.ci_high))
+    if value == low == high == 0:
+        return "No bias toward long answers seen: length made no difference to its errors."
+    figure = (
+        f"each time an answer doubles in length, its score moves {format_diff(value)} against "
+        f"people's (95% interval {format_interval(low, high)})."
+    )
+    if low <= 0 <= high:
+        return f"No clear bias toward long answers: {figure}"
+    return f"It favours {'long' if value > 0 else 'short'} answers more than people do: {figure}"
+
+
+def label_of(row: Row) -> int:
+    return row["labels"][0]["value"]
+
+
+def _caution(figure: Corrected | None, uncorrected: Comparison | None) -> str:
+    if figure is None or figure.ci_low is None or figure.ci_high is None or uncorrected is None:
+        return ""
+    if uncorrected.verdict == "inconclusive" or uncorrected.diff is None:
+        return ""
+    if figure.ci_low <= 0 <= figure.ci_high:
+        return " People's labels don't yet confirm the judge's verdict."
+    if (figure.ci_low > 0) != (uncorrected.diff > 0):
+        return " People's labels reverse the judge's verdict."
+    return ""
+
+
+def _gap(row: Row) -> float:
+    return row["score"] - label_of(row)
+
+
+def _labels(rows: Sequence[Row]) -> list[int]:
+    return [label_of(row) for row in rows]
+
+
+def _scores(rows: Sequence[Row]) -> list[float]:
+    return [row["score"] for row in rows]
+
+
+def _cases(rows: Sequence[Row]) -> list[str]:
+    return [row["seen"] for row in rows]

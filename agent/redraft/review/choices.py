@@ -1,0 +1,123 @@
+"""People's blind A-or-B choices: what they prefer, and how often judges agree with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from redraft.core.records import Preference
+from redraft.core.words import count
+from redraft.review.queries.calibration import choices_by_judges
+from redraft.review.queries.labels import Answer
+from redraft.stats.agreement import Rate, clustered_rate
+from redraft.stats.paired import Comparison, adjust, compare_paired
+from redraft.stats.wording import format_p
+from redraft.store.database import Row
+from redraft.store.runs import save_preferences
+
+Choice = Literal["first", "second", "tie"]
+
+
+@dataclass(frozen=True)
+class PeoplesChoice:
+    """Two sides in one eval. `comparison.wins` are the cases where people preferred `second`."""
+
+    where: str
+    first: str
+    second: str
+    comparison: Comparison
+
+    @property
+    def sentence(self) -> str:
+        result = self.comparison
+        p_value = format_p(result.p_adjusted)
+        lead = {
+            "better": f"People prefer {self.second}",
+            "worse": f"People prefer {self.first}",
+            "inconclusive": "No clear preference",
+        }[result.verdict]
+        return (
+            f"{lead}: of {count(result.n, 'case')} with different answers, {self.first} won "
+            f"{result.losses:,}, {self.second} won {result.wins:,} and {result.ties:,} were level "
+            f"(p {p_value if p_value.startswith('<') else '= ' + p_value})."
+        )
+
+
+def give_choice(
+    shown: tuple[Answer, Answer], choice: Choice, labeller: str, comment: str = ""
+) -> Preference:
+    first, second = shown
+    preference = Preference(
+        first_run_id=first.run_id,
+        first_round=first.round,
+        second_run_id=second.run_id,
+        second_round=second.round,
+        choice=choice,
+        chooser=labeller,
+        by_person=True,
+        reason=comment.strip(),
+    )
+    save_preferences([preference])
+    return preference
+
+
+def tally_choices(choices: Sequence[Row]) -> list[PeoplesChoice]:
+    """A sign test for each pair of sides, where a case goes to the side that most people chose."""
+    groups: dict[tuple[str | None, str, str, str], dict[str, list[int]]] = {}
+    for row in choices:
+        shown = [_side_name(row, place) for place in ("first", "second")]
+        first, second = sorted(shown)
+        vote = (
+            0 if row["choice"] == "tie" else 1 if shown[row["choice"] == "second"] == second else -1
+        )
+        key = row["eval_id"], row["eval_name"] or "Outside evals", first, second
+        groups.setdefault(key, {}).setdefault(row["seen"], []).append(vote)
+    tests = []
+    for cases in groups.values():
+        votes = list(map(fmean, cases.values()))
+        tests.append(compare_paired([each < 0 for each in votes], [each > 0 for each in votes]))
+    return [PeoplesChoice(*key[1:], test) for key, test in zip(groups, adjust(tests), strict=True)]
+
+
+def agreement_with_scores(choices: Sequence[Row]) -> Rate:
+    """Of the pairs where people chose and the judge's scores differ, those it ranked their way."""
+    scored = [
+        row
+        for row in _decided(choices)
+        if None not in (row["first_score"], row["second_score"])
+        and row["first_score"] != row["second_score"]
+    ]
+    hits = [(r["first_score"] > r["second_score"]) == (r["choice"] == "first") for r in scored]
+    return clustered_rate(hits, [row["seen"] for row in scored])
+
+
+def agreement_with_pairwise(choices: Sequence[Row]) -> dict[str, Rate]:
+    """For each version of the pairwise judge, the share of its verdicts that match people's."""
+    people = {frozenset(_pair(row)): row for row in _decided(choices)}
+    found: dict[str, list[tuple[bool, str]]] = {}
+    for row in choices_by_judges():
+        if row["choice"] and (theirs := people.get(frozenset(_pair(row)))):
+            hit = _winner(row) == _winner(theirs)
+            found.setdefault(row["chooser_version"], []).append((hit, theirs["seen"]))
+    return {name: clustered_rate(*zip(*hits, strict=True)) for name, hits in found.items()}
+
+
+def _decided(choices: Sequence[Row]) -> list[Row]:
+    """The first person's choice on each pair, unless it was a tie."""
+    firsts = {frozenset(_pair(row)): row for row in reversed(choices)}
+    return [row for row in firsts.values() if row["choice"] != "tie"]
+
+
+def _pair(row: Row) -> list[Answer]:
+    return [Answer(row[f"{place}_run_id"], row[f"{place}_round"]) for place in ("first", "second")]
+
+
+def _winner(row: Row) -> Answer | None:
+    return None if row["choice"] == "tie" else _pair(row)[row["choice"] == "second"]
+
+
+def _side_name(row: Row, place: str) -> str:
+    name = row[f"{place}_variant"]
+    if row["first_run_id"] != row["second_run_id"]:
+        return name
+    return f"{name}'s {'revision' if row[f'{place}_round'] else 'first draft'}"

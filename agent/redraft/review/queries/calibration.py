@@ -1,0 +1,199 @@
+"""People's labels and choices beside a judge's scores."""
+
+from typing import NamedTuple
+
+from redraft.review.queries.labels import Answer
+from redraft.review.queries.queues import ANSWERS, BEFORE_AND_AFTER, DRAWN, SHUFFLED
+from redraft.store.connection import read
+from redraft.store.database import Row
+
+# Every answer of these evals has a label, so nobody picked which.
+_WHOLLY_LABELLED = f"""
+    SELECT eval_id FROM ({ANSWERS})
+    LEFT JOIN (SELECT DISTINCT run_id, round, true AS has FROM labels WHERE judge = $judge)
+        USING (run_id, round)
+    WHERE eval_id IS NOT NULL GROUP BY eval_id HAVING count(has) = count(*)
+"""
+
+
+class Sample(NamedTuple):
+    """An eval's random labels: each drawn answer's values (none if skipped).
+
+    `waiting` counts labels that are not part of the sample until a gap before them is filled.
+    """
+
+    labels: dict[Answer, list[int]]
+    waiting: int
+
+
+def labelled_answers(judge: str, version: str) -> list[Row]:
+    """A row for each labelled answer, with this version's `score` if it has one.
+
+    `labels` lists each person's, the one that counts first; `source` is `random` for an answer
+    that nobody picked, else `import`, `drafts` or `mistakes`.
+    """
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT l.* EXCLUDE (queues), f.eval_id, f.seen, r.words, s.value AS score, s.reason,
+                s.run_id IS NOT NULL AS tried, CASE
+                    WHEN 'random' IN queues OR (
+                        round = f.delivered_round AND f.eval_id IN ({_WHOLLY_LABELLED})
+                    ) THEN 'random'
+                    WHEN 'import' IN queues THEN 'import'
+                    WHEN 'drafts' IN queues THEN 'drafts'
+                    ELSE 'mistakes'
+                END AS source
+            FROM (
+                SELECT run_id, round, list(queue) AS queues, list(
+                    {{'labeller': labeller, 'value': value, 'comment': comment}}
+                    ORDER BY queue <> 'random', queue <> 'import', first_at
+                ) AS labels
+                FROM store.label_states WHERE judge = $judge AND value IS NOT NULL
+                GROUP BY run_id, round
+            ) l
+            JOIN store.run_facts f USING (run_id)
+            JOIN store.rounds r USING (run_id, round)
+            LEFT JOIN (
+                SELECT * FROM store.scores WHERE scorer = $judge AND scorer_version = $version
+                    AND run_id IN (SELECT run_id FROM store.label_events)
+            ) s USING (run_id, round)
+            ORDER BY run_id, round
+            """,
+            {"judge": judge, "version": version},
+        )
+
+
+def skipped_answers(judge: str, version: str) -> list[Row]:
+    """Answers drawn at random that nobody has labelled, with this version's `score`."""
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT DISTINCT run_id, round, seen, s.value AS score
+            FROM ({DRAWN}) ANTI JOIN (FROM labels WHERE judge = $judge) USING (run_id, round)
+            JOIN store.run_facts USING (run_id) JOIN store.scores s USING (run_id, round)
+            WHERE scorer = $judge AND scorer_version = $version AND s.value IS NOT NULL
+            """,
+            {"judge": judge, "version": version},
+        )
+
+
+def revised_answers(judge: str, version: str, eval_id: str, variant: str) -> list[Row]:
+    """The draft and the delivered answer of each revised run, with this version's `score`.
+
+    `labels` is None past the first run of the shuffle that people have yet to finish, and empty
+    for a skip. So the labelled runs are a random sample, whichever queue gave the labels.
+    """
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT run_id, seen, round > 0 AS delivered, s.value AS score,
+                if(reached, coalesce(labels, []), NULL) AS labels
+            FROM (
+                SELECT *, bool_and(shown IS NOT NULL) OVER (ORDER BY turn) AS reached
+                FROM ({BEFORE_AND_AFTER}) LEFT JOIN (
+                    SELECT run_id, round, true AS shown, list(value) FILTER (value > 0) AS labels
+                    FROM store.label_states WHERE judge = $judge GROUP BY ALL
+                ) USING (run_id, round)
+            )
+            JOIN store.scores s USING (run_id, round)
+            WHERE variant = $variant AND scorer = $judge AND scorer_version = $version
+            QUALIFY count(s.value) OVER (PARTITION BY run_id) = 2
+            ORDER BY run_id, round
+            """,
+            {"judge": judge, "version": version, "eval": eval_id, "variant": variant},
+        )
+
+
+def random_sample(judge: str, eval_id: str) -> Sample:
+    """The labels that are a random sample of the eval as it stands now.
+
+    That is each person's shuffle up to its first answer that nobody has been shown. So labels
+    given before an eval was resumed can't pass for a sample of the answers that came later.
+    """
+    where = {"judge": judge, "eval": eval_id}
+    with read() as db:
+        drawn = db.rows(
+            f"SELECT run_id, round, labeller, value FROM ({DRAWN}) "
+            f"JOIN ({ANSWERS}) USING (run_id, round) WHERE eval_id = $eval",
+            where,
+        )
+        labels: dict[Answer, list[int]] = {}
+        for row in drawn:
+            values = labels.setdefault(Answer(row["run_id"], row["round"]), [])
+            values += [] if row["value"] is None else [row["value"]]
+        sample: dict[Answer, list[int]] = {}
+        for labeller in sorted({row["labeller"] for row in drawn}):
+            query = f"SELECT run_id, round FROM ({SHUFFLED}) ORDER BY place LIMIT $most"
+            for row in db.rows(query, where | {"who": labeller, "most": len(labels)}):
+                if (answer := Answer(**row)) not in labels:
+                    break
+                sample[answer] = labels[answer]
+    return Sample(sample, sum(bool(labels[each]) for each in labels.keys() - sample.keys()))
+
+
+def judged_answers(judge: str, version: str, eval_id: str, variant: str | None = None) -> list[Row]:
+    """The delivered answers that this version scored, if it is the version that the eval uses."""
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT run_id, round, variant, case_hash AS "case", seen, value AS score
+            FROM ({ANSWERS})
+            JOIN store.eval_scorers USING (eval_id)
+            JOIN store.scores USING (run_id, round, scorer, scorer_version)
+            WHERE eval_id = $eval AND scorer = $judge AND scorer_version = $version
+                AND variant = coalesce($variant, variant) AND value IS NOT NULL
+            ORDER BY run_id
+            """,
+            {"judge": judge, "version": version, "eval": eval_id, "variant": variant},
+        )
+
+
+def evals_judged_by(judge: str, version: str) -> list[Row]:
+    """Those with random labels come first, and then the newest."""
+    with read() as db:
+        return db.rows(
+            f"""
+            SELECT eval_id, name, created_at
+            FROM store.evals JOIN store.eval_scorers USING (eval_id)
+            WHERE scorer = $judge AND scorer_version = $version
+            ORDER BY eval_id IN (
+                SELECT eval_id FROM ({DRAWN}) JOIN store.run_starts USING (run_id)
+                WHERE eval_id IS NOT NULL
+            ) DESC, created_at DESC
+            """,
+            {"judge": judge, "version": version},
+        )
+
+
+def choices_by_people(judge: str = "", version: str = "") -> list[Row]:
+    """Each A-or-B choice, with where its two answers came from and any scores by this version."""
+    with read() as db:
+        return db.rows(
+            """
+            WITH scored AS (
+                SELECT * FROM store.scores WHERE scorer = $judge AND scorer_version = $version
+            )
+            SELECT p.*, a.eval_id, e.name AS eval_name, a.seen,
+                a.variant AS first_variant, b.variant AS second_variant,
+                x.value AS first_score, y.value AS second_score
+            FROM store.preferences p
+            JOIN store.run_facts a ON a.run_id = p.first_run_id
+            JOIN store.run_facts b ON b.run_id = p.second_run_id
+            LEFT JOIN store.evals e ON e.eval_id = a.eval_id
+            LEFT JOIN scored x ON x.run_id = p.first_run_id AND x.round = p.first_round
+            LEFT JOIN scored y ON y.run_id = p.second_run_id AND y.round = p.second_round
+            WHERE p.by_person ORDER BY p.given_at
+            """,
+            {"judge": judge, "version": version},
+        )
+
+
+def choices_by_judges() -> list[Row]:
+    """Pairwise judges' choices among the runs that people have chosen between, oldest first."""
+    with read() as db:
+        return db.rows("""
+            SELECT * FROM store.preferences WHERE NOT by_person AND first_run_id IN (
+                SELECT unnest([first_run_id, second_run_id]) FROM store.preferences WHERE by_person
+            ) ORDER BY given_at
+        """)

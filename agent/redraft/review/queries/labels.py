@@ -1,0 +1,160 @@
+"""People's labels and A-or-B choices: giving, undoing and listing them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from redraft.core.records import RedraftError, new_id, now
+from redraft.scorers.judges.rubric import Judge
+from redraft.store.connection import read, transaction
+from redraft.store.database import Row
+from redraft.store.paging import pages
+from redraft.store.writer import append
+
+Queue = Literal[
+    "random", "drafts", "judge_vs_check", "judge_vs_thumbs", "broken", "second_opinion", "skipped",
+    "import",
+]  # fmt: skip
+
+SCALE = range(1, 6)
+LONGEST_NAME = 100
+_ALL_LABELS = "SELECT * FROM labels ORDER BY judge, given_at"
+_FEW_RUNS = 50
+
+
+class Answer(NamedTuple):
+    run_id: str
+    round: int
+
+
+def tidy_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise RedraftError(f"A labeller needs a name, of at most {LONGEST_NAME} characters.")
+    return name
+
+
+def labeller_name(typed: str) -> str:
+    """The name as it is stored. "ana" is the Ana who has labelled before, not a second opinion."""
+    name = tidy_name(typed)
+    return next((each for each in list_labellers() if each.casefold() == name.casefold()), name)
+
+
+def list_labellers() -> list[str]:
+    with read() as db:
+        return db.column(
+            "SELECT labeller FROM store.label_events "
+            "UNION SELECT chooser FROM store.preferences WHERE by_person ORDER BY 1"
+        )
+
+
+def label_row(
+    answer: Answer, judge: Judge, labeller: str, queue: str, value: int | None, comment: str = ""
+) -> Row:
+    """A value of None is a skip."""
+    if value is not None and value not in SCALE:
+        raise RedraftError(f"A label is a whole number from 1 to 5, not {value}.")
+    return answer._asdict() | {
+        "label_id": new_id(),
+        "given_at": now(),
+        "judge": judge.name,
+        "rubric_edit": judge.edit,
+        "labeller": labeller,
+        "queue": queue,
+        "value": value,
+        "passed": None if value is None else value >= judge.pass_mark,
+        "comment": comment.strip(),
+    }
+
+
+def save_labels(rows: Iterable[Row]) -> None:
+    append({"label_events": list(rows)})
+
+
+def give_label(
+    answers: Iterable[Answer],
+    judge: Judge,
+    labeller: str,
+    queue: str,
+    value: int | None,
+    comment: str = "",
+) -> list[Row]:
+    """One label for answers that read the same. Returns what `undo_label` takes."""
+    rows = [label_row(each, judge, labeller, queue, value, comment) for each in answers]
+    save_labels(rows)
+    return rows
+
+
+def undo_label(given: Iterable[Row]) -> None:
+    """Take back a label or a skip. It stays in the history, and any earlier label stands again."""
+    kept = ("run_id", "round", "judge", "labeller", "queue")
+    save_labels(
+        {name: row[name] for name in kept}
+        | {"label_id": new_id(), "given_at": now(), "undoes": row["label_id"]}
+        for row in given
+    )
+
+
+def undo_choice(preference_id: str) -> None:
+    with transaction() as db:
+        query = "DELETE FROM store.preferences WHERE preference_id = ? AND by_person"
+        db.execute(query, [preference_id])
+
+
+def labels_by(labeller: str, judge: str) -> list[Row]:
+    """One person's standing labels, newest first."""
+    with read() as db:
+        query = "SELECT * FROM labels WHERE labeller = ? AND judge = ? ORDER BY given_at DESC"
+        return db.rows(query, [labeller, judge])
+
+
+def label_edits(answer: Answer, judge: str, labeller: str) -> list[Row]:
+    """All that one person has said of an answer, oldest first."""
+    with read() as db:
+        return db.rows(
+            "SELECT * FROM label_history "
+            "WHERE run_id = ? AND round = ? AND judge = ? AND labeller = ? ORDER BY given_at",
+            [*answer, judge, labeller],
+        )
+
+
+def all_labels() -> list[Row]:
+    with read() as db:
+        return db.rows(_ALL_LABELS)
+
+
+def count_labels() -> dict[str, int]:
+    """How many labels each judge has, the most lately labelled first."""
+    with read() as db:
+        query = "SELECT judge, count(*) AS n FROM labels GROUP BY judge ORDER BY max(given_at) DESC"
+        return {row["judge"]: row["n"] for row in db.rows(query)}
+
+
+def label_pages() -> Iterator[list[Row]]:
+    """`all_labels`, a few at a time."""
+    return pages(_ALL_LABELS, size=_FEW_RUNS)
+
+
+def whole_label_history() -> Iterator[Row]:
+    for page in pages("SELECT * EXCLUDE (label_id) FROM label_history ORDER BY given_at"):
+        yield from page
+
+
+def answer_texts(run_ids: Sequence[str], *, longest: int = 2**30) -> dict[Answer, Row]:
+    """The question and text of each whole answer of these runs, and whether it was delivered."""
+    ids = {"ids": "\n".join(run_ids)}
+    among = "run_id IN (SELECT unnest(string_split($ids, chr(10))))"
+    if 0 < len(run_ids) <= _FEW_RUNS:
+        # Spelt out, so that DuckDB skips the row groups that hold none of them.
+        ids = {f"id{at}": run_id for at, run_id in enumerate(run_ids)}
+        among = f"run_id IN ({', '.join(f'${name}' for name in ids)})"
+    with read() as db:
+        rows = db.rows(
+            f"""
+            SELECT run_id, round, left(question, $longest) AS question,
+                left(answer, $longest) AS answer, round = delivered_round AS delivered
+            FROM (SELECT * FROM store.rounds WHERE {among} AND kind <> 'thought')
+            JOIN (SELECT * FROM store.run_facts WHERE {among}) USING (run_id)
+            """,
+            ids | {"longest": longest},
+        )
+    return {Answer(row.pop("run_id"), row.pop("round")): row for row in rows}

@@ -1,0 +1,1 @@
+"""Finding the words, the number or the choice that an answer gives."""

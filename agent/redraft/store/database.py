@@ -1,0 +1,155 @@
+"""A thin layer over a DuckDB cursor: rows as dicts, times in UTC, and fast batch inserts."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from datetime import UTC
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from redraft.store.encoding import encode_row, naive_utc, without_keys
+
+if TYPE_CHECKING:
+    import duckdb
+    import pandas as pd
+
+Row = dict[str, Any]
+Parameters = Sequence[Any] | Mapping[str, Any]
+Statement = tuple[str, Parameters]
+Keeper = Callable[["Database", list[Statement]], AbstractContextManager[None]]
+"""Wraps the commit of a transaction, and is given the statements that wrote."""
+
+_WRITES = re.compile(r"\s*(INSERT|UPDATE|DELETE|MERGE)\b")
+
+
+class _Table(NamedTuple):
+    batch: str
+    keep: str
+    key: list[str]
+
+
+class Database:
+    """Queries on the open history. JSON columns go in and come out as dicts and lists."""
+
+    def __init__(self, cursor: "duckdb.DuckDBPyConnection", keeper: Keeper | None = None) -> None:
+        self.cursor = cursor
+        self.in_transaction = False
+        self._keeper = keeper
+        self._writes: list[Statement] = []
+        self._tables: dict[str, _Table] = {}
+
+    def execute(self, sql: str, parameters: Parameters = ()) -> "duckdb.DuckDBPyConnection":
+        if isinstance(parameters, Mapping):
+            parameters = {name: naive_utc(value) for name, value in parameters.items()}
+        else:
+            parameters = [naive_utc(value) for value in parameters]
+        result = self.cursor.execute(sql, parameters)
+        if self._keeper and self.in_transaction and _WRITES.match(sql):
+            self._writes.append((sql, parameters))
+        return result
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        result = self.execute(sql, parameters)
+        columns = [(column[0], str(column[1])) for column in result.description]
+        names = [name for name, _ in columns]
+        rows = [dict(zip(names, values, strict=True)) for values in result.fetchall()]
+        for name, kind in columns:
+            if kind in ("JSON", "TIMESTAMP"):
+                for row in rows:
+                    if (value := row[name]) is not None:
+                        row[name] = (
+                            json.loads(value) if kind == "JSON" else value.replace(tzinfo=UTC)
+                        )
+        return rows
+
+    def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
+        return next(iter(self.rows(sql, parameters)), None)
+
+    def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        return [next(iter(row.values())) for row in self.rows(sql, parameters)]
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        return next(iter(self.column(sql, parameters)), None)
+
+    def frame(self, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
+        return self.execute(sql, parameters).df()
+
+    @contextmanager
+    def atomically(self) -> Iterator[None]:
+        if self.in_transaction:
+            yield
+            return
+        self.cursor.begin()
+        self.in_transaction = True
+        try:
+            yield
+            keeper = self._keeper if self._writes else None
+            with keeper(self, self._writes) if keeper else nullcontext():
+                self.cursor.commit()
+        except BaseException:
+            # A failed commit has rolled back already, and its error is the one worth seeing.
+            with suppress(Exception):
+                self.cursor.rollback()
+            raise
+        finally:
+            self.in_transaction, self._writes = False, []
+
+    def insert(self, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Add rows to `store.<table>`. A column that a row lacks is NULL."""
+        self.insert_encoded(table, without_keys([encode_row(row) for row in rows]))
+
+    def insert_encoded(self, table: str, lines: list[bytes]) -> None:
+        """Add rows in one statement, since a row at a time is fifty times slower.
+
+        A table's comment, `keep first: KEY` or `keep last: KEY`, says which row stays when two
+        share a key. That gives uniqueness without an index, which would slow each open and close.
+        """
+        if not lines:
+            return
+        table = table.removeprefix("store.")
+        batch, keep, key = self._describe(table)
+        text = b"\n".join(_one_per_key(lines, key, keep) if key else lines).decode()
+        same = " AND ".join(f'old."{name}" IS NOT DISTINCT FROM new."{name}"' for name in key)
+        unseen = f"ANTI JOIN store.{table} old ON {same}" if keep == "keep first" else ""
+        with self.atomically():
+            if keep == "keep last":
+                self.execute(f"DELETE FROM store.{table} old USING {batch} WHERE {same}", [text])
+            self.execute(f"INSERT INTO store.{table} SELECT new.* FROM {batch} {unseen}", [text])
+
+    def _describe(self, table: str) -> _Table:
+        if table not in self._tables:
+            columns = self.rows(f"DESCRIBE store.{table}")
+            comment = self.value(
+                "SELECT comment FROM duckdb_tables() "
+                f"WHERE schema_name = 'store' AND table_name = '{table}'"
+            )
+            keep, _, key = (comment or "").partition(":")
+            self._tables[table] = _Table(
+                _batch_query({column["column_name"]: column["column_type"] for column in columns}),
+                keep,
+                [name.strip() for name in key.split(",")] if keep.startswith("keep ") else [],
+            )
+        return self._tables[table]
+
+
+def _batch_query(types: dict[str, str]) -> str:
+    """Lines of JSON as typed rows. from_json would turn a bad value into NULL; a cast fails."""
+    structure = {
+        name: kind if kind == "JSON" or kind.endswith(("]", ")")) else "VARCHAR"
+        for name, kind in types.items()
+    }
+    casts = ", ".join(f'CAST(r."{name}" AS {kind}) AS "{name}"' for name, kind in types.items())
+    return (
+        f"(SELECT {casts} FROM (SELECT from_json(line, '{json.dumps(structure)}') AS r "
+        "FROM unnest(string_split(?, chr(10))) t(line))) new"
+    )
+
+
+def _one_per_key(lines: list[bytes], key: list[str], keep: str) -> list[bytes]:
+    kept: dict[tuple[Any, ...], bytes] = {}
+    for line in lines:
+        row = json.loads(line)
+        identity = tuple(row.get(name) for name in key)
+        if keep == "keep last" or identity not in kept:
+            kept[identity] = line
+    return list(kept.values())

@@ -1,0 +1,111 @@
+"""Moving spooled rows into DuckDB exactly once.
+
+A file's name is committed with its rows, and the file is deleted afterwards. So a crash between
+the two leaves a file that the next fold knows to skip.
+"""
+
+import re
+from pathlib import Path
+
+from redraft.store import spool
+from redraft.store.database import Database
+from redraft.store.notices import give_notice
+
+_BATCH_BYTES = 4_000_000
+_RUN_ID = re.compile(rb'run_id":"([^"\\/]+)"')
+
+_Batch = dict[Path, spool.Encoded]
+
+
+def fold(db: Database, folder: Path) -> None:
+    files = spool.waiting(folder)
+    if not files:
+        return
+    folded = set(db.column("SELECT file FROM store.folded"))
+    for file in files:
+        if file.name in folded:
+            file.unlink()
+    batch: _Batch = {}
+    damaged: set[Path] = set()
+    size = 0
+    for file in (file for file in files if file.name not in folded):
+        batch[file], whole = spool.read(file)
+        if not whole:
+            damaged.add(file)
+        size += sum(len(row) for _, row in batch[file])
+        if size > _BATCH_BYTES:
+            _fold_batch(db, _without_deleted_runs(db, batch), damaged)
+            batch, size = {}, 0
+    if batch:
+        _fold_batch(db, _without_deleted_runs(db, batch), damaged)
+
+
+def _without_deleted_runs(db: Database, batch: _Batch) -> _Batch:
+    """A judge's call or a person's comment can arrive after its run has been deleted."""
+    named = {
+        run_id for rows in batch.values() for _, row in rows for run_id in _RUN_ID.findall(row)
+    }
+    query = (
+        "SELECT encode(id) FROM unnest(string_split(?, '/')) t(id) "
+        "WHERE md5(id) IN (FROM store.deleted_runs)"
+    )
+    if not (deleted := set(db.column(query, [b"/".join(named).decode()]))):
+        return batch
+    return {
+        file: [(table, row) for table, row in rows if deleted.isdisjoint(_RUN_ID.findall(row))]
+        for file, rows in batch.items()
+    }
+
+
+def _fold_batch(db: Database, batch: _Batch, damaged: set[Path]) -> None:
+    """A row that doesn't fit its table must not hold back the rest, which are then sifted out."""
+    if not _commit(db, batch):
+        if len(batch) > 1:
+            for file, rows in batch.items():
+                _fold_batch(db, {file: rows}, damaged)
+            return
+        [(file, rows)] = batch.items()
+        damaged.add(file)
+        _commit(db, {file: [row for row in rows if _commit(db, {file: [row]}, trial=True)]})
+    for file in batch:
+        if file in damaged:
+            folder = file.parents[1]
+            give_notice(
+                folder,
+                "A file of waiting writes was damaged on disk. All that could be read was saved, "
+                f"and the file was set aside in {spool.set_aside(folder, file).parent}.",
+            )
+        else:
+            file.unlink()
+
+
+class _Undo(Exception):
+    pass
+
+
+def _commit(db: Database, batch: _Batch, *, trial: bool = False) -> bool:
+    """Whether the rows fit their tables. They are stored if so, unless this is a trial."""
+    import duckdb
+
+    tables: dict[str, list[bytes]] = {}
+    for rows in batch.values():
+        for table, row in rows:
+            tables.setdefault(table, []).append(row)
+    try:
+        with db.atomically():
+            for table, lines in tables.items():
+                db.insert_encoded(table, lines)
+            if trial:
+                raise _Undo
+            # Once the deletion of earlier files is safe on disk, their names can go.
+            spool.sync_folder(next(iter(batch)).parent)
+            db.execute("DELETE FROM store.folded")
+            db.execute(
+                "INSERT INTO store.folded SELECT unnest(string_split(?, '/'))",
+                ["/".join(file.name for file in batch)],
+            )
+    except _Undo:
+        pass
+    except (duckdb.DataError, duckdb.IntegrityError, duckdb.ProgrammingError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Running SQL that isn't ours."""

@@ -1,0 +1,1 @@
+"""Training sets, and fine-tuning on this machine or at a provider."""
