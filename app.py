@@ -22,7 +22,7 @@ sys.path.append(str(PAGES))
 
 def show_plainly(error: Exception) -> bool:
     """Catch what the shell can't: errors in widget callbacks and fragments."""
-    from parts.text import show_error
+    from parts.shared.text import show_error
 
     if isinstance(error, RedraftError):
         show_error(error)

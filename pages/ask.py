@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from parts.ask_conversation import begin, current_run_id, show_conversation, start_afresh
-from parts.ask_form import ask_form
-from parts.navigation import page_header, page_link, run_link
+from parts.ask.conversation import begin, current_run_id, show_conversation, start_afresh
+from parts.ask.form import ask_form
+from parts.shared.navigation import page_header, page_link, run_link
 
 run_id = current_run_id()
 

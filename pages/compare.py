@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from parts.compare_choices import choose, show_report_button
-from parts.compare_import import show_import
-from parts.compare_reflection import show_reflection
-from parts.compare_side_by_side import show_side_by_side
-from parts.compare_verdicts import show_verdicts
-from parts.navigation import empty_state, page_header, page_link
+from parts.compare.choices import choose, show_report_button
+from parts.compare.importing import show_import
+from parts.compare.reflection import show_reflection
+from parts.compare.side_by_side import show_side_by_side
+from parts.compare.verdicts import show_verdicts
+from parts.shared.navigation import empty_state, page_header, page_link
 from redraft import store
 from redraft.evals.queries.definition import count_evals
 

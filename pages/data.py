@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime, time
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from parts.download import download_button
-from parts.navigation import page_header
-from parts.text import count, show_error, show_plain
+from parts.shared.download import download_button
+from parts.shared.navigation import page_header
+from parts.shared.text import count, show_error, show_plain
 from redraft.core.records import RedraftError, fingerprint
 from redraft.core.settings import home
 from redraft.projects import backup

@@ -1,9 +1,9 @@
 import streamlit as st
 
-from parts.evals_form import show_form
-from parts.evals_list import show_list
-from parts.evals_results import show_eval
-from parts.navigation import back_link, page_header, scroll_to_top
+from parts.evals.form import show_form
+from parts.evals.listing import show_list
+from parts.evals.results import show_eval
+from parts.shared.navigation import back_link, page_header, scroll_to_top
 from redraft.evals.queries.definition import count_evals
 
 page_header("Evals", "Try prompts on a sheet of questions, and score every answer.")

@@ -1,10 +1,10 @@
 import streamlit as st
 
-from parts.experiments_controls import show_controls, show_live_names, show_record
-from parts.experiments_form import show_form
-from parts.experiments_results import show_judging, show_results, show_sending
-from parts.navigation import empty_state, go_to, page_header
-from parts.text import escape
+from parts.experiments.controls import show_controls, show_live_names, show_record
+from parts.experiments.form import show_form
+from parts.experiments.results import show_judging, show_results, show_sending
+from parts.shared.navigation import empty_state, go_to, page_header
+from parts.shared.text import escape
 from redraft import store
 from redraft.experiments.definition import list_experiments
 from redraft.experiments.live_report import report_on

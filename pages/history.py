@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from parts.history_filters import show_filters
-from parts.history_views import show_monthly_review, show_trends
-from parts.navigation import empty_state, page_header
+from parts.history.filters import show_filters
+from parts.history.views import show_monthly_review, show_trends
+from parts.shared.navigation import empty_state, page_header
 from redraft import store
 from redraft.runs.queries.log import has_runs
 

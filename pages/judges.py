@@ -1,9 +1,9 @@
 import streamlit as st
 
-from parts.judges_form import show_form
-from parts.judges_view import show_judge, show_judge_list
-from parts.navigation import back_link, page_header, scroll_to_top
-from parts.text import show_error
+from parts.judges.form import show_form
+from parts.judges.view import show_judge, show_judge_list
+from parts.shared.navigation import back_link, page_header, scroll_to_top
+from parts.shared.text import show_error
 from redraft.library.queries.judges import list_judges
 
 page_header("Judges", "A judge is a model with a rubric. It scores each answer from 1 to 5.")

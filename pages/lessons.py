@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from parts.lessons_list import PAGE_SIZE, show_add_and_clear, show_lesson
-from parts.navigation import empty_state, page_header, pager
-from parts.text import count
+from parts.lessons.listing import PAGE_SIZE, show_add_and_clear, show_lesson
+from parts.shared.navigation import empty_state, page_header, pager
+from parts.shared.text import count
 from redraft import store
 from redraft.library.queries.lessons import LessonCount, lesson_counts, list_lessons
 from redraft.library.variants import all_variants

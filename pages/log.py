@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from parts.log_filters import show_filters
-from parts.log_list import show_list
-from parts.navigation import empty_state, page_header, page_link, scroll_to_top
-from parts.run_view import show_run
+from parts.log.filters import show_filters
+from parts.log.listing import show_list
+from parts.shared.navigation import empty_state, page_header, page_link, scroll_to_top
+from parts.shared.run.view import show_run
 from redraft import store
 from redraft.runs.queries.log import has_runs
 from redraft.store.runs import load_run

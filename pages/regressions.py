@@ -1,7 +1,6 @@
 import streamlit as st
 
-from parts.navigation import empty_state, page_header, pager
-from parts.regressions_inbox import (
+from parts.regressions.inbox import (
     REASONS,
     show_dismiss_all,
     show_item,
@@ -9,6 +8,7 @@ from parts.regressions_inbox import (
     show_restore,
     show_undo,
 )
+from parts.shared.navigation import empty_state, page_header, pager
 from redraft.insights.queries.regressions import open_inbox
 from redraft.store.runs import load_runs
 

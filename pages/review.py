@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from parts.navigation import empty_state, page_header
-from parts.review_choices import show_choices
-from parts.review_labels import show_own_labels, show_sheet_tools
-from parts.review_scoring import show_scoring
-from parts.review_state import ask_for_name, pick_judge, show_labeller
+from parts.review.choices import show_choices
+from parts.review.labels import show_own_labels, show_sheet_tools
+from parts.review.scoring import show_scoring
+from parts.shared.labelling import ask_for_name, pick_judge, show_labeller
+from parts.shared.navigation import empty_state, page_header
 from redraft import store
 from redraft.review.queries.queues import review_pools
 

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from parts.navigation import page_header
-from parts.settings_endpoints import show_endpoints
-from parts.settings_limits import show_embedded, show_limits, show_prices
-from parts.settings_roles import show_roles, show_summary
-from parts.settings_tools import show_allowed_hosts, show_tools
-from parts.text import escape, show_error
+from parts.settings.endpoints import show_endpoints
+from parts.settings.limits import show_embedded, show_limits, show_prices
+from parts.settings.roles import show_roles, show_summary
+from parts.settings.tools import show_allowed_hosts, show_tools
+from parts.shared.navigation import page_header
+from parts.shared.text import escape, show_error
 from redraft.core.records import RedraftError
 from redraft.core.settings import home
 

@@ -4,11 +4,11 @@ from itertools import chain
 
 import streamlit as st
 
-from parts.identity import show_sign_out
-from parts.navigation import PAGES, SCREENS, SECTIONS, Screen
-from parts.notices import show_notices
-from parts.settings_saving import announce_save
-from parts.text import show_error
+from parts.shared.identity import show_sign_out
+from parts.shared.navigation import PAGES, SCREENS, SECTIONS, Screen
+from parts.shared.notices import show_notices
+from parts.shared.saving import announce_save
+from parts.shared.text import show_error
 from redraft.core.records import RedraftError
 
 LOOK = PAGES / "parts" / "look"

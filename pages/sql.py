@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from parts.navigation import page_header
-from parts.sql_result import preview, show_result
+from parts.shared.navigation import page_header
+from parts.sql.result import preview, show_result
 from redraft.insights.sql.examples import EXAMPLE_QUERIES
 from redraft.insights.sql.query import DEFAULT_SECONDS, QueryError, view_columns
 

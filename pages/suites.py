@@ -1,9 +1,9 @@
 import streamlit as st
 
-from parts.navigation import page_header, scroll_to_top
-from parts.suites_add import show_add_suite
-from parts.suites_view import show_suite, show_suite_list
-from parts.text import escape, show_error
+from parts.shared.navigation import page_header, scroll_to_top
+from parts.shared.text import escape, show_error
+from parts.suites.add import show_add_suite
+from parts.suites.view import show_suite, show_suite_list
 from redraft.library.suites import available_suites
 
 page_header("Suites", "The questions that you test variants on.")

@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from parts.navigation import empty_state, page_header
-from parts.review_state import pick
-from parts.trust_evidence import (
+from parts.shared.labelling import pick
+from parts.shared.navigation import empty_state, page_header
+from parts.trust.evidence import (
     show_corrected,
     show_disagreements,
     show_figures,
     show_peoples_choices,
     show_verdict,
 )
-from parts.trust_versions import judge_names, pick_version, show_change, show_rescoring
+from parts.trust.versions import judge_names, pick_version, show_change, show_rescoring
 from redraft import store
 from redraft.review.calibration import calibrate_judge
 

@@ -1,8 +1,8 @@
 import streamlit as st
 
-from parts.navigation import page_header, scroll_to_top
-from parts.text import escape, show_error
-from parts.variants_view import show_new_variant, show_variant, show_variant_list
+from parts.shared.navigation import page_header, scroll_to_top
+from parts.shared.text import escape, show_error
+from parts.variants.view import show_new_variant, show_variant, show_variant_list
 from redraft.library.queries.variants import all_variants
 
 page_header(

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from streamlit.testing.v1 import AppTest
 
-from parts.navigation import PAGES, SCREENS
-from parts.text import escape, format_when
+from parts.shared.navigation import PAGES, SCREENS
+from parts.shared.text import escape, format_when
 from redraft.render.diagram import graph_dot
 from redraft.strategies import STRATEGY_NAMES, find_strategy
 
@@ -43,7 +43,7 @@ def test_a_variant_keeps_its_colour_and_never_shares_it_in_a_chart():
     def script():
         import streamlit as st
 
-        from parts.charts import variant_colours
+        from parts.shared.charts import variant_colours
 
         charts = (["a", "b"], ["c", "b"], list("defghijk"), ["k", "a"])
         st.session_state["charts"] = [variant_colours(names) for names in charts]

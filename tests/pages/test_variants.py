@@ -1,6 +1,6 @@
 import pytest
 
-from parts.variants_form import TITLES
+from parts.variants.form import TITLES
 from redraft.core.records import Variant
 from redraft.library.queries.variants import (
     load_variant,

@@ -1,0 +1,128 @@
+"""The pairwise judge: asking for it, and what it found."""
+
+import streamlit as st
+
+from parts.compare.choices import View
+from parts.shared.models import model_picker
+from parts.shared.navigation import page_link, pager, run_link
+from parts.shared.text import count, escape, format_cost, shorten, show_error, show_text
+from parts.shared.verdicts import is_judging, start_judging, verdict_card
+from redraft.comparisons.pairwise import (
+    HeadToHead,
+    JudgedPair,
+    head_to_heads,
+    judge_pairs,
+    unjudged_pairs,
+)
+from redraft.comparisons.trust import pairwise_trust
+from redraft.core.records import RedraftError, fingerprint
+from redraft.models.destinations import sent_to
+from redraft.runs.queries.teams import team_of_evals
+from redraft.scorers.judges.pairwise import DEFAULT_CRITERION, IDENTICAL, PairwiseJudge
+from redraft.store.runs import load_runs
+
+_USUAL_SAMPLE = 200
+_PAGE_SIZE = 3
+
+
+def show_pairwise(view: View, variant: str) -> None:
+    st.subheader("Head to head", anchor=False)
+    sides = [view.study.sides[name].where for name in (view.findings.baseline, variant)]
+    key = f"pairwise-{fingerprint(sorted(map(fingerprint, sides)))}"
+    if is_judging(key, "pairs"):
+        return
+    result = head_to_heads(view.study, view.findings).get(variant)
+    if result:
+        verdict = result.comparison.verdict
+        with verdict_card(verdict, result.sentence, result.basis, result.warnings):
+            st.caption(escape(f"It was asked: {shorten(result.criterion, 400)}"))
+            st.caption(escape(pairwise_trust(result.version)))
+            page_link("review", "Choose between answers yourself", eval=sides[1]["eval"])
+        _show_pairs(result, key)
+    else:
+        st.caption(
+            "A judge sees both answers without their names and picks the better one. It is asked "
+            "in both orders, and a choice that flips counts as a tie."
+        )
+    title = "Judge more cases, or ask something else" if result else "Ask a pairwise judge"
+    form = st.expander(title, icon=":material/gavel:", key=f"{key}-form", on_change="rerun")
+    if form.open:
+        with form:
+            _show_form(view, variant, result, key)
+
+
+def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) -> None:
+    asked = result.criterion if result else DEFAULT_CRITERION
+    criterion = st.text_area("What makes one answer better?", asked, key=f"{key}-criterion")
+    left, right = st.columns(2)
+    with left:
+        model = model_picker("Model", key=f"{key}-model", role="judge")
+    try:
+        sides = [view.study.sides[name] for name in (view.findings.baseline, variant)]
+        judge = PairwiseJudge.pin(criterion, model, team_of_evals(*(s.eval_id for s in sides)))
+    except RedraftError as error:
+        show_error(error)
+        return
+    waiting = unjudged_pairs(view.study, view.findings.baseline, variant, judge)
+    if not waiting.pairs:
+        st.caption("This judge has decided every pair that there is.")
+        if result and result.version != judge.version and st.button("Show its choices"):
+            start_judging(key, lambda on_progress: judge_pairs(judge, [], on_progress))
+        return
+    most = len(waiting.pairs)
+    cases = right.number_input("Cases", 1, most, min(most, _USUAL_SAMPLE), key=f"{key}-{most}")
+    cost = "its price is unknown"
+    if waiting.cost_a_pair is not None:
+        cost = f"roughly {format_cost(waiting.cost_a_pair * cases)}"
+    choice = judge.judge.choice
+    calls = f"Up to {count(2 * cases, 'call')} to {choice.name}: {cost}."
+    st.caption(escape(f"{calls} {sent_to([('judge', choice)])}"))
+    if authors := view.study.written_by(choice.name, [view.findings.baseline, variant]):
+        st.caption(
+            f"This model also wrote the answers of {escape(' and '.join(authors))}. "
+            "Models tend to favour their own, so another would be a fairer judge."
+        )
+    if st.button("Judge in both orders"):
+        pairs = waiting.pairs[:cases]
+        start_judging(key, lambda on_progress: judge_pairs(judge, pairs, on_progress))
+
+
+def _show_pairs(result: HeadToHead, key: str) -> None:
+    groups = {
+        f"{result.variant} won": [p for p in result.pairs if p.outcome == "variant"],
+        f"{result.baseline} won": [p for p in result.pairs if p.outcome == "baseline"],
+        "Flipped": [p for p in result.pairs if p.flipped],
+        "Tied": [p for p in result.pairs if p.picks == ("tie", "tie")],
+        "No choice": [p for p in result.pairs if p.outcome is None],
+    }
+    chosen = st.pills(
+        "Read the judge's reasons",
+        [name for name, pairs in groups.items() if pairs],
+        format_func=lambda name: f"{escape(name)} ({len(groups[name]):,})",
+        key=f"{key}-group",
+    )
+    if chosen is None:
+        return
+    holder = st.container()
+    offset = pager(len(groups[chosen]), key=f"{key}-{chosen}", page_size=_PAGE_SIZE)
+    for pair in groups[chosen][offset : offset + _PAGE_SIZE]:
+        with holder.container(border=True):
+            _show_pair(pair, (result.baseline, result.variant))
+
+
+def _show_pair(pair: JudgedPair, names: tuple[str, str]) -> None:
+    runs = load_runs([pair.baseline_run_id, pair.variant_run_id], with_calls=False)
+    st.markdown(f"**{escape(shorten(runs[0].question, 400))}**")
+    picks = {"baseline": f"chose {names[0]}", "variant": f"chose {names[1]}", "tie": "saw a tie"}
+    columns = st.columns(2, gap="medium")
+    for column, name, run, pick, reason in zip(
+        columns, names, runs, pair.picks, pair.reasons, strict=True
+    ):
+        with column.container(gap="xsmall"):
+            st.markdown(f"**{escape(name)}**")
+            show_text(run.answer)
+            if reason != IDENTICAL:
+                outcome = picks[pick] if pick else "made no choice"
+                reason = f"With this one first, the judge {outcome}. {reason}"
+            st.caption(escape(reason))
+            run_link(run.run_id)

@@ -1,0 +1,225 @@
+"""Did reflection help? First drafts against delivered answers, for a variant that revises."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from parts.compare.choices import View, remembered
+from parts.shared.judge_trust import show_judge_trust
+from parts.shared.navigation import empty_state, open_runs, pager, run_link
+from parts.shared.run.view import show_rounds
+from parts.shared.text import count, escape, shorten
+from parts.shared.verdicts import chart, is_judging, show_table, start_judging, verdict_card
+from redraft import store
+from redraft.comparisons.queries import EvalScorer
+from redraft.comparisons.reflection import charts
+from redraft.comparisons.reflection.analysis import (
+    Reflection,
+    cost_sentence,
+    critic_sentences,
+    flow_labels,
+    rival_sentences,
+)
+from redraft.comparisons.reflection.noise import judge_again, next_sample, noise_floor
+from redraft.comparisons.tables import rounds_table
+from redraft.comparisons.trust import reflection_trust
+from redraft.core.records import RedraftError, fingerprint
+from redraft.library.queries.judges import load_judge_version
+from redraft.models.destinations import sent_to
+from redraft.store.runs import load_runs
+
+_PAGE_SIZE = 2
+
+
+def show_reflection(view: View) -> None:
+    revising = [label for label, side in view.study.sides.items() if side.revises]
+    if not revising:
+        _offer_critic(view)
+        return
+    if not view.measure.scorers:
+        st.info("Reflection is measured by a scorer. Choose one under “Compare on”.")
+        return
+    variant = revising[0]
+    if len(revising) > 1:
+        variant = st.selectbox("Variant", revising, key=view.key("reflecting"), width=320)
+    with store.read():
+        reflection = remembered("reflection", view.study.reflection, view.measure, variant)
+        _show_verdict(view, reflection)
+        if reflection.runs:
+            _show_flows(view, reflection)
+            _show_rounds_worth(view, reflection)
+            _show_critic(reflection)
+            _show_rivals(view, reflection)
+
+
+def _offer_critic(view: View) -> None:
+    """Link to the same eval again, with a critic added to the variant that did best."""
+    findings, record = view.findings, view.study.evals[0]
+    leader = next((e.variant for e in findings.ranked if e.comparison.verdict == "better"), None)
+    label = leader or findings.baseline
+    reference, scorers = view.study.reference(label), view.measure.scorers
+    title = "No variant here revises its answers"
+    text = "Add a critic, to see which answers it fixes and which it breaks."
+    if not (reference and record.suite_version):
+        empty_state(title, text, "evals", "Run an eval", new=1, critic=1)
+        return
+    empty_state(
+        title,
+        text,
+        "evals",
+        f"Try {escape(label)} with a critic",
+        suite=record.suite,
+        variant=reference,
+        critic=1,
+        judge=[each.name for each in scorers if each.kind == "judge"],
+        check=[each.name for each in scorers if each.kind == "check"],
+    )
+
+
+def _show_verdict(view: View, reflection: Reflection) -> None:
+    graders = ", ".join(view.measure.scorer_names)
+    with verdict_card(
+        reflection.comparison.verdict,
+        reflection.sentence,
+        f"{reflection.basis} Graded by {graders}, never by the critic.",
+        reflection.warnings,
+        lead=reflection.tally,
+    ):
+        for note in reflection_trust(view.study, view.measure, reflection.variant):
+            said = note.corrected in reflection.sentence
+            show_judge_trust(replace(note, corrected="") if said else note)
+
+
+def _show_flows(view: View, reflection: Reflection) -> None:
+    labels = flow_labels(reflection.has_pass_mark)
+    key = view.key("flow", reflection.variant, view.measure.metric.name)
+    clicked = chart(
+        charts.flow_chart(reflection),
+        "What happened to each first draft",
+        key=f"{key}-chart",
+        clickable=True,
+    )
+    flow = next((point["customdata"][0] for point in clicked if point.get("customdata")), None)
+    # The chart keeps its selection, so only a new click may overrule the buttons.
+    if flow != st.session_state.get(f"{key}-clicked"):
+        st.session_state[f"{key}-clicked"] = st.session_state[key] = flow
+    chosen = st.pills(
+        "Click a group to read its runs",
+        list(labels),
+        format_func=lambda each: f"{labels[each]} ({len(reflection.flows[each]):,})",
+        key=key,
+    )
+    if chosen:
+        _show_runs(
+            reflection.flows[chosen], f"{labels[chosen]}: {reflection.variant}", key + chosen
+        )
+    for judge in view.measure.judges if reflection.revised else ():
+        _show_noise(view, reflection, judge)
+
+
+def _show_runs(run_ids: list[str], title: str, key: str) -> None:
+    if not run_ids:
+        st.caption("There are no such runs.")
+        return
+    holder = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        offset = pager(len(run_ids), key=f"{key}-page", page_size=_PAGE_SIZE)
+        if st.button("List them in the log", key=f"{key}-log", icon=":material/list:"):
+            open_runs(run_ids, title)
+    for run in load_runs(run_ids[offset : offset + _PAGE_SIZE]):
+        with holder.container(border=True, gap="xsmall"):
+            st.markdown(f"**{escape(shorten(run.question, 400))}**")
+            if run.case.expected:
+                st.caption(escape(f"Expected: {shorten(run.case.expected, 400)}"))
+            show_rounds(run, key)
+            run_link(run.run_id)
+
+
+def _show_noise(view: View, reflection: Reflection, judge: EvalScorer) -> None:
+    side = view.study.sides[reflection.variant]
+    key = f"noise-{fingerprint([side.where, judge.name, judge.version])}"
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**How much of this is noise from the judge {escape(judge.name)}?**")
+        if is_judging(key, "answers"):
+            return
+        if floor := noise_floor(side, view.measure, judge, reflection):
+            st.markdown(escape(floor.sentence))
+            st.caption(
+                "Noise swells both groups alike, and the net change's interval allows for it. This "
+                "is a floor: a judge can waver more when an answer is reworded."
+            )
+        else:
+            st.caption(
+                "A judge that wavers makes answers look fixed and broken when nothing has changed. "
+                "Have it grade a sample again to see how often. Your scores stay as they are."
+            )
+        sample = next_sample(side, judge, reflection)
+        label = f"Judge {count(len(sample), 'more answer' if floor else 'answer')} again"
+        if sample and st.button(label, key=key, icon=":material/replay:"):
+            start_judging(key, partial(judge_again, judge, sample))
+        if sample:
+            with suppress(RedraftError):  # The button says what is wrong.
+                choice = load_judge_version(judge.name, judge.version).choice
+                st.caption(escape(sent_to([("judge", choice)])))
+
+
+def _show_rounds_worth(view: View, reflection: Reflection) -> None:
+    curve, colour = reflection.curve, view.colours[reflection.variant]
+    st.subheader("How many revisions are worth paying for?", anchor=False)
+    st.markdown(f"**{escape(curve.advice)}** {escape(cost_sentence(reflection))}")
+    if len(curve.steps) < 2:
+        return
+    left, right = st.columns(2, gap="large")
+    with left:
+        caption = "A run that stopped keeps its answer in later rounds."
+        if curve.left_out:
+            caption += f" Left out: {count(curve.left_out, 'run')} with an unscored round."
+        chart(charts.quality_by_round_chart(reflection, colour), "Quality by round", caption)
+    if figure := charts.cost_by_round_chart(reflection, colour):
+        with right:
+            chart(figure, "Cumulative cost", "The first draft is counted without its critique.")
+    with st.expander("Figures by round"):
+        show_table(rounds_table(reflection))
+
+
+def _show_critic(reflection: Reflection) -> None:
+    sentences = critic_sentences(reflection)
+    if not sentences:
+        return
+    st.subheader("How good is the critic?", anchor=False)
+    mistakes = {
+        "Accepted a failing answer": reflection.accepted_failing,
+        "Sent back a passing answer": reflection.sent_back_passing,
+    }
+    columns = st.columns(2, border=True)
+    for column, (title, mistake), sentence in zip(
+        columns, mistakes.items(), sentences, strict=True
+    ):
+        with column.container(gap="xsmall"):
+            st.metric(title, "–" if mistake.rate is None else f"{mistake.rate:.0%}")
+            st.caption(escape(sentence))
+            if mistake.run_ids and st.button("List these runs", key=title, icon=":material/list:"):
+                open_runs(mistake.run_ids, f"{title}: {reflection.variant}")
+
+
+def _show_rivals(view: View, reflection: Reflection) -> None:
+    st.subheader("Is it better than spending the money another way?", anchor=False)
+    others = [label for label in view.study.sides if label != reflection.variant]
+    if not others:
+        st.caption(
+            "Run a rival on the same cases, such as self-consistency, which simply samples more. "
+            "Then add that eval above."
+        )
+        return
+    findings = remembered("rivals", view.study.compare, view.measure, reflection.variant, others)
+    st.caption(f"Each of the others is held against “{escape(reflection.variant)}”.")
+    st.markdown("\n".join(f"- {escape(sentence)}" for sentence in rival_sentences(findings)))
+    rivals = [findings.summaries[name] for name in others]
+    if figure := charts.rivals_chart(reflection, rivals, view.colours):
+        chart(
+            figure,
+            "Quality at measured cost",
+            "The line starts at the first draft and marks each limit on revisions.",
+        )

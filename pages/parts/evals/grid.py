@@ -1,0 +1,117 @@
+"""The grid of cases by variants. A cell opens its run."""
+
+from collections import Counter
+
+import streamlit as st
+
+from parts.shared.navigation import pager, run_link
+from parts.shared.run.view import show_run
+from parts.shared.text import escape, shorten, show_plain
+from redraft.evals.queries.definition import Eval
+from redraft.evals.queries.results import GridFilter, grid_cases, grid_runs
+from redraft.store.database import Row
+from redraft.store.runs import load_run
+
+PAGE = 10
+_MOST_VARIANTS = 5
+_FILTERS: dict[GridFilter, str] = {
+    "all": "All",
+    "failures": "Failures",
+    "disagreements": "Disagreements",
+    "errors": "Errors",
+    "unscored": "Unscored",
+}
+_BADGES = {
+    "error": ":orange-badge[:material/error: Error]",
+    "failed": ":red-badge[:material/close: Failed]",
+    "unscored": ":gray-badge[:material/help: Unscored]",
+    "passed": ":green-badge[:material/check: Passed]",
+}
+
+
+def show_grid(record: Eval) -> None:
+    st.subheader("By case", anchor=False)
+    positions = grid_cases(record.eval_id)
+    counts = {name: len(each) for name, each in positions.items()}
+    show = st.segmented_control(
+        "Click a result to open its run. Disagreements are cases on which the variants differ.",
+        list(_FILTERS),
+        default="all",
+        required=True,
+        format_func=lambda name: f"{_FILTERS[name]} ({counts[name]:,})",
+        key=f"eval-filter:{record.eval_id}",
+    )
+    show = show or "all"
+    variants = record.variants
+    if len(variants) > _MOST_VARIANTS:
+        variants = st.multiselect("Variants shown", variants, variants[:_MOST_VARIANTS])
+    if not counts[show]:
+        st.caption("There are none.")
+        return
+    grid = st.container(gap=None)
+    offset = pager(counts[show], key=f"eval-page:{record.eval_id}:{show}", page_size=PAGE)
+    cases: dict[str, list[Row]] = {}
+    for run in grid_runs(record.eval_id, positions[show][offset : offset + PAGE]):
+        cases.setdefault(run["case_id"], []).append(run)
+    with grid:
+        heads = st.columns(len(variants) + 1)
+        for column, head in zip(heads, ["Case", *variants], strict=True):
+            column.markdown(f"**{escape(head)}**")
+        st.space("small")
+        for runs in cases.values():
+            _show_case(runs, variants)
+
+
+def _show_case(runs: list[Row], variants: list[str]) -> None:
+    first = runs[0]
+    with st.container(key=f"rd-row-{first['run_id']}"):
+        case, *cells = st.columns(len(variants) + 1)
+    with case.container(gap="xxsmall"):
+        show_plain(shorten(first["question"], 140))
+        if first["expected"]:
+            show_plain(f"Expected: {shorten(first['expected'], 60)}", muted=True)
+    for cell, variant in zip(cells, variants, strict=True):
+        with cell.container(gap=None):
+            _show_cell([run for run in runs if run["variant"] == variant])
+
+
+def _show_cell(repeats: list[Row]) -> None:
+    if not repeats:
+        st.caption("Not run")
+        return
+    outcomes = Counter(run["outcome"] for run in repeats)
+    badges = [
+        badge if len(repeats) == 1 else badge.replace("]", f" × {outcomes[outcome]}]")
+        for outcome, badge in _BADGES.items()
+        if outcomes[outcome]
+    ]
+    first = repeats[0]
+    failed_by = dict.fromkeys(
+        name.partition(":")[0] for run in repeats for name in run["failed_by"]
+    )
+    label = " ".join([*badges, escape(shorten(", ".join(failed_by), 40))])
+    if st.button(label.strip(), key=f"eval-cell:{first['run_id']}", type="tertiary"):
+        st.session_state["eval-open"] = repeats
+    text = first["stop_detail"] if first["outcome"] == "error" else first["answer"]
+    show_plain(shorten(text, 110), muted=True)
+
+
+def open_clicked_run() -> None:
+    if repeats := st.session_state.pop("eval-open", None):
+        _show_runs(repeats)
+
+
+@st.dialog("Run", width="large")
+def _show_runs(repeats: list[Row]) -> None:
+    at = 0
+    if len(repeats) > 1:
+        order = list(_BADGES)
+        at = st.selectbox(
+            "Repeat",
+            range(len(repeats)),
+            min(range(len(repeats)), key=lambda at: order.index(repeats[at]["outcome"])),
+            format_func=lambda at: f"Repeat {repeats[at]['repeat'] + 1}: {repeats[at]['outcome']}",
+        )
+    run = load_run(repeats[at]["run_id"])
+    show_run(run, key="eval")
+    run_link(run.run_id, "Open on its own page")

@@ -1,0 +1,79 @@
+"""Scoring an eval's stored answers again."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from parts.evals.status import begin
+from parts.shared.scorers import choose_scorers
+from parts.shared.text import escape, show_error, show_warnings
+from redraft.core.records import RedraftError
+from redraft.evals.estimate import estimate_scoring
+from redraft.evals.queries.definition import drop_scorer
+from redraft.evals.queries.results import count_answers
+from redraft.evals.results import EvalResults
+from redraft.evals.runner import Sitting
+from redraft.evals.setup import check_scorers, pin_for_rescoring
+from redraft.library.queries.suites import suite_info
+from redraft.scorers.judges.rubric import CASE_CHECKS, EXPECTED_BEHAVIOUR
+from redraft.scorers.scoring import Scorer
+
+
+def show_rescore(results: EvalResults) -> None:
+    record = results.eval
+    label = "Score these answers again" if record.scorers else "Score these answers"
+    key = f"eval-rescore:{record.eval_id}:{len(record.scorers)}"
+    section = st.expander(label, not record.scorers, key=key, on_change="rerun")
+    if not section.open:
+        return
+    with section:
+        st.caption("The stored answers are used, so only judges make calls.")
+        chosen = choose_scorers(key)
+        if chosen and chosen.scorers:
+            _offer_to_score(results, chosen.scorers)
+        if record.scorers:
+            st.divider()
+            _offer_to_drop(results)
+
+
+def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
+    record = results.eval
+    suite = suite_info(record.suite_id) if record.suite_id else None
+    try:
+        warnings = check_scorers(scorers, replace(suite, name=record.suite or "")) if suite else []
+        scorers, shared = pin_for_rescoring(scorers, record.eval_id)
+    except RedraftError as error:
+        show_error(error)
+        return
+    warnings += shared
+    current = results.variants[0].scores
+    warnings += [
+        f"This is another version of {scorer.name}. Its scores will take the place of the old "
+        "ones in these results, which stay in history."
+        for scorer in scorers
+        if scorer.name in current and current[scorer.name].version != scorer.version
+    ]
+    show_warnings(warnings)
+    runs = sum(variant.runs - variant.errors for variant in results.variants)
+    st.markdown(
+        escape(estimate_scoring(scorers, runs, count_answers(record.eval_id), suite).sentence)
+    )
+    if st.button("Score", icon=":material/play_arrow:"):
+        begin(Sitting(record.eval_id, "scores", add=scorers))
+
+
+def _offer_to_drop(results: EvalResults) -> None:
+    """Only a scorer that can be added back: the others came with the cases or the import."""
+    scores = results.variants[0].scores
+    names = [
+        name
+        for name, each in scores.items()
+        if each.kind != "imported" and name not in (CASE_CHECKS, EXPECTED_BEHAVIOUR)
+    ]
+    if not names:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Stop counting a scorer. Its scores are kept.", names, None, width=360)
+        if st.button("Remove", disabled=name is None) and name:
+            drop_scorer(results.eval_id, name)
+            st.rerun()

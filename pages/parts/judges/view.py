@@ -1,0 +1,74 @@
+"""The list of judges, and one judge with its versions."""
+
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from parts.judges.form import show_form
+from parts.shared.diff import show_diff
+from parts.shared.navigation import go_to, page_link
+from parts.shared.text import escape, shorten, show_plain
+from redraft.core.records import fingerprint
+from redraft.library.queries.judges import judge_edits, judge_versions
+from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, EXPECTED_BEHAVIOUR, Judge
+
+
+def show_judge_list(judges: Sequence[Judge]) -> None:
+    if st.button("Write a rubric", type="primary", icon=":material/add:"):
+        go_to("judges", new=1)
+    with st.container(gap=None):
+        for judge in judges:
+            key = f"rd-row-{fingerprint(judge.name)}"
+            with st.container(key=key, horizontal=True, vertical_alignment="center"):
+                with st.container(gap=None):
+                    page_link("judges", f"**{escape(judge.name)}**", judge=judge.name)
+                    show_plain(shorten(judge.rubric, 400), muted=True)
+                st.markdown(f":gray-badge[{_origin(judge)}]", width="content")
+
+
+def show_judge(judge: Judge, judges: Mapping[str, Judge]) -> None:
+    used = judge_versions(judge.name)
+    st.subheader(f"{escape(judge.name)} &nbsp; :gray-badge[{_origin(judge)}]", anchor=False)
+    if message := st.session_state.pop("judge-saved", None):
+        st.success(message, icon=":material/check:")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if judge.name == EXPECTED_BEHAVIOUR:
+            st.caption("This judge joins any eval whose cases say what behaviour is expected.")
+        else:
+            page_link("evals", "Use it in an eval", judge=judge.name)
+        if used:
+            page_link("trust", "Score the labelled answers again", judge=judge.name)
+    show_form(judge, judges)
+    _show_edits(judge_edits(judge.name))
+    if used:
+        with st.expander("Versions that have given scores"):
+            st.caption("A version is a rubric with a model. Their scores are never mixed.")
+            rows = [{"Version": j.version, "Edit": j.edit, "Pass mark": j.pass_mark} for j in used]
+            st.dataframe(rows, hide_index=True)
+
+
+def _origin(judge: Judge) -> str:
+    return "Built in" if judge.name in BUILT_IN_JUDGES and judge.edit == 1 else f"Edit {judge.edit}"
+
+
+def _show_edits(edits: list[Judge]) -> None:
+    if len(edits) < 2:
+        return
+    with st.expander("What each edit changed"):
+        numbers = range(len(edits), 1, -1)
+        number = st.selectbox("Edit", numbers, format_func=lambda number: f"Edit {number}")
+        show_diff(_as_text(edits[number - 2]), _as_text(edits[number - 1]))
+
+
+def _as_text(judge: Judge) -> str:
+    lines = [
+        judge.rubric,
+        "",
+        *(f"{score}: {anchor}" for score, anchor in enumerate(judge.anchors, 1)),
+        "",
+        f"Passes at {judge.pass_mark} or more.",
+        *(["It sees the expected answer."] if judge.sees_expected else []),
+        *(["It sees the system prompt and tool results."] if judge.sees_sources else []),
+        *([f"Its model is {judge.model}."] if judge.model else []),
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,70 @@
+"""A page of the log's runs, and their export."""
+
+from typing import Any
+
+import streamlit as st
+
+from parts.shared.navigation import PAGES, empty_state, page_offset, pager, scroll_to_top
+from parts.shared.run.downloads import show_downloads
+from parts.shared.text import count, escape, format_when, shorten, show_plain, stop_badge
+from redraft.core.records import fingerprint
+from redraft.core.wording import source_label
+from redraft.render.markdown import visible_text
+from redraft.runs.queries.log import LogFilter, all_matches, find_runs, summarise_runs
+
+PAGE_SIZE = 20
+
+
+def show_list(wanted: LogFilter) -> None:
+    key = f"log-page-{fingerprint(st.query_params.to_dict())}"
+    found = find_runs(wanted, limit=PAGE_SIZE, offset=page_offset(key, PAGE_SIZE))
+    if not found.total:
+        empty_state("No runs match", "Try fewer words, or clear a filter.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{count(found.total, 'run')}**, newest first", width="stretch")
+        show_downloads(lambda: all_matches(wanted), "redraft-log", key="log")
+    with st.container(gap=None):
+        for row in summarise_runs(found.run_ids):
+            _show_row(row)
+    scroll_to_top(pager(found.total, key=key, page_size=PAGE_SIZE))
+
+
+def _show_row(row: dict[str, Any]) -> None:
+    with st.container(gap=None, key=f"rd-row-{row['run_id']}"):
+        # The filters travel with the link, so that "Back to the log" can restore them.
+        st.page_link(
+            PAGES / "log.py",
+            label=f"**{escape(shorten(row['question'], 120)) or 'No question'}**",
+            query_params=st.query_params.to_dict() | {"run": row["run_id"]},
+        )
+        if preview := shorten(visible_text(row["answer"] or "") or row["stop_detail"], 260):
+            show_plain(preview, style="preview")
+        st.markdown(f"{' '.join(_badges(row))} &nbsp; :small[:gray[{escape(_story(row))}]]")
+
+
+def _badges(row: dict[str, Any]) -> list[str]:
+    badges = [stop_badge(row["stop_reason"])]
+    if row["failed"]:
+        badges.append(f":red-badge[Failed {count(row['failed'], 'scorer')}]")
+    elif row["passed"] and not row["unscored"]:
+        badges.append(":green-badge[Passed]")
+    if row["unscored"]:
+        badges.append(f":gray-badge[{row['unscored']} unscored]")
+    if thumb := row["thumb"]:
+        colour = "green" if thumb == "up" else "red"
+        badges.append(f":{colour}-badge[:material/thumb_{thumb}: Thumbs {thumb}]")
+    return badges
+
+
+def _story(row: dict[str, Any]) -> str:
+    first, last = row["first_score"], row["delivered_score"]
+    change = f"went from {first} to {last}" if first and first != last else last
+    parts = [
+        count(row["revisions"], "revision") if row["revisions"] else None,
+        f"critic's score {change} out of 5" if last else None,
+        shorten(row["variant"], 40),
+        source_label(row["source"]),
+        format_when(row["started_at"]),
+    ]
+    return " · ".join(filter(None, parts))

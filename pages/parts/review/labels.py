@@ -1,0 +1,104 @@
+"""A person's own labels, and labels as a spreadsheet."""
+
+import streamlit as st
+
+from parts.review.scoring import show_answer_to_score
+from parts.shared.download import download_button
+from parts.shared.labelling import open_desk
+from parts.shared.navigation import empty_state, pager
+from parts.shared.text import count, escape, format_when, shorten, show_plain
+from parts.shared.upload import upload_table
+from redraft.review import label_sheet
+from redraft.review.items import QUEUES
+from redraft.review.queries import labels as stored
+from redraft.review.queries.labels import Answer
+from redraft.scorers.judges.rubric import Judge
+from redraft.store.database import Row
+
+_PAGE_SIZE = 10
+
+
+def show_own_labels(labeller: str, judge: Judge) -> None:
+    labels = {Answer(r["run_id"], r["round"]): r for r in stored.labels_by(labeller, judge.name)}
+    if not labels:
+        empty_state("No labels yet", "Those you give on this rubric can be changed here.")
+        return
+    if (opened := st.session_state.get("review_editing")) in labels:
+        _edit(opened, labels[opened], judge)
+        return
+    offset = pager(len(labels), key="review_own_page", page_size=_PAGE_SIZE)
+    shown = list(labels)[offset : offset + _PAGE_SIZE]
+    texts = stored.answer_texts([each.run_id for each in shown], longest=300)
+    for at, answer in enumerate(shown):
+        label, text = labels[answer], texts.get(answer, {})
+        with st.container(key=f"rd-row-{at}"):
+            score, about, change = st.columns([1, 14, 2], vertical_alignment="center")
+        score.markdown(f"**{label['value']}**")
+        with about.container(gap="xxsmall"):
+            show_plain(shorten(text.get("question"), 110))
+            show_plain(shorten(text.get("answer"), 110), muted=True)
+            st.caption(_describe(label))
+        change.button("Change", key=f"review_change_{at}", on_click=_open, args=[answer])
+
+
+def show_sheet_tools(labeller: str, judge: Judge) -> None:
+    st.subheader("Export", anchor=False)
+    total = sum(stored.count_labels().values())
+    st.caption(
+        f"Everyone's labels on every rubric: {total:,} so far, with no variants or judges' scores."
+    )
+    with st.container(horizontal=True):
+        for label, write, name in [
+            ("Download Excel", label_sheet.write_labels_xlsx, "labels.xlsx"),
+            ("Download CSV", label_sheet.write_labels_csv, "labels.csv"),
+            ("Download the edit history", label_sheet.write_edit_history, "edits.csv"),
+        ]:
+            download_button(label, write, name, disabled=not total)
+
+    st.subheader("Import", anchor=False)
+    st.caption(
+        "A sheet needs the columns `run_id` and `label` (1 to 5), and may have `round`, `judge`, "
+        "`labeller` and `comment`. Without them, a label is yours, on this rubric, for the "
+        "delivered answer. Imported labels count toward trust, but not toward corrected scores, "
+        "because nothing shows that they were drawn at random."
+    )
+    table = upload_table("A sheet of labels", key="review_upload", hints=label_sheet.HINTS)
+    if table is None:
+        return
+    found = label_sheet.read_labels(table, judge.name, labeller)
+    blank = f" {count(found.blank, 'row')} with no label left out." if found.blank else ""
+    if not found.rows:
+        st.success(f"{count(found.unchanged, 'label')} stored; nothing more to import.{blank}")
+        return
+    st.markdown(
+        f"{found.new:,} new, {found.changed:,} changed, {found.unchanged:,} the same.{blank}"
+    )
+    label = f"Import {count(len(found.rows), 'label')}"
+    st.button(label, type="primary", on_click=stored.save_labels, args=[found.rows])
+
+
+def _open(answer: Answer) -> None:
+    st.session_state["review_editing"] = answer
+
+
+def _edit(answer: Answer, label: Row, judge: Judge) -> None:
+    labeller = label["labeller"]
+    st.button(
+        "Back to your labels",
+        icon=":material/arrow_back:",
+        type="tertiary",
+        on_click=lambda: st.session_state.update(review_editing=None),
+    )
+    st.markdown(f"Your label is **{label['value']}**. Choose again to change it.")
+    desk = open_desk(labeller, judge.name, answer)
+    desk.start_from(label["comment"])
+    show_answer_to_score(desk, [answer], judge, labeller, label["queue"], can_skip=False)
+    st.subheader("Edit history", anchor=False)
+    for edit in reversed(stored.label_edits(answer, judge.name, labeller)):
+        undone = " (undone)" if edit["undone_at"] else ""
+        st.caption(f"**{edit['value'] or 'Skipped'}**{undone} · {_describe(edit)}")
+
+
+def _describe(label: Row) -> str:
+    parts = [format_when(label["given_at"]), QUEUES.get(label["queue"], "Imported")]
+    return escape(" · ".join([*parts, *filter(None, [shorten(label["comment"], 200)])]))

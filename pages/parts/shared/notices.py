@@ -1,0 +1,14 @@
+"""What was done about damage in the data folder, shown until someone dismisses it."""
+
+import streamlit as st
+
+from parts.shared.text import escape
+from redraft.core.settings import home
+from redraft.store.notices import dismiss_notice, notices
+
+
+def show_notices() -> None:
+    for name, text in notices(home()).items():
+        wide, narrow = st.columns([7, 1], vertical_alignment="center")
+        wide.warning(escape(text), icon=":material/warning:")
+        narrow.button("Dismiss", f"notice-{name}", on_click=dismiss_notice, args=(home(), name))

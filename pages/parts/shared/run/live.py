@@ -1,0 +1,54 @@
+"""A run in progress: its step, the text as it is written, and the rounds so far."""
+
+import streamlit as st
+
+from parts.shared.run.rounds import show_rounds, show_tool_calls
+from parts.shared.text import escape, format_seconds, show_text
+from redraft.core.records import now
+from redraft.runs.live import LiveRun
+from redraft.store.runs import load_run
+
+
+def show_live(live: LiveRun) -> None:
+    """Follow a run of this process, and rerun the page when it ends."""
+    with st.container(border=True, key="rd-answer-live"):
+        step, stop = st.columns([8, 1])
+        with step:
+            _show_step(live)
+        # Outside the part that is redrawn, so that it stays put and no click is lost to a redraw.
+        stop.button("Stop", icon=":material/stop_circle:", on_click=live.stop, width="stretch")
+    _show_rounds_so_far(live)
+
+
+@st.fragment(run_every=2)
+def wait_for_end(run_id: str) -> None:
+    """Rerun the page when a run that is made elsewhere, such as in an eval, ends."""
+    if load_run(run_id).stop_reason:
+        st.rerun()
+
+
+@st.fragment(run_every=0.3)
+def _show_step(live: LiveRun) -> None:
+    if live.done:
+        st.rerun()
+    status, fraction, answers = live.status, live.fraction, live.run.answers
+    with st.container(horizontal=True):
+        st.markdown(f"**:shimmer[{escape(live.label)}…]**", width="stretch")
+        waited = round((now() - live.run.started_at).total_seconds())
+        st.caption(format_seconds(waited) if waited >= 10 else f"{waited} s", width="content")
+    if status and fraction is not None:
+        st.progress(min(max(fraction, 0.0), 1.0), text=escape(status))
+    elif status:
+        st.caption(escape(status))
+    if text := live.partial or (answers[-1].answer if answers else ""):
+        show_text(text)
+    show_tool_calls(call for call in list(live.run.calls) if call.round == len(live.run.rounds))
+
+
+@st.fragment(run_every=1)
+def _show_rounds_so_far(live: LiveRun) -> None:
+    # A copy, as the run's own thread adds to the list while this one draws it.
+    run = live.run.model_copy(update={"rounds": list(live.run.rounds)})
+    if len(run.answers) > 1 or any(each.critique for each in run.answers):
+        st.subheader("So far", anchor=False)
+        show_rounds(run, "live")

@@ -1,0 +1,129 @@
+"""One run, the same on every screen: the answer first, then how it was reached."""
+
+import streamlit as st
+
+from parts.shared.navigation import page_link
+from parts.shared.run.details import show_details
+from parts.shared.run.downloads import show_downloads
+from parts.shared.run.feedback import show_feedback
+from parts.shared.run.live import show_live, wait_for_end
+from parts.shared.run.rounds import show_findings, show_rounds, show_tool_calls
+from parts.shared.run.strategies import show_strategy
+from parts.shared.save_case import save_as_case
+from parts.shared.text import (
+    count,
+    escape,
+    format_cost,
+    format_seconds,
+    format_when,
+    show_error,
+    show_plain,
+    show_text,
+    stop_badge,
+)
+from redraft.core.records import Run
+from redraft.core.wording import outcome_sentence, source_label
+from redraft.runs.live import find_run
+
+__all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
+
+
+def show_run(run: Run, key: str = "") -> None:
+    """`key` tells two views of the same run on one screen apart."""
+    show_question(run)
+    if run.stop_reason is None and (live := find_run(run.run_id)) and not live.done:
+        show_live(live)
+        return
+    show_answer(run, key)
+    show_workings(run, key)
+
+
+def show_question(run: Run, *, turns: bool = True) -> None:
+    version = f" v{run.variant.version}" if run.variant.version else ""
+    facts = [
+        format_when(run.started_at),
+        f"{run.variant.name}{version}",
+        run.model,
+        source_label(run.source) if run.source != "ask" else None,
+        f"case {run.case.id}" if run.eval_id else None,
+    ]
+    with st.container(gap="xxsmall"):
+        st.caption(escape(" · ".join(filter(None, facts))))
+        with st.container(height=220 if len(run.question) > 1500 else "content", border=False):
+            show_plain(run.question, style="question")
+    given = [
+        ("System prompt", run.variant.system),
+        ("Instructions", run.case.instructions),
+        ("Context", run.case.context),
+        *((f"Earlier turn: {turn.role}", turn.content) for turn in run.case.turns if turns),
+        *((name, value) for name, value in run.case.vars.items() if run.case.input),
+        ("Expected answer (not shown to the author or critic)", run.case.expected),
+        ("Expected behaviour (not shown to the author or critic)", run.case.expected_behaviour),
+    ]
+    if given := [(title, text) for title, text in given if text]:
+        with st.expander("What came with the question", type="compact"):
+            for title, text in given:
+                with st.container(gap="xxsmall"):
+                    st.caption(escape(title))
+                    show_plain(text or "")
+
+
+def show_answer(run: Run, key: str = "") -> None:
+    key += run.run_id
+    with st.container(border=True, key=f"rd-answer-{key}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            title = "No answer" if run.answer is None and run.stop_reason else "Answer"
+            st.markdown(f"**{title}** &nbsp; {stop_badge(run.stop_reason)}", width="stretch")
+            st.caption(escape(_effort(run)), width="content")
+        if run.delivered_round is not None:
+            show_text(run.answer)
+            show_findings(run, run.rounds[run.delivered_round], tools=not _has_story(run))
+        if run.stop_reason == "error":
+            show_error(outcome_sentence(run))
+            page_link("settings", "Check the model and endpoint in Settings")
+        elif run.stop_reason == "critic_failed":
+            st.warning(escape(outcome_sentence(run)), icon=":material/warning:")
+        else:
+            st.caption(escape(outcome_sentence(run)))
+        if run.stop_reason:
+            _show_actions(run, key)
+        else:
+            wait_for_end(run.run_id)
+
+
+def show_workings(run: Run, key: str = "") -> None:
+    has_own_view = show_strategy(run, key)
+    key += run.run_id
+    if has_own_view and _has_story(run) and not any(each.critique for each in run.rounds):
+        with st.expander(f"{count(len(run.answers), 'candidate answer')} in full"):
+            show_rounds(run, key)
+    elif _has_story(run):
+        st.subheader("How it got there", anchor=False)
+        show_rounds(run, key)
+    elif not run.rounds:
+        show_tool_calls(run.calls)
+    show_details(run, key)
+
+
+def _show_actions(run: Run, key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if run.answer is not None:
+            show_feedback(run.run_id, key)
+        st.space("stretch")
+        save_as_case(run, key)
+        show_downloads(lambda: [[run.run_id]], f"redraft-{run.run_id}", key=key)
+
+
+def _effort(run: Run) -> str:
+    revisions = sum(each.kind == "revision" for each in run.rounds)
+    facts = [
+        count(revisions, "revision") if revisions else None,
+        None if run.seconds is None else format_seconds(run.seconds),
+        f"cost {format_cost(run.cost)}" if run.calls else None,
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _has_story(run: Run) -> bool:
+    """Whether the rounds say anything that the answer alone does not."""
+    return len(run.rounds) > (run.answer is not None) or any(r.critique for r in run.rounds)

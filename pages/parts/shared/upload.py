@@ -1,0 +1,110 @@
+"""The one way to hand Redraft a sheet. It asks whatever the file leaves open."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import streamlit as st
+
+from parts.shared.text import escape, show_error
+from redraft.tables import ChoiceNeeded, Table, TableError, read_table
+from redraft.tables.delimited import ONE_COLUMN, SEPARATORS
+from redraft.tables.encodings import ENCODINGS
+from redraft.tables.errors import MAX_ROWS
+
+FILE_TYPES = ["csv", "tsv", "txt", "xlsx", "xlsm", "json", "jsonl", "ndjson"]
+_SEPARATOR_NAMES = {**SEPARATORS, ONE_COLUMN: "none: a single column"}
+_HIDDEN_ROWS = {"skip": "Only the rows that show", "include": "All rows, hidden ones too"}
+_QUESTIONS = {
+    "sheet": "This workbook has several sheets. Which one should be read?",
+    "hidden_rows": "Some rows of this sheet are hidden, perhaps by a filter. Should they be read?",
+    "encoding": "This file isn't UTF-8, and could be in several encodings. Choose the one for its "
+    "language and check the text, or save it again as CSV UTF-8.",
+}
+
+
+def upload_table(
+    label: str,
+    *,
+    key: str,
+    hints: Iterable[str] = (),
+    max_rows: int = MAX_ROWS,
+    help: str | None = None,
+    show_notes: bool = True,
+) -> Table | None:
+    """A file picker. None until there is a file that can be read; faults are shown in place."""
+    file = st.file_uploader(label, type=FILE_TYPES, key=key, help=help)
+    if file is None:
+        return None
+    table = open_table(file.getvalue(), file.name, f"{key}:{file.file_id}", hints, max_rows)
+    if table and show_notes:
+        for note in table.notes:
+            st.caption(escape(note))
+    return table
+
+
+def open_table(
+    data: bytes, name: str, key: str, hints: Iterable[str], max_rows: int, **defaults: Any
+) -> Table | None:
+    """Read a sheet, with controls to overrule what was worked out. `key` names this content."""
+    given = defaults | reading_choices(key)
+    table, asked = None, None
+    try:
+        table = read_table(data, name=name, hints=hints, max_rows=max_rows, **given)
+    except ChoiceNeeded as question:
+        asked = question
+        st.info(_QUESTIONS.get(question.option) or escape(question), icon=":material/help:")
+    except TableError as error:
+        show_error(error)
+
+    sheets_key = f"{key}:sheets"
+    if table or (asked and asked.option == "sheet"):
+        st.session_state[sheets_key] = asked.choices if asked else table and table.sheets
+    has_hidden_rows = "hidden_rows" in given or bool(asked and asked.option == "hidden_rows")
+    if len(sheets := st.session_state.get(sheets_key) or []) > 1:
+        placeholder = table.sheet if table else "Choose a sheet"
+        st.selectbox("Sheet", sheets, None, key=f"{key}:sheet", placeholder=placeholder)
+    if has_hidden_rows:
+        st.radio(
+            "Rows to read",
+            list(_HIDDEN_ROWS),
+            None,
+            format_func=_HIDDEN_ROWS.__getitem__,
+            key=f"{key}:hidden_rows",
+            horizontal=True,
+        )
+    if table is None or table.unit == "row":
+        is_text = not (sheets or has_hidden_rows)
+        _reading_controls(key, is_text, opened=bool(asked and asked.option == "encoding"))
+    return table
+
+
+def reading_choices(key: str) -> dict[str, Any]:
+    """What the person has chosen in the controls of `open_table`."""
+    options = ("sheet", "header_row", "separator", "encoding", "hidden_rows")
+    chosen = {option: st.session_state.get(f"{key}:{option}") for option in options}
+    return {option: value for option, value in chosen.items() if value is not None}
+
+
+def _reading_controls(key: str, is_text: bool, opened: bool) -> None:
+    with (
+        st.expander("Not read correctly?", expanded=opened, type="compact"),
+        st.container(horizontal=True),
+    ):
+        st.number_input(
+            "Row with the column names",
+            min_value=0,
+            value=None,
+            key=f"{key}:header_row",
+            placeholder="Automatic",
+            help="0 if the sheet has no column names.",
+        )
+        if is_text:
+            for option, names in (("separator", _SEPARATOR_NAMES), ("encoding", ENCODINGS)):
+                st.selectbox(
+                    option.title(),
+                    list(names),
+                    None,
+                    format_func=names.__getitem__,
+                    key=f"{key}:{option}",
+                    placeholder="Automatic",
+                )

@@ -1,0 +1,94 @@
+"""The pieces that Compare's sections share."""
+
+import html
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+from plotly.graph_objects import Figure
+
+from parts.shared.charts import show_chart
+from parts.shared.text import escape, show_error
+from redraft.comparisons.tables import TextTable
+from redraft.jobs import background as jobs
+from redraft.jobs.judging import OnProgress
+from redraft.stats.paired import Verdict
+from redraft.stats.wording import NO_VERDICT
+
+_ICONS: dict[Verdict, str] = {
+    "better": ":green[:material/trending_up:]",
+    "worse": ":red[:material/trending_down:]",
+    "inconclusive": ":gray[:material/balance:]",
+}
+
+
+@contextmanager
+def verdict_card(
+    verdict: Verdict, sentence: str, basis: str, warnings: Iterable[str] = (), lead: str = ""
+) -> Iterator[None]:
+    """The answer in large type, then what it rests on. The body goes underneath."""
+    # The finding ends with its interval, and what follows is advice.
+    finding, stop, advice = sentence.rpartition("). ") if "). " in sentence else (sentence, "", "")
+    if sentence.startswith(NO_VERDICT):
+        finding, stop, advice = sentence.partition(". ")
+    with st.container(border=True, gap="xsmall"):
+        st.subheader(f"{_ICONS[verdict]} {escape(finding + stop.strip())}", anchor=False)
+        if lead or advice:
+            st.markdown(escape(f"{lead} {advice}"))
+        st.caption(escape(basis))
+        for warning in warnings:
+            st.html(f'<div class="rd-plain rd-warning" role="note">{html.escape(warning)}</div>')
+        yield
+
+
+def chart(
+    figure: Figure, title: str, caption: str = "", *, key: str = "", clickable: bool = False
+) -> list[dict[str, Any]]:
+    """A titled chart, and the points that were clicked. `title` and `caption` are Markdown."""
+    with st.container(gap="xxsmall"):
+        st.markdown(f"**{title}**")
+        key = key or f"compare-chart-{title}"
+        points = show_chart(figure, key=key, alt=title, clickable=clickable)
+        if caption:
+            st.caption(caption)
+    return points
+
+
+def show_table(table: TextTable) -> None:
+    columns, rows = table
+    head = "".join(f"<th>{html.escape(column)}</th>" for column in columns)
+    body = "".join(
+        f"<tr>{''.join(f'<td>{html.escape(cell)}</td>' for cell in row)}</tr>" for row in rows
+    )
+    st.html(f'<div class="rd-text"><table><tr>{head}</tr>{body}</table></div>')
+
+
+def start_judging(key: str, work: Callable[[OnProgress], Coroutine[Any, Any, None]]) -> None:
+    """Run `work` in the background, so that it outlives this tab."""
+    jobs.start(key, lambda job: work(lambda progress: setattr(job, "progress", progress)))
+    st.rerun()
+
+
+def is_judging(key: str, noun: str) -> bool:
+    """Show the progress of the work under `key`, or how it failed."""
+    if jobs.is_running(key):
+        _show_progress(key, noun)
+        return True
+    if (job := jobs.find(key)) and job.error:
+        show_error(job.error)
+    return False
+
+
+@st.fragment(run_every=1)
+def _show_progress(key: str, noun: str) -> None:
+    if not jobs.is_running(key):
+        st.rerun()
+    job = jobs.find(key)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if progress := job and job.progress:
+            text = f"Judged {progress.done:,} of {progress.total:,} {noun}. {progress.status}"
+            st.progress(progress.done / max(progress.total, 1), escape(text))
+        else:
+            st.progress(0, "Judging.")
+        st.button("Stop", key=f"stop-{key}", on_click=jobs.cancel, args=[key])

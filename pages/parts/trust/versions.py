@@ -1,0 +1,98 @@
+"""A judge's versions: choosing one, making the next, and whether it got better."""
+
+import streamlit as st
+
+from parts.shared.labelling import pick
+from parts.shared.text import count, escape, show_error
+from redraft.core.records import RedraftError
+from redraft.jobs import background as jobs
+from redraft.library.queries.judges import judge_versions
+from redraft.models.destinations import sent_to
+from redraft.review import rescoring
+from redraft.review.calibration import Calibration, calibrate_judge
+from redraft.review.queries.labels import count_labels
+from redraft.scorers.judges.rubric import Judge
+
+_ICONS = {
+    "better": ":green[:material/trending_up:]",
+    "worse": ":red[:material/trending_down:]",
+    "inconclusive": ":gray[:material/trending_flat:]",
+}
+
+
+def judge_names() -> list[str]:
+    """Judges with labels, then those that have only given scores."""
+    return list(dict.fromkeys([*count_labels(), *(each.name for each in judge_versions())]))
+
+
+def pick_version(name: str) -> Judge | None:
+    versions = {each.version: each for each in judge_versions(name)}
+    if not versions:
+        st.caption("This judge has labels but has not scored anything yet.")
+        return None
+    names = {version: _describe(each) for version, each in versions.items()}
+    return versions[pick("Version", "version", names, next(iter(versions)))]
+
+
+def show_change(found: Calibration) -> None:
+    judge = found.judge
+    others = {e.version: e for e in judge_versions(judge.name) if e.version != judge.version}
+    previous = rescoring.previous_version(judge)
+    if previous is None or not found.counted:
+        return
+    with st.container(border=True):
+        names = {version: _describe(each) for version, each in others.items()}
+        other = others[
+            pick("Against another version", "against", names, previous.version, width=480)
+        ]
+        change = rescoring.compare_versions(calibrate_judge(other), found)
+        st.markdown(f"{_ICONS[change.comparison.verdict]} {escape(change.sentence)}")
+        st.caption(
+            "A rubric edited to fit these very answers will look better on them than it is. "
+            "Label some new ones to confirm it."
+        )
+
+
+def show_rescoring(name: str) -> None:
+    """Offer to score the labelled answers, if today's rubric has not scored them all."""
+    job = jobs.find(rescoring.job_key(name))
+    if job and not job.done:
+        _watch(job)
+        return
+    if name not in count_labels():
+        return
+    try:
+        judge = rescoring.current_judge(name)
+    except RedraftError as error:
+        show_error(f"The labelled answers can't be scored again. {error}")
+        return
+    waiting = sum(map(len, rescoring.unscored_rounds(judge).values()))
+    if not waiting:
+        return
+    with st.container(border=True):
+        st.markdown(f"Today's rubric has not scored {count(waiting, 'labelled answer')}.")
+        st.caption(
+            f"Scoring takes one call each to {escape(judge.choice.name)}. Your labels carry over, "
+            "evals keep their scores, and a paired test says whether the judge got better. "
+            + escape(sent_to([("judge", judge.choice)]))
+        )
+        if job and job.error:
+            show_error(job.error)
+        if st.button("Score the labelled answers", type="primary"):
+            _watch(rescoring.start_scoring(judge))
+
+
+@st.fragment(run_every=1)
+def _watch(job: jobs.Job) -> None:
+    if job.done:
+        if job.result:
+            st.query_params["version"] = job.result
+            st.query_params.pop("against", None)
+        st.rerun()
+    done, total = job.progress or (0, 0)
+    st.progress(done / total if total else 0.0, f"Scored {done:,} of {total:,} labelled answers")
+    st.button("Cancel", on_click=job.cancel)
+
+
+def _describe(judge: Judge) -> str:
+    return f"Rubric edit {judge.edit or 1} · {judge.version}"
