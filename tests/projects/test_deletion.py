@@ -181,7 +181,9 @@ def test_all_other_rows_stay_as_they_were_and_in_order(monkeypatch):
 
 def test_copies_in_a_released_history_are_followed(home):
     """Format 8 has a training set and a suite, which other deletions must leave whole."""
-    with zipfile.ZipFile(Path(__file__).with_name("stored") / "format-8.zip") as archive:
+    with zipfile.ZipFile(
+        Path(__file__).parents[1] / "store" / "stored" / "format-8.zip"
+    ) as archive:
         archive.extractall(home)
     before = all_rows()
     example = next(list_sets()[0].read("train"))

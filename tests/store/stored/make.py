@@ -1,6 +1,6 @@
 """Freeze a small history of today's format, once, when that format is released:
 
-    PYTHONPATH=tests python tests/history/stored/make.py
+    PYTHONPATH=tests python tests/store/stored/make.py
 
 Every answer and label in it is scripted.
 """

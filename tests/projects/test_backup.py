@@ -169,7 +169,7 @@ def test_a_backup_writes_nothing_to_the_disk_that_it_saves(home, tmp_path):
 
 
 def test_a_restore_that_fails_half_way_is_undone(home, tmp_path, monkeypatch):
-    released = Path(__file__).with_name("stored") / "format-8.zip"
+    released = Path(__file__).parents[1] / "store" / "stored" / "format-8.zip"
     with zipfile.ZipFile(released) as archive:
         names = [
             n for n in archive.namelist() if n.startswith(("history.duckdb", "tuning", "sett"))
