@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from redraft.comparisons.metric import Metric
 from redraft.comparisons.verdicts import compare_results
+from redraft.stats.metric import Metric
 from redraft.stats.paired import Comparison
 from redraft.stats.power import cases_needed
 

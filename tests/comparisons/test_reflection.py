@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from redraft import store
-from redraft.comparisons.metric import Metric
 from redraft.comparisons.reflection.analysis import cost_sentence, critic_sentences
 from redraft.comparisons.reflection.noise import judge_again, next_sample, noise_floor
 from redraft.comparisons.reflection.rounds import worth_paying_for
@@ -12,6 +11,7 @@ from redraft.core.records import Variant
 from redraft.evals.evaluate import evaluate
 from redraft.evals.results import early_stop_notes
 from redraft.jobs.background import run_sync
+from redraft.stats.metric import Metric
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import store_eval
 from support.scripted_server import critique, judgement

@@ -5,11 +5,10 @@ from datetime import timedelta
 import pytest
 from filelock import FileLock
 
-from redraft import store as history
+from redraft import store
 from redraft.core.records import Case, Round, Run, now
 from redraft.core.settings import Price, Settings, save_settings
-from redraft.experiments import judging, lifecycle
-from redraft.experiments import queries as store
+from redraft.experiments import judging, lifecycle, queries
 from redraft.experiments.definition import load_experiment
 from redraft.experiments.judging import judge_waiting_runs, judging_status
 from redraft.experiments.live_report import report_on
@@ -36,8 +35,8 @@ def add_runs(experiment, number, stop_reason="done"):
         )
         for n in range(number)
     ]
-    assigned = [store.assignment_rows(experiment.name, run.user_id, "plain") for run in runs]
-    history.append(history.merge(*assigned, *map(run_rows, runs)))
+    assigned = [queries.assignment_rows(experiment.name, run.user_id, "plain") for run in runs]
+    store.append(store.merge(*assigned, *map(run_rows, runs)))
     return [run.run_id for run in runs]
 
 
@@ -50,7 +49,7 @@ def status():
 
 
 def spent():
-    return store.judge_charges("greeting")["dollars"]
+    return queries.judge_charges("greeting")["dollars"]
 
 
 @pytest.fixture
@@ -138,7 +137,7 @@ def test_failures_are_never_scores_and_their_runs_are_tried_again(server, priced
     judge()
     assert "0 scored, 1 unscored" in status()[0] and not report_on(experiment).primary.has_values
 
-    monkeypatch.setattr(store, "now", lambda: now() + timedelta(minutes=11))
+    monkeypatch.setattr(queries, "now", lambda: now() + timedelta(minutes=11))
     judge()
     assert "1 scored, 0 unscored" in status()[0] and status()[1] == ""
 

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redraft.core.records import RedraftError, Variant
+from redraft.library.checking import check_variant
 from redraft.library.queries.variants import save_variant, starter_variants
 from redraft.library.variants import override, resolve_variant, variant_from_yaml, variant_to_yaml
-from redraft.runs.prepare import check_variant
 
 
 def test_only_a_name_is_required():

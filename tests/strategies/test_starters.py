@@ -2,8 +2,9 @@ import pytest
 
 from redraft.core.records import RedraftError, Variant
 from redraft.core.settings import Settings, save_settings
+from redraft.library.checking import check_variant
 from redraft.library.variants import resolve_variant
-from redraft.runs.prepare import check_variant, prepare
+from redraft.runs.prepare import prepare
 from redraft.strategies import STRATEGY_NAMES
 from support.running import run_plan
 

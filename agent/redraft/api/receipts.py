@@ -12,11 +12,11 @@ from weakref import WeakValueDictionary
 
 from starlette.requests import Request
 
-from redraft import store as history
+from redraft import store
 from redraft.api.errors import ApiError
 from redraft.api.queries import keep_receipts_since
 from redraft.core.records import now
-from redraft.experiments import queries as store
+from redraft.experiments import queries
 
 HEADER = "Idempotency-Key"
 KEPT_FOR = timedelta(days=7)
@@ -90,15 +90,15 @@ class Receipts:
         async with self._turns.setdefault(key.key_hash, asyncio.Lock()):
             receipt = None
             if any(key.key_hash in each for each in (self._stored, self._recent, self._new)):
-                receipt = await asyncio.to_thread(store.load_receipt, key.key_hash)
+                receipt = await asyncio.to_thread(queries.load_receipt, key.key_hash)
             if receipt and receipt["body_hash"] != key.body_hash:
                 message = f"This {HEADER} was already used for a request with another body."
                 raise ApiError(422, "idempotency_key_reused", message)
             yield receipt["result"] if receipt else None
 
-    def rows(self, key: Key | None, result: dict[str, Any]) -> history.Rows:
+    def rows(self, key: Key | None, result: dict[str, Any]) -> store.Rows:
         """Store these in one batch with the request's own rows, so a crash keeps both or none."""
         if key is None:
             return {}
         self._new.add(key.key_hash)
-        return store.receipt_rows(key.key_hash, key.body_hash, result)
+        return queries.receipt_rows(key.key_hash, key.body_hash, result)

@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from redraft import store as history
+from redraft import store
 from redraft.api.errors import ApiError
 from redraft.api.queries import has_assignment, latest_assignments
 from redraft.api.receipts import Receipts
 from redraft.api.repeats import Repeats
 from redraft.core.records import RedraftError, Run
-from redraft.experiments import queries as store
+from redraft.experiments import queries
 from redraft.experiments.judging import judge_waiting_runs
 from redraft.experiments.routing import Directory, Route
 from redraft.jobs.background import describe_failure
@@ -112,7 +112,7 @@ class Service:
         member = route.experiment.name, user
         if member not in self._assigned:
             # For a user whom memory has forgotten, the history keeps the first.
-            await history.save(store.assignment_rows(*member, route.arm.name))
+            await store.save(queries.assignment_rows(*member, route.arm.name))
         self._assigned[member] = None
         self._assigned.move_to_end(member)
         if len(self._assigned) > USERS_REMEMBERED:
@@ -138,7 +138,7 @@ class Service:
             self._with_new_runs.add(experiment.name)
 
     async def owner(self, run_id: str) -> Owner | None:
-        return self._owners.get(run_id) or await asyncio.to_thread(store.run_owner, run_id)
+        return self._owners.get(run_id) or await asyncio.to_thread(queries.run_owner, run_id)
 
     async def _judge(self) -> None:
         """Follow new runs closely, and sweep now and then for those left by a restart or a cap."""
@@ -160,14 +160,14 @@ class Service:
     async def _tidy(self) -> None:
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
-            with suppress(history.HistoryError):
+            with suppress(store.HistoryError):
                 await self.receipts.reload()
 
 
 def _load() -> tuple[Directory, Assigned, OrderedDict[str, Owner]]:
-    with history.read():
+    with store.read():
         directory = Directory.load()
         running = [name for name, each in directory.experiments.items() if each.status == "running"]
         assigned = OrderedDict.fromkeys(reversed(latest_assignments(running, USERS_REMEMBERED)))
-        runs = reversed(store.latest_run_owners(RUNS_REMEMBERED))
+        runs = reversed(queries.latest_run_owners(RUNS_REMEMBERED))
     return directory, assigned, OrderedDict((run[0], run[1:]) for run in runs)

@@ -84,7 +84,7 @@ def compare(
 
     study = measure = None
     if file:
-        from redraft.importers.results import compare_file
+        from redraft.comparisons.score_file import compare_file
 
         findings = compare_file(
             file,

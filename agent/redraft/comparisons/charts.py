@@ -8,12 +8,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from redraft.comparisons.breakdown import Slice
-from redraft.comparisons.metric import Metric
 from redraft.comparisons.verdicts import Findings, Summary
 from redraft.core.wording import shorten
 from redraft.core.words import count
 from redraft.render.chart_style import NEUTRAL, chart_label, translucent
 from redraft.stats.intervals import Interval
+from redraft.stats.metric import Metric
 from redraft.stats.wording import Unit, format_diff, format_interval, format_value
 
 Colours = Mapping[str, str]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from redraft.comparisons.metric import Metric
 from redraft.stats.intervals import Interval
+from redraft.stats.metric import Metric
 from redraft.stats.paired import Comparison, Verdict, adjust
 
 MISSING = "Missing scores could undo the gap. Retry the errors, or score the answers again."

@@ -9,7 +9,6 @@ import pandas as pd
 
 from redraft import store
 from redraft.comparisons import queries as stored
-from redraft.comparisons.metric import Metric
 from redraft.comparisons.proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.comparisons.queries import EvalScorer, Side
 from redraft.comparisons.reflection.analysis import DELIVERED, Reflection, analyse_reflection
@@ -18,14 +17,12 @@ from redraft.core.records import RedraftError
 from redraft.core.words import count
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.queries.definition import Eval, load_eval
+from redraft.importers.results import IMPORTED_LOWER_IS_BETTER
 from redraft.library.queries.judges import load_judge_version
 from redraft.review.corrected import Arm, Correction, Scale, correct_difference, correct_gain
+from redraft.stats.metric import Metric
 from redraft.stats.paired import FEWEST_CASES, Verdict
 from redraft.tables.errors import listed, quoted
-
-IMPORTED = "imported"
-IMPORTED_LOWER_IS_BETTER = "imported, lower is better"
-"""An imported score's version, which is all that is known of how it was made."""
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from typing import Any
 import pandas as pd
 
 from redraft.comparisons.gaps import Weighed, weigh
-from redraft.comparisons.metric import Metric
 from redraft.core.records import RedraftError
 from redraft.core.words import count, joined
 from redraft.stats.clusters import find_twins, merge_twins
 from redraft.stats.intervals import Interval
+from redraft.stats.metric import Metric
 from redraft.stats.paired import LATER_ALPHA, Comparison, Verdict, differences
 from redraft.stats.wording import Unit, cautions, format_value, verdict_sentence, verdict_word
 from redraft.tables.errors import listed, quoted

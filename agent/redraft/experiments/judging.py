@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
-from redraft import store as history
+from redraft import store
 from redraft.core.records import RedraftError, Run, new_id, total_cost
 from redraft.core.settings import home
 from redraft.core.words import count
-from redraft.experiments import queries as store
+from redraft.experiments import queries
 from redraft.experiments.definition import Experiment, list_experiments
 from redraft.models import Gateway, estimate_cost
 from redraft.models.budget import Budget, OverBudget
@@ -55,9 +55,12 @@ def judging_status(experiment: Experiment) -> tuple[str, str]:
     cap = format_value(experiment.judge_cap, "dollars")
     if not experiment.scorer:
         return f"{share}, under a cap of {cap}.", ""
-    with history.read():
-        counts = store.judged_counts(experiment.name, experiment.scorer)
-        charges, notice = store.judge_charges(experiment.name), store.judge_notice(experiment.name)
+    with store.read():
+        counts = queries.judged_counts(experiment.name, experiment.scorer)
+        charges, notice = (
+            queries.judge_charges(experiment.name),
+            queries.judge_notice(experiment.name),
+        )
     spent = f"{format_value(charges['dollars'], 'dollars')} of {cap} spent"
     if charges["unpriced"]:
         spent += f", and {charges['unpriced']:,} of {UNPRICED_RUNS:,} runs at an unknown price"
@@ -69,9 +72,9 @@ def judging_status(experiment: Experiment) -> tuple[str, str]:
 
 def _waiting(experiment: Experiment, judge: Judge) -> tuple[list[Run], Row, str]:
     name, scorer = experiment.name, (judge.name, judge.version)
-    with history.read():
-        runs = load_runs(store.runs_to_judge(name, scorer, experiment.judge_share, _BATCH))
-        return runs, store.judge_charges(name), store.judge_notice(name)
+    with store.read():
+        runs = load_runs(queries.runs_to_judge(name, scorer, experiment.judge_share, _BATCH))
+        return runs, queries.judge_charges(name), queries.judge_notice(name)
 
 
 async def _judge_batch(experiment: Experiment, judge: Judge) -> bool:
@@ -81,7 +84,7 @@ async def _judge_batch(experiment: Experiment, judge: Judge) -> bool:
     notice, queue = "", deque(runs)
 
     def record(charge: str, dollars: float | None, _settled: bool = True) -> Future[None]:
-        return history.submit(store.charge_rows(charge, experiment.name, dollars))
+        return store.submit(queries.charge_rows(charge, experiment.name, dollars))
 
     budget = Budget(experiment.judge_cap, charges["dollars"], record)
     budget.expect(judge.choice.name, charges["dearest"])
@@ -106,7 +109,7 @@ async def _judge_batch(experiment: Experiment, judge: Judge) -> bool:
     async with Gateway(budget=budget) as gateway:
         await asyncio.gather(*(work(gateway) for _ in range(_AT_ONCE if priced else 1)))
     if notice != old_notice:
-        await history.save(store.judge_notice_rows(experiment.name, notice))
+        await store.save(queries.judge_notice_rows(experiment.name, notice))
     return not notice and len(runs) == _BATCH
 
 

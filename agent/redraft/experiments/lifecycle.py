@@ -6,11 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from redraft import store as history
+from redraft import store
 from redraft.core.records import RedraftError, Variant, now
 from redraft.evals.setup import destinations
-from redraft.experiments import queries as store
-from redraft.experiments import summary
+from redraft.experiments import queries, summary
 from redraft.experiments.definition import (
     Arm,
     Experiment,
@@ -23,10 +22,11 @@ from redraft.experiments.metrics import Counting, metric_named, usual_sd
 from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
 from redraft.experiments.routing import Directory, Kind
 from redraft.experiments.switches import switches_of
+from redraft.library.checking import explain
 from redraft.library.queries.judges import load_judge
 from redraft.library.queries.variants import propose_variant
 from redraft.library.variants import resolve_variant
-from redraft.runs.prepare import explain, prepare
+from redraft.runs.prepare import prepare
 from redraft.runs.scoring import pin_judges
 from redraft.strategies.plan import team_of
 
@@ -82,7 +82,7 @@ def design_experiment(
 
 def save_draft(draft: Experiment, who: str | None = None, *, replace: bool = False) -> Experiment:
     """Save a new experiment or, with `replace`, change one that has not started."""
-    with history.transaction():
+    with store.transaction():
         directory = Directory.load()
         earlier = directory.experiments.get(draft.name)
         if earlier and replace:
@@ -95,9 +95,9 @@ def save_draft(draft: Experiment, who: str | None = None, *, replace: bool = Fal
 
 
 def delete_draft(name: str) -> None:
-    with history.transaction():
+    with store.transaction():
         _require_draft(load_experiment(name), "deleted")
-        store.remove_experiment(name)
+        queries.remove_experiment(name)
 
 
 def start(name: str, who: str | None = None) -> Experiment:
@@ -111,7 +111,7 @@ def start(name: str, who: str | None = None) -> Experiment:
             for arm, plan in zip(seen.arms, plans, strict=True)
         ]
         fixed["judge"] = seen.judge.pin(team=team_of(plans)) if seen.judge else None
-    with history.transaction():
+    with store.transaction():
         if load_experiment(name) != seen:
             raise RedraftError(f"Someone has just changed '{name}'. Look at it, and try again.")
         return _move(name, "running", "started", ("draft", "paused"), who, **fixed)
@@ -135,7 +135,7 @@ def stop(name: str, who: str | None = None) -> Experiment:
 
 
 def set_judge_cap(name: str, dollars: float, who: str | None = None) -> Experiment:
-    with history.transaction():
+    with store.transaction():
         changed = _store(load_experiment(name), judge_cap=dollars)
         record(Event(name, "cap changed", who or local_user(), note=f"To ${dollars:,.2f}."))
     return changed
@@ -150,7 +150,7 @@ def promote(
     force: bool = False,
 ) -> Release:
     """Stop the experiment and serve its winner as `live_name`. Any other arm needs `force`."""
-    with history.transaction():
+    with store.transaction():
         event = promotion(name, live_name, arm, who, force=force)
         for serving in live_names().get(live_name, [])[-1:]:
             repeated = serving.event and (serving.experiment, serving.arm.name) == (name, event.arm)
@@ -195,7 +195,7 @@ def roll_back(live_name: str, who: str | None = None, *, undoing: Release | None
 
     With `undoing`, it is refused unless that is still the last, so two people can't go back twice.
     """
-    with history.transaction():
+    with store.transaction():
         if undoing and [undoing] != live_names().get(live_name, [])[-1:]:
             raise RedraftError(
                 f"Someone has just changed '{live_name}'. Look at it, and try again."
@@ -219,7 +219,7 @@ def rolling_back(live_name: str, who: str | None = None) -> Event:
 def _move(
     name: str, to: Status, action: Action, origins: Sequence[Status], who: str | None, **fixed: Any
 ) -> Experiment:
-    with history.transaction():
+    with store.transaction():
         experiment = load_experiment(name)
         if experiment.status == to:
             return experiment
@@ -240,7 +240,7 @@ def _validated(**fields: Any) -> Experiment:
 def _store(experiment: Experiment, **changes: Any) -> Experiment:
     new = _validated(**dict(experiment) | changes)
     definition = new.model_dump(mode="json", exclude={"name", "status", "created_at"})
-    store.store_experiment(new.name, new.created_at, new.status, definition)
+    queries.store_experiment(new.name, new.created_at, new.status, definition)
     return new
 
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from redraft import store as history
+from redraft import store
 from redraft.core.records import RedraftError
-from redraft.experiments import queries as store
+from redraft.experiments import queries
 from redraft.experiments.analysis import MetricResult, Report, Split, analyse, measure
 from redraft.experiments.definition import Experiment
 from redraft.experiments.files import as_csv
@@ -33,7 +33,7 @@ class _Stored:
     def __init__(self, experiment: Experiment, metric: str | None = None) -> None:
         self.users: dict[str, list[str]] = {arm.name: [] for arm in experiment.arms}
         self._columns: dict[tuple[str | None, str], list[np.ndarray]] = {}
-        for row in store.observations(experiment.name, experiment.scorer, metric):
+        for row in queries.observations(experiment.name, experiment.scorer, metric):
             columns = [np.array(row[name]) for name in ("owners", "values", "times")]
             self._columns[row["metric"], row["arm"]] = columns
             if row["metric"] is None:
@@ -65,9 +65,9 @@ class _Stored:
 def report_on(experiment: Experiment, baseline: str | None = None) -> Report:
     """Every metric, in every arm, against the experiment's baseline or the arm named."""
     base = experiment.arm_named(baseline) if baseline else experiment.baseline
-    with history.read():
+    with store.read():
         stored = _Stored(experiment)
-        strays = store.stray_outcomes(experiment.name)
+        strays = queries.stray_outcomes(experiment.name)
     names = dict.fromkeys([experiment.metric, *BUILT_IN, *stored.metrics])
     values = {(name, arm): own for name in names for arm, own in stored.values(name).items()}
     metrics = [metric_of(experiment, name) for name in names]

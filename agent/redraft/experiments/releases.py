@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from redraft.core.records import now
-from redraft.experiments import queries as store
+from redraft.experiments import queries
 from redraft.experiments.definition import Arm, Experiment, list_experiments
 from redraft.store.connection import read
 
@@ -46,12 +46,12 @@ def local_user() -> str:
 
 
 def record(event: Event) -> None:
-    store.store_event(asdict(event))
+    queries.store_event(asdict(event))
 
 
 def list_events() -> list[Event]:
     """Oldest first."""
-    return [Event(**row) for row in store.event_rows()]
+    return [Event(**row) for row in queries.event_rows()]
 
 
 def live_names() -> dict[str, list[Release]]:

@@ -14,8 +14,8 @@ from redraft.core.records import (
     Variant,
     check_length,
 )
+from redraft.library.checking import check_variant, explain
 from redraft.library.queries.variants import UnknownVariant, all_variants, load_variant
-from redraft.runs.prepare import check_variant, explain
 from redraft.tables.yaml_text import LARGEST_YAML, read_yaml
 
 _LONGEST_TEXT, _MOST_LISTED, _MOST_TOKENS = 1_000_000, 100, 10_000_000

@@ -1,29 +1,21 @@
-"""Checking a variant and choosing its models, before any call is made."""
+"""Choosing a variant's models and lessons, before any call is made."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
-
 from redraft.core.records import ModelRole, RedraftError, Variant
 from redraft.core.settings import load_settings
+from redraft.library.checking import options_of, requirements_of
 from redraft.library.queries.lessons import lessons_to_carry
 from redraft.models import ModelChoice, choose
 from redraft.models.budget import check_priced
 from redraft.models.choice import Team
 from redraft.models.endpoints import AZURE_ENVIRONMENT, ENVIRONMENT, host_of
-from redraft.scorers.checks import Check, parse_check
 from redraft.strategies import find_strategy
 from redraft.strategies.plan import Plan
 from redraft.strategies.strategy import Options
 from redraft.tools import check_tools
-
-
-def check_variant(variant: Variant) -> None:
-    """Raise for what is wrong with a variant on any machine, whatever its keys and models."""
-    _options(variant)
-    _requirements(variant)
 
 
 def prepare(
@@ -35,7 +27,7 @@ def prepare(
 ) -> Plan:
     """A plan for any number of runs. `pins`, from `Plan.pins`, repeats a plan's choices."""
     strategy = find_strategy(variant.strategy)
-    options, requirements = _options(variant), _requirements(variant)
+    options, requirements = options_of(variant), requirements_of(variant)
     check_tools(variant.tools)
     if function and strategy.needs_author_model:
         raise RedraftError(f"The {strategy.name} strategy needs a model as author, not a function.")
@@ -89,15 +81,6 @@ def variant_models(
     return models
 
 
-def explain(error: ValidationError) -> str:
-    """Pydantic's complaints, each as `key: what is wrong`."""
-    return "; ".join(
-        f"{'.'.join(map(str, each['loc'])) or 'it'}: "
-        + ("no such key" if each["type"] == "extra_forbidden" else each["msg"])
-        for each in error.errors()[:5]
-    )
-
-
 def _wanted(variant: Variant, role: ModelRole) -> dict[str, Any]:
     if role == "author":
         return variant.model_dump(
@@ -126,28 +109,3 @@ def _lessons(variant: Variant, options: Options, pins: dict[str, Any] | None) ->
     if pins is not None:
         return pins.get("lessons", [])
     return lessons_to_carry(variant.name, options.lessons_carried)
-
-
-def _options(variant: Variant) -> Options:
-    try:
-        return find_strategy(variant.strategy).options.model_validate(variant.options)
-    except ValidationError as error:
-        raise RedraftError(
-            f"The options of '{variant.name}' don't suit {variant.strategy}. {explain(error)}."
-        ) from None
-
-
-def _requirements(variant: Variant) -> tuple[Check, ...]:
-    checks = tuple(parse_check(spec) for spec in variant.requirements)
-    for check in checks:
-        if check.needs_expected:
-            raise RedraftError(
-                f"'{check.name}' can't be a requirement: it needs the expected answer, which the "
-                "agent must never learn. Use it as a check in an eval."
-            )
-        if check.about_run and "tool_used" not in check.name.lower():
-            raise RedraftError(
-                f"'{check.name}' can't be a requirement, as no revision could mend it. Set the "
-                "variant's max_cost or max_seconds instead."
-            )
-    return checks

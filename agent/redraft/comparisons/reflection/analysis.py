@@ -12,11 +12,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from redraft.comparisons.metric import Metric
 from redraft.comparisons.reflection.rounds import Curve, revision_curve
 from redraft.comparisons.verdicts import Findings, compare_results, known_mean
 from redraft.core.words import count
 from redraft.stats.intervals import Interval, wilson_interval
+from redraft.stats.metric import Metric
 from redraft.stats.paired import Comparison, Verdict, differences
 from redraft.stats.wording import format_value
 
