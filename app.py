@@ -11,6 +11,7 @@ from redraft.api.access.rules import load_access
 from redraft.api.downloads import download_route
 from redraft.api.routes import api_routes
 from redraft.api.service import Service
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 PAGES = Path(__file__).resolve().parent / "pages"
@@ -31,7 +32,7 @@ def show_plainly(error: Exception) -> bool:
 
 try:
     access = load_access(st.get_option("server.address"))
-    service = Service()
+    service = Service(Project.default())
 except RedraftError as error:
     sys.exit(str(error))
 

@@ -7,15 +7,17 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from redraft import store as history
+from redraft.core.project import Project
 from redraft.core.records import Variant
 from redraft.core.settings import home
 from redraft.library.queries.variants import save_variant
+from redraft.runs.queries.records import load_runs
 from redraft.store import file, migrate
 from redraft.store.database import Database
-from redraft.store.runs import load_runs
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.samples import saved_run
@@ -32,33 +34,33 @@ def tell(line: str) -> None:
     os.write(1, f"{line}\n".encode())
 
 
-def save() -> str:
-    return saved_run(answer=os.urandom(2000).hex()).run_id
+def save(project: Project) -> str:
+    return saved_run(project, answer=os.urandom(2000).hex()).run_id
 
 
-def store() -> None:
+def store(project: Project) -> None:
     while True:
         tell("writing")
         for _ in range(30):
-            tell(f"saved {save()}")
+            tell(f"saved {save(project)}")
         tell("folding")
-        with history.read():
+        with history.read(project):
             tell("closing")
         history.close()
 
 
-def log() -> None:
+def log(project: Project) -> None:
     """Leave writes of both kinds in DuckDB's log, and wait to be killed."""
-    with history.read():
+    with history.read(project):
         for _ in range(10):
-            run_id = save()
-            save_variant(Variant(name=run_id))
+            run_id = save(project)
+            save_variant(project, Variant(name=run_id))
             tell(f"saved {run_id}")
         tell("logged")
         time.sleep(60)
 
 
-def open_and_check(run_ids: list[str], upgrade: bool) -> None:
+def open_and_check(project: Project, run_ids: list[str], upgrade: bool) -> None:
     if upgrade:
         step = home() / "900_upgrade.sql"
         step.write_text(UPGRADE)
@@ -70,8 +72,8 @@ def open_and_check(run_ids: list[str], upgrade: bool) -> None:
         tell("migrated")
 
     file.migrate = announced
-    with history.read() as db:
-        assert [len(run.rounds) for run in load_runs(run_ids)] == [2] * len(run_ids)
+    with history.read(project) as db:
+        assert [len(run.rounds) for run in load_runs(project, run_ids)] == [2] * len(run_ids)
         assert db.value("SELECT count(*) FROM calls") == 20
         if upgrade:
             assert db.column("SELECT DISTINCT added FROM store.rounds") == [1]
@@ -83,7 +85,7 @@ def leave_room(room: int) -> Path:
     return ballast
 
 
-def evals() -> None:
+def evals(project: Project) -> None:
     """After each, the disk is filled to the last byte, backed up to another, and restored there."""
 
     def redraft(*arguments: object, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
@@ -109,7 +111,7 @@ def evals() -> None:
             assert saved.returncode == 0, saved.stderr
             restored = redraft("data", "restore", other / "backup.zip", folder=other / "home")
             ballast.unlink()
-            with history.read() as db:
+            with history.read(project) as db:
                 stored = db.value("SELECT count(*) FROM runs")
             assert restored.stdout.startswith(f"Restored {stored} run"), restored
             runs += stored
@@ -122,7 +124,7 @@ def evals() -> None:
     )
 
 
-def fill() -> None:
+def fill(project: Project) -> None:
     """Leave less and less room, so that the spool, the log and the checkpoint each meet the end."""
     acknowledged: list[str] = []
     refused: Counter[str] = Counter()
@@ -131,17 +133,19 @@ def fill() -> None:
         for step in (["write"] * 20 + ["read", "close"]) * 2:
             try:
                 if step == "write":
-                    acknowledged.append(save())
+                    acknowledged.append(save(project))
                 elif step == "read":
-                    load_runs(acknowledged[:1])
+                    load_runs(project, acknowledged[:1])
                 else:
                     history.close()
             except history.HistoryError as error:
                 assert "is full" in str(error), error
                 refused[step] += 1
         ballast.unlink()
-        assert [len(run.rounds) for run in load_runs(acknowledged)] == [2] * len(acknowledged)
-        with history.read() as db:
+        assert [len(run.rounds) for run in load_runs(project, acknowledged)] == [2] * len(
+            acknowledged
+        )
+        with history.read(project) as db:
             assert db.value("SELECT count(*) FROM calls") == len(acknowledged)
     tell(
         f"Filled 14 times; {refused['write']} writes and {refused['read']} reads got a plain "
@@ -149,9 +153,15 @@ def fill() -> None:
     )
 
 
+project = Project.default()
 if __name__ == "__main__":
     task, *rest = sys.argv[1:]
     if task in ("create", "upgrade"):
-        open_and_check(rest, upgrade=task == "upgrade")
+        open_and_check(project, rest, upgrade=task == "upgrade")
     else:
-        {"store": store, "log": log, "fill": fill, "evals": evals}[task]()
+        {
+            "store": partial(store, project),
+            "log": partial(log, project),
+            "fill": partial(fill, project),
+            "evals": partial(evals, project),
+        }[task]()

@@ -14,13 +14,15 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.settings import home, load_settings, save_settings
+from redraft.runs.queries.records import load_runs
 from redraft.store import spool
-from redraft.store.runs import load_runs
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import scripted_server as scripted
@@ -33,18 +35,22 @@ CASES = 150
 chance = random.Random(0)
 
 
-def count(query: str) -> int:
-    with store.read() as db:
+def count(project: Project, query: str) -> int:
+    with store.read(project) as db:
         return db.value(f"SELECT count(*) FROM ({query})")
 
 
-def check_whole(acknowledged: list[str]) -> None:
+def check_whole(project: Project, acknowledged: list[str]) -> None:
     """Every acknowledged run is there once, with both rounds, its call and its score."""
-    runs = load_runs(acknowledged)
+    runs = load_runs(project, acknowledged)
     assert [run.run_id for run in runs] == acknowledged
     assert all((len(r.rounds), len(r.calls), len(r.scores)) == (2, 1, 1) for r in runs)
-    assert not count("SELECT run_id FROM store.run_starts GROUP BY 1 HAVING count(*) > 1")
-    assert count("FROM store.rounds") == 2 * count("FROM runs") == 2 * count("FROM calls")
+    assert not count(project, "SELECT run_id FROM store.run_starts GROUP BY 1 HAVING count(*) > 1")
+    assert (
+        count(project, "FROM store.rounds")
+        == 2 * count(project, "FROM runs")
+        == 2 * count(project, "FROM calls")
+    )
     store.close()
 
 
@@ -64,7 +70,7 @@ def kill_worker(task: str, after: str, within: float) -> tuple[list[str], str]:
     return acknowledged, [line for line in lines if not line.startswith("saved ")][-1]
 
 
-def kills_while_storing() -> str:
+def kills_while_storing(project: Project) -> str:
     acknowledged: list[str] = []
     phases: Counter[str] = Counter()
     for phase in ["writing", "folding", "closing"] * 10:
@@ -73,20 +79,20 @@ def kills_while_storing() -> str:
         phases[last] += 1
         # Every other kill leaves its mess to the next worker.
         if phases.total() % 2 == 0:
-            check_whole(acknowledged)
+            check_whole(project, acknowledged)
     assert not spool.damaged_files(home())
     hit = ", ".join(f"{times} while {phase}" for phase, times in phases.items())
     return f"30 kills ({hit}); all {len(acknowledged):,} acknowledged runs there once"
 
 
-def kills_while_migrating() -> str:
+def kills_while_migrating(project: Project) -> str:
     parent, inside = home(), 0
     for attempt in range(10):
         os.environ["REDRAFT_HOME"] = str(parent / str(attempt))
-        acknowledged = [saved_run().run_id for _ in range(20)]
+        acknowledged = [saved_run(project).run_id for _ in range(20)]
         task = "upgrade" if attempt % 2 else "create"
         if task == "upgrade":
-            check_whole(acknowledged)
+            check_whole(project, acknowledged)
         _, last = kill_worker(task, "migrating", 0.2 if task == "upgrade" else 0.04)
         inside += last == "migrating"
         finished = subprocess.run([*WORKER, task, *acknowledged], capture_output=True, text=True)
@@ -129,7 +135,7 @@ def serving(scenario: Callable[[scripted.ScriptedServer], str]) -> Callable[[], 
     return run
 
 
-def kills_during_an_eval(server: scripted.ScriptedServer) -> str:
+def kills_during_an_eval(project: Project, server: scripted.ScriptedServer) -> str:
     unbroken = totals(eval_command())
     resume = [*REDRAFT, "eval", "--resume", "last"]
     for command in [eval_command(), *[resume] * 9]:
@@ -138,7 +144,7 @@ def kills_during_an_eval(server: scripted.ScriptedServer) -> str:
             time.sleep(chance.uniform(0, 0.1))
             process.kill()
     assert totals(resume) == unbroken
-    assert count("FROM runs") == 4 * CASES
+    assert count(project, "FROM runs") == 4 * CASES
     return f"10 kills and resumes of {2 * CASES} runs; totals equal to an unbroken eval's"
 
 
@@ -174,19 +180,19 @@ def failing_server(server: scripted.ScriptedServer) -> str:
     )
 
 
-def torn_spool_files() -> str:
+def torn_spool_files(project: Project) -> str:
     sound = []
     for _ in range(50):
-        saved_run()
+        saved_run(project)
         file = spool.waiting(home())[-1]
         content = bytearray(file.read_bytes())
         at = chance.randrange(len(content) - 1)
         content[at:] = chance.choice([b"\0", bytes([content[at] ^ 1]) + content[at + 1 :]])
         file.write_bytes(content)
-        sound.append(saved_run().run_id)
-    assert [run.answer for run in load_runs(sound)] == ["Air scatters blue light."] * 50
-    with store.read() as db:
-        salvaged = load_runs(db.column("SELECT run_id FROM runs"))
+        sound.append(saved_run(project).run_id)
+    assert [run.answer for run in load_runs(project, sound)] == ["Air scatters blue light."] * 50
+    with store.read(project) as db:
+        salvaged = load_runs(project, db.column("SELECT run_id FROM runs"))
     kept = len(spool.damaged_files(home()))
     return (
         f"50 files cut or with a bit flipped; {kept} noticed and kept aside, parts of "
@@ -194,7 +200,7 @@ def torn_spool_files() -> str:
     )
 
 
-def damaged_log() -> str:
+def damaged_log(project: Project) -> str:
     acknowledged: list[str] = []
     for attempt in range(10):
         saved, _ = kill_worker("log", "logged", 0)
@@ -204,26 +210,26 @@ def damaged_log() -> str:
         at = chance.randrange(len(content))
         content[at:] = bytes([content[at] ^ 1]) + content[at + 1 :] if attempt % 2 else b""
         log.write_bytes(content)
-        check_whole(acknowledged)
-        assert count("FROM variants") == len(acknowledged)
+        check_whole(project, acknowledged)
+        assert count(project, "FROM variants") == len(acknowledged)
     return (
         f"10 logs cut or with a bit flipped, after a kill; all {len(acknowledged)} acknowledged "
         "runs and as many variants there once"
     )
 
 
-def notebook_holding_the_file() -> str:
-    check_whole([saved_run().run_id])
+def notebook_holding_the_file(project: Project) -> str:
+    check_whole(project, [saved_run(project).run_id])
     hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
     command = [sys.executable, "-c", hold, str(home() / "history.duckdb")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as notebook:
         assert notebook.stdout
         notebook.stdout.readline()
-        acknowledged = [saved_run().run_id for _ in range(100)]
+        acknowledged = [saved_run(project).run_id for _ in range(100)]
         query = subprocess.run([*REDRAFT, "sql", "FROM runs"], capture_output=True, text=True)
         assert query.returncode == 2 and "perhaps a notebook" in query.stderr
         notebook.communicate(b"\n")
-    check_whole(acknowledged)
+    check_whole(project, acknowledged)
     return "Reads got a plain message; all 100 runs written meanwhile were there afterwards"
 
 
@@ -246,15 +252,16 @@ def evals_on_a_full_disk(server: scripted.ScriptedServer) -> str:
     return on_a_small_disk("evals")
 
 
+project = Project.default()
 SCENARIOS = {
-    "`kill -9` while storing": kills_while_storing,
-    "`kill -9` while migrating": kills_while_migrating,
-    "`kill -9` during an eval": serving(kills_during_an_eval),
+    "`kill -9` while storing": partial(kills_while_storing, project),
+    "`kill -9` while migrating": partial(kills_while_migrating, project),
+    "`kill -9` during an eval": serving(partial(kills_during_an_eval, project)),
     "Full disk": lambda: on_a_small_disk("fill"),
     "Full disk during an eval": serving(evals_on_a_full_disk),
-    "Damaged write-ahead log": damaged_log,
-    "Torn spool files": torn_spool_files,
-    "A notebook holds the database": notebook_holding_the_file,
+    "Damaged write-ahead log": partial(damaged_log, project),
+    "Torn spool files": partial(torn_spool_files, project),
+    "A notebook holds the database": partial(notebook_holding_the_file, project),
     "20% of replies are 429s, 500s, hangs, cut or garbage": serving(failing_server),
 }
 

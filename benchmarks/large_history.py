@@ -22,6 +22,7 @@ from typing import Any
 import pyarrow
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import (
     Call,
     Case,
@@ -42,10 +43,11 @@ from redraft.library.queries.variants import save_variant
 from redraft.library.suites import save_suite
 from redraft.review.queries.labels import Answer, label_row, save_labels
 from redraft.review.queries.queues import SHUFFLED
+from redraft.runs.queries.records import save_preferences
 from redraft.scorers.checks import parse_check
 from redraft.store.database import Row
 from redraft.store.encoding import naive_utc
-from redraft.store.runs import feedback_rows, run_rows, save_preferences, start_rows
+from redraft.store.runs import feedback_rows, run_rows, start_rows
 
 WORK = Path(__file__).parent / ".work"
 EXPERIMENT, LARGE_SUITE = "does-reflection-pay", "all-questions"
@@ -67,7 +69,7 @@ Slot = tuple[datetime, dict[str, Any]]
 """When a run starts, and the fields that it is given."""
 
 
-def history_of(runs: int) -> Path:
+def history_of(project: Project, runs: int) -> Path:
     """A data folder, built once a week for each stored format. It needs a model endpoint."""
     sources = [Path(__file__), *sorted(Path(store.__file__).parent.glob("migrations/*.sql"))]
     key = fingerprint([f"{now():%G-%V}", *(each.read_text() for each in sources)])
@@ -77,7 +79,7 @@ def history_of(runs: int) -> Path:
             shutil.rmtree(stale)
         draft = folder.with_suffix(".draft")
         os.environ["REDRAFT_HOME"] = str(draft)
-        Builder(runs).build()
+        Builder(project, runs).build()
         store.close()
         draft.rename(folder)
     return folder
@@ -103,21 +105,27 @@ class Prose:
 
 
 class Builder:
-    def __init__(self, runs: int) -> None:
+    def __init__(self, project: Project, runs: int) -> None:
+        self.project = project
         self.runs = runs
         self.chance = random.Random(runs)
         self.prose = Prose(self.chance, words=2_000_000)
         self.end = now() - timedelta(hours=1)
         self.start = self.end - timedelta(days=_DAYS)
         self.variants = [
-            save_variant(Variant(name=name, strategy=strategy, system=self.prose(400)))
+            save_variant(project, Variant(name=name, strategy=strategy, system=self.prose(400)))
             for name, strategy in (("plain", "direct"), ("careful", "reflect"))
         ]
         draft = lifecycle.design_experiment(
-            EXPERIMENT, self.variants, metric="resolved", smallest_lift=0.02, judge="helpfulness"
+            project,
+            EXPERIMENT,
+            self.variants,
+            metric="resolved",
+            smallest_lift=0.02,
+            judge="helpfulness",
         )
-        lifecycle.save_draft(draft, "Ana")
-        self.experiment = lifecycle.start(EXPERIMENT, "Ana")
+        lifecycle.save_draft(project, draft, "Ana")
+        self.experiment = lifecycle.start(project, EXPERIMENT, "Ana")
         assert self.experiment.judge
         self.judge, self.check = self.experiment.judge, parse_check("max_words:720")
         self.eval_ids: list[str] = []
@@ -133,7 +141,7 @@ class Builder:
         for done in range(0, len(slots), _AT_ONCE):
             print(f"\rBuilding {done:,} of {self.runs:,} runs", end="", file=sys.stderr)
             rows = store.merge(*(self.rows_of(slot) for slot in slots[done : done + _AT_ONCE]))
-            with store.transaction() as db:
+            with store.transaction(self.project) as db:
                 for table, batch in rows.items():
                     if batch:
                         db.cursor.register("batch", pyarrow.Table.from_pylist(batch))
@@ -141,7 +149,7 @@ class Builder:
         print(file=sys.stderr)
         self._label()
         for _ in range(30):
-            add_lesson("reflexion", self.prose(150))
+            add_lesson(self.project, "reflexion", self.prose(150))
 
     def _case(self, name: str = "") -> Case:
         topic = {"topic": self.chance.choice(_TOPICS)} if name else {}
@@ -172,13 +180,15 @@ class Builder:
         return [*slots, *self._eval(LARGE_SUITE, every, self.end - timedelta(days=1))]
 
     def _eval(self, name: str, cases: list[Case], at: datetime) -> Iterator[Slot]:
-        suite = save_suite(name, cases)
+        suite = save_suite(self.project, name, cases)
         pins = {arm.name: arm.pins or {} for arm in self.experiment.arms}
         about = {"suite_id": suite.suite_id, "suite": name, "suite_version": suite.version}
         scorers = [self.check, self.judge]
-        eval_id = save_eval(name, cases, pins, scorers, **about, repeats=1, options={})
-        store.append(state_rows(eval_id, "finished"))
-        with store.transaction() as db:
+        eval_id = save_eval(
+            self.project, name, cases, pins, scorers, **about, repeats=1, options={}
+        )
+        store.append(self.project, state_rows(eval_id, "finished"))
+        with store.transaction(self.project) as db:
             db.execute("UPDATE store.evals SET created_at = ? WHERE eval_id = ?", [at, eval_id])
         self.eval_ids.append(eval_id)
         for number, (case, variant) in enumerate(product(cases, self.variants)):
@@ -304,7 +314,7 @@ class Builder:
         """Two people's random labels of the large eval, and some A-or-B choices."""
         for who, most in (("Ana", max(60, self.runs // 200)), ("Ben", 30)):
             where = {"who": who, "judge": self.judge.name, "eval": self.eval_ids[-1], "most": most}
-            with store.read() as db:
+            with store.read(self.project) as db:
                 drawn = db.rows(
                     f"SELECT run_id, round, value FROM ({SHUFFLED}) JOIN scores "
                     "USING (run_id, round) WHERE scorer = $judge ORDER BY place LIMIT $most",
@@ -313,20 +323,26 @@ class Builder:
             answers = [Answer(row["run_id"], row["round"]) for row in drawn]
             values = [int(row["value"]) + self.chance.choice([-1, 0, 0, 0, 1]) for row in drawn]
             save_labels(
-                label_row(answer, self.judge, who, "random", min(5, max(1, value)))
-                for answer, value in zip(answers, values, strict=True)
+                self.project,
+                (
+                    label_row(answer, self.judge, who, "random", min(5, max(1, value)))
+                    for answer, value in zip(answers, values, strict=True)
+                ),
             )
             save_preferences(
-                Preference(
-                    first_run_id=first.run_id,
-                    first_round=first.round,
-                    second_run_id=second.run_id,
-                    second_round=second.round,
-                    choice=self.chance.choice(["first", "second", "tie"]),
-                    chooser=who,
-                    by_person=True,
-                )
-                for first, second in zip(answers[:30:2], answers[1:30:2], strict=True)
+                self.project,
+                (
+                    Preference(
+                        first_run_id=first.run_id,
+                        first_round=first.round,
+                        second_run_id=second.run_id,
+                        second_round=second.round,
+                        choice=self.chance.choice(["first", "second", "tie"]),
+                        chooser=who,
+                        by_person=True,
+                    )
+                    for first, second in zip(answers[:30:2], answers[1:30:2], strict=True)
+                ),
             )
 
 

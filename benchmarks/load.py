@@ -23,6 +23,7 @@ from playwright.async_api import Locator, Page, async_playwright, expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import new_id, now
 from redraft.store import spool
 
@@ -221,20 +222,24 @@ async def all_at_once(
     return sessions, traffic
 
 
-def stored(query: str, since: object) -> Counter[Any]:
-    with store.read() as db:
+def stored(project: Project, query: str, since: object) -> Counter[Any]:
+    with store.read(project) as db:
         return Counter(db.column(query, {"since": since}))
 
 
 def check_records(
-    sessions: list[Session], traffic: Traffic, server: ScriptedServer, since: object
+    project: Project,
+    sessions: list[Session],
+    traffic: Traffic,
+    server: ScriptedServer,
+    since: object,
 ) -> dict[str, tuple[Counter[Any], Counter[Any]]]:
     """For each kind of record, those that were sent and those that history holds."""
     calls = "SELECT 'call' FROM calls WHERE started_at > $since AND role <> 'tool' AND NOT cached"
     # The background judge is a few seconds behind the last chat.
     deadline = time.monotonic() + 30
     while True:
-        made, kept = Counter(call=len(server.requests)), stored(calls, since)
+        made, kept = Counter(call=len(server.requests)), stored(project, calls, since)
         if made == kept or time.monotonic() > deadline:
             break
         time.sleep(0.5)
@@ -263,7 +268,7 @@ def check_records(
             "SELECT labeller FROM label_history WHERE given_at > $since",
         ),
     }
-    found = {name: (sent, stored(query, since)) for name, (sent, query) in wanted.items()}
+    found = {name: (sent, stored(project, query, since)) for name, (sent, query) in wanted.items()}
     return found | {"Model calls": (made, kept)}
 
 
@@ -273,16 +278,17 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=420, help="give up after this long")
     options = parser.parse_args()
 
+    project = Project.default()
     with ScriptedServer() as server, tempfile.TemporaryDirectory() as scratch:
         os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="sk-test-0123456789abcdef")
-        folder = shutil.copytree(history_of(1_000), Path(scratch, "home"))
+        folder = shutil.copytree(history_of(project, 1_000), Path(scratch, "home"))
         os.environ["REDRAFT_HOME"] = str(folder)
         server.responder, since = echo, now()
         with RunningApp() as app:
             work = all_at_once(app.url, Path(scratch), options.sessions, options.seconds)
             sessions, traffic = asyncio.run(work)
             seconds = (now() - since).total_seconds()
-            records = check_records(sessions, traffic, server, since)
+            records = check_records(project, sessions, traffic, server, since)
             faults = [fault for each in sessions for fault in each.faults]
             faults += re.findall(r"(?:Traceback|ERROR|WARNING).*(?:\n\s.*)*\n.*", app.output)
         faults += [f"{file.name} is damaged" for file in spool.damaged_files(folder)]

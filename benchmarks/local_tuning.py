@@ -19,6 +19,7 @@ import time
 from itertools import product
 
 from redraft.comparisons.study import compare_eval
+from redraft.core.project import Project
 from redraft.core.records import Case, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.jobs import background as jobs
@@ -120,27 +121,28 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--home", help="a data folder to keep, to look at it in the app")
     options = parser.parse_args()
+    project = Project.default()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["REDRAFT_HOME"] = options.home or folder
-        run(options.history, options.test, options.epochs)
+        run(project, options.history, options.test, options.epochs)
 
 
-def run(history_size: int, test_size: int, epochs: int) -> None:
+def run(project: Project, history_size: int, test_size: int, epochs: int) -> None:
     variant = Variant(name="route", strategy="direct", system=TASK, temperature=0, max_tokens=12)
-    test = save_suite("routing-test", make_cases(test_size, test=True))
+    test = save_suite(project, "routing-test", make_cases(test_size, test=True))
     began = time.monotonic()
 
     asked = make_cases(history_size, test=False)
     [answered] = evaluate(asked, keyword_router, checks="equals").variants
     print(f"History: {answered.passed} of {answered.runs} answers passed.")
-    training_set = build_set(Selection(), test_suite=test, prompt_from=variant).save()
+    training_set = build_set(project, Selection(), test_suite=test, prompt_from=variant).save()
     print(training_set.sentence, training_set.left_out_sentence, flush=True)
 
     scoring = Scoring(checks=["equals", "contains"], scorer="equals")
     job = plan_fine_tune(
         training_set, variant, test, scoring, where="local", base_model=MODEL, epochs=epochs
     ).start()
-    running = jobs.find(job.key)
+    running = jobs.find(project, job.key)
     assert running and job.training
     while not running.wait(20):
         print(job.progress, flush=True)
@@ -151,7 +153,7 @@ def run(history_size: int, test_size: int, epochs: int) -> None:
     print(f"Validation loss on the {job.training.device}:", *(f"{loss:.3f}" for loss in losses))
     print(found.contrast.sentence, found.contrast.basis, *found.contrast.warnings, sep="\n")
     print(f"p = {found.contrast.comparison.p_value:.2g}. {found.advice}")
-    lenient = compare_eval(job.eval_id or "", scorer="contains").contrasts[0]
+    lenient = compare_eval(project, job.eval_id or "", scorer="contains").contrasts[0]
     print(f"If the team may be anywhere in the answer: {lenient.basis}")
     print(f"In all: {time.monotonic() - began:.0f} s.")
 

@@ -16,6 +16,7 @@ from typing import Any
 
 from redraft import sql
 from redraft.comparisons.study import open_study
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.evals.results import EvalResults
@@ -56,9 +57,9 @@ def variants(model: str, max_tokens: int) -> list[Variant]:
     ]
 
 
-def run(arguments: argparse.Namespace) -> EvalResults:
+def run(project: Project, arguments: argparse.Namespace) -> EvalResults:
     """Grow the eval a few cases at a time, so that a time limit leaves every case complete."""
-    cases = load_suite(SUITE).cases
+    cases = load_suite(project, SUITE).cases
     random.Random(0).shuffle(cases)
     del cases[arguments.cases :]
     chosen = variants(arguments.model, arguments.max_tokens)
@@ -75,7 +76,7 @@ def run(arguments: argparse.Namespace) -> EvalResults:
 
 
 def table(results: EvalResults) -> str:
-    study = open_study([results.eval_id])
+    study = open_study(results.project, [results.eval_id])
     findings = study.compare(study.measure(pass_rate=True), BASELINE)
     used = sql(
         "SELECT variant, avg(input_tokens + output_tokens)::INTEGER::VARCHAR AS tokens FROM runs "
@@ -115,8 +116,9 @@ def main() -> None:
     parser.add_argument("--home", type=Path, default=Path(__file__).parent / ".work" / "strategies")
     arguments = parser.parse_args()
     os.environ["REDRAFT_HOME"] = str(arguments.home)
+    project = Project.default()
     try:
-        results = run(arguments)
+        results = run(project, arguments)
     except RedraftError as error:
         sys.exit(str(error))
     print(

@@ -5,6 +5,7 @@ import streamlit as st
 from parts.ask.conversation import begin, current_run_id, show_conversation, start_afresh
 from parts.ask.form import ask_form
 from parts.shared.navigation import page_header, page_link, run_link
+from redraft.core.project import Project
 
 run_id = current_run_id()
 
@@ -14,10 +15,11 @@ with st.container(horizontal=True, vertical_alignment="center"):
         run_link(run_id, "Open in the log")
         st.button("New question", icon=":material/add:", on_click=start_afresh)
 
+project = Project.default()
 if run_id:
-    show_conversation(run_id)
-elif asked := ask_form():
-    begin(*asked)
+    show_conversation(project, run_id)
+elif asked := ask_form(project):
+    begin(project, *asked)
 
 if not run_id:
     st.space("small")

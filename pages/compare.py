@@ -1,5 +1,7 @@
 """Compare: which variant is better, and did the critique help?"""
 
+from functools import partial
+
 import streamlit as st
 
 from parts.compare.choices import choose, show_report_button
@@ -9,11 +11,13 @@ from parts.compare.side_by_side import show_side_by_side
 from parts.compare.verdicts import show_verdicts
 from parts.shared.navigation import empty_state, page_header, page_link
 from redraft import store
+from redraft.core.project import Project
 from redraft.evals.queries.definition import count_evals
 
+project = Project.default()
 if "import" in st.query_params:
     page_header("Import results", "Bring answers or scores that were made elsewhere.")
-    show_import()
+    show_import(project)
     st.stop()
 
 heading, actions = st.columns([2, 3], vertical_alignment="center")
@@ -27,8 +31,8 @@ if actions.button("Import results", icon=":material/upload:"):
     st.query_params["import"] = "1"
     st.rerun()
 
-with store.read():
-    if not count_evals():
+with store.read(project):
+    if not count_evals(project):
         empty_state(
             "Nothing to compare yet",
             "Run an eval with two variants, or with one that reflects. "
@@ -38,12 +42,12 @@ with store.read():
         )
         st.stop()
 
-    view = choose()
+    view = choose(project)
 
 with answers:
     page_link("evals", "See every answer", eval=view.study.evals[0].eval_id)
 with actions:
-    show_report_button(view)
+    show_report_button(project, view)
 if not any(measure.scorers for measure in view.study.measures):
     st.info(
         "There are no scores yet, so nothing here says which answers are better.",
@@ -54,9 +58,9 @@ if not any(measure.scorers for measure in view.study.measures):
     )
 
 sections = {
-    "Which is better?": show_verdicts,
-    "Side by side": show_side_by_side,
-    "Did reflection help?": show_reflection,
+    "Which is better?": partial(show_verdicts, project),
+    "Side by side": partial(show_side_by_side, project),
+    "Did reflection help?": partial(show_reflection, project),
 }
 tabs = st.tabs(list(sections), default=view.first_tab, key=view.key("tab"), on_change="rerun")
 for tab, show in zip(tabs, sections.values(), strict=True):

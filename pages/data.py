@@ -3,6 +3,7 @@
 import html
 import re
 from datetime import UTC, date, datetime, time
+from functools import partial
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -10,8 +11,8 @@ from streamlit.typing import UploadedFile
 from parts.shared.download import download_button
 from parts.shared.navigation import page_header
 from parts.shared.text import count, show_error, show_plain
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
-from redraft.core.settings import home
 from redraft.projects import backup
 from redraft.projects.deletion import removal
 
@@ -21,8 +22,9 @@ page_header(
 
 if done := st.session_state.pop("data_done", None):
     st.success(done)
-runs, size = backup.folder_summary()
-show_plain(f"{count(runs, 'run')} and {size / 1e6:,.1f} MB, in {home()}")
+project = Project.default()
+runs, size = backup.folder_summary(project)
+show_plain(f"{count(runs, 'run')} and {size / 1e6:,.1f} MB, in {project.folder}")
 
 
 def finish(message: str) -> None:
@@ -33,9 +35,9 @@ def finish(message: str) -> None:
     st.rerun()
 
 
-def restore(upload: UploadedFile) -> None:
+def restore(project: Project, upload: UploadedFile) -> None:
     try:
-        restored = backup.restore(upload)
+        restored = backup.restore(project, upload)
     except RedraftError as error:
         show_error(error)
     else:
@@ -52,7 +54,11 @@ with st.container(border=True):
     st.subheader("Back up", anchor=False)
     st.caption("One file with everything but your keys. Others can go on working meanwhile.")
     download_button(
-        "Download a backup", backup.back_up, f"redraft-{date.today()}.zip", type="primary"
+        project,
+        "Download a backup",
+        partial(backup.back_up, project),
+        f"redraft-{date.today()}.zip",
+        type="primary",
     )
 
 with st.container(border=True):
@@ -64,7 +70,7 @@ with st.container(border=True):
     upload = None if runs else st.file_uploader("Backup file", type="zip")
     if upload and st.button("Restore this backup"):
         with st.spinner("Restoring", show_time=True):
-            restore(upload)
+            restore(project, upload)
 
 with st.container(border=True):
     st.subheader("Delete runs", anchor=False)
@@ -88,7 +94,7 @@ with st.container(border=True):
         [user] if user else [],
     )
     try:
-        planned = removal.preview_deletion(*chosen) if any(chosen) else None
+        planned = removal.preview_deletion(project, *chosen) if any(chosen) else None
     except RedraftError as error:
         planned = None
         show_error(error)
@@ -104,5 +110,5 @@ with st.container(border=True):
         sure = st.checkbox(f"I mean to delete {planned.subject} for good", key=f"data_sure_{seen}")
         if st.button(f"Delete {planned.subject}", disabled=not sure) and sure:
             with st.spinner("Deleting. Other screens wait until this is done.", show_time=True):
-                deleted = removal.delete_runs(*chosen, agreed=planned)
+                deleted = removal.delete_runs(project, *chosen, agreed=planned)
                 finish(f"Deleted {deleted.subject}.")

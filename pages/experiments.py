@@ -6,16 +6,18 @@ from parts.experiments.results import show_judging, show_results, show_sending
 from parts.shared.navigation import empty_state, go_to, page_header
 from parts.shared.text import escape
 from redraft import store
+from redraft.core.project import Project
 from redraft.experiments.definition import list_experiments
 from redraft.experiments.live_report import report_on
 
 page_header("Experiments", "Split real users between variants, and learn when it is safe to ship.")
 
 query = st.query_params
-experiments = {each.name: each for each in list_experiments()}
+project = Project.default()
+experiments = {each.name: each for each in list_experiments(project)}
 
 if query.keys() & {"new", "baseline", "variant", "edit"}:
-    show_form(experiments.get(query.get("edit", "")))
+    show_form(project, experiments.get(query.get("edit", "")))
     st.stop()
 
 if not experiments:
@@ -43,12 +45,12 @@ if name != shown:
     go_to("experiments", experiment=name)
 
 experiment = experiments[shown]
-report = report_on(experiment)
-show_controls(experiment, report)
-show_live_names(experiment)
+report = report_on(project, experiment)
+show_controls(project, experiment, report)
+show_live_names(project, experiment)
 
-with store.read():
-    show_results(experiment, report)
-    show_judging(experiment)
+with store.read(project):
+    show_results(project, experiment, report)
+    show_judging(project, experiment)
     show_sending(experiment, report)
-    show_record(experiment)
+    show_record(project, experiment)

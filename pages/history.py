@@ -6,14 +6,16 @@ from parts.history.filters import show_filters
 from parts.history.views import show_monthly_review, show_trends
 from parts.shared.navigation import empty_state, page_header
 from redraft import store
+from redraft.core.project import Project
 from redraft.runs.queries.log import has_runs
 
 VIEWS = {"trends": "Trends", "monthly": "Monthly review"}
 
 page_header("History", "Is quality drifting? Click any point or bar to open the runs behind it.")
 
-with store.read():
-    if has_runs():
+project = Project.default()
+with store.read(project):
+    if has_runs(project):
         view = st.segmented_control(
             "View",
             list(VIEWS),
@@ -23,11 +25,11 @@ with store.read():
             label_visibility="collapsed",
             key="history_view",
         )
-        wanted = show_filters(with_dates=view == "trends")
+        wanted = show_filters(project, with_dates=view == "trends")
         if view == "trends":
-            show_trends(wanted)
+            show_trends(project, wanted)
         else:
-            show_monthly_review(wanted)
+            show_monthly_review(project, wanted)
     else:
         empty_state(
             "No runs yet",

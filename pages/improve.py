@@ -7,17 +7,19 @@ from parts.improve.prompt import show_search_form
 from parts.improve.sets import show_training_set
 from parts.improve.train import show_training_form
 from parts.shared.navigation import page_header, scroll_to_top
+from redraft.core.project import Project
 from redraft.tuning.control import follow_detached
 from redraft.tuning.jobs import load_job
 
 PROMPT, FINE_TUNE = "1. Suggest a better prompt", "2. Fine-tune"
 
 page_header("Improve", "Pay for reflection once, instead of on every question.")
-follow_detached()
+project = Project.default()
+follow_detached(project)
 
 scroll_to_top(job_id := st.query_params.get("job"))
 if job_id:
-    show_job(load_job(job_id))
+    show_job(load_job(project, job_id))
     st.stop()
 
 st.markdown(
@@ -28,10 +30,10 @@ first = FINE_TUNE if st.query_params.get("path") == "fine-tune" else PROMPT
 prompt, fine_tune = st.tabs([PROMPT, FINE_TUNE], default=first, key="improve", on_change="rerun")
 if prompt.open:
     with prompt:
-        show_jobs(["prompt"], "Searches")
-        show_search_form()
+        show_jobs(project, ["prompt"], "Searches")
+        show_search_form(project)
 if fine_tune.open:
     with fine_tune:
-        show_jobs(["local", "hosted"], "Fine-tunes")
-        if training_set := show_training_set():
+        show_jobs(project, ["local", "hosted"], "Fine-tunes")
+        if training_set := show_training_set(project):
             show_training_form(training_set)

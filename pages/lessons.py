@@ -6,15 +6,17 @@ from parts.lessons.listing import PAGE_SIZE, show_add_and_clear, show_lesson
 from parts.shared.navigation import empty_state, page_header, pager
 from parts.shared.text import count
 from redraft import store
+from redraft.core.project import Project
 from redraft.library.queries.lessons import LessonCount, lesson_counts, list_lessons
 from redraft.library.variants import all_variants
 from redraft.strategies.reflexion import ReflexionOptions
 
 page_header("Lessons", "What Reflexion has learnt from failed attempts, for its later runs.")
 
-with store.read():
-    counts = lesson_counts()
-    learners = {each.name: each for each in all_variants() if each.strategy == "reflexion"}
+project = Project.default()
+with store.read(project):
+    counts = lesson_counts(project)
+    learners = {each.name: each for each in all_variants(project) if each.strategy == "reflexion"}
 
 names = list(dict.fromkeys([*counts, *learners]))
 if not names:
@@ -54,7 +56,7 @@ else:
         "Reflexion strategy and turn on `carry_over`."
     )
 
-show_add_and_clear(name, total)
+show_add_and_clear(project, name, total)
 offset = pager(total, key=f"lessons-{name}", page_size=PAGE_SIZE)
-for position, lesson in enumerate(list_lessons(name, PAGE_SIZE, offset), offset):
-    show_lesson(lesson, in_use=position - waiting < carried)
+for position, lesson in enumerate(list_lessons(project, name, PAGE_SIZE, offset), offset):
+    show_lesson(project, lesson, in_use=position - waiting < carried)

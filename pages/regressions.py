@@ -9,17 +9,19 @@ from parts.regressions.inbox import (
     show_undo,
 )
 from parts.shared.navigation import empty_state, page_header, pager
+from redraft.core.project import Project
 from redraft.insights.queries.regressions import open_inbox
-from redraft.store.runs import load_runs
+from redraft.runs.queries.records import load_runs
 
 PAGE_SIZE = 10
 
 page_header("Regression inbox", "Answers that went wrong in real use. Save each as a test case.")
 
-with open_inbox() as inbox:
+project = Project.default()
+with open_inbox(project) as inbox:
     counts = inbox.counts()
-    show_next_steps()
-    show_undo()
+    show_next_steps(project)
+    show_undo(project)
     if not counts:
         empty_state(
             "Nothing is waiting",
@@ -38,11 +40,11 @@ with open_inbox() as inbox:
             )
             total = counts.get(reason, 0) if reason else sum(counts.values())
             st.space("stretch")
-            show_dismiss_all(reason, total)
+            show_dismiss_all(project, reason, total)
         cards = st.container()
         offset = pager(total, key=f"inbox-page-{reason}", page_size=PAGE_SIZE)
         items = {item.run_id: item for item in inbox.items(reason, PAGE_SIZE, offset)}
         with cards:
-            for run in load_runs(items, with_calls=False):
-                show_item(items[run.run_id], run)
-    show_restore()
+            for run in load_runs(project, items, with_calls=False):
+                show_item(project, items[run.run_id], run)
+    show_restore(project)

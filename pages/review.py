@@ -8,12 +8,14 @@ from parts.review.scoring import show_scoring
 from parts.shared.labelling import ask_for_name, pick_judge, show_labeller
 from parts.shared.navigation import empty_state, page_header
 from redraft import store
+from redraft.core.project import Project
 from redraft.review.queries.queues import review_pools
 
 page_header("Review", "Label answers blind. Your labels show whether the judge can be trusted.")
 
-with store.read():
-    pools = review_pools()
+project = Project.default()
+with store.read(project):
+    pools = review_pools(project)
     if not pools:
         empty_state(
             "Nothing to review yet",
@@ -21,7 +23,7 @@ with store.read():
             "evals",
             "Run an eval",
         )
-    elif labeller := ask_for_name():
+    elif labeller := ask_for_name(project):
         with st.container(horizontal=True, horizontal_alignment="distribute"):
             task = st.segmented_control(
                 "Task",
@@ -33,10 +35,10 @@ with store.read():
             )
             show_labeller(labeller)
         if task == "Score answers":
-            show_scoring(labeller, pools)
+            show_scoring(project, labeller, pools)
         elif task == "A or B":
-            show_choices(labeller, pools)
+            show_choices(project, labeller, pools)
         elif task == "Your labels":
-            show_own_labels(labeller, pick_judge(pools))
+            show_own_labels(project, labeller, pick_judge(project, pools))
         else:
-            show_sheet_tools(labeller, pick_judge(pools))
+            show_sheet_tools(project, labeller, pick_judge(project, pools))

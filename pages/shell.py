@@ -9,6 +9,7 @@ from parts.shared.navigation import PAGES, SCREENS, SECTIONS, Screen
 from parts.shared.notices import show_notices
 from parts.shared.saving import announce_save
 from parts.shared.text import show_error
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 LOOK = PAGES / "parts" / "look"
@@ -41,8 +42,9 @@ st.set_page_config(page_title=f"{page.title} · Redraft")
 
 announce_save()
 
+project = Project.default()
 try:
-    show_notices()
+    show_notices(project)
     page.run()
 except RedraftError as error:
     show_error(error)

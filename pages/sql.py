@@ -4,6 +4,7 @@ import streamlit as st
 
 from parts.shared.navigation import page_header
 from parts.sql.result import preview, show_result
+from redraft.core.project import Project
 from redraft.insights.sql.examples import EXAMPLE_QUERIES
 from redraft.insights.sql.query import DEFAULT_SECONDS, QueryError, view_columns
 
@@ -24,19 +25,20 @@ with st.form("sql", border=False):
         submitted = st.form_submit_button("Run query", type="primary")
         st.caption(f"One SELECT in DuckDB's SQL, for up to {DEFAULT_SECONDS:g} s. Times are UTC.")
 
+project = Project.default()
 if submitted:
     st.session_state.pop("sql_result", None)
     try:
         with st.spinner("Running the query", show_time=True):
-            st.session_state["sql_result"] = preview(query)
+            st.session_state["sql_result"] = preview(project, query)
     except QueryError as error:
         st.error("The query didn't run.")
         st.code(str(error), language=None, wrap_lines=True)
 
 if "sql_result" in st.session_state:
-    show_result(st.session_state["sql_result"])
+    show_result(project, st.session_state["sql_result"])
 
 with st.expander("Views and their columns"):
-    views = view_columns()
+    views = view_columns(project)
     columns = [", ".join(name for name, _ in each) for each in views.values()]
     st.code("\n\n".join(map("{}: {}".format, views, columns)), language=None, wrap_lines=True)

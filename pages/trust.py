@@ -13,19 +13,21 @@ from parts.trust.evidence import (
 )
 from parts.trust.versions import judge_names, pick_version, show_change, show_rescoring
 from redraft import store
+from redraft.core.project import Project
 from redraft.review.calibration import calibrate_judge
 
 page_header("Judge trust", "Does the judge agree with people, and what would they have scored?")
 
-with store.read():
-    names = judge_names()
+project = Project.default()
+with store.read(project):
+    names = judge_names(project)
     judge = None
     if names:
         name_column, version_column = st.columns([2, 3])
         with name_column:
             name = pick("Judge", "judge", {each: each for each in names}, names[0])
         with version_column:
-            judge = pick_version(name)
+            judge = pick_version(project, name)
     else:
         empty_state(
             "No judge has scored anything yet",
@@ -36,16 +38,16 @@ with store.read():
 
     offer = st.container()
     if judge:
-        found = calibrate_judge(judge)
+        found = calibrate_judge(project, judge)
         show_verdict(found)
-        show_change(found)
+        show_change(project, found)
         if found.counted:
             show_figures(found)
-        show_corrected(judge)
-        show_disagreements(found)
-    show_peoples_choices(judge)
+        show_corrected(project, judge)
+        show_disagreements(project, found)
+    show_peoples_choices(project, judge)
 
 # Outside the read, because finding the judge's model may ask its endpoint.
 if names:
     with offer:
-        show_rescoring(name)
+        show_rescoring(project, name)

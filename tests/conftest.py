@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from redraft.core.project import Project
+
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 OUTSIDE_SETTINGS = ("OPENAI_", "AZURE_OPENAI_", "REDRAFT_", "SERPER_", "BRAVE_", "TAVILY_")
 
@@ -17,6 +19,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("REDRAFT_HOME", str(folder))
     monkeypatch.setenv("STREAMLIT_SECRETS_FILES", str(tmp_path / "secrets.toml"))
     return folder
+
+
+@pytest.fixture
+def project(home):
+    """The project that pages, commands and the public functions use too."""
+    return Project.default()
 
 
 @pytest.fixture

@@ -37,8 +37,8 @@ def test_python_examples_run_on_the_public_api(page, server, tmp_path, monkeypat
 
 
 @pages_with("sql")
-def test_sql_examples_run(page):
-    with store.read() as db:
+def test_sql_examples_run(project, page):
+    with store.read(project) as db:
         for query in blocks(page, "sql"):
             assert db.execute(query).description
 
@@ -81,9 +81,11 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_every_view_is_documented_with_its_columns():
+def test_every_view_is_documented_with_its_columns(project):
     rows = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", (ROOT / "docs/sql.md").read_text(), re.M)
-    actual = {view: ", ".join(name for name, _ in each) for view, each in view_columns().items()}
+    actual = {
+        view: ", ".join(name for name, _ in each) for view, each in view_columns(project).items()
+    }
     assert dict(rows) == actual
 
 

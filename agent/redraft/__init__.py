@@ -18,11 +18,10 @@ if TYPE_CHECKING:
         Variant,
     )
     from redraft.evals.evaluate import evaluate, resume_eval, score_eval
-    from redraft.evals.results import EvalResults, load_results
-    from redraft.insights.sql.query import sql
+    from redraft.evals.results import EvalResults
+    from redraft.python import load_results, load_run, sql
     from redraft.runs.asking import ask
     from redraft.scorers.judges.rubric import Judge
-    from redraft.store.runs import load_run
 
 __all__ = [
     "Call",
@@ -54,11 +53,11 @@ _MODULES = {
     "ask": "runs.asking",
     "compare": "comparisons.python",
     "evaluate": "evals.evaluate",
-    "load_results": "evals.results",
+    "load_results": "python",
     "resume_eval": "evals.evaluate",
     "score_eval": "evals.evaluate",
-    "load_run": "store.runs",
-    "sql": "insights.sql.query",
+    "load_run": "python",
+    "sql": "python",
 }
 
 

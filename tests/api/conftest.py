@@ -4,6 +4,6 @@ from support.live import serving
 
 
 @pytest.fixture
-def api(server):
-    with serving() as running:
+def api(project, server):
+    with serving(project) as running:
         yield running

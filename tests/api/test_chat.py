@@ -22,7 +22,7 @@ def keyed(key):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_only_the_delivered_answer_is_sent_with_the_runs_id(api, server, stream):
+def test_only_the_delivered_answer_is_sent_with_the_runs_id(project, api, server, stream):
     revised = "Much better, café.\n" * 30 + "The end."
     server.script("A secret draft.", critique("revise", 2), revised, critique())
     if stream:
@@ -34,11 +34,13 @@ def test_only_the_delivered_answer_is_sent_with_the_runs_id(api, server, stream)
     assert (reply.choices[0].message.content, reply.choices[0].finish_reason) == (revised, "stop")
     assert "secret" not in reply.model_dump_json()
     assert (reply.usage.prompt_tokens, reply.usage.total_tokens) == (40, 60)
-    assert rows("SELECT run_id, source, answer FROM runs") == [(reply.id, "live", revised)]
+    assert rows(project, "SELECT run_id, source, answer FROM runs") == [(reply.id, "live", revised)]
 
 
-def test_the_clients_system_message_turns_and_variables_reach_the_agent(api, server):
-    save_variant(Variant(name="shop", strategy="direct", system="Serve a {{tier}} customer."))
+def test_the_clients_system_message_turns_and_variables_reach_the_agent(project, api, server):
+    save_variant(
+        project, Variant(name="shop", strategy="direct", system="Serve a {{tier}} customer.")
+    )
     messages = [
         {"role": "system", "content": "Reply in French."},
         {"role": "user", "content": "I ordered a lamp."},
@@ -53,11 +55,11 @@ def test_the_clients_system_message_turns_and_variables_reach_the_agent(api, ser
     ]
     with pytest.raises(openai.BadRequestError, match="metadata"):
         api.ask("shop")
-    assert rows("SELECT stop_reason FROM runs ORDER BY 1") == [("done",), ("error",)]
+    assert rows(project, "SELECT stop_reason FROM runs ORDER BY 1") == [("done",), ("error",)]
 
 
-def test_the_user_picks_the_arm_and_each_state_routes_as_documented(api, server):
-    greeting(start=False)
+def test_the_user_picks_the_arm_and_each_state_routes_as_documented(project, api, server):
+    greeting(project, start=False)
 
     def given(user, model="greeting"):
         reply = api.ask(model, user=user)
@@ -65,19 +67,19 @@ def test_the_user_picks_the_arm_and_each_state_routes_as_documented(api, server)
         return reply.redraft["arm"], reply.redraft["experiment"]
 
     assert given("Alice") == ("plain", None)
-    lifecycle.start("greeting")
-    save_variant(Variant(name="warm", strategy="direct", system="Edited since the start."))
+    lifecycle.start(project, "greeting")
+    save_variant(project, Variant(name="warm", strategy="direct", system="Edited since the start."))
     assert [given("alice"), given("Alice")] == [("plain", "greeting"), ("warm", "greeting")]
     assert api.ask("greeting", safety_identifier="Alice").redraft["version"] == 1
-    lifecycle.pause("greeting")
+    lifecycle.pause(project, "greeting")
     assert given("Alice") == given("newcomer") == ("plain", None)
-    lifecycle.start("greeting")
+    lifecycle.start(project, "greeting")
     assert given("Alice") == ("warm", "greeting")
-    lifecycle.promote("greeting", "support", "warm", force=True)
+    lifecycle.promote(project, "greeting", "support", "warm", force=True)
     assert given("alice") == given("alice", "support") == ("warm", None)
-    lifecycle.roll_back("support")
+    lifecycle.roll_back(project, "support")
     assert given("Alice") == given("Alice", "support") == ("plain", None)
-    assert rows("SELECT user_id, arm FROM assignments ORDER BY 2") == [
+    assert rows(project, "SELECT user_id, arm FROM assignments ORDER BY 2") == [
         ("alice", "plain"),
         ("Alice", "warm"),
     ]
@@ -88,8 +90,8 @@ def test_the_user_picks_the_arm_and_each_state_routes_as_documented(api, server)
     assert [api.ask(name).redraft["version"] for name in ("warm", "warm@1")] == [2, 1]
 
 
-def test_bad_requests_get_openai_errors_and_cost_nothing(api, server, tmp_path):
-    greeting()
+def test_bad_requests_get_openai_errors_and_cost_nothing(project, api, server, tmp_path):
+    greeting(project)
     (tmp_path / "own.yaml").write_text("name: own")
     image = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]
     for changes, status, code, param in [
@@ -109,20 +111,22 @@ def test_bad_requests_get_openai_errors_and_cost_nothing(api, server, tmp_path):
             )
         assert (refusal.value.status_code, refusal.value.code) == (status, code)
         assert refusal.value.param == param
-    assert not server.requests and not rows("SELECT * FROM assignments")
+    assert not server.requests and not rows(project, "SELECT * FROM assignments")
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_failed_run_is_a_502_that_is_not_retried_and_its_user_still_counts(api, server, stream):
-    greeting()
+def test_a_failed_run_is_a_502_that_is_not_retried_and_its_user_still_counts(
+    project, api, server, stream
+):
+    greeting(project)
     server.responder = lambda _: error(401, "Bad key sk-test-0123456789abcdef")
     retrying = api.openai.with_options(max_retries=3).chat.completions
     with pytest.raises(openai.InternalServerError) as failure:
         retrying.create(model="greeting", user="Alice", messages=QUESTION, stream=stream)
     assert failure.value.status_code == 502 and "0123456789" not in failure.value.message
     run_id = failure.value.response.headers["x-redraft-run-id"]
-    assert rows("SELECT run_id, stop_reason FROM runs") == [(run_id, "error")]
-    assert rows("SELECT arm FROM assignments") == [("warm",)]
+    assert rows(project, "SELECT run_id, stop_reason FROM runs") == [(run_id, "error")]
+    assert rows(project, "SELECT arm FROM assignments") == [("warm",)]
 
 
 def test_a_slow_stream_is_kept_alive_and_can_still_end_in_an_error(api, server, monkeypatch):
@@ -151,19 +155,19 @@ def request_then_hang_up(api, header="", **body):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_client_that_leaves_stops_its_run_and_frees_its_place(server, stream):
+def test_a_client_that_leaves_stops_its_run_and_frees_its_place(project, server, stream):
     server.script(hang())
-    with serving(runs=1) as api:
+    with serving(project, runs=1) as api:
         with request_then_hang_up(api, stream=stream):
             server.wait_for_requests(1)
             with pytest.raises(openai.RateLimitError) as refusal:
                 api.ask("direct")
             assert refusal.value.response.headers["retry-after"] == "1"
-        wait_until(lambda: rows("SELECT stop_reason FROM runs") == [("cancelled",)])
+        wait_until(lambda: rows(project, "SELECT stop_reason FROM runs") == [("cancelled",)])
         assert api.ask("direct").choices[0].message.content == DEFAULT_ANSWER
 
 
-def test_with_a_key_the_run_outlives_its_client_and_every_retry_gets_it(api, server):
+def test_with_a_key_the_run_outlives_its_client_and_every_retry_gets_it(project, api, server):
     gate = threading.Event()
     server.script(Reply("Only once.", gate=gate))
     with request_then_hang_up(api, "Idempotency-Key: k\r\n"):
@@ -173,7 +177,7 @@ def test_with_a_key_the_run_outlives_its_client_and_every_retry_gets_it(api, ser
         wait_until(lambda: len(api.service._runs) == 4)
         gate.set()
     answers = {(r.result().id, r.result().choices[0].message.content) for r in retries}
-    assert list(answers) == rows("SELECT run_id, answer FROM runs")
+    assert list(answers) == rows(project, "SELECT run_id, answer FROM runs")
     assert len(server.requests) == 1
     with pytest.raises(openai.UnprocessableEntityError, match="another body"):
         api.ask("direct", "Something else?", **keyed("k"))

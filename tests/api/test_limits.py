@@ -71,7 +71,7 @@ def test_a_body_past_a_limit_is_refused_before_parsing_on_every_route(api, serve
 
 
 @pytest.mark.parametrize("step", [(bodies, "read_json"), (tracking, "run_rows")])
-def test_others_are_served_while_a_large_body_is_worked_on(api, monkeypatch, step):
+def test_others_are_served_while_a_large_body_is_worked_on(project, api, monkeypatch, step):
     begun, others_served, real = threading.Event(), threading.Event(), getattr(*step)
 
     def held(*given):
@@ -88,7 +88,7 @@ def test_others_are_served_while_a_large_body_is_worked_on(api, monkeypatch, ste
     assert api.log("direct", "small").status_code == 200
     others_served.set()
     sender.join()
-    assert rows("SELECT user_id FROM runs ORDER BY 1") == [("large",), ("small",)]
+    assert rows(project, "SELECT user_id FROM runs ORDER BY 1") == [("large",), ("small",)]
 
 
 def test_a_long_answer_is_streamed_whole_in_a_bounded_number_of_pieces(api, server):
@@ -98,24 +98,24 @@ def test_a_long_answer_is_streamed_whole_in_a_bounded_number_of_pieces(api, serv
     assert "".join(pieces) == answer and len(pieces) <= 502
 
 
-def test_users_whom_memory_has_forgotten_keep_their_assignment(server, monkeypatch):
-    greeting()
+def test_users_whom_memory_has_forgotten_keep_their_assignment(project, server, monkeypatch):
+    greeting(project)
     monkeypatch.setattr(service_module, "USERS_REMEMBERED", 2)
 
     def counts_in(user):
         return api.post("/outcomes", experiment="greeting", user=user, csat=3).json()
 
-    with serving() as api:
+    with serving(project) as api:
         for user in "abcd":
             api.post("/assign", model="greeting", user=user)
-        first = rows("SELECT user_id, assigned_at FROM assignments ORDER BY 1")
+        first = rows(project, "SELECT user_id, assigned_at FROM assignments ORDER BY 1")
         api.post("/assign", model="greeting", user="a")
         assert len(api.service._assigned) == 2
         assert counts_in("b")["experiment"] == "greeting"
-    with serving() as api:
+    with serving(project) as api:
         assert [counts_in(user)["experiment"] for user in "az"] == ["greeting", None]
         assert len(api.service._assigned) == 2
-    assert rows("SELECT user_id, assigned_at FROM assignments ORDER BY 1") == first
+    assert rows(project, "SELECT user_id, assigned_at FROM assignments ORDER BY 1") == first
 
 
 def test_only_the_latest_outcomes_are_remembered_as_possible_retries(monkeypatch):

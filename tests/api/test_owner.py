@@ -176,7 +176,9 @@ def test_the_link_opens_nothing_where_there_is_a_password(monkeypatch):
         assert statuses(http, Authorization=f"Bearer {access.link_token}") == {401, 403}
 
 
-def test_a_pasted_link_is_blanked_out_of_history(api):
-    greeting()
+def test_a_pasted_link_is_blanked_out_of_history(project, api):
+    greeting(project)
     api.log("greeting", "Alice", answer=load_access("127.0.0.1").link(8501))
-    assert rows("SELECT answer FROM runs") == [("http://127.0.0.1:8501/?token=[redacted]",)]
+    assert rows(project, "SELECT answer FROM runs") == [
+        ("http://127.0.0.1:8501/?token=[redacted]",)
+    ]

@@ -18,8 +18,8 @@ from support.scripted_server import DEFAULT_ANSWER, hang
 PASSWORD, TOKEN = "correct horse battery", "token-0123456789abcdef"
 
 
-def test_all_that_was_acknowledged_survives_kill_9(server):
-    greeting(judge="helpfulness", judge_share=1.0)
+def test_all_that_was_acknowledged_survives_kill_9(project, server):
+    greeting(project, judge="helpfulness", judge_share=1.0)
     secrets = {"REDRAFT_PASSWORD": PASSWORD, "REDRAFT_API_TOKENS": TOKEN}
     with RunningApp(secrets) as app:
         api = Api(app.url, TOKEN)
@@ -28,7 +28,7 @@ def test_all_that_was_acknowledged_survives_kill_9(server):
         once = {"user": "Alice", "extra_headers": {"Idempotency-Key": "chat"}}
         chunks = list(api.ask("greeting", stream=True, **once))
         assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == DEFAULT_ANSWER
-        wait_until(lambda: rows("SELECT run_id, value FROM scores") == [(chunks[0].id, 5)])
+        wait_until(lambda: rows(project, "SELECT run_id, value FROM scores") == [(chunks[0].id, 5)])
 
         server.responder = lambda _: hang()
         acknowledged, enough = {}, threading.Event()
@@ -53,12 +53,14 @@ def test_all_that_was_acknowledged_survives_kill_9(server):
         app.start()
         assert len(acknowledged) >= 40
         stored = "SELECT user_id, run_id FROM outcomes JOIN assignments USING (user_id)"
-        assert acknowledged.items() <= set(rows(f"{stored} SEMI JOIN runs USING (run_id)"))
+        assert acknowledged.items() <= set(rows(project, f"{stored} SEMI JOIN runs USING (run_id)"))
         for user, run_id in list(acknowledged.items())[-5:]:
             assert api.log("greeting", user, key=user).json()["run_id"] == run_id
         again = list(api.ask("greeting", stream=True, **once))
         assert (again[0].id, again[0].redraft["arm"]) == (chunks[0].id, "warm")
-        assert rows("SELECT stop_reason FROM runs WHERE user_id = 'bob'") == [("interrupted",)]
+        assert rows(project, "SELECT stop_reason FROM runs WHERE user_id = 'bob'") == [
+            ("interrupted",)
+        ]
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0", None])

@@ -17,15 +17,15 @@ from redraft.store import connection, spool
 from support.live import greeting, rows, serving, wait_until
 
 
-def means(arm):
-    report = report_on(load_experiment("greeting"))
+def means(project, arm):
+    report = report_on(project, load_experiment(project, "greeting"))
     return {
         r.metric.name: r.mean(arm) for r in (report.primary, *report.others) if r.samples[arm].n
     }
 
 
-def test_assign_log_and_outcomes_add_up_to_the_users_values(api):
-    greeting()
+def test_assign_log_and_outcomes_add_up_to_the_users_values(project, api):
+    greeting(project)
     given = api.post("/assign", model="greeting", user="Alice").json()
     assert (given["arm"], given["definition"]["system"]) == ("warm", "Be warm.")
     first = api.log("greeting", "Alice", arm="warm", answer="a b", cost=0.01, seconds=1).json()
@@ -36,19 +36,19 @@ def test_assign_log_and_outcomes_add_up_to_the_users_values(api):
     reply = api.post("/outcomes", experiment="greeting", user="Alice", numbers={"basket": 0})
 
     assert reply.json() == {"recorded": {"basket": 0}, "experiment": "greeting", "note": None}
-    assert means("warm") == pytest.approx(
+    assert means(project, "warm") == pytest.approx(
         {"resolved": 1, "csat": 3.5, "thumbs": 0, "escalated": 0, "basket": 0}
         | {"words": 3, "cost": 0.02, "seconds": 2, "unanswered": 1 / 3}
     )
-    assert means("plain") == {}
-    feedback = rows("SELECT run_id, thumb, comment FROM feedback")
+    assert means(project, "plain") == {}
+    feedback = rows(project, "SELECT run_id, thumb, comment FROM feedback")
     assert feedback == [(second["run_id"], "down", "Rude.")]
 
 
-def test_a_retry_counts_once_with_a_key_without_one_together_and_after_a_restart(server):
-    greeting()
+def test_a_retry_counts_once_with_a_key_without_one_together_and_after_a_restart(project, server):
+    greeting(project)
     order = {"experiment": "greeting", "user": "Alice", "numbers": {"basket": 10}}
-    with serving() as api, ThreadPoolExecutor(6) as pool:
+    with serving(project) as api, ThreadPoolExecutor(6) as pool:
         logged = list(pool.map(lambda _: api.log("greeting", "Alice", "run-1").json(), range(6)))
         run_id = logged[0]["run_id"]
         assert all(each == logged[0] for each in logged)
@@ -57,7 +57,7 @@ def test_a_retry_counts_once_with_a_key_without_one_together_and_after_a_restart
         api.post("/outcomes", "order-2", **order | {"numbers": {"basket": 30}})
         api.post("/outcomes", "first-thought", run_id=run_id, thumbs="up")
         api.post("/outcomes", "second-thought", run_id=run_id, thumbs="down")
-    with serving() as api:
+    with serving(project) as api:
         assert api.log("greeting", "Alice", "run-1").json() == logged[0]
         assert api.post("/outcomes", "order-1", **dict(reversed(order.items()))).status_code == 200
         api.post("/outcomes", "first-thought", run_id=run_id, thumbs="up")
@@ -66,13 +66,13 @@ def test_a_retry_counts_once_with_a_key_without_one_together_and_after_a_restart
             422,
             "idempotency_key_reused",
         )
-    assert rows("SELECT count(*) FROM runs") == [(1,)]
-    stored = rows("SELECT metric, value FROM outcomes ORDER BY ALL")
+    assert rows(project, "SELECT count(*) FROM runs") == [(1,)]
+    stored = rows(project, "SELECT metric, value FROM outcomes ORDER BY ALL")
     assert stored == [("basket", 10), ("basket", 30), ("csat", 4), ("thumbs", 0)]
 
 
-def test_a_users_outcomes_with_no_key_are_all_kept_and_a_retry_is_named(api, monkeypatch):
-    greeting()
+def test_a_users_outcomes_with_no_key_are_all_kept_and_a_retry_is_named(project, api, monkeypatch):
+    greeting(project)
     api.post("/assign", model="greeting", user="Alice")
 
     def order(value):
@@ -82,39 +82,39 @@ def test_a_users_outcomes_with_no_key_are_all_kept_and_a_retry_is_named(api, mon
     assert [order(50)["note"], order(70)["note"]] == [None, None]
     retry = order(50)
     assert "taken for a retry" in retry["note"] and retry["experiment"] == "greeting"
-    assert means("warm") == {"basket": 60}
+    assert means(project, "warm") == {"basket": 60}
     monkeypatch.setattr(repeats, "WINDOW", timedelta(seconds=-1))
     assert order(50)["note"] is None
-    assert rows("SELECT value FROM outcomes ORDER BY ALL") == [(50,), (50,), (70,)]
+    assert rows(project, "SELECT value FROM outcomes ORDER BY ALL") == [(50,), (50,), (70,)]
 
 
-def test_what_counts_before_assignment_and_after_the_stop(api):
-    greeting()
+def test_what_counts_before_assignment_and_after_the_stop(project, api):
+    greeting(project)
     early = api.post("/outcomes", experiment="greeting", user="Alice", csat=1).json()
     assert early["experiment"] is None and "not been assigned" in early["note"]
     run_id = api.log("greeting", "Alice").json()["run_id"]
     api.post("/outcomes", experiment="greeting", user="Alice", escalated=False)
-    lifecycle.stop("greeting")
+    lifecycle.stop(project, "greeting")
 
     assert api.post("/outcomes", run_id=run_id, resolved=True).json()["experiment"] == "greeting"
     after = api.post("/outcomes", experiment="greeting", user="Alice", escalated=True).json()
     assert after["experiment"] is None and "not running" in after["note"]
     in_flight = api.log("greeting", "Alice", arm="warm", answer="one two three").json()
     assert (in_flight["experiment"], in_flight["variant"]) == (None, "warm")
-    assert means("warm") == {"resolved": 1, "escalated": 0, "words": 1, "unanswered": 0}
-    assert report_on(load_experiment("greeting")).stray_outcomes == 1
+    assert means(project, "warm") == {"resolved": 1, "escalated": 0, "words": 1, "unanswered": 0}
+    assert report_on(project, load_experiment(project, "greeting")).stray_outcomes == 1
 
 
-def test_feedback_finds_a_run_that_memory_has_forgotten(api, monkeypatch):
-    greeting()
+def test_feedback_finds_a_run_that_memory_has_forgotten(project, api, monkeypatch):
+    greeting(project)
     monkeypatch.setattr(service_module, "RUNS_REMEMBERED", 1)
     old = api.log("greeting", "Alice").json()["run_id"]
     api.log("greeting", 42)
     assert api.post("/outcomes", run_id=old, csat=3).json()["experiment"] == "greeting"
 
 
-def test_bad_input_is_named_and_nothing_is_stored(api):
-    greeting()
+def test_bad_input_is_named_and_nothing_is_stored(project, api):
+    greeting(project)
     user = {"experiment": "greeting", "user": "u"}
     for reply, status, words in [
         (api.post("/outcomes", run_id="nope", csat=3), 404, "nope"),
@@ -145,18 +145,20 @@ def test_bad_input_is_named_and_nothing_is_stored(api):
         (api.http.get("/nothing"), 404, "openapi.json"),
     ]:
         assert reply.status_code == status and words in reply.json()["error"]["message"], reply.text
-    assert not any(rows(f"SELECT * FROM {name}") for name in ("runs", "outcomes", "assignments"))
+    assert not any(
+        rows(project, f"SELECT * FROM {name}") for name in ("runs", "outcomes", "assignments")
+    )
 
 
-def test_a_large_body_is_refused_whether_or_not_it_declares_its_size(server):
-    with serving(body_bytes=1000) as api:
+def test_a_large_body_is_refused_whether_or_not_it_declares_its_size(project, server):
+    with serving(project, body_bytes=1000) as api:
         assert api.log("direct", "u", answer="x" * 1000).status_code == 413
         assert api.http.post("/runs", content=iter([b" " * 600] * 2)).status_code == 413
         assert api.log("direct", "u").status_code == 200
 
 
-def test_too_many_requests_at_once_get_429(server):
-    with serving(requests=1) as api:
+def test_too_many_requests_at_once_get_429(project, server):
+    with serving(project, requests=1) as api:
         with socket.create_connection(("127.0.0.1", api.http.base_url.port)) as slow:
             slow.sendall(b"POST /v1/runs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
             wait_until(lambda: api.service.requests_in_hand)
@@ -173,8 +175,8 @@ def test_limits_come_from_the_environment(monkeypatch):
         Limits.from_environment()
 
 
-def test_a_write_that_fails_is_not_acknowledged_and_its_retry_is_stored(api, monkeypatch):
-    greeting()
+def test_a_write_that_fails_is_not_acknowledged_and_its_retry_is_stored(project, api, monkeypatch):
+    greeting(project)
     api.post("/assign", model="greeting", user="Alice")
 
     def full(*_):
@@ -186,11 +188,13 @@ def test_a_write_that_fails_is_not_acknowledged_and_its_retry_is_stored(api, mon
         assert api.post("/assign", model="greeting", user="bob").status_code == 503
     api.log("greeting", "Alice", "k")
     api.post("/assign", model="greeting", user="bob")
-    assert rows("SELECT (SELECT count(*) FROM runs), count(*) FROM assignments") == [(1, 2)]
+    assert rows(project, "SELECT (SELECT count(*) FROM runs), count(*) FROM assignments") == [
+        (1, 2)
+    ]
 
 
-def test_ordinary_traffic_does_not_open_the_database(api, monkeypatch):
-    greeting()
+def test_ordinary_traffic_does_not_open_the_database(project, api, monkeypatch):
+    greeting(project)
     api.post("/assign", model="greeting", user="first")
 
     def busy(_):
@@ -203,8 +207,8 @@ def test_ordinary_traffic_does_not_open_the_database(api, monkeypatch):
     assert api.log("greeting", "newer", "c").status_code == 200
 
 
-def test_the_openapi_description_fits_real_requests_and_replies(api):
-    greeting()
+def test_the_openapi_description_fits_real_requests_and_replies(project, api):
+    greeting(project)
     described = api.http.get("/openapi.json").json()
     messages = [{"role": "user", "content": [{"type": "text", "text": "Hello?"}]}]
     asked = {"model": "greeting", "user": "u"}

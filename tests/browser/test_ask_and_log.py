@@ -89,7 +89,7 @@ def test_ask_follow_up_stop_and_restart(page, app, server):
     expect(rows).to_have_count(1)
 
 
-def test_hostile_text_stays_text(page, app, server):
+def test_hostile_text_stays_text(project, page, app, server):
     image = f"{server.origin}/leak.png"
     line = (
         f"$HOME/$USER $5 to $10 :red[x] :smile: a -> b ![i]({image}) <img src={image} onerror=f()>"
@@ -101,9 +101,9 @@ def test_hostile_text_stays_text(page, app, server):
     run.rounds[1].answer = f"{line}\n\n<script>f()</script>\n\n{table}\n\n```\nx = 1\n```"
     run.rounds[1].note = run.rounds[0].critique.summary = line
     run.rounds[1].details = {"unmet": [line]}
-    saved(run)
+    saved(project, run)
     for _ in range(12):
-        saved(direct_run())
+        saved(project, direct_run())
     outside = []
     page.on("request", lambda request: outside.append(request.url))
     page.add_init_script("window.f = () => { window.ran = true }")

@@ -3,8 +3,8 @@ from support.browser import expect, press, settle, visit
 from support.tuning import BETTER, brief, doubler, doubling
 
 
-def test_a_search_shows_its_verdict_by_itself_and_can_be_adopted(page, app, server):
-    brief(), doubling(30)
+def test_a_search_shows_its_verdict_by_itself_and_can_be_adopted(project, page, app, server):
+    brief(project), doubling(project, 30)
     server.responder = doubler()
     visit(page, app, "improve?suite=doubling&variant=brief")
     press(page, "Start the search")
@@ -15,7 +15,7 @@ def test_a_search_shows_its_verdict_by_itself_and_can_be_adopted(page, app, serv
 
     press(page, "Adopt as brief")
     expect(page.get_by_role("button", name="Adopt as")).to_have_count(0)
-    assert load_variant("brief").system == BETTER
+    assert load_variant(project, "brief").system == BETTER
     screen.get_by_role("link", name="Start an experiment").click()
     expect(screen).to_contain_text("users needed")
     settle(page)

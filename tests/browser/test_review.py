@@ -3,9 +3,9 @@ from support.browser import expect, go, settle, visit
 from support.labelled import JUDGE, judged_run, store_eval
 
 
-def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(page, app):
+def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(project, page, app):
     runs = [judged_run(case, "secret-variant", 5) for case in range(6)]
-    store_eval(runs)
+    store_eval(project, runs)
     visit(page, app, "review")
     page.get_by_role("textbox", name="Your name").fill("Ana")
     page.keyboard.press("Enter")
@@ -37,7 +37,7 @@ def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(page, app):
     progress("4 of 6")
     page.keyboard.press("u")
     progress("3 of 6")
-    given = [(row["value"], row["comment"]) for row in all_labels()]
+    given = [(row["value"], row["comment"]) for row in all_labels(project)]
     assert given == [(4, ""), (2, "says 5 but 3 us"), (1, "By mouse")]
 
     go(page, "History")

@@ -18,8 +18,8 @@ def sign_in(page, name):
     page.get_by_role("button", name="Sign in").click()
 
 
-def test_a_deep_link_asks_for_the_password_and_sign_out_ends_every_tab(browser, server):
-    won_by_warm()
+def test_a_deep_link_asks_for_the_password_and_sign_out_ends_every_tab(project, browser, server):
+    won_by_warm(project)
     with RunningApp({"REDRAFT_PASSWORD": PASSWORD}) as app:
         with pytest.raises(InvalidStatus, match="403"):
             connect(f"ws://127.0.0.1:{app.port}/_stcore/stream", proxy=None)
@@ -37,9 +37,12 @@ def test_a_deep_link_asks_for_the_password_and_sign_out_ends_every_tab(browser, 
         page.get_by_role("button", name="Promote").first.click()
         page.get_by_role("button", name="Promote now").click()
         expect(page.get_by_text("promoted from greeting by Zoë").first).to_be_visible()
-        assert (list_events()[-1].action, list_events()[-1].who) == ("promoted", "Zoë")
+        assert (list_events(project)[-1].action, list_events(project)[-1].who) == (
+            "promoted",
+            "Zoë",
+        )
 
-        greeting("second")
+        greeting(project, "second")
         address = f"{app.url}/experiments?experiment=second"
         other_tab, colleague = page.context.new_page(), new_page(browser)
         other_tab.set_viewport_size({"width": 390, "height": 900})
@@ -60,11 +63,11 @@ def test_a_deep_link_asks_for_the_password_and_sign_out_ends_every_tab(browser, 
         expect(other_tab.get_by_role("dialog")).to_contain_text("Connection error")
         other_tab.unroute("**/signed-in")
         expect(other_tab.get_by_label("Team password")).to_be_visible()
-        assert load_experiment("second").status == "running"
+        assert load_experiment(project, "second").status == "running"
         assert httpx.get(app.url, cookies=cookies, trust_env=False).status_code == 401
 
         colleague.get_by_role("button", name="Pause").click()
-        wait_until(lambda: load_experiment("second").status == "paused")
+        wait_until(lambda: load_experiment(project, "second").status == "paused")
         assert other_tab.locator("[name=next]").input_value() == "/experiments?experiment=second"
         assert "Traceback" not in app.output
         page.context.close()

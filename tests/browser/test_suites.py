@@ -8,8 +8,8 @@ from support.failures import stored_run
 INPUTS = Path(__file__).parents[1] / "inputs"
 
 
-def test_upload_edit_export_and_save_a_failure(page, app):
-    stored_run("Can I return boots?", thumb="down", comment="It was curt")
+def test_upload_edit_export_and_save_a_failure(project, page, app):
+    stored_run(project, "Can I return boots?", thumb="down", comment="It was curt")
     visit(page, app, "suites")
     page.locator("input[type=file]").set_input_files(INPUTS / "semicolon-bom.csv")
     press(page, "Save suite")
@@ -25,7 +25,7 @@ def test_upload_edit_export_and_save_a_failure(page, app):
     editor.press("Enter")
     press(page, "Save as a new version")
     expect(page.get_by_text("4 cases · version 2")).to_be_visible()
-    saved = load_suite("semicolon-bom").cases
+    saved = load_suite(project, "semicolon-bom").cases
     assert saved[0].input == "=1+1 is what?"
     assert saved[1:] == read_cases(INPUTS / "clean.csv")[1:]
 
@@ -38,5 +38,5 @@ def test_upload_edit_export_and_save_a_failure(page, app):
     page.get_by_role("textbox", name="What should a good answer do?").fill("Mentions the 30 days.")
     press(page, "Save case")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
-    [case] = load_suite("regressions").cases
+    [case] = load_suite(project, "regressions").cases
     assert (case.expected_behaviour, case.went_wrong) == ("Mentions the 30 days.", "It was curt")

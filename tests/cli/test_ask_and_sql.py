@@ -69,8 +69,8 @@ def test_bad_usage_exits_2_before_any_call(server, args, message):
     assert message in result.stderr
 
 
-def test_delete_asks_first():
-    run = saved_run()
+def test_delete_asks_first(project):
+    run = saved_run(project)
     assert redraft("data", "delete", "--run", run.run_id, input="n\n").exit_code == 1
     assert load_run(run.run_id) == run
     result = redraft("data", "delete", "--before", "2999-01-01", "--yes", "--json")
@@ -80,11 +80,11 @@ def test_delete_asks_first():
 @pytest.mark.parametrize(
     ("sent", "stop_reason"), [(signal.SIGKILL, "interrupted"), (signal.SIGINT, "cancelled")]
 )
-def test_a_killed_run_keeps_its_finished_rounds(server, sent, stop_reason):
+def test_a_killed_run_keeps_its_finished_rounds(project, server, sent, stop_reason):
     server.script("Draft.", critique("revise", 3), "Second.", hang())
     with subprocess.Popen([*REDRAFT, "ask", "Why?", "--json"], stdout=subprocess.PIPE) as process:
         server.wait_for_requests(4)
-        with store.read() as db:
+        with store.read(project) as db:
             [(run_id, so_far)] = db.execute("SELECT run_id, stop_reason FROM runs").fetchall()
         process.send_signal(sent)
         printed = process.communicate()[0]

@@ -112,15 +112,15 @@ def test_an_unknown_judge_is_an_error_and_an_unused_one_has_no_labels():
     assert (result["n"], result["kappa"], result["corrected_mean"]) == (0, None, NO_MEAN)
 
 
-def test_an_edited_rubric_is_tested_on_the_same_labels(server):
+def test_an_edited_rubric_is_tested_on_the_same_labels(project, server):
     people = [1, 2, 4, 5] * 8
-    eval_id = judged_eval({"a": [5] * 32}, load_judge("helpfulness").pin())
-    label_randomly(eval_id, {"a": people}, 32)
+    eval_id = judged_eval(project, {"a": [5] * 32}, load_judge(project, "helpfulness").pin())
+    label_randomly(project, eval_id, {"a": people}, 32)
     before = as_json("--judge", "helpfulness")
     assert (before["n"], before["verdict"], before["eval_id"]) == (32, "doubtful", eval_id)
     assert before["corrected_mean"]["estimate"] == 3
 
-    save_judge(load_judge("helpfulness").changed(rubric="Be strict."))
+    save_judge(project, load_judge(project, "helpfulness").changed(rubric="Be strict."))
     server.responder = lambda request: error(401)
     assert calibrate("--judge", "helpfulness", "--rescore").exit_code == 2
     server.responder = lambda r: judgement(people[int(re.search(r"Answer (\d+)", r.last)[1])])
@@ -130,7 +130,7 @@ def test_an_edited_rubric_is_tested_on_the_same_labels(server):
     assert after["change"]["verdict"] == "better"
     assert after["corrected_mean"] == NO_MEAN
     assert as_json("--judge", "helpfulness", "--judge-version", before["judge_version"]) == before
-    assert load_results(eval_id).variants[0].pass_rate == 1
+    assert load_results(project, eval_id).variants[0].pass_rate == 1
     asked = len(server.of_kind("judge"))
     as_json("--judge", "helpfulness", "--rescore")
     assert len(server.of_kind("judge")) == asked

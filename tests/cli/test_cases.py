@@ -30,11 +30,11 @@ def test_a_file_with_no_question_column_is_a_usage_error():
     assert "--input-column" in result.stderr
 
 
-def test_the_reading_is_shown_and_can_be_saved():
+def test_the_reading_is_shown_and_can_be_saved(project):
     result = cases(INPUTS / "no-question-column.csv", "--input-column", "notes", "--save", "calls")
     assert 'Question: column "notes"' in result.stdout
     assert "Variables: {{region}}, {{owner}}" in result.stdout
-    assert load_suite("calls").cases[0].input == "call back"
+    assert load_suite(project, "calls").cases[0].input == "call back"
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "tests.yaml"])

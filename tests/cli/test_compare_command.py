@@ -54,8 +54,8 @@ def test_undefined_numbers_are_null(sheet):
     assert [found[key] for key in ("n", "diff", "ci_low", "p_adjusted")] == [0, None, None, None]
 
 
-def test_an_eval_in_words_and_as_a_report(tmp_path):
-    graded_eval({"A": [2, 3] * 4, "B": [5] * 8, "C": [1] * 8})
+def test_an_eval_in_words_and_as_a_report(project, tmp_path):
+    graded_eval(project, {"A": [2, 3] * 4, "B": [5] * 8, "C": [1] * 8})
     options = ["--scorer", "helpfulness", "--variant", "B", "--report", tmp_path / "r.html"]
     result = compare("last", "--baseline", "A", *options)
     assert result.stdout.startswith("B is better than A: 2.50 higher (95% interval +2.05 to +2.95)")

@@ -38,7 +38,7 @@ def run(*args):
     return CliRunner().invoke(app, ["eval", *map(str, args)], catch_exceptions=False)
 
 
-def test_the_json_follows_the_contract_and_the_gate_holds_every_variant():
+def test_the_json_follows_the_contract_and_the_gate_holds_every_variant(project):
     args = [*BOTH, "--check", "number", "--judge", "helpfulness", "--judge-model", "other"]
     result = run(*args, "--min-pass-rate", 0.5, "--json")
     document = json.loads(result.stdout)
@@ -51,7 +51,7 @@ def test_the_json_follows_the_contract_and_the_gate_holds_every_variant():
         "number": [0.5, 0.5, 4, 0],
         "helpfulness": [3.5, 0.5, 4, 0],
     }
-    assert query("SELECT DISTINCT eval_id FROM runs") == [(document["eval_id"],)]
+    assert query(project, "SELECT DISTINCT eval_id FROM runs") == [(document["eval_id"],)]
 
     failed = run(*args, "--min-pass-rate", 0.51)
     assert failed.exit_code == 1
@@ -138,7 +138,7 @@ def test_bad_usage_exits_2_before_any_call(server, args, says):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(("kind", "status"), [("SIGTERM", "cancelled"), ("SIGKILL", "interrupted")])
-def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(server, kind, status):
+def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(project, server, kind, status):
     def stalls(request):
         stuck = "Double 2" if request.kind == "judge" else "Double 3"
         return hang() if stuck in request.text else doubler(request)
@@ -156,7 +156,7 @@ def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(server, kind,
             printed, said = process.communicate(timeout=120)
         finally:
             process.kill()
-    assert load_results("last").status == status
+    assert load_results(project, "last").status == status
     if kind == "SIGTERM":
         assert (process.returncode, json.loads(printed)["status"]) == (1, "cancelled")
         assert b"Traceback" not in said and b"Carry on with: redraft eval --resume" in said
@@ -165,7 +165,7 @@ def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(server, kind,
     cases = Path("cases.csv").rename("moved.csv")
     resumed = json.loads(run("--resume", "last", "--json").stdout)
     assert len(server.requests) == 10 + 2 + 8
-    assert query("SELECT count(*) FROM runs") == [(8,)]
+    assert query(project, "SELECT count(*) FROM runs") == [(8,)]
     unbroken = json.loads(run(cases, *args[1:]).stdout)
     for variant in resumed["variants"] + unbroken["variants"]:
         del variant["median_seconds"]

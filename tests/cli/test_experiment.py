@@ -83,15 +83,17 @@ def test_bad_input_exits_2_with_its_cause(sheet, text, flags, words):
     assert result.exit_code == 2 and words in result.stderr, result.output
 
 
-def test_an_experiment_from_creation_to_roll_back(server, tmp_path):
-    greeting("earlier", start=False)
+def test_an_experiment_from_creation_to_roll_back(project, server, tmp_path):
+    greeting(project, "earlier", start=False)
     arms = "--variant", "plain", "--variant", "warm"
     made = as_json("create", "live", *arms, "--metric", "resolved", "--smallest-lift", 0.1)
     assert (made["status"], made["users_needed"]) == ("draft", 1510)
     assert as_json("start", "live")["status"] == "running"
     assert run("promote", "live", "--as", "support").exit_code == 2
-    add_users(load_experiment("live"), "plain", [1, 0, None] * 150)
-    add_users(load_experiment("live"), "warm", [1, [1, 0, 0], None, 1, 1, None] * 75)
+    add_users(project, load_experiment(project, "live"), "plain", [1, 0, None] * 150)
+    add_users(
+        project, load_experiment(project, "live"), "warm", [1, [1, 0, 0], None, 1, 1, None] * 75
+    )
 
     stored = as_json("report", "live", "--baseline", "plain")
     export = run("export", "live")
@@ -153,18 +155,18 @@ def test_in_a_file_silence_wins_nothing_and_a_real_gain_wins_with_a_stated_cap(s
     ("metric", "count_as"), [("csat", None), ("basket", None), ("basket", "total"), ("cost", None)]
 )
 def test_an_export_with_the_flags_it_names_gives_the_experiments_report(
-    server, tmp_path, metric, count_as
+    project, server, tmp_path, metric, count_as
 ):
-    experiment = greeting(metric=metric, count_as=count_as)
+    experiment = greeting(project, metric=metric, count_as=count_as)
     if metric != "cost":
-        add_users(experiment, "plain", [2, [1, 4], None] * 100)
-        add_users(experiment, "warm", [3, [5, 2, 2], None] * 100)
+        add_users(project, experiment, "plain", [2, [1, 4], None] * 100)
+        add_users(project, experiment, "warm", [3, [5, 2, 2], None] * 100)
     else:
-        add_users(experiment, "plain", [None] * 300)
-        add_users(experiment, "warm", [None] * 300)
-        add_runs(experiment, "plain", [[1, 3], [2], [2]] * 100)
-        add_runs(experiment, "warm", [[1], [2, 2, 5], [1]] * 100)
-    add_runs(experiment, "warm", [[FAILS], [], []] * 100)
+        add_users(project, experiment, "plain", [None] * 300)
+        add_users(project, experiment, "warm", [None] * 300)
+        add_runs(project, experiment, "plain", [[1, 3], [2], [2]] * 100)
+        add_runs(project, experiment, "warm", [[1], [2, 2, 5], [1]] * 100)
+    add_runs(project, experiment, "warm", [[FAILS], [], []] * 100)
     export = run("export", "greeting")
     (tmp_path / "out.csv").write_bytes(export.stdout_bytes)
     flags = export.stderr.split(": ")[-1].split()

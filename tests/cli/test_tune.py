@@ -48,8 +48,8 @@ def test_validate_keeps_the_contract(tmp_path):
     assert "Error: Line 2: Message 1" in tune("validate", file, status=1)
 
 
-def test_a_search_prints_one_document_and_can_be_adopted(server):
-    brief(), doubling(30)
+def test_a_search_prints_one_document_and_can_be_adopted(project, server):
+    brief(project), doubling(project, 30)
     server.responder = doubler()
     assert "12 held-out cases" in tune(*SEARCH, "--dry-run")
     assert server.requests == []
@@ -61,25 +61,25 @@ def test_a_search_prints_one_document_and_can_be_adopted(server):
     assert "not running" in tune("cancel", "last", status=2)
 
 
-def test_a_file_of_cases_is_read_as_its_flags_say(server, tmp_path):
+def test_a_file_of_cases_is_read_as_its_flags_say(project, server, tmp_path):
     rows = [f"{question(n)},{2 * n}" for n in range(20)]
     (path := tmp_path / "cases.csv").write_text("\n".join(["Our,cases", "ask,gold", *rows]))
     flags = "--header-row", 2, "--input-column", "ask", "--expected-column", "gold", "--dry-run"
-    scoring = "--variant", brief().name, "--check", "number"
+    scoring = "--variant", brief(project).name, "--check", "number"
     assert "8 held-out cases" in tune("prompt", path, *scoring, *flags)
     hosted_options = "--where", "hosted", "--base-model", "scripted-model"
-    training = "train", doubling_set(range(5)).name, "--test", path, *hosted_options
+    training = "train", doubling_set(project, range(5)).name, "--test", path, *hosted_options
     assert "15 held-out cases" in tune(*training, *scoring, *flags)
     assert tune("build", "--test", path, *flags, "--json")["test_suite"] == "cases.csv"
     assert "is for the file of cases" in tune("build", *flags, status=2)
 
 
-def test_from_history_to_a_hosted_model(server, tmp_path, monkeypatch):
+def test_from_history_to_a_hosted_model(project, server, tmp_path, monkeypatch):
     monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
     server.responder, _ = doubler(), Provider(server)
-    doubling(30, "all"), doubling(10, "test")
-    quietly("all", [brief(name="exact", system=BETTER)], checks=["number"])
-    options = ["--variant", "exact", "--test", "test", "--prompt-from", brief().name]
+    doubling(project, 30, "all"), doubling(project, 10, "test")
+    quietly("all", [brief(project, name="exact", system=BETTER)], checks=["number"])
+    options = ["--variant", "exact", "--test", "test", "--prompt-from", brief(project).name]
 
     assert "Too few: 18 examples" in tune("build", *options, "--dry-run")
     made = tune("build", *options, "--out", tmp_path / "out", "--json")
@@ -95,8 +95,8 @@ def test_from_history_to_a_hosted_model(server, tmp_path, monkeypatch):
     assert ([job["status"] for job in listed["jobs"]], listed["sets"]) == (["finished"], [])
 
 
-def test_a_job_that_was_killed_says_so_after_a_restart(server):
-    brief(), doubling(20)
+def test_a_job_that_was_killed_says_so_after_a_restart(project, server):
+    brief(project), doubling(project, 20)
     rewriting = threading.Event()
     server.responder = lambda r: (rewriting.set() or hang()) if is_rewrite(r) else doubler()(r)
     command = [sys.executable, "-c", "from redraft.cli.main import main; main()", "tune", *SEARCH]

@@ -19,7 +19,7 @@ from support.scripted_server import error
 OLD, NEW = (Variant(name=name, system=f"Secret of {name}.") for name in ("alpha", "omega"))
 
 
-def study_of(answers, critic=None):
+def study_of(project, answers, critic=None):
     runs = []
     for case, pair in enumerate(answers):
         for variant, answer in zip((OLD, NEW), pair, strict=True):
@@ -27,7 +27,7 @@ def study_of(answers, critic=None):
             runs[-1].critic_model = critic if variant is NEW else None
             for each in runs[-1].rounds:
                 each.answer = answer
-    return open_study([store_eval(runs)])
+    return open_study(project, [store_eval(project, runs)])
 
 
 def prefers_good(request):
@@ -38,9 +38,11 @@ def prefers_good(request):
     return {"reasoning": f"{first} against {second}", "winner": winner}
 
 
-def ask(study, judge=None, most=None):
+def ask(project, study, judge=None, most=None):
     judge = judge or PairwiseJudge.pin()
-    run_sync(judge_pairs(judge, unjudged_pairs(study, "alpha", "omega", judge).pairs[:most]))
+    run_sync(
+        judge_pairs(project, judge, unjudged_pairs(study, "alpha", "omega", judge).pairs[:most])
+    )
     return result(study)
 
 
@@ -49,11 +51,11 @@ def result(study, baseline="alpha"):
     return next(iter(found.values()), None)
 
 
-def test_both_orders_blind_with_flips_as_ties(server):
+def test_both_orders_blind_with_flips_as_ties(project, server):
     server.responder = prefers_good
     answers = [("bad", "good")] * 9 + [("good", "bad"), ("so-so", "middling"), ("same", "same")]
-    study = study_of([*answers, ("garbled", "good"), (ERROR, "good")])
-    found = ask(study)
+    study = study_of(project, [*answers, ("garbled", "good"), (ERROR, "good")])
+    found = ask(project, study)
 
     tally = found.tally
     assert (tally.wins, tally.losses, tally.ties, tally.flips, tally.unreadable) == (9, 1, 2, 1, 1)
@@ -61,52 +63,54 @@ def test_both_orders_blind_with_flips_as_ties(server):
     assert found.sentence.startswith("No verdict: pairs with no readable choice")
     assert not any(re.search("alpha|omega|Secret|author-model", r.text) for r in server.requests)
     assert result(study, baseline="omega").comparison.diff == -found.comparison.diff < 0
-    with store.read() as db:
+    with store.read(project) as db:
         spent = db.value("SELECT count(*) FROM calls WHERE scorer = 'pairwise'")
     assert spent == len(server.requests) == 2 * 12 + 1
 
 
-def test_a_judge_that_goes_by_position_names_no_winner(server):
+def test_a_judge_that_goes_by_position_names_no_winner(project, server):
     server.responder = lambda request: {"reasoning": "It came first.", "winner": "first"}
-    found = ask(study_of([("one", "two")] * 8))
+    found = ask(project, study_of(project, [("one", "two")] * 8))
     assert (found.flip_rate, found.comparison.verdict) == (1, "inconclusive")
     assert "goes by position" in found.warnings[0]
 
 
-def test_more_cases_add_up_but_another_criterion_starts_again(server):
+def test_more_cases_add_up_but_another_criterion_starts_again(project, server):
     server.responder = prefers_good
-    study = study_of([("bad", "good")] * 5)
-    assert ask(study, most=2).tally.n == 2
-    assert ask(study).tally.n == 5
+    study = study_of(project, [("bad", "good")] * 5)
+    assert ask(project, study, most=2).tally.n == 2
+    assert ask(project, study).tally.n == 5
     assert len(server.requests) == 10
-    other = ask(study, PairwiseJudge.pin("Which is kinder?"), most=1)
+    other = ask(project, study, PairwiseJudge.pin("Which is kinder?"), most=1)
     assert (other.tally.n, other.criterion) == (1, "Which is kinder?")
 
 
-def test_a_bad_key_stops_the_judging_and_stores_no_choice(server):
+def test_a_bad_key_stops_the_judging_and_stores_no_choice(project, server):
     server.responder = lambda request: error(401, "Bad key.", code="invalid_api_key")
-    study = study_of([("bad", "good")] * 3)
+    study = study_of(project, [("bad", "good")] * 3)
     with pytest.raises(ModelError):
-        ask(study)
+        ask(project, study)
     assert result(study) is None
 
 
-def test_peoples_choices_check_the_judge_and_are_not_mixed_with_its_own(server):
+def test_peoples_choices_check_the_judge_and_are_not_mixed_with_its_own(project, server):
     server.responder = prefers_good
-    study = study_of([("bad", "good")])
-    found = ask(study)
-    assert "has not been checked" in pairwise_trust(found.version)
+    study = study_of(project, [("bad", "good")])
+    found = ask(project, study)
+    assert "has not been checked" in pairwise_trust(project, found.version)
     pair = found.pairs[0]
-    give_choice((Answer(pair.baseline_run_id, 0), Answer(pair.variant_run_id, 0)), "first", "Ana")
-    assert "agreed with 0%" in pairwise_trust(found.version)
+    give_choice(
+        project, (Answer(pair.baseline_run_id, 0), Answer(pair.variant_run_id, 0)), "first", "Ana"
+    )
+    assert "agreed with 0%" in pairwise_trust(project, found.version)
     assert result(study).tally == found.tally
 
 
 @pytest.mark.parametrize(
     ("critic", "verdict"), [("another", "better"), ("scripted-model", "inconclusive")]
 )
-def test_a_variants_own_critic_cannot_make_it_the_winner(server, critic, verdict):
+def test_a_variants_own_critic_cannot_make_it_the_winner(project, server, critic, verdict):
     server.responder = prefers_good
-    found = ask(study_of([("bad", "good")] * 9, critic))
+    found = ask(project, study_of(project, [("bad", "good")] * 9, critic))
     assert found.comparison.verdict == verdict
     assert found.sentence.startswith("The judge prefers omega") == (verdict == "better")

@@ -29,14 +29,18 @@ class Page(HTMLParser):
             self.text += data
 
 
-def report_of(eval_id, scorer=None):
-    study = open_study([eval_id])
+def report_of(project, eval_id, scorer=None):
+    study = open_study(project, [eval_id])
     measure = study.measure(scorer)
-    return Page(comparison_report(study.compare(measure, next(iter(study.sides))), study, measure))
+    return Page(
+        comparison_report(project, study.compare(measure, next(iter(study.sides))), study, measure)
+    )
 
 
-def test_a_report_has_verdicts_charts_cost_examples_and_method():
-    page = report_of(graded_eval({"A": [1] * 9 + [5], "B": [[1, 5]] * 9 + [[5, 1]]}))
+def test_a_report_has_verdicts_charts_cost_examples_and_method(project):
+    page = report_of(
+        project, graded_eval(project, {"A": [1] * 9 + [5], "B": [[1, 5]] * 9 + [[5, 1]]})
+    )
     for expected in (
         "B is better than A: 80.0 points higher",
         "The judge helpfulness has not been checked against people",
@@ -53,15 +57,15 @@ def test_a_report_has_verdicts_charts_cost_examples_and_method():
     assert page.addresses == ["data:,"]
 
 
-def test_a_corrected_difference_stands_beside_its_verdict():
-    eval_id = graded_eval({"A": [2, 3] * 15, "B": [4, 5] * 15})
-    label_randomly(eval_id, {"A": [3, 4] * 15, "B": [3, 4] * 15}, 60)
-    text = report_of(eval_id, "helpfulness").text
+def test_a_corrected_difference_stands_beside_its_verdict(project):
+    eval_id = graded_eval(project, {"A": [2, 3] * 15, "B": [4, 5] * 15})
+    label_randomly(project, eval_id, {"A": [3, 4] * 15, "B": [3, 4] * 15}, 60)
+    text = report_of(project, eval_id, "helpfulness").text
     assert "B is better than A: 2.00 higher" in text
     assert "Corrected by people's labels, B minus A is 0.00" in text
 
 
-def test_all_text_stays_text():
+def test_all_text_stays_text(project):
     runs = [
         graded_run(
             Case(input=f"{MARKUP}{n}", vars={MARKUP: f"{MARKUP}{n % 2}"}),
@@ -71,15 +75,17 @@ def test_all_text_stays_text():
         for n in range(4)
         for name, scores in ((f"<b>{MARKUP}", 1), (MARKUP, [1, 5]))
     ]
-    page = report_of(store_eval(runs, suite=MARKUP))
+    page = report_of(project, store_eval(project, runs, suite=MARKUP))
     assert "img" not in page.tags and page.tags.count("script") == 2
     assert MARKUP in page.text
     assert "<img" not in json.dumps(page.charts) and "</script" not in json.dumps(page.charts)
 
 
 @pytest.mark.parametrize("scorer", [None, "helpfulness", "cost", "latency"])
-def test_a_report_on_next_to_nothing_has_no_nan(scorer):
-    page = report_of(graded_eval({"A": [ERROR], "B": [[None]], "C": [[5]]}, price=None), scorer)
+def test_a_report_on_next_to_nothing_has_no_nan(project, scorer):
+    page = report_of(
+        project, graded_eval(project, {"A": [ERROR], "B": [[None]], "C": [[5]]}, price=None), scorer
+    )
     assert "No comparison" in page.text
     assert "nan" not in page.text.lower() and "None" not in page.text
 

@@ -17,15 +17,15 @@ REFLECT = Variant(name="R", model="first")
 SHARED = {"critic_model": "judge-model"}
 
 
-def reflection(eval_id):
-    study = open_study([eval_id])
+def reflection(project, eval_id):
+    study = open_study(project, [eval_id])
     return study.reflection(study.measure(), "R")
 
 
-def label_drafts(eval_id, answers, draft, revision):
+def label_drafts(project, eval_id, answers, draft, revision):
     for _ in range(answers):
-        answer = next_answer("drafts", JUDGE.name, "Ana", eval_id).answer
-        give_label([answer], JUDGE, "Ana", "drafts", revision if answer.round else draft)
+        answer = next_answer(project, "drafts", JUDGE.name, "Ana", eval_id).answer
+        give_label(project, [answer], JUDGE, "Ana", "drafts", revision if answer.round else draft)
 
 
 @pytest.mark.parametrize(
@@ -49,31 +49,34 @@ def test_the_default_judge_is_another_model_where_there_is_one(
     assert {request.model for request in server.of_kind("judge")} == {judge}
 
 
-def test_only_a_gain_needs_more_than_the_critics_own_model():
+def test_only_a_gain_needs_more_than_the_critics_own_model(project):
     gain, loss = {"R": [[1, 5]] * 20}, {"R": [[5, 1]] * 20}
-    assert reflection(graded_eval(gain, critic_model="another")).comparison.verdict == "better"
-    assert reflection(graded_eval(loss, **SHARED)).comparison.verdict == "worse"
-    found = reflection(graded_eval(gain, **SHARED))
+    assert (
+        reflection(project, graded_eval(project, gain, critic_model="another")).comparison.verdict
+        == "better"
+    )
+    assert reflection(project, graded_eval(project, loss, **SHARED)).comparison.verdict == "worse"
+    found = reflection(project, graded_eval(project, gain, **SHARED))
     assert (found.comparison.verdict, found.comparison.diff) == ("inconclusive", 1)
     assert (found.curve.worth_paying_for, found.fixes_confirmed) == (0, False)
     assert found.sentence.startswith("No verdict")
 
 
 @pytest.mark.parametrize(("draft", "verdict", "gain"), [(1, "better", 0.5), (5, "inconclusive", 0)])
-def test_labels_on_drafts_give_the_corrected_gain(draft, verdict, gain):
-    eval_id = graded_eval({"R": [[1, 5]] * 20 + [[5]] * 20}, **SHARED)
-    label_drafts(eval_id, 19, draft, 5)
-    assert reflection(eval_id).comparison.verdict == "inconclusive"
-    label_drafts(eval_id, 5, draft, 5)
+def test_labels_on_drafts_give_the_corrected_gain(project, draft, verdict, gain):
+    eval_id = graded_eval(project, {"R": [[1, 5]] * 20 + [[5]] * 20}, **SHARED)
+    label_drafts(project, eval_id, 19, draft, 5)
+    assert reflection(project, eval_id).comparison.verdict == "inconclusive"
+    label_drafts(project, eval_id, 5, draft, 5)
 
-    study = open_study([eval_id])
+    study = open_study(project, [eval_id])
     [note] = reflection_trust(study, study.measure(), "R")
     assert (note.difference.estimate, note.difference.labelled) == (gain, 12)
-    assert (note.corrected in reflection(eval_id).sentence) == (verdict == "better")
-    assert reflection(eval_id).comparison.verdict == verdict
+    assert (note.corrected in reflection(project, eval_id).sentence) == (verdict == "better")
+    assert reflection(project, eval_id).comparison.verdict == verdict
 
 
-def test_a_win_over_a_variant_with_no_critic_needs_labels_too(server):
+def test_a_win_over_a_variant_with_no_critic_needs_labels_too(project, server):
     def reply(request):
         revised = "It is" in request.text
         if request.kind == "author":
@@ -88,7 +91,9 @@ def test_a_win_over_a_variant_with_no_critic_needs_labels_too(server):
 
     server.responder = reply
     variants = [Variant(name="D", strategy="direct"), Variant(name="R")]
-    study = open_study([quietly(sums(12), variants, checks="number", judges="helpfulness").eval_id])
+    study = open_study(
+        project, [quietly(sums(12), variants, checks="number", judges="helpfulness").eval_id]
+    )
     with_check, judge_alone = study.measure(), study.measure("helpfulness")
 
     def verdicts(measure):
@@ -101,5 +106,5 @@ def test_a_win_over_a_variant_with_no_critic_needs_labels_too(server):
 
     assert verdicts(with_check) == ["better", "worse", "better"]
     assert verdicts(judge_alone) == ["inconclusive"] * 3
-    label_randomly(study.evals[0].eval_id, {"D": [1] * 13, "R": [5] * 13}, 24)
+    label_randomly(project, study.evals[0].eval_id, {"D": [1] * 13, "R": [5] * 13}, 24)
     assert verdicts(judge_alone) == ["better", "worse", "inconclusive"]

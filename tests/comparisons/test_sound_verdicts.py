@@ -61,7 +61,7 @@ def test_cases_with_no_expected_answer_hold_up_no_verdict(server):
     assert (result["n"], result["verdict"]) == (14, "worse")
 
 
-def test_a_judges_outage_is_no_fall(server):
+def test_a_judges_outage_is_no_fall(project, server):
     cases = [*sums(12), *(Case(input=f"Double {n}", expected="0") for n in range(20, 28))]
     scorers = {"checks": "number", "judges": "helpfulness", "cache": False}
     server.responder = doubler
@@ -70,31 +70,33 @@ def test_a_judges_outage_is_no_fall(server):
     after = quietly(cases, GOOD, **scorers)
 
     assert redraft.compare([before.eval_id, after.eval_id])["comparisons"][0]["n"] == 0
-    assert not any(each.fell for each in find_drift(LogFilter()))
+    assert not any(each.fell for each in find_drift(project, LogFilter()))
     assert after.variants[0].pass_rate == 0
     assert after.problems()[0].startswith("helpfulness scored none")
 
 
-def test_an_own_agent_is_never_cached(server):
+def test_an_own_agent_is_never_cached(project, server):
     agent = Variant(name="agent", strategy="direct", agent_url=server.url)
     server.responder = doubler
     assert quietly(sums(6), agent, checks="number").variants[0].pass_rate == 1
     server.responder = lambda request: error(500)
     broken = quietly(sums(6), agent, checks="number")
     assert (broken.errors, broken.cached_calls) == (6, 0)
-    assert find_drift(LogFilter())[0].fell
+    assert find_drift(project, LogFilter())[0].fell
 
 
-def test_a_replay_hides_no_fall_and_is_not_charted(server):
+def test_a_replay_hides_no_fall_and_is_not_charted(project, server):
     server.responder = doubler
     quietly(sums(10), GOOD, checks="number")
     server.responder = wrong
     quietly(sums(10), GOOD, checks="number", cache=False)
     assert quietly(sums(10), GOOD, checks="number").cached_calls == 10
 
-    [drift] = find_drift(LogFilter())
+    [drift] = find_drift(project, LogFilter())
     assert (drift.fell, drift.comparison.diff) == (True, -1)
-    assert {row["pass_rate"] for row in scores_over_time(LogFilter(), "month", "number")} == {0.5}
+    assert {
+        row["pass_rate"] for row in scores_over_time(project, LogFilter(), "month", "number")
+    } == {0.5}
 
 
 def test_an_old_side_is_made_afresh_or_gets_no_verdict(server):
@@ -113,12 +115,12 @@ def test_an_old_side_is_made_afresh_or_gets_no_verdict(server):
     assert "replayed" in result["withheld"]
 
 
-def test_scoring_again_under_an_edited_rubric_erases_no_fall(server):
+def test_scoring_again_under_an_edited_rubric_erases_no_fall(project, server):
     tone = redraft.Judge(name="tone", rubric="Is it sure?")
     for server.responder in (doubler, wrong):
         latest = quietly(sums(10), GOOD, judges=tone, cache=False)
     redraft.score_eval(latest.eval_id, judges=tone.changed(rubric="Is it certain?"))
-    [drift] = find_drift(LogFilter())
+    [drift] = find_drift(project, LogFilter())
     assert (drift.fell, drift.comparison.n) == (True, 10)
 
 
@@ -156,7 +158,7 @@ def test_contains_is_refused_for_single_letters(server):
 @pytest.mark.parametrize(
     ("ending", "cause"), [("length", "token limit"), ("content_filter", "content filter")]
 )
-def test_an_answer_that_was_cut_short_is_marked_counted_and_named(server, ending, cause):
+def test_an_answer_that_was_cut_short_is_marked_counted_and_named(project, server, ending, cause):
     def reply(request):
         if request.kind == "judge":
             return Reply('{"reasoning": "It', finish_reason=ending)
@@ -169,7 +171,7 @@ def test_an_answer_that_was_cut_short_is_marked_counted_and_named(server, ending
     assert results.to_dict()["variants"][0]["cut_short"] == 2
     assert list(frame["cut_short"]) == [ending, ending, ""]
     assert cause in frame["error"][1] and cause in frame["helpfulness reason"][0]
-    assert query("SELECT count(cut_short) FROM runs") == [(2,)]
+    assert query(project, "SELECT count(cut_short) FROM runs") == [(2,)]
     assert redraft.load_run(frame["run_id"][0]).cut_short == ending
 
 

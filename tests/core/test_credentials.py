@@ -62,11 +62,15 @@ LEAKY = Variant(name="leaky", strategy="direct", system=f"Use {KEY}")
         ),
     ],
 )
-def test_text_that_holds_a_key_is_refused_rather_than_changed(server, monkeypatch, store, place):
+def test_text_that_holds_a_key_is_refused_rather_than_changed(
+    project, server, monkeypatch, store, place
+):
     monkeypatch.setenv("OTHER_API_KEY", KEY)
     with pytest.raises(RedraftError, match=f"{place}: the value of OTHER_API_KEY") as raised:
         store()
     assert KEY not in str(raised.value)
     assert server.requests == []
     for table in ("suite_cases", "variants", "judges", "evals"):
-        assert not any(word in str(query(f"FROM store.{table}")) for word in (KEY, "[redacted]"))
+        assert not any(
+            word in str(query(project, f"FROM store.{table}")) for word in (KEY, "[redacted]")
+        )

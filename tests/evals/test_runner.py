@@ -28,7 +28,7 @@ def counts(results):
     return [(v.passed, v.failed, v.unscored, v.errors, v.not_run) for v in results.variants]
 
 
-def test_an_eval_scores_each_variant_and_is_free_the_second_time(server, monkeypatch):
+def test_an_eval_scores_each_variant_and_is_free_the_second_time(project, server, monkeypatch):
     monkeypatch.setattr(pending, "CASES_AT_ONCE", 3)
     server.responder = doubler
     set_price()
@@ -48,22 +48,25 @@ def test_an_eval_scores_each_variant_and_is_free_the_second_time(server, monkeyp
     again = quietly(sums(4), [GOOD, SLOPPY], **scorers, repeats=2)
     assert len(server.requests) == 28
     assert (again.variants, again.spend, again.cached_calls) == (first.variants, 0, 32)
-    assert load_judge_version("correctness", judged.version).sees_expected
-    assert query("SELECT variants, scorers, status FROM evals")[0] == (
+    assert load_judge_version(project, "correctness", judged.version).sees_expected
+    assert query(project, "SELECT variants, scorers, status FROM evals")[0] == (
         ["good", "sloppy"],
         ["number", "correctness"],
         "finished",
     )
 
 
-def test_drafts_are_scored_but_the_headline_is_the_delivered_answer(server):
+def test_drafts_are_scored_but_the_headline_is_the_delivered_answer(project, server):
     server.script(author=["It is 3", "It is 2"], critic=[critique("revise"), critique()])
     results = evaluate(sums(1), Variant(name="reflect"), checks="number")
-    assert query("SELECT round, passed FROM scores ORDER BY round") == [(0, False), (1, True)]
+    assert query(project, "SELECT round, passed FROM scores ORDER BY round") == [
+        (0, False),
+        (1, True),
+    ]
     assert results.variants[0].scores["number"].scored == results.variants[0].passed == 1
 
 
-def test_errors_and_unscored_runs_are_counted_and_can_be_retried_alone(server):
+def test_errors_and_unscored_runs_are_counted_and_can_be_retried_alone(project, server):
     def flaky(request):
         faults = {("author", "1"): error(400), ("judge", "2"): "?", ("judge", "3"): error(413)}
         number = request.text.partition("Double ")[2][0]
@@ -79,11 +82,11 @@ def test_errors_and_unscored_runs_are_counted_and_can_be_retried_alone(server):
     server.responder, before = doubler, len(server.requests)
     assert counts(resume_eval(errors_only=True)) == [(4, 0, 0, 0, 0)]
     assert sorted(r.kind for r in server.requests[before:]) == ["author"] + ["judge"] * 3
-    assert query("SELECT count(*), count(DISTINCT case_id) FROM runs") == [(4, 4)]
+    assert query(project, "SELECT count(*), count(DISTINCT case_id) FROM runs") == [(4, 4)]
 
 
 @pytest.mark.parametrize("role", ["author", "critic", "judge"])
-def test_a_bad_key_stops_everything_and_resume_keeps_the_pinned_models(server, role):
+def test_a_bad_key_stops_everything_and_resume_keeps_the_pinned_models(project, server, role):
     server.responder = lambda request: error(401) if request.kind == role else doubler(request)
     options = {"judges": "helpfulness", "concurrency": 2, "cache": False}
     stopped = quietly(sums(6), Variant(name="reflect"), **options)
@@ -97,23 +100,25 @@ def test_a_bad_key_stops_everything_and_resume_keeps_the_pinned_models(server, r
     save_settings(settings)
     server.responder = doubler
     assert counts(resume_eval(stopped.eval_id)) == [(6, 0, 0, 0, 0)]
-    assert query("SELECT DISTINCT stop_reason FROM runs") == [("accepted",)]
+    assert query(project, "SELECT DISTINCT stop_reason FROM runs") == [("accepted",)]
     assert {request.model for request in server.requests} == {"scripted-model"}
 
 
-def test_cancel_then_resume_only_scores_the_runs_that_had_finished(server):
+def test_cancel_then_resume_only_scores_the_runs_that_had_finished(project, server):
     server.responder = lambda request: hang() if request.kind == "judge" else doubler(request)
-    scorers = resolve_scorers(judges=["helpfulness"])
+    scorers = resolve_scorers(project, judges=["helpfulness"])
     limits = Limits(concurrency=3, cache=False)
-    eval_id = set_up(resolve_suite(sums(5)), [(GOOD, None)], scorers, limits=limits).save()
-    job = start_eval(Sitting(eval_id))
+    eval_id = set_up(
+        project, resolve_suite(project, sums(5)), [(GOOD, None)], scorers, limits=limits
+    ).save()
+    job = start_eval(project, Sitting(eval_id))
     server.wait_for_requests(6)
-    assert load_results(eval_id).status == "running"
+    assert load_results(project, eval_id).status == "running"
     with pytest.raises(AlreadyRunning):
         resume_eval(eval_id)
     job.cancel()
     assert job.wait(60)
-    cancelled = load_results(eval_id)
+    cancelled = load_results(project, eval_id)
     assert (cancelled.status, counts(cancelled)) == ("cancelled", [(0, 0, 3, 0, 2)])
     assert server.peak_in_flight == 3
 
@@ -122,7 +127,7 @@ def test_cancel_then_resume_only_scores_the_runs_that_had_finished(server):
     assert len(server.of_kind("author")) == 5
 
 
-def test_a_cases_own_checks_and_expected_behaviour_count(server):
+def test_a_cases_own_checks_and_expected_behaviour_count(project, server):
     server.script(judge=[judgement(2)])
     cases = [
         Case(id="a", input="A", checks=["contains:scripted"]),
@@ -131,7 +136,7 @@ def test_a_cases_own_checks_and_expected_behaviour_count(server):
         Case(id="d", input="D"),
     ]
     results = quietly(cases, GOOD)
-    outcomes = query("SELECT outcome FROM eval_results ORDER BY case_id")
+    outcomes = query(project, "SELECT outcome FROM eval_results ORDER BY case_id")
     assert outcomes == [("passed",), ("failed",), ("failed",), ("unscored",)]
     scores = results.variants[0].scores
     assert {name: (s.scored, s.unscored) for name, s in scores.items()} == {
@@ -142,7 +147,7 @@ def test_a_cases_own_checks_and_expected_behaviour_count(server):
     assert "Offers a refund" in server.of_kind("judge")[0].text
 
 
-def test_stored_answers_are_scored_again_and_versions_are_not_pooled(server):
+def test_stored_answers_are_scored_again_and_versions_are_not_pooled(project, server):
     server.responder = doubler
     unscored = quietly(sums(2), SLOPPY)
     assert (unscored.variants[0].pass_rate, unscored.problems()) == (None, [])
@@ -153,15 +158,15 @@ def test_stored_answers_are_scored_again_and_versions_are_not_pooled(server):
     lenient = score_eval(judges=judge.changed(pass_mark=2)).variants[0]
     assert (lenient.pass_rate, lenient.scores["sure"].scored) == (1, 2)
     assert list(lenient.scores) == ["max_words:3", "sure"]
-    assert query("SELECT count(DISTINCT scorer_version) FROM scores WHERE scorer = 'sure'") == [
-        (2,)
-    ]
+    assert query(
+        project, "SELECT count(DISTINCT scorer_version) FROM scores WHERE scorer = 'sure'"
+    ) == [(2,)]
     assert len(server.of_kind("author")) == 2
-    drop_scorer(unscored.eval_id, "sure")
-    assert list(load_results("last").variants[0].scores) == ["max_words:3"]
+    drop_scorer(project, unscored.eval_id, "sure")
+    assert list(load_results(project, "last").variants[0].scores) == ["max_words:3"]
 
 
-def test_imported_results_are_an_eval_that_can_be_scored(server):
+def test_imported_results_are_an_eval_that_can_be_scored(project, server):
     runs = [
         Run(
             case=case,
@@ -173,17 +178,17 @@ def test_imported_results_are_an_eval_that_can_be_scored(server):
         )
         for case in sums(2)
     ]
-    [imported] = load_results(save_imported_eval("old", runs)).variants
+    [imported] = load_results(project, save_imported_eval(project, "old", runs)).variants
     assert (imported.pass_rate, imported.scores["bleu"].mean) == (None, 0.25)
     rescored = score_eval(checks="number")
     assert (rescored.status, rescored.variants[0].pass_rate) == ("finished", 0.5)
     assert server.requests == []
 
 
-def test_variants_with_one_name_are_kept_apart_or_refused(server):
+def test_variants_with_one_name_are_kept_apart_or_refused(project, server):
     server.responder = doubler
-    save_variant(GOOD)
-    save_variant(SLOPPY.model_copy(update={"name": "good"}))
+    save_variant(project, GOOD)
+    save_variant(project, SLOPPY.model_copy(update={"name": "good"}))
     results = evaluate(sums(2), ["good@1", "good"], checks="number")
     assert [(v.name, v.pass_rate) for v in results.variants] == [("good@1", 1), ("good@2", 0.5)]
     with pytest.raises(RedraftError, match="same name"):
@@ -252,16 +257,16 @@ def test_cases_may_be_a_data_frame():
         ([], {}, "at least one variant"),
     ],
 )
-def test_mistakes_are_refused_before_any_call(server, variant, options, says):
+def test_mistakes_are_refused_before_any_call(project, server, variant, options, says):
     with pytest.raises(RedraftError, match=says):
         evaluate(["Why?"], variant, **options)
-    assert (server.requests, list_evals()) == ([], [])
+    assert (server.requests, list_evals(project)) == ([], [])
 
 
-def test_the_estimate_counts_critics_and_judges(server):
+def test_the_estimate_counts_critics_and_judges(project, server):
     variants = [(GOOD, None), (Variant(name="reflect"), None)]
-    scorers = resolve_scorers(["number"], ["helpfulness"])
-    setup = set_up(resolve_suite(sums(10)), variants, scorers, repeats=2)
+    scorers = resolve_scorers(project, ["number"], ["helpfulness"])
+    setup = set_up(project, resolve_suite(project, sums(10)), variants, scorers, repeats=2)
     found = estimate(setup)
     assert (found.runs, found.fewest_calls, found.most_calls) == (40, 20 * (2 + 3), 20 * (2 + 12))
     assert "no price for scripted-model" in found.sentence

@@ -122,24 +122,24 @@ def test_a_win_leads_with_the_near_end_of_its_interval():
     assert summary.headline(report(arms)).endswith("worse with b, by at least 1.3 points.")
 
 
-def test_the_ratio_is_of_assigned_users_and_a_chatty_user_counts_once(server):
-    experiment = greeting(metric="thumbs")
-    add_users(experiment, "plain", [[1] * 500, 0, 0, 0] + [None] * 296)
-    add_users(experiment, "warm", [0] * 300)
-    found = report_on(experiment)
+def test_the_ratio_is_of_assigned_users_and_a_chatty_user_counts_once(project, server):
+    experiment = greeting(project, metric="thumbs")
+    add_users(project, experiment, "plain", [[1] * 500, 0, 0, 0] + [None] * 296)
+    add_users(project, experiment, "warm", [0] * 300)
+    found = report_on(project, experiment)
     assert found.sample_ratio_ok
     arms = [(arm["users"], arm["no_outcome"], arm["mean"]) for arm in found.to_json()["arms"]]
     assert arms == [(300, 296, 0.25), (300, 0, 0)]
 
 
-def test_the_database_gives_what_numpy_does_now_and_at_each_earlier_look(server):
-    experiment = greeting(metric="basket", smallest_lift=1)
+def test_the_database_gives_what_numpy_does_now_and_at_each_earlier_look(project, server):
+    experiment = greeting(project, metric="basket", smallest_lift=1)
     rng = np.random.default_rng(1)
     values = {arm: rng.lognormal(size=(400, 2)) + 1e6 for arm in ("plain", "warm")}
     for arm, own in values.items():
-        add_users(experiment, arm, own.tolist())
-    found = report_on(experiment)
-    looks = lifts_over_time(experiment, found, found.primary)["warm"]
+        add_users(project, experiment, arm, own.tolist())
+    found = report_on(project, experiment)
+    looks = lifts_over_time(project, experiment, found, found.primary)["warm"]
 
     def expected(users):
         return lift(*(Sample.of(own[:users].mean(axis=1)) for own in values.values()))

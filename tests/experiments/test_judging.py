@@ -20,7 +20,7 @@ from support.live import greeting, rows
 from support.scripted_server import Reply, error, hang, judgement
 
 
-def add_runs(experiment, number, stop_reason="done"):
+def add_runs(project, experiment, number, stop_reason="done"):
     runs = [
         Run(
             run_id=f"{stop_reason}-{n:03}",
@@ -36,20 +36,20 @@ def add_runs(experiment, number, stop_reason="done"):
         for n in range(number)
     ]
     assigned = [queries.assignment_rows(experiment.name, run.user_id, "plain") for run in runs]
-    store.append(store.merge(*assigned, *map(run_rows, runs)))
+    store.append(project, store.merge(*assigned, *map(run_rows, runs)))
     return [run.run_id for run in runs]
 
 
-def judge():
-    return asyncio.run(judge_waiting_runs())
+def judge(project):
+    return asyncio.run(judge_waiting_runs(project))
 
 
-def status():
-    return judging_status(load_experiment("greeting"))
+def status(project):
+    return judging_status(project, load_experiment(project, "greeting"))
 
 
-def spent():
-    return queries.judge_charges("greeting")["dollars"]
+def spent(project):
+    return queries.judge_charges(project, "greeting")["dollars"]
 
 
 @pytest.fixture
@@ -59,91 +59,106 @@ def priced(server):
     server.responder = lambda _: Reply('{"reasoning": "Fine.", "score": 5}', usage=(10, 1000))
 
 
-def test_the_share_is_chosen_by_hash_and_each_run_is_judged_once(server):
-    experiment = greeting(judge="helpfulness", judge_share=0.25, metric="judge", smallest_lift=0.2)
-    run_ids = add_runs(experiment, 60)
-    add_runs(experiment, 20, "cancelled")
+def test_the_share_is_chosen_by_hash_and_each_run_is_judged_once(project, server):
+    experiment = greeting(
+        project, judge="helpfulness", judge_share=0.25, metric="judge", smallest_lift=0.2
+    )
+    run_ids = add_runs(project, experiment, 60)
+    add_runs(project, experiment, 20, "cancelled")
     server.responder = lambda _: judgement(2)
-    judge(), judge()
+    judge(project), judge(project)
 
     chosen = [r for r in run_ids if hashlib.sha256(f"judge:{r}".encode()).hexdigest() < "4"]
-    assert [run_id for (run_id,) in rows("SELECT run_id FROM scores ORDER BY 1")] == chosen
+    assert [run_id for (run_id,) in rows(project, "SELECT run_id FROM scores ORDER BY 1")] == chosen
     assert 8 <= len(server.requests) == len(chosen) <= 22
-    assert report_on(experiment).primary.mean("plain") == 2
-    with open_inbox() as inbox:
+    assert report_on(project, experiment).primary.mean("plain") == 2
+    with open_inbox(project) as inbox:
         assert inbox.counts() == {"failed_scorer": len(chosen)}
 
 
-def test_the_cap_holds_across_restarts_and_deletions_and_can_be_raised(server, priced):
-    run_ids = add_runs(greeting(judge="helpfulness", judge_share=1, judge_cap=0.055), 12)
-    judge()
-    assert spent() == pytest.approx(0.05) and len(server.requests) == 5
-    assert "5 scored" in status()[0] and "cap" in status()[1]
+def test_the_cap_holds_across_restarts_and_deletions_and_can_be_raised(project, server, priced):
+    run_ids = add_runs(
+        project, greeting(project, judge="helpfulness", judge_share=1, judge_cap=0.055), 12
+    )
+    judge(project)
+    assert spent(project) == pytest.approx(0.05) and len(server.requests) == 5
+    assert "5 scored" in status(project)[0] and "cap" in status(project)[1]
 
-    delete_runs(run_ids[:4])
-    judge()
+    delete_runs(project, run_ids[:4])
+    judge(project)
     assert len(server.requests) == 5
-    lifecycle.set_judge_cap("greeting", 1)
-    judge()
-    assert spent() == pytest.approx(0.12) and status()[1] == ""
+    lifecycle.set_judge_cap(project, "greeting", 1)
+    judge(project)
+    assert spent(project) == pytest.approx(0.12) and status(project)[1] == ""
 
 
-def test_long_replies_do_not_pass_the_cap(server):
+def test_long_replies_do_not_pass_the_cap(project, server):
     meter = Meter(server, lambda _: 6000)
-    add_runs(greeting(judge="helpfulness", judge_share=1, judge_cap=0.2), 8)
-    judge(), judge()
-    assert 0.18 < meter.billed == pytest.approx(spent()) and meter.billed <= 0.2
+    add_runs(project, greeting(project, judge="helpfulness", judge_share=1, judge_cap=0.2), 8)
+    judge(project), judge(project)
+    assert 0.18 < meter.billed == pytest.approx(spent(project)) and meter.billed <= 0.2
 
 
-def test_with_no_price_it_goes_by_what_the_endpoint_bills(server):
+def test_with_no_price_it_goes_by_what_the_endpoint_bills(project, server):
     choices = [{"message": {"content": '{"reasoning": "Fine.", "score": 5}'}}]
     server.responder = lambda _: Reply(body={"choices": choices, "usage": {"cost": 0.03}})
-    add_runs(greeting(judge="helpfulness", judge_share=1, judge_cap=0.1), 8)
-    judge(), judge()
-    assert (len(server.requests), spent()) == (3, pytest.approx(0.09))
+    add_runs(project, greeting(project, judge="helpfulness", judge_share=1, judge_cap=0.1), 8)
+    judge(project), judge(project)
+    assert (len(server.requests), spent(project)) == (3, pytest.approx(0.09))
 
 
-def test_a_call_cut_off_by_a_crash_still_counts_as_spent(server, priced):
-    add_runs(greeting(judge="helpfulness", judge_share=1), 1)
+def test_a_call_cut_off_by_a_crash_still_counts_as_spent(project, server, priced):
+    add_runs(project, greeting(project, judge="helpfulness", judge_share=1), 1)
     server.responder = lambda _: hang()
 
     async def look_during_the_call():
-        task = asyncio.create_task(judge_waiting_runs())
+        task = asyncio.create_task(judge_waiting_runs(project))
         await asyncio.to_thread(server.wait_for_requests, 1)
-        during = await asyncio.to_thread(spent)
+        during = await asyncio.to_thread(spent, project)
         task.cancel()
         return during
 
-    assert asyncio.run(look_during_the_call()) == spent() == pytest.approx(0.08192)
+    assert asyncio.run(look_during_the_call()) == spent(project) == pytest.approx(0.08192)
 
 
-def test_an_unknown_price_is_capped_by_count(server, monkeypatch):
+def test_an_unknown_price_is_capped_by_count(project, server, monkeypatch):
     monkeypatch.setattr(judging, "UNPRICED_RUNS", 3)
-    add_runs(greeting(judge="helpfulness", judge_share=1), 6)
-    judge(), judge()
-    assert len(server.requests) == 3 and "price in Settings" in status()[1]
+    add_runs(project, greeting(project, judge="helpfulness", judge_share=1), 6)
+    judge(project), judge(project)
+    assert len(server.requests) == 3 and "price in Settings" in status(project)[1]
 
 
-def test_failures_are_never_scores_and_their_runs_are_tried_again(server, priced, monkeypatch):
-    experiment = greeting(judge="helpfulness", judge_share=1, metric="judge", smallest_lift=0.2)
-    add_runs(experiment, 1)
+def test_failures_are_never_scores_and_their_runs_are_tried_again(
+    project, server, priced, monkeypatch
+):
+    experiment = greeting(
+        project, judge="helpfulness", judge_share=1, metric="judge", smallest_lift=0.2
+    )
+    add_runs(project, experiment, 1)
     server.responder = lambda _: error(401)
-    judge()
-    assert "API key" in status()[1] and spent() == 0 and not rows("SELECT * FROM scores")
+    judge(project)
+    assert (
+        "API key" in status(project)[1]
+        and spent(project) == 0
+        and not rows(project, "SELECT * FROM scores")
+    )
 
     server.responder = lambda _: error(400)
-    judge()
+    judge(project)
     server.responder = None
-    judge()
-    assert "0 scored, 1 unscored" in status()[0] and not report_on(experiment).primary.has_values
+    judge(project)
+    assert (
+        "0 scored, 1 unscored" in status(project)[0]
+        and not report_on(project, experiment).primary.has_values
+    )
 
     monkeypatch.setattr(queries, "now", lambda: now() + timedelta(minutes=11))
-    judge()
-    assert "1 scored, 0 unscored" in status()[0] and status()[1] == ""
+    judge(project)
+    assert "1 scored, 0 unscored" in status(project)[0] and status(project)[1] == ""
 
 
-def test_only_one_app_judges_at_a_time(server, home):
-    add_runs(greeting(judge="helpfulness", judge_share=1), 1)
+def test_only_one_app_judges_at_a_time(project, server, home):
+    add_runs(project, greeting(project, judge="helpfulness", judge_share=1), 1)
     with FileLock(home / "judging.lock"):
-        judge()
+        judge(project)
     assert not server.requests

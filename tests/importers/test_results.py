@@ -113,53 +113,56 @@ def test_a_variant_spelt_two_ways_is_pointed_out(compare):
     assert "spelt differently" in compare("case,variant,score\n1,A,1\n1,B,1\n2,b,1\n").notes[0]
 
 
-def test_an_import_gives_the_same_comparison_as_its_file(compare):
+def test_an_import_gives_the_same_comparison_as_its_file(project, compare):
     rows = [
         f"{n},Same question?,{v},{(n * k) % 5 + 1},t{n % 2}"
         for n in range(12)
         for v, k in (("A", 1), ("B", 3))
     ]
     text = "\n".join(["case,question,variant,score,topic", *rows, "3,,B,2,", "99,Last?,A,,t0"])
-    eval_id = import_results("Mine", read(text), lower_is_better=["score"])
-    stored, direct = compare_eval(eval_id, "A"), compare(text, lower_is_better=True)
+    eval_id = import_results(project, "Mine", read(text), lower_is_better=["score"])
+    stored, direct = compare_eval(project, eval_id, "A"), compare(text, lower_is_better=True)
     assert stored.contrasts[0].sentence == direct.contrasts[0].sentence
     assert stored.contrasts[0].basis == direct.contrasts[0].basis
     assert stored.contrasts[0].comparison.n == 12
-    assert "topic" in open_study([eval_id]).columns("A")
+    assert "topic" in open_study(project, [eval_id]).columns("A")
 
 
-def test_two_sheets_of_one_variant_each_can_be_paired():
-    old = import_results("Old", read("case,score\n1,0\n2,0\n3,1\n", "old.csv"))
-    new = import_results("New", read("case,score\n3,1\n2,1\n4,1\n", "new.csv"))
-    result = compare_eval([old, new]).contrast("new").comparison
+def test_two_sheets_of_one_variant_each_can_be_paired(project):
+    old = import_results(project, "Old", read("case,score\n1,0\n2,0\n3,1\n", "old.csv"))
+    new = import_results(project, "New", read("case,score\n3,1\n2,1\n4,1\n", "new.csv"))
+    result = compare_eval(project, [old, new]).contrast("new").comparison
     assert (result.n, result.wins) == (2, 1)
 
 
-def test_imported_answers_can_be_scored_here():
+def test_imported_answers_can_be_scored_here(project):
     text = "question,answer,old,new\nWhat is 2+2?,4,5,4\nWhat is 3+3?,6,7,6\nWhat is 1+1?,2,2,\n"
-    eval_id = import_results("Sums", read(text))
+    eval_id = import_results(project, "Sums", read(text))
     with pytest.raises(RedraftError, match="no scorer"):
-        compare_eval(eval_id)
+        compare_eval(project, eval_id)
     score_eval(eval_id, checks="number")
-    findings = compare_eval(eval_id)
+    findings = compare_eval(project, eval_id)
     assert (findings.contrast("new").comparison.wins, findings.summaries["new"].errors) == (2, 1)
 
 
-def test_imported_rounds_show_what_reflection_did_and_spend_nothing():
+def test_imported_rounds_show_what_reflection_did_and_spend_nothing(project):
     rows = ["1,R,2,1,0.5", "1,R,1,0,0.25", "2,R,1,1,0.25", "3,R,1,1,0.25", "3,R,2,0,0.5"]
     study = open_study(
-        [import_results("R", read("\n".join(["case,variant,round,score,cost", *rows])))]
+        project,
+        [import_results(project, "R", read("\n".join(["case,variant,round,score,cost", *rows])))],
     )
     found = study.reflection(study.measure(), "R")
     assert [len(runs) for runs in found.flows.values()] == [1, 1, 1, 0]
     assert found.extra_cost == 1
-    with store.read() as db:
+    with store.read(project) as db:
         assert db.value("SELECT count(*) FROM calls WHERE NOT cached") == 0
 
 
-def test_imported_rounds_with_no_pass_mark_and_no_cost():
+def test_imported_rounds_with_no_pass_mark_and_no_cost(project):
     rows = ["case,variant,round,score", "1,R,0,7", "1,R,1,3", "2,R,0,2", "2,R,1,2"]
-    study = open_study([import_results("R", read("\n".join(rows)), lower_is_better=["score"])])
+    study = open_study(
+        project, [import_results(project, "R", read("\n".join(rows)), lower_is_better=["score"])]
+    )
     found = study.reflection(study.measure(), "R")
     assert found.tally.endswith("it improved 1 and worsened 0.")
     assert found.extra_cost is found.curve.steps[1].cost is None
@@ -187,10 +190,12 @@ def test_shape_and_row_order_never_change_the_scores(pairs, random):
     assert set(scores(read("\n".join(["case,variant,score", *rows])))) == set(scores(read(wide)))
 
 
-def test_what_a_sheet_lacks_is_unscored_and_not_taken_for_empty_or_instant(server):
+def test_what_a_sheet_lacks_is_unscored_and_not_taken_for_empty_or_instant(project, server):
     sheet = "case,variant,answer,score,cost\n1,A,Yes,1,0.5\n2,A,,0,0.5\n"
     checks = ["max_words:5", "max_seconds:1", "tool_used", "max_cost:1"]
-    results = score_eval(import_results("x", read(sheet)), checks=checks, judges="helpfulness")
+    results = score_eval(
+        import_results(project, "x", read(sheet)), checks=checks, judges="helpfulness"
+    )
     scored = {name: each.scored for name, each in results.variants[0].scores.items()}
     assert [scored[name] for name in [*checks, "helpfulness"]] == [1, 0, 0, 2, 1]
     assert len(server.of_kind("judge")) == 1

@@ -10,17 +10,17 @@ from redraft import store
 from redraft.insights.sql import query as user_sql
 from redraft.insights.sql.examples import EXAMPLE_QUERIES
 from redraft.insights.sql.query import QueryError, run_query
-from redraft.store.runs import load_run
+from redraft.runs.queries.records import load_run
 from support.downloads import written
 from support.samples import saved_run
 
 ENDLESS = "SELECT sum(hash(range)) FROM range(10000000000000)"
 
 
-def test_a_query_sees_what_was_just_written(home):
-    saved_run(answer="=1+1")
+def test_a_query_sees_what_was_just_written(project, home):
+    saved_run(project, answer="=1+1")
     query = "SELECT answer, sum(revisions) AS n, 0.5 AS n FROM runs GROUP BY ALL;"
-    with run_query(query) as result:
+    with run_query(project, query) as result:
         assert (result.columns, list(result.rows())) == (["answer", "n", "n_2"], [("=1+1", 1, 0.5)])
         assert b"'=1+1" in written(result.write_csv)
         stored = pd.read_parquet(io.BytesIO(written(result.write_parquet)))
@@ -28,8 +28,8 @@ def test_a_query_sees_what_was_just_written(home):
     assert not list((home / "scratch").iterdir())
 
 
-def test_python_gets_a_data_frame():
-    saved_run()
+def test_python_gets_a_data_frame(project):
+    saved_run(project)
     assert redraft.sql("SELECT round FROM rounds ORDER BY 1")["round"].tolist() == [0, 1]
 
 
@@ -44,16 +44,16 @@ def test_python_gets_a_data_frame():
         ("SELECT nonsense FROM runs", "nonsense"),
     ],
 )
-def test_what_a_query_may_not_do(tmp_path, query, message):
-    run = saved_run()
+def test_what_a_query_may_not_do(project, tmp_path, query, message):
+    run = saved_run(project)
     (tmp_path / "private.txt").write_text("private")
     with pytest.raises(QueryError, match=message):
         redraft.sql(query.format(folder=tmp_path), memory_mb=300)
-    assert load_run(run.run_id) == run
+    assert load_run(project, run.run_id) == run
     assert not (tmp_path / "out.csv").exists()
 
 
-def test_an_endless_query_is_stopped_and_holds_no_one_up(home):
+def test_an_endless_query_is_stopped_and_holds_no_one_up(project, home):
     errors = []
 
     def endless():
@@ -65,17 +65,17 @@ def test_an_endless_query_is_stopped_and_holds_no_one_up(home):
     thread.start()
     while thread.is_alive() and not list(home.glob("scratch/*/ready")):
         thread.join(0.01)
-    with store.transaction() as db:
+    with store.transaction(project) as db:
         assert db.value("SELECT count(*) FROM runs") == 0
     thread.join()
     assert errors == ["The query was stopped at its time limit of 2 seconds."]
 
 
-def test_a_long_result_is_cut_and_says_so():
-    with run_query("FROM range(1000000000)", first=(10, 10**6)) as result:
+def test_a_long_result_is_cut_and_says_so(project):
+    with run_query(project, "FROM range(1000000000)", first=(10, 10**6)) as result:
         assert (len(result.frame()), result.truncated) == (10, True)
     long_rows = "SELECT repeat('x', 600000) FROM range(50)"
-    with run_query(long_rows, first=(50, 10**6)) as result:
+    with run_query(project, long_rows, first=(50, 10**6)) as result:
         assert (len(result.frame()), result.truncated) == (2, True)
 
 
@@ -87,9 +87,11 @@ def test_a_result_past_the_limit_is_refused_and_never_cut(home, monkeypatch):
     assert not list((home / "scratch").iterdir())
 
 
-def test_a_download_holds_a_piece_at_a_time_and_no_key(tmp_path, monkeypatch):
+def test_a_download_holds_a_piece_at_a_time_and_no_key(project, tmp_path, monkeypatch):
     monkeypatch.setenv("SERPER_API_KEY", key := "a1b2c3d4e5f6a7b8c9d0")
-    with run_query(f"SELECT range, repeat('x', 20000) || '{key}' AS t FROM range(2000)") as result:
+    with run_query(
+        project, f"SELECT range, repeat('x', 20000) || '{key}' AS t FROM range(2000)"
+    ) as result:
         result.write_parquet(tmp_path / "rows.parquet")
         tracemalloc.start()
         result.write_csv(tmp_path / "rows.csv")
@@ -101,9 +103,9 @@ def test_a_download_holds_a_piece_at_a_time_and_no_key(tmp_path, monkeypatch):
         assert set(frame["t"]) == {"x" * 20000 + "[redacted]"}
 
 
-def test_the_examples_give_the_right_figures():
-    saved_run()
-    with store.read() as db:
+def test_the_examples_give_the_right_figures(project):
+    saved_run(project)
+    with store.read(project) as db:
         results = {name: db.rows(query) for name, query in EXAMPLE_QUERIES.items()}
     assert results["Spend by day"][0]["dollars"] == 0.25
     assert results["What critics find"] == [{"category": "depth", "issues": 1, "major": 1}]

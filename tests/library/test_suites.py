@@ -31,21 +31,21 @@ def cases(*questions):
     return [Case(input=question) for question in questions]
 
 
-def questions(name, version=None):
-    return "".join(case.input for case in load_suite(name, version).cases)
+def questions(project, name, version=None):
+    return "".join(case.input for case in load_suite(project, name, version).cases)
 
 
-def test_each_change_is_a_version_and_old_ones_stay():
-    assert save_suite("s", cases("a", "b"), "Mine").version == 1
-    assert save_suite(" s ", cases("a", "b")).version == 1
-    latest = add_cases("s", cases("b", "c"))
+def test_each_change_is_a_version_and_old_ones_stay(project):
+    assert save_suite(project, "s", cases("a", "b"), "Mine").version == 1
+    assert save_suite(project, " s ", cases("a", "b")).version == 1
+    latest = add_cases(project, "s", cases("b", "c"))
     assert (latest.version, latest.description) == (2, "Mine")
     assert "repeats" in latest.notes[0]
-    assert (questions("s", 1), questions("s")) == ("ab", "abc")
-    assert resolve_suite("s@1").size == 2
+    assert (questions(project, "s", 1), questions(project, "s")) == ("ab", "abc")
+    assert resolve_suite(project, "s@1").size == 2
     with pytest.raises(RedraftError, match=r"no version 3\. Its latest is 2"):
-        resolve_suite("s@3")
-    with store.read() as db:
+        resolve_suite(project, "s@3")
+    with store.read(project) as db:
         assert db.column("SELECT cases FROM suites ORDER BY version") == [2, 3]
         assert db.column("SELECT input FROM cases WHERE version = 1 ORDER BY position") == [
             "a",
@@ -53,53 +53,56 @@ def test_each_change_is_a_version_and_old_ones_stay():
         ]
 
 
-def test_edited_cases_take_the_places_of_the_old():
-    first = save_suite("s", cases(*"abcde"))
-    second = replace_cases(first, [1, 3], cases(*"XYZ"))
-    assert questions("s") == "aXcYZe"
-    assert stored.changes(first.suite_id, second.suite_id) == {
+def test_edited_cases_take_the_places_of_the_old(project):
+    first = save_suite(project, "s", cases(*"abcde"))
+    second = replace_cases(project, first, [1, 3], cases(*"XYZ"))
+    assert questions(project, "s") == "aXcYZe"
+    assert stored.changes(project, first.suite_id, second.suite_id) == {
         "added": 3,
         "changed": 0,
         "removed": 2,
     }
-    replace_cases(second, [0, 1], cases("Q"))
-    assert questions("s") == "QcYZe"
+    replace_cases(project, second, [0, 1], cases("Q"))
+    assert questions(project, "s") == "QcYZe"
     with pytest.raises(SuiteChanged):
-        replace_cases(second, [0], cases("late"))
+        replace_cases(project, second, [0], cases("late"))
 
 
-def test_a_file_is_pinned_by_its_content(tmp_path):
+def test_a_file_is_pinned_by_its_content(project, tmp_path):
     path = tmp_path / "cases.csv"
     path.write_text("question,plan,expected\na,x,1\nb,y,\n")
-    suite = resolve_suite(str(path))
-    assert resolve_suite(path).suite_id == suite.suite_id
+    suite = resolve_suite(project, str(path))
+    assert resolve_suite(project, path).suite_id == suite.suite_id
     assert (suite.name, suite.version, suite.variables) == ("cases.csv", None, ["plan"])
     assert (suite.size, suite.without_expected) == (2, 1)
     path.unlink()
-    assert [case.input for case in stored.iter_cases(suite.suite_id)] == ["a", "b"]
-    assert stored.list_suites() == []
+    assert [case.input for case in stored.iter_cases(project, suite.suite_id)] == ["a", "b"]
+    assert stored.list_suites(project) == []
 
 
-def test_storing_resumes_after_it_was_cut_short():
-    suite = save_suite("s", cases(*"abc"))
-    with store.transaction() as db:
+def test_storing_resumes_after_it_was_cut_short(project):
+    suite = save_suite(project, "s", cases(*"abc"))
+    with store.transaction(project) as db:
         db.execute("DELETE FROM store.case_lists; DELETE FROM store.suite_cases WHERE position = 2")
-    assert stored.store_cases(cases(*"abc")).suite_id == suite.suite_id
-    assert questions("s") == "abc"
+    assert stored.store_cases(project, cases(*"abc")).suite_id == suite.suite_id
+    assert questions(project, "s") == "abc"
 
 
-def test_a_large_file_is_never_held(tmp_path):
+def test_a_large_file_is_never_held(project, tmp_path):
     path = tmp_path / "cases.jsonl"
     path.write_text("".join(json.dumps({"input": f"{n:015000}"}) + "\n" for n in range(2000)))
-    save_suite("warm", cases("a"))
+    save_suite(project, "warm", cases("a"))
     tracemalloc.start()
     try:
-        suite = resolve_suite(path)
+        suite = resolve_suite(project, path)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert peak < path.stat().st_size / 2
-    assert [c.input[-4:] for c in stored.page_cases(suite.suite_id, 1998, 5)] == ["1998", "1999"]
+    assert [c.input[-4:] for c in stored.page_cases(project, suite.suite_id, 1998, 5)] == [
+        "1998",
+        "1999",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -112,54 +115,57 @@ def test_a_large_file_is_never_held(tmp_path):
         ("s", [Case(id="1", input="a"), Case(id="1", input="b")], "same id"),
     ],
 )
-def test_a_faulty_suite_is_refused_whole(name, given, message):
+def test_a_faulty_suite_is_refused_whole(project, name, given, message):
     with pytest.raises(RedraftError, match=message):
-        save_suite(name, given)
-    with store.read() as db:
+        save_suite(project, name, given)
+    with store.read(project) as db:
         assert db.value("SELECT count(*) FROM store.suite_cases") == 0
 
 
-def test_a_suite_of_variables_suits_only_templates_without_a_question():
-    save_suite("s", [Case(vars={"topic": "tea"})])
-    assert resolve_suite("s", need_question=False).variables == ["topic"]
+def test_a_suite_of_variables_suits_only_templates_without_a_question(project):
+    save_suite(project, "s", [Case(vars={"topic": "tea"})])
+    assert resolve_suite(project, "s", need_question=False).variables == ["topic"]
     with pytest.raises(RedraftError, match=r'have no question.*"topic"'):
-        resolve_suite("s")
+        resolve_suite(project, "s")
     with pytest.raises(RedraftError, match=r'no file or saved suite called "t".*"s"'):
-        resolve_suite("t")
+        resolve_suite(project, "t")
 
 
-def test_blank_texts_are_stored_as_a_sheet_would_give_them_back():
-    save_suite("s", [Case(input="a", expected="", context=" ")])
-    saved = load_suite("s").cases
+def test_blank_texts_are_stored_as_a_sheet_would_give_them_back(project):
+    save_suite(project, "s", [Case(input="a", expected="", context=" ")])
+    saved = load_suite(project, "s").cases
     assert read_cases(cases_file(saved, "csv")) == saved == cases("a")
 
 
-def test_search_looks_at_values_not_at_field_names():
-    suite = save_suite("s", [Case(input='CAFÉ "x"'), Case(input="b", vars={"k": "café 100%"})])
+def test_search_looks_at_values_not_at_field_names(project):
+    suite = save_suite(
+        project, "s", [Case(input='CAFÉ "x"'), Case(input="b", vars={"k": "café 100%"})]
+    )
     found = {
-        text: stored.search_cases(suite.suite_id, text) for text in ("café", '"x"', "input", "%")
+        text: stored.search_cases(project, suite.suite_id, text)
+        for text in ("café", '"x"', "input", "%")
     }
     assert found == {"café": [0, 1], '"x"': [0], "input": [], "%": [1]}
 
 
-def test_deleting_a_suite_keeps_only_the_cases_that_an_eval_used(server):
-    used = save_suite("s", cases("a"))
+def test_deleting_a_suite_keeps_only_the_cases_that_an_eval_used(project, server):
+    used = save_suite(project, "s", cases("a"))
     evaluate("s", ["direct"], checks=["min_words:1"])
-    unused = save_suite("s", cases("b"))
-    stored.delete_suite("s")
-    assert stored.find_suite("s") is None
-    assert stored.page_cases(used.suite_id) == cases("a")
-    assert stored.page_cases(unused.suite_id) == []
-    assert save_suite("s", cases("b")).version == 3
+    unused = save_suite(project, "s", cases("b"))
+    stored.delete_suite(project, "s")
+    assert stored.find_suite(project, "s") is None
+    assert stored.page_cases(project, used.suite_id) == cases("a")
+    assert stored.page_cases(project, unused.suite_id) == []
+    assert save_suite(project, "s", cases("b")).version == 3
 
 
-def test_every_starter_is_ready_to_run_with_its_variants():
-    assert [suite.name for suite in available_suites()] == list(starters())
+def test_every_starter_is_ready_to_run_with_its_variants(project):
+    assert [suite.name for suite in available_suites(project)] == list(starters())
     for name, starter in starters().items():
-        suite = load_suite(name)
+        suite = load_suite(project, name)
         assert len({case.input for case in suite.cases}) == len(suite.cases) >= 50
         assert suite.description.startswith("Model-written.")
-        variants = [resolve_variant(each) for each in starter.variants]
+        variants = [resolve_variant(project, each) for each in starter.variants]
         assert len({variant.content_hash for variant in variants}) == 3
         for case in suite.cases:
             assert all(

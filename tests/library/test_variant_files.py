@@ -99,26 +99,26 @@ def test_no_tag_on_any_value_gives_a_traceback(tag):
                 variant_from_yaml(f"name: a\nstrategy: none\n{line}")
 
 
-def test_limits_hold_for_a_new_variant_and_not_for_a_stored_one():
+def test_limits_hold_for_a_new_variant_and_not_for_a_stored_one(project):
     wordy = Variant(name="wordy", system="x" * 1_000_001)
     with pytest.raises(RedraftError, match="limit of 1,000,000 characters"):
-        resolve_variant(wordy)
-    save_variant(wordy)
-    assert override(resolve_variant("wordy")).system == wordy.system
+        resolve_variant(project, wordy)
+    save_variant(project, wordy)
+    assert override(resolve_variant(project, "wordy")).system == wordy.system
 
 
-def test_names_versions_and_files_resolve(tmp_path):
-    first = save_variant(Variant(name="mine"))
-    second = save_variant(Variant(name="mine", system="Be brief."))
-    assert (resolve_variant("mine@1"), resolve_variant("mine")) == (first, second)
+def test_names_versions_and_files_resolve(project, tmp_path):
+    first = save_variant(project, Variant(name="mine"))
+    second = save_variant(project, Variant(name="mine", system="Be brief."))
+    assert (resolve_variant(project, "mine@1"), resolve_variant(project, "mine")) == (first, second)
     (tmp_path / "v.yaml").write_text("name: filed")
-    assert resolve_variant(str(tmp_path / "v.yaml")).name == "filed"
+    assert resolve_variant(project, str(tmp_path / "v.yaml")).name == "filed"
     with pytest.raises(RedraftError, match=r"neither a saved variant.*mine"):
-        resolve_variant("mien")
+        resolve_variant(project, "mien")
 
 
-def test_a_changed_variant_no_longer_claims_its_version():
-    saved = save_variant(Variant(name="mine", max_revisions=2))
+def test_a_changed_variant_no_longer_claims_its_version(project):
+    saved = save_variant(project, Variant(name="mine", max_revisions=2))
     assert override(saved, system=None, max_revisions=2).version == 1
     assert override(saved, max_revisions=0).version is None
 

@@ -80,12 +80,12 @@ def test_an_endpoint_that_is_down_uses_up_nothing(server, monkeypatch):
     assert budget.spent == 0
 
 
-def test_a_cap_needs_a_price(server):
+def test_a_cap_needs_a_price(project, server):
     with pytest.raises(redraft.RedraftError, match="price of scripted-model is unknown"):
         redraft.evaluate(sums(10), GOOD, checks="number", max_spend=1)
     with pytest.raises(redraft.RedraftError, match="price of scripted-model is unknown"):
         redraft.ask("Why?", max_cost=1)
-    assert (server.requests, list_evals()) == ([], [])
+    assert (server.requests, list_evals(project)) == ([], [])
 
 
 def test_an_eval_keeps_its_cap_when_cheap_runs_are_followed_by_dear_ones(server):
@@ -107,11 +107,11 @@ def test_an_eval_keeps_its_cap_when_cheap_runs_are_followed_by_dear_ones(server)
     )
 
 
-def test_an_answer_that_the_last_cents_cut_off_is_never_scored(server):
+def test_an_answer_that_the_last_cents_cut_off_is_never_scored(project, server):
     meter = Meter(server, lambda _: 4000)
     results = redraft.evaluate(sums(3), GOOD, checks="number", max_spend=0.02)
     assert (made(results), results.status) == ((0, 0, 3), "stopped")
-    assert query("SELECT count(*) FROM scores") == [(0,)]
+    assert query(project, "SELECT count(*) FROM scores") == [(0,)]
     assert meter.billed <= 0.02
 
 

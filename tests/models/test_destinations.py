@@ -53,11 +53,11 @@ def test_a_saved_endpoint_and_its_key_beat_the_shells(server):
 @pytest.mark.parametrize("general", [None, "gpt-6", "gpt-6@cloud"])
 @pytest.mark.parametrize("saved_author", [None, "gpt-6@cloud"])
 def test_every_role_stays_on_the_authors_endpoint(
-    server, ollama, monkeypatch, general, saved_author
+    project, server, ollama, monkeypatch, general, saved_author
 ):
     monkeypatch.setenv("REDRAFT_MODEL", general or "")
     set_role("author", saved_author)
-    plan = prepare(PRIVATE.model_copy(update={"critic_model": "qwen"}))
+    plan = prepare(project, PRIVATE.model_copy(update={"critic_model": "qwen"}))
     assert [each.ref for each in plan.models.values()] == [
         "llama@ollama",
         "qwen@ollama",
@@ -69,10 +69,12 @@ def test_every_role_stays_on_the_authors_endpoint(
     assert server.requests + server.other_requests == []
 
 
-def test_the_critic_follows_the_author_in_settings_and_not_the_shells_model(ollama, monkeypatch):
+def test_the_critic_follows_the_author_in_settings_and_not_the_shells_model(
+    project, ollama, monkeypatch
+):
     monkeypatch.setenv("REDRAFT_MODEL", "gpt-6")
     set_role("author", "llama@ollama")
-    assert prepare(Variant(name="plain")).critic.ref == "llama@ollama"
+    assert prepare(project, Variant(name="plain")).critic.ref == "llama@ollama"
 
 
 def test_a_person_can_choose_another_endpoint(server, ollama):
@@ -99,20 +101,20 @@ def test_a_judge_of_several_endpoints_is_on_this_machine_or_must_be_named():
     assert judge(urls["a"], urls["b"], model="m@b") == "b"
 
 
-def test_labelled_answers_are_not_sent_to_a_judge_that_never_saw_them(server, ollama):
+def test_labelled_answers_are_not_sent_to_a_judge_that_never_saw_them(project, server, ollama):
     quietly(["One?"], "direct", judges="helpfulness")
-    judge = current_judge("helpfulness")
+    judge = current_judge(project, "helpfulness")
     assert judge.choice.endpoint_name == "cloud"
     run = redraft.ask("Private?", PRIVATE)
-    save_labels([label_row(Answer(run.run_id, 0), judge, "Ana", "random", 4)])
-    assert current_judge("helpfulness").choice.endpoint_name == "ollama"
+    save_labels(project, [label_row(Answer(run.run_id, 0), judge, "Ana", "random", 4)])
+    assert current_judge(project, "helpfulness").choice.endpoint_name == "ollama"
 
 
-def test_a_resume_does_not_follow_the_shell_to_another_host(server, monkeypatch):
-    pins = prepare(Variant(name="plain")).pins()
+def test_a_resume_does_not_follow_the_shell_to_another_host(project, server, monkeypatch):
+    pins = prepare(project, Variant(name="plain")).pins()
     monkeypatch.delenv("OPENAI_BASE_URL")
     with pytest.raises(RedraftError, match=r"127\.0\.0\.1, and the variables now name api\.openai"):
-        prepare(Variant(name="plain"), pins=pins)
+        prepare(project, Variant(name="plain"), pins=pins)
 
 
 @pytest.mark.parametrize(

@@ -5,19 +5,19 @@ import pytest
 from redraft.core.records import Variant
 from redraft.library.queries.variants import save_variant
 from redraft.runs.live import find_run
-from redraft.store.runs import load_run
+from redraft.runs.queries.records import load_run
 from redraft.strategies import STRATEGY_NAMES
 from redraft.tools import keyless_tools
 from support.pages import checked, click, open_page, page_text, widget
 from support.scripted_server import Reply, critique, error
 
 
-def live_run(app):
-    return find_run(app.session_state["ask_run"])
+def live_run(project, app):
+    return find_run(project, app.session_state["ask_run"])
 
 
-def finish(app):
-    assert live_run(app).job.wait(120)
+def finish(project, app):
+    assert live_run(project, app).job.wait(120)
     return checked(app.run())
 
 
@@ -26,12 +26,12 @@ def ask(app, question, field="Question", button="Ask"):
     return click(app, button)
 
 
-def test_a_question_is_drafted_critiqued_and_revised(server):
+def test_a_question_is_drafted_critiqued_and_revised(project, server):
     server.script("Paris is in Spain.", critique("revise"), "Paris is in France.", critique())
     app = open_page("ask")
     widget(app, "text_area", "System prompt").input("Be brief.")
     widget(app, "text_area", "Context").input("An atlas.")
-    text = page_text(finish(ask(app, "Where is Paris?")))
+    text = page_text(finish(project, ask(app, "Where is Paris?")))
 
     assert text.index("in France") < text.index("in Spain") < text.index("It gives no example.")
     assert "Accepted" in text
@@ -40,7 +40,7 @@ def test_a_question_is_drafted_critiqued_and_revised(server):
     assert first.messages[0] == {"role": "system", "content": "Be brief."}
     assert "An atlas." in first.last
     assert first.tools == ["datetime", "calculator", "translate"]
-    stored = load_run(app.session_state["ask_run"])
+    stored = load_run(project, app.session_state["ask_run"])
     assert (stored.source, stored.variant.version) == ("ask", None)
 
 
@@ -60,16 +60,16 @@ def test_an_example_fills_the_form_and_asks_nothing(server):
     assert server.requests == []
 
 
-def test_a_linked_variant_version_asks_for_the_names_in_its_template(server):
+def test_a_linked_variant_version_asks_for_the_names_in_its_template(project, server):
     prompt = "Greet {{Customer name}} in {{language}}."
-    save_variant(Variant(name="greeter", strategy="direct", prompt=prompt))
-    save_variant(Variant(name="greeter", strategy="direct"))
+    save_variant(project, Variant(name="greeter", strategy="direct", prompt=prompt))
+    save_variant(project, Variant(name="greeter", strategy="direct"))
     app = open_page("ask", variant="greeter@1")
     assert "Question" not in [area.label for area in app.text_area]
     widget(app, "text_area", "Customer name").input("Ana")
-    finish(ask(app, "Welsh", field="language"))
+    finish(project, ask(app, "Welsh", field="language"))
     assert server.requests[0].last == "Greet Ana in Welsh."
-    assert load_run(app.session_state["ask_run"]).variant.version == 1
+    assert load_run(project, app.session_state["ask_run"]).variant.version == 1
 
 
 def test_a_link_cannot_name_a_file(server, tmp_path):
@@ -79,43 +79,43 @@ def test_a_link_cannot_name_a_file(server, tmp_path):
     assert widget(app, "selectbox", "Variant").value == "assistant"
 
 
-def test_a_follow_up_sees_the_delivered_answer_and_not_the_draft(server):
+def test_a_follow_up_sees_the_delivered_answer_and_not_the_draft(project, server):
     server.script("A poor draft.", critique("revise"), "The good answer.", critique())
-    app = finish(ask(open_page("ask", variant="reflect"), "First?"))
+    app = finish(project, ask(open_page("ask", variant="reflect"), "First?"))
     first_id = app.session_state["ask_run"]
-    finish(ask(app, "And then?", "Follow-up question", "Follow up"))
+    finish(project, ask(app, "And then?", "Follow-up question", "Follow up"))
     sent = [message["content"] for message in server.of_kind("author")[-1].messages]
     assert sent == ["First?", "The good answer.", "And then?"]
-    assert load_run(app.session_state["ask_run"]).follows == first_id
+    assert load_run(project, app.session_state["ask_run"]).follows == first_id
     assert widget(click(app, "New question"), "text_area", "Question").value == ""
 
 
-def test_a_failure_is_explained_and_can_be_tried_again(server):
+def test_a_failure_is_explained_and_can_be_tried_again(project, server):
     server.script(error(401, "Bad key ![x](http://x.test/a.png)"), "It works now.")
-    app = finish(ask(open_page("ask", variant="direct"), "Hello?"))
+    app = finish(project, ask(open_page("ask", variant="direct"), "Hello?"))
     assert "key" in app.error[0].value
     assert "![x](" not in app.error[0].value
-    assert "It works now." in page_text(finish(click(app, "Try again")))
+    assert "It works now." in page_text(finish(project, click(app, "Try again")))
 
 
-def test_progress_shows_and_stop_keeps_the_draft(server):
+def test_progress_shows_and_stop_keeps_the_draft(project, server):
     server.script("The draft.", Reply(gate=threading.Event()))
     app = ask(open_page("ask", variant="reflect"), "Hello?")
     server.wait_for_requests(2)
-    live_run(app).report("Downloading a model", 0.4)
+    live_run(project, app).report("Downloading a model", 0.4)
     text = page_text(app.run())
     assert "Critiquing the draft" in text
     assert (app.progress[0].value, app.progress[0].proto.text) == (40, "Downloading a model")
-    text = page_text(finish(click(app, "Stop")))
+    text = page_text(finish(project, click(app, "Stop")))
     assert "Stopped" in text
     assert "The draft." in text
 
 
 @pytest.mark.parametrize("strategy", STRATEGY_NAMES)
-def test_every_strategy_can_be_asked_and_read(server, strategy):
-    save_variant(Variant(name="mine", strategy=strategy))
-    app = finish(ask(open_page("ask", variant="mine"), "What is 2 + 2?"))
-    assert load_run(app.session_state["ask_run"]).answer in page_text(app)
+def test_every_strategy_can_be_asked_and_read(project, server, strategy):
+    save_variant(project, Variant(name="mine", strategy=strategy))
+    app = finish(project, ask(open_page("ask", variant="mine"), "What is 2 + 2?"))
+    assert load_run(project, app.session_state["ask_run"]).answer in page_text(app)
     assert not app.error
 
 

@@ -32,8 +32,8 @@ def test_with_no_evals_it_leads_to_one_or_to_an_import():
     assert "Wide: a column for each variant" in page_text(click(app, "Import results"))
 
 
-def test_evals_that_read_the_same_are_told_apart():
-    older, newer = (graded_eval({"A": [1] * 12, "B": [score] * 12}) for score in (1, 5))
+def test_evals_that_read_the_same_are_told_apart(project):
+    older, newer = (graded_eval(project, {"A": [1] * 12, "B": [score] * 12}) for score in (1, 5))
     for eval_id in (older, newer):
         app = checked(open_page("compare", eval=eval_id).run())
         picker = widget(app, "selectbox", "Eval")
@@ -41,9 +41,9 @@ def test_evals_that_read_the_same_are_told_apart():
         assert ("B is better" in page_text(app)) == (eval_id == newer)
 
 
-def test_verdicts_lead_and_follow_the_choices():
+def test_verdicts_lead_and_follow_the_choices(project):
     scores = {"A": [1] * 12, "B": [1] * 11 + [ERROR], "C": [5] * 12}
-    app = open_page("compare", eval=graded_eval(scores))
+    app = open_page("compare", eval=graded_eval(project, scores))
     text = page_text(app)
     assert "Against A, C is better; B shows no clear difference." in text
     assert "B gave no answer in 1 run, counted as not passing." in text
@@ -57,19 +57,19 @@ def test_verdicts_lead_and_follow_the_choices():
     assert "Every case differs by exactly the same amount" in page_text(app)
 
 
-def test_new_scores_show_at_the_next_rerun():
+def test_new_scores_show_at_the_next_rerun(project):
     runs = [graded_run(case, name, 1) for case in range(8) for name in "AB"]
-    app = open_page("compare", eval=store_eval(runs))
+    app = open_page("compare", eval=store_eval(project, runs))
     assert "No difference seen" in page_text(app)
     for run in runs[1::2]:
-        store.append(score_rows(run.run_id, graded_run(0, "B", 5).scores))
+        store.append(project, score_rows(run.run_id, graded_run(0, "B", 5).scores))
     assert "B is better than A" in page_text(checked(app.run()))
 
 
-def test_a_link_can_pair_evals_and_a_dead_one_says_so():
+def test_a_link_can_pair_evals_and_a_dead_one_says_so(project):
     def stored(version, score):
         variant = Variant(name="help", version=version, strategy="direct")
-        return store_eval([graded_run(case, variant, score) for case in range(8)])
+        return store_eval(project, [graded_run(case, variant, score) for case in range(8)])
 
     old, new = stored(1, 1), stored(2, 5)
     app = open_page("compare", eval=old, **{"with": new})
@@ -81,14 +81,14 @@ def test_a_link_can_pair_evals_and_a_dead_one_says_so():
     assert "no longer exists" in text and "only one variant" in text
 
 
-def test_side_by_side_and_the_pairwise_judge(server):
+def test_side_by_side_and_the_pairwise_judge(project, server):
     runs = [
         graded_run(case, Variant(name=name, system=system, strategy="direct"), score, words=words)
         for case in range(7)
         for name, system, score, words in (("A", "Be brief.", 2, 5), ("B", "Be full.", 5, 90))
     ]
-    eval_id = store_eval(runs)
-    sides = [side.where for side in open_study([eval_id]).sides.values()]
+    eval_id = store_eval(project, runs)
+    sides = [side.where for side in open_study(project, [eval_id]).sides.values()]
     form = f"pairwise-{fingerprint(sorted(map(fingerprint, sides)))}-form"
     app, key = open_tab("Side by side", eval_id, **{form: True})
     text = page_text(app)
@@ -106,9 +106,9 @@ def test_side_by_side_and_the_pairwise_judge(server):
     )
 
 
-def test_one_reflecting_variant_opens_on_reflection():
+def test_one_reflecting_variant_opens_on_reflection(project):
     scores = [[1, 5]] * 9 + [[5, 1], [5], [1]]
-    app = open_page("compare", eval=graded_eval({"R": scores}))
+    app = open_page("compare", eval=graded_eval(project, {"R": scores}))
     text = page_text(app)
     for expected in (
         "Reflection helped.",
@@ -145,8 +145,8 @@ def test_the_noise_floor_and_rivals(server, recwarn):
     assert "about 1 of 2 revised runs look fixed" in text
 
 
-def test_every_tab_explains_an_eval_with_nothing_to_go_on():
-    eval_id = graded_eval({"A": [ERROR], "B": [[None]]}, price=None)
+def test_every_tab_explains_an_eval_with_nothing_to_go_on(project):
+    eval_id = graded_eval(project, {"A": [ERROR], "B": [[None]]}, price=None)
     for tab, expected in (
         ("Which is better?", "no scored case in common"),
         ("Side by side", "no scored case in common"),

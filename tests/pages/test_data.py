@@ -1,35 +1,37 @@
 import io
 
+from redraft.core.project import Project
 from redraft.core.settings import home
 from redraft.insights.regressions import save_run_as_case
 from redraft.projects.backup import restore
+from redraft.runs.queries.records import load_runs
 from redraft.store.notices import give_notice
-from redraft.store.runs import load_runs
 from support.downloads import downloaded
 from support.pages import checked, click, open_page, page_text, widget
 from support.samples import saved_run
 
 
-def test_a_tick_holds_only_for_the_copies_that_were_listed():
-    run = saved_run()
+def test_a_tick_holds_only_for_the_copies_that_were_listed(project):
+    run = saved_run(project)
     app = open_page("data", run=run.run_id)
     checked(app.checkbox[0].check().run())
-    save_run_as_case(run, suite="*mine*")
+    save_run_as_case(project, run, suite="*mine*")
     listed = page_text(checked(app.run()))
     assert "1 case in 1 version of the suite '*mine*'" in listed and "backups" in listed
     assert widget(app, "button", "Delete 1 run and its copies").disabled
     checked(app.checkbox[0].check().run())
     assert "Deleted 1 run and its copies." in page_text(click(app, "Delete 1 run and its copies"))
-    assert not load_runs([run.run_id]) and not app.error
+    assert not load_runs(project, [run.run_id]) and not app.error
 
 
-def test_a_downloaded_backup_restores(tmp_path, monkeypatch):
-    run = saved_run()
+def test_a_downloaded_backup_restores(project, tmp_path, monkeypatch):
+    run = saved_run(project)
     upload = io.BytesIO(downloaded(open_page("data"), "Download a backup"))
     upload.name = "redraft.zip"
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
-    assert restore(upload) == 1
-    assert load_runs([run.run_id]) == [run]
+    project = Project.default()
+    assert restore(project, upload) == 1
+    assert load_runs(project, [run.run_id]) == [run]
 
 
 def test_a_notice_shows_until_it_is_dismissed():

@@ -12,9 +12,9 @@ def test_a_querys_download_holds_the_rows_that_the_screen_leaves_out():
     assert downloaded(app, "CSV").split()[1:] == [b"%d" % n for n in range(6000)]
 
 
-def test_a_download_that_fails_says_why_and_sends_nothing(home):
+def test_a_download_that_fails_says_why_and_sends_nothing(project, home):
     cases = [Case(input="Short"), Case(input="x" * 40_000)]
-    save_suite("long", cases)
+    save_suite(project, "long", cases)
     app = press_download(open_page("suites", suite="long"), "Excel (xlsx)")
     assert "Nothing was downloaded. The case" in page_text(app)
     assert "/downloads/" not in page_text(app)

@@ -13,17 +13,17 @@ from support.pages import checked, click, open_page, page_text, widget
 from support.scripted_server import error, hang, judgement
 
 
-def finished_page():
-    eval_id = load_eval("last").eval_id
-    assert jobs.find(job_key(eval_id)).wait(60)
+def finished_page(project):
+    eval_id = load_eval(project, "last").eval_id
+    assert jobs.find(project, job_key(eval_id)).wait(60)
     return open_page("evals", eval=eval_id)
 
 
-def test_from_the_form_through_cancel_and_resume_to_results(server):
+def test_from_the_form_through_cancel_and_resume_to_results(project, server):
     set_price()
-    save_suite("sums", sums(4))
-    save_variant(GOOD)
-    save_variant(SLOPPY)
+    save_suite(project, "sums", sums(4))
+    save_variant(project, GOOD)
+    save_variant(project, SLOPPY)
     server.responder = lambda request: hang()
     app = open_page("evals", suite="sums", variant=["good@1", "sloppy"])
     assert "8 runs and 16 model calls, judges included, costing roughly $" in page_text(app)
@@ -31,21 +31,23 @@ def test_from_the_form_through_cancel_and_resume_to_results(server):
     click(app, "Run")
     server.wait_for_requests(8)
     click(open_page("evals", eval="last"), "Cancel")
-    app = finished_page()
+    app = finished_page(project)
     assert "This eval was cancelled." in page_text(app)
 
     server.responder = doubler
     click(app, "Resume")
-    text = page_text(finished_page())
+    text = page_text(finished_page(project))
     assert "50.0% pass\n95% interval 15.0% to 85.0%\n2 passed · 2 failed · 0 unscored" in text
     assert "Compare: is the difference real?" in text
     assert "sums" in page_text(open_page("evals"))
 
 
-def test_written_prompts_are_saved_without_replacing_another_and_lead_to_the_verdict(server):
+def test_written_prompts_are_saved_without_replacing_another_and_lead_to_the_verdict(
+    project, server
+):
     server.responder = doubler
-    save_suite("sums", sums(4))
-    save_variant(Variant(name="prompt-a", system="Somebody else's."))
+    save_suite(project, "sums", sums(4))
+    save_variant(project, Variant(name="prompt-a", system="Somebody else's."))
     app = open_page("evals", suite="sums")
     widget(app, "text_area", "Prompt A").input("Be sloppy.")
     widget(app, "text_area", "Prompt B").input("Be right.")
@@ -53,16 +55,16 @@ def test_written_prompts_are_saved_without_replacing_another_and_lead_to_the_ver
     checked(app.checkbox[0].check().run())
     names = ["prompt-a-2", "right", "prompt-a-2-reflect", "right-reflect"]
     assert ", ".join(f"**{name}**" for name in names) in page_text(app)
-    assert variant_versions("right") == []
+    assert variant_versions(project, "right") == []
 
     click(app, "Run")
-    finished_page()
-    assert load_eval("last").variants == names
-    assert [each.system for each in variant_versions("prompt-a")] == ["Somebody else's."]
-    [reflecting] = variant_versions("right-reflect")
+    finished_page(project)
+    assert load_eval(project, "last").variants == names
+    assert [each.system for each in variant_versions(project, "prompt-a")] == ["Somebody else's."]
+    [reflecting] = variant_versions(project, "right-reflect")
     assert (reflecting.system, reflecting.strategy) == ("Be right.", "reflect")
 
-    waiting = {"eval-awaited": load_eval("last").eval_id}
+    waiting = {"eval-awaited": load_eval(project, "last").eval_id}
     assert "Against prompt-a-2" in page_text(open_page("evals", eval="last", state=waiting))
 
     again = open_page("evals", suite="sums")
@@ -70,14 +72,14 @@ def test_written_prompts_are_saved_without_replacing_another_and_lead_to_the_ver
     assert "when you run: **prompt-a-2**." in page_text(again)
 
 
-def test_the_form_says_what_is_wrong_and_offers_no_run(server):
-    save_suite("bare", [Case(input="Why?")])
+def test_the_form_says_what_is_wrong_and_offers_no_run(project, server):
+    save_suite(project, "bare", [Case(input="Why?")])
     app = open_page("evals", suite="bare", variant="direct", check="number:0.5")
     assert "'number:0.5' needs an expected answer, and no case in bare" in page_text(app)
     assert "Run" not in [button.label for button in app.button]
 
 
-def test_the_grid_filters_and_errors_are_retried_alone(server):
+def test_the_grid_filters_and_errors_are_retried_alone(project, server):
     def flaky(request):
         if "Double 2" in request.text and "sloppy" in request.text:
             return error(400, "Too *odd*")
@@ -85,45 +87,49 @@ def test_the_grid_filters_and_errors_are_retried_alone(server):
 
     server.responder = flaky
     eval_id = quietly(sums(4), [GOOD, SLOPPY], judges="correctness").eval_id
-    assert grid_cases(eval_id) == {
+    assert grid_cases(project, eval_id) == {
         "all": [0, 1, 2, 3],
         "failures": [0, 2],
         "disagreements": [0, 2],
         "errors": [1],
         "unscored": [3],
     }
-    assert {run["case_id"] for run in grid_runs(eval_id, [0, 2])} == {"c1", "c3"}
+    assert {run["case_id"] for run in grid_runs(project, eval_id, [0, 2])} == {"c1", "c3"}
 
     # Errors come before the verdict, even for whoever is waiting for it.
     app = open_page("evals", eval=eval_id, state={"eval-awaited": eval_id})
     assert "Too *odd*" in page_text(app)
-    [(run_id,)] = query("SELECT run_id FROM runs WHERE answer = 'Perhaps 3'")
+    [(run_id,)] = query(project, "SELECT run_id FROM runs WHERE answer = 'Perhaps 3'")
     checked(app.button(key=f"eval-cell:{run_id}").click().run())
     assert "case c1" in "".join(caption.value for caption in app.caption)
 
     server.responder = doubler
     click(app, "Retry 3 runs")
-    assert "don't count as passes" not in page_text(finished_page())
-    assert [variant.passed for variant in load_results(eval_id).variants] == [4, 2]
+    assert "don't count as passes" not in page_text(finished_page(project))
+    assert [variant.passed for variant in load_results(project, eval_id).variants] == [4, 2]
 
 
-def test_an_eval_with_no_scorers_leads_to_scoring(server):
+def test_an_eval_with_no_scorers_leads_to_scoring(project, server):
     server.responder = doubler
     app = open_page("evals", eval=quietly(sums(2), SLOPPY).eval_id)
     assert "2 answers" in page_text(app)
     widget(app, "multiselect", "Checks: rules that are exact and free").select("number").run()
     click(app, "Score")
-    assert "50.0% pass" in page_text(finished_page())
+    assert "50.0% pass" in page_text(finished_page(project))
     assert len(server.requests) == 2
 
 
-def test_an_upload_never_replaces_another_suite():
-    assert keep_sheet(sums(2), "sheet").version == keep_sheet(sums(2), "sheet").version == 1
-    other = keep_sheet(sums(3), "sheet")
-    assert (other.size, other.version, find_suite("sheet").size) == (3, None, 2)
+def test_an_upload_never_replaces_another_suite(project):
+    assert (
+        keep_sheet(project, sums(2), "sheet").version
+        == keep_sheet(project, sums(2), "sheet").version
+        == 1
+    )
+    other = keep_sheet(project, sums(3), "sheet")
+    assert (other.size, other.version, find_suite(project, "sheet").size) == (3, None, 2)
 
 
-def test_a_rubric_is_tried_saved_and_edited(server):
+def test_a_rubric_is_tried_saved_and_edited(project, server):
     app = open_page("judges", new="1")
     assert "Give the judge a name" in page_text(click(app, "Save"))
     widget(app, "text_input", "Name").input("tone")
@@ -139,7 +145,7 @@ def test_a_rubric_is_tried_saved_and_edited(server):
     app = open_page("judges", judge="tone")
     widget(app, "text_area", "What should it look for?").input("Is it kind?")
     assert "Saved as edit 2" in page_text(click(app, "Save"))
-    assert (load_judge("tone").rubric, load_judge("tone").anchors[4]) == (
+    assert (load_judge(project, "tone").rubric, load_judge(project, "tone").anchors[4]) == (
         "Is it kind?",
         "Like a friend",
     )

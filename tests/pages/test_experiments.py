@@ -10,8 +10,8 @@ def test_with_none_it_leads_to_the_first():
     assert "No experiments yet" in page_text(open_page("experiments"))
 
 
-def test_a_link_from_compare_fills_the_form_and_the_users_needed_follow_it(server):
-    greeting("earlier", start=False)
+def test_a_link_from_compare_fills_the_form_and_the_users_needed_follow_it(project, server):
+    greeting(project, "earlier", start=False)
     app = open_page("experiments", baseline="plain@1", variant="warm")
     assert "About 6,216 users needed" in page_text(app)
     widget(app, "number_input", "Smallest lift worth having (points)").set_value(10.0).run()
@@ -22,18 +22,18 @@ def test_a_link_from_compare_fills_the_form_and_the_users_needed_follow_it(serve
     widget(app, "number_input", "Weight of plain, version 1").set_value(450)
     widget(app, "selectbox", "Judge live runs with").select("helpfulness").run()
     click(app, "Save as a draft")
-    saved = load_experiment("tone")
+    saved = load_experiment(project, "tone")
     assert (saved.weights, saved.metric, saved.smallest_lift) == ([450, 50], "thumbs", 0.1)
     assert saved.judge.name == "helpfulness"
 
     app = open_page("experiments", experiment="tone")
     for button, status in [("Start", "running"), ("Pause", "paused"), ("Stop for good", "stopped")]:
         click(app, button)
-        assert load_experiment("tone").status == status
+        assert load_experiment(project, "tone").status == status
 
 
-def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted():
-    greeting(start=False)
+def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted(project):
+    greeting(project, start=False)
     app = open_page("experiments", edit="greeting")
     widget(app, "selectbox", "Primary metric").select("A number of my own").run()
     widget(app, "text_input", "Its name").set_value("handling_time").run()
@@ -41,17 +41,17 @@ def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted():
     widget(app, "selectbox", "For each user it is").select("total")
     widget(app, "number_input", "Smallest lift worth having").set_value(30.0).run()
     click(app, "Save as a draft")
-    changed = load_experiment("greeting")
+    changed = load_experiment(project, "greeting")
     assert (changed.metric, changed.lower_is_better) == ("handling_time", True)
     assert changed.primary.counting == "total"
     app = open_page("experiments")
     assert '"numbers": {"handling_time"' in page_text(app)
     click(app, "Delete the draft")
-    assert not list_experiments()
+    assert not list_experiments(project)
 
 
-def test_a_winner_is_shown_drawn_promoted_and_rolled_back(server):
-    won_by_warm()
+def test_a_winner_is_shown_drawn_promoted_and_rolled_back(project, server):
+    won_by_warm(project)
     app = open_page("experiments")
     assert "is better than with plain by at least 14.6 points" in page_text(app)
     assert list(app.dataframe[0].value["By at least"]) == ["", "14.6 points"]
@@ -61,15 +61,15 @@ def test_a_winner_is_shown_drawn_promoted_and_rolled_back(server):
 
     assert "production** serves warm version 1" in page_text(click(app, "Promote now"))
     assert "serves plain version 1" in page_text(click(app, "Roll back now"))
-    assert live_names()["production"][-1].arm.name == "plain"
+    assert live_names(project)["production"][-1].arm.name == "plain"
 
 
-def test_promoting_without_a_winner_takes_a_tick_and_an_empty_arm_is_explained(server):
-    add_users(greeting(arms=("plain", "$*warm*")), "plain", [0, 1, None])
+def test_promoting_without_a_winner_takes_a_tick_and_an_empty_arm_is_explained(project, server):
+    add_users(project, greeting(project, arms=("plain", "$*warm*")), "plain", [0, 1, None])
     app = open_page("experiments")
     assert "Too early to call" in page_text(app) and "$*warm* is empty" in page_text(app)
     assert r"\*warm\*" in app.warning[0].value
     assert widget(app, "button", "Promote now").disabled
     app.checkbox[0].check().run()
     click(app, "Promote now")
-    assert live_names()["production"][-1].event.note.startswith("Not a winner.")
+    assert live_names(project)["production"][-1].event.note.startswith("Not a winner.")

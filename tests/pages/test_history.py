@@ -7,16 +7,16 @@ def test_with_no_runs_it_leads_to_ask():
     assert "No runs yet" in page_text(open_page("history"))
 
 
-def test_one_unscored_run_with_no_answer_is_explained():
-    saved(direct_run(stop_reason="error", delivered_round=None, rounds=[], calls=[]))
+def test_one_unscored_run_with_no_answer_is_explained(project):
+    saved(project, direct_run(stop_reason="error", delivered_round=None, rounds=[], calls=[]))
     assert "None of these runs was scored" in page_text(open_page("history"))
     assert "1 run ended in an error." in page_text(open_page("history", view="monthly"))
 
 
-def test_a_fall_leads_the_screen_and_filters_narrow_it():
-    judged_eval({"$a$": [5] * 20}, days_ago=3)
-    judged_eval({"$a$": [1] * 10 + [5] * 10})
-    saved(reflected_run())
+def test_a_fall_leads_the_screen_and_filters_narrow_it(project):
+    judged_eval(project, {"$a$": [5] * 20}, days_ago=3)
+    judged_eval(project, {"$a$": [1] * 10 + [5] * 10})
+    saved(project, reflected_run())
     app = open_page("history")
     assert "The pass rate of $a$ on support fell from 100.0%" in page_text(app)
     assert len(app.dataframe[0].value) == 5

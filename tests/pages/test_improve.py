@@ -8,14 +8,14 @@ from support.scripted_server import error
 from support.tuning import BETTER, Provider, brief, doubler, doubling, ended, hosted_plan
 
 
-def test_a_search_from_the_form_to_an_experiment(server):
-    brief(), doubling(30)
+def test_a_search_from_the_form_to_an_experiment(project, server):
+    brief(project), doubling(project, 30)
     server.responder = doubler()
     app = open_page("improve", suite="doubling", variant="brief")
     assert "Try a better prompt first" in page_text(app)
     assert "comparison on 12 held-out cases" in page_text(app)
     click(app, "Start the search")
-    job, _ = ended(jobs.load_job("last"))
+    job, _ = ended(project, jobs.load_job(project, "last"))
 
     app = open_page("improve", job=job.job_id)
     assert "did better on cases that the search never saw" in page_text(app)
@@ -23,45 +23,45 @@ def test_a_search_from_the_form_to_an_experiment(server):
     [link] = [each for each in app.get("page_link") if each.proto.label == "Start an experiment"]
     assert link.proto.query_string == "baseline=brief%401&variant=brief-suggested%401"
     click(app, "Adopt as brief")
-    assert load_variant("brief").system == BETTER
+    assert load_variant(project, "brief").system == BETTER
 
 
-def test_a_fine_tune_from_history_to_a_verdict(server, monkeypatch):
+def test_a_fine_tune_from_history_to_a_verdict(project, server, monkeypatch):
     monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(local, "is_installed", lambda: False)
     server.responder, _ = doubler(), Provider(server)
-    doubling(30, "all"), doubling(10, "test")
+    doubling(project, 30, "all"), doubling(project, 10, "test")
     app = open_page("improve", path="fine-tune")
     assert "No answer matches" in page_text(click(app, "Preview"))
 
-    quietly("all", [brief()], checks=["number"])
+    quietly("all", [brief(project)], checks=["number"])
     widget(app, "selectbox", "Keep out the suite that will test the model").select("test")
     click(app, "Preview")
     assert "Left out: 2 that ask what a test case asks" in page_text(app)
     click(app, "Save this set")
-    assert [each.train for each in list_sets()] == [4]
+    assert [each.train for each in list_sets(project)] == [4]
     assert local.INSTALL in page_text(app)
 
     checked(widget(app, "button_group", "Where").set_value("At a provider").run())
     checked(widget(app, "selectbox", "Base model").select("scripted-model@environment").run())
     click(app, "Start training")
-    job, _ = ended(jobs.load_job("last"))
+    job, _ = ended(project, jobs.load_job(project, "last"))
     app = open_page("improve", job=job.job_id)
     assert "Switch to the tuned model" in page_text(app)
     assert len(app.get("plotly_chart")) == 1
     assert "'brief' will switch" in page_text(app)
     click(app, "Adopt as brief")
-    assert load_variant("brief").model == job.training.model
+    assert load_variant(project, "brief").model == job.training.model
 
 
-def test_a_job_that_cannot_be_reached_says_so_and_can_be_cancelled(server, monkeypatch):
+def test_a_job_that_cannot_be_reached_says_so_and_can_be_cancelled(project, server, monkeypatch):
     monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(hosted, "TRIES_TO_FOLLOW", 2)
     provider = Provider(server, ["running"])
     server.routes["/v1/fine_tuning/jobs/ftjob-1"] = lambda request: error(404)
-    job, _ = ended(hosted_plan().start())
+    job, _ = ended(project, hosted_plan(project).start())
     app = open_page("improve", job=job.job_id)
     assert "may still be training and billing" in page_text(app) and not app.error
     assert widget(app, "button", "Carry on")
     click(app, "Cancel at the provider")
-    assert (ended(job)[1], provider.statuses) == ("cancelled", ["cancelled"])
+    assert (ended(project, job)[1], provider.statuses) == ("cancelled", ["cancelled"])

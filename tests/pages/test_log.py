@@ -1,10 +1,12 @@
 import json
+from functools import partial
 
 from redraft import store
 from redraft.core.records import Score
 from redraft.runs.export import export_markdown
 from redraft.runs.queries import log
-from redraft.store.runs import give_feedback, load_feedback, run_rows
+from redraft.runs.queries.records import give_feedback, load_feedback
+from redraft.store.runs import run_rows
 from support.downloads import downloaded, written
 from support.pages import click, open_page, page_text, widget
 from support.sample_runs import direct_run, reflected_run, saved
@@ -16,9 +18,9 @@ def test_an_empty_log_leads_to_ask():
     assert "Ask a question" in text
 
 
-def test_the_list_is_in_plain_words_and_search_goes_into_the_address():
-    give_feedback(saved(reflected_run()).run_id, "down")
-    saved(direct_run())
+def test_the_list_is_in_plain_words_and_search_goes_into_the_address(project):
+    give_feedback(project, saved(project, reflected_run()).run_id, "down")
+    saved(project, direct_run())
     app = open_page("log")
     text = page_text(app)
     assert "**2 runs**" in text
@@ -32,9 +34,9 @@ def test_the_list_is_in_plain_words_and_search_goes_into_the_address():
     assert app.query_params["q"] in ("receipt", ["receipt"])
 
 
-def test_links_filter_the_log_and_never_widen_it():
-    saved(reflected_run())
-    plain = saved(direct_run())
+def test_links_filter_the_log_and_never_widen_it(project):
+    saved(project, reflected_run())
+    plain = saved(project, direct_run())
     assert "**1 run**" in page_text(open_page("log", category="accuracy", since="2020-01-01"))
     assert "No runs match" in page_text(open_page("log", variant="never used"))
     assert "Pick it again" in page_text(open_page("log", set="lapsed"))
@@ -44,14 +46,14 @@ def test_links_filter_the_log_and_never_widen_it():
     assert "**1 run**" in text
 
 
-def test_an_unreadable_filter_is_named():
-    saved(direct_run())
+def test_an_unreadable_filter_is_named(project):
+    saved(project, direct_run())
     app = open_page("log", since="yesterday", passed="maybe")
     assert ["since" in app.toast[0].value, "passed" in app.toast[1].value] == [True, True]
 
 
-def test_older_runs_are_on_later_pages():
-    store.append(store.merge(*(run_rows(direct_run(f"Question {n}?")) for n in range(23))))
+def test_older_runs_are_on_later_pages(project):
+    store.append(project, store.merge(*(run_rows(direct_run(f"Question {n}?")) for n in range(23))))
     app = open_page("log")
     assert "Question 2?" not in page_text(app)
     text = page_text(app.pagination[0].set_value(2).run())
@@ -66,10 +68,10 @@ def test_a_missing_run_is_a_plain_message_with_a_way_back():
     assert "Back to the log" in page_text(app)
 
 
-def test_a_run_shows_its_answer_first_and_each_critique_beside_its_revision():
+def test_a_run_shows_its_answer_first_and_each_critique_beside_its_revision(project):
     run = reflected_run(scores=[Score(round=1, scorer="helpfulness", reason="Unreadable reply")])
     run.rounds[0].details = {"unmet": ["Too long."], "unsourced_urls": ["https://made.up/x"]}
-    app = open_page("log", run=saved(run).run_id)
+    app = open_page("log", run=saved(project, run).run_id)
     text = page_text(app)
     assert text.index("is 30 days") < text.index("is 60 days")
     for expected in ("Too long.", "https://made.up/x", "Used wikipedia", "Sources: Refund"):
@@ -80,19 +82,19 @@ def test_a_run_shows_its_answer_first_and_each_critique_beside_its_revision():
     assert "<del><mark>60</mark></del><ins>30</ins>" in revision
 
 
-def test_a_passage_that_the_critic_made_up_is_not_passed_off_as_the_answers():
+def test_a_passage_that_the_critic_made_up_is_not_passed_off_as_the_answers(project):
     honest, invented = reflected_run(), reflected_run()
     invented.rounds[0].critique.issues[0].quote = "no refunds at all"
     for run, flagged in ((honest, False), (invented, True)):
-        shown = page_text(open_page("log", run=saved(run).run_id))
-        for text in (shown, written(export_markdown, [[run.run_id]]).decode()):
+        shown = page_text(open_page("log", run=saved(project, run).run_id))
+        for text in (shown, written(partial(export_markdown, project), [[run.run_id]]).decode()):
             assert ("the answer doesn't have these words" in text) == flagged
 
 
-def test_detail_comes_on_demand_and_an_unknown_price_is_not_zero():
+def test_detail_comes_on_demand_and_an_unknown_price_is_not_zero(project):
     run = reflected_run()
     run.calls[-1].cost = None
-    saved(run)
+    saved(project, run)
     opened = {f"{name}-{run.run_id}": True for name in ("table_chart", "forum")}
     app = open_page("log", run=run.run_id, state=opened)
     table = app.dataframe[0].value
@@ -104,32 +106,32 @@ def test_detail_comes_on_demand_and_an_unknown_price_is_not_zero():
     assert "Message for the critic of round 0" in page_text(app)
 
 
-def test_a_thumb_and_a_comment_do_not_overwrite_each_other():
-    run = saved(reflected_run())
+def test_a_thumb_and_a_comment_do_not_overwrite_each_other(project):
+    run = saved(project, reflected_run())
     app = open_page("log", run=run.run_id)
     app.feedback[0].set_value(0).run()
     widget(app, "text_area", "What was good or bad about it?").input("Too curt")
     click(app, "Save comment")
-    assert load_feedback(run.run_id)["thumb"] == "down"
+    assert load_feedback(project, run.run_id)["thumb"] == "down"
     app.feedback[0].set_value(1).run()
-    stored = load_feedback(run.run_id)
+    stored = load_feedback(project, run.run_id)
     assert (stored["thumb"], stored["comment"]) == ("up", "Too curt")
     assert open_page("log", run=run.run_id).feedback[0].value == 1
 
 
-def test_a_failed_run_says_why_and_shows_no_answer():
+def test_a_failed_run_says_why_and_shows_no_answer(project):
     failed = direct_run(
         stop_reason="error", stop_detail="The key was refused.", rounds=[], delivered_round=None
     )
-    app = open_page("log", run=saved(failed).run_id)
+    app = open_page("log", run=saved(project, failed).run_id)
     assert app.error[0].value == "The key was refused."
     assert "No answer" in page_text(app)
 
 
-def test_the_export_holds_every_matching_run_newest_first(monkeypatch):
+def test_the_export_holds_every_matching_run_newest_first(project, monkeypatch):
     monkeypatch.setattr(log, "_WHOLE_RUNS_AT_ONCE", 100)
     runs = [direct_run() for _ in range(1005)]
-    store.append(store.merge(*map(run_rows, runs)))
+    store.append(project, store.merge(*map(run_rows, runs)))
     records = json.loads(downloaded(open_page("log"), "JSON"))
     newest_first = sorted(runs, key=lambda run: (run.started_at, run.run_id), reverse=True)
     assert [each["run_id"] for each in records] == [run.run_id for run in newest_first]

@@ -6,9 +6,9 @@ def test_an_empty_inbox_says_what_fills_it():
     assert "Nothing is waiting" in page_text(open_page("regressions"))
 
 
-def test_items_are_shown_as_text_and_can_be_dismissed_and_brought_back():
-    stored_run("Where is $HOME/$USER?", thumb="down", comment="![x](y) :red[no]")
-    stored_run("Second", error="Timed out.", source="live")
+def test_items_are_shown_as_text_and_can_be_dismissed_and_brought_back(project):
+    stored_run(project, "Where is $HOME/$USER?", thumb="down", comment="![x](y) :red[no]")
+    stored_run(project, "Second", error="Timed out.", source="live")
     app = open_page("regressions")
     assert "Where is $HOME/$USER?" in page_text(app)
     assert "![x](y) :red[no]" in page_text(app)

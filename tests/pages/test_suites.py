@@ -21,38 +21,38 @@ def choose(app, label, value):
     return checked(widget(app, "selectbox", label).select(value).run())
 
 
-def test_an_upload_is_previewed_and_saved():
+def test_an_upload_is_previewed_and_saved(project):
     app = upload("windows-1252.csv")
     assert list(app.dataframe[0].value["expected"]) == ["Tomorrow", "€5", "007", "NA"]
     assert "read as Windows-1252" in page_text(app)
     assert "4 cases · version 1" in page_text(click(app, "Save suite"))
-    assert load_suite("windows-1252").cases == read_cases(INPUTS / "clean.csv")
+    assert load_suite(project, "windows-1252").cases == read_cases(INPUTS / "clean.csv")
 
 
-def test_the_question_column_is_asked_for():
+def test_the_question_column_is_asked_for(project):
     app = upload("no-question-column.csv")
     assert 'Which column holds the questions? This sheet has "region"' in page_text(app)
     assert "Save suite" not in page_text(app)
     app = choose(choose(app, "Question", "notes"), "Context", "region")
     click(app, "Save suite")
     wanted = Case(input="call back", context="north", vars={"owner": "team a"})
-    assert load_suite("no-question-column").cases == [wanted]
+    assert load_suite(project, "no-question-column").cases == [wanted]
 
 
-def test_a_tie_between_columns_is_asked_about():
+def test_a_tie_between_columns_is_asked_about(project):
     app = upload("f.csv", b"question,expected answer,expected output\na,b,c\n")
     assert "Which column holds the expected answer?" in page_text(app)
     click(choose(app, "Expected answer", "expected output"), "Save suite")
-    assert load_suite("f").cases[0].expected == "c"
+    assert load_suite(project, "f").cases[0].expected == "c"
 
 
-def test_the_sheet_is_asked_for_and_cases_can_join_a_suite():
-    save_suite("book", [Case(input="old")])
+def test_the_sheet_is_asked_for_and_cases_can_join_a_suite(project):
+    save_suite(project, "book", [Case(input="old")])
     app = upload("book.xlsx", workbook(A=[["question"], ["a"]], B=[["question"], ["b"]]))
     assert "several sheets" in page_text(app)
     app = choose(app, "Sheet", "B")
     click(app.radio[0].set_value(True).run(), "Save suite")
-    assert [case.input for case in load_suite("book").cases] == ["old", "b"]
+    assert [case.input for case in load_suite(project, "book").cases] == ["old", "b"]
 
 
 def test_a_faulty_row_is_named_and_nothing_can_be_saved():
@@ -61,49 +61,54 @@ def test_a_faulty_row_is_named_and_nothing_can_be_saved():
     assert "Save suite" not in page_text(app)
 
 
-def test_a_pasted_list_needs_no_header():
+def test_a_pasted_list_needs_no_header(project):
     app = open_page("suites")
     app.segmented_control[0].set_value("Paste from a spreadsheet").run()
     app.text_area[0].input("Hello, who are you?\nWhere is it?").run()
     assert "Give the suite a name" in page_text(click(app, "Save suite"))
     widget(app, "text_input", "Name").input("pasted")
     click(app, "Save suite")
-    assert [c.input for c in load_suite("pasted").cases] == ["Hello, who are you?", "Where is it?"]
+    assert [c.input for c in load_suite(project, "pasted").cases] == [
+        "Hello, who are you?",
+        "Where is it?",
+    ]
 
 
-def test_search_restore_and_delete():
-    save_suite("$a$", [Case(input="tea"), Case(input="coffee")])
-    save_suite("$a$", [Case(input="tea"), Case(input="milk")])
+def test_search_restore_and_delete(project):
+    save_suite(project, "$a$", [Case(input="tea"), Case(input="coffee")])
+    save_suite(project, "$a$", [Case(input="tea"), Case(input="milk")])
     app = open_page("suites", suite="$a$")
     assert "Since version 1: 1 added, 1 removed." in page_text(app)
     widget(app, "text_input", "Search").input("MILK").run()
     assert list(app.dataframe[0].value["input"]) == ["milk"]
     click(choose(app, "Version", 1), "Restore as a new version")
-    assert load_suite("$a$", 3).cases[1].input == "coffee"
+    assert load_suite(project, "$a$", 3).cases[1].input == "coffee"
     app.checkbox[0].check().run()
     assert "Add a suite" in page_text(click(app, "Delete suite"))
-    assert find_suite("$a$") is None
+    assert find_suite(project, "$a$") is None
 
 
-def test_hidden_rows_are_asked_about():
+def test_hidden_rows_are_asked_about(project):
     def hide(book):
         book["S"].row_dimensions[2].hidden = True
 
     app = upload("f.xlsx", workbook(hide, S=[["question"], ["a"], ["b"]]))
     assert "Save suite" not in page_text(app)
     click(widget(app, "radio", "Rows to read").set_value("skip").run(), "Save suite")
-    assert load_suite("f").cases == [Case(input="b")]
+    assert load_suite(project, "f").cases == [Case(input="b")]
 
 
 @pytest.mark.parametrize("name", ["choices.csv", "nested-cells.csv", "instruction-input.json"])
-def test_an_upload_has_the_shape_that_the_command_finds(name):
+def test_an_upload_has_the_shape_that_the_command_finds(project, name):
     file = INPUTS / "files" / name
     click(upload(name, file.read_bytes()), "Save suite")
-    assert load_suite(file.stem).cases == read_cases(file)
+    assert load_suite(project, file.stem).cases == read_cases(file)
 
 
-def test_options_can_stay_variables():
+def test_options_can_stay_variables(project):
     app = upload("f.csv", b"question,choices,answer\nq,x|y,w\n")
     assert "not one of the options" in page_text(app)
     click(widget(app, "checkbox", "This isn't multiple choice").check().run(), "Save suite")
-    assert load_suite("f").cases == [Case(input="q", expected="w", vars={"choices": "x|y"})]
+    assert load_suite(project, "f").cases == [
+        Case(input="q", expected="w", vars={"choices": "x|y"})
+    ]

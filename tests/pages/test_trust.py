@@ -10,17 +10,17 @@ from support.scripted_server import judgement
 PEOPLE = [1, 2, 4, 5] * 8
 
 
-def test_empty_states_lead_to_the_next_step():
+def test_empty_states_lead_to_the_next_step(project):
     assert "No judge has scored anything yet" in page_text(open_page("trust"))
-    judged_eval({"a": [5]})
+    judged_eval(project, {"a": [5]})
     text = page_text(open_page("trust"))
     assert "Too few labels" in text
     assert "No corrected score yet" in text
 
 
-def test_a_doubtful_judge_is_mended_and_shown_to_be_better(server):
-    eval_id = judged_eval({"a": [5] * 32}, load_judge("helpfulness").pin())
-    label_randomly(eval_id, {"a": PEOPLE}, 32)
+def test_a_doubtful_judge_is_mended_and_shown_to_be_better(project, server):
+    eval_id = judged_eval(project, {"a": [5] * 32}, load_judge(project, "helpfulness").pin())
+    label_randomly(project, eval_id, {"a": PEOPLE}, 32)
     app = open_page("trust")
     text = page_text(app)
     assert "**Doubtful:** it passed 16 of the 16 answers that people failed" in text
@@ -29,10 +29,10 @@ def test_a_doubtful_judge_is_mended_and_shown_to_be_better(server):
     assert "Score the labelled answers" not in text
     assert app.dataframe[0].value["Corrected mean"][0].startswith("3.00 (95% interval")
 
-    save_judge(load_judge("helpfulness").changed(rubric="Be strict."))
+    save_judge(project, load_judge(project, "helpfulness").changed(rubric="Be strict."))
     server.responder = lambda r: judgement(PEOPLE[int(re.search(r"Answer (\d+)", r.last)[1])])
     click(open_page("trust"), "Score the labelled answers")
-    assert jobs.find(job_key("helpfulness")).wait(120)
+    assert jobs.find(project, job_key("helpfulness")).wait(120)
 
     text = page_text(open_page("trust"))
     assert "**Trustworthy:**" in text

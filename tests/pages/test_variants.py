@@ -21,16 +21,16 @@ EVERYTHING = Variant(
 )  # fmt: skip
 
 
-def test_every_field_has_a_widget_and_none_is_changed_by_looking(server):
+def test_every_field_has_a_widget_and_none_is_changed_by_looking(project, server):
     assert {*TITLES, "name", "version", "options"} == set(Variant.model_fields)
-    saved = save_variant(EVERYTHING)
+    saved = save_variant(project, EVERYTHING)
     app = open_page("variants", variant="mine")
     assert set(TITLES.values()) <= set(page_text(app).splitlines())
     click(app, "Save as a new version")
-    assert variant_versions("mine") == [saved]
+    assert variant_versions(project, "mine") == [saved]
 
 
-def test_each_strategy_shows_its_options(server):
+def test_each_strategy_shows_its_options(project, server):
     app = open_page("variants", variant="direct")
     for name in STRATEGY_NAMES:
         checked(widget(app, "selectbox", "Strategy").select(name).run())
@@ -38,25 +38,25 @@ def test_each_strategy_shows_its_options(server):
     widget(app, "selectbox", "Strategy").select("self_consistency").run()
     widget(app, "number_input", "Samples").set_value(9).run()
     click(app, "Save as a new version")
-    assert load_variant("direct").options == {"samples": 9}
+    assert load_variant(project, "direct").options == {"samples": 9}
 
 
-def test_an_edit_is_a_version_with_a_diff_and_can_be_undone(server):
-    save_variant(Variant(name="mine", system="Be brief.", temperature=1))
+def test_an_edit_is_a_version_with_a_diff_and_can_be_undone(project, server):
+    save_variant(project, Variant(name="mine", system="Be brief.", temperature=1))
     app = open_page("variants", variant="mine")
     widget(app, "text_area", "System prompt").input("Be kind.")
     widget(app, "number_input", "Temperature").set_value(None).run()
     assert "Unsaved changes to version 1" in page_text(app)
     click(app, "Save as a new version")
-    assert load_variant("mine") == Variant(name="mine", version=2, system="Be kind.")
+    assert load_variant(project, "mine") == Variant(name="mine", version=2, system="Be kind.")
     assert any("<ins>kind" in each.proto.body for each in app.get("html"))
     click(app, "Restore version 1")
-    assert load_variant("mine", 3).system == "Be brief."
+    assert load_variant(project, "mine", 3).system == "Be brief."
 
 
-def test_a_candidate_is_shown_can_be_tested_and_is_adopted_in_one_step(server):
-    save_variant(Variant(name="mine", system="Be brief."))
-    propose_variant(Variant(name="mine", system="Be kind."))
+def test_a_candidate_is_shown_can_be_tested_and_is_adopted_in_one_step(project, server):
+    save_variant(project, Variant(name="mine", system="Be brief."))
+    propose_variant(project, Variant(name="mine", system="Be kind."))
     assert "version 1 · 1 candidate" in page_text(open_page("variants"))
     picked = open_page("evals", suite="support-replies", variant=["mine", "mine@2"])
     assert "mine, version 2 (candidate)**: Be kind." in page_text(picked)
@@ -66,17 +66,20 @@ def test_a_candidate_is_shown_can_be_tested_and_is_adopted_in_one_step(server):
     app = open_page("variants", variant="mine")
     assert "from mine version 1 to mine version 2, which changes: system." in page_text(app)
     click(app, "Adopt version 2")
-    assert load_variant("mine") == Variant(name="mine", version=2, system="Be kind.")
+    assert load_variant(project, "mine") == Variant(name="mine", version=2, system="Be kind.")
     assert widget(app, "text_area", "System prompt").value == "Be kind."
 
 
-def test_a_duplicate_needs_a_name_of_its_own(server):
+def test_a_duplicate_needs_a_name_of_its_own(project, server):
     app = click(open_page("variants", variant="support-guided"), "Duplicate")
     widget(app, "text_input", "Name").input("direct")
     assert 'already a variant called "direct"' in page_text(click(app, "Save variant"))
     widget(app, "text_input", "Name").input("mine")
     click(app, "Save variant")
-    assert load_variant("mine").content_hash == load_variant("support-guided").content_hash
+    assert (
+        load_variant(project, "mine").content_hash
+        == load_variant(project, "support-guided").content_hash
+    )
 
 
 def test_a_tool_without_its_key_is_off_and_says_how_to_turn_it_on(server):
@@ -99,10 +102,10 @@ def test_a_fault_is_explained_while_typing(server, kind, label, text, message):
     assert message in page_text(checked(widget(app, kind, label).input(text).run()))
 
 
-def test_yaml_is_imported():
+def test_yaml_is_imported(project):
     app = open_page("variants")
     app.file_uploader[0].upload("bad.yaml", b"name: x\nstratgy: direct").run()
     assert "stratgy: no such key" in page_text(app)
     app.file_uploader[0].set_value(("v.yaml", variant_to_yaml(EVERYTHING).encode(), "")).run()
     click(app, "Import")
-    assert load_variant("mine") == EVERYTHING.model_copy(update={"version": 1})
+    assert load_variant(project, "mine") == EVERYTHING.model_copy(update={"version": 1})

@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant
 from redraft.core.settings import load_settings, save_secret, save_settings
 from redraft.library.queries.lessons import add_lesson
@@ -15,9 +16,10 @@ from redraft.library.queries.variants import all_variants, save_variant
 from redraft.library.suites import available_suites, save_suite
 from redraft.projects import backup
 from redraft.projects.backup import back_up, restore
+from redraft.runs.queries.records import load_run
 from redraft.store.cache import ReplyCache
 from redraft.store.leases import own_lease
-from redraft.store.runs import load_run, start_rows
+from redraft.store.runs import start_rows
 from support.samples import sample_run, saved_run
 from support.traces import all_rows
 from support.tuning import doubling_set
@@ -37,25 +39,26 @@ def files_in(folder):
     return {file.relative_to(folder): file.read_bytes() for file in files}
 
 
-def test_a_backup_restores_whole_and_without_keys(tmp_path, monkeypatch):
-    run = saved_run()
-    with ReplyCache() as cache:
+def test_a_backup_restores_whole_and_without_keys(project, tmp_path, monkeypatch):
+    run = saved_run(project)
+    with ReplyCache(project) as cache:
         cache.put(run.run_id, {"reply": "About rain"})
-    doubling_set()
-    save_variant(Variant(name="mine"))
+    doubling_set(project)
+    save_variant(project, Variant(name="mine"))
     save_settings(load_settings().model_copy(update={"timeout_seconds": 7}))
     save_secret("SERPER_API_KEY", "serper-1234567890")
-    before = all_rows()
-    back_up(tmp_path / "backup.zip")
+    before = all_rows(project)
+    back_up(project, tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         assert not any(b"serper-12345" in archive.read(name) for name in archive.namelist())
 
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
-    all_variants(), available_suites()
-    assert restore(tmp_path / "backup.zip") == 1
-    assert all_rows() == before
+    project = Project.default()
+    all_variants(project), available_suites(project)
+    assert restore(project, tmp_path / "backup.zip") == 1
+    assert all_rows(project) == before
     assert load_settings().timeout_seconds == 7
-    with ReplyCache() as cache:
+    with ReplyCache(project) as cache:
         assert cache.get(run.run_id) == {"reply": "About rain"}
     if sys.platform != "win32":
         new = tmp_path / "new"
@@ -63,24 +66,25 @@ def test_a_backup_restores_whole_and_without_keys(tmp_path, monkeypatch):
         assert not any(each.stat().st_mode & 0o077 for each in [tmp_path / "backup.zip", *brought])
 
 
-def test_a_run_in_progress_is_restored_as_interrupted(tmp_path, monkeypatch):
+def test_a_run_in_progress_is_restored_as_interrupted(project, tmp_path, monkeypatch):
     going = sample_run()
-    store.append(start_rows(going, own_lease()))
-    back_up(tmp_path / "backup.zip")
-    assert load_run(going.run_id).stop_reason is None
+    store.append(project, start_rows(going, own_lease(project)))
+    back_up(project, tmp_path / "backup.zip")
+    assert load_run(project, going.run_id).stop_reason is None
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
-    restore(tmp_path / "backup.zip")
-    assert load_run(going.run_id).stop_reason == "interrupted"
+    project = Project.default()
+    restore(project, tmp_path / "backup.zip")
+    assert load_run(project, going.run_id).stop_reason == "interrupted"
 
 
-def test_nothing_is_overwritten(tmp_path):
-    back_up(tmp_path / "backup.zip")
-    run = saved_run()
+def test_nothing_is_overwritten(project, tmp_path):
+    back_up(project, tmp_path / "backup.zip")
+    run = saved_run(project)
     with pytest.raises(RedraftError, match="already exists"):
-        back_up(tmp_path / "backup.zip")
+        back_up(project, tmp_path / "backup.zip")
     with pytest.raises(RedraftError, match="already holds work"):
-        restore(tmp_path / "backup.zip")
-    assert load_run(run.run_id) == run
+        restore(project, tmp_path / "backup.zip")
+    assert load_run(project, run.run_id) == run
 
 
 @pytest.mark.parametrize(
@@ -93,9 +97,9 @@ def test_nothing_is_overwritten(tmp_path):
         ({"backup.json": '{"format": 1}', "history.duckdb": ""}, "is damaged"),
     ],
 )
-def test_a_wrong_file_is_not_restored(home, tmp_path, members, message):
+def test_a_wrong_file_is_not_restored(project, home, tmp_path, members, message):
     with pytest.raises(RedraftError, match=message):
-        restore(zipped(tmp_path / "wrong.zip", members))
+        restore(project, zipped(tmp_path / "wrong.zip", members))
     assert not files_in(home)
 
 
@@ -103,20 +107,20 @@ def test_a_wrong_file_is_not_restored(home, tmp_path, members, message):
     "work",
     [lambda: add_lesson("v", "Mine."), lambda: save_suite("word-problems", [Case(input="Mine")])],
 )
-def test_any_work_keeps_a_restore_out(tmp_path, work):
-    back_up(tmp_path / "backup.zip")
+def test_any_work_keeps_a_restore_out(project, tmp_path, work):
+    back_up(project, tmp_path / "backup.zip")
     work()
     with pytest.raises(RedraftError, match="already holds work"):
-        restore(tmp_path / "backup.zip")
+        restore(project, tmp_path / "backup.zip")
 
 
 @pytest.mark.parametrize("how", ["is cut short", "fails its checksum"])
-def test_damage_deep_in_the_file_is_found_both_ways(home, tmp_path, monkeypatch, how):
-    run = saved_run(answer=os.urandom(400_000).hex())
-    load_run(run.run_id)
+def test_damage_deep_in_the_file_is_found_both_ways(project, home, tmp_path, monkeypatch, how):
+    run = saved_run(project, answer=os.urandom(400_000).hex())
+    load_run(project, run.run_id)
     good = tmp_path / "out" / "good.zip"
     good.parent.mkdir()
-    back_up(good)
+    back_up(project, good)
     file = home / "history.duckdb"
     with duckdb.connect(file, read_only=True) as db:
         [(block,)] = db.execute(
@@ -128,47 +132,50 @@ def test_damage_deep_in_the_file_is_found_both_ways(home, tmp_path, monkeypatch,
     file.write_bytes(content)
     advice = f"in {home} is damaged: .*{how}.*redraft data restore"
     with pytest.raises(RedraftError, match=f"No backup was made.*{advice}"):
-        back_up(good.with_name("bad.zip"))
+        back_up(project, good.with_name("bad.zip"))
     assert list(good.parent.iterdir()) == [good]
     with pytest.raises(store.HistoryError, match=advice):
-        load_run(run.run_id)
+        load_run(project, run.run_id)
 
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
+    project = Project.default()
     bad = zipped(tmp_path / "bad.zip", MANIFEST | {"history.duckdb": bytes(content)})
     with pytest.raises(RedraftError, match=r"bad\.zip is damaged.*Nothing was restored"):
-        restore(bad)
+        restore(project, bad)
     assert not files_in(tmp_path / "new")
-    assert restore(good) == 1
+    assert restore(project, good) == 1
 
 
 @pytest.mark.parametrize(("at", "value", "message"), [(8, 1, "is encrypted"), (10, 9, "Deflate64")])
-def test_a_zip_that_cannot_be_read_says_why(tmp_path, at, value, message):
+def test_a_zip_that_cannot_be_read_says_why(project, tmp_path, at, value, message):
     path = zipped(tmp_path / "odd.zip", MANIFEST | {"history.duckdb": "x"})
     content = bytearray(path.read_bytes())
     content[content.index(b"PK\x01\x02") + at] = value
     path.write_bytes(content)
     with pytest.raises(RedraftError, match=message):
-        restore(path)
+        restore(project, path)
 
 
-def test_a_zip_bomb_is_not_unpacked(home, tmp_path, monkeypatch):
+def test_a_zip_bomb_is_not_unpacked(project, home, tmp_path, monkeypatch):
     monkeypatch.setattr(backup, "FREE_GROWTH_BYTES", 1_000_000)
     with pytest.raises(RedraftError, match="5 MB, past the limit of 100 times"):
-        restore(zipped(tmp_path / "bomb.zip", MANIFEST | {"history.duckdb": bytes(5_000_000)}))
+        restore(
+            project, zipped(tmp_path / "bomb.zip", MANIFEST | {"history.duckdb": bytes(5_000_000)})
+        )
     assert not files_in(home)
 
 
-def test_a_backup_writes_nothing_to_the_disk_that_it_saves(home, tmp_path):
+def test_a_backup_writes_nothing_to_the_disk_that_it_saves(project, home, tmp_path):
     """So it works when that disk is full. benchmarks/faults.py tries a real one."""
-    load_run(saved_run().run_id)
+    load_run(project, saved_run(project).run_id)
     store.close()
-    saved_run()
+    saved_run(project)
     before = files_in(home)
-    back_up(tmp_path / "backup.zip")
+    back_up(project, tmp_path / "backup.zip")
     assert files_in(home) == before
 
 
-def test_a_restore_that_fails_half_way_is_undone(home, tmp_path, monkeypatch):
+def test_a_restore_that_fails_half_way_is_undone(project, home, tmp_path, monkeypatch):
     released = Path(__file__).parents[1] / "store" / "stored" / "format-8.zip"
     with zipfile.ZipFile(released) as archive:
         names = [
@@ -185,6 +192,6 @@ def test_a_restore_that_fails_half_way_is_undone(home, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(RedraftError, match="is full"):
         patch.setattr(shutil, "move", fills_up)
-        restore(path)
+        restore(project, path)
     assert files_in(home) == before
-    assert restore(path) > 20
+    assert restore(project, path) > 20

@@ -20,44 +20,47 @@ PEOPLE = [1, 2, 3, 4] * 15
 FLATTERED = [score + 1 for score in PEOPLE]
 
 
-def test_a_judge_that_flatters_one_variant_is_corrected():
-    eval_id = judged_eval({"plain": PEOPLE, "flowery": FLATTERED})
-    label_randomly(eval_id, {"plain": PEOPLE, "flowery": PEOPLE}, 60)
+def test_a_judge_that_flatters_one_variant_is_corrected(project):
+    eval_id = judged_eval(project, {"plain": PEOPLE, "flowery": FLATTERED})
+    label_randomly(project, eval_id, {"plain": PEOPLE, "flowery": PEOPLE}, 60)
     arms = Arm(eval_id, "plain"), Arm(eval_id, "flowery")
 
     note = judge_note(
-        JUDGE.name, JUDGE.version, *arms, uncorrected=compare_paired(PEOPLE, FLATTERED)
+        project, JUDGE.name, JUDGE.version, *arms, uncorrected=compare_paired(PEOPLE, FLATTERED)
     )
 
     assert (note.difference.cases, note.difference.labelled) == (60, 30)
     assert note.difference.ci_low < note.difference.estimate == 0 < note.difference.ci_high < 0.2
     assert "don't yet confirm" in note.corrected
     assert note.trust.startswith("The judge helpfulness")
-    flowery = correct_variants(JUDGE, eval_id)["flowery"]["value"]
+    flowery = correct_variants(project, JUDGE, eval_id)["flowery"]["value"]
     assert flowery.uncorrected == 3.5
     assert flowery.figure.estimate == pytest.approx(2.5, abs=0.2)
-    rate = correct_variants(JUDGE, eval_id)["flowery"]["passed"]
+    rate = correct_variants(project, JUDGE, eval_id)["flowery"]["passed"]
     assert rate.uncorrected == 0.5
     assert rate.figure.estimate == pytest.approx(0.25, abs=0.24)
 
 
-def test_only_labels_drawn_at_random_from_that_eval_correct_it():
-    other = judged_eval({"a": PEOPLE})
-    label_randomly(other, {"a": PEOPLE}, 60)
+def test_only_labels_drawn_at_random_from_that_eval_correct_it(project):
+    other = judged_eval(project, {"a": PEOPLE})
+    label_randomly(project, other, {"a": PEOPLE}, 60)
     runs = [judged_run(case, variant, 5) for case in range(30) for variant in "ab"]
-    eval_id = store_eval(runs)
+    eval_id = store_eval(project, runs)
     save_labels(
-        label_row(Answer(run.run_id, 0), JUDGE, "Ana", queue, 1)
-        for run, queue in zip(runs, ["import", "judge_vs_check"] * 29, strict=False)
+        project,
+        (
+            label_row(Answer(run.run_id, 0), JUDGE, "Ana", queue, 1)
+            for run, queue in zip(runs, ["import", "judge_vs_check"] * 29, strict=False)
+        ),
     )
 
-    correction = correct_difference(JUDGE, Arm(eval_id, "a"), Arm(eval_id, "b"))
+    correction = correct_difference(project, JUDGE, Arm(eval_id, "a"), Arm(eval_id, "b"))
     assert correction.figure is None
     assert "and has none" in correction.sentence
-    assert correct_eval(JUDGE, eval_id).figure is None
-    assert correct_difference(JUDGE, Arm(other, "a"), Arm(eval_id, "a")).figure is None
+    assert correct_eval(project, JUDGE, eval_id).figure is None
+    assert correct_difference(project, JUDGE, Arm(other, "a"), Arm(eval_id, "a")).figure is None
 
-    found = calibrate_judge(JUDGE)
+    found = calibrate_judge(project, JUDGE)
     assert found.trust.agreement.n == 60
     assert "29 labelled answers found only by a queue of likely mistakes" in found.notes[0]
     assert "29 labelled answers from a sheet" in found.notes[1]
@@ -65,15 +68,18 @@ def test_only_labels_drawn_at_random_from_that_eval_correct_it():
 
 
 @pytest.mark.parametrize(("labelled", "verdict"), [(119, "not_random"), (120, "trustworthy")])
-def test_imported_labels_earn_trust_only_if_nobody_picked_them(labelled, verdict):
+def test_imported_labels_earn_trust_only_if_nobody_picked_them(project, labelled, verdict):
     scores = [1, 2, 4, 5] * 30
     runs = [judged_run(case, "a", score) for case, score in enumerate(scores)]
-    store_eval(runs)
+    store_eval(project, runs)
     save_labels(
-        label_row(Answer(run.run_id, 0), JUDGE, "Ana", "import", score)
-        for run, score in zip(runs[:labelled], scores, strict=False)
+        project,
+        (
+            label_row(Answer(run.run_id, 0), JUDGE, "Ana", "import", score)
+            for run, score in zip(runs[:labelled], scores, strict=False)
+        ),
     )
-    trust = calibrate_judge(JUDGE).trust
+    trust = calibrate_judge(project, JUDGE).trust
     assert (trust.verdict, trust.agreement.n, trust.agreement.kappa) == (verdict, labelled, 1)
 
 
@@ -81,64 +87,71 @@ def test_imported_labels_earn_trust_only_if_nobody_picked_them(labelled, verdict
     ("cases", "skips", "verdict"),
     [(120, 2, "trustworthy"), (60, 6, "not_random"), (120, 40, "not_random")],
 )
-def test_trust_must_hold_whatever_the_skipped_answers_deserved(cases, skips, verdict):
+def test_trust_must_hold_whatever_the_skipped_answers_deserved(project, cases, skips, verdict):
     scores = [1, 2, 4, 5] * (cases // 4)
-    label_randomly(judged_eval({"a": scores}), {"a": [None] * skips + scores[skips:]}, cases)
-    assert calibrate_judge(JUDGE).trust.verdict == verdict
+    label_randomly(
+        project, judged_eval(project, {"a": scores}), {"a": [None] * skips + scores[skips:]}, cases
+    )
+    assert calibrate_judge(project, JUDGE).trust.verdict == verdict
 
 
-def test_a_corrected_interval_allows_for_what_was_skipped():
-    eval_id = judged_eval({"a": [5] * 200})
-    label_randomly(eval_id, {"a": [None] * 20 + [5] * 180}, 200)
-    assert correct_eval(JUDGE, eval_id).figure.ci_low < 0.9 * 5 + 0.1 * 1
+def test_a_corrected_interval_allows_for_what_was_skipped(project):
+    eval_id = judged_eval(project, {"a": [5] * 200})
+    label_randomly(project, eval_id, {"a": [None] * 20 + [5] * 180}, 200)
+    assert correct_eval(project, JUDGE, eval_id).figure.ci_low < 0.9 * 5 + 0.1 * 1
 
 
-def test_labels_from_before_an_eval_grew_wait_for_the_queue_to_catch_up():
-    eval_id = judged_eval({"a": [5] * 15})
-    label_randomly(eval_id, {"a": [5] * 15}, 15)
-    assert correct_eval(JUDGE, eval_id).figure.estimate == 5
+def test_labels_from_before_an_eval_grew_wait_for_the_queue_to_catch_up(project):
+    eval_id = judged_eval(project, {"a": [5] * 15})
+    label_randomly(project, eval_id, {"a": [5] * 15}, 15)
+    assert correct_eval(project, JUDGE, eval_id).figure.estimate == 5
 
-    add_runs(eval_id, [judged_run(case, "a", 5) for case in range(15, 100)])
-    correction = correct_eval(JUDGE, eval_id)
+    add_runs(project, eval_id, [judged_run(case, "a", 5) for case in range(15, 100)])
+    correction = correct_eval(project, JUDGE, eval_id)
     assert correction.figure is None
     assert "changed since labelling began" in correction.sentence
 
-    before = len(random_sample(JUDGE.name, eval_id).labels)
+    before = len(random_sample(project, JUDGE.name, eval_id).labels)
     give_label(
-        [next_answer("random", JUDGE.name, "Ana", eval_id).answer], JUDGE, "Ana", "random", 1
+        project,
+        [next_answer(project, "random", JUDGE.name, "Ana", eval_id).answer],
+        JUDGE,
+        "Ana",
+        "random",
+        1,
     )
-    assert len(random_sample(JUDGE.name, eval_id).labels) > before
+    assert len(random_sample(project, JUDGE.name, eval_id).labels) > before
 
 
 @pytest.mark.parametrize(("skips", "words"), [(2, "with 2 answers skipped"), (5, "no longer")])
-def test_skipping_is_reported_and_too_much_withholds_the_figure(skips, words):
-    eval_id = judged_eval({"a": [5] * 30})
-    label_randomly(eval_id, {"a": [None] * skips + [5] * (30 - skips)}, 30)
-    correction = correct_eval(JUDGE, eval_id)
+def test_skipping_is_reported_and_too_much_withholds_the_figure(project, skips, words):
+    eval_id = judged_eval(project, {"a": [5] * 30})
+    label_randomly(project, eval_id, {"a": [None] * skips + [5] * (30 - skips)}, 30)
+    correction = correct_eval(project, JUDGE, eval_id)
     assert words in correction.sentence
     assert (correction.figure is None) == (skips == 5)
 
 
-def test_an_answer_with_two_labels_counts_once():
-    eval_id = judged_eval({"a": [4] * 12})
-    label_randomly(eval_id, {"a": [4] * 12}, 12)
-    label_randomly(eval_id, {"a": [4] * 6 + [2] * 6}, 12, labeller="Ben")
+def test_an_answer_with_two_labels_counts_once(project):
+    eval_id = judged_eval(project, {"a": [4] * 12})
+    label_randomly(project, eval_id, {"a": [4] * 12}, 12)
+    label_randomly(project, eval_id, {"a": [4] * 6 + [2] * 6}, 12, labeller="Ben")
 
-    found = calibrate_judge(JUDGE)
+    found = calibrate_judge(project, JUDGE)
 
     assert (found.trust.agreement.n, found.trust.agreement.exact) == (12, 1)
     assert found.confusion[3] == [0, 0, 0, 12, 0]
     assert (found.between_people.n, found.between_people.exact) == (12, 0.5)
-    figure = correct_eval(JUDGE, eval_id).figure
+    figure = correct_eval(project, JUDGE, eval_id).figure
     assert (figure.labelled, figure.estimate) == (12, 3.5)
 
 
-def test_versions_are_never_pooled_and_unscored_is_not_a_score():
+def test_versions_are_never_pooled_and_unscored_is_not_a_score(project):
     second = pinned_judge(version="judge-model/two")
-    label_randomly(judged_eval({"a": [5, 5, None]}), {"a": [5] * 3}, 3)
-    label_randomly(judged_eval({"a": [1] * 4}, second), {"a": [5] * 4}, 4)
+    label_randomly(project, judged_eval(project, {"a": [5, 5, None]}), {"a": [5] * 3}, 3)
+    label_randomly(project, judged_eval(project, {"a": [1] * 4}, second), {"a": [5] * 4}, 4)
 
-    first_found, second_found = calibrate_judge(JUDGE), calibrate_judge(second)
+    first_found, second_found = calibrate_judge(project, JUDGE), calibrate_judge(project, second)
 
     assert (first_found.trust.agreement.n, first_found.trust.agreement.exact) == (2, 1)
     assert first_found.trust.agreement.kappa is None
@@ -149,9 +162,9 @@ def test_versions_are_never_pooled_and_unscored_is_not_a_score():
     ]
 
 
-def test_a_taste_for_long_answers_is_found():
+def test_a_taste_for_long_answers_is_found(project):
     runs = [judged_run(c, "a", 3 + c % 3, answer="word " * 10 * 2 ** (c % 3)) for c in range(30)]
-    label_randomly(store_eval(runs), {"a": [3] * 30}, 30)
-    bias = calibrate_judge(JUDGE).length_bias
+    label_randomly(project, store_eval(project, runs), {"a": [3] * 30}, 30)
+    bias = calibrate_judge(project, JUDGE).length_bias
     assert bias.estimate == pytest.approx(1)
     assert length_sentence(bias).startswith("It favours long answers")

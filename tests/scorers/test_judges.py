@@ -166,17 +166,19 @@ def test_a_version_changes_with_whatever_could_change_a_score(server):
     assert restored.version == judge.version
 
 
-def test_saved_rubrics_keep_their_edits():
-    first = save_judge(Judge(name="tone", rubric="Is it warm?", anchors=("Cold", "", "", "", "")))
-    assert save_judge(first) == first
-    assert save_judge(first.changed(pass_mark=3)).edit == 2
-    assert [each.pass_mark for each in judge_edits("tone")] == [4, 3]
+def test_saved_rubrics_keep_their_edits(project):
+    first = save_judge(
+        project, Judge(name="tone", rubric="Is it warm?", anchors=("Cold", "", "", "", ""))
+    )
+    assert save_judge(project, first) == first
+    assert save_judge(project, first.changed(pass_mark=3)).edit == 2
+    assert [each.pass_mark for each in judge_edits(project, "tone")] == [4, 3]
     assert first.anchors[:2] == ("Cold", "Mostly fails the rubric.")
 
-    save_judge(load_judge("helpfulness").changed(pass_mark=5))
-    listed = {judge.name: (judge.edit, judge.pass_mark) for judge in list_judges()}
+    save_judge(project, load_judge(project, "helpfulness").changed(pass_mark=5))
+    listed = {judge.name: (judge.edit, judge.pass_mark) for judge in list_judges(project)}
     assert (listed["helpfulness"], listed["correctness"]) == ((2, 5), (1, 4))
     with pytest.raises(RedraftError, match="taken for a check"):
-        save_judge(Judge(name="json", rubric="Is it JSON?"))
+        save_judge(project, Judge(name="json", rubric="Is it JSON?"))
     with pytest.raises(RedraftError, match=r"no judge called 'nice'.*tone"):
-        load_judge("nice")
+        load_judge(project, "nice")

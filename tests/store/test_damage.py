@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Case, Variant
 from redraft.insights.queries.regressions import dismiss
 from redraft.library.queries.suites import delete_suite
@@ -16,32 +17,31 @@ from redraft.library.queries.variants import save_variant
 from redraft.library.suites import save_suite
 from redraft.projects.backup import back_up
 from redraft.projects.deletion.removal import delete_runs
+from redraft.runs.queries.records import give_feedback, load_run
 from redraft.store import connection, spool, writer
 from redraft.store.cache import ReplyCache
 from redraft.store.notices import notices
-from redraft.store.runs import give_feedback, load_run
 from support.samples import saved_run
 from support.traces import all_rows, traces
 
 
 @pytest.fixture
-def killed(home, tmp_path, monkeypatch):
+def killed(project, home, tmp_path, monkeypatch):
     """Makes data folders as a kill leaves one, with every kind of write still in the log."""
     monkeypatch.setattr(connection, "_LINGER_SECONDS", 1000)
     for number in range(4):
-        run = saved_run(f"Café {number}")
-        give_feedback(run.run_id, "down")
-        save_variant(Variant(name="mine", system=str(number)))
-    save_suite("gone", [Case(input="One")])
-    delete_suite("gone")
-    dismiss()
-    rows = all_rows()
+        run = saved_run(project, f"Café {number}")
+        give_feedback(project, run.run_id, "down")
+        save_variant(project, Variant(name="mine", system=str(number)))
+    save_suite(project, "gone", [Case(input="One")])
+    delete_suite(project, "gone")
+    dismiss(project)
+    rows = all_rows(project)
     shutil.copytree(home, tmp_path / "killed", ignore=shutil.ignore_patterns("*.lock"))
     store.close()
     assert not list(home.glob("journal/*"))
 
     def again(name):
-        monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / name))
         return shutil.copytree(tmp_path / "killed", tmp_path / name)
 
     return again, rows
@@ -64,7 +64,7 @@ def test_every_write_outlives_a_damaged_log(killed):
         at = chance.randrange(len(content) - 3000 if "end" in how else 0, len(content))
         content[at:] = bytes([content[at] ^ 1]) + content[at + 1 :] if how == "flipped" else b""
         log.unlink() if how == "gone" else log.write_bytes(content)
-        assert work(all_rows()) == work(rows), how
+        assert work(all_rows(Project(log.parent))) == work(rows), how
         assert "are gone" not in str(notices(log.parent))
         store.close()
 
@@ -75,36 +75,38 @@ def test_what_both_copies_have_lost_is_said_to_be_gone_once(killed, caplog):
     (folder / "history.duckdb.wal").write_bytes(b"")
     (folder / "journal" / "1.commit").write_bytes(b"")
     for _ in range(2):
-        assert len(all_rows()["run_starts"]) == 3
+        assert len(all_rows(Project(folder))["run_starts"]) == 3
         store.close()
     assert caplog.text.count("are gone") == 1
     assert "1 batch of the work" in next(iter(notices(folder).values()))
 
 
 @pytest.mark.parametrize("found_by", ["an eval", "a backup", "a deletion"])
-def test_a_damaged_cache_is_set_aside_until_runs_are_deleted(home, tmp_path, caplog, found_by):
-    run = saved_run("xyzzy")
-    with ReplyCache() as cache:
+def test_a_damaged_cache_is_set_aside_until_runs_are_deleted(
+    project, home, tmp_path, caplog, found_by
+):
+    run = saved_run(project, "xyzzy")
+    with ReplyCache(project) as cache:
         for number in range(50):
             cache.put(str(number), {"reply": "xyzzy" * 100})
     file = home / "replies.sqlite"
     content, at = file.read_bytes(), 0 if found_by == "an eval" else 8192
     file.write_bytes(content[:at] + b"\xff" * 100 + content[at + 100 :])
     if found_by == "an eval":
-        with ReplyCache() as cache:
+        with ReplyCache(project) as cache:
             assert cache.get("1") is None
             cache.put("1", {"reply": "New"})
             assert cache.get("1") == {"reply": "New"}
     elif found_by == "a backup":
-        back_up(tmp_path / "backup.zip")
+        back_up(project, tmp_path / "backup.zip")
     if found_by != "a deletion":
         assert "replies.sqlite" in [each.name for each in spool.damaged_files(home)]
-    delete_runs([run.run_id])
-    assert not traces("xyzzy")
+    delete_runs(project, [run.run_id])
+    assert not traces(project, "xyzzy")
     assert caplog.text.count("cache of model replies was damaged") == len(notices(home)) == 1
 
 
-def test_python_waits_for_a_fold_before_it_ends(monkeypatch):
+def test_python_waits_for_a_fold_before_it_ends(project, monkeypatch):
     """Ending under a thread that is inside DuckDB aborts the process."""
     began, ended = threading.Event(), threading.Event()
 
@@ -115,7 +117,7 @@ def test_python_waits_for_a_fold_before_it_ends(monkeypatch):
 
     monkeypatch.setattr(writer, "_FOLD_AFTER_BYTES", 1)
     monkeypatch.setattr(writer._writer, "_fold", slow_fold)
-    saved_run()
+    saved_run(project)
     assert began.wait(60)
     writer._writer.drain()
     assert ended.is_set()
@@ -138,12 +140,12 @@ except history.HistoryError as error:
 
 
 @needs_posix
-def test_a_disk_that_fills_up_ends_in_a_plain_message_and_loses_nothing(request):
+def test_a_disk_that_fills_up_ends_in_a_plain_message_and_loses_nothing(project, request):
     tests = request.config.rootpath / "tests"
     done = subprocess.run(
         [sys.executable, "-c", FILLS_UP], cwd=tests, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "is full" in done.stderr
     run_ids = done.stdout.split()
-    assert len(all_rows()["calls"]) == len(run_ids) > 1
-    assert all(len(load_run(run_id).answer) == 200_000 for run_id in run_ids)
+    assert len(all_rows(project)["calls"]) == len(run_ids) > 1
+    assert all(len(load_run(project, run_id).answer) == 200_000 for run_id in run_ids)

@@ -25,17 +25,17 @@ def test_the_last_marker_counts_and_an_answer_keeps_its_lines():
     assert split_reasoning(reply).answer == "- **a**\n- b"
 
 
-def test_reasoning_is_kept_apart_from_the_answer(server):
+def test_reasoning_is_kept_apart_from_the_answer(project, server):
     server.script("Six sevens make 42.\nFinal answer: 42")
-    run = run_strategy("chain_of_thought", requirements=["max_words:1"])
+    run = run_strategy(project, "chain_of_thought", requirements=["max_words:1"])
     assert (run.stop_reason, run.answer, len(run.calls)) == ("done", "42", 1)
     assert run.rounds[0].details == {"reasoning": "Six sevens make 42."}
 
 
 @pytest.mark.parametrize("first", ["Six sevens.", "Six sevens.\nFinal answer:"])
-def test_an_unmarked_answer_is_asked_for_alone(server, first):
+def test_an_unmarked_answer_is_asked_for_alone(project, server, first):
     server.script(first, "42")
-    run = run_strategy("chain_of_thought")
+    run = run_strategy(project, "chain_of_thought")
     assert (run.answer, run.rounds[0].details["reasoning"]) == ("42", "Six sevens.")
 
 
@@ -43,12 +43,12 @@ LETTER = "Dear Sam,\nThis is our final answer: no refund.\nRegards"
 
 
 @pytest.mark.parametrize("replies", [[f"Be firm.\nFinal answer: {LETTER}"], [LETTER, LETTER]])
-def test_a_letter_is_not_cut_at_its_own_words(server, replies):
+def test_a_letter_is_not_cut_at_its_own_words(project, server, replies):
     server.script(*replies)
-    assert run_strategy("chain_of_thought").answer == LETTER
+    assert run_strategy(project, "chain_of_thought").answer == LETTER
 
 
-def test_a_marker_that_may_be_part_of_the_answer_is_asked_about(server):
+def test_a_marker_that_may_be_part_of_the_answer_is_asked_about(project, server):
     letter = "Dear Sam,\nFinal answer: no refund.\nRegards"
     server.script(f"Be firm.\nFinal answer:\n{letter}", letter)
-    assert run_strategy("chain_of_thought").answer == letter
+    assert run_strategy(project, "chain_of_thought").answer == letter

@@ -4,61 +4,68 @@ from support.running import answer_principles, run_strategy
 PRINCIPLES = {"principles": ["Kind", "Short", "True"]}
 
 
-def run_with(server, violations, **fields):
+def run_with(project, server, violations, **fields):
     server.script(author=list(violations))
     answer_principles(server, violations)
-    return run_strategy("constitution", options=PRINCIPLES, **fields)
+    return run_strategy(project, "constitution", options=PRINCIPLES, **fields)
 
 
-def statuses(run):
-    return [row["status"] for row in run_audit(run.run_id)]
+def statuses(project, run):
+    return [row["status"] for row in run_audit(project, run.run_id)]
 
 
-def test_all_are_checked_again_because_one_fix_can_break_another(server):
-    run = run_with(server, {"Rude": ["Kind"], "Long": ["Short"], "Good": []})
+def test_all_are_checked_again_because_one_fix_can_break_another(project, server):
+    run = run_with(project, server, {"Rude": ["Kind"], "Long": ["Short"], "Good": []})
     assert (run.stop_reason, run.answer) == ("accepted", "Good")
     assert len(server.of_kind("structured")) == 9
     assert "Mend: Kind" in server.of_kind("author")[1].last
     assert all("Mend" not in request.text for request in server.of_kind("structured"))
     assert run.rounds[1].critique.resolved == ["Kind"]
-    assert statuses(run) == ["fixed", "fixed", "passed"]
-    assert [row["broken_by_revision"] for row in run_audit(run.run_id)] == [False, True, False]
-    short = [row["result"] for row in audit_trail("constitution") if row["principle"] == "Short"]
+    assert statuses(project, run) == ["fixed", "fixed", "passed"]
+    assert [row["broken_by_revision"] for row in run_audit(project, run.run_id)] == [
+        False,
+        True,
+        False,
+    ]
+    short = [
+        row["result"] for row in audit_trail(project, "constitution") if row["principle"] == "Short"
+    ]
     assert short == ["passed", "violated", "passed"]
 
 
-def test_the_audit_is_about_the_delivered_answer(server):
-    run = run_with(server, {"Rude": ["Kind"], "Worse": ["Short", "True"]}, max_revisions=1)
+def test_the_audit_is_about_the_delivered_answer(project, server):
+    run = run_with(project, server, {"Rude": ["Kind"], "Worse": ["Short", "True"]}, max_revisions=1)
     assert (run.stop_reason, run.answer) == ("max_revisions", "Rude")
     assert run.stop_detail == "Principles still violated: 1 of 3."
-    assert statuses(run) == ["still violated", "passed", "passed"]
+    assert statuses(project, run) == ["still violated", "passed", "passed"]
 
 
-def test_a_revision_that_changes_nothing_ends_the_run(server):
+def test_a_revision_that_changes_nothing_ends_the_run(project, server):
     server.script(author=["Rude"])
-    run = run_with(server, {"Rude": ["Kind"]})
-    assert (run.stop_reason, statuses(run)[0]) == ("no_progress", "still violated")
+    run = run_with(project, server, {"Rude": ["Kind"]})
+    assert (run.stop_reason, statuses(project, run)[0]) == ("no_progress", "still violated")
 
 
-def test_a_requirement_outranks_principles(server):
+def test_a_requirement_outranks_principles(project, server):
     violations = {"Rude": ["Kind"], "Far too long": []}
-    run = run_with(server, violations, max_revisions=1, requirements=["max_words:1"])
+    run = run_with(project, server, violations, max_revisions=1, requirements=["max_words:1"])
     assert (run.stop_reason, run.answer) == ("max_revisions", "Rude")
 
 
-def test_an_unreadable_check_is_never_a_pass(server):
+def test_an_unreadable_check_is_never_a_pass(project, server):
     server.responder = lambda request: "Hm" if "The principle: Short" in request.text else None
-    run = run_strategy("constitution", options=PRINCIPLES)
+    run = run_strategy(project, "constitution", options=PRINCIPLES)
     assert (run.stop_reason, run.rounds[0].critique) == ("critic_failed", None)
-    assert statuses(run) == ["passed", "unchecked", "passed"]
+    assert statuses(project, run) == ["passed", "unchecked", "passed"]
 
 
-def test_statuses_are_counted_over_a_variants_runs(server):
-    run_with(server, {"Rude": ["Kind"], "Good": []})
-    last = run_with(server, {"Good": []})
-    run_with(server, {"Good": []}, name="another")
+def test_statuses_are_counted_over_a_variants_runs(project, server):
+    run_with(project, server, {"Rude": ["Kind"], "Good": []})
+    last = run_with(project, server, {"Good": []})
+    run_with(project, server, {"Good": []}, name="another")
     counts = {
-        (row["principle"], row["status"]): row["runs"] for row in audit_counts("constitution")
+        (row["principle"], row["status"]): row["runs"]
+        for row in audit_counts(project, "constitution")
     }
     assert counts == {
         ("Kind", "fixed"): 1,
@@ -66,4 +73,4 @@ def test_statuses_are_counted_over_a_variants_runs(server):
         ("Short", "passed"): 2,
         ("True", "passed"): 2,
     }
-    assert len(list(audit_trail("constitution", last.run_id))) == 3
+    assert len(list(audit_trail(project, "constitution", last.run_id))) == 3

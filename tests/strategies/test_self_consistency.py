@@ -69,11 +69,11 @@ def script_samples(server, *answers):
     server.script(author=[f"Thinking.\nFinal answer: {answer}" for answer in answers])
 
 
-def test_five_samples_go_out_together_and_the_majority_wins(server):
+def test_five_samples_go_out_together_and_the_majority_wins(project, server):
     all_arrived = threading.Barrier(5, timeout=60)
     answers = ["Sales", "Billing.", "billing", "Refund", "BILLING"]
     server.responder = lambda _: Reply(f"Hm.\nFinal answer: {answers[all_arrived.wait()]}")
-    run = run_strategy("self_consistency", temperature=0)
+    run = run_strategy(project, "self_consistency", temperature=0)
     vote = run.details["vote"]
     assert {request.body["temperature"] for request in server.requests} == {0.7}
     assert (vote["tally"][0]["answer"], vote["agreement"], vote["tied"]) == ("billing", 0.6, False)
@@ -82,54 +82,58 @@ def test_five_samples_go_out_together_and_the_majority_wins(server):
     assert all(call.reply.endswith(run.rounds[call.round].answer) for call in run.calls)
 
 
-def test_a_tie_goes_to_the_earliest_sample(server):
+def test_a_tie_goes_to_the_earliest_sample(project, server):
     script_samples(server, "a", "b", "b", "a")
-    run = run_strategy("self_consistency", options={"samples": 4})
+    run = run_strategy(project, "self_consistency", options={"samples": 4})
     assert (run.delivered_round, run.details["vote"]["tied"]) == (0, True)
     assert "tied" in run.stop_detail
 
 
-def test_samples_do_not_collapse_into_one_cached_reply(server):
+def test_samples_do_not_collapse_into_one_cached_reply(project, server):
     class Cache(dict):
         put = dict.__setitem__
 
     cache = Cache()
     script_samples(server, *"abcde")
-    first, again = (run_strategy("self_consistency", cache=cache) for _ in range(2))
+    first, again = (run_strategy(project, "self_consistency", cache=cache) for _ in range(2))
     assert sorted(each.answer for each in first.rounds) == list("abcde")
     assert again.rounds == first.rounds and len(server.requests) == 5
 
 
-def test_samples_that_fail_a_requirement_have_no_vote(server):
+def test_samples_that_fail_a_requirement_have_no_vote(project, server):
     script_samples(server, "bad", "bad", "good")
-    run = run_strategy("self_consistency", options={"samples": 3}, requirements=["forbidden:bad"])
+    run = run_strategy(
+        project, "self_consistency", options={"samples": 3}, requirements=["forbidden:bad"]
+    )
     assert (run.answer, run.details["vote"]["agreement"]) == ("good", 1 / 3)
 
 
-def test_a_model_chooses_among_free_text(server):
+def test_a_model_chooses_among_free_text(project, server):
     script_samples(server, *(f"{letter} {ESSAY}" for letter in "ABC"))
     server.script(structured=[{"choice": 3, "agreeing": [1, 1, 9]}])
-    run = run_strategy("self_consistency", options={"samples": 3})
+    run = run_strategy(project, "self_consistency", options={"samples": 3})
     assert (run.delivered_round, run.calls[-1].role) == (2, "utility")
     assert run.details["vote"]["tally"][0]["rounds"] == [0, 2]
 
 
-def test_an_unreadable_choice_claims_no_agreement(server):
+def test_an_unreadable_choice_claims_no_agreement(project, server):
     server.script(structured=[{"choice": 7}, "Hm"])
-    run = run_strategy("self_consistency", options={"vote_on": "consensus", "reasoning": False})
+    run = run_strategy(
+        project, "self_consistency", options={"vote_on": "consensus", "reasoning": False}
+    )
     assert run.delivered_round == 0 and "vote" not in run.details
     assert "No consensus" in run.stop_detail
 
 
-def test_a_failed_sample_is_an_error_not_a_smaller_vote(server):
+def test_a_failed_sample_is_an_error_not_a_smaller_vote(project, server):
     server.script(error(400))
-    assert run_strategy("self_consistency").stop_reason == "error"
+    assert run_strategy(project, "self_consistency").stop_reason == "error"
 
 
 @pytest.mark.parametrize("place", [0, 1, 4])
-def test_a_run_that_ends_early_delivers_its_majority(server, place):
+def test_a_run_that_ends_early_delivers_its_majority(project, server, place):
     replies = [f"Final answer: {answer}" for answer in ("41", "42.", "42", "40")]
     replies.insert(place, hang())
     server.script(author=replies)
-    run = run_strategy("self_consistency", max_seconds=3)
+    run = run_strategy(project, "self_consistency", max_seconds=3)
     assert (run.stop_reason, len(run.rounds), run.answer.rstrip(".")) == ("budget", 4, "42")

@@ -10,11 +10,11 @@ from support.running import run_plan
 
 
 @pytest.mark.parametrize("name", STRATEGY_NAMES)
-def test_each_strategy_has_a_starter_that_answers_within_its_estimate(server, name):
+def test_each_strategy_has_a_starter_that_answers_within_its_estimate(project, server, name):
     if name == "tree_of_thoughts":
         server.script(structured=[{"steps": ["a", "b", "c"]}])
-    plan = prepare(resolve_variant(name))
-    run = run_plan(plan)
+    plan = prepare(project, resolve_variant(project, name))
+    run = run_plan(project, plan)
     effort = plan.strategy.effort(plan.variant, plan.options)
     assert plan.strategy.name == name and "__end__" in plan.strategy.graph.get_graph().nodes
     assert run.stop_reason in ("done", "accepted")
@@ -40,20 +40,25 @@ def test_a_bad_option_is_named(strategy, options):
 
 
 @pytest.mark.parametrize("name", STRATEGY_NAMES)
-def test_a_models_thinking_never_reaches_an_answer(server, name):
+def test_a_models_thinking_never_reaches_an_answer(project, server, name):
     server.responder = lambda request: None if request.schema else "<think>Hm.</think>\n42"
-    assert {each.answer for each in run_plan(prepare(resolve_variant(name))).answers} == {"42"}
+    assert {
+        each.answer
+        for each in run_plan(project, prepare(project, resolve_variant(project, name))).answers
+    } == {"42"}
 
 
 @pytest.mark.parametrize("name", sorted(set(STRATEGY_NAMES) - {"tree_of_thoughts"}))
-def test_the_author_can_be_a_python_function(server, name):
-    run = run_plan(prepare(resolve_variant(name), function=lambda prompt: "42"))
+def test_the_author_can_be_a_python_function(project, server, name):
+    run = run_plan(
+        project, prepare(project, resolve_variant(project, name), function=lambda prompt: "42")
+    )
     assert run.answer == "42" and not server.of_kind("author")
 
 
-def test_a_pinned_plan_ignores_a_setting_made_later(server):
-    variant = resolve_variant("reflect")
-    pins = prepare(variant).pins()
+def test_a_pinned_plan_ignores_a_setting_made_later(project, server):
+    variant = resolve_variant(project, "reflect")
+    pins = prepare(project, variant).pins()
     save_settings(Settings(roles={"author": {"temperature": 1.5}}))
-    assert prepare(variant).author.temperature == 1.5
-    assert prepare(variant, pins=pins).author.temperature is None
+    assert prepare(project, variant).author.temperature == 1.5
+    assert prepare(project, variant, pins=pins).author.temperature is None

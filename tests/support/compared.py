@@ -50,11 +50,11 @@ def graded_run(case, variant, scores, *, judge=JUDGE, critic=None, price=0.01, w
     return run
 
 
-def graded_eval(scores, *, judge=JUDGE, name="support", **options):
+def graded_eval(project, scores, *, judge=JUDGE, name="support", **options):
     """From {variant: [what `graded_run` takes, for each case]}. Returns the eval's id."""
     runs = [
         graded_run(case, variant, each, judge=judge, **options)
         for variant, own in scores.items()
         for case, each in enumerate(own)
     ]
-    return store_eval(runs, [judge], suite=name)
+    return store_eval(project, runs, [judge], suite=name)

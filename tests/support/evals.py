@@ -43,6 +43,6 @@ def quietly(*args, **options):
         return evaluate(*args, **options)
 
 
-def query(sql, *parameters):
-    with store.read() as db:
+def query(project, sql, *parameters):
+    with store.read(project) as db:
         return db.execute(sql, parameters).fetchall()

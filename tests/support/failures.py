@@ -1,10 +1,11 @@
 """Stored runs that went wrong, for tests of the regression inbox."""
 
 from redraft.core.records import Case, Round, Run, Score, Variant
-from redraft.store.runs import give_feedback, save_run
+from redraft.runs.queries.records import give_feedback
+from support.sample_runs import save_run
 
 
-def stored_run(question, *, thumb=None, comment="", error=None, passed=None, **fields):
+def stored_run(project, question, *, thumb=None, comment="", error=None, passed=None, **fields):
     """`question` is a text or a Case. `passed` is a scorer's word on the answer."""
     score = Score(round=0, scorer="tone", value=1, passed=passed, reason="It is curt.")
     run = Run(
@@ -20,7 +21,7 @@ def stored_run(question, *, thumb=None, comment="", error=None, passed=None, **f
         }
         | fields
     )
-    save_run(run)
+    save_run(project, run)
     if thumb:
-        give_feedback(run.run_id, thumb, comment)
+        give_feedback(project, run.run_id, thumb, comment)
     return run

@@ -43,8 +43,9 @@ def judged_run(case, variant, score, judge=JUDGE, answer=None, **fields):
     return Run(**(usual | fields))
 
 
-def store_eval(runs, scorers=(JUDGE,), suite="support", days_ago=0):
+def store_eval(project, runs, scorers=(JUDGE,), suite="support", days_ago=0):
     eval_id = definition.save_eval(
+        project,
         suite,
         list({run.case.id: run.case for run in runs}.values()),
         {run.variant.name: {} for run in runs},
@@ -57,32 +58,34 @@ def store_eval(runs, scorers=(JUDGE,), suite="support", days_ago=0):
     )
     for run in runs:
         run.started_at = now() - timedelta(days_ago)
-    add_runs(eval_id, runs)
+    add_runs(project, eval_id, runs)
     return eval_id
 
 
-def add_runs(eval_id, runs):
+def add_runs(project, eval_id, runs):
     for run in runs:
         run.eval_id, run.source = eval_id, "eval"
-    store.append(store.merge(*map(run_rows, runs), definition.state_rows(eval_id, "finished")))
+    store.append(
+        project, store.merge(*map(run_rows, runs), definition.state_rows(eval_id, "finished"))
+    )
 
 
-def judged_eval(scores, judge=JUDGE, **options):
+def judged_eval(project, scores, judge=JUDGE, **options):
     """From {variant: [the judge's score of each case]}. Returns the eval's id."""
     runs = [
         judged_run(case, variant, score, judge)
         for variant, values in scores.items()
         for case, score in enumerate(values)
     ]
-    return store_eval(runs, [judge], **options)
+    return store_eval(project, runs, [judge], **options)
 
 
-def label_randomly(eval_id, labels, answers, labeller="Ana", judge=JUDGE):
+def label_randomly(project, eval_id, labels, answers, labeller="Ana", judge=JUDGE):
     """Label a person's first `answers` from the random queue. A label of None is a skip.
 
     `labels` is {variant: [the label of each case]}. Returns the answers, in the order drawn.
     """
-    with store.read() as db:
+    with store.read(project) as db:
         drawn = db.rows(
             f"{SHUFFLED} ORDER BY place LIMIT $most",
             {"who": labeller, "judge": judge.name, "eval": eval_id, "most": answers},
@@ -90,7 +93,10 @@ def label_randomly(eval_id, labels, answers, labeller="Ana", judge=JUDGE):
     found = [Answer(row["run_id"], row["round"]) for row in drawn]
     values = [labels[row["variant"]][int(row["case_id"][1:])] for row in drawn]
     save_labels(
-        label_row(answer, judge, labeller, "random", value)
-        for answer, value in zip(found, values, strict=True)
+        project,
+        (
+            label_row(answer, judge, labeller, "random", value)
+            for answer, value in zip(found, values, strict=True)
+        ),
     )
     return found

@@ -34,8 +34,8 @@ def wait_until(condition, seconds=120):
     return result
 
 
-def rows(sql, *parameters):
-    with store.read() as db:
+def rows(project, sql, *parameters):
+    with store.read(project) as db:
         return [tuple(row.values()) for row in db.rows(sql, parameters)]
 
 
@@ -77,8 +77,8 @@ def guarded(routes, lifespan=None, listener=None):
 
 
 @contextmanager
-def serving(**limits):
-    service = Service(Limits(**limits))
+def serving(project, **limits):
+    service = Service(project, Limits(**limits))
     with guarded(api_routes(service), service.lifespan) as port:
         api = Api(f"http://127.0.0.1:{port}")
         api.service = service
@@ -86,16 +86,18 @@ def serving(**limits):
             yield api
 
 
-def greeting(name="greeting", arms=("plain", "warm"), start=True, **design):
+def greeting(project, name="greeting", arms=("plain", "warm"), start=True, **design):
     """An experiment in which, at weights of 50 each, alice gets plain and Alice gets warm."""
     for arm in arms:
-        save_variant(Variant(name=arm, strategy="direct", system=f"Be {arm}."))
+        save_variant(project, Variant(name=arm, strategy="direct", system=f"Be {arm}."))
     design = {"metric": "resolved", "smallest_lift": 0.05, "weights": [50] * len(arms)} | design
-    draft = lifecycle.save_draft(lifecycle.design_experiment(name, arms, **design), "Sam")
-    return lifecycle.start(name, "Sam") if start else draft
+    draft = lifecycle.save_draft(
+        project, lifecycle.design_experiment(project, name, arms, **design), "Sam"
+    )
+    return lifecycle.start(project, name, "Sam") if start else draft
 
 
-def add_users(experiment, arm, values, metric=None):
+def add_users(project, experiment, arm, values, metric=None):
     """A user for each value, a minute apart. A list is several outcomes; None is no outcome."""
     assignments, outcomes = [], []
     for position, value in enumerate(values):
@@ -105,10 +107,10 @@ def add_users(experiment, arm, values, metric=None):
         own = [] if value is None else value if isinstance(value, list) else [value]
         about = who | {"metric": metric or experiment.metric, "given_at": at}
         outcomes += [about | {"outcome_id": new_id(), "value": each} for each in own]
-    store.append({"assignments": assignments, "outcomes": outcomes})
+    store.append(project, {"assignments": assignments, "outcomes": outcomes})
 
 
-def add_runs(experiment, arm, costs):
+def add_runs(project, experiment, arm, costs):
     """For each of `add_users`' users, a run at each cost. FAILS is a run with no answer."""
     runs = []
     for position, own in enumerate(costs):
@@ -117,11 +119,11 @@ def add_runs(experiment, arm, costs):
             failed = {"stop_reason": "error", "delivered_round": None, "rounds": [], "calls": []}
             ending = failed if cost == FAILS else {"calls": [model_call("author", 0, cost=cost)]}
             runs.append(run_rows(direct_run(**who, **ending)))
-    store.append(store.merge(*runs))
+    store.append(project, store.merge(*runs))
 
 
-def won_by_warm(name="greeting", **design):
-    experiment = greeting(name, **design)
-    add_users(experiment, "plain", [1, 0] * 200)
-    add_users(experiment, "warm", [1, 1, 1, 0] * 100)
+def won_by_warm(project, name="greeting", **design):
+    experiment = greeting(project, name, **design)
+    add_users(project, experiment, "plain", [1, 0] * 200)
+    add_users(project, experiment, "warm", [1, 1, 1, 0] * 100)
     return experiment

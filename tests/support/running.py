@@ -4,21 +4,21 @@ from redraft.core.records import Case, Run, Variant
 from redraft.jobs.background import run_sync
 from redraft.models import Gateway
 from redraft.runs.execute import execute, prepare
-from redraft.store.runs import load_run
+from redraft.runs.queries.records import load_run
 
 
-def run_plan(plan, question="What is 6 times 7?", cache=None, **fields):
+def run_plan(project, plan, question="What is 6 times 7?", cache=None, **fields):
     async def go():
         async with Gateway(cache=cache) as gateway:
             run = Run(case=Case(input=question), variant=plan.variant, **fields)
-            return await execute(plan, run, gateway)
+            return await execute(project, plan, run, gateway)
 
-    return load_run(run_sync(go()).run_id)
+    return load_run(project, run_sync(go()).run_id)
 
 
-def run_strategy(strategy, question="What is 6 times 7?", *, cache=None, **fields):
+def run_strategy(project, strategy, question="What is 6 times 7?", *, cache=None, **fields):
     variant = Variant(**({"name": strategy, "strategy": strategy} | fields))
-    return run_plan(prepare(variant), question, cache)
+    return run_plan(project, prepare(project, variant), question, cache)
 
 
 def answer_principles(server, violations):

@@ -1,7 +1,8 @@
 """Finished runs for tests of the screens that show them."""
 
+from redraft import store
 from redraft.core.records import Call, Case, Critique, Issue, Link, Round, Run, Variant
-from redraft.store.runs import save_run
+from redraft.store.runs import run_rows, superseded_rows
 
 DRAFT = "Our **refund window** is 60 days.\n\n- Keep your receipt.\n- Returns cost $5 to $10."
 REVISION = "Our **refund window** is 30 days.\n\n- Keep your receipt.\n- Returns cost $5 to $10."
@@ -79,6 +80,14 @@ def direct_run(question="What is 2 + 2?", answer="Four.", **fields):
     return Run(**(usual | fields))
 
 
-def saved(run):
-    save_run(run)
+def saved(project, run):
+    save_run(project, run)
     return run
+
+
+def save_run(project, run):
+    store.append(project, run_rows(run))
+
+
+def supersede(project, run_ids):
+    store.append(project, superseded_rows(run_ids))

@@ -1,7 +1,7 @@
 """Finished runs for tests that need history but no model."""
 
 from redraft.core.records import Call, Case, Critique, Issue, Round, Run, Score, Variant
-from redraft.store.runs import save_run
+from support.sample_runs import save_run
 
 
 def sample_run(question="Why is the sky blue?", answer="Air scatters blue light.", **fields):
@@ -36,7 +36,7 @@ def sample_run(question="Why is the sky blue?", answer="Air scatters blue light.
     return Run(**usual | fields)
 
 
-def saved_run(*args, **fields):
+def saved_run(project, *args, **fields):
     run = sample_run(*args, **fields)
-    save_run(run)
+    save_run(project, run)
     return run

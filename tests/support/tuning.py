@@ -21,14 +21,14 @@ def question(number):
     return f"Please double the number {number} for me."
 
 
-def doubling(size=40, name="doubling"):
+def doubling(project, size=40, name="doubling"):
     cases = [Case(id=f"c{n}", input=question(n), expected=str(2 * n)) for n in range(1, size + 1)]
-    return save_suite(name, cases)
+    return save_suite(project, name, cases)
 
 
-def brief(**fields):
+def brief(project, **fields):
     usual = {"name": "brief", "strategy": "direct", "system": "Be brief."}
-    return save_variant(Variant(**(usual | fields)))
+    return save_variant(project, Variant(**(usual | fields)))
 
 
 def is_rewrite(request):
@@ -56,10 +56,10 @@ def doubler(proposal=BETTER):
     return reply
 
 
-def ended(job):
+def ended(project, job):
     """The job as it is stored once its work here has ended, and its status."""
-    assert background.find(job.key).wait(200)
-    return jobs.current(jobs.load_job(job.job_id))
+    assert background.find(project, job.key).wait(200)
+    return jobs.current(jobs.load_job(project, job.job_id))
 
 
 def chat(user, answer="Fine."):
@@ -72,15 +72,18 @@ def jsonl(*examples):
     return "".join(f"{json.dumps(example)}\n" for example in examples).encode()
 
 
-def doubling_set(numbers=range(101, 121)):
+def doubling_set(project, numbers=range(101, 121)):
     examples = (chat(question(n), f"It is {2 * n}") for n in numbers)
-    return read_set(jsonl(*examples), "doubles").save()
+    return read_set(project, jsonl(*examples), "doubles").save()
 
 
-def hosted_plan(training_set=None, base_model="scripted-model", **options):
-    variant, training_set = brief(strategy="reflect"), training_set or doubling_set()
+def hosted_plan(project, training_set=None, base_model="scripted-model", **options):
+    variant, training_set = (
+        brief(project, strategy="reflect"),
+        training_set or doubling_set(project),
+    )
     options |= {"where": "hosted", "base_model": base_model}
-    return plan_fine_tune(training_set, variant, doubling(12), NUMBER, **options)
+    return plan_fine_tune(training_set, variant, doubling(project, 12), NUMBER, **options)
 
 
 class Provider:

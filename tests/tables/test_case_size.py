@@ -25,13 +25,13 @@ def test_an_eval_with_too_long_a_name_is_refused_before_any_call(server):
     assert not server.requests
 
 
-def test_cases_and_suites_from_code_are_held_to_the_same_limits():
+def test_cases_and_suites_from_code_are_held_to_the_same_limits(project):
     cases = [Case(input="Why?")]
     with pytest.raises(RedraftError, match="case 1: The case is over the limit of 2,000,000"):
-        resolve_suite([Case(input="x" * 10**6, vars={"a": "x" * (10**6 + 1)})])
+        resolve_suite(project, [Case(input="x" * 10**6, vars={"a": "x" * (10**6 + 1)})])
     with pytest.raises(RedraftError, match="name is over the limit of 200 "):
-        resolve_suite(Suite(name="n" * 201, cases=cases))
+        resolve_suite(project, Suite(name="n" * 201, cases=cases))
     with pytest.raises(RedraftError, match="description is over the limit of 10,000"):
-        save_suite("mine", cases, "d" * 10_001)
+        save_suite(project, "mine", cases, "d" * 10_001)
     with pytest.raises(RedraftError, match="no file or saved suite"):
-        resolve_suite("mine@" + "9" * 5000)
+        resolve_suite(project, "mine@" + "9" * 5000)

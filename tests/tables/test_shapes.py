@@ -31,8 +31,10 @@ def read_json(*records, **columns):
     return read_cases("\n".join(map(json.dumps, records)).encode(), name="f.jsonl", columns=columns)
 
 
-def in_code(given, **columns):
-    return list(iter_cases(resolve_suite(given, SheetChoices(columns=columns)).suite_id))
+def in_code(project, given, **columns):
+    return list(
+        iter_cases(project, resolve_suite(project, given, SheetChoices(columns=columns)).suite_id)
+    )
 
 
 def fields(case):
@@ -189,10 +191,10 @@ SHAPES = {
 
 
 @pytest.mark.parametrize(("record", "wanted"), SHAPES.values(), ids=SHAPES)
-def test_a_shape_reads_alike_from_json_csv_a_frame_and_dicts(record, wanted):
+def test_a_shape_reads_alike_from_json_csv_a_frame_and_dicts(project, record, wanted):
     [case] = read_json(record)
     assert fields(case) == wanted
-    assert in_code([record]) == in_code(pd.DataFrame([record])) == [case]
+    assert in_code(project, [record]) == in_code(project, pd.DataFrame([record])) == [case]
     out = io.StringIO()
     cells = [json.dumps(v) if isinstance(v, list | dict) else v for v in record.values()]
     csv.writer(out).writerows([record, cells])
@@ -287,13 +289,13 @@ def test_everyday_names_are_not_taken_for_options():
     assert read("question,p,q,answer\nq,x,y,y\n", choices="p,q")[0].input == "q\nA. x\nB. y"
 
 
-def test_an_objects_fields_go_to_the_template_and_its_json_only_when_asked_for():
+def test_an_objects_fields_go_to_the_template_and_its_json_only_when_asked_for(project):
     record = {"name": "one", "input": {"city": "Oslo", "days": 2}}
     assert read_json(record) == [Case(id="one", vars={"city": "Oslo", "days": "2"})]
     assert read_json(record, input="city")[0].input == "Oslo"
     assert read_json(record, input="input")[0].input == '{"city": "Oslo", "days": 2}'
     with pytest.raises(RedraftError, match=r"no question.*--input-column input"):
-        in_code([record])
+        in_code(project, [record])
 
 
 def test_a_name_is_an_id_unless_it_repeats_and_is_still_a_variable():
@@ -317,13 +319,13 @@ def test_an_export_is_not_taken_for_another_shape(case, format):
     assert read_cases(cases_file([case], format), name=f"f.{format}") == [case]
 
 
-def test_a_frame_is_read_as_its_file_is():
+def test_a_frame_is_read_as_its_file_is(project):
     text = "id,input,answer,expected,price\n7,q,said,144,1.5\n8,r,said,,2.0\n"
     frame = pd.read_csv(io.StringIO(text))
     wanted = read(text)
     assert [case.expected for case in wanted] == ["144", None]
     for given in (frame, frame.set_index("id"), frame.convert_dtypes(), frame.to_dict("records")):
-        assert in_code(given) == wanted
-    assert in_code(frame, expected="answer")[0].expected == "said"
+        assert in_code(project, given) == wanted
+    assert in_code(project, frame, expected="answer")[0].expected == "said"
     with pytest.raises(RedraftError, match="could be the question"):
-        in_code([{"question": "q", "prompt": "p"}])
+        in_code(project, [{"question": "q", "prompt": "p"}])

@@ -36,14 +36,21 @@ def test_a_prompt_needs_only_significance_and_errors_can_withhold_either():
     assert not advise(passes(100, 20, 60), fine_tune=True, doubt="errors")[0]
 
 
-def test_a_gain_that_peoples_labels_reverse_is_not_recommended():
-    eval_id = judged_eval({"base": [2] * 20, "tuned": [5] * 20})
+def test_a_gain_that_peoples_labels_reverse_is_not_recommended(project):
+    eval_id = judged_eval(project, {"base": [2] * 20, "tuned": [5] * 20})
     base, held_out = (
         Variant(name="base"),
         HeldOut(suite="s", suite_id="", size=20, scoring=Scoring()),
     )
-    job = TuningJob(kind="local", variant=base, baseline=base, held_out=held_out, eval_id=eval_id)
+    job = TuningJob(
+        project=project,
+        kind="local",
+        variant=base,
+        baseline=base,
+        held_out=held_out,
+        eval_id=eval_id,
+    )
     assert outcome(job).recommended
-    label_randomly(eval_id, {"base": [5] * 20, "tuned": [2] * 20}, 40)
+    label_randomly(project, eval_id, {"base": [5] * 20, "tuned": [2] * 20}, 40)
     found = outcome(job)
     assert (found.recommended, "people's labels" in found.advice) == (False, True)

@@ -19,36 +19,50 @@ from support.scripted_server import error, hang
 from support.tuning import BETTER, NUMBER, asked, brief, doubler, doubling, ended, is_rewrite
 
 
-def search(server, responder, scoring=NUMBER, size=20, **options):
+def search(project, server, responder, scoring=NUMBER, size=20, **options):
     server.responder = responder
-    return ended(plan_search(brief(), doubling(size), scoring, **options).start())
+    return ended(
+        project,
+        plan_search(project, brief(project), doubling(project, size), scoring, **options).start(),
+    )
 
 
-def criticised(case, problem, address):
+def criticised(project, case, problem, address):
     run = reflected_run(case=case, variant=Variant(name="brief"))
     run.rounds[0].critique.issues[0].problem = problem
     run.calls = [call.model_copy(update={"endpoint": address}) for call in run.calls]
-    saved(run)
+    saved(project, run)
 
 
-def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(server, capsys):
-    doubling(30)
-    cases = load_suite("doubling").cases
+def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(project, server, capsys):
+    doubling(project, 30)
+    cases = load_suite(project, "doubling").cases
     twins = [
         Case(id=f"twin-{c.id}", input=c.input.upper().lower(), expected=c.expected)
         for c in cases[:8]
     ]
     scoring = jobs.Scoring(checks=["number"], judges=["helpfulness"])
-    planned = plan_search(brief(), save_suite("twins", cases + twins), scoring)
+    planned = plan_search(
+        project, brief(project), save_suite(project, "twins", cases + twins), scoring
+    )
     held_out = planned.cases.held_out
     for case in held_out[:3]:
-        criticised(Case(input=f"Urgent! {case.input.upper()}"), "A secret fault.", server.url)
+        criticised(
+            project, Case(input=f"Urgent! {case.input.upper()}"), "A secret fault.", server.url
+        )
     for number in range(2):
-        criticised(Case(input=f"Live question {number}"), "It never shows its working.", server.url)
-        criticised(Case(input=f"Private {number}"), "A secret kept on this machine.", "embedded")
+        criticised(
+            project,
+            Case(input=f"Live question {number}"),
+            "It never shows its working.",
+            server.url,
+        )
+        criticised(
+            project, Case(input=f"Private {number}"), "A secret kept on this machine.", "embedded"
+        )
     server.responder = doubler()
 
-    job, status = ended(planned.start())
+    job, status = ended(project, planned.start())
 
     searching, testing = server.requests[: job.search.calls], server.requests[job.search.calls :]
     hidden = {int(case.expected) // 2 for case in held_out}
@@ -63,72 +77,81 @@ def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(server
         assert evidence in shown
     assert "secret" not in shown
 
-    assert load_variant("brief-suggested") == job.result
-    assert (job.result.system, load_variant("brief").system) == (BETTER, "Be brief.")
+    assert load_variant(project, "brief-suggested") == job.result
+    assert (job.result.system, load_variant(project, "brief").system) == (BETTER, "Be brief.")
     found = outcome(job)
     assert (found.recommended, found.contrast.comparison.n) == (True, len(held_out))
-    assert (save_variant(to_adopt(job)).version, load_variant("brief").system) == (2, BETTER)
+    assert (
+        save_variant(project, to_adopt(job)).version,
+        load_variant(project, "brief").system,
+    ) == (2, BETTER)
     assert capsys.readouterr().out == ""
     assert not {"wandb", "mlflow", "litellm"} & set(sys.modules)
-    assert query("SELECT kind, status, result FROM tuning_jobs") == [
+    assert query(project, "SELECT kind, status, result FROM tuning_jobs") == [
         ("prompt", "finished", "brief-suggested")
     ]
 
-    again = plan_search(job.result, save_suite("twins", cases + twins), scoring, seed=1)
+    again = plan_search(
+        project, job.result, save_suite(project, "twins", cases + twins), scoring, seed=1
+    )
     assert again.cases.held_out == held_out
-    brief(temperature=1)
+    brief(project, temperature=1)
     with pytest.raises(RedraftError, match="would undo its changes"):
         to_adopt(job)
 
 
 @pytest.mark.parametrize("forget", ["its runs", "its job"])
-def test_what_a_search_used_is_never_held_out_again(server, forget):
-    job, _ = search(server, doubler(), size=30, held_out=0.3)
+def test_what_a_search_used_is_never_held_out_again(project, server, forget):
+    job, _ = search(project, server, doubler(), size=30, held_out=0.3)
     used = {asked(r) for r in server.requests[: job.search.calls] if not is_rewrite(r)}
-    with store.transaction() as db:
+    with store.transaction(project) as db:
         db.execute(f"DELETE FROM store.{'run_starts' if forget == 'its runs' else 'tuning_jobs'}")
     for options in ({"held_out": 0.8}, {"seed": 3}):
-        again = plan_search(job.result, doubling(32, "renamed"), NUMBER, **options)
+        again = plan_search(
+            project, job.result, doubling(project, 32, "renamed"), NUMBER, **options
+        )
         held_out = {int(case.expected) // 2 for case in again.cases.held_out}
         assert len(held_out) >= 11 and not held_out & used
-    greedy = plan_search(job.result, doubling(30), NUMBER, held_out=0.8)
+    greedy = plan_search(project, job.result, doubling(project, 30), NUMBER, held_out=0.8)
     assert "earlier searches used the rest" in " ".join(greedy.job.warnings)
-    spent = [case for case in load_suite("doubling").cases if int(case.expected) // 2 in used]
+    spent = [
+        case for case in load_suite(project, "doubling").cases if int(case.expected) // 2 in used
+    ]
     with pytest.raises(RedraftError, match="Add new cases"):
-        plan_search(job.result, save_suite("spent", spent), NUMBER)
+        plan_search(project, job.result, save_suite(project, "spent", spent), NUMBER)
 
 
-def test_a_gain_that_does_not_carry_over_is_no_clear_difference(server):
-    planned = plan_search(brief(), doubling(20), NUMBER)
+def test_a_gain_that_does_not_carry_over_is_no_clear_difference(project, server):
+    planned = plan_search(project, brief(project), doubling(project, 20), NUMBER)
     hidden = {int(case.expected) // 2 for case in planned.cases.held_out}
     server.responder = lambda r: (
         "No idea" if not is_rewrite(r) and asked(r) in hidden else doubler()(r)
     )
-    found = outcome(ended(planned.start())[0])
+    found = outcome(ended(project, planned.start())[0])
     assert (found.contrast.comparison.verdict, found.recommended) == ("inconclusive", False)
     assert "no clear difference" in found.advice
 
 
-def test_no_better_prompt_is_an_honest_result(server):
-    job, status = search(server, doubler("Be polite."))
+def test_no_better_prompt_is_an_honest_result(project, server):
+    job, status = search(project, server, doubler("Be polite."))
     assert (status, job.result, job.eval_id) == ("finished", None, None)
     assert job.detail == "No better prompt was found in 1 try."
 
 
-def test_a_perfect_prompt_needs_no_search(server):
-    job, _ = search(server, lambda request: f"It is {2 * asked(request)}")
+def test_a_perfect_prompt_needs_no_search(project, server):
+    job, _ = search(project, server, lambda request: f"It is {2 * asked(request)}")
     assert "full marks" in job.detail
     assert not any(map(is_rewrite, server.requests))
 
 
-def test_errors_are_not_zeros_that_a_new_prompt_could_beat(server):
+def test_errors_are_not_zeros_that_a_new_prompt_could_beat(project, server):
     def flaky(request):
         """The new prompt is no better, but happens to meet none of the old one's errors."""
         if not is_rewrite(request) and "polite" not in request.text and asked(request) % 5 == 0:
             return error(400, "A hiccup.")
         return doubler("Be polite.")(request)
 
-    job, status = search(server, flaky, size=25)
+    job, status = search(project, server, flaky, size=25)
     assert (status, job.result) == ("finished", None)
     assert job.search.unscored > 0
     assert not any("hiccup" in request.text for request in server.requests)
@@ -145,8 +168,8 @@ def test_errors_are_not_zeros_that_a_new_prompt_could_beat(server):
         ),
     ],
 )
-def test_a_search_that_cannot_work_fails_and_says_why(server, responder, message):
-    job, status = search(server, responder)
+def test_a_search_that_cannot_work_fails_and_says_why(project, server, responder, message):
+    job, status = search(project, server, responder)
     assert status == "failed"
     assert message in job.detail
 
@@ -155,44 +178,46 @@ def endless_ideas(server):
     return lambda request: doubler(f"Idea {len(server.requests)}.")(request)
 
 
-def test_the_budget_of_calls_covers_judges_and_rewrites(server):
+def test_the_budget_of_calls_covers_judges_and_rewrites(project, server):
     scoring = jobs.Scoring(judges=["helpfulness"])
-    job, status = search(server, endless_ideas(server), scoring, max_calls=62)
+    job, status = search(project, server, endless_ideas(server), scoring, max_calls=62)
     assert (status, len(server.requests), job.search.calls) == ("finished", 62, 62)
     assert job.search.stopped == "It used its budget of 62 model calls."
-    assert query("SELECT count(*) FROM calls WHERE role = 'utility'") == [(job.search.tried,)]
+    assert query(project, "SELECT count(*) FROM calls WHERE role = 'utility'") == [
+        (job.search.tried,)
+    ]
 
 
-def test_the_spend_cap_is_kept(server):
+def test_the_spend_cap_is_kept(project, server):
     with pytest.raises(RedraftError, match=r"price of .* is unknown"):
-        plan_search(brief(), doubling(20), NUMBER, max_spend=1)
+        plan_search(project, brief(project), doubling(project, 20), NUMBER, max_spend=1)
 
     def says(request):
         never_right = request.kind == "author" and not is_rewrite(request) and asked(request) % 2
         return "Perhaps." if never_right else doubler(f"{BETTER} {len(server.requests)}")(request)
 
     meter = Meter(server, lambda request: 3000 if is_rewrite(request) else 400, says)
-    job, status = search(server, meter, max_spend=0.5, max_calls=1000)
+    job, status = search(project, server, meter, max_spend=0.5, max_calls=1000)
     assert (status, outcome(job).contrast.comparison.n) == ("finished", 8)
     assert "spend cap of $0.5" in job.search.stopped
     assert job.search.spend < meter.billed <= 0.5
 
 
-def test_a_cap_too_small_for_the_comparison_stops_the_search_at_once(server):
+def test_a_cap_too_small_for_the_comparison_stops_the_search_at_once(project, server):
     meter = Meter(server, says=doubler())
-    job, status = search(server, meter, max_spend=0.1)
+    job, status = search(project, server, meter, max_spend=0.1)
     assert (status, job.search.tried) == ("failed", 0)
     assert "leaves nothing to search with" in job.detail
 
 
-def test_cancelling_stops_the_calls_and_gepas_thread(server):
+def test_cancelling_stops_the_calls_and_gepas_thread(project, server):
     rewriting = threading.Event()
     server.responder = lambda r: (rewriting.set() or hang()) if is_rewrite(r) else doubler()(r)
-    job = plan_search(brief(), doubling(20), NUMBER).start()
+    job = plan_search(project, brief(project), doubling(project, 20), NUMBER).start()
     assert rewriting.wait(120)
     threads = [thread for thread in threading.enumerate() if thread.name == "gepa"]
     control.cancel(job)
-    job, status = ended(job)
+    job, status = ended(project, job)
     assert (status, job.result, control.can_resume(job)) == ("cancelled", None, False)
     for thread in threads:
         thread.join(120)
@@ -200,30 +225,30 @@ def test_cancelling_stops_the_calls_and_gepas_thread(server):
     assert not any(thread.is_alive() for thread in threads)
 
 
-def test_a_comparison_that_was_cut_short_gives_no_verdict_until_it_is_finished(server):
-    planned = plan_search(brief(), doubling(20), NUMBER)
+def test_a_comparison_that_was_cut_short_gives_no_verdict_until_it_is_finished(project, server):
+    planned = plan_search(project, brief(project), doubling(project, 20), NUMBER)
     last = int(planned.cases.held_out[-1].expected) // 2
     server.responder = lambda r: error(401) if asked(r) == last else doubler()(r)
-    job, status = ended(planned.start())
+    job, status = ended(project, planned.start())
     assert (status, outcome(job)) == ("failed", None)
     server.responder = doubler()
-    job, status = ended(control.resume(job))
+    job, status = ended(project, control.resume(job))
     assert (status, outcome(job).contrast.comparison.n) == ("finished", 8)
 
 
-def test_what_is_wrong_is_found_before_any_call(server):
-    suite = doubling(20)
+def test_what_is_wrong_is_found_before_any_call(project, server):
+    suite = doubling(project, 20)
     for arguments, options, message in [
-        ((doubling(10, "tiny"), NUMBER), {}, "too few different questions"),
+        ((doubling(project, 10, "tiny"), NUMBER), {}, "too few different questions"),
         ((suite, jobs.Scoring()), {}, "Add a check or a judge"),
         ((suite, jobs.Scoring(checks=["number"], scorer="cost")), {}, "not among the scorers"),
         ((suite, NUMBER), {"max_calls": 5}, "at least 31 model calls"),
     ]:
         with pytest.raises(RedraftError, match=message):
-            plan_search(brief(), *arguments, **options)
+            plan_search(project, brief(project), *arguments, **options)
     assert (
         "8 held-out cases adds 16 runs and 16 model calls"
-        in plan_search(brief(), suite, NUMBER).sentence
+        in plan_search(project, brief(project), suite, NUMBER).sentence
     )
     assert server.requests == []
 

@@ -20,7 +20,8 @@ from redraft.api.tracking import live_run
 from redraft.core.records import UNFINISHED, Case, RedraftError, Run
 from redraft.experiments.routing import Route
 from redraft.runs.execute import execute, prepare
-from redraft.store.runs import load_runs, run_rows
+from redraft.runs.queries.records import load_runs
+from redraft.store.runs import run_rows
 from redraft.strategies.template import TemplateError
 
 KEEP_ALIVE_SECONDS = 10.0
@@ -50,13 +51,13 @@ async def _answer(
 ) -> Run:
     async with service.receipts.turn(key) as earlier:
         if earlier:
-            for run in await asyncio.to_thread(load_runs, [earlier["run_id"]]):
+            for run in await asyncio.to_thread(load_runs, service.project, [earlier["run_id"]]):
                 if _is_answered(run):
                     return run
         run = live_run(route, case, user)
         await service.enrol(route, user)
         # The receipt goes first. A retry after a crash then finds the run, answered or not.
-        await store.save(service.receipts.rows(key, {"run_id": run.run_id}))
+        await store.save(service.project, service.receipts.rows(key, {"run_id": run.run_id}))
         await _make(service, route, run)
     if not _is_answered(run):
         raise _failure(run)
@@ -65,16 +66,16 @@ async def _answer(
 
 async def _make(service: Service, route: Route, run: Run) -> None:
     try:
-        planning = partial(prepare, route.arm.variant, pins=route.arm.pins)
+        planning = partial(prepare, service.project, route.arm.variant, pins=route.arm.pins)
         plan = await asyncio.get_running_loop().run_in_executor(_preparing, planning)
-        await execute(plan, run, service.gateway)
+        await execute(service.project, plan, run, service.gateway)
     except store.HistoryError:
         raise
     except RedraftError as error:
         # An arm that can't even start must show in its results and in the inbox.
         run.stop_reason, run.stop_detail = "error", str(error)
         run.details["error_kind"] = "template" if isinstance(error, TemplateError) else "set_up"
-        await store.save(run_rows(run))
+        await store.save(service.project, run_rows(run))
     service.remember(run)
 
 

@@ -16,6 +16,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from redraft.core.files import WriteError
+from redraft.core.project import Project
 from redraft.store.snapshot import scratch_folder
 
 PREFIX = "/downloads"
@@ -41,11 +42,11 @@ _waiting: dict[str, _Ready] = {}
 _lock = threading.Lock()
 
 
-def prepare(name: str, write: Callable[[Path], object]) -> str:
+def prepare(project: Project, name: str, write: Callable[[Path], object]) -> str:
     """Have `write` make a file at a new path, and return the link that sends it as `name`."""
     token = secrets.token_urlsafe(32)
     with ExitStack() as cleanup:
-        path = cleanup.enter_context(scratch_folder()) / "download"
+        path = cleanup.enter_context(scratch_folder(project)) / "download"
         try:
             write(path)
         except OSError as error:

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+from redraft.core.project import Project
 from redraft.store.connection import read, transaction
 
 _KEYS_AT_ONCE = 10_000
 
 
-def latest_assignments(experiments: Sequence[str], limit: int) -> list[tuple[str, str]]:
+def latest_assignments(
+    project: Project, experiments: Sequence[str], limit: int
+) -> list[tuple[str, str]]:
     """Experiments and their users, newest first."""
-    with read() as db:
+    with read(project) as db:
         return db.execute(
             "SELECT experiment, user_id FROM store.assignments "
             "WHERE list_contains(?::VARCHAR[], experiment) "
@@ -19,15 +22,17 @@ def latest_assignments(experiments: Sequence[str], limit: int) -> list[tuple[str
         ).fetchall()
 
 
-def has_assignment(experiment: str, user: str) -> bool:
-    with read() as db:
+def has_assignment(project: Project, experiment: str, user: str) -> bool:
+    with read(project) as db:
         query = "SELECT count(*) > 0 FROM store.assignments WHERE experiment = ? AND user_id = ?"
         return db.value(query, [experiment, user])
 
 
-def keep_receipts_since(oldest: datetime, note_key: Callable[[str], None]) -> None:
+def keep_receipts_since(
+    project: Project, oldest: datetime, note_key: Callable[[str], None]
+) -> None:
     """Drop the receipts from before then, and hand over the key of each of the rest."""
-    with transaction() as db:
+    with transaction(project) as db:
         db.execute("DELETE FROM store.api_receipts WHERE received_at < ?", [oldest])
         keys = db.execute("SELECT key_hash FROM store.api_receipts")
         while some := keys.fetchmany(_KEYS_AT_ONCE):

@@ -15,6 +15,7 @@ from starlette.requests import Request
 from redraft import store
 from redraft.api.errors import ApiError
 from redraft.api.queries import keep_receipts_since
+from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.experiments import queries
 
@@ -68,7 +69,8 @@ class _KeyFilter:
 class Receipts:
     """Memory says which keys may be known, so the history is seldom read but for a retry."""
 
-    def __init__(self) -> None:
+    def __init__(self, project: Project) -> None:
+        self.project = project
         self._stored, self._recent, self._new = _KeyFilter(), _KeyFilter(), _KeyFilter()
         self._reloading = asyncio.Lock()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -77,7 +79,7 @@ class Receipts:
         """Read the stored keys, dropping old ones."""
         async with self._reloading:
             stored = _KeyFilter()
-            await asyncio.to_thread(keep_receipts_since, now() - KEPT_FOR, stored.add)
+            await asyncio.to_thread(keep_receipts_since, self.project, now() - KEPT_FOR, stored.add)
             # A key noted just before this may be stored just after, so the new are carried over.
             self._stored, self._recent, self._new = stored, self._new, _KeyFilter()
 
@@ -90,7 +92,7 @@ class Receipts:
         async with self._turns.setdefault(key.key_hash, asyncio.Lock()):
             receipt = None
             if any(key.key_hash in each for each in (self._stored, self._recent, self._new)):
-                receipt = await asyncio.to_thread(queries.load_receipt, key.key_hash)
+                receipt = await asyncio.to_thread(queries.load_receipt, self.project, key.key_hash)
             if receipt and receipt["body_hash"] != key.body_hash:
                 message = f"This {HEADER} was already used for a request with another body."
                 raise ApiError(422, "idempotency_key_reused", message)

@@ -15,6 +15,7 @@ from redraft.api.errors import ApiError
 from redraft.api.queries import has_assignment, latest_assignments
 from redraft.api.receipts import Receipts
 from redraft.api.repeats import Repeats
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Run
 from redraft.experiments import queries
 from redraft.experiments.judging import judge_waiting_runs
@@ -65,9 +66,10 @@ class Service:
 
     gateway: Gateway
 
-    def __init__(self, limits: Limits | None = None) -> None:
+    def __init__(self, project: Project, limits: Limits | None = None) -> None:
+        self.project = project
         self.limits = limits or Limits.from_environment()
-        self.receipts = Receipts()
+        self.receipts = Receipts(project)
         self.repeats = Repeats()
         self.requests_in_hand = 0
         self._runs: set[asyncio.Task[Run]] = set()
@@ -91,19 +93,21 @@ class Service:
 
     async def directory(self) -> Directory:
         """What `model` can name. Any process's change is seen by the very next request."""
-        if self._directory is None or self._directory.mark != change_mark():
+        if self._directory is None or self._directory.mark != change_mark(self.project):
             async with self._loading:
-                if self._directory is None or self._directory.mark != change_mark():
+                if self._directory is None or self._directory.mark != change_mark(self.project):
                     # The change may be a restore or a deletion, so nothing is kept from before.
                     await self.receipts.reload()
-                    self._directory, self._assigned, self._owners = await asyncio.to_thread(_load)
+                    self._directory, self._assigned, self._owners = await asyncio.to_thread(
+                        _load, self.project
+                    )
         return self._directory
 
     async def is_assigned(self, experiment: str, user: str) -> bool:
         if (experiment, user) in self._assigned:
             return True
         forgets = len(self._assigned) >= USERS_REMEMBERED
-        return forgets and await asyncio.to_thread(has_assignment, experiment, user)
+        return forgets and await asyncio.to_thread(has_assignment, self.project, experiment, user)
 
     async def enrol(self, route: Route, user: str | None) -> None:
         """Store a user's first assignment. It comes before the run, which may fail."""
@@ -112,7 +116,7 @@ class Service:
         member = route.experiment.name, user
         if member not in self._assigned:
             # For a user whom memory has forgotten, the history keeps the first.
-            await store.save(queries.assignment_rows(*member, route.arm.name))
+            await store.save(self.project, queries.assignment_rows(*member, route.arm.name))
         self._assigned[member] = None
         self._assigned.move_to_end(member)
         if len(self._assigned) > USERS_REMEMBERED:
@@ -138,7 +142,9 @@ class Service:
             self._with_new_runs.add(experiment.name)
 
     async def owner(self, run_id: str) -> Owner | None:
-        return self._owners.get(run_id) or await asyncio.to_thread(queries.run_owner, run_id)
+        return self._owners.get(run_id) or await asyncio.to_thread(
+            queries.run_owner, self.project, run_id
+        )
 
     async def _judge(self) -> None:
         """Follow new runs closely, and sweep now and then for those left by a restart or a cap."""
@@ -148,7 +154,9 @@ class Service:
             if sweep := time.monotonic() >= next_sweep:
                 next_sweep = time.monotonic() + _JUDGE_SWEEP_SECONDS
             try:
-                if (sweep or busy) and (more := await judge_waiting_runs(None if sweep else busy)):
+                if (sweep or busy) and (
+                    more := await judge_waiting_runs(self.project, None if sweep else busy)
+                ):
                     self._with_new_runs |= more
                     continue
             except Exception as error:  # The worker must outlive a full disk or a busy history.
@@ -164,10 +172,12 @@ class Service:
                 await self.receipts.reload()
 
 
-def _load() -> tuple[Directory, Assigned, OrderedDict[str, Owner]]:
-    with store.read():
-        directory = Directory.load()
+def _load(project: Project) -> tuple[Directory, Assigned, OrderedDict[str, Owner]]:
+    with store.read(project):
+        directory = Directory.load(project)
         running = [name for name, each in directory.experiments.items() if each.status == "running"]
-        assigned = OrderedDict.fromkeys(reversed(latest_assignments(running, USERS_REMEMBERED)))
-        runs = reversed(queries.latest_run_owners(RUNS_REMEMBERED))
+        assigned = OrderedDict.fromkeys(
+            reversed(latest_assignments(project, running, USERS_REMEMBERED))
+        )
+        runs = reversed(queries.latest_run_owners(project, RUNS_REMEMBERED))
     return directory, assigned, OrderedDict((run[0], run[1:]) for run in runs)

@@ -60,7 +60,9 @@ async def log_run(service: Service, body: schemas.LoggedRun, key: Key | None) ->
         await service.enrol(route, body.user)
         receipt_rows = service.receipts.rows(key, receipt.model_dump())
         # The rows are timed as they are made, and must not come before the assignment.
-        stored = await aside(size, lambda: store.submit(store.merge(run_rows(run), receipt_rows)))
+        stored = await aside(
+            size, lambda: store.submit(service.project, store.merge(run_rows(run), receipt_rows))
+        )
         await asyncio.wrap_future(stored)
         service.remember(run)
         return receipt
@@ -139,7 +141,9 @@ async def record_outcome(
         ]
         if body.run_id and body.thumbs:
             rows.append(feedback_rows(body.run_id, body.thumbs, body.comment or ""))
-        await store.save(store.merge(*rows, service.receipts.rows(key, receipt.model_dump())))
+        await store.save(
+            service.project, store.merge(*rows, service.receipts.rows(key, receipt.model_dump()))
+        )
         return receipt
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
+from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT, Case, Run
 from redraft.core.wording import format_cost, round_label, stop_label
 from redraft.models.destinations import sent_to
@@ -44,7 +45,9 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer one question. Flags override the variant."""
+    project = Project.default()
     chosen = choose_variant(
+        project,
         variant,
         system=system,
         strategy=strategy,
@@ -54,7 +57,7 @@ def ask(
         tools=tools,
         web_with_context=True if tools and context else None,
     )
-    plan, case = prepare(chosen), Case(input=question, context=context)
+    plan, case = prepare(project, chosen), Case(input=question, context=context)
     off = plan.tools_off(case)
     say(sent_to(plan.models.items(), [] if off else web_tools(chosen.tools)))
     if off:
@@ -66,7 +69,7 @@ def ask(
         )
     run = Run(source="cli", case=case, variant=chosen)
     try:
-        run_now(plan, _Progress(run))
+        run_now(plan, _Progress(Project.default(), run))
     except KeyboardInterrupt:
         run.stop_reason = run.stop_reason or "cancelled"
     if as_json:

@@ -7,6 +7,7 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
@@ -67,11 +68,14 @@ def calibrate(
     }
     for_file = {"--pass-mark": pass_mark, "--random-sample": random_sample or None}
     for_file |= dict.fromkeys(reading.flags, True)
+    project = Project.default()
     if judge is not None and file is None:
         _refuse(for_file, "works only with --file")
         _refuse({"--judge-version": (rescore and version) or None}, "can't be used with --rescore")
         _refuse({"--judge-model": None if rescore else judge_model}, "works only with --rescore")
-        result = _from_history(judge, _rescore(judge, judge_model) if rescore else version, eval_id)
+        result = _from_history(
+            project, judge, _rescore(project, judge, judge_model) if rescore else version, eval_id
+        )
     elif file is not None and judge is None:
         _refuse(for_judge, "works only with --judge")
         result = _from_file(file, reading, pass_mark, random_sample)
@@ -106,14 +110,14 @@ def _from_file(
     }
 
 
-def _rescore(name: str, model: str | None) -> str:
+def _rescore(project: Project, name: str, model: str | None) -> str:
     from redraft import store
     from redraft.jobs import background as jobs
     from redraft.library.queries.judges import judge_version_rows
     from redraft.models.destinations import sent_to
     from redraft.review.rescoring import current_judge, job_key, score_labelled
 
-    judge = current_judge(name, model)
+    judge = current_judge(project, name, model)
     say(sent_to([("judge", judge.choice)]))
 
     def report(done: int, total: int) -> None:
@@ -121,15 +125,17 @@ def _rescore(name: str, model: str | None) -> str:
             say(f"Scored {done:,} of {total:,} labelled answers.")
 
     async def work() -> None:
-        async with jobs.claimed(job_key(name)):
-            await score_labelled(judge, report)
+        async with jobs.claimed(project, job_key(name)):
+            await score_labelled(project, judge, report)
 
     jobs.run_sync(work())
-    store.append(judge_version_rows([judge]))
+    store.append(project, judge_version_rows([judge]))
     return judge.version
 
 
-def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[str, Any]:
+def _from_history(
+    project: Project, name: str, version: str | None, eval_id: str | None
+) -> dict[str, Any]:
     from redraft import store
     from redraft.evals.queries.definition import load_eval
     from redraft.review.calibration import calibrate_judge, find_version
@@ -137,19 +143,19 @@ def _from_history(name: str, version: str | None, eval_id: str | None) -> dict[s
     from redraft.review.queries.calibration import evals_judged_by
     from redraft.review.rescoring import compare_versions, previous_version
 
-    with store.read():
-        judge = find_version(name, version)
+    with store.read(project):
+        judge = find_version(project, name, version)
         if judge is None:
             return _never_used(name)
-        found = calibrate_judge(judge)
-        usable = [row["eval_id"] for row in evals_judged_by(name, judge.version)]
-        eval_id = load_eval(eval_id).eval_id if eval_id else next(iter(usable), None)
+        found = calibrate_judge(project, judge)
+        usable = [row["eval_id"] for row in evals_judged_by(project, name, judge.version)]
+        eval_id = load_eval(project, eval_id).eval_id if eval_id else next(iter(usable), None)
         if eval_id and eval_id not in usable:
             raise RedraftError(f"The eval {eval_id} was not scored by {name} {judge.version}.")
-        overall = correct_eval(judge, eval_id) if eval_id else None
-        variants = correct_variants(judge, eval_id) if eval_id else {}
-        earlier = previous_version(judge)
-        change = compare_versions(calibrate_judge(earlier), found) if earlier else None
+        overall = correct_eval(project, judge, eval_id) if eval_id else None
+        variants = correct_variants(project, judge, eval_id) if eval_id else {}
+        earlier = previous_version(project, judge)
+        change = compare_versions(calibrate_judge(project, earlier), found) if earlier else None
 
     means, notes = {key: each["value"] for key, each in variants.items()}, found.notes
     if overall is None:

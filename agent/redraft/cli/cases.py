@@ -7,6 +7,7 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
+from redraft.core.project import Project
 
 app = typer.Typer()
 
@@ -37,10 +38,11 @@ def cases(
     found = list(reader)
     for note in reader.notes:
         say(note)
+    project = Project.default()
     if save is not None:
         from redraft.library.suites import save_suite
 
-        saved = save_suite(save, found)
+        saved = save_suite(project, save, found)
         say(f'Saved as "{saved.name}", version {saved.version}.')
     if as_json:
         print_json([case.model_dump() for case in found])

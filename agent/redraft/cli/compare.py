@@ -8,6 +8,7 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
 from redraft.core.files import replacing
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
@@ -83,6 +84,7 @@ def compare(
         raise RedraftError(f"An eval needs no such flags ({flags}). They go with --file.")
 
     study = measure = None
+    project = Project.default()
     if file:
         from redraft.comparisons.score_file import compare_file
 
@@ -97,7 +99,7 @@ def compare(
     else:
         from redraft.comparisons.study import open_study
 
-        study = open_study(eval_ids or [])
+        study = open_study(project, eval_ids or [])
         measure = study.measure(scorer, pass_rate=pass_rate)
         findings = study.compare(measure, baseline, variant)
     if not findings.contrasts:
@@ -106,20 +108,20 @@ def compare(
     if report:
         from redraft.comparisons.report import comparison_report
 
-        _write(report, comparison_report(findings, study, measure))
+        _write(report, comparison_report(project, findings, study, measure))
     if as_json:
         print_json(findings.as_dict())
     else:
         _print_findings(findings)
         if study and measure and measure.judges:
             _print_trust(findings, study, measure)
-    if fail_if_worse and (failures := _failures(findings, study)):
+    if fail_if_worse and (failures := _failures(project, findings, study)):
         for each in failures:
             say(f"Failed: {each}")
         raise typer.Exit(1)
 
 
-def _failures(findings: "Findings", study: "Study | None") -> list[str]:
+def _failures(project: Project, findings: "Findings", study: "Study | None") -> list[str]:
     """A gate is not passed by a fall that only lacks its verdict."""
     from redraft.evals.results import NO_MODEL_FOR_A_GATE, load_results
 
@@ -131,7 +133,7 @@ def _failures(findings: "Findings", study: "Study | None") -> list[str]:
         or not result.n
         or (result.withheld and not result.leans_better)
     ]
-    if study and any(load_results(each.eval_id).fell_back for each in study.evals):
+    if study and any(load_results(project, each.eval_id).fell_back for each in study.evals):
         failures.append(NO_MODEL_FOR_A_GATE)
     return failures
 

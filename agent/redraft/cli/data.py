@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.settings import home
 from redraft.core.words import count
 from redraft.projects import backup
 from redraft.projects.deletion import removal
@@ -19,7 +19,8 @@ app = typer.Typer(help="Back up, restore or delete history.")
 @app.command("backup")
 def back_up(file: Path, as_json: JsonFlag = False) -> None:
     """Write all but the keys to a new zip file. The app can go on running."""
-    size = backup.back_up(file)
+    project = Project.default()
+    size = backup.back_up(project, file)
     if as_json:
         print_json({"file": str(file), "bytes": size})
     else:
@@ -29,11 +30,13 @@ def back_up(file: Path, as_json: JsonFlag = False) -> None:
 @app.command()
 def restore(file: Path, as_json: JsonFlag = False) -> None:
     """Fill an empty data folder, named by REDRAFT_HOME, from a backup."""
-    runs = backup.restore(file)
+    project = Project.default()
+    runs = backup.restore(project, file)
     if as_json:
-        print_json({"folder": str(home()), "runs": runs})
+        print_json({"folder": str(project.folder), "runs": runs})
     else:
-        show(f"Restored {count(runs, 'run')} into {home()}. Enter your keys again in Settings.")
+        restored = f"Restored {count(runs, 'run')} into {project.folder}."
+        show(f"{restored} Enter your keys again in Settings.")
 
 
 @app.command()
@@ -56,14 +59,15 @@ def delete(
     if not run and not user and before is None:
         raise RedraftError("Say what to delete, with --run ID, --user ID or --before YYYY-MM-DD.")
     chosen = run or (), before, user or ()
-    done = planned = removal.preview_deletion(*chosen)
+    project = Project.default()
+    done = planned = removal.preview_deletion(project, *chosen)
     if not planned.is_empty:
         _list("These go too:", planned.copies)
         _list("These stay:", planned.stays)
         if not yes:
             typer.confirm(f"Delete {planned.subject} for good?", abort=True, err=True)
         say("Writing the history afresh.")
-        done = removal.delete_runs(*chosen, agreed=None if yes else planned)
+        done = removal.delete_runs(project, *chosen, agreed=None if yes else planned)
     if done.still_going:
         say(f"Kept {count(done.still_going, 'run')} still in progress.")
     if as_json:

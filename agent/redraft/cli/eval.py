@@ -14,6 +14,7 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
 from redraft.core.files import WriteError, require_writable
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.core.settings import redact
 from redraft.core.wording import format_cost, shorten
@@ -94,6 +95,7 @@ def run(
     for file in filter(None, (junit, export)):
         _check_writable(file, inputs=[cases or "", *(variant or [])])
 
+    project = Project.default()
     if earlier := [each for each in (resume, retry, score) if each]:
         pinned = [cases, variant, reading.flags, name, repeats, dry_run]
         if len(earlier) > 1 or any(pinned) or (not score and (check or judge or judge_model)):
@@ -101,16 +103,16 @@ def run(
                 "Use one of --resume, --retry and --score, with no cases or variants: an eval "
                 "keeps those that it started with. Only --score takes checks and judges."
             )
-        record = load_eval(earlier[0])
-        added = resolve_scorers(checks, judge or [], judge_model)
+        record = load_eval(project, earlier[0])
+        added = resolve_scorers(project, checks, judge or [], judge_model)
         if score and not added:
             raise RedraftError("--score needs at least one --check or --judge.")
         _check_gate(min_pass_rate, [*record.scorers, *added])
         _check_fits(export, record.cases * record.repeats * len(record.variants))
-        added, warnings = pin_for_rescoring(added, record.eval_id)
+        added, warnings = pin_for_rescoring(project, added, record.eval_id)
         _warn(warnings)
         mode: Any = "scores" if score else "errors" if retry else "missing"
-        say(stored_destinations(record, mode, added))
+        say(stored_destinations(project, record, mode, added))
         sitting = Sitting(record.eval_id, mode, limits, added)
     else:
         if not cases or not variant:
@@ -118,12 +120,13 @@ def run(
                 "Give the cases and at least one variant, as in: "
                 "redraft eval cases.csv --variant direct --judge helpfulness"
             )
-        variants = [resolve_variant(each) for each in variant]
+        variants = [resolve_variant(project, each) for each in variant]
         if min_pass_rate is not None and falls_back_unasked(variants, []):
             raise RedraftError(NO_MODEL_FOR_A_GATE)
-        scorers = resolve_scorers(checks, judge or [], judge_model)
-        suite = resolve_suite(cases, reading, need_question=any(map(uses_input, variants)))
+        scorers = resolve_scorers(project, checks, judge or [], judge_model)
+        suite = resolve_suite(project, cases, reading, need_question=any(map(uses_input, variants)))
         setup = set_up(
+            project,
             suite,
             [(each, None) for each in variants],
             scorers,
@@ -148,9 +151,9 @@ def run(
         sitting = Sitting(setup.save(name or ""))
 
     say(f"Eval {sitting.eval_id}")
-    stopped = _work(sitting)
+    stopped = _work(project, sitting)
     try:
-        _report(sitting.eval_id, stopped, min_pass_rate, junit, export, as_json)
+        _report(project, sitting.eval_id, stopped, min_pass_rate, junit, export, as_json)
     except (HistoryError, KeyboardInterrupt) as error:
         # The results can't be read either, so all that there is to give is the way back to them.
         problems = [stopped or _cause(error)]
@@ -160,11 +163,11 @@ def run(
         raise typer.Exit(1) from None
 
 
-def _work(sitting: Sitting) -> str | None:
+def _work(project: Project, sitting: Sitting) -> str | None:
     """Returns why it stopped, if history may have had no room to note that."""
     try:
         with suppress(KeyboardInterrupt, asyncio.CancelledError):
-            run_sync(_run_with_progress(sitting))
+            run_sync(_run_with_progress(project, sitting))
     except (HistoryError, OSError) as error:
         return _cause(error)
     return None
@@ -174,7 +177,7 @@ def _cause(error: BaseException) -> str:
     return redact(str(error)) or "It was interrupted."
 
 
-async def _run_with_progress(sitting: Sitting) -> None:
+async def _run_with_progress(project: Project, sitting: Sitting) -> None:
     progress = Progress()
     on_terminal = sys.stderr.isatty()
 
@@ -188,7 +191,7 @@ async def _run_with_progress(sitting: Sitting) -> None:
 
     telling = asyncio.create_task(tell())
     try:
-        await run_eval(sitting, progress)
+        await run_eval(project, sitting, progress)
     finally:
         telling.cancel()
         if on_terminal:
@@ -202,6 +205,7 @@ def _redraw(line: str) -> None:
 
 
 def _report(
+    project: Project,
     eval_id: str,
     stopped: str | None,
     minimum: float | None,
@@ -209,7 +213,7 @@ def _report(
     export: Path | None,
     as_json: bool,
 ) -> None:
-    results = load_results(eval_id)
+    results = load_results(project, eval_id)
     problems = results.problems(minimum)
     if stopped and not any(stopped in each for each in problems):
         problems.insert(0, stopped)

@@ -9,6 +9,7 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def report(
 
     if (name is None) == (file is None):
         raise RedraftError("Give either an experiment's name or --file.")
+    project = Project.default()
     if file is None:
         from redraft.experiments.definition import load_experiment
         from redraft.experiments.live_report import report_on
@@ -63,7 +65,7 @@ def report(
         design |= {"--metric": metric, "--count-as": count_as}
         if given := [flag for flag, value in design.items() if value] + list(reading.flags):
             raise RedraftError(f"{given[0]} is for files. An experiment has its own design.")
-        found = report_on(load_experiment(str(name)), baseline)
+        found = report_on(project, load_experiment(project, str(name)), baseline)
     else:
         from redraft.experiments.files import COLUMNS, parse_weights, report_on_table, users_only
 
@@ -137,7 +139,9 @@ def create(
     """Save a draft, and say how many users it needs."""
     from redraft.experiments import lifecycle
 
+    project = Project.default()
     draft = lifecycle.design_experiment(
+        project,
         name,
         variant,
         metric=metric,
@@ -151,7 +155,7 @@ def create(
         judge_share=judge_share,
         judge_cap=judge_cap,
     )
-    saved = lifecycle.save_draft(draft, who)
+    saved = lifecycle.save_draft(project, draft, who)
     _print_experiment(saved, as_json)
     for given, arm in zip(draft.arms, saved.arms, strict=True):
         if given.variant.version is None:
@@ -166,8 +170,9 @@ def list_all(as_json: JsonFlag = False) -> None:
     from redraft.experiments.definition import list_experiments
     from redraft.experiments.releases import live_names
 
-    experiments = list_experiments()
-    live = [_release_json(name, releases[-1]) for name, releases in live_names().items()]
+    project = Project.default()
+    experiments = list_experiments(project)
+    live = [_release_json(name, releases[-1]) for name, releases in live_names(project).items()]
     if as_json:
         print_json({"experiments": [_experiment_json(each) for each in experiments], "live": live})
         return
@@ -185,8 +190,9 @@ def start(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
     """Start splitting users, or resume after a pause. The arms can't change from here on."""
     from redraft.experiments import lifecycle
 
-    started = lifecycle.start(name, who)
-    say(lifecycle.sent_to(started))
+    project = Project.default()
+    started = lifecycle.start(project, name, who)
+    say(lifecycle.sent_to(project, started))
     _print_experiment(started, as_json)
 
 
@@ -195,7 +201,8 @@ def pause(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
     """Give everyone the baseline for now."""
     from redraft.experiments import lifecycle
 
-    _print_experiment(lifecycle.pause(name, who), as_json)
+    project = Project.default()
+    _print_experiment(lifecycle.pause(project, name, who), as_json)
 
 
 @app.command()
@@ -203,7 +210,8 @@ def stop(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
     """End it for good, and give everyone the baseline."""
     from redraft.experiments import lifecycle
 
-    _print_experiment(lifecycle.stop(name, who), as_json)
+    project = Project.default()
+    _print_experiment(lifecycle.stop(project, name, who), as_json)
 
 
 @app.command()
@@ -221,9 +229,10 @@ def promote(
     from redraft.experiments import lifecycle
     from redraft.experiments.switches import switches_of
 
-    event = lifecycle.promotion(name, live_name, arm, who, force=force)
-    _announce(switches := switches_of(event), dry_run, yes, as_json)
-    release = lifecycle.promote(name, live_name, event.arm, who, force=force)
+    project = Project.default()
+    event = lifecycle.promotion(project, name, live_name, arm, who, force=force)
+    _announce(switches := switches_of(project, event), dry_run, yes, as_json)
+    release = lifecycle.promote(project, name, live_name, event.arm, who, force=force)
     _print_release(live_name, release, switches, as_json)
 
 
@@ -241,11 +250,14 @@ def roll_back(
     from redraft.experiments.releases import live_names
     from redraft.experiments.switches import switches_of
 
-    with store.transaction():
-        switches = switches_of(lifecycle.rolling_back(live_name))
-        shown = live_names()[live_name][-1]
+    project = Project.default()
+    with store.transaction(project):
+        switches = switches_of(project, lifecycle.rolling_back(project, live_name))
+        shown = live_names(project)[live_name][-1]
     _announce(switches, dry_run, yes, as_json)
-    _print_release(live_name, lifecycle.roll_back(live_name, who, undoing=shown), switches, as_json)
+    _print_release(
+        live_name, lifecycle.roll_back(project, live_name, who, undoing=shown), switches, as_json
+    )
 
 
 @app.command()
@@ -258,8 +270,9 @@ def export(
     from redraft.experiments.live_report import export_csv, metric_of
     from redraft.experiments.metrics import BUILT_IN
 
-    experiment = load_experiment(name)
-    sys.stdout.buffer.write(export_csv(experiment, metric))
+    project = Project.default()
+    experiment = load_experiment(project, name)
+    sys.stdout.buffer.write(export_csv(project, experiment, metric))
     measured = metric_of(experiment, metric)
     weights = ",".join(f"{arm.name}={arm.weight}" for arm in experiment.arms)
     flags = ["--baseline", experiment.baseline.name, "--weights", weights]

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json_list, print_long_table
+from redraft.core.project import Project
 from redraft.insights.sql.query import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, run_query
 
 app = typer.Typer()
@@ -20,7 +21,8 @@ def sql(
     as_json: JsonFlag = False,
 ) -> None:
     """Run one SELECT over views such as runs, rounds, calls and scores. SHOW TABLES lists them."""
-    with run_query(query, seconds=seconds, memory_mb=memory_mb) as result:
+    project = Project.default()
+    with run_query(project, query, seconds=seconds, memory_mb=memory_mb) as result:
         if not as_json:
             print_long_table(result.columns, result.rows)
             return

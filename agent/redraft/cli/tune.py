@@ -16,6 +16,7 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
 from redraft.core.files import WriteError, replacing
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
@@ -77,9 +78,11 @@ def prompt(
     from redraft.tuning.jobs import Scoring
     from redraft.tuning.search.plan import plan_search
 
+    project = Project.default()
     planned = plan_search(
-        resolve_variant(variant),
-        _suite(cases, reading),
+        project,
+        resolve_variant(project, variant),
+        _suite(project, cases, reading),
         Scoring(checks=check or [], judges=judge or [], judge_model=judge_model, scorer=scorer),
         max_calls=max_calls,
         max_spend=max_spend,
@@ -108,19 +111,20 @@ def adopt(
     from redraft.tuning.adoption import to_adopt
     from redraft.tuning.comparison import outcome
 
+    project = Project.default()
     if "@" in what:
-        variant = override(resolve_variant(what), name=name)
+        variant = override(resolve_variant(project, what), name=name)
     else:
-        variant = to_adopt(job := jobs.load_job(what), name)
+        variant = to_adopt(job := jobs.load_job(project, what), name)
         if not (found := outcome(job)) or not found.recommended:
             say(f"Warning: {found.advice if found else 'Its comparison has not finished.'}")
-    switch = switch_of_adopting(variant)
+    switch = switch_of_adopting(project, variant)
     say(switch.sentence if switch else f"'{variant.name}' serves this already.")
     if dry_run:
         if as_json:
             print_json({"switches": [switch] if switch else []})
         return
-    saved = save_variant(variant) if switch else load_variant(variant.name)
+    saved = save_variant(project, variant) if switch else load_variant(project, variant.name)
     if as_json:
         print_json({"name": saved.name, "version": saved.version})
     else:
@@ -168,12 +172,15 @@ def build(
     if out and any((out / f"{part}.jsonl").exists() for part in ("train", "validation")):
         raise RedraftError(f"{out} holds a training set already. Choose another folder.")
     options: dict[str, Any] = {"validation_share": validation, "seed": seed}
-    options["test_suite"] = _suite(test, reading) if test else None
+    project = Project.default()
+    options["test_suite"] = _suite(project, test, reading) if test else None
     if from_file:
-        preview = read_set(from_file, from_file.stem, **options)
+        preview = read_set(project, from_file, from_file.stem, **options)
     else:
-        options["prompt_from"] = resolve_variant(prompt_from) if prompt_from else None
-        preview = build_set(selection, "preference" if pairs else "chat", limit=limit, **options)
+        options["prompt_from"] = resolve_variant(project, prompt_from) if prompt_from else None
+        preview = build_set(
+            project, selection, "preference" if pairs else "chat", limit=limit, **options
+        )
     made = preview.summary if dry_run else preview.save(name)
     if out and not dry_run:
         try:
@@ -248,10 +255,11 @@ def train(
 
     if where == Where.hosted and (learning_rate is not None or not base_model):
         raise RedraftError("A hosted job needs --base-model, and takes no --learning-rate.")
+    project = Project.default()
     planned = plan_fine_tune(
-        load_set(training_set),
-        resolve_variant(variant),
-        _suite(test, reading),
+        load_set(project, training_set),
+        resolve_variant(project, variant),
+        _suite(project, test, reading),
         Scoring(checks=check or [], judges=judge or [], judge_model=judge_model, scorer=scorer),
         where="local" if where == Where.local else "hosted",
         base_model=base_model or DEFAULT_BASE,
@@ -269,7 +277,8 @@ def list_all(as_json: JsonFlag = False) -> None:
     from redraft.tuning import jobs
     from redraft.tuning.fine_tuning.training_sets import list_sets
 
-    found, sets = map(jobs.current, jobs.list_jobs()), list_sets()
+    project = Project.default()
+    found, sets = map(jobs.current, jobs.list_jobs(project)), list_sets(project)
     rows = [[job.job_id, job.kind, status, job.title] for job, status in found]
     columns = ["job_id", "kind", "status", "title"]
     if as_json:
@@ -286,7 +295,8 @@ def follow(job_id: JobId, as_json: JsonFlag = False) -> None:
     """Show a job's result. First wait for it, or carry it on if it was cut short."""
     from redraft.tuning import control, jobs
 
-    job, status = jobs.current(jobs.load_job(job_id))
+    project = Project.default()
+    job, status = jobs.current(jobs.load_job(project, job_id))
     if status != "running" and control.can_resume(job):
         control.resume(job)
     _wait(job)
@@ -298,10 +308,11 @@ def cancel(job_id: JobId) -> None:
     """Cancel a job, in whichever process runs it and at its provider."""
     from redraft.tuning import control, jobs
 
-    job = jobs.load_job(job_id)
+    project = Project.default()
+    job = jobs.load_job(project, job_id)
     control.cancel(job)
     _wait(job)
-    job, status = jobs.current(jobs.load_job(job.job_id))
+    job, status = jobs.current(jobs.load_job(project, job.job_id))
     show(control.describe(job, status) or "It had finished already.")
     if job.at_provider:
         raise typer.Exit(1)
@@ -312,7 +323,8 @@ def delete_set(training_set: SetName) -> None:
     """Delete a training set and its files."""
     from redraft.tuning.fine_tuning import training_sets
 
-    doomed = training_sets.load_set(training_set)
+    project = Project.default()
+    doomed = training_sets.load_set(project, training_set)
     training_sets.delete_set(doomed)
     show(f"Deleted '{doomed.name}' ({doomed.set_id}).")
 
@@ -328,10 +340,10 @@ def _copy_files(folder: Path, out: Path) -> None:
             copy.flush()
 
 
-def _suite(cases: str, reading: SheetChoices) -> "SuiteInfo":
+def _suite(project: Project, cases: str, reading: SheetChoices) -> "SuiteInfo":
     from redraft.library.suites import resolve_suite
 
-    found = resolve_suite(cases, reading, need_question=False)
+    found = resolve_suite(project, cases, reading, need_question=False)
     for note in found.notes:
         say(note)
     return found
@@ -354,12 +366,14 @@ def _wait(job: "TuningJob") -> None:
     from redraft.jobs import background
     from redraft.tuning import jobs
 
-    own, told, next_word = background.find(job.key), "", time.monotonic() + 1
+    own, told, next_word = background.find(job.project, job.key), "", time.monotonic() + 1
     try:
-        while background.is_running(job.key):
+        while background.is_running(job.project, job.key):
             if time.monotonic() > next_word:
                 next_word += _TELL_EVERY_SECONDS
-                if told != (told := jobs.current(jobs.load_job(job.job_id))[0].progress):
+                if told != (
+                    told := jobs.current(jobs.load_job(job.project, job.job_id))[0].progress
+                ):
                     say(told)
             time.sleep(0.1)
     except KeyboardInterrupt:
@@ -375,7 +389,7 @@ def _report(job: "TuningJob", as_json: bool) -> None:
     from redraft.tuning import control, jobs
     from redraft.tuning.comparison import outcome
 
-    job, status = jobs.current(jobs.load_job(job.job_id))
+    job, status = jobs.current(jobs.load_job(job.project, job.job_id))
     found, detail = outcome(job), control.describe(job, status)
     if as_json:
         print_json(control.document(job, status, found))

@@ -8,10 +8,11 @@ import pandas as pd
 from redraft.comparisons.queries import load_definition
 from redraft.comparisons.study import Measure, Study
 from redraft.comparisons.verdicts import Findings
+from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.words import count
+from redraft.runs.queries.records import load_runs
 from redraft.stats.wording import format_value
-from redraft.store.runs import load_runs
 
 _PROMPTS = {"system": "System prompt", "prompt": "Prompt template"}
 
@@ -34,7 +35,7 @@ class Change(NamedTuple):
 
 
 def side_by_side(
-    findings: Findings, measure: Measure, variant: str, cases: pd.DataFrame
+    project: Project, findings: Findings, measure: Measure, variant: str, cases: pd.DataFrame
 ) -> list[tuple[Answer, Answer]]:
     """The baseline's and the variant's answer to each of `cases`, rows of `disagreements`.
 
@@ -51,7 +52,9 @@ def side_by_side(
             won = higher != findings.metric.lower_is_better
             grade = _grade(mean, len(runs), measure)
             wanted.append((runs.idxmax() if higher else runs.idxmin(), name, grade, won))
-    loaded = {run.run_id: run for run in load_runs([w[0] for w in wanted], with_calls=False)}
+    loaded = {
+        run.run_id: run for run in load_runs(project, [w[0] for w in wanted], with_calls=False)
+    }
     answers = [
         Answer(name, run, grade, reasons(run, run.delivered_round, measure), won)
         if (run := loaded.get(run_id))
@@ -85,7 +88,9 @@ def definition_changes(
     """How two variants' prompts differ, and their other settings. None for imported results."""
     imported = {each.eval_id for each in study.evals if each.imported}
     sides = [study.sides[baseline], study.sides[variant]]
-    before, after = (None if s.eval_id in imported else load_definition(s) for s in sides)
+    before, after = (
+        None if s.eval_id in imported else load_definition(study.project, s) for s in sides
+    )
     if before is None or after is None:
         return None
     labels = {"name", "version", "description"}

@@ -8,10 +8,11 @@ from redraft.comparisons.proof import is_critic
 from redraft.comparisons.queries import Side, load_pairwise, pairwise_judge_rows
 from redraft.comparisons.study import COST, Study
 from redraft.comparisons.verdicts import Findings, length_warning
+from redraft.core.project import Project
 from redraft.core.records import Call, Run
 from redraft.core.words import count
-from redraft.jobs.judging import OnProgress, judge_each
 from redraft.models import Gateway, estimate_cost
+from redraft.runs.judging import OnProgress, judge_each
 from redraft.scorers.judges.pairwise import IDENTICAL, PairwiseJudge
 from redraft.stats.paired import Comparison, adjust
 from redraft.stats.preferences import Pick, PreferenceTally, settle, tally_preferences
@@ -106,9 +107,11 @@ class Unjudged:
 def head_to_heads(study: Study, findings: Findings) -> dict[str, HeadToHead]:
     """The latest pairwise judge's results for each variant that has any, with Holm's correction."""
     baseline = findings.baseline
-    with store.read():
+    with store.read(study.project):
         stored = {
-            each.variant: load_pairwise(study.sides[baseline], study.sides[each.variant])
+            each.variant: load_pairwise(
+                study.project, study.sides[baseline], study.sides[each.variant]
+            )
             for each in findings.contrasts
         }
     judged = {variant: _pairs(rows) for variant, rows in stored.items() if rows}
@@ -137,9 +140,11 @@ def head_to_heads(study: Study, findings: Findings) -> dict[str, HeadToHead]:
 
 def unjudged_pairs(study: Study, baseline: str, variant: str, judge: PairwiseJudge) -> Unjudged:
     """One pair a distinct case, from each side's first repeat that has an answer."""
-    with store.read():
+    with store.read(study.project):
         sides = [study.results(COST, label) for label in (baseline, variant)]
-        rows = load_pairwise(study.sides[baseline], study.sides[variant], judge.version)
+        rows = load_pairwise(
+            study.project, study.sides[baseline], study.sides[variant], judge.version
+        )
     first, second = (
         side[~side["error"] & side["words"].notna()].drop_duplicates("case") for side in sides
     )
@@ -155,7 +160,10 @@ def unjudged_pairs(study: Study, baseline: str, variant: str, judge: PairwiseJud
 
 
 async def judge_pairs(
-    judge: PairwiseJudge, pairs: list[tuple[str, str]], on_progress: OnProgress | None = None
+    project: Project,
+    judge: PairwiseJudge,
+    pairs: list[tuple[str, str]],
+    on_progress: OnProgress | None = None,
 ) -> None:
     """Judge pairs of run ids in both orders. Each pair is stored as soon as it is decided."""
 
@@ -170,11 +178,11 @@ async def judge_pairs(
             # Calls are spend, so they are kept even if the pair was cut short.
             whole = [each.model_dump() for each in preferences] if len(preferences) == 2 else []
             spent = [call_rows(run_id, made) for run_id, made in calls.items()]
-            await store.save(store.merge({"preferences": whole}, *spent))
+            await store.save(project, store.merge({"preferences": whole}, *spent))
 
     model = judge.judge.choice
-    await store.save(pairwise_judge_rows(judge.version, model.name, judge.judge.rubric))
-    await judge_each(pairs, both_orders, small_model=model.small, on_progress=on_progress)
+    await store.save(project, pairwise_judge_rows(judge.version, model.name, judge.judge.rubric))
+    await judge_each(project, pairs, both_orders, small_model=model.small, on_progress=on_progress)
 
 
 def _pairs(rows: list[Row]) -> list[JudgedPair]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from redraft.comparisons.study import compare_eval
+from redraft.core.project import Project
 
 
 def compare(
@@ -18,4 +19,5 @@ def compare(
     The baseline defaults to the first variant, and the metric to the share of runs that pass every
     scorer. `scorer` picks one scorer's values (with `pass_rate`, its passes), `cost` or `latency`.
     """
-    return compare_eval(eval_id, baseline, scorer=scorer, pass_rate=pass_rate).as_dict()
+    project = Project.default()
+    return compare_eval(project, eval_id, baseline, scorer=scorer, pass_rate=pass_rate).as_dict()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from redraft.core.project import Project
 from redraft.core.records import Score, Variant, now
 from redraft.scorers.scoring import NOT_FOR_SCORING
 from redraft.store.connection import read
@@ -80,9 +81,9 @@ due AS (
 _APPLIES = "(len($scorers) = 0 OR list_has_any(r.scopes, (SELECT list(scope) FROM due)))"
 
 
-def results_stamp() -> Row:
+def results_stamp(project: Project) -> Row:
     """Changes whenever a run, a score or a label is added, replaced or deleted."""
-    with read() as db:
+    with read(project) as db:
         return db.rows("""
             SELECT
                 count(*) AS scores, epoch_us(max(scored_at)) AS last_score,
@@ -93,9 +94,9 @@ def results_stamp() -> Row:
         """)[0]
 
 
-def load_sides(eval_id: str) -> list[Side]:
+def load_sides(project: Project, eval_id: str) -> list[Side]:
     """The eval's variants, in its order."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             """
             SELECT
@@ -114,8 +115,8 @@ def load_sides(eval_id: str) -> list[Side]:
     return [Side(**row) for row in rows]
 
 
-def load_eval_scorers(eval_id: str) -> list[EvalScorer]:
-    with read() as db:
+def load_eval_scorers(project: Project, eval_id: str) -> list[EvalScorer]:
+    with read(project) as db:
         rows = db.rows(
             "SELECT scorer AS name, scorer_version AS version, kind, scope, decides "
             "FROM store.eval_scorers WHERE eval_id = ? ORDER BY position",
@@ -124,9 +125,9 @@ def load_eval_scorers(eval_id: str) -> list[EvalScorer]:
     return [EvalScorer(**row) for row in rows]
 
 
-def load_definition(side: Side) -> Variant | None:
+def load_definition(project: Project, side: Side) -> Variant | None:
     """The variant as it ran, with the models that it was given."""
-    with read() as db:
+    with read(project) as db:
         row = db.one(
             "SELECT variant_definition, model, critic_model FROM store.run_starts "
             "WHERE eval_id = $eval AND variant = $variant LIMIT 1",
@@ -137,9 +138,9 @@ def load_definition(side: Side) -> Variant | None:
     return Variant(**row.pop("variant_definition") | row)
 
 
-def evals_sharing_cases(eval_id: str) -> dict[str, int]:
+def evals_sharing_cases(project: Project, eval_id: str) -> dict[str, int]:
     """The other evals that ran any of this one's cases, each with how many."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             """
             SELECT eval_id, count(DISTINCT case_hash) AS shared FROM store.run_starts
@@ -152,9 +153,9 @@ def evals_sharing_cases(eval_id: str) -> dict[str, int]:
     return {row["eval_id"]: row["shared"] for row in rows}
 
 
-def compared_before(sides: Sequence[Side], fewest: int) -> bool:
+def compared_before(project: Project, sides: Sequence[Side], fewest: int) -> bool:
     """Whether an earlier eval ran the first side and another on just a part of these runs."""
-    with read() as db:
+    with read(project) as db:
         return db.value(
             """
             WITH now AS (
@@ -181,9 +182,9 @@ def compared_before(sides: Sequence[Side], fewest: int) -> bool:
         )
 
 
-def delivered_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
+def delivered_results(project: Project, side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
     """A row for each run that any of `scorers` is for, with the grade of its delivered answer."""
-    with read() as db:
+    with read(project) as db:
         return db.frame(
             f"""
             WITH {_RUNS},
@@ -205,9 +206,9 @@ def delivered_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
         )
 
 
-def round_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
+def round_results(project: Project, side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
     """A row for each whole answer. `origin` is the first round that had the same text."""
-    with read() as db:
+    with read(project) as db:
         return db.frame(
             f"""
             WITH {_RUNS},
@@ -236,12 +237,12 @@ def round_results(side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
         )
 
 
-def step_spending(side: Side) -> "pd.DataFrame":
+def step_spending(project: Project, side: Side) -> "pd.DataFrame":
     """What each further revision added to each run. NaN where a price or a count is unknown.
 
     The first draft's critique belongs to step 1: with no revisions, nobody would pay for it.
     """
-    with read() as db:
+    with read(project) as db:
         return db.frame(
             f"""
             WITH {_RUNS}, own AS (
@@ -263,14 +264,14 @@ def step_spending(side: Side) -> "pd.DataFrame":
         )
 
 
-def side_costs(side: Side) -> Row:
+def side_costs(project: Project, side: Side) -> Row:
     """`answers` and `judges` at their original prices, and what was `spent`. None if unknown."""
 
     def total(calls: str) -> str:
         known = f"count(*) FILTER ({calls} AND cost IS NULL) = 0"
         return f"CASE WHEN {known} THEN coalesce(sum(cost) FILTER ({calls}), 0) END"
 
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""
             SELECT
@@ -285,9 +286,9 @@ def side_costs(side: Side) -> Row:
         )[0]
 
 
-def case_columns(side: Side) -> dict[str, bool]:
+def case_columns(project: Project, side: Side) -> dict[str, bool]:
     """The suite's further columns that vary, fewest values first, and whether each makes groups."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             """
             WITH cases AS (
@@ -305,10 +306,10 @@ def case_columns(side: Side) -> dict[str, bool]:
     return {row["name"]: row["groups"] for row in rows}
 
 
-def case_cells(side: Side, path: Sequence[str]) -> "pd.Series":
+def case_cells(project: Project, side: Side, path: Sequence[str]) -> "pd.Series":
     """Each case's value at a path such as `["vars", "topic"]`, indexed by what results pair on."""
     pointer = "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path)
-    with read() as db:
+    with read(project) as db:
         frame = db.frame(
             """
             SELECT case_hash, min(left(json_extract_string(case_definition, $at), 200)) AS cell
@@ -326,9 +327,11 @@ def rejudgement_rows(run_id: str, scores: Sequence[Score]) -> Rows:
     return {"rejudgements": [score.model_dump(include=kept) | where for score in scores]}
 
 
-def load_rejudgements(side: Side, judge: EvalScorer, others: Sequence[str] = ()) -> list[Row]:
+def load_rejudgements(
+    project: Project, side: Side, judge: EvalScorer, others: Sequence[str] = ()
+) -> list[Row]:
     """Each second look beside the first. `failed_anyway` says that one of `others` failed it."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""
             WITH {_RUNS}, answers AS (
@@ -350,12 +353,14 @@ def pairwise_judge_rows(version: str, model: str, criterion: str) -> Rows:
     return {"pairwise_judges": [row]}
 
 
-def load_pairwise(baseline: Side, variant: Side, version: str | None = None) -> list[Row]:
+def load_pairwise(
+    project: Project, baseline: Side, variant: Side, version: str | None = None
+) -> list[Row]:
     """The pairwise judge's choices between two sides, from one version: by default, the latest.
 
     `pick` is `baseline`, `variant`, `tie` or None, whichever was shown first.
     """
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             """
             WITH sides AS (

@@ -19,19 +19,21 @@ from redraft.comparisons.reflection.noise import noise_floor
 from redraft.comparisons.study import Measure, Study
 from redraft.comparisons.trust import pairwise_trust, reflection_trust, trust_by_variant
 from redraft.comparisons.verdicts import Findings, disagreements
+from redraft.core.project import Project
 from redraft.core.wording import shorten
 from redraft.core.words import count
 from redraft.render.chart_style import theme_colours
 from redraft.render.report import Report, Tone
 from redraft.review.calibration import JudgeNote
+from redraft.runs.queries.records import load_runs
 from redraft.stats.paired import Verdict
-from redraft.store.runs import load_runs
 
 TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "inconclusive": "neutral"}
 EXAMPLES_EACH_WAY = 2
 
 
 def comparison_report(
+    project: Project,
     findings: Findings,
     study: Study | None = None,
     measure: Measure | None = None,
@@ -44,7 +46,7 @@ def comparison_report(
     title = " and ".join(each.name for each in study.evals) if study else "Which is better?"
     report = Report(title, _subtitle(findings, study))
     if study and measure:
-        with store.read():
+        with store.read(project):
             _add_study(report, findings, study, measure, colours, split_by)
     else:
         _add_verdicts(report, findings, {})
@@ -92,7 +94,7 @@ def _add_study(
         report.paragraph(f"These verdicts rest on a judge. {line}", muted=True)
     for result in head_to_heads(study, findings).values():
         report.heading(f"Head to head: {result.baseline} and {result.variant}", level=3)
-        details = [result.basis, *result.warnings, pairwise_trust(result.version)]
+        details = [result.basis, *result.warnings, pairwise_trust(study.project, result.version)]
         details.append(f"It was asked: {shorten(result.criterion, 400)}")
         report.callout(result.sentence, TONES[result.comparison.verdict], details)
     if reflections:
@@ -154,7 +156,7 @@ def _add_breakdown(
     if name is None:
         return
     if slices := break_down(
-        findings, case_cells(study.sides[findings.baseline], columns[name].path)
+        findings, case_cells(study.project, study.sides[findings.baseline], columns[name].path)
     ):
         caption = "Groups are small, so take a gap in one as a lead to check, not as a finding."
         report.chart(
@@ -174,7 +176,7 @@ def _add_reflection(
     report.heading(f"What reflection did in “{name}”")
     report.chart(reflection_charts.flow_chart(reflection), "From first draft to delivered answer")
     for judge in measure.judges if reflection.revised else ():
-        floor = noise_floor(study.sides[name], measure, judge, reflection)
+        floor = noise_floor(study.project, study.sides[name], measure, judge, reflection)
         unknown = f"The noise of {judge.name} was not measured, and may explain some of these."
         report.paragraph(floor.sentence if floor else unknown)
     report.paragraph(" ".join([cost_sentence(reflection), *critic_sentences(reflection)]))
@@ -188,7 +190,7 @@ def _add_reflection(
 
     labels = flow_labels(reflection.has_pass_mark)
     for flow in ("fixed", "broken") if study.sides[name].has_answers else ():
-        for run in load_runs(reflection.flows[flow][:1], with_calls=False):
+        for run in load_runs(study.project, reflection.flows[flow][:1], with_calls=False):
             draft = run.answers[0]
             panels = [("First draft", draft.answer, "\n".join(reasons(run, draft.round, measure)))]
             if draft.critique:
@@ -221,7 +223,7 @@ def _add_examples(
             f"They differ on {count(len(differing), 'case')}. These are the widest gaps each way."
         )
         report.paragraph(shown, muted=True)
-    for pair in side_by_side(findings, measure, variant, chosen):
+    for pair in side_by_side(study.project, findings, measure, variant, chosen):
         panels = [
             (f"{a.variant}: {a.grade}", a.run.answer or "", "\n".join(a.reasons)) for a in pair
         ]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -13,6 +14,7 @@ from redraft.comparisons.proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.comparisons.queries import EvalScorer, Side
 from redraft.comparisons.reflection.analysis import DELIVERED, Reflection, analyse_reflection
 from redraft.comparisons.verdicts import Findings, compare_results, require_variant
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.core.words import count
 from redraft.evals.early_stops import early_stop_warnings
@@ -65,6 +67,7 @@ class Study:
     rest, each with the reason.
     """
 
+    project: Project
     evals: list[Eval]
     sides: dict[str, Side]
     measures: list[Measure]
@@ -87,8 +90,10 @@ class Study:
 
     def written_by(self, model: str, labels: Sequence[str]) -> list[str]:
         """Those of `labels` whose answers came from this model."""
-        with store.read():
-            found = {label: stored.load_definition(self.sides[label]) for label in labels}
+        with store.read(self.project):
+            found = {
+                label: stored.load_definition(self.project, self.sides[label]) for label in labels
+            }
         return [label for label, variant in found.items() if variant and variant.model == model]
 
     def measure(self, scorer: str | None = None, *, pass_rate: bool = False) -> Measure:
@@ -117,7 +122,7 @@ class Study:
         )
 
     def results(self, measure: Measure, label: str) -> pd.DataFrame:
-        frame = stored.delivered_results(self.sides[label], measure.scorer_names)
+        frame = stored.delivered_results(self.project, self.sides[label], measure.scorer_names)
         return frame.assign(variant=label, value=frame[measure.column])
 
     def compare(
@@ -128,10 +133,10 @@ class Study:
         variants = list(self.sides if variants is None else map(self.label, variants))
         labels = dict.fromkeys([baseline, *variants])
         sides = [self.sides[each] for each in labels]
-        with store.read():
+        with store.read(self.project):
             results = pd.concat([self.results(measure, each) for each in labels], ignore_index=True)
             early = {each: self._early_stops(each) for each in labels}
-            later_look = stored.compared_before(sides, FEWEST_CASES)
+            later_look = stored.compared_before(self.project, sides, FEWEST_CASES)
             barred = {
                 label: verdict
                 for label in labels
@@ -158,9 +163,9 @@ class Study:
         if not measure.scorers:
             raise RedraftError("Reflection is measured by a scorer, not by cost or latency.")
         side = self.sides[label]
-        with store.read():
-            rounds = stored.round_results(side, measure.scorer_names)
-            spending, runs = stored.step_spending(side), self.results(measure, label)
+        with store.read(self.project):
+            rounds = stored.round_results(self.project, side, measure.scorer_names)
+            spending, runs = stored.step_spending(self.project, side), self.results(measure, label)
             early = self._early_stops(label)
             shared = shared_judges(side, measure.scorers)
             gains = [self.corrected_gain(measure, label, each) for each in shared]
@@ -179,12 +184,12 @@ class Study:
 
     def corrected_gain(self, measure: Measure, label: str, judge: EvalScorer) -> Correction:
         """From first draft to delivered answer, as people would have scored it."""
-        pinned = load_judge_version(judge.name, judge.version)
-        return correct_gain(pinned, self._arm(label), measure.scale)
+        pinned = load_judge_version(self.project, judge.name, judge.version)
+        return correct_gain(self.project, pinned, self._arm(label), measure.scale)
 
     def columns(self, label: str) -> dict[str, Column]:
         """The suite's columns that results can be split by."""
-        own = stored.case_columns(self.sides[label])
+        own = stored.case_columns(self.project, self.sides[label])
         fields = {"Expected answer": "expected", "Instructions": "instructions"}
         fields |= {"Context": "context", "Question": "input"}
         return {name: Column(["vars", name], groups) for name, groups in own.items()} | {
@@ -203,8 +208,13 @@ class Study:
             return None
         rival, favoured = (baseline, label) if shared[label] else (label, baseline)
         arms = self._arm(rival), self._arm(favoured)
-        pinned = (load_judge_version(each.name, each.version) for each in shared[favoured])
-        if all(confirms_gain(correct_difference(each, *arms, measure.scale)) for each in pinned):
+        pinned = (
+            load_judge_version(self.project, each.name, each.version) for each in shared[favoured]
+        )
+        if all(
+            confirms_gain(correct_difference(self.project, each, *arms, measure.scale))
+            for each in pinned
+        ):
             return None
         if self._checks_show(measure, lambda checks: self.compare(checks, rival, [favoured])):
             return None
@@ -218,7 +228,7 @@ class Study:
 
     def _early_stops(self, label: str) -> list[str]:
         side = self.sides[label]
-        return early_stop_warnings(side.eval_id, side.variant, label)
+        return early_stop_warnings(self.project, side.eval_id, side.variant, label)
 
     def _notes(self, results: pd.DataFrame) -> list[str]:
         notes = [
@@ -235,11 +245,13 @@ class Study:
         return notes + list(self.unshared.values())
 
 
-def open_study(eval_ids: Sequence[str]) -> Study:
-    with store.read():
-        evals = list({each.eval_id: each for each in map(load_eval, eval_ids)}.values())
-        sides = [side for each in evals for side in stored.load_sides(each.eval_id)]
-        scorers = [stored.load_eval_scorers(each.eval_id) for each in evals]
+def open_study(project: Project, eval_ids: Sequence[str]) -> Study:
+    with store.read(project):
+        evals = list(
+            {each.eval_id: each for each in map(partial(load_eval, project), eval_ids)}.values()
+        )
+        sides = [side for each in evals for side in stored.load_sides(project, each.eval_id)]
+        scorers = [stored.load_eval_scorers(project, each.eval_id) for each in evals]
     shared = [scorer for scorer in scorers[0] if all(scorer in other for other in scorers)]
     unshared = {
         scorer.name: _why_unshared(scorer.name, scorers)
@@ -247,10 +259,11 @@ def open_study(eval_ids: Sequence[str]) -> Study:
         for scorer in own
         if scorer not in shared
     }
-    return Study(evals, _labelled(sides, evals), _measures(shared), unshared)
+    return Study(project, evals, _labelled(sides, evals), _measures(shared), unshared)
 
 
 def compare_eval(
+    project: Project,
     eval_id: str | Sequence[str],
     baseline: str | None = None,
     variants: Sequence[str] | None = None,
@@ -266,7 +279,7 @@ def compare_eval(
     eval_ids = [eval_id] if isinstance(eval_id, str) else eval_id
     if not eval_ids:
         raise RedraftError("Give the id of at least one eval.")
-    study = open_study(eval_ids)
+    study = open_study(project, eval_ids)
     measure = study.measure(scorer, pass_rate=pass_rate)
     return study.compare(measure, baseline or next(iter(study.sides)), variants)
 

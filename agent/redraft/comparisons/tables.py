@@ -58,8 +58,8 @@ def variant_table(findings: Findings) -> TextTable:
 
 
 def cost_table(study: Study, findings: Findings) -> TextTable:
-    with store.read():
-        totals = {name: side_costs(study.sides[name]) for name in findings.summaries}
+    with store.read(study.project):
+        totals = {name: side_costs(study.project, study.sides[name]) for name in findings.summaries}
 
     def add(amounts: Sequence[float | None]) -> float | None:
         return None if None in amounts else sum(amount or 0 for amount in amounts)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from redraft.comparisons.study import Measure, Study
 from redraft.comparisons.verdicts import Contrast, Findings
+from redraft.core.project import Project
 from redraft.core.words import count
 from redraft.review.calibration import Arm, JudgeNote, judge_note
 from redraft.review.choices import agreement_with_pairwise
@@ -18,6 +19,7 @@ def verdict_trust(
     alone = len(measure.scorers) == 1
     notes = [
         judge_note(
+            study.project,
             judge.name,
             judge.version,
             Arm(before.eval_id, before.variant),
@@ -58,7 +60,7 @@ def reflection_trust(study: Study, measure: Measure, label: str) -> list[JudgeNo
     arm = Arm(side.eval_id, side.variant)
     return [
         replace(
-            judge_note(judge.name, judge.version, arm, arm, metric=None),
+            judge_note(study.project, judge.name, judge.version, arm, arm, metric=None),
             corrected=gain.sentence,
             difference=gain.figure,
             queue="drafts",
@@ -68,8 +70,8 @@ def reflection_trust(study: Study, measure: Measure, label: str) -> list[JudgeNo
     ]
 
 
-def pairwise_trust(version: str) -> str:
-    rate = agreement_with_pairwise(choices_by_people()).get(version)
+def pairwise_trust(project: Project, version: str) -> str:
+    rate = agreement_with_pairwise(project, choices_by_people(project)).get(version)
     if rate is None or rate.rate is None:
         return "This judge has not been checked against people's choices."
     return (

@@ -4,13 +4,16 @@ Such runs are scored on their best answer so far. Unannounced, a critic that can
 pass for proof that reflection makes no difference.
 """
 
+from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT
 from redraft.core.words import count
 from redraft.runs.queries.endings import early_stops
 
 
-def early_stop_warnings(eval_id: str, variant: str, label: str | None = None) -> list[str]:
-    found = early_stops(eval_id).get(variant)
+def early_stop_warnings(
+    project: Project, eval_id: str, variant: str, label: str | None = None
+) -> list[str]:
+    found = early_stops(project, eval_id).get(variant)
     if found is None:
         return []
     name, runs = label or variant, count(found["runs"], "run")

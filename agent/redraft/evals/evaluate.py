@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.records import Case, Suite, Variant
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import EvalResults, load_results
@@ -57,20 +58,29 @@ def evaluate(
     column has it. `sheet`, `header_row`, `encoding` and `hidden_rows` say how a file is read.
     """
     limits = Limits(concurrency, requests_per_minute, max_spend, cache)
-    chosen = _variants(variants)
-    scorers = resolve_scorers(_listed(checks), _listed(judges), judge_model)
+    project = Project.default()
+    chosen = _variants(project, variants)
+    scorers = resolve_scorers(project, _listed(checks), _listed(judges), judge_model)
     named = dict(columns or {}) | ({"input": input_column} if input_column else {})
     suite = resolve_suite(
+        project,
         cases,
         SheetChoices(sheet, header_row, encoding, hidden_rows, named),
         need_question=any(uses_input(variant) for variant, _ in chosen),
     )
     setup = set_up(
-        suite, chosen, scorers, judge_model=judge_model, repeats=repeats, limits=limits, tools=tools
+        project,
+        suite,
+        chosen,
+        scorers,
+        judge_model=judge_model,
+        repeats=repeats,
+        limits=limits,
+        tools=tools,
     )
     for warning in setup.warnings:
         warnings.warn(warning, stacklevel=2)
-    return _finish(Sitting(setup.save(name), functions=setup.functions, tools=tools))
+    return _finish(project, Sitting(setup.save(name), functions=setup.functions, tools=tools))
 
 
 def resume_eval(
@@ -85,14 +95,15 @@ def resume_eval(
 
     `functions`, by variant name, and `tools` give again those that it was started with.
     """
+    project = Project.default()
     sitting = Sitting(
-        load_eval(eval_id).eval_id,
+        load_eval(project, eval_id).eval_id,
         "errors" if errors_only else "missing",
         limits={} if max_spend is None else {"max_spend": max_spend},
         functions=functions or {},
         tools=tools,
     )
-    return _finish(sitting)
+    return _finish(project, sitting)
 
 
 def score_eval(
@@ -103,35 +114,36 @@ def score_eval(
     judge_model: str | None = None,
 ) -> EvalResults:
     """Give an eval more scorers, and apply them to its stored answers."""
-    scorers = resolve_scorers(_listed(checks), _listed(judges), judge_model)
-    return _finish(Sitting(load_eval(eval_id).eval_id, "scores", add=scorers))
+    project = Project.default()
+    scorers = resolve_scorers(project, _listed(checks), _listed(judges), judge_model)
+    return _finish(project, Sitting(load_eval(project, eval_id).eval_id, "scores", add=scorers))
 
 
-def _finish(sitting: Sitting) -> EvalResults:
+def _finish(project: Project, sitting: Sitting) -> EvalResults:
     try:
-        run_sync(run_eval(sitting))
+        run_sync(run_eval(project, sitting))
     except asyncio.CancelledError:
         pass  # Someone pressed Cancel in the app, as the results' status will say.
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"Carry on with redraft.resume_eval({sitting.eval_id!r}).")
         raise
-    return load_results(sitting.eval_id)
+    return load_results(project, sitting.eval_id)
 
 
-def _variants(given: Any) -> list[tuple[Variant, Function | None]]:
+def _variants(project: Project, given: Any) -> list[tuple[Variant, Function | None]]:
     if isinstance(given, Mapping):
-        named = {name: _variant(each) for name, each in given.items()}
+        named = {name: _variant(project, each) for name, each in given.items()}
         return [(_renamed(variant, name), function) for name, (variant, function) in named.items()]
-    return [_variant(each) for each in ([given] if _is_pair(given) else _listed(given))]
+    return [_variant(project, each) for each in ([given] if _is_pair(given) else _listed(given))]
 
 
-def _variant(given: Any) -> tuple[Variant, Function | None]:
+def _variant(project: Project, given: Any) -> tuple[Variant, Function | None]:
     if _is_pair(given):
-        return resolve_variant(given[0]), given[1]
+        return resolve_variant(project, given[0]), given[1]
     if callable(given):
         name = getattr(given, "__name__", type(given).__name__)
         return Variant(name=name, strategy="direct"), given
-    return resolve_variant(given), None
+    return resolve_variant(project, given), None
 
 
 def _is_pair(given: Any) -> bool:

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
 from redraft.core.files import replacing
+from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT
 from redraft.core.settings import redactor
 from redraft.core.wording import shorten
@@ -30,13 +31,13 @@ _TEXTS = ("question", "answer", "stop_detail", "reason")
 _JUNIT_ANSWER = 2000
 
 
-def run_sheet(record: Eval) -> Sheet:
+def run_sheet(project: Project, record: Eval) -> Sheet:
     """One row for each run, with three columns for each scorer."""
     plain = ["variant", "repeat", "question", "expected", "answer", "outcome"]
     graded = [f"{name}{part}" for name in record.scorers for part in ("", " passed", " reason")]
 
     def rows() -> Iterator[list[Any]]:
-        for run in _runs(record):
+        for run in _runs(project, record):
             grades = [run["grades"].get(name, {}) for name in record.scorers]
             yield [
                 run["case_id"],
@@ -66,12 +67,14 @@ def summary_sheet(results: EvalResults) -> Sheet:
 
 
 def write_results_csv(path: Path, results: EvalResults) -> None:
-    write_csv(path, *run_sheet(results.eval))
+    write_csv(path, *run_sheet(results.project, results.eval))
 
 
 def write_results_xlsx(path: Path, results: EvalResults) -> None:
     require_xlsx_fits(sum(variant.runs for variant in results.variants))
-    write_xlsx(path, {"Runs": run_sheet(results.eval), "Summary": summary_sheet(results)})
+    write_xlsx(
+        path, {"Runs": run_sheet(results.project, results.eval), "Summary": summary_sheet(results)}
+    )
 
 
 def write_junit(path: Path, results: EvalResults) -> None:
@@ -85,7 +88,7 @@ def write_junit(path: Path, results: EvalResults) -> None:
         bodies = {
             name: stack.enter_context(SpooledTemporaryFile(2**20)) for name in record.variants
         }
-        for run in _runs(record):
+        for run in _runs(results.project, record):
             # Before the text is cut or escaped, which would disguise a key.
             for row in (run, *run["grades"].values()):
                 row.update({name: redact(row[name]) for name in _TEXTS if row.get(name)})
@@ -107,8 +110,8 @@ def write_junit(path: Path, results: EvalResults) -> None:
         file.write(b"</testsuites>\n")
 
 
-def _runs(record: Eval) -> Iterator[dict[str, Any]]:
-    return result_rows(record.eval_id, record.cases, len(record.variants) * record.repeats)
+def _runs(project: Project, record: Eval) -> Iterator[dict[str, Any]]:
+    return result_rows(project, record.eval_id, record.cases, len(record.variants) * record.repeats)
 
 
 def _test_case(record: Eval, run: dict[str, Any]) -> Element:

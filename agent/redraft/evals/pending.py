@@ -7,13 +7,14 @@ from itertools import product
 from typing import Literal
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Case, Run, Score
 from redraft.evals.queries.definition import Eval, count_states, run_states
 from redraft.evals.queries.results import spending
 from redraft.jobs.pacing import Progress
 from redraft.library.queries.suites import page_cases
+from redraft.runs.queries.records import load_runs
 from redraft.scorers.scoring import JUDGE_FAILED
-from redraft.store.runs import load_runs
 
 Mode = Literal["missing", "errors", "scores"]
 """All that has no result yet; only what went wrong; or only scores for the answers there are."""
@@ -53,12 +54,15 @@ Work = ToMake | ToScore
 class Pending:
     """Only the holder of the eval's claim may use this, as it takes unended runs to be dead."""
 
-    def __init__(self, record: Eval, mode: Mode, *, new_scorers: bool = False) -> None:
+    def __init__(
+        self, project: Project, record: Eval, mode: Mode, *, new_scorers: bool = False
+    ) -> None:
+        self.project = project
         self._record = record
         self._mode = mode
         self._make = set() if record.imported else _MAKE[mode]
         self._score = _SCORE[mode] | ({"lacks_scores"} if new_scorers else set())
-        states = count_states(record.eval_id)
+        states = count_states(project, record.eval_id)
         self._begun = bool(states)
         states["absent"] = record.planned_runs - sum(states.values())
         self.to_make = sum(states.get(state, 0) for state in self._make)
@@ -77,7 +81,7 @@ class Pending:
             unscored = [run_id for run_id, state in made.values() if state in self._score]
             for start in range(0, len(unscored), _RUNS_AT_ONCE):
                 some = unscored[start : start + _RUNS_AT_ONCE]
-                for run in await asyncio.to_thread(load_runs, some):
+                for run in await asyncio.to_thread(load_runs, self.project, some):
                     yield ToScore(run, [score for score in run.scores if self._stands(score)])
             # Variants take turns, so that a stop leaves them with the same cases.
             for case, repeat, variant in product(
@@ -91,9 +95,17 @@ class Pending:
         self, first: int
     ) -> tuple[list[Case], dict[tuple[str, str, int], tuple[str, str]]]:
         record = self._record
-        with store.read():
-            rows = run_states(record.eval_id, first, CASES_AT_ONCE) if self._begun else []
-            cases = page_cases(record.suite_id or "", first, CASES_AT_ONCE) if self.to_make else []
+        with store.read(self.project):
+            rows = (
+                run_states(self.project, record.eval_id, first, CASES_AT_ONCE)
+                if self._begun
+                else []
+            )
+            cases = (
+                page_cases(self.project, record.suite_id or "", first, CASES_AT_ONCE)
+                if self.to_make
+                else []
+            )
         made = {(r["case_id"], r["variant"], r["repeat"]): (r["run_id"], r["state"]) for r in rows}
         return cases, made
 
@@ -102,17 +114,17 @@ class Pending:
         return not (score.unscored and (unreadable or score.reason.startswith(JUDGE_FAILED)))
 
 
-def is_complete(record: Eval) -> bool:
+def is_complete(project: Project, record: Eval) -> bool:
     """Whether every run has ended and been given to every scorer, with whatever result."""
-    states = count_states(record.eval_id)
+    states = count_states(project, record.eval_id)
     all_made = record.imported or sum(states.values()) >= record.planned_runs
     return all_made and not (states.get("cut_short") or states.get("lacks_scores"))
 
 
-def stored_progress(record: Eval) -> Progress:
+def stored_progress(project: Project, record: Eval) -> Progress:
     """How far an eval has got, for one that another process is running."""
-    with store.read():
-        states, spent = count_states(record.eval_id), spending(record.eval_id)
+    with store.read(project):
+        states, spent = count_states(project, record.eval_id), spending(project, record.eval_id)
     return Progress(
         total=record.planned_runs,
         done=sum(n for state, n in states.items() if state not in ("cut_short", "lacks_scores")),
@@ -123,7 +135,7 @@ def stored_progress(record: Eval) -> Progress:
     )
 
 
-def count_retryable(record: Eval) -> int:
+def count_retryable(project: Project, record: Eval) -> int:
     """The runs that errored, or whose judge did."""
-    pending = Pending(record, "errors")
+    pending = Pending(project, record, "errors")
     return pending.to_make + pending.to_score

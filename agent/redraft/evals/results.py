@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.wording import format_percent, shorten
 from redraft.core.words import count
 from redraft.evals.early_stops import early_stop_warnings
@@ -76,6 +77,7 @@ class VariantResult:
 class EvalResults:
     """`spend` is None when some call had no known price; `known_spend` is the rest."""
 
+    project: Project
     eval: Eval
     status: str
     variants: list[VariantResult]
@@ -114,7 +116,9 @@ class EvalResults:
         for name in self.eval.scorers:
             grades = [each.scores[name] for each in self.variants if each.scores[name].unscored]
             if not all(each.scored for each in grades):
-                cause = eval_results.commonest_problems(self.eval_id, 1, name)[0]["reason"]
+                cause = eval_results.commonest_problems(self.project, self.eval_id, 1, name)[0][
+                    "reason"
+                ]
                 found.append(f"{name} scored none of a variant's answers: {shorten(cause, 300)}")
         if self.fell_back and min_pass_rate is not None:
             found.append(NO_MODEL_FOR_A_GATE)
@@ -148,7 +152,7 @@ class EvalResults:
 
         from redraft.evals.export import run_sheet
 
-        columns, rows = run_sheet(self.eval)
+        columns, rows = run_sheet(self.project, self.eval)
         return pd.DataFrame(list(rows), columns=columns)
 
 
@@ -156,27 +160,31 @@ def job_key(eval_id: str) -> str:
     return f"eval-{eval_id}"
 
 
-def current_status(record: Eval) -> str:
+def current_status(project: Project, record: Eval) -> str:
     """running, finished, cancelled, stopped, or interrupted if its process died."""
-    if jobs.is_running(job_key(record.eval_id)):
+    if jobs.is_running(project, job_key(record.eval_id)):
         return "running"
     # It may have ended since `record` was read.
-    status = load_eval(record.eval_id).status if record.status == "unfinished" else record.status
+    status = (
+        load_eval(project, record.eval_id).status
+        if record.status == "unfinished"
+        else record.status
+    )
     return "interrupted" if status == "unfinished" else status
 
 
-def load_results(eval_id: str) -> EvalResults:
+def load_results(project: Project, eval_id: str) -> EvalResults:
     """The results so far of the eval with this id, or of the newest for `last`."""
-    record = load_eval(eval_id)
+    record = load_eval(project, eval_id)
     # The status first, so that "finished" never comes with figures from before the end.
-    status = current_status(record)
-    with store.read():
-        record = load_eval(record.eval_id)
-        totals = eval_results.variant_totals(record.eval_id)
-        by_scorer = eval_results.scorer_totals(record.eval_id)
-        scorers = eval_results.scorer_facts(record.eval_id)
-        spent = eval_results.spending(record.eval_id)
-        pins = load_pins(record.eval_id)
+    status = current_status(project, record)
+    with store.read(project):
+        record = load_eval(project, record.eval_id)
+        totals = eval_results.variant_totals(project, record.eval_id)
+        by_scorer = eval_results.scorer_totals(project, record.eval_id)
+        scorers = eval_results.scorer_facts(project, record.eval_id)
+        spent = eval_results.spending(project, record.eval_id)
+        pins = load_pins(project, record.eval_id)
 
     def variant(name: str) -> VariantResult:
         found = totals.get(name, {})
@@ -196,6 +204,7 @@ def load_results(eval_id: str) -> EvalResults:
         )
 
     return EvalResults(
+        project,
         record,
         status,
         [variant(name) for name in record.variants],
@@ -216,17 +225,17 @@ def describe_gaps(results: EvalResults) -> list[str]:
         f"{count(cause['runs'], 'run')} "
         + (f"got no score from {cause['scorer']}" if cause["scorer"] else "ended in an error")
         + f": {shorten(cause['reason'], 300)}"
-        for cause in eval_results.commonest_problems(results.eval_id)
+        for cause in eval_results.commonest_problems(results.project, results.eval_id)
     ]
 
 
 def early_stop_notes(results: EvalResults) -> list[str]:
     """Which variants had runs that an unreadable critic, a limit or a filter ended."""
-    with store.read():
+    with store.read(results.project):
         return [
             warning
             for name in results.eval.variants
-            for warning in early_stop_warnings(results.eval_id, name)
+            for warning in early_stop_warnings(results.project, results.eval_id, name)
         ]
 
 

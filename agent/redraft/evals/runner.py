@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import UNFINISHED, Run
 from redraft.evals.pending import Mode, Pending, ToMake, Work, is_complete
 from redraft.evals.queries import definition as stored
@@ -49,53 +50,64 @@ class _Fatal(Exception):
     """A fault that every other run would meet too."""
 
 
-def start_eval(sitting: Sitting) -> jobs.Job:
+def start_eval(project: Project, sitting: Sitting) -> jobs.Job:
     """Work in the background. The job's `progress` is a Progress."""
 
     async def work(job: jobs.Job) -> None:
         job.progress = Progress()
-        await _Runner(sitting, job.progress).run()
+        await _Runner(project, sitting, job.progress).run()
 
-    return jobs.start(job_key(sitting.eval_id), work)
+    return jobs.start(project, job_key(sitting.eval_id), work)
 
 
-async def run_eval(sitting: Sitting, progress: Progress | None = None) -> None:
+async def run_eval(project: Project, sitting: Sitting, progress: Progress | None = None) -> None:
     """Work in the foreground. Raises AlreadyRunning if any process is at work on this eval."""
-    async with jobs.claimed(job_key(sitting.eval_id)):
-        await _Runner(sitting, progress or Progress()).run()
+    async with jobs.claimed(project, job_key(sitting.eval_id)):
+        await _Runner(project, sitting, progress or Progress()).run()
 
 
 class _Runner:
-    def __init__(self, sitting: Sitting, progress: Progress) -> None:
+    def __init__(self, project: Project, sitting: Sitting, progress: Progress) -> None:
         """Checks all that can be checked before it changes the eval."""
+        self.project = project
         eval_id = sitting.eval_id
         if sitting.add:
             # Outside the read, as it may ask the endpoint for its models.
-            sitting = replace(sitting, add=pin_judges(sitting.add, team_of_evals(eval_id)))
-        with store.read():
-            self._record = record = stored.load_eval(eval_id)
-            self._limits = replace(Limits(**stored.load_options(eval_id)), **sitting.limits)
-            own = stored.load_scorers(eval_id)
+            sitting = replace(sitting, add=pin_judges(sitting.add, team_of_evals(project, eval_id)))
+        with store.read(project):
+            self._record = record = stored.load_eval(project, eval_id)
+            self._limits = replace(
+                Limits(**stored.load_options(project, eval_id)), **sitting.limits
+            )
+            own = stored.load_scorers(project, eval_id)
             scorers = {each.name: each for each in [*own, *sitting.add]}
             # A check whose rule has changed scores every answer again, or the two would mix.
-            versions = {row["scorer"]: row["scorer_version"] for row in scorer_facts(eval_id)}
+            versions = {
+                row["scorer"]: row["scorer_version"] for row in scorer_facts(project, eval_id)
+            }
             renewed = [each for each in own if each.version != versions[each.name]]
-            self._cache_scope = stored.cache_scope(eval_id)
-            spent = spending(eval_id)
+            self._cache_scope = stored.cache_scope(project, eval_id)
+            spent = spending(project, eval_id)
             if sitting.add and record.suite_id:
-                suite = replace(suite_info(record.suite_id), name=record.suite or record.name)
-                check_scorers(sitting.add, suite)
-            pending = Pending(record, sitting.mode)
+                suite = replace(
+                    suite_info(project, record.suite_id), name=record.suite or record.name
+                )
+                check_scorers(project, sitting.add, suite)
+            pending = Pending(project, record, sitting.mode)
             self._plans = (
-                restore_plans(eval_id, sitting.functions, sitting.tools) if pending.to_make else {}
+                restore_plans(project, eval_id, sitting.functions, sitting.tools)
+                if pending.to_make
+                else {}
             )
         self._scorers = list(scorers.values())
         models = models_used(self._plans.values(), self._scorers)
         check_priced(models if self._limits.max_spend else [])
         changed = [*renewed, *sitting.add]
         added = stored.scorer_rows(eval_id, changed, record.scorers)
-        store.append(store.merge(added, self._state("unfinished")))
-        self._pending = Pending(record, sitting.mode, new_scorers=True) if changed else pending
+        store.append(project, store.merge(added, self._state("unfinished")))
+        self._pending = (
+            Pending(project, record, sitting.mode, new_scorers=True) if changed else pending
+        )
 
         progress.total = self._pending.to_make + self._pending.to_score
         progress.spend = spent["known_spend"]
@@ -107,7 +119,7 @@ class _Runner:
         self._concurrency = self._limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
         self._budget = None
         if (cap := self._limits.max_spend) and any(estimate_cost(each, 1, 1) for each in models):
-            self._budget = eval_budget(eval_id, cap, progress.spend)
+            self._budget = eval_budget(project, eval_id, cap, progress.spend)
         self._pacer = Pacer(self._concurrency, self._budget, progress)
 
     async def run(self) -> None:
@@ -117,14 +129,14 @@ class _Runner:
             cancelled = isinstance(error, asyncio.CancelledError)
             with suppress(store.HistoryError):
                 if cancelled:
-                    store.append(self._state("cancelled"))
+                    store.append(self.project, self._state("cancelled"))
                 else:
-                    store.append(self._state("stopped", jobs.describe_failure(error)))
+                    store.append(self.project, self._state("stopped", jobs.describe_failure(error)))
             raise
-        if stopped_by is None and is_complete(self._record):
-            store.append(self._state("finished"))
+        if stopped_by is None and is_complete(self.project, self._record):
+            store.append(self.project, self._state("finished"))
         else:
-            store.append(self._state("stopped", stopped_by or ""))
+            store.append(self.project, self._state("stopped", stopped_by or ""))
 
     async def _work_through(self) -> str | None:
         """Returns what stopped it early, if anything did."""
@@ -133,7 +145,7 @@ class _Runner:
             asyncio.get_running_loop().set_default_executor(threads)
         async with AsyncExitStack() as stack:
             gateway = Gateway(
-                cache=stack.enter_context(ReplyCache()) if self._limits.cache else None,
+                cache=stack.enter_context(ReplyCache(self.project)) if self._limits.cache else None,
                 requests_per_minute=self._limits.requests_per_minute,
                 on_status=self._note,
                 cache_scope=self._cache_scope,
@@ -167,7 +179,7 @@ class _Runner:
                 self._progress.errors += 1
             elif self._scorers:
                 known = [] if isinstance(work, ToMake) else work.known
-                await score_run(run, self._scorers, gateway, known=known)
+                await score_run(self.project, run, self._scorers, gateway, known=known)
             self._progress.done += 1
             self._progress.note = ""
         except OverBudget:
@@ -187,8 +199,8 @@ class _Runner:
     async def _make(self, plan: Plan, run: Run, replaces: str | None, gateway: Gateway) -> None:
         if replaces:
             # First, so that no crash can leave two runs in one place.
-            await store.save(superseded_rows([replaces]))
-        await execute(plan, run, gateway)
+            await store.save(self.project, superseded_rows([replaces]))
+        await execute(self.project, plan, run, gateway)
         if run.details.get("fatal"):
             raise _Fatal(run.stop_detail)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.core.words import count
 from redraft.evals.pending import Mode, Pending
@@ -40,6 +41,7 @@ Tools = Sequence[Any] | Mapping[str, Sequence[Any]]
 class Setup:
     """An eval that is ready to start: checked and pinned, but not yet stored."""
 
+    project: Project
     suite: SuiteInfo
     plans: list[Plan]
     scorers: list[Scorer]
@@ -64,8 +66,9 @@ class Setup:
             for plan in self.plans
         }
         return save_eval(
+            self.project,
             name.strip() or self.suite.name,
-            iter_cases(self.suite.suite_id),
+            iter_cases(self.project, self.suite.suite_id),
             pins,
             self.scorers,
             suite_id=self.suite.suite_id,
@@ -77,6 +80,7 @@ class Setup:
 
 
 def set_up(
+    project: Project,
     suite: SuiteInfo,
     variants: Sequence[tuple[Variant, Function | None]],
     scorers: Sequence[Scorer] = (),
@@ -94,7 +98,9 @@ def set_up(
     for variant, _ in variants:
         _check_template(variant, suite)
         refuse_keys_in(variant)
-    plans = _named_apart([prepare(variant, function=function) for variant, function in variants])
+    plans = _named_apart(
+        [prepare(project, variant, function=function) for variant, function in variants]
+    )
     names = [plan.variant.name for plan in plans]
     if isinstance(tools, Mapping) and (unknown := [name for name in tools if name not in names]):
         raise RedraftError(f"There are tools for '{unknown[0]}', which is not one of the variants.")
@@ -103,23 +109,23 @@ def set_up(
     if suite.with_checks:
         scorers.append(CaseChecks())
     if suite.with_behaviour and all(each.name != EXPECTED_BEHAVIOUR for each in scorers):
-        scorers += resolve_scorers(judges=[EXPECTED_BEHAVIOUR], judge_model=judge_model)
+        scorers += resolve_scorers(project, judges=[EXPECTED_BEHAVIOUR], judge_model=judge_model)
     scorers = pin_judges(scorers, team_of(plans))
     for plan in plans:
-        check_filled_size(plan.variant, iter_cases(suite.suite_id))
-        _refuse_one_text(plan, suite)
+        check_filled_size(plan.variant, iter_cases(project, suite.suite_id))
+        _refuse_one_text(project, plan, suite)
     limits = limits or Limits()
-    warnings = check_scorers(scorers, suite) + _warnings(suite, plans, scorers, limits)
+    warnings = check_scorers(project, scorers, suite) + _warnings(suite, plans, scorers, limits)
     check_priced(models_used(plans, scorers) if limits.max_spend else [])
-    return Setup(suite, plans, scorers, repeats, limits, warnings)
+    return Setup(project, suite, plans, scorers, repeats, limits, warnings)
 
 
 def restore_plans(
-    eval_id: str, functions: Mapping[str, Function], tools: Tools = ()
+    project: Project, eval_id: str, functions: Mapping[str, Function], tools: Tools = ()
 ) -> dict[str, Plan]:
     """The variants with the models and lessons that the eval started with."""
     plans = {}
-    for name, pins in load_pins(eval_id).items():
+    for name, pins in load_pins(project, eval_id).items():
         if pins["function"] and name not in functions:
             raise RedraftError(
                 f"The variant '{name}' is a Python function, so this eval can only carry on from "
@@ -134,11 +140,13 @@ def restore_plans(
                 f"redraft.resume_eval({eval_id!r}, tools=...)."
             )
         variant = Variant(**pins["variant"])
-        plans[name] = prepare(variant, function=function, extra_tools=extra, pins=pins["plan"])
+        plans[name] = prepare(
+            project, variant, function=function, extra_tools=extra, pins=pins["plan"]
+        )
     return plans
 
 
-def check_scorers(scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
+def check_scorers(project: Project, scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
     """Raise for a scorer that could score no case, and warn of one that will miss some."""
     warnings = []
     for scorer in scorers:
@@ -157,7 +165,7 @@ def check_scorers(scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
                 f"Add a column called expected, or choose another scorer.{own}"
             )
         if isinstance(scorer, Check) and scorer.spec.strip().lower() in ("contains", "contains:"):
-            _refuse_lone_letters(suite)
+            _refuse_lone_letters(project, suite)
         if lacking:
             warnings.append(
                 f"'{scorer.name}' needs an expected answer, which is missing from {lacking:,} of "
@@ -166,9 +174,11 @@ def check_scorers(scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:
     return warnings
 
 
-def pin_for_rescoring(scorers: Iterable[Scorer], eval_id: str) -> tuple[list[Scorer], list[str]]:
+def pin_for_rescoring(
+    project: Project, scorers: Iterable[Scorer], eval_id: str
+) -> tuple[list[Scorer], list[str]]:
     """The scorers as they would be used on an eval's stored answers, and warnings about them."""
-    team = team_of_evals(eval_id)
+    team = team_of_evals(project, eval_id)
     pinned = pin_judges(scorers, team)
     return pinned, same_model_warnings(pinned, team.authors)
 
@@ -207,15 +217,21 @@ def destinations(plans: Sequence[Plan], scorers: Iterable[Scorer], **others: Mod
     )
 
 
-def stored_destinations(record: Eval, mode: Mode, added: Sequence[Scorer] = ()) -> str:
+def stored_destinations(
+    project: Project, record: Eval, mode: Mode, added: Sequence[Scorer] = ()
+) -> str:
     """`destinations` for carrying on with an eval, to which pinned scorers may be `added`."""
     uses: list[tuple[str, ModelChoice]] = []
     tools = []
-    for pins in load_pins(record.eval_id).values() if Pending(record, mode).to_make else ():
+    for pins in (
+        load_pins(project, record.eval_id).values()
+        if Pending(project, record, mode).to_make
+        else ()
+    ):
         variant = Variant(**pins["variant"])
         uses += variant_models(variant, function=pins["function"], pins=pins["plan"]).items()
         tools += web_tools(variant.tools)
-    scorers = {each.name: each for each in [*load_scorers(record.eval_id), *added]}
+    scorers = {each.name: each for each in [*load_scorers(project, record.eval_id), *added]}
     uses += [("judge", each.choice) for each in scorers.values() if isinstance(each, Judge)]
     return sent_to(uses, tools)
 
@@ -257,8 +273,8 @@ def _check_template(variant: Variant, suite: SuiteInfo) -> None:
     check_names(variant, ["input", *columns, "instructions"])
 
 
-def _refuse_one_text(plan: Plan, suite: SuiteInfo) -> None:
-    seen = map(plan.seen, iter_cases(suite.suite_id))
+def _refuse_one_text(project: Project, plan: Plan, suite: SuiteInfo) -> None:
+    seen = map(plan.seen, iter_cases(project, suite.suite_id))
     if suite.size > 1 and (first := next(seen, None)) and all(each == first for each in seen):
         columns = ", ".join(f"{{{{{name}}}}}" for name in ("input", *suite.variables[:10]))
         raise RedraftError(
@@ -267,8 +283,8 @@ def _refuse_one_text(plan: Plan, suite: SuiteInfo) -> None:
         )
 
 
-def _refuse_lone_letters(suite: SuiteInfo) -> None:
-    answers = (each for case in iter_cases(suite.suite_id) for each in case.accepted)
+def _refuse_lone_letters(project: Project, suite: SuiteInfo) -> None:
+    answers = (each for case in iter_cases(project, suite.suite_id) for each in case.accepted)
     if lone_letter(next(answers, "")) and all(map(lone_letter, answers)):
         raise RedraftError(
             f"The expected answers in {suite.name} are single letters, which 'contains' would "

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, now
 from redraft.experiments.assignment import assign
 from redraft.experiments.metrics import NAME_PATTERN, Counting, Metric, metric_named, silence_costs
@@ -143,13 +144,15 @@ class Experiment(BaseModel):
         raise RedraftError(f"'{self.name}' has no arm called '{name}'. Its arms are {names}.")
 
 
-def list_experiments() -> list[Experiment]:
+def list_experiments(project: Project) -> list[Experiment]:
     """Every experiment, newest first."""
-    return [Experiment.model_validate(row.pop("definition") | row) for row in experiment_rows()]
+    return [
+        Experiment.model_validate(row.pop("definition") | row) for row in experiment_rows(project)
+    ]
 
 
-def load_experiment(name: str) -> Experiment:
-    experiments = {each.name: each for each in list_experiments()}
+def load_experiment(project: Project, name: str) -> Experiment:
+    experiments = {each.name: each for each in list_experiments(project)}
     if name not in experiments:
         known = f"There is: {', '.join(experiments)}." if experiments else "There are none yet."
         raise UnknownExperiment(f"There is no experiment called '{name}'. {known}")

@@ -9,19 +9,19 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Run, new_id, total_cost
-from redraft.core.settings import home
 from redraft.core.words import count
 from redraft.experiments import queries
 from redraft.experiments.definition import Experiment, list_experiments
 from redraft.models import Gateway, estimate_cost
 from redraft.models.budget import Budget, OverBudget
+from redraft.runs.queries.records import load_runs
 from redraft.runs.scoring import score_run
 from redraft.scorers.judges.rubric import Judge
 from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.wording import format_value
 from redraft.store.database import Row
-from redraft.store.runs import load_runs
 
 UNPRICED_RUNS = 1_000
 """A cap in dollars can't hold where the judge's price is unknown, so this one does."""
@@ -33,21 +33,21 @@ _NO_PRICE = (
 )
 
 
-async def judge_waiting_runs(only: Collection[str] | None = None) -> set[str]:
+async def judge_waiting_runs(project: Project, only: Collection[str] | None = None) -> set[str]:
     """Judge a batch for each experiment, or those named, and name those that have more ready."""
     more = set()
     # Two apps on one data folder would otherwise judge the same runs, and each spend the cap.
-    with suppress(Timeout), FileLock(home() / "judging.lock", blocking=False):
-        for experiment in await asyncio.to_thread(list_experiments):
+    with suppress(Timeout), FileLock(project.folder / "judging.lock", blocking=False):
+        for experiment in await asyncio.to_thread(list_experiments, project):
             if not experiment.judge or experiment.status == "draft":
                 continue
             wanted = only is None or experiment.name in only
-            if wanted and await _judge_batch(experiment, experiment.judge):
+            if wanted and await _judge_batch(project, experiment, experiment.judge):
                 more.add(experiment.name)
     return more
 
 
-def judging_status(experiment: Experiment) -> tuple[str, str]:
+def judging_status(project: Project, experiment: Experiment) -> tuple[str, str]:
     """A sentence on what has been judged and spent, and why judging has stopped if it has."""
     if not experiment.judge:
         return "", ""
@@ -55,11 +55,11 @@ def judging_status(experiment: Experiment) -> tuple[str, str]:
     cap = format_value(experiment.judge_cap, "dollars")
     if not experiment.scorer:
         return f"{share}, under a cap of {cap}.", ""
-    with store.read():
-        counts = queries.judged_counts(experiment.name, experiment.scorer)
+    with store.read(project):
+        counts = queries.judged_counts(project, experiment.name, experiment.scorer)
         charges, notice = (
-            queries.judge_charges(experiment.name),
-            queries.judge_notice(experiment.name),
+            queries.judge_charges(project, experiment.name),
+            queries.judge_notice(project, experiment.name),
         )
     spent = f"{format_value(charges['dollars'], 'dollars')} of {cap} spent"
     if charges["unpriced"]:
@@ -70,21 +70,23 @@ def judging_status(experiment: Experiment) -> tuple[str, str]:
     )
 
 
-def _waiting(experiment: Experiment, judge: Judge) -> tuple[list[Run], Row, str]:
+def _waiting(project: Project, experiment: Experiment, judge: Judge) -> tuple[list[Run], Row, str]:
     name, scorer = experiment.name, (judge.name, judge.version)
-    with store.read():
-        runs = load_runs(queries.runs_to_judge(name, scorer, experiment.judge_share, _BATCH))
-        return runs, queries.judge_charges(name), queries.judge_notice(name)
+    with store.read(project):
+        runs = load_runs(
+            project, queries.runs_to_judge(project, name, scorer, experiment.judge_share, _BATCH)
+        )
+        return runs, queries.judge_charges(project, name), queries.judge_notice(project, name)
 
 
-async def _judge_batch(experiment: Experiment, judge: Judge) -> bool:
-    runs, charges, old_notice = await asyncio.to_thread(_waiting, experiment, judge)
+async def _judge_batch(project: Project, experiment: Experiment, judge: Judge) -> bool:
+    runs, charges, old_notice = await asyncio.to_thread(_waiting, project, experiment, judge)
     if not runs:
         return False
     notice, queue = "", deque(runs)
 
     def record(charge: str, dollars: float | None, _settled: bool = True) -> Future[None]:
-        return store.submit(queries.charge_rows(charge, experiment.name, dollars))
+        return store.submit(project, queries.charge_rows(charge, experiment.name, dollars))
 
     budget = Budget(experiment.judge_cap, charges["dollars"], record)
     budget.expect(judge.choice.name, charges["dearest"])
@@ -99,7 +101,7 @@ async def _judge_batch(experiment: Experiment, judge: Judge) -> bool:
             run = queue.popleft()
             earlier_calls = len(run.calls)
             try:
-                await _judge_one(judge, run, gateway)
+                await _judge_one(project, judge, run, gateway)
             except RedraftError as error:
                 notice = _NO_ROOM if isinstance(error, OverBudget) else str(error)
             if not priced and total_cost(run.calls[earlier_calls:]) is None:
@@ -109,12 +111,12 @@ async def _judge_batch(experiment: Experiment, judge: Judge) -> bool:
     async with Gateway(budget=budget) as gateway:
         await asyncio.gather(*(work(gateway) for _ in range(_AT_ONCE if priced else 1)))
     if notice != old_notice:
-        await store.save(queries.judge_notice_rows(experiment.name, notice))
+        await store.save(project, queries.judge_notice_rows(experiment.name, notice))
     return not notice and len(runs) == _BATCH
 
 
-async def _judge_one(judge: Judge, run: Run, gateway: Gateway) -> None:
-    for score in await score_run(run, [judge], gateway, rounds=[run.delivered_round or 0]):
+async def _judge_one(project: Project, judge: Judge, run: Run, gateway: Gateway) -> None:
+    for score in await score_run(project, run, [judge], gateway, rounds=[run.delivered_round or 0]):
         # Going on through an outage would only mark every waiting run as unscored.
         if score.unscored and score.reason.startswith(JUDGE_FAILED):
             raise RedraftError(f"{score.reason} Judging will be tried again shortly.")

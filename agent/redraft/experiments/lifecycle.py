@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, now
 from redraft.evals.setup import destinations
 from redraft.experiments import queries, summary
@@ -38,6 +39,7 @@ class NotTheWinner(RedraftError):
 
 
 def design_experiment(
+    project: Project,
     name: str,
     variants: Sequence[str | Variant],
     *,
@@ -53,7 +55,7 @@ def design_experiment(
     judge_cap: float = 5.0,
 ) -> Experiment:
     """A checked draft that is not yet saved. The first variant is the baseline."""
-    chosen = [resolve_variant(each) for each in variants]
+    chosen = [resolve_variant(project, each) for each in variants]
     if weights is not None and len(weights) != len(chosen):
         raise RedraftError(f"There are {len(chosen)} variants but {len(weights)} weights.")
     known = metric_named(metric, count_as)
@@ -74,74 +76,81 @@ def design_experiment(
         smallest_lift=smallest_lift,
         sd=usual_sd(known) if sd is None else sd,
         answering=answering,
-        judge=load_judge(judge) if judge else None,
+        judge=load_judge(project, judge) if judge else None,
         judge_share=judge_share,
         judge_cap=judge_cap,
     )
 
 
-def save_draft(draft: Experiment, who: str | None = None, *, replace: bool = False) -> Experiment:
+def save_draft(
+    project: Project, draft: Experiment, who: str | None = None, *, replace: bool = False
+) -> Experiment:
     """Save a new experiment or, with `replace`, change one that has not started."""
-    with store.transaction():
-        directory = Directory.load()
+    with store.transaction(project):
+        directory = Directory.load(project)
         earlier = directory.experiments.get(draft.name)
         if earlier and replace:
             _require_draft(earlier, "changed")
         else:
             _require_free(directory, draft.name)
-            record(Event(draft.name, "created", who or local_user()))
-        _store(draft, status="draft")  # First, so that no arm's variant can take its name.
-        return _store(draft, arms=_with_versions(draft.arms), status="draft")
+            record(project, Event(draft.name, "created", who or local_user()))
+        _store(project, draft, status="draft")  # First, so that no arm's variant can take its name.
+        return _store(project, draft, arms=_with_versions(project, draft.arms), status="draft")
 
 
-def delete_draft(name: str) -> None:
-    with store.transaction():
-        _require_draft(load_experiment(name), "deleted")
-        queries.remove_experiment(name)
+def delete_draft(project: Project, name: str) -> None:
+    with store.transaction(project):
+        _require_draft(load_experiment(project, name), "deleted")
+        queries.remove_experiment(project, name)
 
 
-def start(name: str, who: str | None = None) -> Experiment:
+def start(project: Project, name: str, who: str | None = None) -> Experiment:
     """Start or resume. The first start fixes each arm's models and lessons, and the judge's."""
-    seen = load_experiment(name)
+    seen = load_experiment(project, name)
     fixed: dict[str, Any] = {}
     if seen.status == "draft":  # Outside the transaction: choosing a model may ask its endpoint.
-        plans = [prepare(arm.variant) for arm in seen.arms]
+        plans = [prepare(project, arm.variant) for arm in seen.arms]
         fixed["arms"] = [
             arm.model_copy(update={"pins": plan.pins()})
             for arm, plan in zip(seen.arms, plans, strict=True)
         ]
         fixed["judge"] = seen.judge.pin(team=team_of(plans)) if seen.judge else None
-    with store.transaction():
-        if load_experiment(name) != seen:
+    with store.transaction(project):
+        if load_experiment(project, name) != seen:
             raise RedraftError(f"Someone has just changed '{name}'. Look at it, and try again.")
-        return _move(name, "running", "started", ("draft", "paused"), who, **fixed)
+        return _move(project, name, "running", "started", ("draft", "paused"), who, **fixed)
 
 
-def sent_to(experiment: Experiment) -> str:
+def sent_to(project: Project, experiment: Experiment) -> str:
     """A sentence on the endpoints that get users' text while it runs."""
-    plans = [prepare(arm.variant, pins=arm.pins) for arm in experiment.arms]
+    plans = [prepare(project, arm.variant, pins=arm.pins) for arm in experiment.arms]
     judges = [experiment.judge] if experiment.judge else []
     return destinations(plans, pin_judges(judges, team_of(plans)))
 
 
-def pause(name: str, who: str | None = None) -> Experiment:
+def pause(project: Project, name: str, who: str | None = None) -> Experiment:
     """Everyone gets the baseline, and nothing new is counted, until it is started again."""
-    return _move(name, "paused", "paused", ("running",), who)
+    return _move(project, name, "paused", "paused", ("running",), who)
 
 
-def stop(name: str, who: str | None = None) -> Experiment:
+def stop(project: Project, name: str, who: str | None = None) -> Experiment:
     """End it for good. Late outcomes of its runs still count."""
-    return _move(name, "stopped", "stopped", ("running", "paused"), who)
+    return _move(project, name, "stopped", "stopped", ("running", "paused"), who)
 
 
-def set_judge_cap(name: str, dollars: float, who: str | None = None) -> Experiment:
-    with store.transaction():
-        changed = _store(load_experiment(name), judge_cap=dollars)
-        record(Event(name, "cap changed", who or local_user(), note=f"To ${dollars:,.2f}."))
+def set_judge_cap(
+    project: Project, name: str, dollars: float, who: str | None = None
+) -> Experiment:
+    with store.transaction(project):
+        changed = _store(project, load_experiment(project, name), judge_cap=dollars)
+        record(
+            project, Event(name, "cap changed", who or local_user(), note=f"To ${dollars:,.2f}.")
+        )
     return changed
 
 
 def promote(
+    project: Project,
     name: str,
     live_name: str,
     arm: str | None = None,
@@ -150,18 +159,19 @@ def promote(
     force: bool = False,
 ) -> Release:
     """Stop the experiment and serve its winner as `live_name`. Any other arm needs `force`."""
-    with store.transaction():
-        event = promotion(name, live_name, arm, who, force=force)
-        for serving in live_names().get(live_name, [])[-1:]:
+    with store.transaction(project):
+        event = promotion(project, name, live_name, arm, who, force=force)
+        for serving in live_names(project).get(live_name, [])[-1:]:
             repeated = serving.event and (serving.experiment, serving.arm.name) == (name, event.arm)
-            if repeated and not switches_of(event):
+            if repeated and not switches_of(project, event):
                 return serving
-        stop(name, who)
-        record(dataclasses.replace(event, happened_at=now()))
-        return live_names()[live_name][-1]
+        stop(project, name, who)
+        record(project, dataclasses.replace(event, happened_at=now()))
+        return live_names(project)[live_name][-1]
 
 
 def promotion(
+    project: Project,
     name: str,
     live_name: str,
     arm: str | None = None,
@@ -170,10 +180,10 @@ def promotion(
     force: bool = False,
 ) -> Event:
     """What `promote` would record, or its refusal."""
-    experiment = load_experiment(name)
+    experiment = load_experiment(project, name)
     if experiment.status == "draft":
         raise RedraftError(f"'{name}' has not started, so it has nothing to promote.")
-    report = report_on(experiment)
+    report = report_on(project, experiment)
     evidence, wanted = summary.headline(report), arm or report.winner
     if wanted is None:
         raise NotTheWinner(f"{evidence} To promote an arm all the same, name it and force it.")
@@ -182,31 +192,33 @@ def promotion(
         if not force:
             raise NotTheWinner(f"{wanted} has not won, so promoting it must be forced. {evidence}")
         evidence = f"Not a winner. {evidence}"
-    check_live_name(live_name)
+    check_live_name(project, live_name)
     return Event(name, "promoted", who or local_user(), live_name, wanted, evidence)
 
 
-def check_live_name(live_name: str) -> None:
-    _require_free(Directory.load(), checked_name(live_name), may_be="live")
+def check_live_name(project: Project, live_name: str) -> None:
+    _require_free(Directory.load(project), checked_name(live_name), may_be="live")
 
 
-def roll_back(live_name: str, who: str | None = None, *, undoing: Release | None = None) -> Release:
+def roll_back(
+    project: Project, live_name: str, who: str | None = None, *, undoing: Release | None = None
+) -> Release:
     """Serve what `live_name` served before its last promotion.
 
     With `undoing`, it is refused unless that is still the last, so two people can't go back twice.
     """
-    with store.transaction():
-        if undoing and [undoing] != live_names().get(live_name, [])[-1:]:
+    with store.transaction(project):
+        if undoing and [undoing] != live_names(project).get(live_name, [])[-1:]:
             raise RedraftError(
                 f"Someone has just changed '{live_name}'. Look at it, and try again."
             )
-        record(rolling_back(live_name, who))
-        return live_names()[live_name][-1]
+        record(project, rolling_back(project, live_name, who))
+        return live_names(project)[live_name][-1]
 
 
-def rolling_back(live_name: str, who: str | None = None) -> Event:
+def rolling_back(project: Project, live_name: str, who: str | None = None) -> Event:
     """What `roll_back` would record, or its refusal."""
-    releases = live_names().get(live_name)
+    releases = live_names(project).get(live_name)
     if not releases:
         raise RedraftError(f"Nothing has been promoted as '{live_name}'.")
     if len(releases) < 2:
@@ -217,17 +229,23 @@ def rolling_back(live_name: str, who: str | None = None) -> Event:
 
 
 def _move(
-    name: str, to: Status, action: Action, origins: Sequence[Status], who: str | None, **fixed: Any
+    project: Project,
+    name: str,
+    to: Status,
+    action: Action,
+    origins: Sequence[Status],
+    who: str | None,
+    **fixed: Any,
 ) -> Experiment:
-    with store.transaction():
-        experiment = load_experiment(name)
+    with store.transaction(project):
+        experiment = load_experiment(project, name)
         if experiment.status == to:
             return experiment
         if experiment.status not in origins:
             state = "a draft" if experiment.status == "draft" else experiment.status
             raise RedraftError(f"'{name}' is {state}, so it can't be {action}.")
-        record(Event(name, action, who or local_user()))
-        return _store(experiment, status=to, **fixed)
+        record(project, Event(name, action, who or local_user()))
+        return _store(project, experiment, status=to, **fixed)
 
 
 def _validated(**fields: Any) -> Experiment:
@@ -237,10 +255,10 @@ def _validated(**fields: Any) -> Experiment:
         raise RedraftError(f"The experiment can't be used. {explain(error)}.") from None
 
 
-def _store(experiment: Experiment, **changes: Any) -> Experiment:
+def _store(project: Project, experiment: Experiment, **changes: Any) -> Experiment:
     new = _validated(**dict(experiment) | changes)
     definition = new.model_dump(mode="json", exclude={"name", "status", "created_at"})
-    queries.store_experiment(new.name, new.created_at, new.status, definition)
+    queries.store_experiment(project, new.name, new.created_at, new.status, definition)
     return new
 
 
@@ -252,10 +270,11 @@ def _arm_names(variants: Sequence[Variant]) -> list[str]:
     ]
 
 
-def _with_versions(arms: Sequence[Arm]) -> list[Arm]:
+def _with_versions(project: Project, arms: Sequence[Arm]) -> list[Arm]:
     """A variant from a file is stored as a candidate, so that its runs can name a version."""
     variants = [
-        arm.variant if arm.variant.version else propose_variant(arm.variant) for arm in arms
+        arm.variant if arm.variant.version else propose_variant(project, arm.variant)
+        for arm in arms
     ]
     return [
         arm.model_copy(update={"name": name, "variant": variant})

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.experiments import queries
 from redraft.experiments.analysis import MetricResult, Report, Split, analyse, measure
@@ -30,10 +31,11 @@ class Look:
 class _Stored:
     """An experiment's users and values, which can be seen as they stood at any time."""
 
-    def __init__(self, experiment: Experiment, metric: str | None = None) -> None:
+    def __init__(self, project: Project, experiment: Experiment, metric: str | None = None) -> None:
+        self.project = project
         self.users: dict[str, list[str]] = {arm.name: [] for arm in experiment.arms}
         self._columns: dict[tuple[str | None, str], list[np.ndarray]] = {}
-        for row in queries.observations(experiment.name, experiment.scorer, metric):
+        for row in queries.observations(project, experiment.name, experiment.scorer, metric):
             columns = [np.array(row[name]) for name in ("owners", "values", "times")]
             self._columns[row["metric"], row["arm"]] = columns
             if row["metric"] is None:
@@ -62,12 +64,12 @@ class _Stored:
         return [column[columns[2] <= until] for column in columns]
 
 
-def report_on(experiment: Experiment, baseline: str | None = None) -> Report:
+def report_on(project: Project, experiment: Experiment, baseline: str | None = None) -> Report:
     """Every metric, in every arm, against the experiment's baseline or the arm named."""
     base = experiment.arm_named(baseline) if baseline else experiment.baseline
-    with store.read():
-        stored = _Stored(experiment)
-        strays = queries.stray_outcomes(experiment.name)
+    with store.read(project):
+        stored = _Stored(project, experiment)
+        strays = queries.stray_outcomes(project, experiment.name)
     names = dict.fromkeys([experiment.metric, *BUILT_IN, *stored.metrics])
     values = {(name, arm): own for name in names for arm, own in stored.values(name).items()}
     metrics = [metric_of(experiment, name) for name in names]
@@ -88,11 +90,11 @@ def metric_of(experiment: Experiment, name: str | None) -> Metric:
 
 
 def lifts_over_time(
-    experiment: Experiment, report: Report, result: MetricResult
+    project: Project, experiment: Experiment, report: Report, result: MetricResult
 ) -> dict[str, list[Look]]:
     """For each arm but the baseline, what a report would have shown at several past times."""
     metric = result.metric
-    stored = _Stored(experiment, metric.name)
+    stored = _Stored(project, experiment, metric.name)
     looks: dict[str, list[Look]] = {arm: [] for arm in result.lifts}
     times = stored.times(metric.name)
     if not times.size:
@@ -110,10 +112,10 @@ def lifts_over_time(
     return looks
 
 
-def export_csv(experiment: Experiment, metric: str | None = None) -> bytes:
+def export_csv(project: Project, experiment: Experiment, metric: str | None = None) -> bytes:
     """Every assigned user, in the form that `redraft experiment report --file` reads."""
     measured = metric_of(experiment, metric)
-    stored = _Stored(experiment, measured.name)
+    stored = _Stored(project, experiment, measured.name)
     values = stored.values(measured.name)
     if metric and not any(own.given.size for own in values.values()):
         raise RedraftError(f"No user of '{experiment.name}' has a value for '{metric}'.")

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.records import UNFINISHED, now
 from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.store.changes import note_change
@@ -55,37 +56,39 @@ def _about(experiment: str, judge: Scorer | None) -> dict[str, Any]:
     return {"experiment": experiment, "judge": name, "judge_version": version}
 
 
-def experiment_rows() -> list[Row]:
+def experiment_rows(project: Project) -> list[Row]:
     """Every experiment, newest first."""
-    with read() as db:
+    with read(project) as db:
         return db.rows("SELECT * FROM store.experiments ORDER BY created_at DESC, name")
 
 
-def store_experiment(name: str, created_at: datetime, status: str, definition: Row) -> None:
+def store_experiment(
+    project: Project, name: str, created_at: datetime, status: str, definition: Row
+) -> None:
     row = {"name": name, "created_at": created_at, "status": status, "definition": definition}
-    with transaction() as db:
+    with transaction(project) as db:
         db.insert("experiments", [row])
-        note_change()
+        note_change(project)
 
 
-def remove_experiment(name: str) -> None:
-    with transaction() as db:
+def remove_experiment(project: Project, name: str) -> None:
+    with transaction(project) as db:
         db.execute("DELETE FROM store.experiments WHERE name = ?", [name])
         db.execute("DELETE FROM store.experiment_events WHERE experiment = ?", [name])
-        note_change()
+        note_change(project)
 
 
-def event_rows() -> list[Row]:
+def event_rows(project: Project) -> list[Row]:
     """All that was done to any experiment or live name, oldest first."""
-    with read() as db:
+    with read(project) as db:
         return db.rows("SELECT * EXCLUDE (position) FROM store.experiment_events ORDER BY position")
 
 
-def store_event(event: Row) -> None:
-    with transaction() as db:
+def store_event(project: Project, event: Row) -> None:
+    with transaction(project) as db:
         last = db.value("SELECT coalesce(max(position), 0) FROM store.experiment_events")
         db.insert("experiment_events", [event | {"position": last + 1}])
-        note_change()
+        note_change(project)
 
 
 def assignment_rows(experiment: str, user: str, arm: str) -> Rows:
@@ -108,9 +111,9 @@ def outcome_rows(
     return {"outcomes": [row | about]}
 
 
-def stray_outcomes(experiment: str) -> int:
+def stray_outcomes(project: Project, experiment: str) -> int:
     """How many outcomes don't count, because their user had not been assigned by then."""
-    with read() as db:
+    with read(project) as db:
         return db.value(
             """SELECT count(*) FROM store.outcomes LEFT JOIN store.assignments
             USING (experiment, user_id)
@@ -119,39 +122,43 @@ def stray_outcomes(experiment: str) -> int:
         )
 
 
-def run_owner(run_id: str) -> tuple[str | None, str | None] | None:
+def run_owner(project: Project, run_id: str) -> tuple[str | None, str | None] | None:
     """A run's experiment and user, or None if there is no such run."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT experiment, user_id FROM store.run_starts WHERE run_id = ?"
         return db.execute(query, [run_id]).fetchone()
 
 
-def latest_run_owners(limit: int) -> list[tuple[str, str | None, str | None]]:
+def latest_run_owners(project: Project, limit: int) -> list[tuple[str, str | None, str | None]]:
     """Live runs' ids, experiments and users, newest first."""
-    with read() as db:
+    with read(project) as db:
         return db.execute(
             "SELECT run_id, experiment, user_id FROM store.run_starts WHERE source = 'live' "
             f"ORDER BY started_at DESC LIMIT {limit:d}"
         ).fetchall()
 
 
-def observations(experiment: str, judge: Scorer | None, metric: str | None = None) -> list[Row]:
+def observations(
+    project: Project, experiment: str, judge: Scorer | None, metric: str | None = None
+) -> list[Row]:
     """For each metric and arm: `values`, their `times` in microseconds, and their `owners`.
 
     An owner is a user's place in the order of assignment to the arm. The rows with no metric list
     those `users`, and when each was assigned. With `metric`, only it and `unanswered` are read.
     """
-    with read() as db:
+    with read(project) as db:
         return db.rows(_VALUES, _about(experiment, judge) | {"metric": metric})
 
 
-def runs_to_judge(experiment: str, judge: Scorer, share: float, limit: int) -> list[str]:
+def runs_to_judge(
+    project: Project, experiment: str, judge: Scorer, share: float, limit: int
+) -> list[str]:
     """The oldest answered runs in the judged share that the judge has not yet graded.
 
     The share is picked by a hash of the run's id, so it can't depend on the arm or the answer.
     A run whose judging failed is offered again every ten minutes, for a day.
     """
-    with read() as db:
+    with read(project) as db:
         return db.column(
             f"""SELECT run_id FROM store.run_facts r
             ANTI JOIN (
@@ -172,9 +179,9 @@ def runs_to_judge(experiment: str, judge: Scorer, share: float, limit: int) -> l
         )
 
 
-def judged_counts(experiment: str, judge: Scorer) -> Row:
+def judged_counts(project: Project, experiment: str, judge: Scorer) -> Row:
     """How many of an experiment's runs are `scored` and `unscored`."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             """SELECT count(value) AS scored, count(*) - count(value) AS unscored
             FROM store.scores JOIN store.run_starts USING (run_id)
@@ -189,9 +196,9 @@ def charge_rows(charge_id: str, experiment: str, dollars: float | None) -> Rows:
     return {"judge_charges": [row]}
 
 
-def judge_charges(experiment: str) -> Row:
+def judge_charges(project: Project, experiment: str) -> Row:
     """The `dollars` that judging has cost, its `dearest` call, and its `unpriced` runs."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             "SELECT coalesce(sum(dollars), 0) AS dollars, count(*) - count(dollars) AS unpriced, "
             "coalesce(max(dollars), 0) AS dearest FROM store.judge_charges WHERE experiment = ?",
@@ -203,9 +210,9 @@ def judge_notice_rows(experiment: str, notice: str) -> Rows:
     return {"judge_notices": [{"experiment": experiment, "notice": notice}]}
 
 
-def judge_notice(experiment: str) -> str:
+def judge_notice(project: Project, experiment: str) -> str:
     """Why the background judge has stopped, or nothing if it hasn't."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT notice FROM store.judge_notices WHERE experiment = ?"
         return db.value(query, [experiment]) or ""
 
@@ -215,6 +222,6 @@ def receipt_rows(key_hash: str, body_hash: str, result: Row) -> Rows:
     return {"api_receipts": [row]}
 
 
-def load_receipt(key_hash: str) -> Row | None:
-    with read() as db:
+def load_receipt(project: Project, key_hash: str) -> Row | None:
+    with read(project) as db:
         return db.one("SELECT * FROM store.api_receipts WHERE key_hash = ?", [key_hash])

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.experiments import queries
 from redraft.experiments.definition import Arm, Experiment, list_experiments
@@ -45,19 +46,19 @@ def local_user() -> str:
         return "unnamed"
 
 
-def record(event: Event) -> None:
-    queries.store_event(asdict(event))
+def record(project: Project, event: Event) -> None:
+    queries.store_event(project, asdict(event))
 
 
-def list_events() -> list[Event]:
+def list_events(project: Project) -> list[Event]:
     """Oldest first."""
-    return [Event(**row) for row in queries.event_rows()]
+    return [Event(**row) for row in queries.event_rows(project)]
 
 
-def live_names() -> dict[str, list[Release]]:
+def live_names(project: Project) -> dict[str, list[Release]]:
     """Each live name's releases that have not been rolled back. The last is being served."""
-    with read():
-        return replay(list_events(), {each.name: each for each in list_experiments()})
+    with read(project):
+        return replay(list_events(project), {each.name: each for each in list_experiments(project)})
 
 
 def replay(events: Iterable[Event], experiments: dict[str, Experiment]) -> dict[str, list[Release]]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.experiments.definition import Arm, Experiment, list_experiments
 from redraft.experiments.releases import Event, Release, list_events, replay
@@ -42,11 +43,17 @@ class Directory:
     versions: dict[str, list[Variant]]
 
     @classmethod
-    def load(cls) -> Self:
-        with store.transaction():
-            variants = {each.name: each for each in all_variants()}
-            experiments = {each.name: each for each in list_experiments()}
-            return cls(change_mark(), experiments, list_events(), variants, all_versions())
+    def load(cls, project: Project) -> Self:
+        with store.transaction(project):
+            variants = {each.name: each for each in all_variants(project)}
+            experiments = {each.name: each for each in list_experiments(project)}
+            return cls(
+                change_mark(project),
+                experiments,
+                list_events(project),
+                variants,
+                all_versions(project),
+            )
 
     @cached_property
     def live(self) -> dict[str, list[Release]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from redraft.core.project import Project
 from redraft.core.records import Variant
 from redraft.experiments.definition import Arm
 from redraft.experiments.releases import Event
@@ -26,9 +27,9 @@ class Switch:
         return f"Requests for '{self.name}' will switch from {self.before} to {self.after}."
 
 
-def switches_of(event: Event) -> list[Switch]:
+def switches_of(project: Project, event: Event) -> list[Switch]:
     """Of a promotion or a roll-back. An experiment's own name follows its promoted arm."""
-    before = Directory.load()
+    before = Directory.load(project)
     experiment = before.experiments[event.experiment].model_copy(update={"status": "stopped"})
     experiments = before.experiments | {experiment.name: experiment}
     return _between(
@@ -36,16 +37,16 @@ def switches_of(event: Event) -> list[Switch]:
     )
 
 
-def switches_of_deleting(draft: str) -> list[Switch]:
-    before = Directory.load()
+def switches_of_deleting(project: Project, draft: str) -> list[Switch]:
+    before = Directory.load(project)
     others = {name: each for name, each in before.experiments.items() if name != draft}
     return _between(before, replace(before, experiments=others))
 
 
-def switch_of_adopting(variant: Variant) -> Switch | None:
+def switch_of_adopting(project: Project, variant: Variant) -> Switch | None:
     """Of `save_variant`, or None if its name means it already. Experiments keep their versions."""
-    refuse_taken_name(variant.name)
-    current = current_variant(variant.name)
+    refuse_taken_name(project, variant.name)
+    current = current_variant(project, variant.name)
     if current and current.content_hash == variant.content_hash:
         return None
     after = _describe(variant, variant.model)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 
 import pandas as pd
 
+from redraft.core.project import Project
 from redraft.core.records import Call, RedraftError, Round, Run, Score, Variant
 from redraft.evals.queries.definition import save_imported_eval
 from redraft.importers.sheet import SheetResults, SheetRun
@@ -16,6 +17,7 @@ _PROGRESS_EVERY = 500
 
 
 def import_results(
+    project: Project,
     name: str,
     results: SheetResults,
     *,
@@ -38,7 +40,7 @@ def import_results(
                 on_progress(done / len(results.runs))
             yield _as_run(each, variants[each.variant], metrics, priced)
 
-    return save_imported_eval(name.strip(), runs())
+    return save_imported_eval(project, name.strip(), runs())
 
 
 def _every_score(results: SheetResults, scorer: str) -> pd.Series:

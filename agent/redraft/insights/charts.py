@@ -12,6 +12,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from redraft.core.project import Project
 from redraft.core.wording import category_label, shorten, stop_label
 from redraft.core.words import count
 from redraft.insights.queries import trends as stored
@@ -38,8 +39,8 @@ class Chart:
     caption: str = ""
 
 
-def runs_chart(timeline: Timeline, colours: Colours) -> Chart:
-    rows = stored.runs_by_variant(timeline.wanted, timeline.step)
+def runs_chart(project: Project, timeline: Timeline, colours: Colours) -> Chart:
+    rows = stored.runs_by_variant(project, timeline.wanted, timeline.step)
     figure = _over_time(timeline, barmode="stack")
     shown = _busiest(rows, "runs")
     for name, colour in colours(shown).items():
@@ -52,9 +53,11 @@ def runs_chart(timeline: Timeline, colours: Colours) -> Chart:
     return Chart(f"Runs by {timeline.step}", figure)
 
 
-def score_charts(timeline: Timeline, scorer: str, colours: Colours) -> tuple[Chart, Chart]:
+def score_charts(
+    project: Project, timeline: Timeline, scorer: str, colours: Colours
+) -> tuple[Chart, Chart]:
     """Pass rate and mean score. Each version of the scorer gets lines of its own."""
-    rows = stored.scores_over_time(timeline.wanted, timeline.step, scorer)
+    rows = stored.scores_over_time(project, timeline.wanted, timeline.step, scorer)
     shown = colours(_busiest(rows, "cases"))
     caption = "With 95% intervals. A change of cases can move the line as much as one of quality."
     if unscored := sum(row["unscored"] for row in rows):
@@ -90,8 +93,8 @@ def score_charts(timeline: Timeline, scorer: str, colours: Colours) -> tuple[Cha
     )
 
 
-def spend_chart(timeline: Timeline, unpriced: int) -> Chart:
-    rows = stored.spend_by_role(timeline.wanted, timeline.step)
+def spend_chart(project: Project, timeline: Timeline, unpriced: int) -> Chart:
+    rows = stored.spend_by_role(project, timeline.wanted, timeline.step)
     caption = "Money that went out, judges included. Cached calls are free."
     if unpriced:
         caption += f" Left out: {count(unpriced, 'call')} with no known price; see Settings."
@@ -110,8 +113,8 @@ def spend_chart(timeline: Timeline, unpriced: int) -> Chart:
     return Chart("Cost by role", figure, caption)
 
 
-def effort_charts(timeline: Timeline) -> list[Chart]:
-    rows = stored.effort_over_time(timeline.wanted, timeline.step)
+def effort_charts(project: Project, timeline: Timeline) -> list[Chart]:
+    rows = stored.effort_over_time(project, timeline.wanted, timeline.step)
 
     def chart(title: str, unit: str, columns: Mapping[str, str], nothing: str) -> Chart:
         figure, drawn = _over_time(timeline, yaxis={"rangemode": "tozero"}), False
@@ -140,8 +143,8 @@ def effort_charts(timeline: Timeline) -> list[Chart]:
     ]
 
 
-def stop_reason_chart(timeline: Timeline) -> Chart:
-    rows = stored.stop_reasons(timeline.wanted)
+def stop_reason_chart(project: Project, timeline: Timeline) -> Chart:
+    rows = stored.stop_reasons(project, timeline.wanted)
     reasons = [row["stop_reason"] for row in rows]
     figure = _ranking()
     _add_ranked(
@@ -155,8 +158,8 @@ def stop_reason_chart(timeline: Timeline) -> Chart:
     return Chart("Why runs stopped", figure)
 
 
-def category_chart(timeline: Timeline) -> Chart:
-    title, rows = "What the critic finds", stored.issue_categories(timeline.wanted)
+def category_chart(project: Project, timeline: Timeline) -> Chart:
+    title, rows = "What the critic finds", stored.issue_categories(project, timeline.wanted)
     if not rows:
         return Chart(title, None, "The critic raised no issues.")
     figure = _ranking()
@@ -166,8 +169,8 @@ def category_chart(timeline: Timeline) -> Chart:
     return Chart(title, figure, "Runs with at least one issue of each kind.")
 
 
-def tool_chart(timeline: Timeline) -> Chart:
-    rows = stored.tool_use(timeline.wanted)
+def tool_chart(project: Project, timeline: Timeline) -> Chart:
+    rows = stored.tool_use(project, timeline.wanted)
     if not rows:
         return Chart("Tool calls", None, "No run used a tool.")
     figure, names = _ranking(), [row["tool"] for row in rows]
@@ -177,8 +180,8 @@ def tool_chart(timeline: Timeline) -> Chart:
     return Chart("Tool calls", figure)
 
 
-def thumbs_chart(timeline: Timeline) -> Chart:
-    rows = stored.thumbs_over_time(timeline.wanted, timeline.step)
+def thumbs_chart(project: Project, timeline: Timeline) -> Chart:
+    rows = stored.thumbs_over_time(project, timeline.wanted, timeline.step)
     if not rows:
         return Chart("Thumbs", None, "Nobody has given a thumb up or down.")
     figure = _over_time(timeline, barmode="stack")

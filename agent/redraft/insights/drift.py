@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from redraft.core.project import Project
 from redraft.core.words import count
 from redraft.insights.queries.drift import EvalPair, paired_pass_rates, suite_evals
 from redraft.runs.queries.log import LogFilter
@@ -73,7 +74,7 @@ class Drift:
         return lines
 
 
-def find_drift(wanted: LogFilter) -> list[Drift]:
+def find_drift(project: Project, wanted: LogFilter) -> list[Drift]:
     """One finding for each suite and variant that has been evaluated twice, falls first.
 
     The latest wanted eval is held against the one before it and, to catch a slow slide, against
@@ -81,7 +82,7 @@ def find_drift(wanted: LogFilter) -> list[Drift]:
     false alarms.
     """
     series: dict[tuple[str, str], list[Row]] = {}
-    for row in suite_evals(wanted):
+    for row in suite_evals(project, wanted):
         series.setdefault((row["suite"], row["variant"]), []).append(row)
     tests = []
     for evals in series.values():
@@ -94,7 +95,7 @@ def find_drift(wanted: LogFilter) -> list[Drift]:
         return []
 
     rates: list[list[Row]] = [[] for _ in tests]
-    for row in paired_pass_rates([_pair(*each) for each in tests]):
+    for row in paired_pass_rates(project, [_pair(*each) for each in tests]):
         rates[row["pair"]].append(row)
     findings: dict[tuple[str, str], Drift] = {}
     for sides, rows, result in zip(tests, rates, adjust(list(map(_compare, rates))), strict=True):

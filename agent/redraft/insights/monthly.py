@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.core.wording import category_label, shorten
 from redraft.core.words import count
@@ -63,33 +64,37 @@ class MonthlyReview:
 
 
 def monthly_review(
-    wanted: LogFilter | None = None, *, today: date | None = None, colours: Colours = theme_colours
+    project: Project,
+    wanted: LogFilter | None = None,
+    *,
+    today: date | None = None,
+    colours: Colours = theme_colours,
 ) -> MonthlyReview:
     """The 30 days up to and including today. Of `wanted`, the dates are ignored."""
     today = today or now().date()
     since = today - timedelta(DAYS - 1)
     month = replace(wanted or LogFilter(), since=since, until=today)
     before = replace(month, since=since - timedelta(DAYS), until=since - timedelta(1))
-    with store.read():
-        totals, timeline = trends.totals(month), load_timeline(month)
+    with store.read(project):
+        totals, timeline = trends.totals(project, month), load_timeline(project, month)
         return MonthlyReview(
             month,
             headline_figures(totals),
-            headline_figures(trends.totals(before)),
-            find_drift(month),
-            _charts(timeline, colours) if timeline else [],
+            headline_figures(trends.totals(project, before)),
+            find_drift(project, month),
+            _charts(project, timeline, colours) if timeline else [],
             timeline,
             [
-                _failures(month),
-                _errors(month, totals["errors"]),
-                _thumbs_down(month, totals["down"]),
-                _issues(month, before),
-                _inbox(),
+                _failures(project, month),
+                _errors(project, month, totals["errors"]),
+                _thumbs_down(project, month, totals["down"]),
+                _issues(project, month, before),
+                _inbox(project),
             ],
         )
 
 
-def monthly_report(review: MonthlyReview) -> str:
+def monthly_report(project: Project, review: MonthlyReview) -> str:
     """One HTML file that opens offline."""
     report = Report("Monthly review", review.scope)
     falls = [each for each in review.drift if each.fell]
@@ -108,9 +113,9 @@ def monthly_report(review: MonthlyReview) -> str:
         report.paragraph(f"Dotted lines mark changes. {' '.join(changes)}", muted=True)
     _add_table(report, drift_table(review.drift))
     for each in falls:
-        run_ids = [row["failing_run_id"] for row in newly_failing(each.pair)]
+        run_ids = [row["failing_run_id"] for row in newly_failing(project, each.pair)]
         report.heading(f"Newly failing: {each.name}", 3)
-        _add_table(report, failing_cases(run_ids[: 5 * _ROWS]))
+        _add_table(report, failing_cases(project, run_ids[: 5 * _ROWS]))
         if len(run_ids) > 5 * _ROWS:
             report.paragraph(f"And {len(run_ids) - 5 * _ROWS:,} more.", muted=True)
     for section in review.sections:
@@ -128,8 +133,8 @@ def monthly_report(review: MonthlyReview) -> str:
     return report.html()
 
 
-def failing_cases(run_ids: Sequence[str]) -> list[dict[str, str]]:
-    found = describe_failures(run_ids)
+def failing_cases(project: Project, run_ids: Sequence[str]) -> list[dict[str, str]]:
+    found = describe_failures(project, run_ids)
     return [
         {
             "Case": row["case_id"],
@@ -146,15 +151,15 @@ def list_changes(timeline: Timeline) -> list[str]:
     return [f"{day.day} {day:%b %Y}: {'; '.join(what)}." for day, what in timeline.changes.items()]
 
 
-def _charts(timeline: Timeline, colours: Colours) -> list[Chart]:
-    charts = [runs_chart(timeline, colours)]
-    for scorer in trends.scorers_used(timeline.wanted)[:3]:
-        rates, _ = score_charts(timeline, scorer, colours)
+def _charts(project: Project, timeline: Timeline, colours: Colours) -> list[Chart]:
+    charts = [runs_chart(project, timeline, colours)]
+    for scorer in trends.scorers_used(project, timeline.wanted)[:3]:
+        rates, _ = score_charts(project, timeline, scorer, colours)
         charts.append(replace(rates, title=f"Pass rate: {scorer}"))
     return [each for each in charts if each.figure]
 
 
-def _failures(month: LogFilter) -> Section:
+def _failures(project: Project, month: LogFilter) -> Section:
     rows = [
         {
             "Scorer": row["scorer"],
@@ -164,25 +169,25 @@ def _failures(month: LogFilter) -> Section:
             "Latest reason": shorten(row["reason"], 200),
             "run_id": row["run_id"],
         }
-        for row in stored.failures_by_scorer(month, _ROWS)
+        for row in stored.failures_by_scorer(project, month, _ROWS)
     ]
     summary = "The scorers that failed most answers." if rows else "No scorer failed an answer."
     return Section("Failures", summary, rows)
 
 
-def _errors(month: LogFilter, total: int) -> Section:
+def _errors(project: Project, month: LogFilter, total: int) -> Section:
     rows = [
         {"Runs": f"{row['runs']:,}", "Error": shorten(row["error"], 240), "run_id": row["run_id"]}
-        for row in stored.common_errors(month, _ROWS)
+        for row in stored.common_errors(project, month, _ROWS)
     ]
     return Section(
         "Errors", f"{count(total, 'run') if total else 'No run'} ended in an error.", rows
     )
 
 
-def _thumbs_down(month: LogFilter, total: int) -> Section:
-    found = stored.thumbs_down(month, _ROWS)
-    about = describe_failures([row["run_id"] for row in found])
+def _thumbs_down(project: Project, month: LogFilter, total: int) -> Section:
+    found = stored.thumbs_down(project, month, _ROWS)
+    about = describe_failures(project, [row["run_id"] for row in found])
     rows = [
         {
             "Question": shorten(about[row["run_id"]]["question"], 160),
@@ -196,19 +201,19 @@ def _thumbs_down(month: LogFilter, total: int) -> Section:
     return Section("Thumbs-down", summary + _showing(rows, total), rows)
 
 
-def _issues(month: LogFilter, before: LogFilter) -> Section:
-    earlier = {row["category"]: row["runs"] for row in trends.issue_categories(before)}
+def _issues(project: Project, month: LogFilter, before: LogFilter) -> Section:
+    earlier = {row["category"]: row["runs"] for row in trends.issue_categories(project, before)}
     rows = [
         {
             "Kind": category_label(row["category"]),
             "Runs": f"{row['runs']:,}",
             f"{DAYS} days before": f"{earlier.get(row['category'], 0):,}",
             "Latest example": shorten(
-                stored.example_problem(row["latest_run_id"], row["category"]), 200
+                stored.example_problem(project, row["latest_run_id"], row["category"]), 200
             ),
             "run_id": row["latest_run_id"],
         }
-        for row in trends.issue_categories(month)
+        for row in trends.issue_categories(project, month)
         if row["runs"] > 1
     ]
     summary = (
@@ -217,10 +222,10 @@ def _issues(month: LogFilter, before: LogFilter) -> Section:
     return Section("Recurring issues", summary, rows)
 
 
-def _inbox() -> Section:
-    with open_inbox() as inbox:
+def _inbox(project: Project) -> Section:
+    with open_inbox(project) as inbox:
         items, total = inbox.items(limit=_ROWS), sum(inbox.counts().values())
-    about = describe_failures([item.run_id for item in items])
+    about = describe_failures(project, [item.run_id for item in items])
     rows = [
         {
             "Question": shorten(about[item.run_id]["question"], 160),

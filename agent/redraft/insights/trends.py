@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.wording import format_cost
 from redraft.insights.queries import trends as stored
 from redraft.insights.queries.trends import Step
@@ -33,9 +34,9 @@ class Behind:
     title: str = ""
 
 
-def load_timeline(wanted: LogFilter) -> Timeline | None:
+def load_timeline(project: Project, wanted: LogFilter) -> Timeline | None:
     """None if no run meets the filter."""
-    days = stored.first_and_last_day(wanted)
+    days = stored.first_and_last_day(project, wanted)
     if days is None:
         return None
     first, last = days
@@ -43,7 +44,7 @@ def load_timeline(wanted: LogFilter) -> Timeline | None:
     step: Step = "day" if span < _MOST_PERIODS else "week" if span < 7 * _MOST_PERIODS else "month"
     changes: dict[date, list[str]] = {}
     # Earlier runs and other models are needed to know what counts as a change.
-    for day, change in _changes(replace(wanted, since=None, model=None)):
+    for day, change in _changes(project, replace(wanted, since=None, model=None)):
         if first <= day <= last:
             changes.setdefault(period_start(day, step), []).append(change)
     return Timeline(wanted, first, last, step, changes)
@@ -59,7 +60,7 @@ def period_end(start: date, step: Step) -> date:
     return start + timedelta(6 if step == "week" else 0)
 
 
-def runs_behind(timeline: Timeline, point: dict[str, Any]) -> Behind:
+def runs_behind(project: Project, timeline: Timeline, point: dict[str, Any]) -> Behind:
     """`point` is what a chart attached to it: a `period`, the log's filters, or a finer choice."""
     point, wanted = dict(point), timeline.wanted
     when = ""
@@ -71,14 +72,18 @@ def runs_behind(timeline: Timeline, point: dict[str, Any]) -> Behind:
         )
         when = f", {wanted.since}" + (f" to {wanted.until}" if wanted.until != wanted.since else "")
     if role := point.get("role"):
-        return Behind(wanted, stored.runs_spent_on(wanted, role), f"runs with {role} calls{when}")
+        return Behind(
+            wanted, stored.runs_spent_on(project, wanted, role), f"runs with {role} calls{when}"
+        )
     if tool := point.get("failed_tool"):
         return Behind(
-            wanted, stored.runs_where_tool_failed(wanted, tool), f"runs where {tool} failed"
+            wanted,
+            stored.runs_where_tool_failed(project, wanted, tool),
+            f"runs where {tool} failed",
         )
     if scorer := point.get("scorer"):
         wanted = replace(wanted, variant=point["variant"])
-        run_ids = stored.runs_scored_by(wanted, scorer, point["version"])
+        run_ids = stored.runs_scored_by(project, wanted, scorer, point["version"])
         return Behind(wanted, run_ids, f"runs of {wanted.variant} scored by {scorer}{when}")
     return Behind(replace(wanted, **point))
 
@@ -97,14 +102,14 @@ def headline_figures(totals: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _changes(wanted: LogFilter) -> list[tuple[date, str]]:
+def _changes(project: Project, wanted: LogFilter) -> list[tuple[date, str]]:
     """A version or model is new if the variant didn't use it earlier that day or on its last day.
 
     So two that run side by side, as in an experiment, are marked once.
     """
     seen: dict[tuple[str, str], dict[date, set[str]]] = {}
     changes = []
-    for row in stored.configurations(wanted):
+    for row in stored.configurations(project, wanted):
         descriptions = {
             "variant_hash": f"version {row['version']}" if row["version"] else "edited",
             "model": f"model {row['model']}",

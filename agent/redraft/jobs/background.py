@@ -15,8 +15,9 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.settings import home, redact
+from redraft.core.settings import redact
 from redraft.store.errors import storage_failure
 from redraft.store.leases import claim_file, is_claimed
 
@@ -34,7 +35,8 @@ class AlreadyRunning(RedraftError):
 class Job:
     """`progress` is the work's own to set, to anything that a screen can show."""
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, project: Project, key: str) -> None:
+        self.project = project
         self.key = key
         self.progress: Any = None
         self.result: Any = None
@@ -63,7 +65,7 @@ class Job:
             self._task = asyncio.current_task()
             if self.cancelled and self._task:
                 self._task.cancel()
-            async with _obeying_cancel(self.key, self.cancel):
+            async with _obeying_cancel(self.project, self.key, self.cancel):
                 self.result = await work(self)
 
         try:
@@ -81,42 +83,42 @@ _jobs: dict[tuple[Path, str], Job] = {}
 _starting = threading.Lock()
 
 
-def start(key: str, work: Callable[[Job], Coroutine[Any, Any, Any]]) -> Job:
+def start(project: Project, key: str, work: Callable[[Job], Coroutine[Any, Any, Any]]) -> Job:
     """Claim `key` and run `work(job)` in the background."""
     with _starting:
-        claim = _claim(key)
+        claim = _claim(project, key)
         for old in [each for each, job in _jobs.items() if job.done][:-_FINISHED_JOBS_KEPT]:
             del _jobs[old]
-        job = _jobs[home(), key] = Job(key)
+        job = _jobs[project.folder, key] = Job(project, key)
     threading.Thread(target=job._run, args=[work, claim], name=key, daemon=True).start()
     return job
 
 
-def find(key: str) -> Job | None:
+def find(project: Project, key: str) -> Job | None:
     """The job that this process started under `key`, running or lately finished."""
-    return _jobs.get((home(), key))
+    return _jobs.get((project.folder, key))
 
 
-def is_running(key: str) -> bool:
+def is_running(project: Project, key: str) -> bool:
     """Whether any process holds the claim on `key`."""
-    return is_claimed(key)
+    return is_claimed(project, key)
 
 
-def cancel(key: str) -> None:
+def cancel(project: Project, key: str) -> None:
     """Cancel a job in whichever process runs it."""
-    if (job := find(key)) and not job.done:
+    if (job := find(project, key)) and not job.done:
         job.cancel()
-    elif is_running(key):
-        claim_file(key).with_suffix(".cancel").touch()
+    elif is_running(project, key):
+        claim_file(project, key).with_suffix(".cancel").touch()
 
 
 @asynccontextmanager
-async def claimed(key: str) -> AsyncIterator[None]:
+async def claimed(project: Project, key: str) -> AsyncIterator[None]:
     """Hold a job's claim for work in the foreground. `cancel(key)` cancels the current task."""
     task = asyncio.current_task()
     assert task is not None
-    with _claim(key):
-        async with _obeying_cancel(key, task.cancel):
+    with _claim(project, key):
+        async with _obeying_cancel(project, key, task.cancel):
             yield
 
 
@@ -184,8 +186,8 @@ def _cancel_from_outside(task: asyncio.Task[Any]) -> None:
         task.get_loop().call_soon_threadsafe(task.cancel)
 
 
-def _claim(key: str) -> ExitStack:
-    file = claim_file(key)
+def _claim(project: Project, key: str) -> ExitStack:
+    file = claim_file(project, key)
     claim = ExitStack()
     try:
         # A short wait, because `is_running` takes the lock for an instant.
@@ -193,14 +195,16 @@ def _claim(key: str) -> ExitStack:
     except Timeout:
         raise AlreadyRunning from None
     except OSError as error:
-        raise storage_failure(home(), error) from error
+        raise storage_failure(project.folder, error) from error
     file.with_suffix(".cancel").unlink(missing_ok=True)
     return claim
 
 
 @asynccontextmanager
-async def _obeying_cancel(key: str, cancel_work: Callable[[], object]) -> AsyncIterator[None]:
-    request = claim_file(key).with_suffix(".cancel")
+async def _obeying_cancel(
+    project: Project, key: str, cancel_work: Callable[[], object]
+) -> AsyncIterator[None]:
+    request = claim_file(project, key).with_suffix(".cancel")
 
     async def watch() -> None:
         while not request.exists():

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import (
     LONGEST_DESCRIPTION,
     LONGEST_NAME,
@@ -62,18 +63,19 @@ def starters() -> dict[str, Starter]:
     return {name: Starter(name, **entry) for name, entry in entries.items()}
 
 
-def available_suites() -> list[SuiteInfo]:
+def available_suites(project: Project) -> list[SuiteInfo]:
     """The user's suites, the most recently changed first, and then the starters."""
     known = starters()
     for starter in known.values():
-        _install(starter)
-    suites = list_suites()
+        _install(project, starter)
+    suites = list_suites(project)
     return sorted(
         suites, key=lambda each: list(known).index(each.name) if each.name in known else -1
     )
 
 
 def resolve_suite(
+    project: Project,
     cases: str | Path | Suite | Iterable[Case | Mapping[str, Any] | str],
     reading: SheetChoices = AUTOMATIC,
     *,
@@ -86,14 +88,14 @@ def resolve_suite(
     if not isinstance(cases, str | Path):
         name, given = (cases.name, cases.cases) if isinstance(cases, Suite) else ("cases", cases)
         check_length("The suite's name", len(name), LONGEST_NAME)
-        info = replace(_store(name, _in_code(given, reading, need_question)), name=name)
-        saved = find_suite(name, cases.version) if isinstance(cases, Suite) else None
+        info = replace(_store(project, name, _in_code(given, reading, need_question)), name=name)
+        saved = find_suite(project, name, cases.version) if isinstance(cases, Suite) else None
         info = saved if saved and saved.suite_id == info.suite_id else info
     elif isinstance(cases, Path) or _is_file(cases):
         reader = open_cases(cases, reading, need_question=need_question, validate_check=parse_check)
-        info = replace(store_cases(reader), name=reader.table.name, notes=reader.notes)
+        info = replace(store_cases(project, reader), name=reader.table.name, notes=reader.notes)
     else:
-        info = _named(cases)
+        info = _named(project, cases)
         if reading.flags:
             raise RedraftError(
                 f"{quoted(cases)} is a saved suite, so there is no column, sheet or encoding to "
@@ -109,25 +111,28 @@ def resolve_suite(
     return info
 
 
-def load_suite(name: str, version: int | None = None) -> Suite:
+def load_suite(project: Project, name: str, version: int | None = None) -> Suite:
     """A saved or starter suite with all its cases; by default the latest version."""
-    info = _named(name if version is None else f"{name}@{version}")
-    cases = list(iter_cases(info.suite_id))
+    info = _named(project, name if version is None else f"{name}@{version}")
+    cases = list(iter_cases(project, info.suite_id))
     return Suite(name=info.name, version=info.version, description=info.description, cases=cases)
 
 
-def save_suite(name: str, cases: Iterable[Case], description: str | None = None) -> SuiteInfo:
+def save_suite(
+    project: Project, name: str, cases: Iterable[Case], description: str | None = None
+) -> SuiteInfo:
     """Save cases as the next version of a name. The same cases again make no new version."""
     name = _checked_name(name)
     _check_description(description)
-    stored = _store(name, cases)
-    with store.transaction():
+    stored = _store(project, name, cases)
+    with store.transaction(project):
         if description is None:
-            description = latest.description if (latest := find_suite(name)) else ""
-        return replace(save_version(name, stored, description), notes=stored.notes)
+            description = latest.description if (latest := find_suite(project, name)) else ""
+        return replace(save_version(project, name, stored, description), notes=stored.notes)
 
 
 def replace_cases(
+    project: Project,
     suite: SuiteInfo,
     positions: Iterable[int],
     cases: Iterable[Case],
@@ -135,24 +140,30 @@ def replace_cases(
 ) -> SuiteInfo:
     """Save the next version, with `cases` in place of those at `positions`, or else at the end."""
     _check_description(None if description == suite.description else description)
-    stored = _store(suite.name, _spliced(iter_cases(suite.suite_id), set(positions), iter(cases)))
-    with store.transaction():
-        latest = find_suite(suite.name)
+    stored = _store(
+        project,
+        suite.name,
+        _spliced(iter_cases(project, suite.suite_id), set(positions), iter(cases)),
+    )
+    with store.transaction(project):
+        latest = find_suite(project, suite.name)
         if latest is None or latest.version != suite.version:
             raise SuiteChanged(
                 f"Someone changed {quoted(suite.name)} while you were editing it, so your edit "
                 "was not saved over theirs. Make it again on the latest version."
             )
         text = suite.description if description is None else description
-        return replace(save_version(suite.name, stored, text), notes=stored.notes)
+        return replace(save_version(project, suite.name, stored, text), notes=stored.notes)
 
 
-def add_cases(name: str, cases: Iterable[Case], description: str | None = None) -> SuiteInfo:
+def add_cases(
+    project: Project, name: str, cases: Iterable[Case], description: str | None = None
+) -> SuiteInfo:
     """Add cases to the end of a suite, which is made if it is new."""
-    latest = find_suite(name.strip())
+    latest = find_suite(project, name.strip())
     if latest is None:
-        return save_suite(name, cases, description)
-    return replace_cases(latest, [], cases, description)
+        return save_suite(project, name, cases, description)
+    return replace_cases(project, latest, [], cases, description)
 
 
 def _in_code(given: Any, reading: SheetChoices, need_question: bool) -> Iterable[Case]:
@@ -188,31 +199,31 @@ def _is_file(text: str) -> bool:
     return os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112
 
 
-def _install(starter: Starter) -> None:
+def _install(project: Project, starter: Starter) -> None:
     """A starter is saved when first needed, and is then the user's to edit like any other."""
-    if not suite_versions(starter.name):
-        stored = store_cases(open_cases(starter.path))
-        with store.transaction():
-            if not suite_versions(starter.name):
-                save_version(starter.name, stored, starter.description)
+    if not suite_versions(project, starter.name):
+        stored = store_cases(project, open_cases(starter.path))
+        with store.transaction(project):
+            if not suite_versions(project, starter.name):
+                save_version(project, starter.name, stored, starter.description)
 
 
-def _named(text: str) -> SuiteInfo:
-    if found := find_suite(text):
+def _named(project: Project, text: str) -> SuiteInfo:
+    if found := find_suite(project, text):
         return found
     name, at, number = text.rpartition("@")
     version = int(number) if at and re.fullmatch("[0-9]{1,9}", number) else None
     name = text if version is None else name
     known = starters()
     if name in known:
-        _install(known[name])
-    if found := find_suite(name, version):
+        _install(project, known[name])
+    if found := find_suite(project, name, version):
         return found
-    if latest := find_suite(name):
+    if latest := find_suite(project, name):
         raise UnknownSuite(
             f"{quoted(name)} has no version {version}. Its latest is {latest.version}."
         )
-    names = dict.fromkeys([*(each.name for each in list_suites()), *known])
+    names = dict.fromkeys([*(each.name for each in list_suites(project)), *known])
     raise UnknownSuite(
         f"There is no file or saved suite called {quoted(text, 200)}. "
         f"The suites are {listed(names)}."
@@ -232,11 +243,13 @@ def _check_description(description: str | None) -> None:
     check_length("The description", len(description or ""), LONGEST_DESCRIPTION)
 
 
-def _store(name: str, cases: Iterable[Case]) -> SuiteInfo:
+def _store(project: Project, name: str, cases: Iterable[Case]) -> SuiteInfo:
     if isinstance(cases, CaseSheet):
-        return replace(store_cases(_checked(name, cases, None)), notes=cases.notes)
+        return replace(store_cases(project, _checked(name, cases, None)), notes=cases.notes)
     duplicates = Duplicates(quoted(name), "case")
-    return replace(store_cases(_checked(name, cases, duplicates)), notes=duplicates.notes())
+    return replace(
+        store_cases(project, _checked(name, cases, duplicates)), notes=duplicates.notes()
+    )
 
 
 def _checked(name: str, cases: Iterable[Case], duplicates: Duplicates | None) -> Iterator[Case]:

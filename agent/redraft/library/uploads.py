@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import LONGEST_NAME, Case
 from redraft.library.queries.suites import SuiteInfo, find_suite, save_version
 from redraft.library.suites import resolve_suite, starters
@@ -16,11 +17,11 @@ def summarise(cases: Iterable[Case], name: str) -> SuiteInfo:
     return summary
 
 
-def keep_sheet(cases: Iterable[Case], name: str) -> SuiteInfo:
+def keep_sheet(project: Project, cases: Iterable[Case], name: str) -> SuiteInfo:
     """Store the cases, and save them as a suite unless that would replace another one."""
-    stored = replace(resolve_suite(cases), name=name)
-    with store.transaction():
-        existing = find_suite(name)
+    stored = replace(resolve_suite(project, cases), name=name)
+    with store.transaction(project):
+        existing = find_suite(project, name)
         if existing is None and name not in starters():
-            return save_version(name, stored, "")
+            return save_version(project, name, stored, "")
     return existing if existing and existing.suite_id == stored.suite_id else stored

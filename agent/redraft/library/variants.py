@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from redraft.core.project import Project
 from redraft.core.records import (
     LONGEST_DESCRIPTION,
     LONGEST_LINE,
@@ -73,7 +74,7 @@ def variant_to_yaml(variant: Variant) -> str:
     return yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
-def resolve_variant(reference: str | Path | Variant) -> Variant:
+def resolve_variant(project: Project, reference: str | Path | Variant) -> Variant:
     """A YAML file, or a saved variant as `NAME` (its latest version) or `NAME@VERSION`."""
     if isinstance(reference, Variant):
         if reference.version is None:
@@ -82,11 +83,11 @@ def resolve_variant(reference: str | Path | Variant) -> Variant:
     text = str(reference)
     if isinstance(reference, Path) or text.lower().endswith((".yaml", ".yml")):
         return _from_file(Path(text))
-    names = [variant.name for variant in all_variants()]
+    names = [variant.name for variant in all_variants(project)]
     if text in names:
-        return load_variant(text)
+        return load_variant(project, text)
     if (versioned := _VERSIONED.fullmatch(text)) and versioned[1] in names:
-        return load_variant(versioned[1], int(versioned[2]))
+        return load_variant(project, versioned[1], int(versioned[2]))
     if len(text) < 250 and Path(text).is_file():
         return _from_file(Path(text))
     raise UnknownVariant(

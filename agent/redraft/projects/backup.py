@@ -14,8 +14,9 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from redraft.core.files import WriteError, replacing, require_writable
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, now
-from redraft.core.settings import asset_root, home
+from redraft.core.settings import asset_root
 from redraft.library.queries.variants import starter_variants
 from redraft.store import cache, journal, spool
 from redraft.store.changes import note_change
@@ -50,27 +51,27 @@ _NO_WORK = {"migrations", "folded", "commits", "deleted_runs", "case_lists", "su
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
-def back_up(path: Path) -> int:
+def back_up(project: Project, path: Path) -> int:
     """Write a backup while others go on working, and return its size in bytes."""
     if path.exists():
         raise RedraftError(f"{path} already exists. Choose another name for the backup.")
     require_writable(path)
-    with _working_folder(path) as work:
-        _copy_history(work)
-        if (home() / cache.FILE_NAME).exists():
-            with cache.ReplyCache() as replies:
+    with _working_folder(project, path) as work:
+        _copy_history(project, work)
+        if (project.folder / cache.FILE_NAME).exists():
+            with cache.ReplyCache(project) as replies:
                 replies.copy_to(work / cache.FILE_NAME)
         with replacing(path, private=True) as file:
-            _pack(work, file)
+            _pack(project, work, file)
             _read_back(file, path)
     return path.stat().st_size
 
 
-def restore(source: Path | BinaryIO) -> int:
+def restore(project: Project, source: Path | BinaryIO) -> int:
     """Fill an empty data folder from a backup, and return how many runs it now has."""
-    folder, path = home(), source if isinstance(source, Path) else Path(source.name)
-    with scratch_folder() as unpacked, scratch_folder() as displaced:
-        _unpack(source, path, unpacked)
+    folder, path = project.folder, source if isinstance(source, Path) else Path(source.name)
+    with scratch_folder(project) as unpacked, scratch_folder(project) as displaced:
+        _unpack(project, source, path, unpacked)
         try:
             runs = _read_through(unpacked, restoring=True)
         except NewerHistory:
@@ -79,21 +80,21 @@ def restore(source: Path | BinaryIO) -> int:
             raise DiskFull(folder) from None
         except HistoryError as error:
             raise _refusal(path, "is damaged: the history in it can't be read whole") from error
-        with alone():
+        with alone(project):
             try:
                 _require_empty(folder)
                 _move_in(unpacked, folder, displaced)
             except OSError as error:
                 raise storage_failure(folder, error) from error
-            note_change()
+            note_change(project)
     return runs
 
 
-def folder_summary() -> tuple[int, int]:
+def folder_summary(project: Project) -> tuple[int, int]:
     """How many runs there are, and how many bytes the data folder holds."""
-    with read() as db:
+    with read(project) as db:
         runs = db.value("SELECT count(*) FROM store.run_facts")
-        files = [*(home() / name for name in _DATABASES), *_kept_files(home())]
+        files = [*(project.folder / name for name in _DATABASES), *_kept_files(project.folder)]
         return runs, sum(file.stat().st_size for file in files if file.exists())
 
 
@@ -103,13 +104,13 @@ def _kept_files(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _working_folder(backup: Path) -> Iterator[Path]:
+def _working_folder(project: Project, backup: Path) -> Iterator[Path]:
     """On the disk with more room, so that a full one can still be backed up to another."""
-    here, there = home(), backup.absolute().parent
+    here, there = project.folder, backup.absolute().parent
     same_disk = here.stat().st_dev == there.stat().st_dev
     try:
         if same_disk or shutil.disk_usage(here).free >= shutil.disk_usage(there).free:
-            with scratch_folder() as folder:
+            with scratch_folder(project) as folder:
                 yield folder
         else:
             with tempfile.TemporaryDirectory(prefix=".redraft-", dir=there) as name:
@@ -118,10 +119,10 @@ def _working_folder(backup: Path) -> Iterator[Path]:
         raise WriteError(backup, error) from error
 
 
-def _copy_history(work: Path) -> None:
+def _copy_history(project: Project, work: Path) -> None:
     """The waiting writes are folded into the copy, so nothing is written to the history's disk."""
-    folder = home()
-    with alone():
+    folder = project.folder
+    with alone(project):
         files = [folder / FILE_NAME, folder / LOG_NAME, *spool.waiting(folder)]
         for file in [*files, *journal.Journal(folder / LOG_NAME).entries().values()]:
             if file.exists():
@@ -160,7 +161,7 @@ def _read_through(folder: Path, *, restoring: bool = False) -> int:
         raise storage_failure(folder, error) from error
 
 
-def _pack(work: Path, file: BinaryIO) -> None:
+def _pack(project: Project, work: Path, file: BinaryIO) -> None:
     manifest = {"format": format_version(), "made_at": now().isoformat()}
     with zipfile.ZipFile(
         file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -169,9 +170,9 @@ def _pack(work: Path, file: BinaryIO) -> None:
         archive.write(work / FILE_NAME, FILE_NAME)
         if (work / cache.FILE_NAME).exists():
             archive.write(work / cache.FILE_NAME, cache.FILE_NAME)
-        for kept in _kept_files(home()):
+        for kept in _kept_files(project.folder):
             with suppress(FileNotFoundError):  # A job has just finished with it.
-                archive.write(kept, kept.relative_to(home()))
+                archive.write(kept, kept.relative_to(project.folder))
         for member in archive.infolist():
             member.external_attr = 0o100600 << 16
 
@@ -217,7 +218,7 @@ def _refusal(path: Path, problem: str) -> RedraftError:
     return RedraftError(f"{path} {problem}. Nothing was restored.")
 
 
-def _unpack(source: Path | BinaryIO, path: Path, target: Path) -> None:
+def _unpack(project: Project, source: Path | BinaryIO, path: Path, target: Path) -> None:
     try:
         size = source.stat().st_size if isinstance(source, Path) else source.seek(0, 2)
         with zipfile.ZipFile(source) as archive:
@@ -233,14 +234,14 @@ def _unpack(source: Path | BinaryIO, path: Path, target: Path) -> None:
             archive.getinfo(FILE_NAME)
             members = [each for each in archive.infolist() if each.filename != _MANIFEST]
             if sum(member.file_size for member in members) > shutil.disk_usage(target).free:
-                raise RedraftError(f"{home()} has too little free space to unpack {path}.")
+                raise RedraftError(f"{project.folder} has too little free space to unpack {path}.")
             archive.extractall(target, members)
     except (*_BAD_ZIP, KeyError, ValueError, TypeError) as error:
         raise _refusal(path, "is not a Redraft backup, or is damaged") from error
     except OSError as error:
         if error.filename == str(path):
             raise RedraftError(f"Can't read {path}: {error.strerror}.") from error
-        if isinstance(full := storage_failure(home(), error), DiskFull):
+        if isinstance(full := storage_failure(project.folder, error), DiskFull):
             raise full from error
         raise _refusal(path, f"can't be unpacked ({error.strerror})") from error
 

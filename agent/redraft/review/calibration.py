@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.words import count
 from redraft.library.queries.judges import judge_versions, load_judge, load_judge_version
 from redraft.review.corrected import (
@@ -104,19 +105,19 @@ class JudgeNote:
     queue: str = "random"
 
 
-def find_version(name: str, version: str | None = None) -> Judge | None:
+def find_version(project: Project, name: str, version: str | None = None) -> Judge | None:
     """A judge by name: that version, or else the newest that has given scores, if any has."""
     if version:
-        return load_judge_version(name, version)
-    if used := judge_versions(name):
+        return load_judge_version(project, name, version)
+    if used := judge_versions(project, name):
         return used[0]
-    load_judge(name)  # A name that is not a judge's at all is an error.
+    load_judge(project, name)  # A name that is not a judge's at all is an error.
     return None
 
 
-def calibrate_judge(judge: Judge) -> Calibration:
+def calibrate_judge(project: Project, judge: Judge) -> Calibration:
     """An answer counts once, with its first person's label, however many people labelled it."""
-    answers = labelled_answers(judge.name, judge.version)
+    answers = labelled_answers(project, judge.name, judge.version)
     scored = [row for row in answers if row["score"] is not None]
     sources = {row["source"] for row in scored}
     source = "import" if "import" in sources and "random" not in sources else "random"
@@ -127,7 +128,7 @@ def calibrate_judge(judge: Judge) -> Calibration:
             "these labels came from a sheet, and nothing shows that its rows were drawn at random. "
             "Label some from the queue “Random sample”."
         )
-    elif counted and (skipped := skipped_answers(judge.name, judge.version)):
+    elif counted and (skipped := skipped_answers(project, judge.name, judge.version)):
         trust = _allow_for_skips(trust, judge, counted, skipped)
     return Calibration(judge, trust, answers, counted, source)
 
@@ -151,6 +152,7 @@ def _allow_for_skips(trust: Trust, judge: Judge, counted: list[Row], skipped: li
 
 
 def judge_note(
+    project: Project,
     judge: str,
     version: str,
     baseline: Arm,
@@ -164,12 +166,12 @@ def judge_note(
     Given the `uncorrected` comparison, it also says when people's labels don't bear that out.
     A `metric` of None is for a verdict that other scorers share, which can't be corrected.
     """
-    with store.read():
-        pinned = load_judge_version(judge, version)
-        found = calibrate_judge(pinned)
+    with store.read(project):
+        pinned = load_judge_version(project, judge, version)
+        found = calibrate_judge(project, pinned)
         correction = Correction(None, "Choose this judge alone to see a corrected difference.")
         if metric:
-            correction = correct_difference(pinned, baseline, variant, metric)
+            correction = correct_difference(project, pinned, baseline, variant, metric)
     undecided = {"too_few_labels": "has too few labels", "not_random": "has no verdict"}
     standing = undecided.get(found.trust.verdict, f"is {found.trust.verdict}")
     trust = f"The judge {judge} {standing}: {found.trust.reason}"

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from redraft.core.project import Project
 from redraft.core.records import Preference
 from redraft.core.words import count
 from redraft.review.queries.calibration import choices_by_judges
 from redraft.review.queries.labels import Answer
+from redraft.runs.queries.records import save_preferences
 from redraft.stats.agreement import Rate, clustered_rate
 from redraft.stats.paired import Comparison, adjust, compare_paired
 from redraft.stats.wording import format_p
 from redraft.store.database import Row
-from redraft.store.runs import save_preferences
 
 Choice = Literal["first", "second", "tie"]
 
@@ -44,7 +45,7 @@ class PeoplesChoice:
 
 
 def give_choice(
-    shown: tuple[Answer, Answer], choice: Choice, labeller: str, comment: str = ""
+    project: Project, shown: tuple[Answer, Answer], choice: Choice, labeller: str, comment: str = ""
 ) -> Preference:
     first, second = shown
     preference = Preference(
@@ -57,7 +58,7 @@ def give_choice(
         by_person=True,
         reason=comment.strip(),
     )
-    save_preferences([preference])
+    save_preferences(project, [preference])
     return preference
 
 
@@ -91,11 +92,11 @@ def agreement_with_scores(choices: Sequence[Row]) -> Rate:
     return clustered_rate(hits, [row["seen"] for row in scored])
 
 
-def agreement_with_pairwise(choices: Sequence[Row]) -> dict[str, Rate]:
+def agreement_with_pairwise(project: Project, choices: Sequence[Row]) -> dict[str, Rate]:
     """For each version of the pairwise judge, the share of its verdicts that match people's."""
     people = {frozenset(_pair(row)): row for row in _decided(choices)}
     found: dict[str, list[tuple[bool, str]]] = {}
-    for row in choices_by_judges():
+    for row in choices_by_judges(project):
         if row["choice"] and (theirs := people.get(frozenset(_pair(row)))):
             hit = _winner(row) == _winner(theirs)
             found.setdefault(row["chooser_version"], []).append((hit, theirs["seen"]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from redraft.core.project import Project
 from redraft.core.words import count
 from redraft.review.queries.calibration import (
     Sample,
@@ -60,17 +61,19 @@ class _Side(NamedTuple):
     waiting: int
 
 
-def correct_eval(judge: Judge, eval_id: str) -> Correction:
+def correct_eval(project: Project, judge: Judge, eval_id: str) -> Correction:
     """The corrected mean score of all of an eval's answers, whichever variant gave them."""
-    rows = judged_answers(judge.name, judge.version, eval_id)
-    return _mean(_drawn(rows, random_sample(judge.name, eval_id), judge, "value"), "value")
+    rows = judged_answers(project, judge.name, judge.version, eval_id)
+    return _mean(_drawn(rows, random_sample(project, judge.name, eval_id), judge, "value"), "value")
 
 
-def correct_variants(judge: Judge, eval_id: str) -> dict[str, dict[Scale, Correction]]:
+def correct_variants(
+    project: Project, judge: Judge, eval_id: str
+) -> dict[str, dict[Scale, Correction]]:
     """Each variant's corrected mean score and pass rate, in order of name."""
-    sample = random_sample(judge.name, eval_id)
+    sample = random_sample(project, judge.name, eval_id)
     groups: dict[str, list[Row]] = {}
-    for row in judged_answers(judge.name, judge.version, eval_id):
+    for row in judged_answers(project, judge.name, judge.version, eval_id):
         groups.setdefault(row["variant"], []).append(row)
     return {
         name: {scale: _mean(_drawn(groups[name], sample, judge, scale), scale) for scale in UNITS}
@@ -79,14 +82,17 @@ def correct_variants(judge: Judge, eval_id: str) -> dict[str, dict[Scale, Correc
 
 
 def correct_difference(
-    judge: Judge, baseline: Arm, variant: Arm, scale: Scale = "value"
+    project: Project, judge: Judge, baseline: Arm, variant: Arm, scale: Scale = "value"
 ) -> Correction:
     samples = {
-        each: random_sample(judge.name, each) for each in {baseline.eval_id, variant.eval_id}
+        each: random_sample(project, judge.name, each)
+        for each in {baseline.eval_id, variant.eval_id}
     }
 
     rows = [
-        judged_answers(judge.name, judge.version, *arm) if samples[arm.eval_id].labels else []
+        judged_answers(project, judge.name, judge.version, *arm)
+        if samples[arm.eval_id].labels
+        else []
         for arm in (baseline, variant)
     ]
     # Only cases that both have are paired, and then those that looked alike are merged.
@@ -109,9 +115,9 @@ def correct_difference(
     return Correction(figure, _difference_sentence(named, figure, scale, [before, after]))
 
 
-def correct_gain(judge: Judge, arm: Arm, scale: Scale) -> Correction:
+def correct_gain(project: Project, judge: Judge, arm: Arm, scale: Scale) -> Correction:
     """Delivered answer minus first draft. A run that delivered its draft gained exactly nothing."""
-    rows = revised_answers(judge.name, judge.version, *arm)
+    rows = revised_answers(project, judge.name, judge.version, *arm)
     before, after = (
         _side([row for row in rows if row["delivered"] == delivered], judge, scale)
         for delivered in (False, True)
@@ -126,7 +132,7 @@ def correct_gain(judge: Judge, arm: Arm, scale: Scale) -> Correction:
         )
     if obstacle := _obstacle(figure, [before, after]):
         return Correction(None, f"No corrected change yet: {obstacle}")
-    runs = len(judged_answers(judge.name, judge.version, *arm))
+    runs = len(judged_answers(project, judge.name, judge.version, *arm))
     figure = scaled_to_all(figure, len(after.answers), max(runs, len(after.answers)))
     return Correction(figure, _difference_sentence("the change", figure, scale, [before, after]))
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Run
 from redraft.review.queries.labels import Answer, Queue
 from redraft.review.queries.queues import variant_prompts
+from redraft.runs.queries.records import load_runs
 from redraft.scorers.judges.prompt import material
 from redraft.scorers.judges.rubric import Judge
-from redraft.store.runs import load_runs
 
 QUEUES: dict[Queue, str] = {
     "random": "Random sample",
@@ -35,14 +36,16 @@ class BlindView:
     answers: list[str]
 
 
-def blind_view(answers: Sequence[Answer], judge: Judge | None = None) -> BlindView:
+def blind_view(
+    project: Project, answers: Sequence[Answer], judge: Judge | None = None
+) -> BlindView:
     """One or more answers to the same case. With no judge, the expected answer is shown too."""
     judge = judge or Judge(name="person", rubric="Which is better?", sees_expected=True)
-    runs = load_runs([each.run_id for each in answers], with_calls=judge.sees_sources)
+    runs = load_runs(project, [each.run_id for each in answers], with_calls=judge.sees_sources)
     if len(runs) < len(answers):
         raise RedraftError("This answer has been deleted.")
     # A case's columns are shown if a template uses them, so here all the templates count as one.
-    prompts = _prompts(runs[0])
+    prompts = _prompts(project, runs[0])
     anyone = runs[0].variant.model_copy(update={"system": " ".join(prompts)})
     sections = dict(material(judge, runs[0].model_copy(update={"variant": anyone})))
     question = sections.pop("question", "") or sections.pop("variables", "")
@@ -58,11 +61,15 @@ def blind_view(answers: Sequence[Answer], judge: Judge | None = None) -> BlindVi
     )
 
 
-def same_to_read(answer: Answer, others: Sequence[Answer], judge: Judge) -> list[Answer]:
+def same_to_read(
+    project: Project, answer: Answer, others: Sequence[Answer], judge: Judge
+) -> list[Answer]:
     """The answer, and those of `others` that a labeller couldn't tell from it."""
     if not others:
         return [answer]
-    runs = load_runs([each.run_id for each in (answer, *others)], with_calls=judge.sees_sources)
+    runs = load_runs(
+        project, [each.run_id for each in (answer, *others)], with_calls=judge.sees_sources
+    )
     rounds = dict([answer, *others])
 
     def reading(run: Run) -> tuple[str, str | None]:
@@ -77,9 +84,9 @@ def next_goal(done: int, left: int | None = None) -> int:
     return goal if left is None else min(goal, done + left)
 
 
-def _prompts(run: Run) -> list[str]:
+def _prompts(project: Project, run: Run) -> list[str]:
     """The prompts of every variant in the run's eval: its own alone would give it away."""
     texts = {run.variant.system, run.variant.prompt}
-    for row in variant_prompts(run.eval_id) if run.eval_id else []:
+    for row in variant_prompts(project, run.eval_id) if run.eval_id else []:
         texts |= set(row.values())
     return sorted(text for text in texts if text.strip() not in ("", "{{input}}"))

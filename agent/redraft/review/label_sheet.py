@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.library.queries.judges import list_judges
 from redraft.review.items import QUEUES
@@ -37,20 +38,20 @@ class LabelImport:
         return len(self.rows) - self.changed
 
 
-def write_labels_csv(path: Path) -> None:
-    write_csv(path, COLUMNS, _current_rows())
+def write_labels_csv(project: Project, path: Path) -> None:
+    write_csv(path, COLUMNS, _current_rows(project))
 
 
-def write_labels_xlsx(path: Path) -> None:
-    write_xlsx(path, {"Labels": (COLUMNS, _current_rows())})
+def write_labels_xlsx(project: Project, path: Path) -> None:
+    write_xlsx(path, {"Labels": (COLUMNS, _current_rows(project))})
 
 
-def write_edit_history(path: Path) -> None:
+def write_edit_history(project: Project, path: Path) -> None:
     """Every label and skip, including those since changed or undone."""
-    write_csv(path, HISTORY_COLUMNS, map(_cells, stored.whole_label_history()))
+    write_csv(path, HISTORY_COLUMNS, map(_cells, stored.whole_label_history(project)))
 
 
-def read_labels(table: Table, judge: str, labeller: str) -> LabelImport:
+def read_labels(project: Project, table: Table, judge: str, labeller: str) -> LabelImport:
     """Check a whole sheet. `judge` and `labeller` stand in for missing or blank cells.
 
     Nothing shows how a sheet's rows were chosen, so a new label never counts as randomly drawn.
@@ -61,14 +62,14 @@ def read_labels(table: Table, judge: str, labeller: str) -> LabelImport:
     columns = {
         name: table.find(name) for name in ("round", "judge", "labeller", "comment", "queue")
     }
-    with store.read():
-        judges = {each.name: each for each in list_judges()}
-        answers = stored.answer_texts([row[id_column] for row in table], longest=0)
+    with store.read(project):
+        judges = {each.name: each for each in list_judges(project)}
+        answers = stored.answer_texts(project, [row[id_column] for row in table], longest=0)
         standing = {
             (Answer(row["run_id"], row["round"]), row["judge"], row["labeller"]): row
-            for row in stored.all_labels()
+            for row in stored.all_labels(project)
         }
-        people = {name.casefold(): name for name in stored.list_labellers()}
+        people = {name.casefold(): name for name in stored.list_labellers(project)}
     delivered = {each.run_id: each.round for each, row in answers.items() if row["delivered"]}
     rounds = table.numbers(columns["round"]) if columns["round"] else None
 
@@ -121,9 +122,9 @@ def _find_answer(
     return Answer(run_id, int(number))
 
 
-def _current_rows() -> Iterator[dict[str, Any]]:
-    for labels in stored.label_pages():
-        texts = stored.answer_texts([row["run_id"] for row in labels])
+def _current_rows(project: Project) -> Iterator[dict[str, Any]]:
+    for labels in stored.label_pages(project):
+        texts = stored.answer_texts(project, [row["run_id"] for row in labels])
         for row in labels:
             yield _cells(row) | texts.get(Answer(row["run_id"], row["round"]), {})
 

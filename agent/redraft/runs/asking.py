@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.records import Case, Run, Variant
 from redraft.library.variants import override, resolve_variant
 from redraft.runs.live import LiveRun, run_now
@@ -29,15 +30,18 @@ def ask(
     case = question if isinstance(question, Case) else Case(input=question)
     if names and case.context:
         changes.setdefault("web_with_context", True)
-    chosen = choose_variant(variant, tools=names, **changes)
+    project = Project.default()
+    chosen = choose_variant(project, variant, tools=names, **changes)
     extra_tools = [each for each in listed or () if not isinstance(each, str)]
-    plan = prepare(chosen, function=function, extra_tools=extra_tools)
-    live = LiveRun(Run(source="python", case=case, variant=chosen))
+    plan = prepare(project, chosen, function=function, extra_tools=extra_tools)
+    live = LiveRun(project, Run(source="python", case=case, variant=chosen))
     live.wants_text = False
     return run_now(plan, live)
 
 
-def choose_variant(reference: str | Path | Variant | None, **changes: Any) -> Variant:
+def choose_variant(
+    project: Project, reference: str | Path | Variant | None, **changes: Any
+) -> Variant:
     """The named variant with `changes`. With none named, one called after its strategy."""
     default = Variant(name=changes.get("strategy") or "reflect")
-    return override(resolve_variant(reference) if reference else default, **changes)
+    return override(resolve_variant(project, reference) if reference else default, **changes)

@@ -1,5 +1,6 @@
 """What a person asks on the Ask screen: the first question, and the turns that follow."""
 
+from redraft.core.project import Project
 from redraft.core.records import Case, Run, Turn, Variant
 from redraft.runs.live import LiveRun, start_run
 from redraft.runs.prepare import prepare
@@ -9,9 +10,11 @@ from redraft.tools import keyless_tools
 STARTING_VARIANT = "assistant"
 
 
-def start_asking(variant: Variant, case: Case, follows: str | None = None) -> LiveRun:
+def start_asking(
+    project: Project, variant: Variant, case: Case, follows: str | None = None
+) -> LiveRun:
     run = Run(source="ask", case=case, variant=variant, follows=follows)
-    return start_run(prepare(variant), run)
+    return start_run(project, prepare(project, variant), run)
 
 
 def follow_up(run: Run, question: str) -> Case:

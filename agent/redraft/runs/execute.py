@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Call, Round, Run
 from redraft.jobs.background import describe_failure
 from redraft.library.queries.lessons import lesson_rows
@@ -25,7 +26,8 @@ __all__ = ["Listener", "Plan", "RunStopped", "execute", "prepare"]
 class _Recorder(Listener):
     """Stores each event, then passes it on to whoever is watching."""
 
-    def __init__(self, run: Run, watcher: Listener) -> None:
+    def __init__(self, project: Project, run: Run, watcher: Listener) -> None:
+        self.project = project
         self._run = run
         self._run_id = run.run_id
         self._watcher = watcher
@@ -33,7 +35,7 @@ class _Recorder(Listener):
         self.wants_text = watcher.wants_text
 
     def submit(self, rows: store.Rows) -> None:
-        self._unconfirmed.append(store.submit(rows))
+        self._unconfirmed.append(store.submit(self.project, rows))
 
     async def confirm(self) -> None:
         """Wait until all that was submitted is safe on disk. Batches are written in order."""
@@ -64,18 +66,20 @@ class _Recorder(Listener):
         await self._watcher.round_reviewed(reviewed)
 
 
-async def execute(plan: Plan, run: Run, gateway: Gateway, watcher: Listener | None = None) -> Run:
+async def execute(
+    project: Project, plan: Plan, run: Run, gateway: Gateway, watcher: Listener | None = None
+) -> Run:
     """Fill in `run` and return it, stored, however it ends.
 
     A failure ends it as `error`; `details["fatal"]` then says that other runs would fail alike.
     Cancellation is recorded and raised again. A bad template and a failure to store are raised.
     """
-    recorder = _Recorder(run, watcher or Listener())
+    recorder = _Recorder(project, run, watcher or Listener())
     context = RunContext(plan, run, gateway, recorder)
     run.seen = plan.seen(run.case)
     run.model = plan.author_name
     run.critic_model = plan.critic.name if plan.critic else None
-    recorder.submit(stored.start_rows(run, own_lease()))
+    recorder.submit(stored.start_rows(run, own_lease(project)))
     try:
         outcome = await _outcome(context)
     except (asyncio.CancelledError, store.HistoryError) as error:
@@ -83,7 +87,7 @@ async def execute(plan: Plan, run: Run, gateway: Gateway, watcher: Listener | No
         _end(context, Outcome("cancelled") if cancelled else Outcome("error", str(error)))
         with suppress(store.HistoryError):
             # Not awaited, so that a second cancellation can't cut it short.
-            store.append(stored.end_rows(run))
+            store.append(project, stored.end_rows(run))
         raise
     _end(context, outcome)
     recorder.submit(stored.end_rows(run))

@@ -9,6 +9,7 @@ from typing import Any
 from redraft import store
 from redraft.core import settings
 from redraft.core.files import replacing
+from redraft.core.project import Project
 from redraft.core.records import Critique, Round, Run
 from redraft.core.wording import (
     category_label,
@@ -23,7 +24,7 @@ from redraft.core.wording import (
 )
 from redraft.render.markdown import MISQUOTED, misquotes
 from redraft.runs.queries.log import load_feedback_of
-from redraft.store.runs import load_runs
+from redraft.runs.queries.records import load_runs
 from redraft.tables.write import json_list
 
 Pages = Iterable[Sequence[str]]
@@ -33,34 +34,34 @@ Pages = Iterable[Sequence[str]]
 _UNSAFE_TO_QUOTE = re.compile(r"<\S|!\[|\][(:]|\$[^$\n]*\S\$|\$\$|\\|\w\*\w")
 
 
-def export_markdown(path: Path, pages: Pages) -> None:
+def export_markdown(project: Project, path: Path, pages: Pages) -> None:
     """A document with each run's answer, critiques and revisions."""
     redact = settings.redactor()
     with replacing(path) as file:
-        for number, (run, feedback) in enumerate(_load(pages)):
+        for number, (run, feedback) in enumerate(_load(project, pages)):
             # Before the text is shortened or escaped, which would disguise a key.
             run = Run.model_validate_json(redact(run.model_dump_json()))
             document = "\n\n".join(_blocks(run, feedback))
             file.write(redact("\n---\n\n" * bool(number) + f"{document}\n").encode())
 
 
-def export_json(path: Path, pages: Pages) -> None:
+def export_json(project: Project, path: Path, pages: Pages) -> None:
     """A list of whole runs, with every call. `Run.model_validate` reads each one back."""
     redact = settings.redactor()
     records = (
         run.model_dump(mode="json")
         | {"question": run.question, "answer": run.answer, "cost": run.cost, "feedback": feedback}
         | {"cut_short": run.cut_short}
-        for run, feedback in _load(pages)
+        for run, feedback in _load(project, pages)
     )
     with replacing(path) as file:
         file.writelines(redact(text).encode() for text in json_list(records))
 
 
-def _load(pages: Pages) -> Iterator[tuple[Run, dict[str, Any] | None]]:
+def _load(project: Project, pages: Pages) -> Iterator[tuple[Run, dict[str, Any] | None]]:
     for run_ids in pages:
-        with store.read():
-            feedback, runs = load_feedback_of(run_ids), load_runs(run_ids)
+        with store.read(project):
+            feedback, runs = load_feedback_of(project, run_ids), load_runs(project, run_ids)
         yield from ((run, feedback.get(run.run_id)) for run in runs)
 
 

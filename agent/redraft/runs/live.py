@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.jobs import background as jobs
 from redraft.models import Gateway
@@ -18,7 +19,8 @@ class LiveRun(Listener):
 
     wants_text = True
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, project: Project, run: Run) -> None:
+        self.project = project
         self.run = run
         self.label = "Starting"
         self.partial = ""
@@ -36,7 +38,7 @@ class LiveRun(Listener):
         return self.job.error if self.job else None
 
     def stop(self) -> None:
-        jobs.cancel(_job_key(self.run.run_id))
+        jobs.cancel(self.project, _job_key(self.run.run_id))
 
     def step(self, label: str) -> None:
         self.label, self.partial, self.status = label, "", None
@@ -48,36 +50,36 @@ class LiveRun(Listener):
         self.status, self.fraction = status, fraction
 
 
-def start_run(plan: Plan, run: Run) -> LiveRun:
+def start_run(project: Project, plan: Plan, run: Run) -> LiveRun:
     """Begin a run in the background. It goes on whatever happens to the page."""
-    _check_before_spending(plan, run)
-    live = LiveRun(run)
-    live.job = jobs.start(_job_key(run.run_id), lambda _: _answer(plan, live))
+    _check_before_spending(project, plan, run)
+    live = LiveRun(project, run)
+    live.job = jobs.start(project, _job_key(run.run_id), lambda _: _answer(plan, live))
     live.job.progress = live
     return live
 
 
-def find_run(run_id: str) -> LiveRun | None:
+def find_run(project: Project, run_id: str) -> LiveRun | None:
     """A run that this process is making, or made lately."""
-    job = jobs.find(_job_key(run_id))
+    job = jobs.find(project, _job_key(run_id))
     return job.progress if job else None
 
 
 def run_now(plan: Plan, live: LiveRun) -> Run:
     """Make a run and wait for it. After Ctrl-C, `live.run` holds what was done."""
-    _check_before_spending(plan, live.run)
+    _check_before_spending(live.project, plan, live.run)
     return jobs.run_sync(_answer(plan, live))
 
 
 async def _answer(plan: Plan, live: LiveRun) -> Run:
     async with Gateway(on_status=live.report) as gateway:
-        return await execute(plan, live.run, gateway, live)
+        return await execute(live.project, plan, live.run, gateway, live)
 
 
-def _check_before_spending(plan: Plan, run: Run) -> None:
+def _check_before_spending(project: Project, plan: Plan, run: Run) -> None:
     opening_messages(plan.variant, run.case)
     # This refuses a newer version's history. A busy one is no obstacle: the spool takes the run.
-    with suppress(store.HistoryBusy), store.read():
+    with suppress(store.HistoryBusy), store.read(project):
         pass
 
 

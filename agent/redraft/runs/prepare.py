@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.records import ModelRole, RedraftError, Variant
 from redraft.core.settings import load_settings
 from redraft.library.checking import options_of, requirements_of
@@ -19,6 +20,7 @@ from redraft.tools import check_tools
 
 
 def prepare(
+    project: Project,
     variant: Variant,
     *,
     function: Callable[..., Any] | None = None,
@@ -41,7 +43,7 @@ def prepare(
         critic=models.get("critic"),
         utility=models.get("utility"),
         requirements=requirements,
-        lessons=tuple(_lessons(variant, options, pins)),
+        lessons=tuple(_lessons(project, variant, options, pins)),
         extra_tools=tuple(extra_tools),
         function=function,
     )
@@ -104,8 +106,10 @@ def _refuse_another_host(choice: ModelChoice, host: str | None) -> None:
         )
 
 
-def _lessons(variant: Variant, options: Options, pins: dict[str, Any] | None) -> list[str]:
+def _lessons(
+    project: Project, variant: Variant, options: Options, pins: dict[str, Any] | None
+) -> list[str]:
     """Read once for a plan, so that no run of an eval learns from another."""
     if pins is not None:
         return pins.get("lessons", [])
-    return lessons_to_carry(variant.name, options.lessons_carried)
+    return lessons_to_carry(project, variant.name, options.lessons_carried)

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from weakref import WeakKeyDictionary
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Call, Case, RedraftError, Round, Run, Score, Variant
 from redraft.library.queries.judges import judge_version_rows, load_judge
 from redraft.models import Gateway
@@ -17,6 +18,7 @@ from redraft.store.runs import call_rows, score_rows
 
 
 def resolve_scorers(
+    project: Project,
     checks: Iterable[str | Check] = (),
     judges: Iterable[str | Judge] = (),
     judge_model: str | None = None,
@@ -24,7 +26,7 @@ def resolve_scorers(
     """Checks as typed and judges by name. `pin_judges` fixes the judges' models."""
     found: list[Scorer] = [parse_check(each) if isinstance(each, str) else each for each in checks]
     for each in judges:
-        judge = load_judge(each) if isinstance(each, str) else each
+        judge = load_judge(project, each) if isinstance(each, str) else each
         found.append(judge.changed(model=judge_model) if judge_model else judge)
     by_name: dict[str, Scorer] = {}
     for scorer in found:
@@ -40,6 +42,7 @@ def pin_judges(scorers: Iterable[Scorer], team: Team | None = None) -> list[Scor
 
 
 async def score_run(
+    project: Project,
     run: Run,
     scorers: Sequence[Scorer],
     gateway: Gateway,
@@ -60,7 +63,7 @@ async def score_run(
 
     def on_call(call: Call) -> None:
         run.calls.append(call)
-        writes.append(store.submit(call_rows(run.run_id, [call])))
+        writes.append(store.submit(project, call_rows(run.run_id, [call])))
 
     try:
         await score_answers(
@@ -80,7 +83,7 @@ async def score_run(
             new = {(s.round, s.scorer, s.scorer_version): s for s in [*run.scores, *scores]}
             run.scores = list(new.values())
             rows.append(score_rows(run.run_id, scores))
-        writes.append(store.submit(store.merge(*rows)))
+        writes.append(store.submit(project, store.merge(*rows)))
     for write in reversed(writes):
         if not write.done():
             await asyncio.wrap_future(write)
@@ -88,7 +91,7 @@ async def score_run(
     return scores
 
 
-async def try_judge(judge: Judge, case: Case, answer: str) -> Score:
+async def try_judge(project: Project, judge: Judge, case: Case, answer: str) -> Score:
     """Score an answer that belongs to no run. Only the calls are stored, as they are spend."""
     run = Run(case=case, variant=Variant(name="trial"), rounds=[Round(round=0, answer=answer)])
     scores: list[Score] = []
@@ -99,7 +102,7 @@ async def try_judge(judge: Judge, case: Case, answer: str) -> Score:
         async with Gateway() as gateway:
             await score_answers(run, [trial], gateway, on_score=scores.append, on_call=calls.append)
     finally:
-        store.append(call_rows(None, calls))
+        store.append(project, call_rows(None, calls))
     return scores[0]
 
 

@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 
 from filelock import FileLock
 
-from redraft.core.settings import home
+from redraft.core.project import Project
 from redraft.store import spool
 from redraft.store.encoding import encode_row, without_keys
 from redraft.store.errors import DiskFull, HistoryError, storage_failure
@@ -43,8 +43,8 @@ class _Damaged(Exception):
 class ReplyCache:
     """Replies by request. A cache that can't be read or written costs a call, never a run."""
 
-    def __init__(self) -> None:
-        self._folder = home()
+    def __init__(self, project: Project) -> None:
+        self._folder = project.folder
         self._path = self._folder / FILE_NAME
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None

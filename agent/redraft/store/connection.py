@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from redraft.core.settings import home
+from redraft.core.project import Project
 from redraft.store import leases, spool
 from redraft.store.database import Database
 from redraft.store.errors import HistoryBusy, is_storage_fault, storage_failure
 from redraft.store.file import LOG_NAME, open_database
 from redraft.store.fold import fold
 from redraft.store.journal import Journal
+from redraft.store.runs import end_interrupted_runs
 
 if TYPE_CHECKING:
     import duckdb
@@ -31,9 +32,17 @@ _QUEUE_SECONDS = 300.0
 _FRESH_SECONDS = 0.5
 
 
+class _ThreadState(threading.local):
+    """A thread's reads of one history nest in the first, and share its cursor."""
+
+    db: Database | None = None
+    fresh_until = 0.0
+
+
 class _SharedDatabase:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.thread = _ThreadState()
         self.writing = threading.RLock()
         self._changed = threading.Condition()
         self._lock = FileLock(folder / "history.lock", thread_local=False, poll_interval=0.01)
@@ -131,13 +140,7 @@ class _SharedDatabase:
             return True
 
 
-class _ThreadState(threading.local):
-    db: Database | None = None
-    fresh_until = 0.0
-
-
 _shared: dict[Path, _SharedDatabase] = {}
-_thread = _ThreadState()
 _exiting = threading.Event()
 
 
@@ -146,34 +149,34 @@ def _shared_database(folder: Path) -> _SharedDatabase:
 
 
 @contextmanager
-def read(folder: Path | None = None) -> Iterator[Database]:
+def read(project: Project) -> Iterator[Database]:
     """The history, with all that was appended so far. Other processes wait while it is held."""
     import duckdb
 
-    shared = _shared_database(folder or home())
+    shared = _shared_database(project.folder)
     try:
         with ExitStack() as stack:
-            if (db := _thread.db) is None:
-                db = _thread.db = stack.enter_context(shared.cursor())
-                stack.callback(setattr, _thread, "db", None)
-                note_write()
+            if (db := shared.thread.db) is None:
+                db = shared.thread.db = stack.enter_context(shared.cursor())
+                stack.callback(setattr, shared.thread, "db", None)
+                shared.thread.fresh_until = 0.0
             # One page nests many reads; under live traffic a fold before each would slow it.
-            if not db.in_transaction and time.monotonic() > _thread.fresh_until:
+            if not db.in_transaction and time.monotonic() > shared.thread.fresh_until:
                 _catch_up(shared, db)
             yield db
     except duckdb.Error as error:
         if not is_storage_fault(error):
             raise
-        if _thread.db is None:
+        if shared.thread.db is None:
             shared.close()
         raise storage_failure(shared.folder, error) from error
 
 
 @contextmanager
-def transaction() -> Iterator[Database]:
+def transaction(project: Project) -> Iterator[Database]:
     """Read and write as the only writer, for what needs uniqueness, such as a version number."""
-    shared = _shared_database(home())
-    with read() as db, shared.writing:
+    shared = _shared_database(project.folder)
+    with read(project) as db, shared.writing:
         if not db.in_transaction:
             _catch_up(shared, db)
         with db.atomically():
@@ -181,24 +184,25 @@ def transaction() -> Iterator[Database]:
 
 
 @contextmanager
-def exclusive() -> Iterator[Database]:
+def exclusive(project: Project) -> Iterator[Database]:
     """The history with no other writer and no transaction, so that its files can be copied."""
-    shared = _shared_database(home())
-    with read() as db, shared.writing:
+    shared = _shared_database(project.folder)
+    with read(project) as db, shared.writing:
         yield db
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def alone(project: Project) -> Iterator[None]:
     """Hold the history lock with the file closed, so that it can be replaced."""
-    assert _thread.db is None, "would wait for its own read to end"
-    with _shared_database(home()).alone():
+    shared = _shared_database(project.folder)
+    assert shared.thread.db is None, "would wait for its own read to end"
+    with shared.alone():
         yield
 
 
-def note_write() -> None:
+def note_write(project: Project) -> None:
     """Make this thread's next read fold, even one nested in a read that has just done so."""
-    _thread.fresh_until = 0.0
+    _shared_database(project.folder).thread.fresh_until = 0.0
 
 
 def close(patience: float = 10) -> None:
@@ -208,8 +212,6 @@ def close(patience: float = 10) -> None:
 
 
 def _catch_up(shared: _SharedDatabase, db: Database) -> None:
-    from redraft.store.runs import end_interrupted_runs
-
     try:
         # Leases first: whatever a dead process wrote is in the spool by the time it is dead.
         lapsed = leases.lapsed_leases(shared.folder)
@@ -222,7 +224,7 @@ def _catch_up(shared: _SharedDatabase, db: Database) -> None:
                     leases.forget_leases(shared.folder, lapsed)
     except OSError as error:
         raise storage_failure(shared.folder, error) from error
-    _thread.fresh_until = time.monotonic() + _FRESH_SECONDS
+    shared.thread.fresh_until = time.monotonic() + _FRESH_SECONDS
 
 
 @atexit.register

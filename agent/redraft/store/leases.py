@@ -9,16 +9,16 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from redraft.core.project import Project
 from redraft.core.records import fingerprint, new_id
-from redraft.core.settings import home
 from redraft.store.errors import storage_failure
 
 _held: dict[tuple[int, Path], tuple[str, FileLock]] = {}
 _taking = threading.Lock()
 
 
-def own_lease() -> str:
-    folder = home()
+def own_lease(project: Project) -> str:
+    folder = project.folder
     key = (os.getpid(), folder)
     with _taking:
         if key not in _held:
@@ -47,13 +47,13 @@ def forget_leases(folder: Path, names: list[str]) -> None:
         (folder / "leases" / f"{name}.lease").unlink(missing_ok=True)
 
 
-def claim_file(key: str) -> Path:
+def claim_file(project: Project, key: str) -> Path:
     """What the process that does a job, such as `eval-<id>`, keeps locked."""
-    return home() / "jobs" / f"{fingerprint(key)}.lock"
+    return project.folder / "jobs" / f"{fingerprint(key)}.lock"
 
 
-def is_claimed(key: str) -> bool:
-    return claim_file(key).exists() and is_locked(claim_file(key))
+def is_claimed(project: Project, key: str) -> bool:
+    return claim_file(project, key).exists() and is_locked(claim_file(project, key))
 
 
 def is_locked(file: Path) -> bool:

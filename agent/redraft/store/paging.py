@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from redraft.core.project import Project
 from redraft.store.connection import close, read
 from redraft.store.database import Parameters, Row
 from redraft.store.errors import storage_failure
@@ -10,14 +11,16 @@ from redraft.store.snapshot import scratch_folder
 _PAGES_BEFORE_CLOSING = 5
 
 
-def pages(query: str, parameters: Parameters = (), size: int = 1000) -> Iterator[list[Row]]:
+def pages(
+    project: Project, query: str, parameters: Parameters = (), size: int = 1000
+) -> Iterator[list[Row]]:
     """A query's rows as they were when it ran. They wait on disk, and times are bare UTC."""
     import pyarrow as pa
 
-    with scratch_folder() as folder:
+    with scratch_folder(project) as folder:
         path = str(folder / "rows.arrow")
         try:
-            with read() as db:
+            with read(project) as db:
                 found = db.cursor.sql(query, params=parameters).to_arrow_reader(size)
                 with pa.ipc.new_stream(path, found.schema) as kept:
                     for batch in found:

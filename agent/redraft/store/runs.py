@@ -1,14 +1,11 @@
-"""Runs as rows, and rows as runs."""
+"""Runs as rows, rows as runs, and ending those whose process died."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import Any, Literal
 
-from redraft.core.records import Call, Preference, RedraftError, Round, Run, Score, now
-from redraft.store.connection import read
+from redraft.core.records import Call, Round, Run, Score, now
 from redraft.store.database import Database, Row
 from redraft.store.spool import Rows, merge
-from redraft.store.writer import append
 
 Thumb = Literal["up", "down"]
 
@@ -17,7 +14,6 @@ _RUN_FIELDS = (
     "experiment", "user_id", "follows", "seen",
 )  # fmt: skip
 _END_FIELDS = ("stop_reason", "stop_detail", "delivered_round", "seconds", "details")
-_LOAD_AT_ONCE = 200
 
 
 def start_rows(run: Run, lease: str | None = None) -> Rows:
@@ -88,52 +84,13 @@ def run_rows(run: Run) -> Rows:
     )
 
 
-def save_run(run: Run) -> None:
-    append(run_rows(run))
-
-
 def superseded_rows(run_ids: Iterable[str]) -> Rows:
+    """Takes runs that an eval makes again out of every view but `calls`."""
     return {"superseded": [{"run_id": run_id} for run_id in run_ids]}
-
-
-def supersede(run_ids: Iterable[str]) -> None:
-    """Take runs that an eval makes again out of every view but `calls`."""
-    append(superseded_rows(run_ids))
 
 
 def feedback_rows(run_id: str, thumb: Thumb | None, comment: str = "") -> Rows:
     return {"feedback": [{"run_id": run_id, "given_at": now(), "thumb": thumb, "comment": comment}]}
-
-
-def give_feedback(run_id: str, thumb: Thumb | None, comment: str = "") -> None:
-    """A run has one thumb and comment; later ones replace them."""
-    append(feedback_rows(run_id, thumb, comment))
-
-
-def load_feedback(run_id: str) -> Row | None:
-    with read() as db:
-        return db.one("SELECT thumb, comment, given_at FROM feedback WHERE run_id = ?", [run_id])
-
-
-def save_preferences(preferences: Iterable[Preference]) -> None:
-    append({"preferences": [each.model_dump() for each in preferences]})
-
-
-def load_run(run_id: str) -> Run:
-    for run in load_runs([run_id]):
-        return run
-    raise RedraftError(f"There is no run with the id {run_id}. It may have been deleted.")
-
-
-def load_runs(run_ids: Iterable[str], *, with_calls: bool = True) -> list[Run]:
-    """The runs that exist, in the order asked for. Without calls they load faster."""
-    wanted = list(run_ids)
-    found: dict[str, Run] = {}
-    ordered = iter(sorted(set(wanted)))
-    with read() as db:
-        while some := list(islice(ordered, _LOAD_AT_ONCE)):
-            found |= _load(db, some, with_calls)
-    return [found[run_id] for run_id in wanted if run_id in found]
 
 
 def end_interrupted_runs(db: Database, leases: Sequence[str] | None) -> None:
@@ -142,7 +99,7 @@ def end_interrupted_runs(db: Database, leases: Sequence[str] | None) -> None:
         "SELECT run_id, lease FROM store.run_starts ANTI JOIN store.run_ends USING (run_id)"
     )
     run_ids = [row["run_id"] for row in unfinished if leases is None or row["lease"] in leases]
-    runs = list(_load(db, run_ids, with_calls=True).values()) if run_ids else []
+    runs = list(runs_from(db, run_ids, with_calls=True).values()) if run_ids else []
     for run in runs:
         run.stop_reason = "interrupted"
         run.stop_detail = "Redraft stopped before this run had finished."
@@ -150,7 +107,7 @@ def end_interrupted_runs(db: Database, leases: Sequence[str] | None) -> None:
     db.insert("run_ends", [row for run in runs for row in end_rows(run)["run_ends"]])
 
 
-def _load(db: Database, run_ids: list[str], with_calls: bool) -> dict[str, Run]:
+def runs_from(db: Database, run_ids: list[str], with_calls: bool) -> dict[str, Run]:
     def fetch(table: str, order: str = "run_id") -> list[Row]:
         marks = ", ".join("?" * len(run_ids))
         query = f"SELECT * FROM store.{table} WHERE run_id IN ({marks}) ORDER BY {order}"

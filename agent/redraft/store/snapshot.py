@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from redraft.core.settings import home
+from redraft.core.project import Project
 from redraft.store.connection import exclusive
 from redraft.store.errors import storage_failure
 from redraft.store.file import FILE_NAME
@@ -20,9 +20,9 @@ _COPY = "import shutil, sys\nfor file in sys.argv[2:]: shutil.copy(file, sys.arg
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def scratch_folder(project: Project) -> Iterator[Path]:
     """A temporary folder beside the history, so that it is as private as the history is."""
-    parent = home() / SCRATCH
+    parent = project.folder / SCRATCH
     try:
         parent.mkdir(exist_ok=True)
         for old in parent.iterdir():
@@ -31,22 +31,26 @@ def scratch_folder() -> Iterator[Path]:
                     shutil.rmtree(old, ignore_errors=True)
         folder = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
     except OSError as error:
-        raise storage_failure(home(), error) from error
+        raise storage_failure(project.folder, error) from error
     with folder as name:
         yield Path(name)
 
 
 @contextmanager
-def snapshot() -> Iterator[Path]:
+def snapshot(project: Project) -> Iterator[Path]:
     """The path of a copy that holds all that was appended so far."""
-    with scratch_folder() as folder:
-        with exclusive():
+    with scratch_folder(project) as folder:
+        with exclusive(project):
             files = [
-                file for end in ("", ".wal") if (file := home() / f"{FILE_NAME}{end}").exists()
+                file
+                for end in ("", ".wal")
+                if (file := project.folder / f"{FILE_NAME}{end}").exists()
             ]
             # In another process: closing the file in this one would drop DuckDB's lock on it.
             command = [sys.executable, "-I", "-S", "-c", _COPY, str(folder), *map(str, files)]
             copied = subprocess.run(command, capture_output=True, text=True, check=False)
         if copied.returncode:
-            raise storage_failure(home(), OSError(copied.stderr.strip().rpartition("\n")[2]))
+            raise storage_failure(
+                project.folder, OSError(copied.stderr.strip().rpartition("\n")[2])
+            )
         yield folder / FILE_NAME

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from redraft.core.settings import home
+from redraft.core.project import Project
 from redraft.store import connection, spool
 from redraft.store.errors import HistoryError
 
@@ -104,7 +104,7 @@ class _Writer:
 
     def _fold(self, folder: Path, then_close: bool) -> None:
         # The rows are safe in the spool, and the next reader reports whatever went wrong.
-        with suppress(HistoryError), connection.read(folder):
+        with suppress(HistoryError), connection.read(Project(folder)):
             pass
         if then_close:
             connection.close(patience=0.1)
@@ -116,18 +116,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_writer.__init__)  # type: ignore[misc]
 
 
-def submit(rows: spool.Rows) -> Future[None]:
+def submit(project: Project, rows: spool.Rows) -> Future[None]:
     """Start to store rows. The future is done when they are safe on disk."""
-    connection.note_write()
-    # Touching the disk here would let the writer start, and split rows that could share a file.
-    return _writer.submit(home(make=False), spool.encode(rows))
+    connection.note_write(project)
+    return _writer.submit(project.folder, spool.encode(rows))
 
 
-def append(rows: spool.Rows) -> None:
+def append(project: Project, rows: spool.Rows) -> None:
     """Store rows, all or none. They are safe on disk when this returns."""
-    submit(rows).result()
+    submit(project, rows).result()
 
 
-async def save(rows: spool.Rows) -> None:
+async def save(project: Project, rows: spool.Rows) -> None:
     """`append` for async code."""
-    await asyncio.wrap_future(submit(rows))
+    await asyncio.wrap_future(submit(project, rows))

@@ -13,7 +13,7 @@ def to_adopt(job: TuningJob, name: str | None = None) -> Variant:
     name = name or (job.variant.name if job.search else job.result.name)
     if name != job.variant.name:
         return override(job.result, name=name)
-    current = current_variant(name)
+    current = current_variant(job.project, name)
     if current and current.content_hash not in (job.variant.content_hash, job.result.content_hash):
         raise RedraftError(
             f"The saved '{name}' is not the one that this job started from, and adopting this "

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.runner import Sitting, run_eval
@@ -36,12 +37,16 @@ class Outcome:
 
 
 def set_up_scoring(
-    suite: SuiteInfo, variants: Sequence[Variant], scoring: Scoring, limits: Limits | None = None
+    project: Project,
+    suite: SuiteInfo,
+    variants: Sequence[Variant],
+    scoring: Scoring,
+    limits: Limits | None = None,
 ) -> Setup:
     """An eval that can tell variants apart, or the reason that it couldn't."""
-    scorers = resolve_scorers(scoring.checks, scoring.judges, scoring.judge_model)
+    scorers = resolve_scorers(project, scoring.checks, scoring.judges, scoring.judge_model)
     sides = [(variant, None) for variant in variants]
-    setup = set_up(suite, sides, scorers, judge_model=scoring.judge_model, limits=limits)
+    setup = set_up(project, suite, sides, scorers, judge_model=scoring.judge_model, limits=limits)
     names = [scorer.name for scorer in setup.scorers]
     if not names:
         raise RedraftError("Nothing says what a good answer is. Add a check or a judge.")
@@ -56,8 +61,10 @@ async def compare(job: TuningJob, setup: Setup | None = None) -> None:
     held_out = job.held_out
     if job.eval_id is None:
         if setup is None:
-            suite = replace(suite_info(held_out.suite_id), name=held_out.suite, version=None)
-            setup = set_up_scoring(suite, [job.baseline, job.result], held_out.scoring)
+            suite = replace(
+                suite_info(job.project, held_out.suite_id), name=held_out.suite, version=None
+            )
+            setup = set_up_scoring(job.project, suite, [job.baseline, job.result], held_out.scoring)
         setup = replace(setup, limits=replace(setup.limits, max_spend=held_out.max_spend))
         job.eval_id = setup.save(f"{job.result.name} on held-out {held_out.suite}")
         job.save()
@@ -71,10 +78,10 @@ async def compare(job: TuningJob, setup: Setup | None = None) -> None:
 
     telling = asyncio.create_task(tell())
     try:
-        await run_eval(Sitting(job.eval_id), progress)
+        await run_eval(job.project, Sitting(job.eval_id), progress)
     finally:
         telling.cancel()
-    if (record := load_eval(job.eval_id)).status != "finished":
+    if (record := load_eval(job.project, job.eval_id)).status != "finished":
         more = " Raise its cap on the Evals screen, or with: redraft eval --resume {} --max-spend N"
         advice = more.format(job.eval_id) if held_out.max_spend else ""
         raise RedraftError(f"The comparison stopped early. {record.status_detail}{advice}")
@@ -87,7 +94,7 @@ def outcome(job: TuningJob) -> Outcome | None:
 
     if job.eval_id is None:
         return None
-    study = open_study([job.eval_id])
+    study = open_study(job.project, [job.eval_id])
     if study.evals[0].status != "finished":
         return None
     measure = study.measure(job.held_out.scoring.scorer)

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.jobs import background
 from redraft.tuning import jobs
@@ -29,9 +30,9 @@ def resume(job: TuningJob) -> TuningJob:
     return job
 
 
-def follow_detached() -> None:
+def follow_detached(project: Project) -> None:
     """Follow again every provider's job that outlived the process which was following it."""
-    for stored in jobs.list_jobs(["hosted"]):
+    for stored in jobs.list_jobs(project, ["hosted"]):
         job, status = jobs.current(stored)
         if status == "detached":
             with suppress(background.AlreadyRunning):
@@ -44,7 +45,7 @@ def cancel(job: TuningJob) -> None:
     if job.unsettled:
         _cancel_hosted(job, followed=status == "running")
     elif status == "running":
-        background.cancel(job.key)
+        background.cancel(job.project, job.key)
     else:
         raise RedraftError("This job is not running.")
 
@@ -56,13 +57,13 @@ def _cancel_hosted(job: TuningJob, *, followed: bool) -> None:
             background.run_sync(hosted.ask_to_cancel(job))
             return
     # Take the job over, so that the wish is stored and is repeated until the provider has heard.
-    background.cancel(job.key)
+    background.cancel(job.project, job.key)
     deadline = time.monotonic() + _HAND_OVER_SECONDS
-    while background.is_running(job.key):
+    while background.is_running(job.project, job.key):
         if time.monotonic() > deadline:
             raise RedraftError(f"The job is not cancelled yet. {hosted.MAY_BE_BILLING} Try again.")
         time.sleep(0.05)
-    job = jobs.load_job(job.job_id)
+    job = jobs.load_job(job.project, job.job_id)
     if job.training and job.unsettled:
         job.training.cancel_asked = True
         resume(job)

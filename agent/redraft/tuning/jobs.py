@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, new_id, now
 from redraft.core.settings import Endpoint
 from redraft.core.wording import format_cost
@@ -107,6 +108,7 @@ class Training(BaseModel):
 class TuningJob(BaseModel):
     """`variant` is where it began. `result` is compared with `baseline` in the eval `eval_id`."""
 
+    project: Project = Field(exclude=True)
     job_id: str = Field(default_factory=new_id)
     kind: Kind
     created_at: datetime = Field(default_factory=now)
@@ -151,27 +153,29 @@ class TuningJob(BaseModel):
         self.progress, self.fraction = progress, fraction
 
     def save(self) -> None:
-        stored.save_job(self.job_id, self.created_at, self.model_dump(mode="json"))
+        stored.save_job(self.project, self.job_id, self.created_at, self.model_dump(mode="json"))
 
 
-def load_job(job_id: str) -> TuningJob:
+def load_job(project: Project, job_id: str) -> TuningJob:
     """The job with this id, or the newest for `last`."""
-    if state := stored.find_job(job_id):
-        return TuningJob(**state)
+    if state := stored.find_job(project, job_id):
+        return TuningJob(project=project, **state)
     raise RedraftError(f"There is no tuning job with the id {quoted(job_id)}.")
 
 
-def list_jobs(kinds: Sequence[Kind] = ("prompt", "local", "hosted")) -> list[TuningJob]:
-    return [TuningJob(**state) for state in stored.list_jobs(kinds)]
+def list_jobs(
+    project: Project, kinds: Sequence[Kind] = ("prompt", "local", "hosted")
+) -> list[TuningJob]:
+    return [TuningJob(project=project, **state) for state in stored.list_jobs(project, kinds)]
 
 
 def current(job: TuningJob) -> tuple[TuningJob, Status]:
     """A job as it is now. It is `detached` if its provider is at work and nothing follows it."""
-    if jobs.is_running(job.key):
-        here = jobs.find(job.key)
+    if jobs.is_running(job.project, job.key):
+        here = jobs.find(job.project, job.key)
         return (here.progress if here and not here.done and here.progress else job), "running"
     if job.status == "unfinished":
-        job = load_job(job.job_id)  # It may have ended since it was read.
+        job = load_job(job.project, job.job_id)  # It may have ended since it was read.
     if job.status != "unfinished":
         return job, job.status
     return job, "detached" if job.at_provider else "interrupted"
@@ -203,10 +207,10 @@ def start(job: TuningJob, work: Callable[[], Awaitable[None]]) -> jobs.Job:
             saving.cancel()
             job.save()
 
-    if jobs.is_running(job.key):
+    if jobs.is_running(job.project, job.key):
         raise jobs.AlreadyRunning
     job.status, job.detail = "unfinished", ""
     job.save()
-    started = jobs.start(job.key, run)
+    started = jobs.start(job.project, job.key, run)
     started.progress = job
     return started

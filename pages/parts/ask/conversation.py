@@ -9,10 +9,11 @@ from parts.shared.navigation import page_link, run_link
 from parts.shared.run.live import show_live
 from parts.shared.run.view import show_answer, show_question, show_workings
 from parts.shared.text import show_error, show_plain, show_text
+from redraft.core.project import Project
 from redraft.core.records import UNFINISHED, Case, RedraftError, Run, Variant
 from redraft.runs.conversation import follow_up, start_asking
 from redraft.runs.live import LiveRun, find_run
-from redraft.store.runs import load_run
+from redraft.runs.queries.records import load_run
 from redraft.strategies.template import uses_input
 
 
@@ -25,10 +26,10 @@ def current_run_id() -> str | None:
     return st.session_state.get("ask_run")
 
 
-def begin(variant: Variant, case: Case, follows: str | None = None) -> None:
+def begin(project: Project, variant: Variant, case: Case, follows: str | None = None) -> None:
     """Start a run and go to it. If it is refused, say why and leave what was typed in place."""
     try:
-        live = start_asking(variant, case, follows)
+        live = start_asking(project, variant, case, follows)
     except RedraftError as error:
         show_error(error)
     else:
@@ -41,25 +42,25 @@ def start_afresh() -> None:
     st.query_params.clear()
 
 
-def show_conversation(run_id: str) -> None:
-    live = find_run(run_id)
+def show_conversation(project: Project, run_id: str) -> None:
+    live = find_run(project, run_id)
     if live and live.error:
         show_error(f"This run could not be saved. {live.error}")
     going = live is not None and not live.done
-    run = live.run if live and (going or live.error) else load_run(run_id)
+    run = live.run if live and (going or live.error) else load_run(project, run_id)
     _show_earlier_turns(run)
     show_question(run, turns=False)
     if live and going:
         show_live(live)
         return
-    show_answer(run)
+    show_answer(project, run)
     _show_unfinished_text(run, live)
     if run.details.get("tools_off"):
         st.caption("Web tools were off, as this question has a context.")
     if run.stop_reason:
-        _ask_next(run)
+        _ask_next(project, run)
     show_model_notice(run.variant)
-    show_workings(run)
+    show_workings(project, run)
     page_link("evals", "One answer proves little: try prompts on a sheet of questions", new=1)
 
 
@@ -85,9 +86,9 @@ def _show_unfinished_text(run: Run, live: LiveRun | None) -> None:
             show_text(cut_short)
 
 
-def _ask_next(run: Run) -> None:
+def _ask_next(project: Project, run: Run) -> None:
     if run.stop_reason in UNFINISHED and st.button("Try again", icon=":material/refresh:"):
-        begin(run.variant, run.case, run.follows)
+        begin(project, run.variant, run.case, run.follows)
     if not uses_input(run.variant) or (run.answer is None and not run.case.turns):
         return
     with (
@@ -104,4 +105,4 @@ def _ask_next(run: Run) -> None:
     show_destinations(run.variant)
     if sent:
         follows = run.follows if run.answer is None else run.run_id
-        begin(run.variant, follow_up(run, question), follows)
+        begin(project, run.variant, follow_up(run, question), follows)

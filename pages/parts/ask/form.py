@@ -6,6 +6,7 @@ from parts.ask.examples import EXAMPLES
 from parts.shared.models import show_destinations, show_model_notice
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_error
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant
 from redraft.library.variants import all_variants, override, resolve_variant
 from redraft.runs.conversation import STARTING_VARIANT, extra_names, starting_tools
@@ -13,9 +14,9 @@ from redraft.strategies.template import uses_input
 from redraft.tools import list_tools
 
 
-def ask_form() -> tuple[Variant, Case] | None:
+def ask_form(project: Project) -> tuple[Variant, Case] | None:
     """Draw the form, and return what it holds once it is sent."""
-    variant = _choose_variant()
+    variant = _choose_variant(project)
     show_model_notice(variant)
     # The fields that a variant fills in start afresh when another is chosen.
     own = f"{variant.name}-{variant.version}"
@@ -59,11 +60,13 @@ def ask_form() -> tuple[Variant, Case] | None:
     return override(variant, system=system, tools=tools, web_with_context=web_with_context), case
 
 
-def _choose_variant() -> Variant:
-    variants = {variant.name: variant for variant in all_variants()}
+def _choose_variant(project: Project) -> Variant:
+    variants = {variant.name: variant for variant in all_variants(project)}
     if reference := st.query_params.get("variant"):
         try:
-            variants[reference] = variants.get(reference) or _saved_version(reference, variants)
+            variants[reference] = variants.get(reference) or _saved_version(
+                project, reference, variants
+            )
             st.session_state["ask_variant"] = reference
         except RedraftError as error:
             show_error(error)
@@ -83,12 +86,12 @@ def _choose_variant() -> Variant:
     return variants[name]
 
 
-def _saved_version(reference: str, variants: dict[str, Variant]) -> Variant:
+def _saved_version(project: Project, reference: str, variants: dict[str, Variant]) -> Variant:
     """`NAME@VERSION` only: an address must not be able to name a file on the server."""
     name, _, version = reference.rpartition("@")
     if name not in variants or not version.removeprefix("v").isdecimal():
         raise RedraftError(f"There is no saved variant called '{reference}'.")
-    return resolve_variant(reference)
+    return resolve_variant(project, reference)
 
 
 def _choose_tools(variant: Variant, key: str) -> list[str]:

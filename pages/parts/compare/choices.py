@@ -13,6 +13,7 @@ from parts.shared.text import count, distinct, format_when, shorten
 from redraft.comparisons.queries import evals_sharing_cases, results_stamp
 from redraft.comparisons.study import Measure, Study, open_study
 from redraft.comparisons.verdicts import Findings
+from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.evals.queries.definition import Eval, UnknownEval, list_evals, load_eval
 
@@ -43,11 +44,11 @@ class View:
         return "Did reflection help?" if side.revises and not others else None
 
 
-def choose() -> View:
-    evals = {each.eval_id: each for each in list_evals(_MOST_EVALS)}
+def choose(project: Project) -> View:
+    evals = {each.eval_id: each for each in list_evals(project, _MOST_EVALS)}
     if (linked := st.query_params.get("eval")) and linked not in evals:
         try:
-            evals[linked] = load_eval(linked)
+            evals[linked] = load_eval(project, linked)
         except UnknownEval:
             st.warning("The eval in this link no longer exists, so the newest is shown.")
             st.query_params.clear()
@@ -59,7 +60,7 @@ def choose() -> View:
     st.query_params["eval"] = eval_id
     # The second row is left out where it has nothing to offer, which lifts the verdict.
     more = st.container(horizontal=True)
-    shared = evals_sharing_cases(eval_id)
+    shared = evals_sharing_cases(project, eval_id)
     others = []
     if related := [each for each in evals if each in shared]:
         with more:
@@ -71,7 +72,7 @@ def choose() -> View:
                 format_func=lambda each: f"{labels[each]} · {count(shared[each], 'case')} shared",
                 placeholder="None added",
             )
-    study = open_study([eval_id, *others])
+    study = open_study(project, [eval_id, *others])
 
     measures = _named(study.measures)
     with on:
@@ -84,32 +85,38 @@ def choose() -> View:
             variants = _several(
                 "Variants", "variant", rest, default=rest, placeholder="All the others"
             )
-    findings = remembered("findings", study.compare, measure, baseline, variants or rest)
+    findings = remembered(project, "findings", study.compare, measure, baseline, variants or rest)
     return View(study, measure, findings, variant_colours(study.sides))
 
 
-def remembered(name: str, method: Callable[..., T], *arguments: object) -> T:
+def remembered(project: Project, name: str, method: Callable[..., T], *arguments: object) -> T:
     """A method of a study, called again only if it or history has changed: paging stays quick."""
     # A bound method's repr holds that of its study.
-    asked = repr((method, arguments, results_stamp()))
+    asked = repr((method, arguments, results_stamp(project)))
     kept = st.session_state.get(f"compare-kept-{name}")
     if kept is None or kept[0] != asked:
         kept = st.session_state[f"compare-kept-{name}"] = asked, method(*arguments)
     return kept[1]
 
 
-def show_report_button(view: View) -> None:
+def show_report_button(project: Project, view: View) -> None:
     split_by = st.session_state.get(view.key("split"))
 
     def write(path: Path) -> None:
         from redraft.comparisons.report import comparison_report
 
         html = comparison_report(
-            view.findings, view.study, view.measure, colours=view.colours, split_by=split_by
+            project,
+            view.findings,
+            view.study,
+            view.measure,
+            colours=view.colours,
+            split_by=split_by,
         )
         path.write_bytes(html.encode())
 
     download_button(
+        project,
         "Download report",
         write,
         f"redraft-report-{view.study.evals[0].created_at:%Y-%m-%d}.html",

@@ -8,6 +8,7 @@ import streamlit as st
 from parts.shared.navigation import back_link, go_to
 from parts.shared.text import count, escape, shorten, show_error
 from parts.shared.upload import upload_table
+from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.importers.direction import lower_is_better_for
 from redraft.importers.layout import HINTS, Layout, guess_layout
@@ -31,7 +32,7 @@ _FOR_LONG = {
 }
 
 
-def show_import() -> None:
+def show_import(project: Project) -> None:
     back_link("compare", "Back to Compare")
     table = upload_table(
         "A sheet of answers, scores or both", key="results", hints=HINTS, show_notes=False
@@ -66,6 +67,7 @@ def show_import() -> None:
     if st.button("Import and compare", type="primary"):
         bar = st.progress(0, "Importing.")
         eval_id = import_results(
+            project,
             name,
             results,
             lower_is_better=lower,

@@ -15,30 +15,31 @@ from redraft.comparisons.pairwise import (
     unjudged_pairs,
 )
 from redraft.comparisons.trust import pairwise_trust
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.models.destinations import sent_to
+from redraft.runs.queries.records import load_runs
 from redraft.runs.queries.teams import team_of_evals
 from redraft.scorers.judges.pairwise import DEFAULT_CRITERION, IDENTICAL, PairwiseJudge
-from redraft.store.runs import load_runs
 
 _USUAL_SAMPLE = 200
 _PAGE_SIZE = 3
 
 
-def show_pairwise(view: View, variant: str) -> None:
+def show_pairwise(project: Project, view: View, variant: str) -> None:
     st.subheader("Head to head", anchor=False)
     sides = [view.study.sides[name].where for name in (view.findings.baseline, variant)]
     key = f"pairwise-{fingerprint(sorted(map(fingerprint, sides)))}"
-    if is_judging(key, "pairs"):
+    if is_judging(project, key, "pairs"):
         return
     result = head_to_heads(view.study, view.findings).get(variant)
     if result:
         verdict = result.comparison.verdict
         with verdict_card(verdict, result.sentence, result.basis, result.warnings):
             st.caption(escape(f"It was asked: {shorten(result.criterion, 400)}"))
-            st.caption(escape(pairwise_trust(result.version)))
+            st.caption(escape(pairwise_trust(project, result.version)))
             page_link("review", "Choose between answers yourself", eval=sides[1]["eval"])
-        _show_pairs(result, key)
+        _show_pairs(project, result, key)
     else:
         st.caption(
             "A judge sees both answers without their names and picks the better one. It is asked "
@@ -48,10 +49,12 @@ def show_pairwise(view: View, variant: str) -> None:
     form = st.expander(title, icon=":material/gavel:", key=f"{key}-form", on_change="rerun")
     if form.open:
         with form:
-            _show_form(view, variant, result, key)
+            _show_form(project, view, variant, result, key)
 
 
-def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) -> None:
+def _show_form(
+    project: Project, view: View, variant: str, result: HeadToHead | None, key: str
+) -> None:
     asked = result.criterion if result else DEFAULT_CRITERION
     criterion = st.text_area("What makes one answer better?", asked, key=f"{key}-criterion")
     left, right = st.columns(2)
@@ -59,7 +62,9 @@ def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) ->
         model = model_picker("Model", key=f"{key}-model", role="judge")
     try:
         sides = [view.study.sides[name] for name in (view.findings.baseline, variant)]
-        judge = PairwiseJudge.pin(criterion, model, team_of_evals(*(s.eval_id for s in sides)))
+        judge = PairwiseJudge.pin(
+            criterion, model, team_of_evals(project, *(s.eval_id for s in sides))
+        )
     except RedraftError as error:
         show_error(error)
         return
@@ -67,7 +72,9 @@ def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) ->
     if not waiting.pairs:
         st.caption("This judge has decided every pair that there is.")
         if result and result.version != judge.version and st.button("Show its choices"):
-            start_judging(key, lambda on_progress: judge_pairs(judge, [], on_progress))
+            start_judging(
+                project, key, lambda on_progress: judge_pairs(project, judge, [], on_progress)
+            )
         return
     most = len(waiting.pairs)
     cases = right.number_input("Cases", 1, most, min(most, _USUAL_SAMPLE), key=f"{key}-{most}")
@@ -84,10 +91,12 @@ def _show_form(view: View, variant: str, result: HeadToHead | None, key: str) ->
         )
     if st.button("Judge in both orders"):
         pairs = waiting.pairs[:cases]
-        start_judging(key, lambda on_progress: judge_pairs(judge, pairs, on_progress))
+        start_judging(
+            project, key, lambda on_progress: judge_pairs(project, judge, pairs, on_progress)
+        )
 
 
-def _show_pairs(result: HeadToHead, key: str) -> None:
+def _show_pairs(project: Project, result: HeadToHead, key: str) -> None:
     groups = {
         f"{result.variant} won": [p for p in result.pairs if p.outcome == "variant"],
         f"{result.baseline} won": [p for p in result.pairs if p.outcome == "baseline"],
@@ -107,11 +116,11 @@ def _show_pairs(result: HeadToHead, key: str) -> None:
     offset = pager(len(groups[chosen]), key=f"{key}-{chosen}", page_size=_PAGE_SIZE)
     for pair in groups[chosen][offset : offset + _PAGE_SIZE]:
         with holder.container(border=True):
-            _show_pair(pair, (result.baseline, result.variant))
+            _show_pair(project, pair, (result.baseline, result.variant))
 
 
-def _show_pair(pair: JudgedPair, names: tuple[str, str]) -> None:
-    runs = load_runs([pair.baseline_run_id, pair.variant_run_id], with_calls=False)
+def _show_pair(project: Project, pair: JudgedPair, names: tuple[str, str]) -> None:
+    runs = load_runs(project, [pair.baseline_run_id, pair.variant_run_id], with_calls=False)
     st.markdown(f"**{escape(shorten(runs[0].question, 400))}**")
     picks = {"baseline": f"chose {names[0]}", "variant": f"chose {names[1]}", "tie": "saw a tie"}
     columns = st.columns(2, gap="medium")

@@ -25,15 +25,16 @@ from redraft.comparisons.reflection.analysis import (
 from redraft.comparisons.reflection.noise import judge_again, next_sample, noise_floor
 from redraft.comparisons.tables import rounds_table
 from redraft.comparisons.trust import reflection_trust
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.library.queries.judges import load_judge_version
 from redraft.models.destinations import sent_to
-from redraft.store.runs import load_runs
+from redraft.runs.queries.records import load_runs
 
 _PAGE_SIZE = 2
 
 
-def show_reflection(view: View) -> None:
+def show_reflection(project: Project, view: View) -> None:
     revising = [label for label, side in view.study.sides.items() if side.revises]
     if not revising:
         _offer_critic(view)
@@ -44,14 +45,14 @@ def show_reflection(view: View) -> None:
     variant = revising[0]
     if len(revising) > 1:
         variant = st.selectbox("Variant", revising, key=view.key("reflecting"), width=320)
-    with store.read():
-        reflection = remembered("reflection", view.study.reflection, view.measure, variant)
+    with store.read(project):
+        reflection = remembered(project, "reflection", view.study.reflection, view.measure, variant)
         _show_verdict(view, reflection)
         if reflection.runs:
-            _show_flows(view, reflection)
+            _show_flows(project, view, reflection)
             _show_rounds_worth(view, reflection)
             _show_critic(reflection)
-            _show_rivals(view, reflection)
+            _show_rivals(project, view, reflection)
 
 
 def _offer_critic(view: View) -> None:
@@ -92,7 +93,7 @@ def _show_verdict(view: View, reflection: Reflection) -> None:
             show_judge_trust(replace(note, corrected="") if said else note)
 
 
-def _show_flows(view: View, reflection: Reflection) -> None:
+def _show_flows(project: Project, view: View, reflection: Reflection) -> None:
     labels = flow_labels(reflection.has_pass_mark)
     key = view.key("flow", reflection.variant, view.measure.metric.name)
     clicked = chart(
@@ -113,13 +114,16 @@ def _show_flows(view: View, reflection: Reflection) -> None:
     )
     if chosen:
         _show_runs(
-            reflection.flows[chosen], f"{labels[chosen]}: {reflection.variant}", key + chosen
+            project,
+            reflection.flows[chosen],
+            f"{labels[chosen]}: {reflection.variant}",
+            key + chosen,
         )
     for judge in view.measure.judges if reflection.revised else ():
-        _show_noise(view, reflection, judge)
+        _show_noise(project, view, reflection, judge)
 
 
-def _show_runs(run_ids: list[str], title: str, key: str) -> None:
+def _show_runs(project: Project, run_ids: list[str], title: str, key: str) -> None:
     if not run_ids:
         st.caption("There are no such runs.")
         return
@@ -128,7 +132,7 @@ def _show_runs(run_ids: list[str], title: str, key: str) -> None:
         offset = pager(len(run_ids), key=f"{key}-page", page_size=_PAGE_SIZE)
         if st.button("List them in the log", key=f"{key}-log", icon=":material/list:"):
             open_runs(run_ids, title)
-    for run in load_runs(run_ids[offset : offset + _PAGE_SIZE]):
+    for run in load_runs(project, run_ids[offset : offset + _PAGE_SIZE]):
         with holder.container(border=True, gap="xsmall"):
             st.markdown(f"**{escape(shorten(run.question, 400))}**")
             if run.case.expected:
@@ -137,14 +141,14 @@ def _show_runs(run_ids: list[str], title: str, key: str) -> None:
             run_link(run.run_id)
 
 
-def _show_noise(view: View, reflection: Reflection, judge: EvalScorer) -> None:
+def _show_noise(project: Project, view: View, reflection: Reflection, judge: EvalScorer) -> None:
     side = view.study.sides[reflection.variant]
     key = f"noise-{fingerprint([side.where, judge.name, judge.version])}"
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**How much of this is noise from the judge {escape(judge.name)}?**")
-        if is_judging(key, "answers"):
+        if is_judging(project, key, "answers"):
             return
-        if floor := noise_floor(side, view.measure, judge, reflection):
+        if floor := noise_floor(project, side, view.measure, judge, reflection):
             st.markdown(escape(floor.sentence))
             st.caption(
                 "Noise swells both groups alike, and the net change's interval allows for it. This "
@@ -155,13 +159,13 @@ def _show_noise(view: View, reflection: Reflection, judge: EvalScorer) -> None:
                 "A judge that wavers makes answers look fixed and broken when nothing has changed. "
                 "Have it grade a sample again to see how often. Your scores stay as they are."
             )
-        sample = next_sample(side, judge, reflection)
+        sample = next_sample(project, side, judge, reflection)
         label = f"Judge {count(len(sample), 'more answer' if floor else 'answer')} again"
         if sample and st.button(label, key=key, icon=":material/replay:"):
-            start_judging(key, partial(judge_again, judge, sample))
+            start_judging(project, key, partial(judge_again, project, judge, sample))
         if sample:
             with suppress(RedraftError):  # The button says what is wrong.
-                choice = load_judge_version(judge.name, judge.version).choice
+                choice = load_judge_version(project, judge.name, judge.version).choice
                 st.caption(escape(sent_to([("judge", choice)])))
 
 
@@ -204,7 +208,7 @@ def _show_critic(reflection: Reflection) -> None:
                 open_runs(mistake.run_ids, f"{title}: {reflection.variant}")
 
 
-def _show_rivals(view: View, reflection: Reflection) -> None:
+def _show_rivals(project: Project, view: View, reflection: Reflection) -> None:
     st.subheader("Is it better than spending the money another way?", anchor=False)
     others = [label for label in view.study.sides if label != reflection.variant]
     if not others:
@@ -213,7 +217,9 @@ def _show_rivals(view: View, reflection: Reflection) -> None:
             "Then add that eval above."
         )
         return
-    findings = remembered("rivals", view.study.compare, view.measure, reflection.variant, others)
+    findings = remembered(
+        project, "rivals", view.study.compare, view.measure, reflection.variant, others
+    )
     st.caption(f"Each of the others is held against “{escape(reflection.variant)}”.")
     st.markdown("\n".join(f"- {escape(sentence)}" for sentence in rival_sentences(findings)))
     rivals = [findings.summaries[name] for name in others]

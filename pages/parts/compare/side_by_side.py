@@ -12,12 +12,13 @@ from parts.shared.verdicts import show_table
 from redraft import store
 from redraft.comparisons.examples import Answer, definition_changes, side_by_side
 from redraft.comparisons.verdicts import disagreements, length_warning
+from redraft.core.project import Project
 
 _PAGE_SIZE = 4
 _LONG_ANSWER, _ANSWER_HEIGHT = 900, 300
 
 
-def show_side_by_side(view: View) -> None:
+def show_side_by_side(project: Project, view: View) -> None:
     baseline = view.findings.baseline
     names = [each.variant for each in view.findings.ranked]
     if not names:
@@ -27,11 +28,11 @@ def show_side_by_side(view: View) -> None:
     if len(names) > 1:
         label = f"Hold {escape(baseline)} against"
         variant = st.selectbox(label, names, key=view.key("beside", baseline), width=320)
-    with store.read():
+    with store.read(project):
         _show_changes(view, variant)
-        _show_disagreements(view, variant)
+        _show_disagreements(project, view, variant)
     if all(view.study.sides[name].has_answers for name in (baseline, variant)):
-        show_pairwise(view, variant)
+        show_pairwise(project, view, variant)
 
 
 def _show_changes(view: View, variant: str) -> None:
@@ -51,7 +52,7 @@ def _show_changes(view: View, variant: str) -> None:
         show_table((["Setting", baseline, variant], [list(change) for change in settings]))
 
 
-def _show_disagreements(view: View, variant: str) -> None:
+def _show_disagreements(project: Project, view: View, variant: str) -> None:
     findings = view.findings
     result = findings.contrast(variant).comparison
     st.subheader("Where they disagree most", anchor=False)
@@ -91,7 +92,7 @@ def _show_disagreements(view: View, variant: str) -> None:
     holder = st.container()
     offset = pager(len(cases), key=f"{key}-{shown}", page_size=_PAGE_SIZE)
     page = cases.iloc[offset : offset + _PAGE_SIZE]
-    for pair in side_by_side(findings, view.measure, variant, page):
+    for pair in side_by_side(project, findings, view.measure, variant, page):
         with holder.container(border=True, gap="xsmall"):
             case = pair[0].run.case
             st.markdown(f"**{escape(shorten(pair[0].run.question, 400))}**")

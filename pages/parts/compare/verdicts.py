@@ -13,17 +13,18 @@ from redraft.comparisons.breakdown import break_down
 from redraft.comparisons.queries import case_cells
 from redraft.comparisons.trust import trust_by_variant
 from redraft.comparisons.verdicts import Contrast
+from redraft.core.project import Project
 from redraft.review.calibration import JudgeNote
 from redraft.stats.wording import verdict_word
 
 
-def show_verdicts(view: View) -> None:
+def show_verdicts(project: Project, view: View) -> None:
     findings = view.findings
     if not findings.contrasts:
         show_nothing_to_compare()
     elif len(findings.contrasts) > 1:
         st.header(escape(findings.headline), anchor=False)
-    with store.read():
+    with store.read(project):
         own, shared = trust_by_variant(view.study, view.measure, findings)
         for contrast in findings.ranked:
             _show_verdict(view, contrast, own.get(contrast.variant, []))
@@ -36,7 +37,7 @@ def show_verdicts(view: View) -> None:
             st.caption(escape(line))
         if any(each.mean is not None for each in findings.summaries.values()):
             _show_charts(view)
-            _show_breakdown(view)
+            _show_breakdown(project, view)
         _show_figures(view)
 
 
@@ -86,7 +87,7 @@ def _show_charts(view: View) -> None:
         chart(against_cost, "Quality against cost", escape(charts.cost_caption(findings)))
 
 
-def _show_breakdown(view: View) -> None:
+def _show_breakdown(project: Project, view: View) -> None:
     findings = view.findings
     columns = view.study.columns(findings.baseline)
     name = st.selectbox(
@@ -100,7 +101,7 @@ def _show_breakdown(view: View) -> None:
     if name is None:
         return
     slices = break_down(
-        findings, case_cells(view.study.sides[findings.baseline], columns[name].path)
+        findings, case_cells(project, view.study.sides[findings.baseline], columns[name].path)
     )
     if not slices:
         return

@@ -16,6 +16,7 @@ from parts.shared.text import count, escape, show_error, show_warnings
 from parts.shared.upload import FILE_TYPES, open_table
 from parts.suites.add import show_mapping
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, fingerprint
 from redraft.evals.estimate import estimate
 from redraft.evals.runner import Sitting, start_eval
@@ -33,10 +34,10 @@ from redraft.tables.fields import CASE_HINTS
 UPLOAD, SAVED = "Upload a sheet", "Use a saved or starter suite"
 
 
-def show_form() -> None:
-    with store.read():
-        suites = {suite.name: suite for suite in available_suites()}
-        saved = {variant.name: variant for variant in all_variants()}
+def show_form(project: Project) -> None:
+    with store.read(project):
+        suites = {suite.name: suite for suite in available_suites(project)}
+        saved = {variant.name: variant for variant in all_variants(project)}
 
     with st.container(border=True):
         st.subheader("1. Cases", anchor=False)
@@ -48,7 +49,7 @@ def show_form() -> None:
         return
     with st.container(border=True):
         st.subheader("2. Variants to compare", anchor=False)
-        variants = choose_variants(saved, suite)
+        variants = choose_variants(project, saved, suite)
     with st.container(border=True):
         st.subheader("3. Scorers", anchor=False)
         _mention_own_scorers(suite)
@@ -57,7 +58,7 @@ def show_form() -> None:
             judges = suggested_judges(suite)
         # A new key takes up a new suggestion, as when the expected answers are mapped late.
         key = f"eval-new:{fingerprint([suite.name, judges, checks])}"
-        chosen = choose_scorers(key, judges, checks, needs_model=suite.with_behaviour > 0)
+        chosen = choose_scorers(project, key, judges, checks, needs_model=suite.with_behaviour > 0)
     with st.container(border=True):
         st.subheader("4. Run", anchor=False)
         name, repeats, limits = _choose_settings(suite)
@@ -68,6 +69,7 @@ def show_form() -> None:
         else:
             plan = partial(
                 set_up,
+                project,
                 scorers=chosen.scorers,
                 judge_model=chosen.judge_model,
                 repeats=repeats,
@@ -75,7 +77,7 @@ def show_form() -> None:
             )
             try:
                 if _offer_to_run(plan(suite, [(variant, None) for variant in variants])):
-                    _start(plan, suite, sheet, variants, name)
+                    _start(project, plan, suite, sheet, variants, name)
             except RedraftError as error:
                 show_error(error)
 
@@ -183,6 +185,7 @@ def _offer_to_run(setup: Setup) -> bool:
 
 
 def _start(
+    project: Project,
     plan: Callable[..., Setup],
     suite: SuiteInfo,
     sheet: CaseSheet | None,
@@ -190,12 +193,12 @@ def _start(
     name: str,
 ) -> None:
     with st.spinner("Starting"):
-        saved = [each if each.version else propose_variant(each) for each in variants]
+        saved = [each if each.version else propose_variant(project, each) for each in variants]
         setup = plan(suite, [(variant, None) for variant in saved])
         if sheet is not None:
-            setup = replace(setup, suite=keep_sheet(sheet, suite.name))
+            setup = replace(setup, suite=keep_sheet(project, sheet, suite.name))
         eval_id = setup.save(name)
-        start_eval(Sitting(eval_id))
+        start_eval(project, Sitting(eval_id))
     st.session_state.pop("eval-upload", None)
     wait_for_verdict(eval_id)
     go_to("evals", eval=eval_id)

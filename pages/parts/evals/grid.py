@@ -7,10 +7,11 @@ import streamlit as st
 from parts.shared.navigation import pager, run_link
 from parts.shared.run.view import show_run
 from parts.shared.text import escape, shorten, show_plain
+from redraft.core.project import Project
 from redraft.evals.queries.definition import Eval
 from redraft.evals.queries.results import GridFilter, grid_cases, grid_runs
+from redraft.runs.queries.records import load_run
 from redraft.store.database import Row
-from redraft.store.runs import load_run
 
 PAGE = 10
 _MOST_VARIANTS = 5
@@ -29,9 +30,9 @@ _BADGES = {
 }
 
 
-def show_grid(record: Eval) -> None:
+def show_grid(project: Project, record: Eval) -> None:
     st.subheader("By case", anchor=False)
-    positions = grid_cases(record.eval_id)
+    positions = grid_cases(project, record.eval_id)
     counts = {name: len(each) for name, each in positions.items()}
     show = st.segmented_control(
         "Click a result to open its run. Disagreements are cases on which the variants differ.",
@@ -51,7 +52,7 @@ def show_grid(record: Eval) -> None:
     grid = st.container(gap=None)
     offset = pager(counts[show], key=f"eval-page:{record.eval_id}:{show}", page_size=PAGE)
     cases: dict[str, list[Row]] = {}
-    for run in grid_runs(record.eval_id, positions[show][offset : offset + PAGE]):
+    for run in grid_runs(project, record.eval_id, positions[show][offset : offset + PAGE]):
         cases.setdefault(run["case_id"], []).append(run)
     with grid:
         heads = st.columns(len(variants) + 1)
@@ -96,13 +97,13 @@ def _show_cell(repeats: list[Row]) -> None:
     show_plain(shorten(text, 110), muted=True)
 
 
-def open_clicked_run() -> None:
+def open_clicked_run(project: Project) -> None:
     if repeats := st.session_state.pop("eval-open", None):
-        _show_runs(repeats)
+        _show_runs(project, repeats)
 
 
 @st.dialog("Run", width="large")
-def _show_runs(repeats: list[Row]) -> None:
+def _show_runs(project: Project, repeats: list[Row]) -> None:
     at = 0
     if len(repeats) > 1:
         order = list(_BADGES)
@@ -112,6 +113,6 @@ def _show_runs(repeats: list[Row]) -> None:
             min(range(len(repeats)), key=lambda at: order.index(repeats[at]["outcome"])),
             format_func=lambda at: f"Repeat {repeats[at]['repeat'] + 1}: {repeats[at]['outcome']}",
         )
-    run = load_run(repeats[at]["run_id"])
-    show_run(run, key="eval")
+    run = load_run(project, repeats[at]["run_id"])
+    show_run(project, run, key="eval")
     run_link(run.run_id, "Open on its own page")

@@ -28,7 +28,7 @@ def show_rescore(results: EvalResults) -> None:
         return
     with section:
         st.caption("The stored answers are used, so only judges make calls.")
-        chosen = choose_scorers(key)
+        chosen = choose_scorers(results.project, key)
         if chosen and chosen.scorers:
             _offer_to_score(results, chosen.scorers)
         if record.scorers:
@@ -38,10 +38,14 @@ def show_rescore(results: EvalResults) -> None:
 
 def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
     record = results.eval
-    suite = suite_info(record.suite_id) if record.suite_id else None
+    suite = suite_info(results.project, record.suite_id) if record.suite_id else None
     try:
-        warnings = check_scorers(scorers, replace(suite, name=record.suite or "")) if suite else []
-        scorers, shared = pin_for_rescoring(scorers, record.eval_id)
+        warnings = (
+            check_scorers(results.project, scorers, replace(suite, name=record.suite or ""))
+            if suite
+            else []
+        )
+        scorers, shared = pin_for_rescoring(results.project, scorers, record.eval_id)
     except RedraftError as error:
         show_error(error)
         return
@@ -56,10 +60,14 @@ def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
     show_warnings(warnings)
     runs = sum(variant.runs - variant.errors for variant in results.variants)
     st.markdown(
-        escape(estimate_scoring(scorers, runs, count_answers(record.eval_id), suite).sentence)
+        escape(
+            estimate_scoring(
+                scorers, runs, count_answers(results.project, record.eval_id), suite
+            ).sentence
+        )
     )
     if st.button("Score", icon=":material/play_arrow:"):
-        begin(Sitting(record.eval_id, "scores", add=scorers))
+        begin(results.project, Sitting(record.eval_id, "scores", add=scorers))
 
 
 def _offer_to_drop(results: EvalResults) -> None:
@@ -75,5 +83,5 @@ def _offer_to_drop(results: EvalResults) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Stop counting a scorer. Its scores are kept.", names, None, width=360)
         if st.button("Remove", disabled=name is None) and name:
-            drop_scorer(results.eval_id, name)
+            drop_scorer(results.project, results.eval_id, name)
             st.rerun()

@@ -21,6 +21,7 @@ from parts.shared.text import (
     show_warnings,
 )
 from redraft import store
+from redraft.core.project import Project
 from redraft.evals.export import write_results_csv, write_results_xlsx
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.queries.results import self_judged
@@ -39,17 +40,17 @@ _CARDS_A_ROW = 3
 _TITLES = {CASE_CHECKS: "The cases' own checks", EXPECTED_BEHAVIOUR: "Expected behaviour"}
 
 
-def show_eval(eval_id: str) -> None:
-    record = load_eval(eval_id)
-    status = current_status(record)
+def show_eval(project: Project, eval_id: str) -> None:
+    record = load_eval(project, eval_id)
+    status = current_status(project, record)
     with st.container(gap=None):
         st.subheader(escape(record.name), anchor=False)
         st.caption(f"{status_badge(record, status)} &nbsp; {escape(describe(record))}")
     if status == "running":
-        show_progress(record)
+        show_progress(project, record)
         return
-    with store.read():
-        results = load_results(record.eval_id)
+    with store.read(project):
+        results = load_results(project, record.eval_id)
         if results.status == "running":
             st.rerun()
         go_to_verdict(results)
@@ -63,11 +64,11 @@ def show_eval(eval_id: str) -> None:
         if record.scorers:
             _show_scorers(results)
         rescoring = st.container()
-        show_grid(record)
+        show_grid(project, record)
     with rescoring:
         # Outside the read, as listing an endpoint's models can take a while.
         show_rescore(results)
-    open_clicked_run()
+    open_clicked_run(project)
 
 
 def _show_cards(results: EvalResults) -> None:
@@ -112,8 +113,12 @@ def _show_next_step(results: EvalResults) -> None:
             kind = "primary" if results.status == "finished" else "secondary"
             if st.button(label, type=kind, icon=":material/compare_arrows:"):  # type: ignore[arg-type]
                 go_to("compare", eval=record.eval_id)
-        download_button("CSV", partial(write_results_csv, results=results), f"{stem}.csv")
-        download_button("Excel", partial(write_results_xlsx, results=results), f"{stem}.xlsx")
+        download_button(
+            results.project, "CSV", partial(write_results_csv, results=results), f"{stem}.csv"
+        )
+        download_button(
+            results.project, "Excel", partial(write_results_xlsx, results=results), f"{stem}.xlsx"
+        )
         if record.suite_version:
             _link_to_run_again(results)
     if results.calls:
@@ -154,7 +159,7 @@ def _show_scorers(results: EvalResults) -> None:
         return
     models = sorted({each.version.rpartition("/")[0] for each in judges.values()})
     note = f"Judged by {', '.join(models)}."
-    if self_judged(results.eval_id):
+    if self_judged(results.project, results.eval_id):
         note += " That model also wrote answers here, and models tend to favour their own."
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(escape(note))

@@ -1,9 +1,12 @@
 """An eval while it runs, and how to carry on when it has not finished cleanly."""
 
+from functools import partial
+
 import streamlit as st
 
 from parts.shared.navigation import go_to, page_link
 from parts.shared.text import count, escape, show_error
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.evals.pending import Mode, count_retryable, stored_progress
 from redraft.evals.queries.definition import Eval, load_options
@@ -33,37 +36,42 @@ def go_to_verdict(results: EvalResults) -> None:
         go_to("compare", eval=results.eval_id)
 
 
-def show_progress(record: Eval) -> None:
+def show_progress(project: Project, record: Eval) -> None:
     key = job_key(record.eval_id)
-    job = jobs.find(key)
+    job = jobs.find(project, key)
     local = job if job and not job.done else None
 
     # Another process's progress has to be read from history, which is slower.
     @st.fragment(run_every=1 if local else 4)
     def watch() -> None:
-        if not jobs.is_running(key):
+        if not jobs.is_running(project, key):
             st.rerun()
-        progress = local.progress if local else stored_progress(record)
+        progress = local.progress if local else stored_progress(project, record)
         with st.container(border=True):
             if progress and progress.total:
                 st.progress(min(progress.done / progress.total, 1.0), escape(progress.sentence))
             else:
                 st.progress(0.0, "Starting")
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.button("Cancel", icon=":material/stop:", on_click=jobs.cancel, args=[key])
+                st.button(
+                    "Cancel",
+                    icon=":material/stop:",
+                    on_click=partial(jobs.cancel, project),
+                    args=[key],
+                )
                 st.caption("It carries on if you close this tab. A cancelled eval can be resumed.")
 
     watch()
 
 
-def begin(sitting: Sitting) -> None:
-    start_eval(sitting)
+def begin(project: Project, sitting: Sitting) -> None:
+    start_eval(project, sitting)
     st.rerun()
 
 
 def show_unfinished(results: EvalResults) -> None:
     record = results.eval
-    job = jobs.find(job_key(record.eval_id))
+    job = jobs.find(results.project, job_key(record.eval_id))
     if job and job.error and job.error != record.status_detail:
         show_error(job.error)
     if results.status == "finished":
@@ -76,34 +84,36 @@ def show_unfinished(results: EvalResults) -> None:
     )
     limits = {}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if (cap := load_options(record.eval_id).get("max_spend")) is not None:
+        if (cap := load_options(results.project, record.eval_id).get("max_spend")) is not None:
             limits["max_spend"] = st.number_input(
                 "Spend cap for the whole eval ($)", min(cap, 0.01), value=float(cap), width=240
             )
         if st.button("Resume", type="primary", icon=":material/play_arrow:"):
-            begin(Sitting(record.eval_id, limits=limits))
+            begin(results.project, Sitting(record.eval_id, limits=limits))
         if results.status == "stopped":
             page_link("settings", "Keys, models and prices are in Settings")
-    _show_destinations(record, "missing")
+    _show_destinations(results.project, record, "missing")
 
 
 def show_problems(results: EvalResults) -> None:
     if not (lines := describe_gaps(results)):
         return
-    retryable = count_retryable(results.eval) if results.status == "finished" else 0
+    retryable = (
+        count_retryable(results.project, results.eval) if results.status == "finished" else 0
+    )
     with st.container(border=True, gap="xsmall"):
         st.markdown(
             ":orange[:material/warning:] **Errors and unscored runs don't count as passes.**"
         )
         st.caption(escape("\n".join(lines)))
         if retryable and st.button(f"Retry {count(retryable, 'run')}", icon=":material/refresh:"):
-            begin(Sitting(results.eval_id, "errors"))
+            begin(results.project, Sitting(results.eval_id, "errors"))
         if retryable:
-            _show_destinations(results.eval, "errors")
+            _show_destinations(results.project, results.eval, "errors")
 
 
-def _show_destinations(record: Eval, mode: Mode) -> None:
+def _show_destinations(project: Project, record: Eval, mode: Mode) -> None:
     try:
-        st.caption(escape(stored_destinations(record, mode)))
+        st.caption(escape(stored_destinations(project, record, mode)))
     except RedraftError as error:
         st.caption(escape(str(error)))

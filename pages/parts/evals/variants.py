@@ -5,6 +5,7 @@ import streamlit as st
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, fingerprint
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.queries.variants import newest_versions
@@ -20,7 +21,7 @@ _HINTS = {
 }
 
 
-def choose_variants(saved: dict[str, Variant], suite: SuiteInfo) -> list[Variant]:
+def choose_variants(project: Project, saved: dict[str, Variant], suite: SuiteInfo) -> list[Variant]:
     """Those that were made here have no version until they are saved."""
     starter = starters().get(suite.name)
     wanted = st.query_params.get_all("variant") or (starter.variants if starter else [])
@@ -34,7 +35,9 @@ def choose_variants(saved: dict[str, Variant], suite: SuiteInfo) -> list[Variant
         persist_state="session",
     )
     try:
-        variants = _write(saved) if way == WRITE else _pick(saved, wanted or _FIRST_VARIANTS)
+        variants = (
+            _write(saved) if way == WRITE else _pick(project, saved, wanted or _FIRST_VARIANTS)
+        )
         with_critics = _offer_critic(variants, saved)
     except RedraftError as error:
         show_error(error)
@@ -69,8 +72,8 @@ def _write(saved: dict[str, Variant]) -> list[Variant]:
     return variants
 
 
-def _pick(saved: dict[str, Variant], wanted: list[str]) -> list[Variant]:
-    options = _options(saved)
+def _pick(project: Project, saved: dict[str, Variant], wanted: list[str]) -> list[Variant]:
+    options = _options(project, saved)
     key = f"eval-variants:{fingerprint(wanted)}"
     if key not in st.session_state:
         latest = {f"{name}@{variant.version}": name for name, variant in saved.items()}
@@ -83,8 +86,8 @@ def _pick(saved: dict[str, Variant], wanted: list[str]) -> list[Variant]:
         format_func=options.__getitem__,
         persist_state="session",
     )
-    with store.read():
-        variants = [resolve_variant(name) for name in names]
+    with store.read(project):
+        variants = [resolve_variant(project, name) for name in names]
     lines = [
         f"**{escape(options[name])}**: {escape(_about(variant))}"
         for name, variant in zip(names, variants, strict=True)
@@ -111,9 +114,9 @@ def _offer_critic(variants: list[Variant], saved: dict[str, Variant]) -> list[Va
     return added
 
 
-def _options(saved: dict[str, Variant]) -> dict[str, str]:
+def _options(project: Project, saved: dict[str, Variant]) -> dict[str, str]:
     """Labels by reference: the current versions, and then candidates and earlier ones."""
-    newest = newest_versions()
+    newest = newest_versions(project)
     others = {
         f"{name}@{version}": f"{name}, version {version}"
         + " (candidate)" * (version > (variant.version or 0))

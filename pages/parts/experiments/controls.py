@@ -1,10 +1,13 @@
 """Starting, pausing, stopping, promoting and rolling back, and the record of who did."""
 
+from functools import partial
+
 import streamlit as st
 
 from parts.shared.identity import signed_in
 from parts.shared.navigation import go_to
 from parts.shared.text import escape, format_when, show_error
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.experiments import lifecycle
 from redraft.experiments.analysis import Report
@@ -21,7 +24,7 @@ _TRAFFIC = {
 }
 
 
-def show_controls(experiment: Experiment, report: Report) -> None:
+def show_controls(project: Project, experiment: Experiment, report: Report) -> None:
     name, status = experiment.name, experiment.status
     arms = " · ".join(
         f"**{escape(arm.variant.name)}**, version {arm.variant.version}: "
@@ -35,23 +38,23 @@ def show_controls(experiment: Experiment, report: Report) -> None:
             label = "Start" if status == "draft" else "Resume"
             icon = ":material/play_arrow:"
             if st.button(label, icon=icon, type="secondary" if report.winner else "primary"):
-                action = lifecycle.start
+                action = partial(lifecycle.start, project)
         if status == "running" and st.button("Pause", icon=":material/pause:"):
-            action = lifecycle.pause
+            action = partial(lifecycle.pause, project)
         if status in ("running", "paused"):
             with st.popover("Stop", icon=":material/stop:"):
                 st.write("It can't be started again. Everyone will get the baseline.")
                 if st.button("Stop for good"):
-                    action = lifecycle.stop
+                    action = partial(lifecycle.stop, project)
         if status == "draft":
-            _show_draft_buttons(name)
+            _show_draft_buttons(project, name)
         else:
-            _show_promote(experiment, report)
+            _show_promote(project, experiment, report)
     if _TRAFFIC[status]:
         st.caption(_TRAFFIC[status])
     if status in ("draft", "paused"):
         try:
-            st.caption(escape(lifecycle.sent_to(experiment)))
+            st.caption(escape(lifecycle.sent_to(project, experiment)))
         except RedraftError as error:
             st.caption(escape(str(error)))
     if action:
@@ -60,12 +63,12 @@ def show_controls(experiment: Experiment, report: Report) -> None:
         st.rerun()
 
 
-def _show_draft_buttons(name: str) -> None:
+def _show_draft_buttons(project: Project, name: str) -> None:
     if st.button("Edit", icon=":material/edit:"):
         go_to("experiments", edit=name)
     with st.popover("Delete", icon=":material/delete:"):
-        if _confirm("Delete the draft", name, switches_of_deleting(name)):
-            lifecycle.delete_draft(name)
+        if _confirm("Delete the draft", name, switches_of_deleting(project, name)):
+            lifecycle.delete_draft(project, name)
             go_to("experiments")
 
 
@@ -76,15 +79,15 @@ def _confirm(label: str, about: object, switches: list[Switch], *, disabled: boo
     return st.button(label, key=fingerprint([label, about, sentences]), disabled=disabled)
 
 
-def _show_promote(experiment: Experiment, report: Report) -> None:
+def _show_promote(project: Project, experiment: Experiment, report: Report) -> None:
     urged = report.winner not in (None, report.baseline) and experiment.status != "stopped"
     arms = [arm.name for arm in experiment.arms]
     # The key closes the popover once its work is done.
-    key = f"promote-{experiment.name}-{len(list_events())}"
+    key = f"promote-{experiment.name}-{len(list_events(project))}"
     icon = ":material/rocket_launch:"
     with st.popover("Promote", icon=icon, type="primary" if urged else "secondary", key=key):
         arm = st.selectbox("Variant", arms, arms.index(report.winner) if report.winner else 1)
-        known = list(live_names())
+        known = list(live_names(project))
         live_name = st.selectbox(
             "Live name",
             known or ["production"],
@@ -97,22 +100,24 @@ def _show_promote(experiment: Experiment, report: Report) -> None:
         if not live_name:
             return
         try:
-            lifecycle.check_live_name(live_name)
+            lifecycle.check_live_name(project, live_name)
         except RedraftError as error:
             show_error(error)
             return
         st.caption("This stops the experiment. You can roll back.")
-        switches = switches_of(Event(experiment.name, "promoted", "", live_name, arm))
+        switches = switches_of(project, Event(experiment.name, "promoted", "", live_name, arm))
         if _confirm("Promote now", [live_name, arm], switches, disabled=not sure):
             force = arm != report.winner
-            lifecycle.promote(experiment.name, live_name, arm, signed_in(), force=force)
+            lifecycle.promote(project, experiment.name, live_name, arm, signed_in(), force=force)
             st.rerun()
 
 
-def show_live_names(experiment: Experiment) -> None:
+def show_live_names(project: Project, experiment: Experiment) -> None:
     """The live names that serve, or have served, one of this experiment's arms."""
-    involved = {each.live_name for each in list_events() if each.experiment == experiment.name}
-    for live_name, releases in live_names().items():
+    involved = {
+        each.live_name for each in list_events(project) if each.experiment == experiment.name
+    }
+    for live_name, releases in live_names(project).items():
         if live_name not in involved:
             continue
         serving = releases[-1]
@@ -121,9 +126,9 @@ def show_live_names(experiment: Experiment) -> None:
             if len(releases) > 1:
                 with st.popover("Roll back", icon=":material/undo:"):
                     st.write(f"Go back to {_describe(releases[-2])}?")
-                    switches = switches_of(lifecycle.rolling_back(live_name))
+                    switches = switches_of(project, lifecycle.rolling_back(project, live_name))
                     if _confirm("Roll back now", [live_name, len(releases)], switches):
-                        lifecycle.roll_back(live_name, signed_in(), undoing=serving)
+                        lifecycle.roll_back(project, live_name, signed_in(), undoing=serving)
                         st.rerun()
 
 
@@ -136,7 +141,7 @@ def _describe(release: Release) -> str:
     return f"{text}, promoted from {escape(release.experiment)} by {who} on {when}"
 
 
-def show_record(experiment: Experiment) -> None:
+def show_record(project: Project, experiment: Experiment) -> None:
     rows = [
         {
             "When": format_when(event.happened_at),
@@ -145,7 +150,7 @@ def show_record(experiment: Experiment) -> None:
             + (f": {event.live_name} serves {event.arm}" if event.live_name else ""),
             "Note": event.note,
         }
-        for event in reversed(list_events())
+        for event in reversed(list_events(project))
         if event.experiment == experiment.name
     ]
     with st.expander("Who did what"):

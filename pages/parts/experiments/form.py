@@ -10,6 +10,7 @@ from parts.shared.identity import signed_in
 from parts.shared.navigation import go_to, page_link
 from parts.shared.text import escape, show_error
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import MOST_ARMS, Experiment
@@ -28,10 +29,10 @@ _COUNTINGS: dict[Counting, str] = {
 }
 
 
-def show_form(draft: Experiment | None) -> None:
+def show_form(project: Project, draft: Experiment | None) -> None:
     st.subheader("Change the draft" if draft else "New experiment", anchor=False)
     naming = st.container()
-    variants, weights = _choose_arms(draft)
+    variants, weights = _choose_arms(project, draft)
     suggested = _suggest_name(variants)
     typed = naming.text_input(
         "Name",
@@ -46,7 +47,7 @@ def show_form(draft: Experiment | None) -> None:
     with st.container(border=True):
         goal = _choose_goal(draft)
     with st.container(border=True):
-        judging = _choose_judging(draft, needed=goal["metric"] == "judge")
+        judging = _choose_judging(project, draft, needed=goal["metric"] == "judge")
     if goal["metric"] == "judge":  # One run is all that we can count on from a user.
         goal["answering"] = judging["judge_share"]
 
@@ -58,7 +59,7 @@ def show_form(draft: Experiment | None) -> None:
     else:
         try:
             designed = lifecycle.design_experiment(
-                name, variants, weights=weights, **goal, **judging
+                project, name, variants, weights=weights, **goal, **judging
             )
         except RedraftError as error:
             show_error(error)
@@ -73,10 +74,10 @@ def show_form(draft: Experiment | None) -> None:
         if st.button("Cancel"):
             go_to("experiments", experiment=draft.name if draft else None)
     if (start or save) and designed:
-        lifecycle.save_draft(designed, signed_in(), replace=draft is not None)
+        lifecycle.save_draft(project, designed, signed_in(), replace=draft is not None)
         if start:
             with st.spinner("Starting"):
-                lifecycle.start(name, signed_in())
+                lifecycle.start(project, name, signed_in())
         go_to("experiments", experiment=name)
 
 
@@ -89,10 +90,12 @@ def _reference(variant: Variant) -> str:
     return f"{variant.name}@{variant.version}"
 
 
-def _choose_arms(draft: Experiment | None) -> tuple[list[Variant], list[int]]:
-    with store.read():
-        latest = {each.name: _reference(each) for each in all_variants()}
-        versions = {_reference(v): v for name in latest for v in reversed(variant_versions(name))}
+def _choose_arms(project: Project, draft: Experiment | None) -> tuple[list[Variant], list[int]]:
+    with store.read(project):
+        latest = {each.name: _reference(each) for each in all_variants(project)}
+        versions = {
+            _reference(v): v for name in latest for v in reversed(variant_versions(project, name))
+        }
     if draft:
         base, *others = (_reference(arm.variant) for arm in draft.arms)
     else:
@@ -234,8 +237,8 @@ def _sizes(metric: Metric, draft: Experiment | None) -> dict[str, float | None]:
     return {"smallest_lift": lift, "sd": sd or None}
 
 
-def _choose_judging(draft: Experiment | None, needed: bool) -> dict[str, Any]:
-    names = [judge.name for judge in list_judges() if not judge.sees_expected]
+def _choose_judging(project: Project, draft: Experiment | None, needed: bool) -> dict[str, Any]:
+    names = [judge.name for judge in list_judges(project) if not judge.sees_expected]
     first = draft.judge.name if draft and draft.judge else "helpfulness" if needed else None
     with st.container(horizontal=True):
         judge = st.selectbox(

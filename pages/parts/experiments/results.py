@@ -9,6 +9,7 @@ from parts.shared.download import download_button
 from parts.shared.identity import signed_in
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_warnings, viewer_zone
+from redraft.core.project import Project
 from redraft.experiments import lifecycle, summary
 from redraft.experiments.analysis import MetricResult, Report
 from redraft.experiments.definition import Experiment
@@ -21,7 +22,7 @@ from redraft.strategies.template import template_names
 _FILLED_BY_MESSAGES = {"input", "question", "instructions"}
 
 
-def show_results(experiment: Experiment, report: Report) -> None:
+def show_results(project: Project, experiment: Experiment, report: Report) -> None:
     users = sum(each.users for each in report.split)
     needed = summary.users_needed_now(report) or experiment.users_needed
     goal = summary.amount(experiment.smallest_lift, experiment.primary.unit)
@@ -46,19 +47,20 @@ def show_results(experiment: Experiment, report: Report) -> None:
     )
     if experiment.metric == "judge" and experiment.judge:
         page_link("trust", "Check that this judge agrees with people", judge=experiment.judge.name)
-    _show_chart(experiment, report, report.primary)
-    _show_others(experiment, report)
+    _show_chart(project, experiment, report, report.primary)
+    _show_others(project, experiment, report)
     with st.container(horizontal=True, vertical_alignment="center"):
         download_button(
+            project,
             "Download users",
-            lambda path: path.write_bytes(export_csv(experiment)),
+            lambda path: path.write_bytes(export_csv(project, experiment)),
             f"{experiment.name}.csv",
         )
         page_link("log", "Read its runs", experiment=experiment.name)
         page_link("regressions", "See what went wrong")
 
 
-def _show_others(experiment: Experiment, report: Report) -> None:
+def _show_others(project: Project, experiment: Experiment, report: Report) -> None:
     st.subheader("Other metrics", anchor=False)
     filled = {each.metric.name: each for each in report.others if each.has_values}
     if filled:
@@ -84,14 +86,18 @@ def _show_others(experiment: Experiment, report: Report) -> None:
             width=360,
         )
         if drawn:
-            _show_chart(experiment, report, filled[drawn])
+            _show_chart(project, experiment, report, filled[drawn])
 
 
-def _show_chart(experiment: Experiment, report: Report, result: MetricResult) -> None:
+def _show_chart(
+    project: Project, experiment: Experiment, report: Report, result: MetricResult
+) -> None:
     import plotly.graph_objects as go
 
     over_time = {
-        arm: seen for arm, seen in lifts_over_time(experiment, report, result).items() if seen
+        arm: seen
+        for arm, seen in lifts_over_time(project, experiment, report, result).items()
+        if seen
     }
     if not over_time:
         return
@@ -158,8 +164,8 @@ def _show_chart(experiment: Experiment, report: Report, result: MetricResult) ->
     )
 
 
-def show_judging(experiment: Experiment) -> None:
-    status, notice = judging_status(experiment)
+def show_judging(project: Project, experiment: Experiment) -> None:
+    status, notice = judging_status(project, experiment)
     if not status:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -167,7 +173,7 @@ def show_judging(experiment: Experiment) -> None:
         with st.popover("Change the cap", type="tertiary"):
             cap = st.number_input("Spend cap (dollars)", 0.0, None, experiment.judge_cap, 1.0)
             if st.button("Save the cap"):
-                lifecycle.set_judge_cap(experiment.name, cap, signed_in())
+                lifecycle.set_judge_cap(project, experiment.name, cap, signed_in())
                 st.rerun()
     if notice:
         st.warning(escape(notice))

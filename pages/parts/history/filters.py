@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from redraft.core.project import Project
 from redraft.core.records import Source, now
 from redraft.core.wording import source_label
 from redraft.runs.queries.log import LogFilter, filter_choices
@@ -13,8 +14,8 @@ _SPANS = {"Last 7 days": 7, "Last 30 days": 30, "Last 90 days": 90, "Last year":
 _ALL, _CHOSEN = "All time", "Choose dates"
 
 
-def show_filters(*, with_dates: bool) -> LogFilter:
-    known = filter_choices()
+def show_filters(project: Project, *, with_dates: bool) -> LogFilter:
+    known = filter_choices(project)
     with st.container(horizontal=True):
         since, until = _dates() if with_dates else (None, None)
         return LogFilter(

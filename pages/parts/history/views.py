@@ -10,6 +10,7 @@ from parts.shared.charts import show_chart, variant_colours
 from parts.shared.download import download_button
 from parts.shared.navigation import empty_state, go_to, open_runs, page_link, pager, run_url
 from parts.shared.text import escape
+from redraft.core.project import Project
 from redraft.insights import charts
 from redraft.insights.charts import Chart
 from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
@@ -28,57 +29,76 @@ from redraft.runs.queries.log import LogFilter
 _CASES_A_PAGE = 5
 
 
-def show_trends(wanted: LogFilter) -> None:
-    timeline = load_timeline(wanted)
+def show_trends(project: Project, wanted: LogFilter) -> None:
+    timeline = load_timeline(project, wanted)
     if timeline is None:
         empty_state("No runs match", "Choose a longer time, or clear a filter.")
         return
-    _show_drift(find_drift(wanted))
-    totals = trends.totals(wanted)
+    _show_drift(project, find_drift(project, wanted))
+    totals = trends.totals(project, wanted)
     for column, figure in zip(st.columns(5), headline_figures(totals).items(), strict=True):
         column.metric(figure[0], escape(figure[1]))
     _show_changes(list_changes(timeline))
 
     st.subheader("Quality", anchor=False)
     quality: Sequence[Chart] = []
-    if scorers := trends.scorers_used(wanted):
+    if scorers := trends.scorers_used(project, wanted):
         scorer = st.selectbox(
             "Scorer", scorers, width=360, key="history_scorer", persist_state="session"
         )
-        quality = charts.score_charts(timeline, scorer, variant_colours)
+        quality = charts.score_charts(project, timeline, scorer, variant_colours)
     else:
         st.caption("None of these runs was scored. Run an eval to chart pass rates and scores.")
-    _show_grid(timeline, [*quality, charts.category_chart(timeline), charts.thumbs_chart(timeline)])
-    latency, length, revisions = charts.effort_charts(timeline)
+    _show_grid(
+        project,
+        timeline,
+        [
+            *quality,
+            charts.category_chart(project, timeline),
+            charts.thumbs_chart(project, timeline),
+        ],
+    )
+    latency, length, revisions = charts.effort_charts(project, timeline)
     st.subheader("Use, cost and speed", anchor=False)
-    spend = charts.spend_chart(timeline, totals["unpriced"])
-    _show_grid(timeline, [charts.runs_chart(timeline, variant_colours), spend, latency, length])
+    spend = charts.spend_chart(project, timeline, totals["unpriced"])
+    _show_grid(
+        project,
+        timeline,
+        [charts.runs_chart(project, timeline, variant_colours), spend, latency, length],
+    )
     st.subheader("How runs went", anchor=False)
     _show_grid(
-        timeline, [charts.stop_reason_chart(timeline), revisions, charts.tool_chart(timeline)]
+        project,
+        timeline,
+        [
+            charts.stop_reason_chart(project, timeline),
+            revisions,
+            charts.tool_chart(project, timeline),
+        ],
     )
 
 
-def show_monthly_review(wanted: LogFilter) -> None:
-    review = monthly_review(wanted, colours=variant_colours)
+def show_monthly_review(project: Project, wanted: LogFilter) -> None:
+    review = monthly_review(project, wanted, colours=variant_colours)
     with st.container(
         horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"
     ):
         st.subheader(escape(review.scope), anchor=False, width="content")
         download_button(
+            project,
             "Download the report",
-            lambda path: path.write_bytes(monthly_report(review).encode()),
+            lambda path: path.write_bytes(monthly_report(project, review).encode()),
             f"redraft-monthly-review-{review.wanted.until}.html",
             type="primary",
         )
-    _show_drift(review.drift)
+    _show_drift(project, review.drift)
     for column, (name, value) in zip(st.columns(5), review.figures.items(), strict=True):
         with column.container(gap=None):
             st.metric(name, escape(value))
             st.caption(escape(f"{review.earlier_figures[name]} in the {DAYS} days before"))
     if review.timeline:
         _show_changes(list_changes(review.timeline))
-        _show_grid(review.timeline, review.charts)
+        _show_grid(project, review.timeline, review.charts)
     for section in review.sections:
         st.subheader(section.title, anchor=False)
         st.caption(section.summary)
@@ -86,14 +106,14 @@ def show_monthly_review(wanted: LogFilter) -> None:
     page_link("regressions", "Work through the inbox")
 
 
-def _show_drift(findings: list[Drift]) -> None:
+def _show_drift(project: Project, findings: list[Drift]) -> None:
     falls = [each for each in findings if each.fell]
     for each in falls:
         with st.container(border=True):
             st.markdown(f":red[:material/trending_down:] {escape(each.sentence)}")
             if each.details:
                 st.caption(escape(" ".join(each.details)))
-            _show_newly_failing(each, opened=len(falls) == 1)
+            _show_newly_failing(project, each, opened=len(falls) == 1)
     if not falls:
         st.markdown(f":gray[:material/trending_flat:] {escape(drift_summary(findings))}")
     if findings:
@@ -105,18 +125,18 @@ def _show_drift(findings: list[Drift]) -> None:
             )
 
 
-def _show_newly_failing(drift: Drift, *, opened: bool) -> None:
+def _show_newly_failing(project: Project, drift: Drift, *, opened: bool) -> None:
     key = "_".join(drift.pair)
     title = f"Cases that newly fail ({drift.comparison.losses:,})"
     cases = st.expander(title, expanded=opened, key=f"failing_{key}", on_change="rerun")
     if not cases.open:
         return
     with cases:
-        run_ids = [row["failing_run_id"] for row in newly_failing(drift.pair)]
+        run_ids = [row["failing_run_id"] for row in newly_failing(project, drift.pair)]
         table = st.container()
         offset = pager(len(run_ids), key=f"page_{key}", page_size=_CASES_A_PAGE)
         with table:
-            _show_table(failing_cases(run_ids[offset : offset + _CASES_A_PAGE]))
+            _show_table(failing_cases(project, run_ids[offset : offset + _CASES_A_PAGE]))
         if st.button("Open them all in the log", key=f"open_{key}"):
             open_runs(run_ids, f"cases that newly fail for {drift.name}")
 
@@ -134,7 +154,7 @@ def _show_table(rows: Sequence[dict[str, str]]) -> None:
         st.dataframe(linked, hide_index=True, column_config={"run_id": link})
 
 
-def _show_grid(timeline: Timeline, shown: Sequence[Chart]) -> None:
+def _show_grid(project: Project, timeline: Timeline, shown: Sequence[Chart]) -> None:
     for start in range(0, len(shown), 2):
         for column, chart in zip(
             st.columns(2, gap="medium"), shown[start : start + 2], strict=False
@@ -147,13 +167,13 @@ def _show_grid(timeline: Timeline, shown: Sequence[Chart]) -> None:
                         chart.figure, key=key, height=270, clickable=True, alt=chart.title
                     )
                     if points:
-                        _open(timeline, points[0]["customdata"][0])
+                        _open(project, timeline, points[0]["customdata"][0])
                 if chart.caption:
                     st.caption(chart.caption)
 
 
-def _open(timeline: Timeline, point: str) -> None:
-    behind = runs_behind(timeline, json.loads(point))
+def _open(project: Project, timeline: Timeline, point: str) -> None:
+    behind = runs_behind(project, timeline, json.loads(point))
     if behind.run_ids is not None:
         open_runs(behind.run_ids, behind.title)
     go_to("log", **{name: value for name, value in asdict(behind.wanted).items() if value})

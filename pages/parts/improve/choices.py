@@ -7,6 +7,7 @@ import streamlit as st
 from parts.shared.navigation import go_to
 from parts.shared.scorers import choose_scorers, suggested_judges
 from parts.shared.text import count, escape, show_error, show_warnings
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.suites import available_suites
@@ -18,9 +19,9 @@ from redraft.tuning.search.plan import PromptSearch
 
 
 def choose_suite(
-    label: str, key: str, default: str | None = None, *, optional: bool = False
+    project: Project, label: str, key: str, default: str | None = None, *, optional: bool = False
 ) -> SuiteInfo | None:
-    suites = {suite.name: suite for suite in available_suites()}
+    suites = {suite.name: suite for suite in available_suites(project)}
     name = st.selectbox(
         label,
         list(suites),
@@ -33,20 +34,27 @@ def choose_suite(
 
 
 def choose_variant(
-    label: str, key: str, default: str | None = None, *, placeholder: str | None = None
+    project: Project,
+    label: str,
+    key: str,
+    default: str | None = None,
+    *,
+    placeholder: str | None = None,
 ) -> Variant | None:
     """With a `placeholder`, it may be left empty."""
-    variants = {variant.name: variant for variant in all_variants()}
+    variants = {variant.name: variant for variant in all_variants(project)}
     at = _position(list(variants), default, None if placeholder else 0)
     name = st.selectbox(label, list(variants), at, key=key, placeholder=placeholder)
     return variants.get(name or "")
 
 
-def choose_scoring(suite: SuiteInfo, key: str) -> Scoring | None:
+def choose_scoring(project: Project, suite: SuiteInfo, key: str) -> Scoring | None:
     if suite.with_checks or suite.with_behaviour:
         st.caption("The checks and expected behaviours that come with the cases always apply.")
     judges = suggested_judges(suite)
-    chosen = choose_scorers(f"{key}:{suite.name}", judges, needs_model=suite.with_behaviour > 0)
+    chosen = choose_scorers(
+        project, f"{key}:{suite.name}", judges, needs_model=suite.with_behaviour > 0
+    )
     if chosen is None:
         return None
     judges = [scorer.name for scorer in chosen.scorers if isinstance(scorer, Judge)]

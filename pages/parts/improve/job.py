@@ -11,6 +11,7 @@ from parts.shared.judge_trust import show_judge_trust
 from parts.shared.navigation import back_link, page_link, pager
 from parts.shared.text import count, escape, format_when, shorten, show_error
 from parts.shared.verdicts import verdict_card
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.experiments.switches import switch_of_adopting
 from redraft.library.queries.variants import save_variant
@@ -31,8 +32,8 @@ _BADGES: dict[Status, str] = {
 _ON_A_PAGE = 4
 
 
-def show_jobs(kinds: Sequence[Kind], title: str) -> None:
-    if not (found := list_jobs(kinds)):
+def show_jobs(project: Project, kinds: Sequence[Kind], title: str) -> None:
+    if not (found := list_jobs(project, kinds)):
         return
     with st.container(border=True, gap="xsmall"):
         st.subheader(title, anchor=False)
@@ -51,7 +52,7 @@ def show_job(stored: TuningJob) -> None:
     st.header(escape(job.title), anchor=False)
     st.caption(f"{_BADGES[status]} Started {format_when(job.created_at)}")
     if status == "running":
-        _show_progress(job.job_id)
+        _show_progress(stored.project, job.job_id)
         return
     _show_ending(job, status)
     try:
@@ -72,8 +73,8 @@ def show_job(stored: TuningJob) -> None:
 
 
 @st.fragment(run_every=2)
-def _show_progress(job_id: str) -> None:
-    job, status = current(load_job(job_id))
+def _show_progress(project: Project, job_id: str) -> None:
+    job, status = current(load_job(project, job_id))
     if status != "running":
         st.rerun()
     with st.container(border=True):
@@ -139,7 +140,7 @@ def _offer_adoption(job: TuningJob, names: Sequence[str]) -> None:
     page_link("variants", saved, variant=job.result.name)
     for name in names:
         try:
-            switch = switch_of_adopting(variant := to_adopt(job, name))
+            switch = switch_of_adopting(job.project, variant := to_adopt(job, name))
         except RedraftError as error:
             st.caption(escape(error))
             continue
@@ -149,7 +150,7 @@ def _offer_adoption(job: TuningJob, names: Sequence[str]) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             # The key holds what was said, so a press counts for nothing once that is out of date.
             if st.button(f"Adopt as {escape(name)}", key=f"adopt:{switch.sentence}"):
-                save_variant(variant)
+                save_variant(job.project, variant)
                 st.rerun()
             st.caption(escape(switch.sentence))
 

@@ -9,12 +9,13 @@ from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import shorten, show_plain
 from redraft import store
+from redraft.core.project import Project
 from redraft.library.suites import starters
 from redraft.tuning.search.plan import HELD_OUT_SHARE, plan_search
 
 
-def show_search_form() -> None:
-    with st.container(border=True), store.read():
+def show_search_form(project: Project) -> None:
+    with st.container(border=True), store.read(project):
         st.subheader("What to improve", anchor=False)
         st.caption(
             "A model reads failed checks, judges' reasons and the critic's recurring issues, and "
@@ -22,7 +23,7 @@ def show_search_form() -> None:
         )
         left, right = st.columns(2, gap="medium")
         with left:
-            suite = choose_suite("Suite", "improve-suite", st.query_params.get("suite"))
+            suite = choose_suite(project, "Suite", "improve-suite", st.query_params.get("suite"))
             page_link("suites", "Upload a sheet of your own cases", new=1)
         if suite is None:
             return
@@ -30,19 +31,19 @@ def show_search_form() -> None:
         usual = starter.variants[0] if starter else None
         with right:
             default = st.query_params.get("variant", usual)
-            variant = choose_variant("Variant", f"improve-variant:{default}", default)
+            variant = choose_variant(project, "Variant", f"improve-variant:{default}", default)
             if variant is None:
                 return
             show_plain(shorten(variant.system, 240) or "It has no system prompt yet.", muted=True)
     with st.container(border=True):
         st.subheader("What counts as better", anchor=False)
-        scoring = choose_scoring(suite, "improve-search")
+        scoring = choose_scoring(project, suite, "improve-search")
     with st.container(border=True):
         st.subheader("Budget", anchor=False)
         options = _choose_budget()
         if scoring:
             offer_to_start(
-                lambda: plan_search(variant, suite, scoring, **options), "Start the search"
+                lambda: plan_search(project, variant, suite, scoring, **options), "Start the search"
             )
 
 

@@ -13,6 +13,7 @@ from parts.shared.download import download_button
 from parts.shared.navigation import pager
 from parts.shared.text import distinct, escape, format_when, shorten, show_error, show_plain
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.tuning.fine_tuning.examples import OUTPUTS, Example, Format, all_messages, text_of
 from redraft.tuning.fine_tuning.training_sets import (
@@ -37,9 +38,9 @@ _PARTS: tuple[Part, ...] = ("train", "validation")
 _MOST_PROBLEMS = 200
 
 
-def show_training_set() -> TrainingSet | None:
+def show_training_set(project: Project) -> TrainingSet | None:
     """The saved set to train on, if one is chosen."""
-    sets = list_sets()
+    sets = list_sets(project)
     with st.container(border=True):
         st.subheader("Training set", anchor=False)
         way = st.segmented_control(
@@ -52,15 +53,15 @@ def show_training_set() -> TrainingSet | None:
             key=f"improve-source:{sets[0].set_id if sets else ''}",
         )
         if way == SAVED:
-            return _choose_saved(sets)
+            return _choose_saved(project, sets)
         if way == HISTORY:
-            _from_history()
+            _from_history(project)
         else:
-            _from_file()
+            _from_file(project)
     return None
 
 
-def _choose_saved(sets: list[TrainingSet]) -> TrainingSet:
+def _choose_saved(project: Project, sets: list[TrainingSet]) -> TrainingSet:
     by_id = {each.set_id: each for each in sets}
     labels = {key: f"{each.name} · {format_when(each.created_at)}" for key, each in by_id.items()}
     chosen = by_id[st.selectbox("Set", list(by_id), format_func=distinct(labels).__getitem__)]
@@ -68,28 +69,30 @@ def _choose_saved(sets: list[TrainingSet]) -> TrainingSet:
     with st.container(horizontal=True):
         for part in _PARTS:
             name = f"{part}.jsonl"
-            download_button(name, partial(shutil.copyfile, chosen.path(part)), name)
+            download_button(project, name, partial(shutil.copyfile, chosen.path(part)), name)
         with st.popover("Delete", icon=":material/delete:"):
             st.button("Delete this set for good", on_click=delete_set, args=[chosen])
     return chosen
 
 
-def _from_history() -> None:
-    with store.read():
-        variants, scorers = filter_choices()
+def _from_history(project: Project) -> None:
+    with store.read(project):
+        variants, scorers = filter_choices(project)
         shape = _FORMATS[st.radio("Examples", list(_FORMATS), horizontal=True)]
         filters = _choose_filters(variants, scorers, shape)
         left, right = st.columns(2)
         with left:
-            options = _choose_split()
+            options = _choose_split(project)
         with right:
             options["prompt_from"] = choose_variant(
+                project,
                 "Word the examples with the prompt of",
                 "improve-wording",
                 placeholder="The variant that answered",
             )
     _offer_preview(
-        [shape, filters, options], lambda: build_set(Selection(**filters), shape, **options)
+        [shape, filters, options],
+        lambda: build_set(project, Selection(**filters), shape, **options),
     )
 
 
@@ -123,16 +126,16 @@ def _choose_filters(variants: list[str], scorers: list[str], shape: Format) -> d
     }
 
 
-def _choose_split() -> dict[str, Any]:
+def _choose_split(project: Project) -> dict[str, Any]:
     label = "Keep out the suite that will test the model"
-    suite = choose_suite(label, "improve-kept-out", optional=True)
+    suite = choose_suite(project, label, "improve-kept-out", optional=True)
     with st.expander("Validation share and seed", type="compact"):
         share = st.slider("For validation", 0, 50, 10, 5, format="%d%%")
         seed = st.number_input("Seed", 0)
     return {"test_suite": suite, "validation_share": share / 100, "seed": seed}
 
 
-def _from_file() -> None:
+def _from_file(project: Project) -> None:
     file = st.file_uploader("A JSONL file of chat examples or preference pairs, in OpenAI's format")
     if file is None:
         return
@@ -148,8 +151,10 @@ def _from_file() -> None:
     if rows:
         st.dataframe(rows, hide_index=True, placeholder="")
     if found.valid:
-        options, name = _choose_split(), Path(file.name).stem
-        _offer_preview([file.file_id, options], lambda: read_set(file.getvalue(), name, **options))
+        options, name = _choose_split(project), Path(file.name).stem
+        _offer_preview(
+            [file.file_id, options], lambda: read_set(project, file.getvalue(), name, **options)
+        )
 
 
 def _offer_preview(choices: list[Any], make: Callable[[], Preview]) -> None:

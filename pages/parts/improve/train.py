@@ -23,11 +23,15 @@ def show_training_form(training_set: TrainingSet) -> None:
         )
         left, right = st.columns(2, gap="medium")
         with left:
-            suite = choose_suite("Held-out suite", f"{key}:suite", training_set.test_suite)
+            suite = choose_suite(
+                training_set.project, "Held-out suite", f"{key}:suite", training_set.test_suite
+            )
         with right:
             usual = next(iter(training_set.variants), "direct")
-            variant = choose_variant("With the prompt of", f"{key}:variant", usual)
-        scoring = choose_scoring(suite, key) if suite else None
+            variant = choose_variant(
+                training_set.project, "With the prompt of", f"{key}:variant", usual
+            )
+        scoring = choose_scoring(training_set.project, suite, key) if suite else None
     with st.container(border=True):
         st.subheader("Train", anchor=False)
         options = _choose_training()

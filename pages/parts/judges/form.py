@@ -9,6 +9,7 @@ import streamlit as st
 from parts.shared.models import model_picker, show_model_notice
 from parts.shared.navigation import go_to
 from parts.shared.text import escape, show_error, show_plain
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError
 from redraft.jobs.background import run_sync
 from redraft.library.queries.judges import save_judge
@@ -20,17 +21,17 @@ from redraft.scorers.judges.rubric import Judge
 _BLANK = Judge(name="new", rubric="new")
 
 
-def show_form(saved: Judge | None, judges: Mapping[str, Judge]) -> None:
+def show_form(project: Project, saved: Judge | None, judges: Mapping[str, Judge]) -> None:
     key = f"judge:{saved.name}:{saved.edit}" if saved else "judge-new"
     with st.container(border=True):
         fields = _ask(saved, key)
         if st.button("Save", type="primary"):
             try:
-                _save(_judge(fields), saved, judges)
+                _save(project, _judge(fields), saved, judges)
             except RedraftError as error:
                 show_error(error)
     with st.expander("Try it on an answer"):
-        _show_trial(fields, key)
+        _show_trial(project, fields, key)
 
 
 def _ask(saved: Judge | None, key: str) -> dict[str, Any]:
@@ -98,10 +99,12 @@ def _judge(fields: dict[str, Any]) -> Judge:
     return Judge(**fields)
 
 
-def _save(judge: Judge, before: Judge | None, judges: Mapping[str, Judge]) -> None:
+def _save(
+    project: Project, judge: Judge, before: Judge | None, judges: Mapping[str, Judge]
+) -> None:
     if before is None and judge.name in judges:
         raise RedraftError(f'There is already a judge called "{judge.name}". Choose another name.')
-    after = save_judge(judge)
+    after = save_judge(project, judge)
     if before is None:
         message = "Saved."
     elif after.edit == before.edit:
@@ -112,7 +115,7 @@ def _save(judge: Judge, before: Judge | None, judges: Mapping[str, Judge]) -> No
     go_to("judges", judge=after.name)
 
 
-def _show_trial(fields: dict[str, Any], key: str) -> None:
+def _show_trial(project: Project, fields: dict[str, Any], key: str) -> None:
     left, right = st.columns(2)
     question = left.text_area("Question", key=f"{key}:question")
     answer = right.text_area("Answer", key=f"{key}:answer")
@@ -132,7 +135,7 @@ def _show_trial(fields: dict[str, Any], key: str) -> None:
             raise RedraftError("Write a question and an answer to try it on.")
         judge = _judge(fields | {"name": fields["name"].strip() or "trial"})
         with st.spinner("Asking the judge", show_time=True):
-            score = run_sync(try_judge(judge, case, answer))
+            score = run_sync(try_judge(project, judge, case, answer))
     except RedraftError as error:
         show_error(error)
         return

@@ -8,6 +8,7 @@ from parts.judges.form import show_form
 from parts.shared.diff import show_diff
 from parts.shared.navigation import go_to, page_link
 from parts.shared.text import escape, shorten, show_plain
+from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.library.queries.judges import judge_edits, judge_versions
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, EXPECTED_BEHAVIOUR, Judge
@@ -26,8 +27,8 @@ def show_judge_list(judges: Sequence[Judge]) -> None:
                 st.markdown(f":gray-badge[{_origin(judge)}]", width="content")
 
 
-def show_judge(judge: Judge, judges: Mapping[str, Judge]) -> None:
-    used = judge_versions(judge.name)
+def show_judge(project: Project, judge: Judge, judges: Mapping[str, Judge]) -> None:
+    used = judge_versions(project, judge.name)
     st.subheader(f"{escape(judge.name)} &nbsp; :gray-badge[{_origin(judge)}]", anchor=False)
     if message := st.session_state.pop("judge-saved", None):
         st.success(message, icon=":material/check:")
@@ -38,8 +39,8 @@ def show_judge(judge: Judge, judges: Mapping[str, Judge]) -> None:
             page_link("evals", "Use it in an eval", judge=judge.name)
         if used:
             page_link("trust", "Score the labelled answers again", judge=judge.name)
-    show_form(judge, judges)
-    _show_edits(judge_edits(judge.name))
+    show_form(project, judge, judges)
+    _show_edits(judge_edits(project, judge.name))
     if used:
         with st.expander("Versions that have given scores"):
             st.caption("A version is a rubric with a model. Their scores are never mixed.")

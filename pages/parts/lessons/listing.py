@@ -1,16 +1,19 @@
 """The controls of the Lessons screen."""
 
+from functools import partial
+
 import streamlit as st
 
 from parts.shared.navigation import run_link
 from parts.shared.text import count, format_when, show_plain
+from redraft.core.project import Project
 from redraft.library.queries import lessons
 from redraft.store.database import Row
 
 PAGE_SIZE = 20
 
 
-def show_add_and_clear(variant: str, total: int) -> None:
+def show_add_and_clear(project: Project, variant: str, total: int) -> None:
     with st.container(horizontal=True):
         with (
             st.popover("Write a lesson", icon=":material/add:"),
@@ -18,15 +21,19 @@ def show_add_and_clear(variant: str, total: int) -> None:
         ):
             text = st.text_area("New lesson", max_chars=lessons.MAX_LESSON_CHARACTERS, width=420)
             if st.form_submit_button("Add") and _has_words(text):
-                lessons.add_lesson(variant, text)
+                lessons.add_lesson(project, variant, text)
                 st.rerun()
         if total:
             with st.popover("Delete all", icon=":material/delete:"):
                 st.write(f"Delete this variant's {count(total, 'lesson')}? Its runs are kept.")
-                st.button("Yes, delete all", on_click=lessons.delete_lessons, args=[variant])
+                st.button(
+                    "Yes, delete all",
+                    on_click=partial(lessons.delete_lessons, project),
+                    args=[variant],
+                )
 
 
-def show_lesson(lesson: Row, *, in_use: bool) -> None:
+def show_lesson(project: Project, lesson: Row, *, in_use: bool) -> None:
     key = lesson["lesson_id"]
     with st.container(border=True, gap="xsmall"):
         show_plain(lesson["lesson"])
@@ -38,7 +45,7 @@ def show_lesson(lesson: Row, *, in_use: bool) -> None:
                 st.button(
                     "Approve",
                     key=f"approve-{key}",
-                    on_click=lessons.approve_lesson,
+                    on_click=partial(lessons.approve_lesson, project),
                     args=[key, lesson["lesson"]],
                 )
             if lesson["run_id"]:
@@ -50,9 +57,14 @@ def show_lesson(lesson: Row, *, in_use: bool) -> None:
                 if st.form_submit_button("Save and approve" if waiting else "Save") and _has_words(
                     text
                 ):
-                    lessons.edit_lesson(key, text)
+                    lessons.edit_lesson(project, key, text)
                     st.rerun()
-            st.button("Delete", key=f"delete-{key}", on_click=lessons.delete_lesson, args=[key])
+            st.button(
+                "Delete",
+                key=f"delete-{key}",
+                on_click=partial(lessons.delete_lesson, project),
+                args=[key],
+            )
 
 
 def _has_words(text: str) -> bool:

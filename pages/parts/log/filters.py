@@ -8,6 +8,7 @@ import streamlit as st
 
 from parts.shared.navigation import PAGES, handed_runs
 from parts.shared.text import escape, stop_label
+from redraft.core.project import Project
 from redraft.core.records import Category, Source, StopReason
 from redraft.core.wording import category_label, source_label
 from redraft.runs.queries.log import LogFilter, filter_choices
@@ -16,8 +17,8 @@ _YES_OR_NO = {"yes": True, "no": False}
 _MORE = ("model", "category", "tool", "thumbs", "passed", "revised", "since", "until")
 
 
-def show_filters() -> LogFilter:
-    known = filter_choices()
+def show_filters(project: Project) -> LogFilter:
+    known = filter_choices(project)
     search, variant, outcome, source, more = st.columns(
         [3, 1.7, 1.7, 1.5, 1.3], vertical_alignment="bottom"
     )

@@ -7,6 +7,7 @@ import streamlit as st
 from parts.shared.navigation import PAGES, empty_state, page_offset, pager, scroll_to_top
 from parts.shared.run.downloads import show_downloads
 from parts.shared.text import count, escape, format_when, shorten, show_plain, stop_badge
+from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.core.wording import source_label
 from redraft.render.markdown import visible_text
@@ -15,17 +16,17 @@ from redraft.runs.queries.log import LogFilter, all_matches, find_runs, summaris
 PAGE_SIZE = 20
 
 
-def show_list(wanted: LogFilter) -> None:
+def show_list(project: Project, wanted: LogFilter) -> None:
     key = f"log-page-{fingerprint(st.query_params.to_dict())}"
-    found = find_runs(wanted, limit=PAGE_SIZE, offset=page_offset(key, PAGE_SIZE))
+    found = find_runs(project, wanted, limit=PAGE_SIZE, offset=page_offset(key, PAGE_SIZE))
     if not found.total:
         empty_state("No runs match", "Try fewer words, or clear a filter.")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{count(found.total, 'run')}**, newest first", width="stretch")
-        show_downloads(lambda: all_matches(wanted), "redraft-log", key="log")
+        show_downloads(project, lambda: all_matches(project, wanted), "redraft-log", key="log")
     with st.container(gap=None):
-        for row in summarise_runs(found.run_ids):
+        for row in summarise_runs(project, found.run_ids):
             _show_row(row)
     scroll_to_top(pager(found.total, key=key, page_size=PAGE_SIZE))
 

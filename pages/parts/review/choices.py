@@ -9,6 +9,7 @@ import streamlit as st
 from parts.shared.labelling import Done, open_desk, pick, pick_pool, show_case, show_progress
 from parts.shared.navigation import empty_state, scroll_to_top
 from parts.shared.text import count, show_text
+from redraft.core.project import Project
 from redraft.review.choices import Choice, give_choice
 from redraft.review.items import blind_view, next_goal
 from redraft.review.queries.labels import undo_choice
@@ -18,14 +19,14 @@ from redraft.store.database import Row
 _PAIRINGS = {"variants": "Two variants", "revisions": "A first draft and its revision"}
 
 
-def show_choices(labeller: str, pools: Sequence[Row]) -> None:
+def show_choices(project: Project, labeller: str, pools: Sequence[Row]) -> None:
     pairing_column, pool_column = st.columns([4, 3])
     with pairing_column:
         pairing = cast(Pairing, pick("Choose between", "pairs", _PAIRINGS, "variants"))
     with pool_column:
         eval_id = pick_pool(pools)["eval_id"]
     desk = open_desk(labeller, pairing, eval_id)
-    pair, done = next_pair(pairing, labeller, eval_id)
+    pair, done = next_pair(project, pairing, labeller, eval_id)
     if pair is None:
         if done:
             title = f"All done: {count(done, 'pair')}"
@@ -38,11 +39,11 @@ def show_choices(labeller: str, pools: Sequence[Row]) -> None:
         return
 
     def choose(choice: Choice, words: str, comment: str) -> Done:
-        given = give_choice(pair, choice, labeller, comment)
-        return Done(words, comment, partial(undo_choice, given.preference_id))
+        given = give_choice(project, pair, choice, labeller, comment)
+        return Done(words, comment, partial(undo_choice, project, given.preference_id))
 
     show_progress(done, next_goal(done), "chosen")
-    view = blind_view(pair)
+    view = blind_view(project, pair)
     show_case(view)
     with st.container(horizontal=True):
         desk.button("A is better", partial(choose, "first", "the A"), "A")

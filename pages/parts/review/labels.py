@@ -1,5 +1,7 @@
 """A person's own labels, and labels as a spreadsheet."""
 
+from functools import partial
+
 import streamlit as st
 
 from parts.review.scoring import show_answer_to_score
@@ -8,6 +10,7 @@ from parts.shared.labelling import open_desk
 from parts.shared.navigation import empty_state, pager
 from parts.shared.text import count, escape, format_when, shorten, show_plain
 from parts.shared.upload import upload_table
+from redraft.core.project import Project
 from redraft.review import label_sheet
 from redraft.review.items import QUEUES
 from redraft.review.queries import labels as stored
@@ -18,17 +21,19 @@ from redraft.store.database import Row
 _PAGE_SIZE = 10
 
 
-def show_own_labels(labeller: str, judge: Judge) -> None:
-    labels = {Answer(r["run_id"], r["round"]): r for r in stored.labels_by(labeller, judge.name)}
+def show_own_labels(project: Project, labeller: str, judge: Judge) -> None:
+    labels = {
+        Answer(r["run_id"], r["round"]): r for r in stored.labels_by(project, labeller, judge.name)
+    }
     if not labels:
         empty_state("No labels yet", "Those you give on this rubric can be changed here.")
         return
     if (opened := st.session_state.get("review_editing")) in labels:
-        _edit(opened, labels[opened], judge)
+        _edit(project, opened, labels[opened], judge)
         return
     offset = pager(len(labels), key="review_own_page", page_size=_PAGE_SIZE)
     shown = list(labels)[offset : offset + _PAGE_SIZE]
-    texts = stored.answer_texts([each.run_id for each in shown], longest=300)
+    texts = stored.answer_texts(project, [each.run_id for each in shown], longest=300)
     for at, answer in enumerate(shown):
         label, text = labels[answer], texts.get(answer, {})
         with st.container(key=f"rd-row-{at}"):
@@ -41,19 +46,23 @@ def show_own_labels(labeller: str, judge: Judge) -> None:
         change.button("Change", key=f"review_change_{at}", on_click=_open, args=[answer])
 
 
-def show_sheet_tools(labeller: str, judge: Judge) -> None:
+def show_sheet_tools(project: Project, labeller: str, judge: Judge) -> None:
     st.subheader("Export", anchor=False)
-    total = sum(stored.count_labels().values())
+    total = sum(stored.count_labels(project).values())
     st.caption(
         f"Everyone's labels on every rubric: {total:,} so far, with no variants or judges' scores."
     )
     with st.container(horizontal=True):
         for label, write, name in [
-            ("Download Excel", label_sheet.write_labels_xlsx, "labels.xlsx"),
-            ("Download CSV", label_sheet.write_labels_csv, "labels.csv"),
-            ("Download the edit history", label_sheet.write_edit_history, "edits.csv"),
+            ("Download Excel", partial(label_sheet.write_labels_xlsx, project), "labels.xlsx"),
+            ("Download CSV", partial(label_sheet.write_labels_csv, project), "labels.csv"),
+            (
+                "Download the edit history",
+                partial(label_sheet.write_edit_history, project),
+                "edits.csv",
+            ),
         ]:
-            download_button(label, write, name, disabled=not total)
+            download_button(project, label, write, name, disabled=not total)
 
     st.subheader("Import", anchor=False)
     st.caption(
@@ -65,7 +74,7 @@ def show_sheet_tools(labeller: str, judge: Judge) -> None:
     table = upload_table("A sheet of labels", key="review_upload", hints=label_sheet.HINTS)
     if table is None:
         return
-    found = label_sheet.read_labels(table, judge.name, labeller)
+    found = label_sheet.read_labels(project, table, judge.name, labeller)
     blank = f" {count(found.blank, 'row')} with no label left out." if found.blank else ""
     if not found.rows:
         st.success(f"{count(found.unchanged, 'label')} stored; nothing more to import.{blank}")
@@ -74,14 +83,16 @@ def show_sheet_tools(labeller: str, judge: Judge) -> None:
         f"{found.new:,} new, {found.changed:,} changed, {found.unchanged:,} the same.{blank}"
     )
     label = f"Import {count(len(found.rows), 'label')}"
-    st.button(label, type="primary", on_click=stored.save_labels, args=[found.rows])
+    st.button(
+        label, type="primary", on_click=partial(stored.save_labels, project), args=[found.rows]
+    )
 
 
 def _open(answer: Answer) -> None:
     st.session_state["review_editing"] = answer
 
 
-def _edit(answer: Answer, label: Row, judge: Judge) -> None:
+def _edit(project: Project, answer: Answer, label: Row, judge: Judge) -> None:
     labeller = label["labeller"]
     st.button(
         "Back to your labels",
@@ -92,9 +103,9 @@ def _edit(answer: Answer, label: Row, judge: Judge) -> None:
     st.markdown(f"Your label is **{label['value']}**. Choose again to change it.")
     desk = open_desk(labeller, judge.name, answer)
     desk.start_from(label["comment"])
-    show_answer_to_score(desk, [answer], judge, labeller, label["queue"], can_skip=False)
+    show_answer_to_score(project, desk, [answer], judge, labeller, label["queue"], can_skip=False)
     st.subheader("Edit history", anchor=False)
-    for edit in reversed(stored.label_edits(answer, judge.name, labeller)):
+    for edit in reversed(stored.label_edits(project, answer, judge.name, labeller)):
         undone = " (undone)" if edit["undone_at"] else ""
         st.caption(f"**{edit['value'] or 'Skipped'}**{undone} · {_describe(edit)}")
 

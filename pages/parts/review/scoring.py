@@ -18,6 +18,7 @@ from parts.shared.labelling import (
 )
 from parts.shared.navigation import empty_state, page_link, scroll_to_top
 from parts.shared.text import count, escape, show_plain, show_text
+from redraft.core.project import Project
 from redraft.review.items import QUEUES, blind_view, next_goal, same_to_read
 from redraft.review.queries.labels import Answer, Queue, give_label, undo_label
 from redraft.review.queries.queues import next_answer
@@ -49,10 +50,10 @@ div:has(> .st-key-rd-scale) { position: sticky; top: 4rem; }
 </style>"""
 
 
-def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
+def show_scoring(project: Project, labeller: str, pools: Sequence[Row]) -> None:
     rubric_column, queue_column, pool_column = st.columns([2, 2, 3], vertical_alignment="bottom")
     with rubric_column:
-        judge = pick_judge(pools)
+        judge = pick_judge(project, pools)
     with queue_column:
         options = cast(dict[str, str], QUEUES)
         queue = cast(Queue, pick("Queue", "queue", options, "random", help=_queue_help()))
@@ -63,7 +64,7 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
             st.caption(_PURPOSES[queue])
 
     desk = open_desk(labeller, judge.name, queue, eval_id)
-    place = next_answer(queue, judge.name, labeller, eval_id)
+    place = next_answer(project, queue, judge.name, labeller, eval_id)
     if place.answer is None:
         empty_state(
             f"All done: {count(place.done, 'answer')} labelled"
@@ -77,8 +78,8 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
         desk.undo_button()
         return
     show_progress(place.done, next_goal(place.done, place.left), "labelled")
-    answers = same_to_read(place.answer, place.drawn_with, judge)
-    show_answer_to_score(desk, answers, judge, labeller, queue)
+    answers = same_to_read(project, place.answer, place.drawn_with, judge)
+    show_answer_to_score(project, desk, answers, judge, labeller, queue)
     scroll_to_top(desk.step)
     if place.done >= FEWEST_LABELS and queue == "drafts":
         page_link("compare", "See what the labels say so far", eval=eval_id)
@@ -87,6 +88,7 @@ def show_scoring(labeller: str, pools: Sequence[Row]) -> None:
 
 
 def show_answer_to_score(
+    project: Project,
     desk: Desk,
     answers: Sequence[Answer],
     judge: Judge,
@@ -96,11 +98,11 @@ def show_answer_to_score(
     can_skip: bool = True,
 ) -> None:
     def label(value: int | None, comment: str) -> Done:
-        given = give_label(answers, judge, labeller, queue, value, comment)
+        given = give_label(project, answers, judge, labeller, queue, value, comment)
         words = "the skip" if value is None else f"the {value}"
-        return Done(words, comment, partial(undo_label, given))
+        return Done(words, comment, partial(undo_label, project, given))
 
-    view = blind_view(answers[:1], judge)
+    view = blind_view(project, answers[:1], judge)
     st.html(_STYLE)
     reading, scoring = st.columns([4, 3], gap="medium")
     with reading:

@@ -12,6 +12,7 @@ import streamlit as st
 
 from parts.shared.text import show_error
 from redraft.api import downloads
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 _MOMENT_SECONDS = 0.5
@@ -29,7 +30,8 @@ if (!followed.has(href)) {
 class _Making(threading.Thread):
     """Not the script's own thread, which any click would stop, nor one that Ctrl-C waits for."""
 
-    def __init__(self, file_name: str, write: Callable[[Path], object]) -> None:
+    def __init__(self, project: Project, file_name: str, write: Callable[[Path], object]) -> None:
+        self.project = project
         super().__init__(name="download", daemon=True)
         self.file_name, self.write, self.since = file_name, write, time.monotonic()
         self.link: Future[str] = Future()
@@ -37,12 +39,13 @@ class _Making(threading.Thread):
     def run(self) -> None:
         try:
             with _turns:
-                self.link.set_result(downloads.prepare(self.file_name, self.write))
+                self.link.set_result(downloads.prepare(self.project, self.file_name, self.write))
         except Exception as error:
             self.link.set_exception(error)
 
 
 def download_button(
+    project: Project,
     label: str,
     write: Callable[[Path], object],
     file_name: str,
@@ -63,7 +66,7 @@ def download_button(
             pressed = st.button(label, key, help, type=type, icon=icon, disabled=disabled)
             making = st.session_state.get(state)
             if pressed and not making:
-                making = st.session_state[state] = _Making(file_name, write)
+                making = st.session_state[state] = _Making(project, file_name, write)
                 making.start()
                 # Never for long: this page may hold history's lock, which `write` needs.
                 making.join(_MOMENT_SECONDS)

@@ -12,6 +12,7 @@ import streamlit as st
 
 from parts.shared.identity import signed_in
 from parts.shared.text import count, distinct, escape, format_when, show_plain
+from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.library.queries.judges import list_judges
 from redraft.review.items import BlindView
@@ -104,10 +105,10 @@ def open_desk(*what: object) -> Desk:
     return st.session_state.setdefault(name, Desk(name))
 
 
-def ask_for_name() -> str | None:
+def ask_for_name(project: Project) -> str | None:
     state = st.session_state
     if "labeller" not in state and (name := signed_in()):
-        state["labeller"] = labeller_name(name[:LONGEST_NAME])
+        state["labeller"] = labeller_name(project, name[:LONGEST_NAME])
     if state.get("labeller"):
         return state["labeller"]
     with st.form("labeller_form", width=560):
@@ -117,7 +118,7 @@ def ask_for_name() -> str | None:
         )
         typed = st.text_input("Your name", max_chars=LONGEST_NAME, help="Stored with each label.")
         if st.form_submit_button("Start labelling", type="primary"):
-            state["labeller"] = labeller_name(typed)
+            state["labeller"] = labeller_name(project, typed)
             st.rerun()
     return None
 
@@ -150,11 +151,13 @@ def pick(label: str, name: str, options: Mapping[str, str], default: str, **look
     return current
 
 
-def pick_judge(pools: Sequence[Row]) -> Judge:
-    judges = {each.name: each for each in list_judges()}
+def pick_judge(project: Project, pools: Sequence[Row]) -> Judge:
+    judges = {each.name: each for each in list_judges(project)}
     linked = [pool for pool in pools if pool["eval_id"] == st.query_params.get("eval")]
     likely = [name for pool in [*linked, *pools] for name in pool["judges"]]
-    default = next(name for name in [*likely, *count_labels(), "helpfulness"] if name in judges)
+    default = next(
+        name for name in [*likely, *count_labels(project), "helpfulness"] if name in judges
+    )
     return judges[pick("Rubric", "judge", {name: name for name in judges}, default, width=360)]
 
 

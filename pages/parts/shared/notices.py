@@ -3,12 +3,14 @@
 import streamlit as st
 
 from parts.shared.text import escape
-from redraft.core.settings import home
+from redraft.core.project import Project
 from redraft.store.notices import dismiss_notice, notices
 
 
-def show_notices() -> None:
-    for name, text in notices(home()).items():
+def show_notices(project: Project) -> None:
+    for name, text in notices(project.folder).items():
         wide, narrow = st.columns([7, 1], vertical_alignment="center")
         wide.warning(escape(text), icon=":material/warning:")
-        narrow.button("Dismiss", f"notice-{name}", on_click=dismiss_notice, args=(home(), name))
+        narrow.button(
+            "Dismiss", f"notice-{name}", on_click=dismiss_notice, args=(project.folder, name)
+        )

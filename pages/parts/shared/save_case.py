@@ -1,9 +1,12 @@
 """The button that turns any run into a case."""
 
+from functools import partial
+
 import streamlit as st
 
 from parts.shared.navigation import page_link
 from parts.shared.text import count, escape, show_error
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Run
 from redraft.insights.queries.regressions import last_saved, saved_in
 from redraft.insights.regressions import (
@@ -16,7 +19,7 @@ from redraft.insights.regressions import (
 from redraft.library.queries.suites import list_suites
 
 
-def save_as_case(run: Run, key: str = "") -> None:
+def save_as_case(project: Project, run: Run, key: str = "") -> None:
     """One button. Its form is filled in from the run, and is built only when it is opened."""
     key = f"save-case-{key}{run.run_id}"
     if message := st.session_state.pop(f"{key}-saved", None):
@@ -26,14 +29,14 @@ def save_as_case(run: Run, key: str = "") -> None:
     )
     if popover.open:
         with popover:
-            _show_form(run, key)
+            _show_form(project, run, key)
 
 
-def _show_form(run: Run, key: str) -> None:
-    if suite := saved_in(run.run_id):
+def _show_form(project: Project, run: Run, key: str) -> None:
+    if suite := saved_in(project, run.run_id):
         page_link("suites", f"Already in {escape(suite)}. Saving again updates it.", suite=suite)
-    usual = (last_saved() or [DEFAULT_SUITE])[0]
-    names = list(dict.fromkeys([suite or usual, *(each.name for each in list_suites())]))
+    usual = (last_saved(project) or [DEFAULT_SUITE])[0]
+    names = list(dict.fromkeys([suite or usual, *(each.name for each in list_suites(project))]))
     with st.form(f"{key}-form", border=False, width=460):
         st.text_area(
             "What should a good answer do?",
@@ -44,7 +47,9 @@ def _show_form(run: Run, key: str) -> None:
             help="The expected behaviour, which a judge checks when the suite runs. If the case "
             "would have nothing else to test, it becomes: avoid what went wrong.",
         )
-        st.text_area("What went wrong?", what_went_wrong(run), key=f"{key}-wrong", height=80)
+        st.text_area(
+            "What went wrong?", what_went_wrong(project, run), key=f"{key}-wrong", height=80
+        )
         with st.container(horizontal=True):
             st.text_input(
                 "Expected answer, if there is one", run.case.expected or "", key=f"{key}-expected"
@@ -53,29 +58,32 @@ def _show_form(run: Run, key: str) -> None:
         if run.variant.system.strip():
             st.checkbox(
                 "Keep the system prompt as the case's instructions",
-                has_own_system_prompt(run),
+                has_own_system_prompt(project, run),
                 key=f"{key}-system",
                 help="Every variant is then given it. Leave it off to compare system prompts.",
             )
         if error := st.session_state.pop(f"{key}-error", None):
             show_error(error)
-        st.form_submit_button("Save case", type="primary", on_click=_save, args=(run, key))
+        st.form_submit_button(
+            "Save case", type="primary", on_click=partial(_save, project), args=(run, key)
+        )
 
 
-def _save(run: Run, key: str) -> None:
+def _save(project: Project, run: Run, key: str) -> None:
     state = st.session_state
     expected = state[f"{key}-expected"]
     # A one-line box drops line breaks, so an untouched answer is taken from the run.
     untouched = "".join(expected.split()) == "".join((run.case.expected or "").split())
     try:
         case = case_from_run(
+            project,
             run,
             state[f"{key}-behaviour"],
             state[f"{key}-wrong"],
             expected=None if untouched else expected,
             keep_system_prompt=state.get(f"{key}-system", False),
         )
-        saved = save_run_as_case(run, case, state[f"{key}-suite"] or DEFAULT_SUITE)
+        saved = save_run_as_case(project, run, case, state[f"{key}-suite"] or DEFAULT_SUITE)
     except RedraftError as error:
         state[f"{key}-error"] = str(error)
         return

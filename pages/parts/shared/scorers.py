@@ -8,6 +8,7 @@ import streamlit as st
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.library.queries.judges import list_judges
 from redraft.library.queries.suites import SuiteInfo
@@ -31,10 +32,17 @@ def suggested_judges(suite: SuiteInfo) -> list[str]:
 
 
 def choose_scorers(
-    key: str, judges: Sequence[str] = (), specs: Sequence[str] = (), *, needs_model: bool = False
+    project: Project,
+    key: str,
+    judges: Sequence[str] = (),
+    specs: Sequence[str] = (),
+    *,
+    needs_model: bool = False,
 ) -> Chosen | None:
     """None while something is wrong with the choice, which is then shown in place."""
-    known = {judge.name: judge for judge in list_judges() if judge.name != EXPECTED_BEHAVIOUR}
+    known = {
+        judge.name: judge for judge in list_judges(project) if judge.name != EXPECTED_BEHAVIOUR
+    }
     left, right = st.columns(2, gap="medium")
     with left:
         names = st.multiselect(
@@ -67,7 +75,7 @@ def choose_scorers(
     if None in checks:
         return None
     try:
-        return Chosen(resolve_scorers(filter(None, checks), names, model), model)
+        return Chosen(resolve_scorers(project, filter(None, checks), names, model), model)
     except RedraftError as error:
         show_error(error)
         return None

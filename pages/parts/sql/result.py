@@ -11,6 +11,7 @@ from parts.shared.charts import chart_label, show_chart
 from parts.shared.download import download_button
 from parts.shared.navigation import empty_state
 from parts.shared.text import count
+from redraft.core.project import Project
 from redraft.insights.sql.query import run_query
 
 SHOWN_ROWS = 5_000
@@ -23,12 +24,12 @@ class Preview(NamedTuple):
     truncated: bool
 
 
-def preview(query: str) -> Preview:
-    with run_query(query, first=(SHOWN_ROWS, SHOWN_BYTES)) as result:
+def preview(project: Project, query: str) -> Preview:
+    with run_query(project, query, first=(SHOWN_ROWS, SHOWN_BYTES)) as result:
         return Preview(query, result.frame(), result.truncated)
 
 
-def show_result(shown: Preview) -> None:
+def show_result(project: Project, shown: Preview) -> None:
     query, frame, truncated = shown
     if frame.empty:
         empty_state(
@@ -39,18 +40,18 @@ def show_result(shown: Preview) -> None:
         return
 
     def write_csv(path: Path) -> None:
-        with run_query(query) as result:
+        with run_query(project, query) as result:
             result.write_csv(path)
 
     def write_parquet(path: Path) -> None:
-        with run_query(query) as result:
+        with run_query(project, query) as result:
             result.write_parquet(path)
 
     with st.container(horizontal=True, vertical_alignment="center"):
         rows = count(len(frame), "row")
         st.caption(f"The first {rows}. Downloads hold them all." if truncated else rows)
-        download_button("CSV", write_csv, "query.csv")
-        download_button("Parquet", write_parquet, "query.parquet")
+        download_button(project, "CSV", write_csv, "query.csv")
+        download_button(project, "Parquet", write_parquet, "query.parquet")
     table, chart = st.tabs(["Table", "Chart"])
     table.dataframe(frame, hide_index=True)
     with chart:

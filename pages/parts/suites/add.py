@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from parts.suites.grid import (
     show_cases,
 )
 from parts.suites.view import open_saved
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, fingerprint
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.suites import add_cases, save_suite
@@ -42,7 +44,7 @@ class _Preview:
     notes: list[str]
 
 
-def show_add_suite(suites: Mapping[str, SuiteInfo]) -> None:
+def show_add_suite(project: Project, suites: Mapping[str, SuiteInfo]) -> None:
     with st.container(border=True):
         st.subheader("Add a suite", anchor=False)
         way = st.segmented_control(
@@ -52,10 +54,14 @@ def show_add_suite(suites: Mapping[str, SuiteInfo]) -> None:
             required=True,
             label_visibility="collapsed",
         )
-        {UPLOAD: _upload, PASTE: _paste, TYPE: _type}[way or UPLOAD](suites)
+        {
+            UPLOAD: partial(_upload, project),
+            PASTE: partial(_paste, project),
+            TYPE: partial(_type, project),
+        }[way or UPLOAD](suites)
 
 
-def _upload(suites: Mapping[str, SuiteInfo]) -> None:
+def _upload(project: Project, suites: Mapping[str, SuiteInfo]) -> None:
     file = st.file_uploader(
         "A sheet with one question in each row. Expected answers and other columns are optional.",
         type=FILE_TYPES,
@@ -73,10 +79,10 @@ def _upload(suites: Mapping[str, SuiteInfo]) -> None:
         return
     key = f"suite-file:{file.file_id}"
     if table := open_table(file.getvalue(), file.name, key, CASE_HINTS, MAX_CASES):
-        _show_sheet(table, key, Path(file.name).stem, suites)
+        _show_sheet(project, table, key, Path(file.name).stem, suites)
 
 
-def _paste(suites: Mapping[str, SuiteInfo]) -> None:
+def _paste(project: Project, suites: Mapping[str, SuiteInfo]) -> None:
     text = st.text_area(
         "Copy cells in your spreadsheet and paste them here. A list of questions works too.",
         height=160,
@@ -90,15 +96,15 @@ def _paste(suites: Mapping[str, SuiteInfo]) -> None:
     defaults = {} if has_names else {"header_row": 0}
     data = text.encode(errors="replace")
     if table := open_table(data, "The pasted text", key, CASE_HINTS, MAX_CASES, **defaults):
-        _show_sheet(table, key, "", suites)
+        _show_sheet(project, table, key, "", suites)
 
 
-def _type(suites: Mapping[str, SuiteInfo]) -> None:
+def _type(project: Project, suites: Mapping[str, SuiteInfo]) -> None:
     key = "suite-typed"
     extra = choose_extra_columns(key, disabled=is_edited(key))
     columns, rows = edit_cases([], key, extra, blank_rows=4)
     asked = any(row["input"] for row in rows)
-    _show_save(key, "", suites, lambda: read_grid(columns, rows, need_question=asked))
+    _show_save(project, key, "", suites, lambda: read_grid(columns, rows, need_question=asked))
 
 
 def _starts_with_names(text: str) -> bool:
@@ -109,9 +115,11 @@ def _starts_with_names(text: str) -> bool:
     return any(column_key(column) in map(column_key, CASE_HINTS) for column in table.columns)
 
 
-def _show_sheet(table: Table, key: str, name: str, suites: Mapping[str, SuiteInfo]) -> None:
+def _show_sheet(
+    project: Project, table: Table, key: str, name: str, suites: Mapping[str, SuiteInfo]
+) -> None:
     if sheet := show_mapping(table, key):
-        _show_save(key, name, suites, lambda: sheet)
+        _show_save(project, key, name, suites, lambda: sheet)
 
 
 def show_mapping(table: Table, key: str) -> CaseSheet | None:
@@ -230,7 +238,11 @@ def _preview(sheet: CaseSheet, signature: str) -> _Preview:
 
 
 def _show_save(
-    key: str, name: str, suites: Mapping[str, SuiteInfo], cases: Callable[[], Iterable[Case]]
+    project: Project,
+    key: str,
+    name: str,
+    suites: Mapping[str, SuiteInfo],
+    cases: Callable[[], Iterable[Case]],
 ) -> None:
     with st.container(horizontal=True):
         name = st.text_input("Name", name, key=f"{key}:name", max_chars=200, width=300).strip()
@@ -248,7 +260,7 @@ def _show_save(
     if st.button("Save suite", type="primary"):
         try:
             with st.spinner("Saving", show_time=True):
-                save = add_cases if adding else save_suite
+                save = partial(add_cases, project) if adding else partial(save_suite, project)
                 saved = save(name, cases(), description or None)
         except RedraftError as error:
             show_error(error)

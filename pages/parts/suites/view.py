@@ -13,6 +13,7 @@ from parts.shared.navigation import back_link, go_to, page_link, pager
 from parts.shared.text import count, escape, format_when, show_error
 from parts.suites.grid import choose_extra_columns, edit_cases, is_edited, read_grid, show_cases
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.library.queries.suites import (
     SuiteInfo,
@@ -83,7 +84,7 @@ def open_saved(saved: SuiteInfo, before: SuiteInfo | None) -> NoReturn:
     st.rerun()
 
 
-def show_suite(latest: SuiteInfo) -> None:
+def show_suite(project: Project, latest: SuiteInfo) -> None:
     # An edit stays on the version that it began with, even if someone saves another meanwhile.
     editing = st.session_state.get("suite-editing")
     suite = (
@@ -94,9 +95,9 @@ def show_suite(latest: SuiteInfo) -> None:
     back_link("suites", "All suites")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(escape(suite.name), anchor=False, width="stretch")
-        _show_manage(suite)
+        _show_manage(project, suite)
         with st.popover("Export", icon=":material/download:"):
-            _show_exports(suite, "latest")
+            _show_exports(project, suite, "latest")
         if st.button("Run an eval", type="primary", icon=":material/play_circle:"):
             go_to("evals", **_eval_link(suite))
     facts = [count(suite.size, "case"), f"version {suite.version}", suite.description]
@@ -105,9 +106,9 @@ def show_suite(latest: SuiteInfo) -> None:
         st.caption(f":material/info: {escape(note)}")
     cases, versions = st.tabs(["Cases", "Versions"])
     with cases:
-        _show_editor(suite)
-    with versions, store.read():
-        _show_versions(latest)
+        _show_editor(project, suite)
+    with versions, store.read(project):
+        _show_versions(project, latest)
 
 
 def _key(suite: SuiteInfo) -> str:
@@ -118,7 +119,7 @@ def _discard() -> None:
     st.session_state["suite-discards"] = st.session_state.get("suite-discards", 0) + 1
 
 
-def _show_editor(suite: SuiteInfo) -> None:
+def _show_editor(project: Project, suite: SuiteInfo) -> None:
     key = _key(suite)
     edited = is_edited(key)
     with st.container(horizontal=True):
@@ -131,7 +132,7 @@ def _show_editor(suite: SuiteInfo) -> None:
             key=f"{key}:search",
         ).strip()
         extra = choose_extra_columns(key, disabled=edited)
-    found = search_cases(suite.suite_id, text) if text else range(suite.size)
+    found = search_cases(project, suite.suite_id, text) if text else range(suite.size)
     if not found:
         st.caption("No case holds that text.")
         return
@@ -141,7 +142,7 @@ def _show_editor(suite: SuiteInfo) -> None:
         st.session_state[offset_key] = pager(len(found), key=f"{key}:{text}", page_size=PAGE_SIZE)
     positions = found[st.session_state[offset_key] :][:PAGE_SIZE]
     with grid:
-        columns, rows = edit_cases(cases_at(suite.suite_id, positions), key, extra)
+        columns, rows = edit_cases(cases_at(project, suite.suite_id, positions), key, extra)
     if not edited:
         st.caption(
             "Double-click a cell to read or change it. Add a case in the last row. To remove "
@@ -155,7 +156,7 @@ def _show_editor(suite: SuiteInfo) -> None:
         try:
             with st.spinner("Saving", show_time=True):
                 cases = read_grid(columns, rows, need_question=not suite.without_question)
-                saved = replace_cases(suite, positions, cases)
+                saved = replace_cases(project, suite, positions, cases)
         except RedraftError as error:
             show_error(error)
         else:
@@ -163,52 +164,55 @@ def _show_editor(suite: SuiteInfo) -> None:
             open_saved(saved, suite)
 
 
-def _show_exports(suite: SuiteInfo, key: str) -> None:
+def _show_exports(project: Project, suite: SuiteInfo, key: str) -> None:
     stem = re.sub(r"[^\w.-]+", "-", f"{suite.name}-v{suite.version}")
     for format, title in _FORMAT_TITLES.items():
         download_button(
+            project,
             title,
-            partial(write_cases, read_cases=partial(iter_cases, suite.suite_id), format=format),
+            partial(
+                write_cases, read_cases=partial(iter_cases, project, suite.suite_id), format=format
+            ),
             f"{stem}.{format}",
             key=f"suite-export-{key}-{format}",
             type="tertiary",
         )
 
 
-def _show_manage(suite: SuiteInfo) -> None:
+def _show_manage(project: Project, suite: SuiteInfo) -> None:
     key = f"suite:{suite.name}:{suite.version}"
     with st.popover("More", key=f"{key}:more"), st.container(width=420):
         with st.form(f"{key}:describe", border=False):
             description = st.text_input("Description", suite.description)
             if st.form_submit_button("Save description"):
-                open_saved(save_version(suite.name, suite, description.strip()), suite)
+                open_saved(save_version(project, suite.name, suite, description.strip()), suite)
         with st.form(f"{key}:copy", border=False):
             name = st.text_input("Name for a copy", f"{suite.name} copy").strip()
             if st.form_submit_button("Make a copy"):
-                _copy(suite, name)
+                _copy(project, suite, name)
         if suite.name not in starters():
             st.caption("Evals that used this suite keep their results if you delete it.")
             sure = st.checkbox("Delete it with all its versions", key=f"{key}:sure")
             if st.button("Delete suite", icon=":material/delete:", disabled=not sure):
-                delete_suite(suite.name)
+                delete_suite(project, suite.name)
                 st.session_state["suite-saved"] = f"Deleted {suite.name}."
                 st.query_params.clear()
                 st.rerun()
 
 
-def _copy(suite: SuiteInfo, name: str) -> None:
+def _copy(project: Project, suite: SuiteInfo, name: str) -> None:
     try:
-        if find_suite(name):
+        if find_suite(project, name):
             raise RedraftError(f'There is already a suite called "{name}". Choose another name.')
-        saved = save_suite(name, iter_cases(suite.suite_id), suite.description)
+        saved = save_suite(project, name, iter_cases(project, suite.suite_id), suite.description)
     except RedraftError as error:
         show_error(error)
     else:
         open_saved(saved, None)
 
 
-def _show_versions(latest: SuiteInfo) -> None:
-    versions = suite_versions(latest.name)
+def _show_versions(project: Project, latest: SuiteInfo) -> None:
+    versions = suite_versions(project, latest.name)
     earlier = {after.version: before for before, after in pairwise(versions)}
     by_number = {each.version: each for each in reversed(versions)}
 
@@ -222,14 +226,14 @@ def _show_versions(latest: SuiteInfo) -> None:
         chosen = by_number[st.selectbox("Version", list(by_number), format_func=label, key=key)]
         if chosen.version != latest.version:
             with st.popover("Export this version", icon=":material/download:"):
-                _show_exports(chosen, "chosen")
+                _show_exports(project, chosen, "chosen")
             if st.button("Restore as a new version", icon=":material/history:"):
-                open_saved(save_version(latest.name, chosen, chosen.description), latest)
+                open_saved(save_version(project, latest.name, chosen, chosen.description), latest)
     if before := earlier.get(chosen.version):
-        counts = changes(before.suite_id, chosen.suite_id)
+        counts = changes(project, before.suite_id, chosen.suite_id)
         told = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
         st.caption(f"Since version {before.version}: {told or 'no case was added or changed'}.")
     else:
         st.caption("The first version.")
     if chosen.version != latest.version:
-        show_cases(page_cases(chosen.suite_id, 0, PAGE_SIZE))
+        show_cases(page_cases(project, chosen.suite_id, 0, PAGE_SIZE))

@@ -17,6 +17,7 @@ from parts.shared.text import (
     show_plain,
     show_text,
 )
+from redraft.core.project import Project
 from redraft.review import choices as review_choices
 from redraft.review.calibration import Calibration, label_of, length_sentence
 from redraft.review.corrected import correct_variants, mean_sentence
@@ -102,11 +103,11 @@ def show_figures(found: Calibration) -> None:
             )
 
 
-def show_corrected(judge: Judge) -> None:
+def show_corrected(project: Project, judge: Judge) -> None:
     st.subheader("Corrected scores", anchor=False)
     evals = {
         row["eval_id"]: f"{row['name']} · {format_when(row['created_at'])}"
-        for row in evals_judged_by(judge.name, judge.version)
+        for row in evals_judged_by(project, judge.name, judge.version)
     }
     if not evals:
         st.caption("No eval uses this version yet. Run one with it, or score one again in Evals.")
@@ -116,7 +117,7 @@ def show_corrected(judge: Judge) -> None:
         "randomly drawn labels. The intervals hold even when the judge is biased."
     )
     eval_id = pick("Eval", "eval", evals, next(iter(evals)), width=480)
-    variants = correct_variants(judge, eval_id)
+    variants = correct_variants(project, judge, eval_id)
     means = {name: each["value"] for name, each in variants.items()}
     if not any(each.figure for each in means.values()):
         reasons = (each.sentence for each in means.values())
@@ -146,7 +147,7 @@ def show_corrected(judge: Judge) -> None:
         page_link("compare", "See the corrected difference in Compare", eval=eval_id)
 
 
-def show_disagreements(found: Calibration) -> None:
+def show_disagreements(project: Project, found: Calibration) -> None:
     rows = found.disagreements
     if not rows:
         return
@@ -155,7 +156,7 @@ def show_disagreements(found: Calibration) -> None:
     listing = st.container()
     offset = pager(len(rows), key=f"trust_page_{found.judge.version}", page_size=_PAGE_SIZE)
     shown = rows[offset : offset + _PAGE_SIZE]
-    texts = answer_texts([row["run_id"] for row in shown])
+    texts = answer_texts(project, [row["run_id"] for row in shown])
     for row in shown:
         text = texts[Answer(row["run_id"], row["round"])]
         scores = f"**Judge {row['score']:g}, person {label_of(row)}**"
@@ -174,8 +175,12 @@ def show_disagreements(found: Calibration) -> None:
                         show_plain(label["comment"])
 
 
-def show_peoples_choices(judge: Judge | None) -> None:
-    choices = choices_by_people(judge.name, judge.version) if judge else choices_by_people()
+def show_peoples_choices(project: Project, judge: Judge | None) -> None:
+    choices = (
+        choices_by_people(project, judge.name, judge.version)
+        if judge
+        else choices_by_people(project)
+    )
     if not choices:
         return
     st.subheader("A or B", anchor=False)
@@ -183,7 +188,7 @@ def show_peoples_choices(judge: Judge | None) -> None:
         st.markdown(f"**{escape(each.where)}.** {escape(each.sentence)}")
     if (rate := review_choices.agreement_with_scores(choices)).total:
         st.markdown(f"Where this judge's scores differ, it sides with people on {_rate(rate)}.")
-    for version, rate in review_choices.agreement_with_pairwise(choices).items():
+    for version, rate in review_choices.agreement_with_pairwise(project, choices).items():
         st.markdown(f"The pairwise judge {escape(version)} sides with people on {_rate(rate)}.")
 
 

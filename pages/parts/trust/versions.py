@@ -4,6 +4,7 @@ import streamlit as st
 
 from parts.shared.labelling import pick
 from parts.shared.text import count, escape, show_error
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.jobs import background as jobs
 from redraft.library.queries.judges import judge_versions
@@ -20,13 +21,15 @@ _ICONS = {
 }
 
 
-def judge_names() -> list[str]:
+def judge_names(project: Project) -> list[str]:
     """Judges with labels, then those that have only given scores."""
-    return list(dict.fromkeys([*count_labels(), *(each.name for each in judge_versions())]))
+    return list(
+        dict.fromkeys([*count_labels(project), *(each.name for each in judge_versions(project))])
+    )
 
 
-def pick_version(name: str) -> Judge | None:
-    versions = {each.version: each for each in judge_versions(name)}
+def pick_version(project: Project, name: str) -> Judge | None:
+    versions = {each.version: each for each in judge_versions(project, name)}
     if not versions:
         st.caption("This judge has labels but has not scored anything yet.")
         return None
@@ -34,10 +37,12 @@ def pick_version(name: str) -> Judge | None:
     return versions[pick("Version", "version", names, next(iter(versions)))]
 
 
-def show_change(found: Calibration) -> None:
+def show_change(project: Project, found: Calibration) -> None:
     judge = found.judge
-    others = {e.version: e for e in judge_versions(judge.name) if e.version != judge.version}
-    previous = rescoring.previous_version(judge)
+    others = {
+        e.version: e for e in judge_versions(project, judge.name) if e.version != judge.version
+    }
+    previous = rescoring.previous_version(project, judge)
     if previous is None or not found.counted:
         return
     with st.container(border=True):
@@ -45,7 +50,7 @@ def show_change(found: Calibration) -> None:
         other = others[
             pick("Against another version", "against", names, previous.version, width=480)
         ]
-        change = rescoring.compare_versions(calibrate_judge(other), found)
+        change = rescoring.compare_versions(calibrate_judge(project, other), found)
         st.markdown(f"{_ICONS[change.comparison.verdict]} {escape(change.sentence)}")
         st.caption(
             "A rubric edited to fit these very answers will look better on them than it is. "
@@ -53,20 +58,20 @@ def show_change(found: Calibration) -> None:
         )
 
 
-def show_rescoring(name: str) -> None:
+def show_rescoring(project: Project, name: str) -> None:
     """Offer to score the labelled answers, if today's rubric has not scored them all."""
-    job = jobs.find(rescoring.job_key(name))
+    job = jobs.find(project, rescoring.job_key(name))
     if job and not job.done:
         _watch(job)
         return
-    if name not in count_labels():
+    if name not in count_labels(project):
         return
     try:
-        judge = rescoring.current_judge(name)
+        judge = rescoring.current_judge(project, name)
     except RedraftError as error:
         show_error(f"The labelled answers can't be scored again. {error}")
         return
-    waiting = sum(map(len, rescoring.unscored_rounds(judge).values()))
+    waiting = sum(map(len, rescoring.unscored_rounds(project, judge).values()))
     if not waiting:
         return
     with st.container(border=True):
@@ -79,7 +84,7 @@ def show_rescoring(name: str) -> None:
         if job and job.error:
             show_error(job.error)
         if st.button("Score the labelled answers", type="primary"):
-            _watch(rescoring.start_scoring(judge))
+            _watch(rescoring.start_scoring(project, judge))
 
 
 @st.fragment(run_every=1)

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from parts.shared.text import escape, show_error, show_plain
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.library.queries.suites import page_cases
 from redraft.library.suites import available_suites
@@ -12,16 +13,18 @@ from redraft.tables.fields import field_for
 _ROLES = {"system": "System prompt", "user": "User", "assistant": "Assistant"}
 
 
-def show_preview(variant: Variant, key: str) -> None:
+def show_preview(project: Project, variant: Variant, key: str) -> None:
     _warn_about_names(variant)
     box = st.expander("See what the model is sent", key=f"{key}:preview", on_change="rerun")
     if not box.open:
         return
     with box:
-        suites = {suite.name: suite for suite in available_suites()}
+        suites = {suite.name: suite for suite in available_suites(project)}
         name = st.selectbox("For the first case of", list(suites), key=f"{key}:suite", width=320)
         try:
-            messages = opening_messages(variant, page_cases(suites[name].suite_id, 0, 1)[0])
+            messages = opening_messages(
+                variant, page_cases(project, suites[name].suite_id, 0, 1)[0]
+            )
         except RedraftError as error:
             show_error(error)
             return

@@ -11,6 +11,7 @@ from parts.shared.text import count, escape, shorten, show_error
 from parts.variants.diff import show_changes
 from parts.variants.form import variant_form
 from parts.variants.preview import show_preview
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, fingerprint
 from redraft.core.settings import clean_url
 from redraft.experiments.switches import switch_of_adopting
@@ -26,7 +27,7 @@ from redraft.library.variants import make_variant, variant_from_yaml, variant_to
 LISTED = 20
 
 
-def show_variant_list(variants: Mapping[str, Variant]) -> None:
+def show_variant_list(project: Project, variants: Mapping[str, Variant]) -> None:
     with st.container(horizontal=True):
         st.button(
             "New variant",
@@ -36,14 +37,14 @@ def show_variant_list(variants: Mapping[str, Variant]) -> None:
             args=[{"new": "1"}],
         )
         with st.popover("Import YAML", icon=":material/upload:"), st.container(width=480):
-            _show_import(variants)
+            _show_import(project, variants)
     included = starter_variants()
     if own := [each for each in variants.values() if each.name not in included]:
         st.subheader("Your variants", anchor=False)
         rows = st.container(gap=None)
         offset = pager(len(own), key="variants-page", page_size=LISTED)
         with rows:
-            _show_rows(own[offset : offset + LISTED])
+            _show_rows(project, own[offset : offset + LISTED])
     for_suites = [name for suite in starters().values() for name in suite.variants]
     general = [name for name in variants if name in included and name not in for_suites]
     for title, text, names in (
@@ -57,11 +58,11 @@ def show_variant_list(variants: Mapping[str, Variant]) -> None:
         st.subheader(title, anchor=False)
         st.caption(text)
         with st.container(gap=None):
-            _show_rows([variants[name] for name in names])
+            _show_rows(project, [variants[name] for name in names])
 
 
-def _show_rows(variants: Sequence[Variant]) -> None:
-    newest = newest_versions()
+def _show_rows(project: Project, variants: Sequence[Variant]) -> None:
+    newest = newest_versions(project)
     for variant in variants:
         facts = [variant.strategy.replace("_", " "), variant.model, f"version {variant.version}"]
         if waiting := newest[variant.name] - (variant.version or 0):
@@ -74,7 +75,7 @@ def _show_rows(variants: Sequence[Variant]) -> None:
             st.caption(escape(" · ".join(filter(None, facts))), width="content")
 
 
-def _show_import(variants: Mapping[str, Variant]) -> None:
+def _show_import(project: Project, variants: Mapping[str, Variant]) -> None:
     file = st.file_uploader("A variant's YAML file", type=["yaml", "yml"], max_upload_size=1)
     if file is None:
         return
@@ -89,10 +90,12 @@ def _show_import(variants: Mapping[str, Variant]) -> None:
     else:
         st.code(variant_to_yaml(variant), "yaml", wrap_lines=True)
     if st.button("Import"):
-        _save(variant, existing)
+        _save(project, variant, existing)
 
 
-def show_new_variant(variants: Mapping[str, Variant], copy_of: Variant | None) -> None:
+def show_new_variant(
+    project: Project, variants: Mapping[str, Variant], copy_of: Variant | None
+) -> None:
     back_link("variants", "All variants")
     st.subheader(escape(f"A copy of {copy_of.name}") if copy_of else "New variant", anchor=False)
     start = copy_of or Variant(name="new")
@@ -102,7 +105,7 @@ def show_new_variant(variants: Mapping[str, Variant], copy_of: Variant | None) -
     fields = variant_form(start, key) | {"name": name or "new"}
     variant = _checked(fields)
     if variant:
-        show_preview(variant, key)
+        show_preview(project, variant, key)
     if st.button("Save variant", type="primary", disabled=variant is None) and variant:
         if not name:
             show_error("Give the variant a name.")
@@ -111,10 +114,10 @@ def show_new_variant(variants: Mapping[str, Variant], copy_of: Variant | None) -
         elif name.lower().endswith((".yaml", ".yml")):
             show_error("That name would be taken for a file. Choose another.")
         else:
-            _save(variant, None)
+            _save(project, variant, None)
 
 
-def show_variant(latest: Variant) -> None:
+def show_variant(project: Project, latest: Variant) -> None:
     back_link("variants", "All variants")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(
@@ -127,16 +130,18 @@ def show_variant(latest: Variant) -> None:
         copy = {"new": "1", "variant": latest.name}
         st.button("Duplicate", icon=":material/content_copy:", on_click=_open, args=[copy])
         _show_download(latest, "Export YAML")
-    _show_candidates(latest)
+    _show_candidates(project, latest)
     edit, versions = st.tabs(["Edit", "Versions"])
     with edit:
-        _show_editor(latest)
+        _show_editor(project, latest)
     with versions:
-        _show_versions(latest)
+        _show_versions(project, latest)
 
 
-def _show_candidates(current: Variant) -> None:
-    waiting = {each.version: each for each in variant_versions(current.name)[current.version :]}
+def _show_candidates(project: Project, current: Variant) -> None:
+    waiting = {
+        each.version: each for each in variant_versions(project, current.name)[current.version :]
+    }
     if not waiting:
         return
     with st.container(border=True):
@@ -148,11 +153,11 @@ def _show_candidates(current: Variant) -> None:
         )
         candidate, reference = waiting[version], f"{current.name}@{version}"
         show_changes(current, candidate)
-        switch = switch_of_adopting(candidate)
+        switch = switch_of_adopting(project, candidate)
         st.caption(escape(switch.sentence if switch else "It answers as the current one does."))
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button(f"Adopt version {version}", key=f"adopt:{reference}:{current.version}"):
-                _save(candidate, current)
+                _save(project, candidate, current)
             page_link("ask", "Try it on Ask", variant=reference)
             page_link("evals", "Compare in an eval", variant=[current.name, reference])
             page_link(
@@ -160,15 +165,15 @@ def _show_candidates(current: Variant) -> None:
             )
 
 
-def _show_editor(latest: Variant) -> None:
+def _show_editor(project: Project, latest: Variant) -> None:
     key = _key(f"edit:{latest.name}")
     variant = _checked(variant_form(latest, key) | {"name": latest.name, "version": latest.version})
     if variant:
-        show_preview(variant, key)
+        show_preview(project, variant, key)
     with st.container(horizontal=True):
         # Never disabled for want of changes: a text box sends its text only when it is left.
         if st.button("Save as a new version", type="primary", disabled=variant is None) and variant:
-            _save(variant, latest)
+            _save(project, variant, latest)
         if variant != latest:
             st.button("Discard changes", on_click=_start_afresh)
     if variant and variant != latest:
@@ -177,8 +182,8 @@ def _show_editor(latest: Variant) -> None:
             show_changes(latest, variant)
 
 
-def _show_versions(latest: Variant) -> None:
-    past = variant_versions(latest.name)[: latest.version]
+def _show_versions(project: Project, latest: Variant) -> None:
+    past = variant_versions(project, latest.name)[: latest.version]
     versions = {each.version or 0: each for each in reversed(past)}
     if len(versions) == 1:
         st.caption("This is the first version. Each edit that you save makes another.")
@@ -198,7 +203,7 @@ def _show_versions(latest: Variant) -> None:
         if before.version != latest.version:
             _show_download(before, f"Export version {before.version}")
             if st.button(f"Restore version {before.version}", icon=":material/history:"):
-                _save(before, latest)
+                _save(project, before, latest)
     show_changes(before, after)
 
 
@@ -237,8 +242,8 @@ def _open(query: dict[str, str]) -> None:
     st.query_params.from_dict(query)
 
 
-def _save(variant: Variant, before: Variant | None) -> NoReturn:
-    saved = save_variant(variant)
+def _save(project: Project, variant: Variant, before: Variant | None) -> NoReturn:
+    saved = save_variant(project, variant)
     same = before is not None and before.version == saved.version
     done = "Nothing changed, so it is still" if same else "Saved as"
     st.session_state["variant-saved"] = f"{done} version {saved.version}."

@@ -27,8 +27,13 @@ report(device=str(os.getpid()))
 """
 
 
-def plan(training_set=None, base_model=local.DEFAULT_BASE, **options):
-    arguments = training_set or doubling_set(), brief(max_tokens=4), doubling(6), NUMBER
+def plan(project, training_set=None, base_model=local.DEFAULT_BASE, **options):
+    arguments = (
+        training_set or doubling_set(project),
+        brief(project, max_tokens=4),
+        doubling(project, 6),
+        NUMBER,
+    )
     return fine_tuning.plan_fine_tune(*arguments, where="local", base_model=base_model, **options)
 
 
@@ -46,15 +51,15 @@ def worker(monkeypatch):
     )
 
 
-def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
+def test_without_the_extra_it_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setattr(local, "find_spec", lambda name: None)
     with pytest.raises(RedraftError, match=r"pip install 'redraft\[tune\]'"):
-        plan()
+        plan(project)
 
 
-def test_each_tuned_model_can_be_picked_under_a_name_of_its_own(worker):
+def test_each_tuned_model_can_be_picked_under_a_name_of_its_own(project, worker):
     worker()
-    first, second = (ended(plan().start())[0] for _ in range(2))
+    first, second = (ended(project, plan(project).start())[0] for _ in range(2))
     names = [f"{local.DEFAULT_BASE}-tuned", f"{local.DEFAULT_BASE}-tuned-2"]
     assert [first.result.model, second.result.model] == [f"{name}@embedded" for name in names]
     assert sorted(model.name for model in embedded_models() if model.local_file) == names
@@ -68,37 +73,40 @@ def test_each_tuned_model_can_be_picked_under_a_name_of_its_own(worker):
         ("raise ImportError('No module named trl')", "ImportError: No module named trl"),
     ],
 )
-def test_a_failure_is_explained_and_leaves_no_model(worker, ending, reason):
+def test_a_failure_is_explained_and_leaves_no_model(project, worker, ending, reason):
     worker(ending)
-    job, status = ended(plan().start())
+    job, status = ended(project, plan(project).start())
     assert (status, job.detail) == ("failed", f"Training failed: {reason}.")
     assert list(local_models_folder().iterdir()) == []
 
 
-def test_cancelling_ends_the_process_and_leaves_no_model(worker):
+def test_cancelling_ends_the_process_and_leaves_no_model(project, worker):
     worker("sys.stdin.read()")
-    job = plan().start()
+    job = plan(project).start()
     while not job.training.device:
         assert job.status == "unfinished"
         time.sleep(0.02)
     control.cancel(job)
-    assert ended(job)[1] == "cancelled"
+    assert ended(project, job)[1] == "cancelled"
     assert not psutil.pid_exists(int(job.training.device))
     assert list(local_models_folder().iterdir()) == []
 
 
-def test_what_cannot_be_trained_here_is_refused(worker):
+def test_what_cannot_be_trained_here_is_refused(project, worker):
     calling = chat("Hi")
     calling["messages"][1]["tool_calls"] = [{"function": {"name": "f"}}]
     for options, message in [
         ({"base_model": "Qwen3-1.7B"}, "can't be tuned on this machine"),
         ({"suffix": "../up"}, "The suffix is"),
         ({"epochs": 0}, "Epochs must be"),
-        ({"training_set": read_set(jsonl(calling), "f").save()}, "tool calls or images"),
-        ({"training_set": read_set(jsonl(chat("x" * 40_000)), "f").save()}, "can read only 8,192"),
+        ({"training_set": read_set(project, jsonl(calling), "f").save()}, "tool calls or images"),
+        (
+            {"training_set": read_set(project, jsonl(chat("x" * 40_000)), "f").save()},
+            "can read only 8,192",
+        ),
     ]:
         with pytest.raises(RedraftError, match=message):
-            plan(**options)
+            plan(project, **options)
 
 
 def test_every_answer_of_a_conversation_is_learnt_unless_its_weight_is_zero():
@@ -119,16 +127,16 @@ def test_every_answer_of_a_conversation_is_learnt_unless_its_weight_is_zero():
 @pytest.mark.timeout(1200)
 @pytest.mark.skipif(not local.is_installed(), reason="the tune extra is not installed")
 @pytest.mark.parametrize("pairs", [False, True], ids=["answers", "pairs"])
-def test_real_training_gives_a_model_that_the_embedded_engine_serves(pairs):
+def test_real_training_gives_a_model_that_the_embedded_engine_serves(project, pairs):
     from redraft.jobs import background as jobs
 
     asked = [chat(f"Say {n}", str(n)) for n in range(4)]
     examples = [preference_example(each["messages"][:1], "Yes", "No") for each in asked]
     training_set = read_set(
-        jsonl(*(examples if pairs else asked)), "tiny", validation_share=0
+        project, jsonl(*(examples if pairs else asked)), "tiny", validation_share=0
     ).save()
-    job = plan(training_set, epochs=3).start()
-    jobs.find(job.key).wait()
+    job = plan(project, training_set, epochs=3).start()
+    jobs.find(project, job.key).wait()
     assert job.status == "finished", job.detail
     assert job.training.losses[-1].train < job.training.losses[0].train
     assert outcome(job).contrast.comparison.n == 6

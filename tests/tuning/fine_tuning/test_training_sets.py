@@ -7,8 +7,8 @@ from redraft.core.records import Case, Preference, RedraftError, Score, Turn, Va
 from redraft.experiments.queries import outcome_rows
 from redraft.library.suites import save_suite
 from redraft.review.queries.labels import Answer, label_row, save_labels
+from redraft.runs.queries.records import give_feedback, save_preferences
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES
-from redraft.store.runs import give_feedback, save_preferences
 from redraft.tuning.fine_tuning.plan import plan_fine_tune
 from redraft.tuning.fine_tuning.training_sets import (
     build_set,
@@ -28,104 +28,119 @@ def score(value, round=0, scorer="helpfulness", **fields):
     return Score(round=round, scorer=scorer, value=value, passed=passed, **fields)
 
 
-def graded(question, *values, **fields):
+def graded(project, question, *values, **fields):
     scores = [
         score(value, scorer=name)
         for name, value in zip(("helpfulness", "tone"), values, strict=False)
     ]
-    return saved(direct_run(question, scores=scores, **fields))
+    return saved(project, direct_run(question, scores=scores, **fields))
 
 
-def revised(question, *scores):
-    return saved(reflected_run(case=Case(input=question), calls=[], scores=list(scores)))
+def revised(project, question, *scores):
+    return saved(project, reflected_run(case=Case(input=question), calls=[], scores=list(scores)))
 
 
-def label(run, value, round=0):
+def label(project, run, value, round=0):
     save_labels(
-        [label_row(Answer(run.run_id, round), BUILT_IN_JUDGES["helpfulness"], "a", "random", value)]
+        project,
+        [
+            label_row(
+                Answer(run.run_id, round), BUILT_IN_JUDGES["helpfulness"], "a", "random", value
+            )
+        ],
     )
 
 
-def questions(format="chat", **filters):
-    preview = build_set(Selection(**filters), format, validation_share=0)
+def questions(project, format="chat", **filters):
+    preview = build_set(project, Selection(**filters), format, validation_share=0)
     return {
         each.get("input", each)["messages"][-1 - (format == "chat")]["content"]
         for each in preview.train
     }
 
 
-def test_answers_are_chosen_by_score_label_variant_and_date():
-    graded("five", 5)
+def test_answers_are_chosen_by_score_label_variant_and_date(project):
+    graded(project, "five", 5)
     graded(
-        "four", 4, variant=Variant(name="other"), started_at=datetime(2026, 1, 2, 23, tzinfo=UTC)
+        project,
+        "four",
+        4,
+        variant=Variant(name="other"),
+        started_at=datetime(2026, 1, 2, 23, tzinfo=UTC),
     )
-    graded("fails one", 5, 2)
-    graded("unscored", None)
-    graded("ungraded")
-    graded("errored", 5, stop_reason="error")
-    label(graded("a person passed it", 2), 5)
-    label(graded("a person failed it", 5), 2)
-    give_feedback(graded("thumb up").run_id, "up")
-    give_feedback(graded("thumb down", 5).run_id, "down")
+    graded(project, "fails one", 5, 2)
+    graded(project, "unscored", None)
+    graded(project, "ungraded")
+    graded(project, "errored", 5, stop_reason="error")
+    label(project, graded(project, "a person passed it", 2), 5)
+    label(project, graded(project, "a person failed it", 5), 2)
+    give_feedback(project, graded(project, "thumb up").run_id, "up")
+    give_feedback(project, graded(project, "thumb down", 5).run_id, "down")
 
     good = {"five", "four", "a person passed it", "thumb up"}
-    assert questions() == good
-    assert questions(unchecked=True) == good | {"unscored", "ungraded"}
-    assert questions(scorer="helpfulness") == {"five", "four"}
-    assert questions(scorer="helpfulness", min_score=5) == {"five"}
-    assert questions(scorer="tone", min_score=2) == {"fails one"}
-    assert questions(min_label=4) == {"a person passed it"}
-    assert questions(thumbs_up=True) == {"thumb up"}
-    assert questions(variants=("other",)) == questions(until=date(2026, 1, 2)) == {"four"}
-    assert questions(since=date(2026, 1, 3)) == good - {"four"}
+    assert questions(project) == good
+    assert questions(project, unchecked=True) == good | {"unscored", "ungraded"}
+    assert questions(project, scorer="helpfulness") == {"five", "four"}
+    assert questions(project, scorer="helpfulness", min_score=5) == {"five"}
+    assert questions(project, scorer="tone", min_score=2) == {"fails one"}
+    assert questions(project, min_label=4) == {"a person passed it"}
+    assert questions(project, thumbs_up=True) == {"thumb up"}
+    assert (
+        questions(project, variants=("other",))
+        == questions(project, until=date(2026, 1, 2))
+        == {"four"}
+    )
+    assert questions(project, since=date(2026, 1, 3)) == good - {"four"}
     with pytest.raises(RedraftError, match='no scorer called "tones"'):
-        questions(scorer="tones")
+        questions(project, scorer="tones")
 
 
-def test_any_bad_sign_keeps_a_run_out_whatever_speaks_for_it():
+def test_any_bad_sign_keeps_a_run_out_whatever_speaks_for_it(project):
     def live(question, user=None, **sent):
-        run = graded(question, 5, source="live", experiment="e", user_id=user or question)
+        run = graded(project, question, 5, source="live", experiment="e", user_id=user or question)
         for metric, value in sent.items():
             about = {"run_id": run.run_id, "experiment": "e", "user": run.user_id}
-            store.append(outcome_rows(new_id(), metric, value, **about))
+            store.append(project, outcome_rows(new_id(), metric, value, **about))
         return run
 
     live("happy", csat=5, escalated=0, resolved=1, basket=0)
-    give_feedback(live("escalated", "ann", escalated=1).run_id, "up")
+    give_feedback(project, live("escalated", "ann", escalated=1).run_id, "up")
     live("what led to the escalation", "ann")
     live("low CSAT", "bo", csat=2)
     live("another question of theirs", "bo")
     live("unresolved", resolved=0)
     for metric, value in (("thumbs", 0), ("csat", 1)):
         live(f"the user's {metric}", metric)
-        store.append(outcome_rows(new_id(), metric, value, experiment="e", user=metric))
-    give_feedback(graded("said twice").run_id, "down")
-    graded("said twice", 5)
-    give_feedback(graded("liked, but fails a scorer", 5, 2).run_id, "up")
-    graded("cut short", 5, details={"cut_short": "content_filter"})
-    graded("a trial", 5, source="eval", variant=Variant(name="brief (search)"))
-    revised("the critic accepts")
-    saved(reflected_run(case=Case(input="sent back"), calls=[], delivered_round=0))
+        store.append(project, outcome_rows(new_id(), metric, value, experiment="e", user=metric))
+    give_feedback(project, graded(project, "said twice").run_id, "down")
+    graded(project, "said twice", 5)
+    give_feedback(project, graded(project, "liked, but fails a scorer", 5, 2).run_id, "up")
+    graded(project, "cut short", 5, details={"cut_short": "content_filter"})
+    graded(project, "a trial", 5, source="eval", variant=Variant(name="brief (search)"))
+    revised(project, "the critic accepts")
+    saved(project, reflected_run(case=Case(input="sent back"), calls=[], delivered_round=0))
 
     good = {"happy", "another question of theirs"}
-    assert questions() == questions(scorer="helpfulness") == good
-    assert questions(thumbs_up=True) == set()
-    assert questions(unchecked=True) == good | {"the critic accepts"}
-    assert questions(variants=("brief (search)",)) == {"a trial"}
-    left_out = build_set(Selection()).summary.left_out
+    assert questions(project) == questions(project, scorer="helpfulness") == good
+    assert questions(project, thumbs_up=True) == set()
+    assert questions(project, unchecked=True) == good | {"the critic accepts"}
+    assert questions(project, variants=("brief (search)",)) == {"a trial"}
+    left_out = build_set(project, Selection()).summary.left_out
     assert left_out == {"bad_signs": 8, "search_trials": 1, "cut_off": 1}
 
 
-def test_a_short_question_that_a_template_disguised_is_kept_from_the_test(server):
+def test_a_short_question_that_a_template_disguised_is_kept_from_the_test(project, server):
     cases = [Case(id=f"c{n}", input=f"Double {n}", expected=str(2 * n)) for n in range(10)]
     for case in cases[:3]:
-        graded(case.input, 5, variant=Variant(name="old", prompt="Please do this: {{input}}"))
-    from_file = read_set(jsonl(*(chat(f"Q: {case.input}") for case in cases[:2])), "file")
-    for preview, unseen in ((build_set(Selection()), cases[3:]), (from_file, cases[2:])):
+        graded(
+            project, case.input, 5, variant=Variant(name="old", prompt="Please do this: {{input}}")
+        )
+    from_file = read_set(project, jsonl(*(chat(f"Q: {case.input}") for case in cases[:2])), "file")
+    for preview, unseen in ((build_set(project, Selection()), cases[3:]), (from_file, cases[2:])):
         planned = plan_fine_tune(
-            load_set(preview.save().set_id),
+            load_set(project, preview.save().set_id),
             Variant(name="new", prompt="Q: {{input}}"),
-            save_suite("short", cases),
+            save_suite(project, "short", cases),
             NUMBER,
             where="hosted",
             base_model="scripted-model",
@@ -133,13 +148,18 @@ def test_a_short_question_that_a_template_disguised_is_kept_from_the_test(server
         assert [case.id for case in planned.cases] == [case.id for case in unseen]
 
 
-def test_an_example_is_the_opening_messages_and_the_delivered_answer():
+def test_an_example_is_the_opening_messages_and_the_delivered_answer(project):
     turns = [Turn(role="user", content="Hi"), Turn(role="assistant", content="Hello")]
-    saved(reflected_run(case=Case(input="How long?", turns=turns), calls=[], scores=[score(5, 1)]))
-    [example] = build_set(Selection()).train
+    saved(
+        project,
+        reflected_run(case=Case(input="How long?", turns=turns), calls=[], scores=[score(5, 1)]),
+    )
+    [example] = build_set(project, Selection()).train
     texts = [message["content"] for message in example["messages"]]
     assert texts == ["You work for a shop.", "Hi", "Hello", "How long?", REVISION]
-    [short] = build_set(Selection(), prompt_from=Variant(name="v", prompt="Q: {{input}}")).train
+    [short] = build_set(
+        project, Selection(), prompt_from=Variant(name="v", prompt="Q: {{input}}")
+    ).train
     assert [message["content"] for message in short["messages"]][:3] == [
         "Hi",
         "Hello",
@@ -147,17 +167,17 @@ def test_an_example_is_the_opening_messages_and_the_delivered_answer():
     ]
 
 
-def test_what_is_left_out_is_counted():
+def test_what_is_left_out_is_counted(project):
     suite = save_suite(
-        "test", [Case(id="t", input="What is the capital of Peru?", expected="Lima")]
+        project, "test", [Case(id="t", input="What is the capital of Peru?", expected="Lima")]
     )
     for asked in ("what is the capital of  peru", "Tell me: what is the capital of Peru? Thanks"):
-        graded(asked, 5)
-    graded("Older", 5, answer="Old", variant=Variant(name="other", system="Be old."))
-    graded("older", 5, answer="New", run_id="z")
-    graded("Cut", 5, calls=[model_call("author", 0, finish_reason="length")])
-    saved(reflected_run(scores=[score(5, 1)]))
-    preview = build_set(Selection(), test_suite=suite)
+        graded(project, asked, 5)
+    graded(project, "Older", 5, answer="Old", variant=Variant(name="other", system="Be old."))
+    graded(project, "older", 5, answer="New", run_id="z")
+    graded(project, "Cut", 5, calls=[model_call("author", 0, finish_reason="length")])
+    saved(project, reflected_run(scores=[score(5, 1)]))
+    preview = build_set(project, Selection(), test_suite=suite)
     assert preview.train == [chat("older", "New")]
     assert preview.summary.left_out == {
         "test_cases": 2,
@@ -165,37 +185,41 @@ def test_what_is_left_out_is_counted():
         "cut_off": 1,
         "used_tools": 1,
     }
-    assert build_set(Selection(), limit=1).summary.left_out == {"over_limit": 5}
+    assert build_set(project, Selection(), limit=1).summary.left_out == {"over_limit": 5}
 
 
-def test_a_pair_rests_on_a_scorer_or_a_person_and_never_on_the_critic():
-    revised("the critic alone")
-    revised("a judge", score(2), score(4, 1))
-    revised("no change", score(4), score(4, 1))
-    revised("worse", score(5), score(4, 1))
-    revised("draft unscored", score(None), score(5, 1))
-    revised("another rubric", score(2, scorer_version="old"), score(5, 1))
-    revised("scorers disagree", score(2), score(5, 1), score(5, 0, "tone"), score(4, 1, "tone"))
+def test_a_pair_rests_on_a_scorer_or_a_person_and_never_on_the_critic(project):
+    revised(project, "the critic alone")
+    revised(project, "a judge", score(2), score(4, 1))
+    revised(project, "no change", score(4), score(4, 1))
+    revised(project, "worse", score(5), score(4, 1))
+    revised(project, "draft unscored", score(None), score(5, 1))
+    revised(project, "another rubric", score(2, scorer_version="old"), score(5, 1))
+    revised(
+        project, "scorers disagree", score(2), score(5, 1), score(5, 0, "tone"), score(4, 1, "tone")
+    )
     for name, judged, marks in (("labels", (5, 4), (2, 5)), ("overruled", (2, 5), (5, 4))):
-        run = revised(name, score(judged[0]), score(judged[1], 1))
-        label(run, marks[0])
-        label(run, marks[1], 1)
+        run = revised(project, name, score(judged[0]), score(judged[1], 1))
+        label(project, run, marks[0])
+        label(project, run, marks[1], 1)
     for name, by_person, choice in (
         ("chosen", True, "first"),
         ("not", True, "second"),
         ("x", False, "first"),
     ):
-        run_id = revised(name).run_id
+        run_id = revised(project, name).run_id
         sides = {
             "first_run_id": run_id,
             "first_round": 1,
             "second_run_id": run_id,
             "second_round": 0,
         }
-        save_preferences([Preference(**sides, choice=choice, chooser="a", by_person=by_person)])
+        save_preferences(
+            project, [Preference(**sides, choice=choice, chooser="a", by_person=by_person)]
+        )
 
-    assert questions("preference") == {"a judge", "labels", "chosen"}
-    made = build_set(Selection(min_label=5), "preference").save()
+    assert questions(project, "preference") == {"a judge", "labels", "chosen"}
+    made = build_set(project, Selection(min_label=5), "preference").save()
     [pair] = made.read("train")
     assert pair == {
         "input": {
@@ -210,9 +234,9 @@ def test_a_pair_rests_on_a_scorer_or_a_person_and_never_on_the_critic():
     assert validate_file(made.path("train")).valid
 
 
-def test_one_question_never_sits_on_both_sides():
+def test_one_question_never_sits_on_both_sides(project):
     examples = [chat(f"Question {n}{end}", end) for n in range(20) for end in "?!"]
-    preview = read_set(jsonl(*examples, examples[0]), "file", validation_share=0.25)
+    preview = read_set(project, jsonl(*examples, examples[0]), "file", validation_share=0.25)
     train, validation = (
         {each["messages"][0]["content"][:-1] for each in part}
         for part in (preview.train, preview.validation)
@@ -221,19 +245,26 @@ def test_one_question_never_sits_on_both_sides():
     assert preview.summary.left_out == {"duplicates": 1}
 
 
-def test_a_saved_set_is_plain_utf8_without_keys_and_can_be_deleted(monkeypatch):
+def test_a_saved_set_is_plain_utf8_without_keys_and_can_be_deleted(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-test-0123456789abcdef")
-    made = read_set(jsonl(chat(f"Café\u2028{key}")).decode().encode("utf-16"), "file").save("mine")
-    assert load_set("mine") == load_set(made.set_id) == load_set("last") == made
+    made = read_set(
+        project, jsonl(chat(f"Café\u2028{key}")).decode().encode("utf-16"), "file"
+    ).save("mine")
+    assert (
+        load_set(project, "mine")
+        == load_set(project, made.set_id)
+        == load_set(project, "last")
+        == made
+    )
     [example] = made.read("train")
     assert example["messages"][0]["content"].startswith("Café")
     assert key.encode() not in made.content("train")
     delete_set(made)
-    assert (list_sets(), made.folder.exists()) == ([], False)
+    assert (list_sets(project), made.folder.exists()) == ([], False)
 
 
-def test_an_empty_set_and_a_bad_file_are_refused():
+def test_an_empty_set_and_a_bad_file_are_refused(project):
     with pytest.raises(RedraftError, match="nothing to train on"):
-        build_set(Selection()).save()
+        build_set(project, Selection()).save()
     with pytest.raises(RedraftError, match="Line 2: Bad JSON"):
-        read_set(jsonl(chat("Hi")) + b"{", "file")
+        read_set(project, jsonl(chat("Hi")) + b"{", "file")

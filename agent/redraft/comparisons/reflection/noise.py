@@ -6,11 +6,12 @@ from redraft import store
 from redraft.comparisons.queries import EvalScorer, Side, load_rejudgements, rejudgement_rows
 from redraft.comparisons.reflection.analysis import Reflection
 from redraft.comparisons.study import Measure
+from redraft.core.project import Project
 from redraft.core.records import Run, fingerprint
 from redraft.core.words import count
-from redraft.jobs.judging import OnProgress, judge_each
 from redraft.library.queries.judges import load_judge_version
 from redraft.models import Gateway
+from redraft.runs.judging import OnProgress, judge_each
 from redraft.runs.scoring import score_run
 from redraft.stats.intervals import Interval, wilson_interval
 
@@ -55,11 +56,11 @@ class NoiseFloor:
 
 
 def noise_floor(
-    side: Side, measure: Measure, judge: EvalScorer, reflection: Reflection
+    project: Project, side: Side, measure: Measure, judge: EvalScorer, reflection: Reflection
 ) -> NoiseFloor | None:
     """None until a sample has been judged again."""
     others = [name for name in measure.scorer_names if name != judge.name]
-    rows = load_rejudgements(side, judge, others)
+    rows = load_rejudgements(project, side, judge, others)
     if not rows:
         return None
     read = [row for row in rows if None not in (row["passed"], row["first_passed"])]
@@ -67,24 +68,34 @@ def noise_floor(
     return NoiseFloor(judge.name, len(read), flips, len(rows) - len(read), len(reflection.revised))
 
 
-def next_sample(side: Side, judge: EvalScorer, reflection: Reflection) -> list[str]:
+def next_sample(
+    project: Project, side: Side, judge: EvalScorer, reflection: Reflection
+) -> list[str]:
     """Revised runs that have had no second look, picked by a hash and so not by their scores."""
-    done = {row["run_id"] for row in load_rejudgements(side, judge) if row["passed"] is not None}
+    done = {
+        row["run_id"]
+        for row in load_rejudgements(project, side, judge)
+        if row["passed"] is not None
+    }
     return sorted(set(reflection.revised) - done, key=fingerprint)[:SAMPLE]
 
 
 async def judge_again(
-    judge: EvalScorer, run_ids: list[str], on_progress: OnProgress | None = None
+    project: Project, judge: EvalScorer, run_ids: list[str], on_progress: OnProgress | None = None
 ) -> None:
     """Have the same judge grade one answer of each run afresh: its draft or its delivered one."""
-    pinned = load_judge_version(judge.name, judge.version)
+    pinned = load_judge_version(project, judge.name, judge.version)
 
     async def second_look(runs: list[Run], gateway: Gateway) -> None:
         (run,) = runs
         take_draft = int(fingerprint(run.run_id), 16) % 2
         chosen = run.answers[0].round if take_draft else run.delivered_round or 0
-        scores = await score_run(run, [pinned], gateway, rounds=[chosen], fresh=True, save=False)
-        await store.save(rejudgement_rows(run.run_id, scores))
+        scores = await score_run(
+            project, run, [pinned], gateway, rounds=[chosen], fresh=True, save=False
+        )
+        await store.save(project, rejudgement_rows(run.run_id, scores))
 
     groups = [[run_id] for run_id in run_ids]
-    await judge_each(groups, second_look, small_model=pinned.choice.small, on_progress=on_progress)
+    await judge_each(
+        project, groups, second_look, small_model=pinned.choice.small, on_progress=on_progress
+    )

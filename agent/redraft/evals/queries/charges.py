@@ -2,20 +2,21 @@
 
 from concurrent.futures import Future
 
+from redraft.core.project import Project
 from redraft.models.budget import Budget
 from redraft.store.connection import read
 from redraft.store.writer import submit
 
 
-def eval_budget(eval_id: str, cap: float, known_spend: float) -> Budget:
+def eval_budget(project: Project, eval_id: str, cap: float, known_spend: float) -> Budget:
     """What was set aside for calls whose cost it never learnt counts as spent too."""
 
     def record(charge_id: str, dollars: float, settled: bool) -> Future[None]:
         # A settled charge comes to nothing here, as its call has the cost.
         row = {"charge_id": charge_id, "eval_id": eval_id, "dollars": 0.0 if settled else dollars}
-        return submit({"eval_charges": [row]})
+        return submit(project, {"eval_charges": [row]})
 
-    with read() as db:
+    with read(project) as db:
         in_doubt = db.value(
             "SELECT coalesce(fsum(dollars), 0) FROM store.eval_charges WHERE eval_id = ?", [eval_id]
         )

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 
+from redraft.core.project import Project
 from redraft.core.records import (
     Case,
     RedraftError,
@@ -60,6 +61,7 @@ class Eval:
 
 
 def save_eval(
+    project: Project,
     name: str,
     cases: Iterable[Case],
     variants: Mapping[str, Mapping[str, Any]],
@@ -75,18 +77,21 @@ def save_eval(
     check_length("The eval's name", len(name), LONGEST_EVAL_NAME)
     eval_id = new_id()
     head: Row = {"name": name, "suite_id": suite_id, "suite": suite, "suite_version": suite_version}
-    head |= {"cases": _save_cases(eval_id, cases), "repeats": repeats, "imported": False}
+    head |= {"cases": _save_cases(project, eval_id, cases), "repeats": repeats, "imported": False}
     append(
+        project,
         merge(
             _head_rows(eval_id, head, variants),
             scorer_rows(eval_id, scorers),
             state_rows(eval_id, "unfinished", options=options),
-        )
+        ),
     )
     return eval_id
 
 
-def save_imported_eval(name: str, runs: Iterable[Run], *, suite: str | None = None) -> str:
+def save_imported_eval(
+    project: Project, name: str, runs: Iterable[Run], *, suite: str | None = None
+) -> str:
     """Record finished runs that were made elsewhere, with any scores, as one eval."""
     check_length("The eval's name", len(name), LONGEST_EVAL_NAME)
     eval_id = new_id()
@@ -105,18 +110,19 @@ def save_imported_eval(name: str, runs: Iterable[Run], *, suite: str | None = No
                 row = scorers.setdefault(score.scorer, {"position": len(scorers), "decides": False})
                 row["scorer_version"] = score.scorer_version
                 row["decides"] |= score.passed is not None
-        append(merge(*map(run_rows, some)))
+        append(project, merge(*map(run_rows, some)))
     if not cases:
         raise RedraftError("There are no results to import.")
-    _save_cases(eval_id, cases.values())
+    _save_cases(project, eval_id, cases.values())
     head = {"name": name, "suite": suite, "repeats": repeats, "cases": len(cases), "imported": True}
     shared = {"eval_id": eval_id, "kind": "imported", "scope": "all"}
     append(
+        project,
         merge(
             _head_rows(eval_id, head, variants),
             {"eval_scorers": [shared | row | {"scorer": each} for each, row in scorers.items()]},
             state_rows(eval_id, "finished"),
-        )
+        ),
     )
     return eval_id
 
@@ -144,21 +150,21 @@ def scorer_rows(eval_id: str, scorers: Sequence[Scorer], earlier: Sequence[str] 
     return merge({"eval_scorers": rows}, judge_version_rows(scorers))
 
 
-def list_evals(limit: int | None = None, offset: int = 0) -> list[Eval]:
+def list_evals(project: Project, limit: int | None = None, offset: int = 0) -> list[Eval]:
     """Newest first."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT * FROM evals ORDER BY created_at DESC LIMIT ? OFFSET ?"
         return [Eval(**row) for row in db.rows(query, [limit, offset])]
 
 
-def count_evals() -> int:
-    with read() as db:
+def count_evals(project: Project) -> int:
+    with read(project) as db:
         return db.value("SELECT count(*) FROM store.evals")
 
 
-def load_eval(eval_id: str) -> Eval:
+def load_eval(project: Project, eval_id: str) -> Eval:
     """An eval by its id, or the newest for `last`."""
-    with read() as db:
+    with read(project) as db:
         row = db.one(
             "SELECT * FROM evals WHERE eval_id = $id OR $id = 'last' "
             "ORDER BY created_at DESC LIMIT 1",
@@ -171,38 +177,38 @@ def load_eval(eval_id: str) -> Eval:
     return Eval(**row)
 
 
-def load_options(eval_id: str) -> dict[str, Any]:
-    with read() as db:
+def load_options(project: Project, eval_id: str) -> dict[str, Any]:
+    with read(project) as db:
         return db.value("SELECT options FROM store.eval_states WHERE eval_id = ?", [eval_id]) or {}
 
 
-def load_pins(eval_id: str) -> dict[str, dict[str, Any]]:
+def load_pins(project: Project, eval_id: str) -> dict[str, dict[str, Any]]:
     """What each variant was pinned to, by its name in the eval. Imported ones have nothing."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT * FROM store.eval_variants WHERE eval_id = ? ORDER BY position"
         return {row["variant"]: row["pins"] or {} for row in db.rows(query, [eval_id])}
 
 
-def cache_scope(eval_id: str) -> str:
+def cache_scope(project: Project, eval_id: str) -> str:
     """Equal for evals of the same variants, which alone may reuse each other's replies.
 
     Otherwise a variant's old answers would be held against another's new ones. An own agent is
     always asked afresh, and so are its rivals.
     """
     line_up = []
-    for pins in load_pins(eval_id).values():
+    for pins in load_pins(project, eval_id).values():
         if not pins or pins["function"] or pins["variant"].get("agent_url"):
             return eval_id
         line_up.append(fingerprint([Variant(**pins["variant"]).content_hash, pins["plan"]]))
     return fingerprint(sorted(line_up))
 
 
-def load_scorers(eval_id: str) -> list[Scorer]:
+def load_scorers(project: Project, eval_id: str) -> list[Scorer]:
     """The eval's scorers as it pinned them, but with today's rules for checks.
 
     Those of imported scores can't be run.
     """
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             "SELECT * FROM store.eval_scorers WHERE eval_id = ? AND kind <> 'imported' "
             "ORDER BY position",
@@ -220,9 +226,9 @@ def load_scorers(eval_id: str) -> list[Scorer]:
     return [scorer(row) for row in rows]
 
 
-def drop_scorer(eval_id: str, scorer: str) -> None:
+def drop_scorer(project: Project, eval_id: str, scorer: str) -> None:
     """Stop counting a scorer in an eval's results. Its scores stay in history."""
-    with transaction() as db:
+    with transaction(project) as db:
         query = "DELETE FROM store.eval_scorers WHERE eval_id = ? AND scorer = ?"
         db.execute(query, [eval_id, scorer])
 
@@ -260,21 +266,21 @@ FROM made m LEFT JOIN gaps g USING (run_id)
 """
 
 
-def run_states(eval_id: str, first: int, count: int) -> list[Row]:
+def run_states(project: Project, eval_id: str, first: int, count: int) -> list[Row]:
     """The runs made so far for `count` cases from position `first`, each with its `state`."""
-    with read() as db:
+    with read(project) as db:
         where = {"eval": eval_id, "first": first, "count": count, "failed": JUDGE_FAILED}
         return db.rows(_RUN_STATES, where)
 
 
-def count_states(eval_id: str) -> dict[str, int]:
-    with read() as db:
+def count_states(project: Project, eval_id: str) -> dict[str, int]:
+    with read(project) as db:
         where = {"eval": eval_id, "first": 0, "count": 2**30, "failed": JUDGE_FAILED}
         rows = db.rows(f"SELECT state, count(*) AS n FROM ({_RUN_STATES}) GROUP BY state", where)
     return {row["state"]: row["n"] for row in rows}
 
 
-def _save_cases(eval_id: str, cases: Iterable[Case]) -> int:
+def _save_cases(project: Project, eval_id: str, cases: Iterable[Case]) -> int:
     saved = 0
     rows = (
         {
@@ -286,7 +292,7 @@ def _save_cases(eval_id: str, cases: Iterable[Case]) -> int:
         for position, case in enumerate(cases)
     )
     while some := list(islice(rows, _ROWS_AT_ONCE)):
-        append({"eval_cases": some})
+        append(project, {"eval_cases": some})
         saved += len(some)
     return saved
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, get_args
 
+from redraft.core.project import Project
 from redraft.runs.queries.teams import team_of_evals
 from redraft.store.connection import read
 from redraft.store.database import Row
@@ -13,8 +14,8 @@ GridFilter = Literal["all", "failures", "disagreements", "errors", "unscored"]
 _RUNS_AT_ONCE = 1000
 
 
-def variant_totals(eval_id: str) -> dict[str, Row]:
-    with read() as db:
+def variant_totals(project: Project, eval_id: str) -> dict[str, Row]:
+    with read(project) as db:
         rows = db.rows(
             """
             SELECT
@@ -33,9 +34,9 @@ def variant_totals(eval_id: str) -> dict[str, Row]:
     return {row.pop("variant"): row for row in rows}
 
 
-def scorer_totals(eval_id: str) -> dict[tuple[str, str], Row]:
+def scorer_totals(project: Project, eval_id: str) -> dict[tuple[str, str], Row]:
     """By variant and scorer. `cases` and `case_sd` count what the model saw once."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             """
             SELECT
@@ -59,8 +60,8 @@ def scorer_totals(eval_id: str) -> dict[tuple[str, str], Row]:
     return {(row.pop("variant"), row.pop("scorer")): row for row in rows}
 
 
-def scorer_facts(eval_id: str) -> list[Row]:
-    with read() as db:
+def scorer_facts(project: Project, eval_id: str) -> list[Row]:
+    with read(project) as db:
         return db.rows(
             "SELECT scorer, scorer_version, kind, decides FROM store.eval_scorers "
             "WHERE eval_id = ? ORDER BY position, scorer",
@@ -68,9 +69,9 @@ def scorer_facts(eval_id: str) -> list[Row]:
         )
 
 
-def spending(eval_id: str) -> Row:
+def spending(project: Project, eval_id: str) -> Row:
     """Model calls and the money known to have gone out, for runs that were redone too."""
-    with read() as db:
+    with read(project) as db:
         [row] = db.rows(
             """
             SELECT
@@ -86,17 +87,17 @@ def spending(eval_id: str) -> Row:
     return row
 
 
-def self_judged(eval_id: str) -> bool:
+def self_judged(project: Project, eval_id: str) -> bool:
     """Whether one of the eval's judges is a model that wrote answers in it."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT scorer_version FROM store.eval_scorers WHERE eval_id = ? AND kind = 'judge'"
         judges = {version.rpartition("/")[0] for version in db.column(query, [eval_id])}
-        return not judges.isdisjoint(team_of_evals(eval_id).authors)
+        return not judges.isdisjoint(team_of_evals(project, eval_id).authors)
 
 
-def count_answers(eval_id: str) -> int:
+def count_answers(project: Project, eval_id: str) -> int:
     """Whole answers in the runs that can be scored, drafts included."""
-    with read() as db:
+    with read(project) as db:
         return db.value(
             "SELECT count(*) FROM store.rounds JOIN store.eval_runs USING (run_id) "
             "WHERE eval_id = ? AND kind <> 'thought' AND NOT errored",
@@ -104,9 +105,11 @@ def count_answers(eval_id: str) -> int:
         )
 
 
-def commonest_problems(eval_id: str, limit: int = 3, scorer: str | None = None) -> list[Row]:
+def commonest_problems(
+    project: Project, eval_id: str, limit: int = 3, scorer: str | None = None
+) -> list[Row]:
     """Why runs errored (`scorer` is None) or went unscored, each `reason` with its `runs`."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             """
             SELECT scorer, reason, count(*) AS runs FROM (
@@ -123,9 +126,9 @@ def commonest_problems(eval_id: str, limit: int = 3, scorer: str | None = None) 
         )
 
 
-def grid_cases(eval_id: str) -> dict[GridFilter, list[int]]:
+def grid_cases(project: Project, eval_id: str) -> dict[GridFilter, list[int]]:
     """The positions of the cases that each filter shows, in order."""
-    with read() as db:
+    with read(project) as db:
         [found] = db.rows(
             """
             SELECT
@@ -154,12 +157,12 @@ def grid_cases(eval_id: str) -> dict[GridFilter, list[int]]:
     return {name: sorted(found[name] or []) for name in get_args(GridFilter)}
 
 
-def grid_runs(eval_id: str, positions: Sequence[int]) -> list[Row]:
+def grid_runs(project: Project, eval_id: str, positions: Sequence[int]) -> list[Row]:
     """The runs of one page of cases, with the start of each question and answer."""
     if not positions:
         return []
     page = [eval_id, min(positions), max(positions), list(positions)]
-    with read() as db:
+    with read(project) as db:
         runs = db.rows(
             """
             SELECT run_id, case_id, variant, repeat, outcome, stop_detail
@@ -180,16 +183,16 @@ def grid_runs(eval_id: str, positions: Sequence[int]) -> list[Row]:
             run["failed_by"] = failed_by.get(run["run_id"], [])
         # One run of each cell is enough for its preview.
         firsts = {(run["case_id"], run["variant"]): run for run in reversed(runs)}
-        _add_text(list(firsts.values()), longest=300)
+        _add_text(project, list(firsts.values()), longest=300)
     return runs
 
 
-def result_rows(eval_id: str, cases: int, runs_a_case: int) -> Iterator[Row]:
+def result_rows(project: Project, eval_id: str, cases: int, runs_a_case: int) -> Iterator[Row]:
     """Every run with its text and `grades`, in the order of the cases, a page at a time."""
     at_once = max(_RUNS_AT_ONCE // runs_a_case, 1)
     for page, first in enumerate(range(0, cases, at_once), 1):
         where = {"eval": eval_id, "first": first, "last": first + at_once - 1}
-        with read() as db:
+        with read(project) as db:
             runs = db.rows(
                 """
                 SELECT o.* EXCLUDE (scopes) FROM store.eval_outcomes o
@@ -208,7 +211,7 @@ def result_rows(eval_id: str, cases: int, runs_a_case: int) -> Iterator[Row]:
                 """,
                 where,
             )
-            _add_text(runs, longest=2**30)
+            _add_text(project, runs, longest=2**30)
         by_run: dict[str, dict[str, Row]] = {}
         for grade in grades:
             by_run.setdefault(grade["run_id"], {})[grade["scorer"]] = grade
@@ -217,14 +220,14 @@ def result_rows(eval_id: str, cases: int, runs_a_case: int) -> Iterator[Row]:
         forget_pages(page)
 
 
-def _add_text(runs: list[Row], longest: int) -> None:
+def _add_text(project: Project, runs: list[Row], longest: int) -> None:
     if not runs:
         return
     ids = sorted(run["run_id"] for run in runs)
     # Ids sort by time, so the range lets DuckDB skip the long text of other runs.
     where = {"ids": ",".join(ids), "low": ids[0], "high": ids[-1], "longest": longest}
     among = "run_id BETWEEN $low AND $high AND run_id IN (SELECT unnest(string_split($ids, ',')))"
-    with read() as db:
+    with read(project) as db:
         questions = db.rows(
             "SELECT run_id, left(question, $longest) AS question, "
             "left(case_definition ->> 'expected', $longest) AS expected "

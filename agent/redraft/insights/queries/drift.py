@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from redraft.core.project import Project
 from redraft.runs.queries.endings import FAILED
 from redraft.runs.queries.log import LogFilter, where_clause
 from redraft.store.connection import read
@@ -79,7 +80,7 @@ WITH pairs AS (
 """
 
 
-def suite_evals(wanted: LogFilter) -> list[Row]:
+def suite_evals(project: Project, wanted: LogFilter) -> list[Row]:
     """Each variant in each finished eval, oldest first. `wanted` says if it meets the filter.
 
     One that mostly replayed the cache measured nothing new, and is left out.
@@ -99,13 +100,13 @@ def suite_evals(wanted: LogFilter) -> list[Row]:
         WHERE e.status = 'finished'
         GROUP BY ALL HAVING 2 * count(replay) <= count(*) ORDER BY ran_at, eval_id
     """
-    with read() as db:
+    with read(project) as db:
         return db.rows(query, parameters)
 
 
-def paired_pass_rates(pairs: Sequence[EvalPair]) -> list[Row]:
+def paired_pass_rates(project: Project, pairs: Sequence[EvalPair]) -> list[Row]:
     """How many `cases` of each pair went from each pass rate, over repeats, to each other."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"{_PAIRED_CASES} SELECT pair, before, after, count(*) AS cases FROM paired "
             "GROUP BY ALL ORDER BY ALL",
@@ -113,9 +114,9 @@ def paired_pass_rates(pairs: Sequence[EvalPair]) -> list[Row]:
         )
 
 
-def newly_failing(pair: EvalPair) -> list[Row]:
+def newly_failing(project: Project, pair: EvalPair) -> list[Row]:
     """The cases that pass less often than they did, the furthest fall first."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"{_PAIRED_CASES} SELECT * FROM paired WHERE after < before "
             "ORDER BY after - before, failing_run_id",
@@ -123,13 +124,13 @@ def newly_failing(pair: EvalPair) -> list[Row]:
         )
 
 
-def describe_failures(run_ids: Sequence[str]) -> dict[str, Row]:
+def describe_failures(project: Project, run_ids: Sequence[str]) -> dict[str, Row]:
     """Each run's case and question, and why its eval's scorers failed it."""
     if not run_ids:
         return {}
     # Spelt out, so that DuckDB skips the row groups that hold none of them.
     among = f"run_id IN ({', '.join(f'${at + 1}' for at in range(len(run_ids)))})"
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             f"""
             SELECT run_id, case_id, left(question, 300) AS question,

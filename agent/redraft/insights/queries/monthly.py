@@ -1,5 +1,6 @@
 """What went wrong in a period, for the monthly review."""
 
+from redraft.core.project import Project
 from redraft.insights.queries.trends import GRADES, over_runs
 from redraft.runs.queries.endings import FAILED
 from redraft.runs.queries.log import LogFilter
@@ -7,7 +8,7 @@ from redraft.store.connection import read
 from redraft.store.database import Row
 
 
-def common_errors(wanted: LogFilter, limit: int) -> list[Row]:
+def common_errors(project: Project, wanted: LogFilter, limit: int) -> list[Row]:
     """Errors that differ only in their numbers, such as a request's id, are one kind."""
     query = f"""
         SELECT arg_max(stop_detail, started_at) AS error, count(*) AS runs,
@@ -16,10 +17,10 @@ def common_errors(wanted: LogFilter, limit: int) -> list[Row]:
         GROUP BY regexp_replace(left(stop_detail, 120), '[0-9]{{4,}}', '', 'g')
         ORDER BY runs DESC, error LIMIT $limit
     """
-    return over_runs(query, wanted, limit=limit)
+    return over_runs(project, query, wanted, limit=limit)
 
 
-def failures_by_scorer(wanted: LogFilter, limit: int) -> list[Row]:
+def failures_by_scorer(project: Project, wanted: LogFilter, limit: int) -> list[Row]:
     """A row for each version of a scorer that failed something, with its latest failure."""
     query = f"""
         SELECT scorer, scorer_version, count(passed) AS scored, count(*) - count(value) AS unscored,
@@ -28,19 +29,19 @@ def failures_by_scorer(wanted: LogFilter, limit: int) -> list[Row]:
             arg_max(reason, started_at) FILTER (NOT passed) AS reason
         FROM ({GRADES}) GROUP BY ALL HAVING failed > 0 ORDER BY failed DESC, scorer LIMIT $limit
     """
-    return over_runs(query, wanted, limit=limit)
+    return over_runs(project, query, wanted, limit=limit)
 
 
-def thumbs_down(wanted: LogFilter, limit: int) -> list[Row]:
+def thumbs_down(project: Project, wanted: LogFilter, limit: int) -> list[Row]:
     """Those with a comment first, then the latest."""
     query = """
         SELECT run_id, variant, comment FROM runs JOIN store.feedback USING (run_id)
         WHERE thumb = 'down' ORDER BY coalesce(comment, '') = '', started_at DESC LIMIT $limit
     """
-    return over_runs(query, wanted, limit=limit)
+    return over_runs(project, query, wanted, limit=limit)
 
 
-def example_problem(run_id: str, category: str) -> str:
-    with read() as db:
+def example_problem(project: Project, run_id: str, category: str) -> str:
+    with read(project) as db:
         query = "SELECT problem FROM store.issues WHERE run_id = ? AND category = ? LIMIT 1"
         return db.value(query, [run_id, category]) or ""

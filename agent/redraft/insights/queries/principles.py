@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from redraft.core.project import Project
 from redraft.store.connection import read
 from redraft.store.database import Row
 from redraft.store.paging import pages
@@ -12,15 +13,15 @@ AUDIT_COLUMNS = [
 ]  # fmt: skip
 
 
-def run_audit(run_id: str) -> list[Row]:
+def run_audit(project: Project, run_id: str) -> list[Row]:
     """Each principle's status in a finished run."""
-    with read() as db:
+    with read(project) as db:
         return db.rows("SELECT * FROM principle_audit WHERE run_id = ? ORDER BY position", [run_id])
 
 
-def audit_counts(variant: str) -> list[Row]:
+def audit_counts(project: Project, variant: str) -> list[Row]:
     """`principle`, `status` and `runs`, over every version of a variant."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             "SELECT principle, status, count(*) AS runs FROM principle_audit WHERE variant = ? "
             "GROUP BY principle, status ORDER BY min(position), principle",
@@ -28,7 +29,7 @@ def audit_counts(variant: str) -> list[Row]:
         )
 
 
-def audit_trail(variant: str, run_id: str | None = None) -> Iterator[Row]:
+def audit_trail(project: Project, variant: str, run_id: str | None = None) -> Iterator[Row]:
     """Every check of a variant's runs, or of one of them, beside the principle's final status."""
     query = (
         "SELECT run_id, variant, variant_version, a.principle, status, broken_by_revision, "
@@ -36,5 +37,5 @@ def audit_trail(variant: str, run_id: str | None = None) -> Iterator[Row]:
         "FROM principle_audit a JOIN principle_checks c USING (run_id, position) "
         "WHERE a.variant = ? AND run_id = coalesce(?, run_id) ORDER BY run_id, position, round"
     )
-    for page in pages(query, [variant, run_id]):
+    for page in pages(project, query, [variant, run_id]):
         yield from page

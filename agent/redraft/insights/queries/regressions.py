@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from redraft.core.project import Project
 from redraft.core.records import Case, Run, now
 from redraft.runs.queries.endings import FAILED
 from redraft.store.connection import read, transaction
@@ -112,19 +113,21 @@ class Inbox:
 
 
 @contextmanager
-def open_inbox() -> Iterator[Inbox]:
+def open_inbox(project: Project) -> Iterator[Inbox]:
     """The inbox as it stands now. History is held for as long as it is open."""
-    with read() as db:
+    with read(project) as db:
         yield Inbox(db)
 
 
-def dismiss(*, case_hash: str | None = None, reason: Reason | None = None) -> datetime:
+def dismiss(
+    project: Project, *, case_hash: str | None = None, reason: Reason | None = None
+) -> datetime:
     """Dismiss one item, those with one reason, or all. A question returns if it fails again.
 
     Returns the moment that `restore` takes to undo this.
     """
     moment = now()
-    with transaction() as db:
+    with transaction(project) as db:
         db.execute(
             f"INSERT INTO store.inbox_decisions {_INBOX} "
             "SELECT w.run_id, w.case_hash, ?, 'dismissed', NULL "
@@ -135,9 +138,9 @@ def dismiss(*, case_hash: str | None = None, reason: Reason | None = None) -> da
     return moment
 
 
-def restore(dismissed_at: datetime | None = None) -> None:
+def restore(project: Project, dismissed_at: datetime | None = None) -> None:
     """Bring back what was dismissed at one moment, or all that ever was."""
-    with transaction() as db:
+    with transaction(project) as db:
         db.execute(
             "DELETE FROM store.inbox_decisions "
             "WHERE decision = 'dismissed' AND decided_at = coalesce(?, decided_at)",
@@ -145,9 +148,9 @@ def restore(dismissed_at: datetime | None = None) -> None:
         )
 
 
-def decision_counts() -> dict[Decision, int]:
+def decision_counts(project: Project) -> dict[Decision, int]:
     """How many questions were dismissed, and how many saved."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             "SELECT decision, count(DISTINCT case_hash) AS questions "
             "FROM store.inbox_decisions GROUP BY decision"
@@ -161,22 +164,22 @@ def case_id_for(case: Case) -> str:
     return CASE_PREFIX + Case(**asked).content_hash[:10]
 
 
-def mark_saved(run: Run, suite: str) -> None:
+def mark_saved(project: Project, run: Run, suite: str) -> None:
     """Once a question is a case, further failures of it stay out of the inbox."""
     row = {"run_id": run.run_id, "case_hash": run.case.content_hash, "decided_at": now()}
-    with transaction() as db:
+    with transaction(project) as db:
         db.insert("inbox_decisions", [row | {"decision": "saved", "suite": suite}])
 
 
-def saved_in(run_id: str) -> str | None:
+def saved_in(project: Project, run_id: str) -> str | None:
     """The suite that a run was last saved to."""
-    with read() as db:
+    with read(project) as db:
         return db.value("SELECT suite FROM store.inbox_decisions WHERE run_id = ?", [run_id])
 
 
-def last_saved() -> tuple[str, str] | None:
+def last_saved(project: Project) -> tuple[str, str] | None:
     """The suite that a run was most recently saved to, and that run's variant."""
-    with read() as db:
+    with read(project) as db:
         row = db.one(
             "SELECT d.suite, s.variant FROM store.inbox_decisions d "
             "JOIN store.run_starts s USING (run_id) "

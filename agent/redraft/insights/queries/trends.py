@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Any, Literal
 
+from redraft.core.project import Project
 from redraft.core.records import UNFINISHED
 from redraft.runs.queries.endings import FAILED
 from redraft.runs.queries.log import LogFilter, starts_for, where_clause
@@ -25,6 +26,7 @@ GRADES = """
 
 
 def over_runs(
+    project: Project,
     query: str,
     wanted: LogFilter,
     step: Step = "day",
@@ -35,19 +37,21 @@ def over_runs(
     """Run a query in which `runs` holds the wanted runs, each with its starting `period`."""
     where, parameters = where_clause(wanted)
     runs = f"SELECT *, date_trunc($step, started_at)::DATE AS period FROM {table} WHERE {where}"
-    with read() as db:
+    with read(project) as db:
         # Materialising would copy every question, which most queries never read.
         return db.rows(
             f"WITH runs AS NOT MATERIALIZED ({runs}) {query}", parameters | more | {"step": step}
         )
 
 
-def first_and_last_day(wanted: LogFilter) -> tuple[date, date] | None:
-    [row] = _over_starts("SELECT min(period) AS first, max(period) AS last FROM runs", wanted)
+def first_and_last_day(project: Project, wanted: LogFilter) -> tuple[date, date] | None:
+    [row] = _over_starts(
+        project, "SELECT min(period) AS first, max(period) AS last FROM runs", wanted
+    )
     return (row["first"], row["last"]) if row["first"] else None
 
 
-def totals(wanted: LogFilter) -> Row:
+def totals(project: Project, wanted: LogFilter) -> Row:
     query = f"""
         SELECT count(*) AS runs, count(*) FILTER ({FAILED}) AS errors,
             count(*) FILTER (thumb = 'up') AS up, count(*) FILTER (thumb = 'down') AS down
@@ -58,24 +62,24 @@ def totals(wanted: LogFilter) -> Row:
             count(cost) AS priced
         FROM runs
     """
-    return over_runs(query, wanted)[0] | _over_paid_calls(spent, wanted)[0]
+    return over_runs(project, query, wanted)[0] | _over_paid_calls(project, spent, wanted)[0]
 
 
-def runs_by_variant(wanted: LogFilter, step: Step) -> list[Row]:
+def runs_by_variant(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
     query = "SELECT period, variant, count(*) AS runs FROM runs GROUP BY ALL ORDER BY ALL"
-    return _over_starts(query, wanted, step)
+    return _over_starts(project, query, wanted, step)
 
 
-def scorers_used(wanted: LogFilter) -> list[str]:
+def scorers_used(project: Project, wanted: LogFilter) -> list[str]:
     """Those with a scale come before checks, and then the most used."""
     query = f"""
         SELECT scorer FROM ({GRADES}) GROUP BY scorer
         ORDER BY coalesce(bool_or(value NOT IN (0, 1)), false) DESC, count(*) DESC, scorer
     """
-    return [row["scorer"] for row in over_runs(query, wanted)]
+    return [row["scorer"] for row in over_runs(project, query, wanted)]
 
 
-def scores_over_time(wanted: LogFilter, step: Step, scorer: str) -> list[Row]:
+def scores_over_time(project: Project, wanted: LogFilter, step: Step, scorer: str) -> list[Row]:
     """By variant and scorer version. Runs of one case in one period are averaged first.
 
     A replay from the cache says nothing of the day on which it was replayed, so it is left out.
@@ -93,18 +97,18 @@ def scores_over_time(wanted: LogFilter, step: Step, scorer: str) -> list[Row]:
         )
         GROUP BY ALL ORDER BY period, variant, scorer_version
     """
-    return over_runs(query, wanted, step, scorer=scorer)
+    return over_runs(project, query, wanted, step, scorer=scorer)
 
 
-def spend_by_role(wanted: LogFilter, step: Step) -> list[Row]:
+def spend_by_role(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
     query = """
         SELECT period, role, sum(cost) AS spend FROM runs WHERE cost IS NOT NULL
         GROUP BY ALL ORDER BY ALL
     """
-    return _over_paid_calls(query, wanted, step)
+    return _over_paid_calls(project, query, wanted, step)
 
 
-def effort_over_time(wanted: LogFilter, step: Step) -> list[Row]:
+def effort_over_time(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
     """Of answered runs. Revisions are averaged over those that had a critic."""
     query = f"""
         SELECT period,
@@ -114,76 +118,82 @@ def effort_over_time(wanted: LogFilter, step: Step) -> list[Row]:
         FROM (SELECT *, nullif(answer_words, 0) AS words FROM runs) WHERE {_ANSWERED}
         GROUP BY period ORDER BY period
     """
-    return over_runs(query, wanted, step)
+    return over_runs(project, query, wanted, step)
 
 
-def stop_reasons(wanted: LogFilter) -> list[Row]:
+def stop_reasons(project: Project, wanted: LogFilter) -> list[Row]:
     query = """
         SELECT coalesce(stop_reason, 'running') AS stop_reason, count(*) AS runs FROM runs
         GROUP BY ALL ORDER BY runs DESC, stop_reason
     """
-    return over_runs(query, wanted)
+    return over_runs(project, query, wanted)
 
 
-def issue_categories(wanted: LogFilter) -> list[Row]:
+def issue_categories(project: Project, wanted: LogFilter) -> list[Row]:
     query = """
         SELECT category, count(DISTINCT run_id) AS runs, max(run_id) AS latest_run_id
         FROM store.issues SEMI JOIN runs USING (run_id) GROUP BY ALL ORDER BY runs DESC, category
     """
-    return _over_starts(query, wanted)
+    return _over_starts(project, query, wanted)
 
 
-def tool_use(wanted: LogFilter) -> list[Row]:
+def tool_use(project: Project, wanted: LogFilter) -> list[Row]:
     query = """
         SELECT model AS tool, count(*) - count(error) AS worked, count(error) AS failed
         FROM store.calls SEMI JOIN runs USING (run_id) WHERE role = 'tool'
         GROUP BY ALL ORDER BY worked + failed DESC, tool
     """
-    return _over_starts(query, wanted)
+    return _over_starts(project, query, wanted)
 
 
-def thumbs_over_time(wanted: LogFilter, step: Step) -> list[Row]:
+def thumbs_over_time(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
     query = """
         SELECT period, thumb, count(*) AS runs FROM runs JOIN store.feedback USING (run_id)
         WHERE thumb IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
-    return _over_starts(query, wanted, step)
+    return _over_starts(project, query, wanted, step)
 
 
-def configurations(wanted: LogFilter) -> list[Row]:
+def configurations(project: Project, wanted: LogFilter) -> list[Row]:
     """What each variant was on each day that it ran, in the order first seen."""
     query = """
         SELECT period AS day, variant, variant_hash, model, critic_model,
             max(variant_version) AS version
         FROM runs GROUP BY ALL ORDER BY min(started_at)
     """
-    return _over_starts(query, wanted)
+    return _over_starts(project, query, wanted)
 
 
-def runs_spent_on(wanted: LogFilter, role: str) -> list[str]:
+def runs_spent_on(project: Project, wanted: LogFilter, role: str) -> list[str]:
     query = "SELECT DISTINCT run_id FROM runs WHERE role = $role AND run_id IS NOT NULL"
-    return [row["run_id"] for row in _over_paid_calls(query, wanted, role=role)]
+    return [row["run_id"] for row in _over_paid_calls(project, query, wanted, role=role)]
 
 
-def runs_scored_by(wanted: LogFilter, scorer: str, version: str) -> list[str]:
+def runs_scored_by(project: Project, wanted: LogFilter, scorer: str, version: str) -> list[str]:
     query = f"SELECT run_id FROM ({GRADES}) WHERE scorer = $scorer AND scorer_version = $version"
-    return [row["run_id"] for row in over_runs(query, wanted, scorer=scorer, version=version)]
+    return [
+        row["run_id"] for row in over_runs(project, query, wanted, scorer=scorer, version=version)
+    ]
 
 
-def runs_where_tool_failed(wanted: LogFilter, tool: str) -> list[str]:
+def runs_where_tool_failed(project: Project, wanted: LogFilter, tool: str) -> list[str]:
     query = """
         SELECT DISTINCT run_id FROM store.calls SEMI JOIN runs USING (run_id)
         WHERE role = 'tool' AND model = $name AND error IS NOT NULL
     """
-    return [row["run_id"] for row in _over_starts(query, wanted, name=tool)]
+    return [row["run_id"] for row in _over_starts(project, query, wanted, name=tool)]
 
 
-def _over_starts(query: str, wanted: LogFilter, step: Step = "day", **more: Any) -> list[Row]:
+def _over_starts(
+    project: Project, query: str, wanted: LogFilter, step: Step = "day", **more: Any
+) -> list[Row]:
     """`over_runs` for a query that doesn't ask how the runs ended."""
-    return over_runs(query, wanted, step, table=starts_for(wanted), **more)
+    return over_runs(project, query, wanted, step, table=starts_for(wanted), **more)
 
 
-def _over_paid_calls(query: str, wanted: LogFilter, step: Step = "day", **more: Any) -> list[Row]:
+def _over_paid_calls(
+    project: Project, query: str, wanted: LogFilter, step: Step = "day", **more: Any
+) -> list[Row]:
     """Money counts on the day that it went out, also for runs since redone and calls with none."""
     calls = (
         "SELECT run_id, started_at, role, cost FROM store.calls "
@@ -194,4 +204,4 @@ def _over_paid_calls(query: str, wanted: LogFilter, step: Step = "day", **more: 
             f"SELECT c.*, s.variant, s.model, s.source FROM ({calls}) c "
             "LEFT JOIN store.run_starts s USING (run_id)"
         )
-    return over_runs(query, wanted, step, table=f"({calls})", **more)
+    return over_runs(project, query, wanted, step, table=f"({calls})", **more)

@@ -19,8 +19,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from redraft.core.files import replacing
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.settings import REDACTED, home, secret_forms
+from redraft.core.settings import REDACTED, secret_forms
 from redraft.store.connection import read
 from redraft.store.errors import DiskFull, storage_failure
 from redraft.store.snapshot import scratch_folder, snapshot
@@ -106,15 +107,20 @@ class QueryResult:
 
 
 def sql(
-    query: str, *, seconds: float = DEFAULT_SECONDS, memory_mb: int = DEFAULT_MEMORY_MB
+    project: Project,
+    query: str,
+    *,
+    seconds: float = DEFAULT_SECONDS,
+    memory_mb: int = DEFAULT_MEMORY_MB,
 ) -> "pd.DataFrame":
     """The result of one SELECT over the documented views. It never holds the history open."""
-    with run_query(query, seconds=seconds, memory_mb=memory_mb, held=True) as result:
+    with run_query(project, query, seconds=seconds, memory_mb=memory_mb, held=True) as result:
         return result.frame()
 
 
 @contextmanager
 def run_query(
+    project: Project,
     query: str,
     *,
     first: tuple[int, int] | None = None,
@@ -134,18 +140,18 @@ def run_query(
     rows, size = first or (MOST_ROWS, MOST_BYTES)
     request = {"query": query, "seconds": seconds, "memory": memory_mb, "held": held}
     request |= {"rows": rows, "bytes": size, "cut": bool(first)}
-    with scratch_folder() as folder:
+    with scratch_folder(project) as folder:
         path = folder / "result.arrow"
         if not _turns.acquire(timeout=seconds):
             raise QueryError("Other queries are running. Try again in a moment.")
         try:
-            with snapshot() as database:
+            with snapshot(project) as database:
                 order = json.dumps(request | {"result": str(path)})
                 database.with_name("request.json").write_text(order, encoding="utf-8")
-                _run_worker(database, seconds, memory_mb)
+                _run_worker(project, database, seconds, memory_mb)
                 truncated = database.with_name("cut").exists()
         except OSError as error:
-            raise storage_failure(home(), error) from error
+            raise storage_failure(project.folder, error) from error
         finally:
             _turns.release()
         with pa.OSFile(str(path)) as file:
@@ -153,9 +159,9 @@ def run_query(
         yield QueryResult(path, schema, truncated)
 
 
-def view_columns() -> dict[str, list[tuple[str, str]]]:
+def view_columns(project: Project) -> dict[str, list[tuple[str, str]]]:
     """Each documented view's columns and their types."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             "SELECT table_name, column_name, data_type FROM duckdb_columns() "
             "WHERE database_name = 'history' AND schema_name = 'main' AND NOT internal "
@@ -167,7 +173,7 @@ def view_columns() -> dict[str, list[tuple[str, str]]]:
     return views
 
 
-def _run_worker(database: Path, seconds: float, memory_mb: int) -> None:
+def _run_worker(project: Project, database: Path, seconds: float, memory_mb: int) -> None:
     import psutil
 
     environment = {name: os.environ[name] for name in _PYTHON_NEEDS if name in os.environ}
@@ -198,7 +204,7 @@ def _run_worker(database: Path, seconds: float, memory_mb: int) -> None:
             worker.kill()
         worker.wait()
     if worker.returncode == errno.ENOSPC:
-        raise DiskFull(home())
+        raise DiskFull(project.folder)
     if worker.returncode:
         explanation = database.with_name("error.txt")
         if not explanation.exists():

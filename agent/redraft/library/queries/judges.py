@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, now
 from redraft.core.settings import key_guard
 from redraft.scorers.checks import CHECKS
@@ -14,13 +15,13 @@ class UnknownJudge(RedraftError):
     pass
 
 
-def save_judge(judge: Judge) -> Judge:
+def save_judge(project: Project, judge: Judge) -> Judge:
     """Save as the next edit of its name. One that equals the latest makes no new edit."""
     if judge.name.lower().removeprefix("not_") in {*CHECKS, CASE_CHECKS} or ":" in judge.name:
         raise RedraftError(f"'{judge.name}' would be taken for a check. Choose another name.")
     _refuse_keys_in(judge)
-    with transaction() as db:
-        edits = judge_edits(judge.name)
+    with transaction(project) as db:
+        edits = judge_edits(project, judge.name)
         if edits and edits[-1] == judge.changed(edit=edits[-1].edit):
             return edits[-1]
         saved = judge.changed(edit=len(edits) + 1)
@@ -33,9 +34,9 @@ def _refuse_keys_in(judge: Judge) -> None:
     key_guard()(f"The judge '{judge.name}'", judge.model_dump(mode="json"))
 
 
-def judge_edits(name: str) -> list[Judge]:
+def judge_edits(project: Project, name: str) -> list[Judge]:
     """Every edit of a judge's rubric, oldest first. A built-in judge starts with our own."""
-    with read() as db:
+    with read(project) as db:
         saved = db.column(
             "SELECT definition FROM store.judges WHERE name = ? ORDER BY edit", [name]
         )
@@ -43,19 +44,19 @@ def judge_edits(name: str) -> list[Judge]:
     return built_in + [Judge(**each) for each in saved]
 
 
-def list_judges() -> list[Judge]:
+def list_judges(project: Project) -> list[Judge]:
     """The latest edit of each judge: the built-in ones, then the rest by name."""
-    with read() as db:
+    with read(project) as db:
         saved = db.column("SELECT definition FROM store.judges ORDER BY lower(name), edit")
     built_in = {name: judge.changed(edit=1) for name, judge in BUILT_IN_JUDGES.items()}
     return list((built_in | {each["name"]: Judge(**each) for each in saved}).values())
 
 
-def load_judge(name: str) -> Judge:
+def load_judge(project: Project, name: str) -> Judge:
     """The latest edit of a judge, not yet pinned to a model."""
-    if edits := judge_edits(name):
+    if edits := judge_edits(project, name):
         return edits[-1]
-    names = ", ".join(judge.name for judge in list_judges())
+    names = ", ".join(judge.name for judge in list_judges(project))
     raise UnknownJudge(f"There is no judge called '{name}'. The judges are {names}.")
 
 
@@ -71,9 +72,9 @@ def judge_version_rows(scorers: Iterable[object]) -> Rows:
     return {"judge_versions": [row | {"first_used_at": now()} for row in rows]}
 
 
-def judge_versions(name: str | None = None) -> list[Judge]:
+def judge_versions(project: Project, name: str | None = None) -> list[Judge]:
     """The pinned judges that have been used, of one name or of all, newest first."""
-    with read() as db:
+    with read(project) as db:
         used = db.column(
             "SELECT definition FROM store.judge_versions WHERE name = coalesce(?, name) "
             "ORDER BY first_used_at DESC",
@@ -82,9 +83,9 @@ def judge_versions(name: str | None = None) -> list[Judge]:
     return [Judge(**each) for each in used]
 
 
-def load_judge_version(name: str, version: str) -> Judge:
+def load_judge_version(project: Project, name: str, version: str) -> Judge:
     """The judge behind a score's `scorer` and `scorer_version`."""
-    for judge in judge_versions(name):
+    for judge in judge_versions(project, name):
         if judge.version == version:
             return judge
     raise UnknownJudge(f"The judge '{name}' has no version {version}.")

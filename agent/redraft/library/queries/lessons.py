@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Round, Run, fingerprint, new_id, now
 from redraft.store.connection import read, transaction
 from redraft.store.database import Row
@@ -35,9 +36,9 @@ def lesson_rows(run: Run, reviewed: Round) -> Rows:
     return {"lessons": [row]}
 
 
-def list_lessons(variant: str, limit: int, offset: int = 0) -> list[Row]:
+def list_lessons(project: Project, variant: str, limit: int, offset: int = 0) -> list[Row]:
     """Those that wait for approval, then the rest. Each are newest first."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             "SELECT * FROM lessons WHERE variant = ? "
             "ORDER BY approved_at IS NOT NULL, learnt_at DESC, lesson_id LIMIT ? OFFSET ?",
@@ -45,11 +46,11 @@ def list_lessons(variant: str, limit: int, offset: int = 0) -> list[Row]:
         )
 
 
-def lessons_to_carry(variant: str, limit: int) -> list[str]:
+def lessons_to_carry(project: Project, variant: str, limit: int) -> list[str]:
     """The newest approved lessons, in the order that they were learnt."""
     if not limit:
         return []
-    with read() as db:
+    with read(project) as db:
         return db.column(
             "SELECT lesson FROM lessons WHERE variant = ? AND approved_at IS NOT NULL "
             "ORDER BY learnt_at DESC, lesson_id LIMIT ?",
@@ -57,8 +58,8 @@ def lessons_to_carry(variant: str, limit: int) -> list[str]:
         )[::-1]
 
 
-def lesson_counts() -> dict[str, LessonCount]:
-    with read() as db:
+def lesson_counts(project: Project) -> dict[str, LessonCount]:
+    with read(project) as db:
         rows = db.rows(
             "SELECT variant, count(approved_at) AS approved, count(*) - approved AS waiting "
             "FROM lessons GROUP BY variant ORDER BY variant"
@@ -66,15 +67,15 @@ def lesson_counts() -> dict[str, LessonCount]:
     return {row["variant"]: LessonCount(row["approved"], row["waiting"]) for row in rows}
 
 
-def add_lesson(variant: str, text: str) -> None:
+def add_lesson(project: Project, variant: str, text: str) -> None:
     row = {"lesson_id": new_id(), "variant": variant, "lesson": _checked(text)}
-    with transaction() as db:
+    with transaction(project) as db:
         db.insert("lessons", [row | {"learnt_at": now(), "approved_at": now()}])
 
 
-def approve_lesson(lesson_id: str, text: str) -> None:
+def approve_lesson(project: Project, lesson_id: str, text: str) -> None:
     """`text` is what the person read, so that nothing else can be approved in its place."""
-    with transaction() as db:
+    with transaction(project) as db:
         if not db.value(
             "UPDATE store.lessons SET approved_at = ? WHERE lesson_id = ? AND lesson = ?",
             [now(), lesson_id, text],
@@ -82,24 +83,24 @@ def approve_lesson(lesson_id: str, text: str) -> None:
             raise RedraftError("That lesson has just been changed or deleted.")
 
 
-def edit_lesson(lesson_id: str, text: str) -> None:
-    with transaction() as db:
+def edit_lesson(project: Project, lesson_id: str, text: str) -> None:
+    with transaction(project) as db:
         row = db.one("SELECT * FROM lessons WHERE lesson_id = ?", [lesson_id])
         if row is None:
             raise RedraftError("That lesson has been deleted.")
         edited = row | {"lesson": _checked(text), "edited_at": now(), "approved_at": now()}
         # Not an UPDATE, because `insert` is what keeps keys out of the history.
-        delete_lesson(lesson_id)
+        delete_lesson(project, lesson_id)
         db.insert("lessons", [edited])
 
 
-def delete_lesson(lesson_id: str) -> None:
-    with transaction() as db:
+def delete_lesson(project: Project, lesson_id: str) -> None:
+    with transaction(project) as db:
         db.execute("DELETE FROM store.lessons WHERE lesson_id = ?", [lesson_id])
 
 
-def delete_lessons(variant: str) -> None:
-    with transaction() as db:
+def delete_lessons(project: Project, variant: str) -> None:
+    with transaction(project) as db:
         db.execute("DELETE FROM store.lessons WHERE variant = ?", [variant])
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, now
 from redraft.core.settings import key_guard
 from redraft.store.connection import read, transaction
@@ -68,14 +69,14 @@ class SuiteInfo(Summary):
     notes: list[str] = field(default_factory=list)
 
 
-def store_cases(cases: Iterable[Case]) -> SuiteInfo:
+def store_cases(project: Project, cases: Iterable[Case]) -> SuiteInfo:
     """Store a list of cases unless it is there already. Nothing is stored if reading it fails."""
     with encoded_cases(_without_keys(cases)) as (info, summary, batches):
-        with read() as db:
+        with read(project) as db:
             known = db.value("SELECT 1 FROM store.case_lists WHERE suite_id = ?", [info.suite_id])
         # A transaction for each batch bounds memory and lets others in. It resumes after a crash.
         for rows in () if known else batches:
-            with transaction() as db:
+            with transaction(project) as db:
                 stored = db.value(
                     "SELECT count(*) FROM store.suite_cases WHERE suite_id = ? AND position >= ?",
                     [info.suite_id, rows[0]["position"]],
@@ -123,10 +124,10 @@ def _batches(suite_id: str, lines: IO[bytes]) -> Iterator[list[Row]]:
         position += len(batch)
 
 
-def save_version(name: str, cases: SuiteInfo, description: str) -> SuiteInfo:
+def save_version(project: Project, name: str, cases: SuiteInfo, description: str) -> SuiteInfo:
     """Make stored cases the next version of a name, unless they equal its latest."""
-    with transaction() as db:
-        latest = find_suite(name)
+    with transaction(project) as db:
+        latest = find_suite(project, name)
         if latest and (latest.suite_id, latest.description) == (cases.suite_id, description):
             return latest
         last = db.value("SELECT max(version) FROM store.suites WHERE name = ?", [name]) or 0
@@ -136,21 +137,23 @@ def save_version(name: str, cases: SuiteInfo, description: str) -> SuiteInfo:
     return replace(cases, **row)
 
 
-def delete_suite(name: str) -> None:
+def delete_suite(project: Project, name: str) -> None:
     """Delete a suite and its cases. Evals that used it keep their cases, and can still resume."""
-    with transaction() as db:
+    with transaction(project) as db:
         db.execute("UPDATE store.suites SET deleted = true WHERE name = ?", [name])
         # Runs that were saved to it are no longer cases, so their questions may reach the inbox.
         db.execute(
             "UPDATE store.inbox_decisions SET decision = 'dismissed', suite = NULL WHERE suite = ?",
             [name],
         )
-        drop_unused_cases(db.column("SELECT suite_id FROM store.suites WHERE name = ?", [name]))
+        drop_unused_cases(
+            project, db.column("SELECT suite_id FROM store.suites WHERE name = ?", [name])
+        )
 
 
-def drop_unused_cases(suite_ids: Iterable[str]) -> None:
+def drop_unused_cases(project: Project, suite_ids: Iterable[str]) -> None:
     """Delete those of these lists of cases that no suite and no eval has any more."""
-    with transaction() as db:
+    with transaction(project) as db:
         unused = db.column(
             "SELECT unnest(?::VARCHAR[]) "
             "EXCEPT SELECT suite_id FROM store.suites WHERE NOT deleted "
@@ -161,37 +164,37 @@ def drop_unused_cases(suite_ids: Iterable[str]) -> None:
             db.execute(f"DELETE FROM store.{table} WHERE list_contains(?, suite_id)", [unused])
 
 
-def find_suite(name: str, version: int | None = None) -> SuiteInfo | None:
+def find_suite(project: Project, name: str, version: int | None = None) -> SuiteInfo | None:
     """A version of a saved suite; by default the latest."""
-    versions = suite_versions(name)
+    versions = suite_versions(project, name)
     return next((each for each in reversed(versions) if version in (None, each.version)), None)
 
 
-def suite_versions(name: str) -> list[SuiteInfo]:
+def suite_versions(project: Project, name: str) -> list[SuiteInfo]:
     """Every version of a suite, oldest first."""
-    with read() as db:
+    with read(project) as db:
         return [_info(row) for row in db.rows(f"{_VERSIONS} AND name = ? ORDER BY version", [name])]
 
 
-def list_suites() -> list[SuiteInfo]:
+def list_suites(project: Project) -> list[SuiteInfo]:
     """The latest version of each saved suite, the most recently changed first."""
     latest = "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY created_at DESC"
-    with read() as db:
+    with read(project) as db:
         return [_info(row) for row in db.rows(f"{_VERSIONS} {latest}")]
 
 
-def suite_info(suite_id: str) -> SuiteInfo:
+def suite_info(project: Project, suite_id: str) -> SuiteInfo:
     """The summary of a list of cases. It has no name, since several suites can share one list."""
-    with read() as db:
+    with read(project) as db:
         row = db.one("SELECT * FROM store.case_lists WHERE suite_id = ?", [suite_id])
     if row is None:
         raise UnknownSuite(f"The cases with the id {suite_id} are not in history.")
     return _info(row)
 
 
-def page_cases(suite_id: str, start: int = 0, limit: int = PAGE) -> list[Case]:
+def page_cases(project: Project, suite_id: str, start: int = 0, limit: int = PAGE) -> list[Case]:
     """The cases from position `start`, counted from 0."""
-    with read() as db:
+    with read(project) as db:
         definitions = db.column(
             "SELECT definition FROM store.suite_cases "
             "WHERE suite_id = ? AND position >= ? AND position < ? ORDER BY position",
@@ -200,17 +203,17 @@ def page_cases(suite_id: str, start: int = 0, limit: int = PAGE) -> list[Case]:
     return [Case.model_validate(each) for each in definitions]
 
 
-def iter_cases(suite_id: str) -> Iterator[Case]:
+def iter_cases(project: Project, suite_id: str) -> Iterator[Case]:
     """Every case in order. History is held only while a page is fetched."""
     start = 0
-    while page := page_cases(suite_id, start):
+    while page := page_cases(project, suite_id, start):
         yield from page
         start += len(page)
 
 
-def search_cases(suite_id: str, text: str) -> list[int]:
+def search_cases(project: Project, suite_id: str, text: str) -> list[int]:
     """The positions of the cases that hold this text in any field, whatever its letter case."""
-    with read() as db:
+    with read(project) as db:
         return db.column(
             "SELECT position FROM store.suite_cases WHERE suite_id = ? AND contains(lower("
             "array_to_string(json_extract_string(definition, '$.*'), chr(10))), lower(?)) "
@@ -219,8 +222,8 @@ def search_cases(suite_id: str, text: str) -> list[int]:
         )
 
 
-def cases_at(suite_id: str, positions: Sequence[int]) -> list[Case]:
-    with read() as db:
+def cases_at(project: Project, suite_id: str, positions: Sequence[int]) -> list[Case]:
+    with read(project) as db:
         definitions = db.column(
             "SELECT definition FROM store.suite_cases WHERE suite_id = ? AND position "
             "BETWEEN ? AND ? AND list_contains(?::INTEGER[], position) ORDER BY position",
@@ -229,18 +232,18 @@ def cases_at(suite_id: str, positions: Sequence[int]) -> list[Case]:
     return [Case.model_validate(each) for each in definitions]
 
 
-def position_of(suite_id: str, case_id: str) -> int | None:
-    with read() as db:
+def position_of(project: Project, suite_id: str, case_id: str) -> int | None:
+    with read(project) as db:
         return db.value(
             "SELECT position FROM store.suite_cases WHERE suite_id = ? AND case_id = ?",
             [suite_id, case_id],
         )
 
 
-def changes(before_id: str, after_id: str) -> dict[str, int]:
+def changes(project: Project, before_id: str, after_id: str) -> dict[str, int]:
     """How many cases were `added`, `changed` and `removed` between two lists, going by id."""
     side = "(SELECT case_id, case_hash FROM store.suite_cases WHERE suite_id = ?)"
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             "SELECT count(*) FILTER (b.case_id IS NULL) AS added, "
             "count(*) FILTER (a.case_hash <> b.case_hash) AS changed, "

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, now
 from redraft.core.settings import asset_root, key_guard
 from redraft.store.changes import note_change
@@ -26,46 +27,46 @@ def refuse_keys_in(variant: Variant) -> None:
     key_guard()(f"The variant '{variant.name}'", variant.model_dump(mode="json"))
 
 
-def refuse_taken_name(name: str) -> None:
-    if meaning := _other_meaning(name):
+def refuse_taken_name(project: Project, name: str) -> None:
+    if meaning := _other_meaning(project, name):
         raise RedraftError(f"'{name}' is already {meaning}. Choose another name.")
 
 
-def save_variant(variant: Variant) -> Variant:
+def save_variant(project: Project, variant: Variant) -> Variant:
     """Make it what its name means. A candidate that equals it is adopted, and keeps its number."""
     refuse_keys_in(variant)
-    with transaction() as db:
-        versions = variant_versions(variant.name)
-        refuse_taken_name(variant.name)
-        current = current_variant(variant.name)
+    with transaction(project) as db:
+        versions = variant_versions(project, variant.name)
+        refuse_taken_name(project, variant.name)
+        current = current_variant(project, variant.name)
         same = _equal_among(variant, versions[versions.index(current) :] if current else [])
         if same is None:
-            return _add_version(variant, len(versions) + 1, candidate=False)
+            return _add_version(project, variant, len(versions) + 1, candidate=False)
         if same != current:
             db.execute(
                 "UPDATE store.variants SET candidate = false WHERE name = ? AND version = ?",
                 [same.name, same.version],
             )
-            note_change()
+            note_change(project)
         return same
 
 
-def propose_variant(variant: Variant) -> Variant:
+def propose_variant(project: Project, variant: Variant) -> Variant:
     """Store it as `NAME@VERSION`, and leave every name that is in use meaning what it means."""
     refuse_keys_in(variant)
-    with transaction():
-        all_variants()  # A starter keeps its name, even if nothing has listed it yet.
+    with transaction(project):
+        all_variants(project)  # A starter keeps its name, even if nothing has listed it yet.
         # Renamed, not refused: what is proposed may have taken hours and money to make.
-        while _other_meaning(variant.name):
+        while _other_meaning(project, variant.name):
             variant = variant.model_copy(update={"name": f"{variant.name[:190]}-variant"})
-        versions = variant_versions(variant.name)
+        versions = variant_versions(project, variant.name)
         return _equal_among(variant, versions) or _add_version(
-            variant, len(versions) + 1, candidate=bool(versions)
+            project, variant, len(versions) + 1, candidate=bool(versions)
         )
 
 
-def current_variant(name: str) -> Variant | None:
-    with read() as db:
+def current_variant(project: Project, name: str) -> Variant | None:
+    with read(project) as db:
         row = db.one(
             "SELECT * FROM store.variants WHERE name = ? AND NOT candidate "
             "ORDER BY version DESC LIMIT 1",
@@ -74,42 +75,42 @@ def current_variant(name: str) -> Variant | None:
     return _as_variant(row) if row else None
 
 
-def load_variant(name: str, version: int | None = None) -> Variant:
+def load_variant(project: Project, name: str, version: int | None = None) -> Variant:
     """A version of a saved variant; by default the current one."""
-    if (current := current_variant(name)) is None:
+    if (current := current_variant(project, name)) is None:
         raise UnknownVariant(f"There is no saved variant called '{name}'.")
     if version is None:
         return current
-    versions = variant_versions(name)
+    versions = variant_versions(project, name)
     if not 1 <= version <= len(versions):
         raise UnknownVariant(f"'{name}' has no version {version}. Its latest is {len(versions)}.")
     return versions[version - 1]
 
 
-def newest_versions() -> dict[str, int]:
+def newest_versions(project: Project) -> dict[str, int]:
     """Each name's highest number. Those above its current version are candidates."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT name, max(version) FROM store.variants GROUP BY name"
         return dict(db.execute(query).fetchall())
 
 
-def variant_versions(name: str) -> list[Variant]:
+def variant_versions(project: Project, name: str) -> list[Variant]:
     """Every version of a variant, oldest first, candidates included."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows("SELECT * FROM store.variants WHERE name = ? ORDER BY version", [name])
     return [_as_variant(row) for row in rows]
 
 
-def all_versions() -> dict[str, list[Variant]]:
+def all_versions(project: Project) -> dict[str, list[Variant]]:
     """`variant_versions` of every name."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows("SELECT * FROM store.variants ORDER BY name, version")
     return {name: list(map(_as_variant, own)) for name, own in groupby(rows, itemgetter("name"))}
 
 
-def list_variants() -> list[Variant]:
+def list_variants(project: Project) -> list[Variant]:
     """The current version of each variant, by name."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             "SELECT * FROM store.variants WHERE NOT candidate "
             "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY lower(name), name"
@@ -117,18 +118,18 @@ def list_variants() -> list[Variant]:
     return [_as_variant(row) for row in rows]
 
 
-def all_variants() -> list[Variant]:
+def all_variants(project: Project) -> list[Variant]:
     """`list_variants`, after saving any starter that is not there yet."""
 
     def missing(saved: list[Variant]) -> set[str]:
         return starter_variants().keys() - {variant.name for variant in saved}
 
-    if not missing(saved := list_variants()):
+    if not missing(saved := list_variants(project)):
         return saved
-    with transaction():
-        for name in sorted(missing(list_variants())):
-            _add_version(starter_variants()[name], 1, candidate=False)
-        return list_variants()
+    with transaction(project):
+        for name in sorted(missing(list_variants(project))):
+            _add_version(project, starter_variants()[name], 1, candidate=False)
+        return list_variants(project)
 
 
 @cache
@@ -138,7 +139,7 @@ def starter_variants() -> dict[str, Variant]:
     return {variant.name: variant for variant in variants}
 
 
-def _add_version(variant: Variant, version: int, *, candidate: bool) -> Variant:
+def _add_version(project: Project, variant: Variant, version: int, *, candidate: bool) -> Variant:
     row = {
         "name": variant.name,
         "version": version,
@@ -147,9 +148,9 @@ def _add_version(variant: Variant, version: int, *, candidate: bool) -> Variant:
         "definition": variant.model_dump(mode="json", exclude={"version"}),
         "candidate": candidate,
     }
-    with transaction() as db:
+    with transaction(project) as db:
         db.insert("variants", [row])
-        note_change()
+        note_change(project)
     return variant.model_copy(update={"version": version})
 
 
@@ -158,16 +159,18 @@ def _equal_among(variant: Variant, versions: list[Variant]) -> Variant | None:
     return next(same, None)
 
 
-def _other_meaning(name: str) -> str | None:
+def _other_meaning(project: Project, name: str) -> str | None:
     """What a request for this name gets, if there is no variant of that name."""
-    with read() as db:
-        if current_variant(name):
+    with read(project) as db:
+        if current_variant(project, name):
             return None
         if db.value("SELECT count(*) FROM store.experiments WHERE name = ?", [name]):
             return "an experiment"
         if db.value("SELECT count(*) FROM store.experiment_events WHERE live_name = ?", [name]):
             return "a live name"
-        if (versioned := re.fullmatch(r"(.+)@v?\d+", name)) and current_variant(versioned[1]):
+        if (versioned := re.fullmatch(r"(.+)@v?\d+", name)) and current_variant(
+            project, versioned[1]
+        ):
             return f"the way to name a version of '{versioned[1]}'"
     return None
 

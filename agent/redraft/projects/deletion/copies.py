@@ -17,8 +17,8 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError
-from redraft.core.settings import home
 from redraft.insights.queries.regressions import AVOIDS_FAULT, CASE_PREFIX, case_id_for
 from redraft.scorers.judges.pairwise import PAIRWISE
 from redraft.store.database import Database, Parameters
@@ -254,10 +254,14 @@ SEMI JOIN (FROM openings WHERE opening <> '') ON contains(messages, opening)
 
 
 def find_doomed(
-    db: Database, run_ids: Sequence[str], before: datetime | None, users: Sequence[str]
+    project: Project,
+    db: Database,
+    run_ids: Sequence[str],
+    before: datetime | None,
+    users: Sequence[str],
 ) -> None:
     """Fill the temporary tables. An id that history doesn't know is an error."""
-    _match(db, run_ids, before, users)
+    _match(project, db, run_ids, before, users)
     _table(db, "doomed_runs", "SELECT run_id, 'chosen' AS why FROM matches WHERE NOT going")
     _table(db, "saved_cases", _SAVED_CASES)
     # Each copy can have copies of its own.
@@ -294,12 +298,16 @@ def _doom(db: Database, why: str, query: str) -> int:
 
 
 def _match(
-    db: Database, run_ids: Sequence[str], before: datetime | None, users: Sequence[str]
+    project: Project,
+    db: Database,
+    run_ids: Sequence[str],
+    before: datetime | None,
+    users: Sequence[str],
 ) -> None:
     evals = db.column("SELECT eval_id FROM store.eval_states WHERE status = 'unfinished'")
-    running = [eval_id for eval_id in evals if is_claimed(f"eval-{eval_id}")]
+    running = [eval_id for eval_id in evals if is_claimed(project, f"eval-{eval_id}")]
     _table(db, "running_evals", f"FROM {_listed('?')} t(eval_id)", [json.dumps(running)])
-    leases = [file.stem for file in (home() / "leases").glob("*.lease")]
+    leases = [file.stem for file in (project.folder / "leases").glob("*.lease")]
     _table(db, "going", _GOING, [json.dumps(leases)])
     named = {"run_ids": json.dumps(list(run_ids)), "users": json.dumps(list(users))}
     _table(db, "matches", _MATCHES, named | {"before": before})

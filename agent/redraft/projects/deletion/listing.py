@@ -1,6 +1,6 @@
 """What a deletion takes with it, what it can't reach, and what it must wait for, in words."""
 
-from redraft.core.settings import home
+from redraft.core.project import Project
 from redraft.core.words import count, joined
 from redraft.projects.deletion.training_sets import ThinnedSet
 from redraft.store import spool
@@ -24,7 +24,7 @@ PINNING_EVALS = _pinning("eval_variants", "eval_id", "pins")
 PINNING_EXPERIMENTS = _pinning("experiments", "name", "definition")
 
 
-def copies_removed(db: Database, sets: list[ThinnedSet]) -> tuple[str, ...]:
+def copies_removed(project: Project, db: Database, sets: list[ThinnedSet]) -> tuple[str, ...]:
     lines = []
     if runs := _some(db, "SELECT run_id FROM doomed_runs WHERE why = 'follow_up'"):
         lines.append(f"{count(runs[0], 'later turn')} of the same conversation: {runs[1]}")
@@ -39,7 +39,7 @@ def copies_removed(db: Database, sets: list[ThinnedSet]) -> tuple[str, ...]:
         lines.append(
             f"The id, experiment arms and outcomes of {count(users[0], 'user')}: {users[1]}"
         )
-    if damaged := spool.damaged_files(home()):
+    if damaged := spool.damaged_files(project.folder):
         lines.append(f"{count(len(damaged), 'damaged file')} that had been set aside")
     return tuple(lines)
 
@@ -65,7 +65,7 @@ def copies_left(db: Database, sets: list[ThinnedSet]) -> tuple[str, ...]:
     return (*lines, "Earlier exports and backups, and whatever a model's provider has kept")
 
 
-def work_in_the_way(db: Database, sets: list[ThinnedSet]) -> str | None:
+def work_in_the_way(project: Project, db: Database, sets: list[ThinnedSet]) -> str | None:
     """Work in progress that has a copy in hand, and would write it back."""
     if eval_id := db.value(
         f"""FROM running_evals INTERSECT (
@@ -89,7 +89,9 @@ def work_in_the_way(db: Database, sets: list[ThinnedSet]) -> str | None:
         """,
         [["", *(each.folder.name for each in sets)]],
     )
-    return next((f"The tuning job {job}" for job in jobs if is_claimed(f"tuning-{job}")), None)
+    return next(
+        (f"The tuning job {job}" for job in jobs if is_claimed(project, f"tuning-{job}")), None
+    )
 
 
 def _some(db: Database, query: str) -> tuple[int, str] | None:

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.settings import home
 from redraft.core.words import count
 from redraft.projects.deletion.copies import find_doomed
 from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way
@@ -62,13 +62,17 @@ class Deletion:
 
 
 def preview_deletion(
-    run_ids: Sequence[str] = (), before: datetime | None = None, users: Sequence[str] = ()
+    project: Project,
+    run_ids: Sequence[str] = (),
+    before: datetime | None = None,
+    users: Sequence[str] = (),
 ) -> Deletion:
-    with read() as db:
-        return _plan(db, run_ids, before, users)[0]
+    with read(project) as db:
+        return _plan(project, db, run_ids, before, users)[0]
 
 
 def delete_runs(
+    project: Project,
     run_ids: Sequence[str] = (),
     before: datetime | None = None,
     users: Sequence[str] = (),
@@ -81,11 +85,11 @@ def delete_runs(
     """
     import duckdb
 
-    folder = home()
-    if agreed is None and (planned := preview_deletion(run_ids, before, users)).is_empty:
+    folder = project.folder
+    if agreed is None and (planned := preview_deletion(project, run_ids, before, users)).is_empty:
         return planned
     rewritten = folder / "history.rewritten"
-    with alone():
+    with alone(project):
         try:
             _remove(rewritten)
             drafts = list((folder / "spool").glob("*.draft"))
@@ -93,7 +97,7 @@ def delete_runs(
                 db = Database(connection)
                 fold(db, folder)
                 db.execute("CHECKPOINT")  # In place of the journal.
-                deletion, sets = _plan(db, run_ids, before, users)
+                deletion, sets = _plan(project, db, run_ids, before, users)
                 if agreed and deletion != agreed:
                     raise RedraftError(
                         "History has changed since the list of what goes was made. Nothing was "
@@ -101,7 +105,7 @@ def delete_runs(
                     )
                 db.execute(_CACHE_KEYS)
                 rewrite(db, folder / FILE_NAME, rewritten, sets)
-                with ReplyCache() as cache:
+                with ReplyCache(project) as cache:
                     cache.forget(_cache_keys(db))
             _clear_other_files(folder, sets, drafts)
             rewritten.chmod(0o600)
@@ -114,25 +118,31 @@ def delete_runs(
         finally:
             with suppress(OSError):
                 _remove(rewritten)
-        note_change()
+        note_change(project)
     return deletion
 
 
 def _plan(
-    db: Database, run_ids: Sequence[str], before: datetime | None, users: Sequence[str]
+    project: Project,
+    db: Database,
+    run_ids: Sequence[str],
+    before: datetime | None,
+    users: Sequence[str],
 ) -> tuple[Deletion, list[ThinnedSet]]:
-    find_doomed(db, run_ids, before, users)
+    find_doomed(project, db, run_ids, before, users)
     counts = db.execute("SELECT count(*) FILTER (NOT going), count(*) FILTER (going) FROM matches")
     runs, still_going = counts.fetchall()[0]
     if not runs and not db.value("SELECT count(*) FROM doomed_users"):
         return Deletion(0, still_going), []
-    sets = thinned_sets(db)
-    if work := work_in_the_way(db, sets):
+    sets = thinned_sets(project, db)
+    if work := work_in_the_way(project, db, sets):
         raise RedraftError(
             f"{work} is at work on a copy of this text. Cancel it or let it finish, and try again. "
             "Nothing was deleted."
         )
-    return Deletion(runs, still_going, copies_removed(db, sets), copies_left(db, sets)), sets
+    return Deletion(
+        runs, still_going, copies_removed(project, db, sets), copies_left(db, sets)
+    ), sets
 
 
 def _cache_keys(db: Database) -> Iterator[str]:

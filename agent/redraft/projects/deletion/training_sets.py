@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.files import replacing
-from redraft.core.settings import home
+from redraft.core.project import Project
 from redraft.store.database import Database, Row
 
 _PARTS = ("train", "validation")
@@ -71,9 +71,9 @@ class ThinnedSet:
                 file.writelines(line for at, line in lines if at not in self.lines[part])
 
 
-def thinned_sets(db: Database) -> list[ThinnedSet]:
+def thinned_sets(project: Project, db: Database) -> list[ThinnedSet]:
     """Folders are searched rather than rows, as a crash can leave a set's files without one."""
-    folders = sorted((home() / "tuning" / "sets").glob("*/"))
+    folders = sorted((project.folder / "tuning" / "sets").glob("*/"))
     if not folders:
         return []
     prompts: dict[str, set[str]] = defaultdict(set)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from redraft.core.project import Project
 from redraft.review.queries.labels import Answer
 from redraft.review.queries.queues import ANSWERS, BEFORE_AND_AFTER, DRAWN, SHUFFLED
 from redraft.store.connection import read
@@ -26,13 +27,13 @@ class Sample(NamedTuple):
     waiting: int
 
 
-def labelled_answers(judge: str, version: str) -> list[Row]:
+def labelled_answers(project: Project, judge: str, version: str) -> list[Row]:
     """A row for each labelled answer, with this version's `score` if it has one.
 
     `labels` lists each person's, the one that counts first; `source` is `random` for an answer
     that nobody picked, else `import`, `drafts` or `mistakes`.
     """
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""
             SELECT l.* EXCLUDE (queues), f.eval_id, f.seen, r.words, s.value AS score, s.reason,
@@ -64,9 +65,9 @@ def labelled_answers(judge: str, version: str) -> list[Row]:
         )
 
 
-def skipped_answers(judge: str, version: str) -> list[Row]:
+def skipped_answers(project: Project, judge: str, version: str) -> list[Row]:
     """Answers drawn at random that nobody has labelled, with this version's `score`."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""
             SELECT DISTINCT run_id, round, seen, s.value AS score
@@ -78,13 +79,15 @@ def skipped_answers(judge: str, version: str) -> list[Row]:
         )
 
 
-def revised_answers(judge: str, version: str, eval_id: str, variant: str) -> list[Row]:
+def revised_answers(
+    project: Project, judge: str, version: str, eval_id: str, variant: str
+) -> list[Row]:
     """The draft and the delivered answer of each revised run, with this version's `score`.
 
     `labels` is None past the first run of the shuffle that people have yet to finish, and empty
     for a skip. So the labelled runs are a random sample, whichever queue gave the labels.
     """
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""
             SELECT run_id, seen, round > 0 AS delivered, s.value AS score,
@@ -105,14 +108,14 @@ def revised_answers(judge: str, version: str, eval_id: str, variant: str) -> lis
         )
 
 
-def random_sample(judge: str, eval_id: str) -> Sample:
+def random_sample(project: Project, judge: str, eval_id: str) -> Sample:
     """The labels that are a random sample of the eval as it stands now.
 
     That is each person's shuffle up to its first answer that nobody has been shown. So labels
     given before an eval was resumed can't pass for a sample of the answers that came later.
     """
     where = {"judge": judge, "eval": eval_id}
-    with read() as db:
+    with read(project) as db:
         drawn = db.rows(
             f"SELECT run_id, round, labeller, value FROM ({DRAWN}) "
             f"JOIN ({ANSWERS}) USING (run_id, round) WHERE eval_id = $eval",
@@ -132,9 +135,11 @@ def random_sample(judge: str, eval_id: str) -> Sample:
     return Sample(sample, sum(bool(labels[each]) for each in labels.keys() - sample.keys()))
 
 
-def judged_answers(judge: str, version: str, eval_id: str, variant: str | None = None) -> list[Row]:
+def judged_answers(
+    project: Project, judge: str, version: str, eval_id: str, variant: str | None = None
+) -> list[Row]:
     """The delivered answers that this version scored, if it is the version that the eval uses."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""
             SELECT run_id, round, variant, case_hash AS "case", seen, value AS score
@@ -149,9 +154,9 @@ def judged_answers(judge: str, version: str, eval_id: str, variant: str | None =
         )
 
 
-def evals_judged_by(judge: str, version: str) -> list[Row]:
+def evals_judged_by(project: Project, judge: str, version: str) -> list[Row]:
     """Those with random labels come first, and then the newest."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""
             SELECT eval_id, name, created_at
@@ -166,9 +171,9 @@ def evals_judged_by(judge: str, version: str) -> list[Row]:
         )
 
 
-def choices_by_people(judge: str = "", version: str = "") -> list[Row]:
+def choices_by_people(project: Project, judge: str = "", version: str = "") -> list[Row]:
     """Each A-or-B choice, with where its two answers came from and any scores by this version."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             """
             WITH scored AS (
@@ -189,9 +194,9 @@ def choices_by_people(judge: str = "", version: str = "") -> list[Row]:
         )
 
 
-def choices_by_judges() -> list[Row]:
+def choices_by_judges(project: Project) -> list[Row]:
     """Pairwise judges' choices among the runs that people have chosen between, oldest first."""
-    with read() as db:
+    with read(project) as db:
         return db.rows("""
             SELECT * FROM store.preferences WHERE NOT by_person AND first_run_id IN (
                 SELECT unnest([first_run_id, second_run_id]) FROM store.preferences WHERE by_person

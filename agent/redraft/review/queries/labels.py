@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError, new_id, now
 from redraft.scorers.judges.rubric import Judge
 from redraft.store.connection import read, transaction
@@ -33,14 +34,16 @@ def tidy_name(typed: str) -> str:
     return name
 
 
-def labeller_name(typed: str) -> str:
+def labeller_name(project: Project, typed: str) -> str:
     """The name as it is stored. "ana" is the Ana who has labelled before, not a second opinion."""
     name = tidy_name(typed)
-    return next((each for each in list_labellers() if each.casefold() == name.casefold()), name)
+    return next(
+        (each for each in list_labellers(project) if each.casefold() == name.casefold()), name
+    )
 
 
-def list_labellers() -> list[str]:
-    with read() as db:
+def list_labellers(project: Project) -> list[str]:
+    with read(project) as db:
         return db.column(
             "SELECT labeller FROM store.label_events "
             "UNION SELECT chooser FROM store.preferences WHERE by_person ORDER BY 1"
@@ -66,11 +69,12 @@ def label_row(
     }
 
 
-def save_labels(rows: Iterable[Row]) -> None:
-    append({"label_events": list(rows)})
+def save_labels(project: Project, rows: Iterable[Row]) -> None:
+    append(project, {"label_events": list(rows)})
 
 
 def give_label(
+    project: Project,
     answers: Iterable[Answer],
     judge: Judge,
     labeller: str,
@@ -80,36 +84,39 @@ def give_label(
 ) -> list[Row]:
     """One label for answers that read the same. Returns what `undo_label` takes."""
     rows = [label_row(each, judge, labeller, queue, value, comment) for each in answers]
-    save_labels(rows)
+    save_labels(project, rows)
     return rows
 
 
-def undo_label(given: Iterable[Row]) -> None:
+def undo_label(project: Project, given: Iterable[Row]) -> None:
     """Take back a label or a skip. It stays in the history, and any earlier label stands again."""
     kept = ("run_id", "round", "judge", "labeller", "queue")
     save_labels(
-        {name: row[name] for name in kept}
-        | {"label_id": new_id(), "given_at": now(), "undoes": row["label_id"]}
-        for row in given
+        project,
+        (
+            {name: row[name] for name in kept}
+            | {"label_id": new_id(), "given_at": now(), "undoes": row["label_id"]}
+            for row in given
+        ),
     )
 
 
-def undo_choice(preference_id: str) -> None:
-    with transaction() as db:
+def undo_choice(project: Project, preference_id: str) -> None:
+    with transaction(project) as db:
         query = "DELETE FROM store.preferences WHERE preference_id = ? AND by_person"
         db.execute(query, [preference_id])
 
 
-def labels_by(labeller: str, judge: str) -> list[Row]:
+def labels_by(project: Project, labeller: str, judge: str) -> list[Row]:
     """One person's standing labels, newest first."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT * FROM labels WHERE labeller = ? AND judge = ? ORDER BY given_at DESC"
         return db.rows(query, [labeller, judge])
 
 
-def label_edits(answer: Answer, judge: str, labeller: str) -> list[Row]:
+def label_edits(project: Project, answer: Answer, judge: str, labeller: str) -> list[Row]:
     """All that one person has said of an answer, oldest first."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             "SELECT * FROM label_history "
             "WHERE run_id = ? AND round = ? AND judge = ? AND labeller = ? ORDER BY given_at",
@@ -117,29 +124,31 @@ def label_edits(answer: Answer, judge: str, labeller: str) -> list[Row]:
         )
 
 
-def all_labels() -> list[Row]:
-    with read() as db:
+def all_labels(project: Project) -> list[Row]:
+    with read(project) as db:
         return db.rows(_ALL_LABELS)
 
 
-def count_labels() -> dict[str, int]:
+def count_labels(project: Project) -> dict[str, int]:
     """How many labels each judge has, the most lately labelled first."""
-    with read() as db:
+    with read(project) as db:
         query = "SELECT judge, count(*) AS n FROM labels GROUP BY judge ORDER BY max(given_at) DESC"
         return {row["judge"]: row["n"] for row in db.rows(query)}
 
 
-def label_pages() -> Iterator[list[Row]]:
+def label_pages(project: Project) -> Iterator[list[Row]]:
     """`all_labels`, a few at a time."""
-    return pages(_ALL_LABELS, size=_FEW_RUNS)
+    return pages(project, _ALL_LABELS, size=_FEW_RUNS)
 
 
-def whole_label_history() -> Iterator[Row]:
-    for page in pages("SELECT * EXCLUDE (label_id) FROM label_history ORDER BY given_at"):
+def whole_label_history(project: Project) -> Iterator[Row]:
+    for page in pages(project, "SELECT * EXCLUDE (label_id) FROM label_history ORDER BY given_at"):
         yield from page
 
 
-def answer_texts(run_ids: Sequence[str], *, longest: int = 2**30) -> dict[Answer, Row]:
+def answer_texts(
+    project: Project, run_ids: Sequence[str], *, longest: int = 2**30
+) -> dict[Answer, Row]:
     """The question and text of each whole answer of these runs, and whether it was delivered."""
     ids = {"ids": "\n".join(run_ids)}
     among = "run_id IN (SELECT unnest(string_split($ids, chr(10))))"
@@ -147,7 +156,7 @@ def answer_texts(run_ids: Sequence[str], *, longest: int = 2**30) -> dict[Answer
         # Spelt out, so that DuckDB skips the row groups that hold none of them.
         ids = {f"id{at}": run_id for at, run_id in enumerate(run_ids)}
         among = f"run_id IN ({', '.join(f'${name}' for name in ids)})"
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             f"""
             SELECT run_id, round, left(question, $longest) AS question,

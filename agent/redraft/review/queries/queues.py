@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from redraft.core.project import Project
 from redraft.core.records import UNFINISHED
 from redraft.review.queries.labels import Answer, Queue, answer_texts
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
@@ -121,7 +122,9 @@ class Place(NamedTuple):
     drawn_with: list[Answer]
 
 
-def next_answer(queue: Queue, judge: str, labeller: str, eval_id: str | None = None) -> Place:
+def next_answer(
+    project: Project, queue: Queue, judge: str, labeller: str, eval_id: str | None = None
+) -> Place:
     """Only the two random queues keep to `eval_id`, where None means answers from outside evals."""
     where: Row = {"judge": judge, "who": labeller}
     mine = "SELECT * FROM store.label_states WHERE judge = $judge AND labeller = $who"
@@ -158,7 +161,7 @@ def next_answer(queue: Queue, judge: str, labeller: str, eval_id: str | None = N
                 m.run_id IS NULL AS waiting, m.value IS NOT NULL AS done, NULL AS draw
             FROM ({_CANDIDATES[queue]}) LEFT JOIN ({mine}) m USING (run_id, round)
         """
-    with read() as db:
+    with read(project) as db:
         [found] = db.rows(
             "SELECT arg_min((run_id, round, draw), place, 20) FILTER (waiting) AS next, "
             f"count(*) FILTER (done) AS done, count(*) FILTER (waiting) AS waiting FROM ({rows})",
@@ -172,7 +175,7 @@ def next_answer(queue: Queue, judge: str, labeller: str, eval_id: str | None = N
 
 
 def next_pair(
-    pairing: Pairing, labeller: str, eval_id: str | None
+    project: Project, pairing: Pairing, labeller: str, eval_id: str | None
 ) -> tuple[tuple[Answer, Answer] | None, int]:
     """Two different answers to one case, in random order, and how many choices are made."""
     pairs = f"""
@@ -191,7 +194,7 @@ def next_pair(
         WHERE NOT chosen AND a.answer <> b.answer ORDER BY place LIMIT 1
     """
     where = {"who": labeller, "eval": eval_id}
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             f"SELECT *, count(*) FILTER (chosen) OVER () AS done FROM ({pairs}) "
             f"ORDER BY chosen, place LIMIT {_PAIRS_TRIED_FIRST}",
@@ -201,7 +204,7 @@ def next_pair(
         # Reading texts is the slow part, so the whole eval is read only if the first few match.
         for row in (row for row in rows if not row["chosen"]):
             pair = _in_random_order(row)
-            texts = answer_texts([each.run_id for each in pair])
+            texts = answer_texts(project, [each.run_id for each in pair])
             if texts[pair[0]]["answer"] != texts[pair[1]]["answer"]:
                 return pair, done
         found = db.one(first_different, where) if len(rows) == _PAIRS_TRIED_FIRST else None
@@ -213,9 +216,9 @@ def _in_random_order(row: Row) -> tuple[Answer, Answer]:
     return (a, b) if int(row["place"], 16) % 2 else (b, a)
 
 
-def review_pools() -> list[Row]:
+def review_pools(project: Project) -> list[Row]:
     """Each eval that has answers to read, newest first, then what is outside evals (no id)."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(f"""
             SELECT eval_id, name, created_at, answers, coalesce(judges, []) AS judges
             FROM (SELECT eval_id, count(*) AS answers FROM ({ANSWERS}) GROUP BY eval_id)
@@ -229,9 +232,9 @@ def review_pools() -> list[Row]:
         """)
 
 
-def variant_prompts(eval_id: str) -> list[Row]:
+def variant_prompts(project: Project, eval_id: str) -> list[Row]:
     """The system prompts and templates of all of an eval's variants, with no names."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             """
             SELECT variant_definition ->> 'system' AS system,

@@ -1,5 +1,6 @@
 """Runs that did not end as their strategy meant them to."""
 
+from redraft.core.project import Project
 from redraft.store.connection import read
 from redraft.store.database import Row
 
@@ -7,9 +8,9 @@ FAILED = "(stop_reason = 'error' OR (stop_reason = 'budget' AND delivered_round 
 """A run that reached a limit before it had any answer let its user down as an error does."""
 
 
-def early_stops(eval_id: str) -> dict[str, Row]:
+def early_stops(project: Project, eval_id: str) -> dict[str, Row]:
     """By variant, where there are any: answered `runs`, and those that something ended early."""
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(
             """
             SELECT variant, count(*) AS runs,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.store.connection import read
 from redraft.store.database import Database, Row
@@ -89,40 +90,40 @@ class Matches(NamedTuple):
     run_ids: list[str]
 
 
-def has_runs() -> bool:
-    with read() as db:
+def has_runs(project: Project) -> bool:
+    with read(project) as db:
         return db.one("SELECT 1 FROM store.run_starts LIMIT 1") is not None
 
 
-def find_runs(wanted: LogFilter, *, limit: int, offset: int = 0) -> Matches:
+def find_runs(project: Project, wanted: LogFilter, *, limit: int, offset: int = 0) -> Matches:
     """A page of the matching runs, newest first. An offset past the end gives the last page."""
     where, parameters = where_clause(wanted)
     query = (
         f"SELECT run_id, count(*) OVER () AS total FROM {starts_for(wanted)} WHERE {where} "
         f"{_NEWEST_FIRST} LIMIT $limit OFFSET $offset"
     )
-    with read() as db:
+    with read(project) as db:
         rows = db.rows(query, parameters | {"limit": limit, "offset": offset})
-        if not rows and offset and (total := find_runs(wanted, limit=1).total):
-            return find_runs(wanted, limit=limit, offset=(total - 1) // limit * limit)
+        if not rows and offset and (total := find_runs(project, wanted, limit=1).total):
+            return find_runs(project, wanted, limit=limit, offset=(total - 1) // limit * limit)
     return Matches(rows[0]["total"] if rows else 0, [row["run_id"] for row in rows])
 
 
-def all_matches(wanted: LogFilter) -> Iterator[list[str]]:
+def all_matches(project: Project, wanted: LogFilter) -> Iterator[list[str]]:
     """The id of every matching run, newest first, in pages that are small enough to load whole."""
     where, parameters = where_clause(wanted)
     query = f"SELECT run_id FROM {starts_for(wanted)} WHERE {where} {_NEWEST_FIRST}"
-    for page in pages(query, parameters, _WHOLE_RUNS_AT_ONCE):
+    for page in pages(project, query, parameters, _WHOLE_RUNS_AT_ONCE):
         yield [row["run_id"] for row in page]
 
 
-def summarise_runs(run_ids: Sequence[str]) -> list[Row]:
+def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[Row]:
     """What the log shows of each run: its facts, the start of its answer, and its grades."""
     if not run_ids:
         return []
     # Spelt out, so that DuckDB skips the row groups that hold none of them.
     among = f"run_id IN ({', '.join('?' * len(run_ids))})"
-    with read() as db:
+    with read(project) as db:
         facts = _by_run(db, f"SELECT * FROM store.run_facts WHERE {among}", run_ids)
         thumbs = _by_run(db, f"SELECT run_id, thumb FROM store.feedback WHERE {among}", run_ids)
         grades = _by_run(db, _GRADES.format(where=f"s.{among}"), run_ids)
@@ -152,22 +153,22 @@ def summarise_runs(run_ids: Sequence[str]) -> list[Row]:
     ]
 
 
-def load_feedback_of(run_ids: Sequence[str]) -> dict[str, Row]:
+def load_feedback_of(project: Project, run_ids: Sequence[str]) -> dict[str, Row]:
     """The thumb and comment of each of these runs that has either."""
-    with read() as db:
+    with read(project) as db:
         query = f"SELECT run_id, thumb, comment FROM feedback WHERE {_CONDITIONS['run_ids']}"
         rows = db.rows(query, {"run_ids": "\n".join(run_ids)})
     return {row.pop("run_id"): row for row in rows}
 
 
-def filter_choices() -> dict[str, list[str]]:
+def filter_choices(project: Project) -> dict[str, list[str]]:
     """The variants, models and tools that runs have used."""
     queries = {
         "variant": "SELECT DISTINCT variant FROM store.run_starts",
         "model": "SELECT DISTINCT model FROM store.run_starts WHERE model IS NOT NULL",
         "tool": "SELECT DISTINCT model FROM store.calls WHERE role = 'tool'",
     }
-    with read() as db:
+    with read(project) as db:
         return {name: sorted(db.column(sql), key=str.casefold) for name, sql in queries.items()}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from redraft.core.project import Project
 from redraft.models.choice import Team
 from redraft.store.connection import read
 
@@ -14,17 +15,17 @@ _OF_EVALS = "s.eval_id IN (SELECT unnest(?::VARCHAR[]))"
 _OF_RUNS = "s.run_id IN (SELECT unnest(?::VARCHAR[]))"
 
 
-def team_of_evals(*eval_ids: str) -> Team:
-    return _team(_OF_EVALS, eval_ids)
+def team_of_evals(project: Project, *eval_ids: str) -> Team:
+    return _team(project, _OF_EVALS, eval_ids)
 
 
-def team_of_runs(run_ids: Sequence[str]) -> Team:
-    return _team(_OF_RUNS, run_ids)
+def team_of_runs(project: Project, run_ids: Sequence[str]) -> Team:
+    return _team(project, _OF_RUNS, run_ids)
 
 
-def has_read_all(address: str, run_ids: Sequence[str]) -> bool:
+def has_read_all(project: Project, address: str, run_ids: Sequence[str]) -> bool:
     """Whether each of these runs that a model wrote has had a call to this address."""
-    with read() as db:
+    with read(project) as db:
         return not db.value(
             f"SELECT count(*) FROM ({_AUTHOR_ADDRESSES.format(which=_OF_RUNS)}) "
             "ANTI JOIN (SELECT run_id FROM store.calls WHERE endpoint = ?) USING (run_id)",
@@ -32,12 +33,12 @@ def has_read_all(address: str, run_ids: Sequence[str]) -> bool:
         )
 
 
-def _team(which: str, ids: Sequence[str]) -> Team:
+def _team(project: Project, which: str, ids: Sequence[str]) -> Team:
     models = "SELECT DISTINCT {0} FROM store.run_starts s WHERE {1} AND {0} <> ''"
     queries = (
         f"SELECT DISTINCT endpoint FROM ({_AUTHOR_ADDRESSES.format(which=which)})",
         models.format("model", which),
         models.format("critic_model", which),
     )
-    with read() as db:
+    with read(project) as db:
         return Team(*(db.column(query, [list(ids)]) for query in queries))

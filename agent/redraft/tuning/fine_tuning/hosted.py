@@ -44,7 +44,7 @@ async def submit(job: TuningJob) -> None:
     try:
         if training.cancel_asked:
             raise asyncio.CancelledError
-        training_set = load_set(training.set_id)
+        training_set = load_set(job.project, training.set_id)
         for part in _FIELDS:
             if content := training_set.content(part):
                 await _patiently(job, partial(_upload, job, part, content))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant, new_id, now
 from redraft.core.words import count
 from redraft.evals.estimate import estimate
@@ -32,14 +33,17 @@ DEFAULT_EPOCHS, MOST_EPOCHS = 3, 50
 class FineTune:
     """A fine-tune that has been checked, and has spent and stored nothing yet."""
 
+    project: Project
     job: TuningJob
     cases: list[Case]
     sentence: str
 
     def start(self) -> TuningJob:
         job = self.job.model_copy(update={"job_id": new_id(), "created_at": now()}, deep=True)
-        job.held_out.suite_id = resolve_suite(self.cases, need_question=False).suite_id
-        with store.transaction():
+        job.held_out.suite_id = resolve_suite(
+            self.job.project, self.cases, need_question=False
+        ).suite_id
+        with store.transaction(self.job.project):
             _check_twins(job)
             jobs.start(job, lambda: carry_on(job))
         return job
@@ -96,7 +100,7 @@ def plan_fine_tune(
             f"verdict needs at least {FEWEST_CASES}. Use more test cases, or build the set again "
             "with this suite kept out."
         )
-    setup = set_up_scoring(suite, [baseline], scoring)
+    setup = set_up_scoring(training_set.project, suite, [baseline], scoring)
     testing = estimate(replace(setup, suite=replace(suite, size=len(cases)), repeats=2))
     training = Training(
         set_id=training_set.set_id,
@@ -110,6 +114,7 @@ def plan_fine_tune(
         endpoint=endpoint,
     )
     job = TuningJob(
+        project=training_set.project,
         kind=where,
         variant=variant,
         baseline=baseline,
@@ -123,7 +128,7 @@ def plan_fine_tune(
         f"Training reads about {training_set.tokens * epochs:,} tokens.{billed} The comparison on "
         f"{count(len(cases), 'held-out case')} then takes {testing.sentence}"
     )
-    return FineTune(job, cases, sentence)
+    return FineTune(training_set.project, job, cases, sentence)
 
 
 async def carry_on(job: TuningJob) -> None:
@@ -131,7 +136,7 @@ async def carry_on(job: TuningJob) -> None:
     training = job.training
     assert training
     if training.model is None and job.kind == "local":
-        await local.train(job, load_set(training.set_id))
+        await local.train(job, load_set(job.project, training.set_id))
     elif training.model is None:
         if not training.remote_file:
             await hosted.submit(job)
@@ -139,7 +144,7 @@ async def carry_on(job: TuningJob) -> None:
     if job.result is None:
         changes = {"name": f"{job.variant.name[:130]}-{training.suffix}", "model": training.model}
         tuned = job.baseline.model_copy(update=changes | {"description": f"{job.title}."})
-        job.result = propose_variant(tuned)
+        job.result = propose_variant(job.project, tuned)
         job.save()
     if training.endpoint:
         _require_same_address(training)
@@ -151,7 +156,7 @@ def _check_twins(job: TuningJob) -> list[str]:
     order = {"set_id", "base_model", "epochs", "suffix", "seed", "endpoint"}
     orders = job.model_dump(include={"training": order})
     warnings = []
-    for other in jobs.list_jobs(["hosted"]):
+    for other in jobs.list_jobs(job.project, ["hosted"]):
         if not other.unsettled or other.model_dump(include={"training": order}) != orders:
             continue
         if jobs.current(other)[1] in ("running", "detached"):
@@ -181,7 +186,7 @@ def _answering_directly(variant: Variant, model: str, max_tokens: int | None) ->
 
 
 def _unseen_cases(suite: SuiteInfo, training_set: TrainingSet, variant: Variant) -> list[Case]:
-    cases = list(iter_cases(suite.suite_id))
+    cases = list(iter_cases(training_set.project, suite.suite_id))
     keys = identities(case_texts(case, variant) for case in cases)
     examples = (*training_set.read("train"), *training_set.read("validation"))
     taught = [prompt_texts(each) for each in examples]

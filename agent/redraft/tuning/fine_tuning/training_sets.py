@@ -11,8 +11,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant, fingerprint, new_id, now
-from redraft.core.settings import home, redactor
+from redraft.core.settings import redactor
 from redraft.core.words import count
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.store.database import Row
@@ -54,6 +55,7 @@ class TrainingSet(BaseModel):
     `asked` marks the cases behind the examples, which a prompt template may have disguised.
     """
 
+    project: Project = Field(exclude=True)
     set_id: str = Field(default_factory=new_id)
     created_at: datetime = Field(default_factory=now)
     name: str
@@ -69,7 +71,7 @@ class TrainingSet(BaseModel):
 
     @property
     def folder(self) -> Path:
-        return home() / "tuning" / "sets" / self.set_id
+        return self.project.folder / "tuning" / "sets" / self.set_id
 
     @property
     def sentence(self) -> str:
@@ -118,9 +120,9 @@ class Preview:
                     file.writelines(f"{redact(json.dumps(e, ensure_ascii=False))}\n" for e in own)
         except OSError as error:
             shutil.rmtree(saved.folder, ignore_errors=True)
-            raise storage_failure(home(), error) from error
+            raise storage_failure(self.summary.project.folder, error) from error
         definition = saved.model_dump(mode="json") | {"asked": saved.asked}
-        stored.save_set(saved.set_id, saved.created_at, definition)
+        stored.save_set(self.summary.project, saved.set_id, saved.created_at, definition)
         return saved
 
     @property
@@ -142,6 +144,7 @@ class Preview:
 class _Collector:
     """Takes examples, keeping out duplicates and the test suite's cases."""
 
+    project: Project
     test_suite: SuiteInfo | None
     validation_share: float
     seed: int
@@ -152,7 +155,7 @@ class _Collector:
     def __post_init__(self) -> None:
         if not 0 <= self.validation_share <= 0.5:
             raise RedraftError("The share for validation must be from 0 to 0.5.")
-        cases = iter_cases(self.test_suite.suite_id) if self.test_suite else ()
+        cases = iter_cases(self.project, self.test_suite.suite_id) if self.test_suite else ()
         self._tested = Questions(identities(map(case_texts, cases)))
 
     def add(self, example: Example, texts: list[str], same_as: object) -> bool:
@@ -171,6 +174,7 @@ class _Collector:
         kept = [example for example, _ in self.kept]
         train, validation = split(kept, keys, self.validation_share, self.seed)
         summary = TrainingSet(
+            project=self.project,
             train=len(train),
             validation=len(validation),
             tokens=sum(map(examples.count_tokens, train)),
@@ -184,6 +188,7 @@ class _Collector:
 
 
 def build_set(
+    project: Project,
     selection: Selection,
     format: Format = "chat",
     *,
@@ -198,14 +203,14 @@ def build_set(
     An example has the opening messages of its run, without critiques, or else those that the
     variant `prompt_from` would send.
     """
-    _check_names(selection)
+    _check_names(project, selection)
     pairs = format == "preference"
-    matching, unwanted = matching_runs(selection, pairs=pairs), turned_down()
+    matching, unwanted = matching_runs(project, selection, pairs=pairs), turned_down(project)
     run_ids = [run_id for run_id, fault in matching.items() if not fault]
-    collector = _Collector(test_suite, validation_share, seed)
+    collector = _Collector(project, test_suite, validation_share, seed)
     collector.left_out.update(filter(None, matching.values()))
     authors: Counter[str] = Counter()
-    for done, row in enumerate(run_texts(run_ids, pairs=pairs)):
+    for done, row in enumerate(run_texts(project, run_ids, pairs=pairs)):
         if len(collector.kept) >= limit:
             collector.left_out["over_limit"] = len(run_ids) - done
             break
@@ -231,6 +236,7 @@ def build_set(
 
 
 def read_set(
+    project: Project,
     source: Path | bytes,
     name: str,
     *,
@@ -239,7 +245,7 @@ def read_set(
     seed: int = 0,
 ) -> Preview:
     """The examples of a valid JSONL file."""
-    collector = _Collector(test_suite, validation_share, seed)
+    collector = _Collector(project, test_suite, validation_share, seed)
     found = validate_file(source, on_example=lambda e: collector.add(e, prompt_texts(e), e))
     if not found.valid:
         raise RedraftError(f"{quoted(name)} can't be trained on. {found.errors[0]}")
@@ -253,13 +259,13 @@ def prompt_texts(example: Example) -> list[str]:
     return [examples.text_of(message) for message in reversed(given)] or [""]
 
 
-def list_sets() -> list[TrainingSet]:
-    return [TrainingSet(**definition) for definition in stored.list_sets()]
+def list_sets(project: Project) -> list[TrainingSet]:
+    return [TrainingSet(project=project, **definition) for definition in stored.list_sets(project)]
 
 
-def load_set(reference: str) -> TrainingSet:
+def load_set(project: Project, reference: str) -> TrainingSet:
     """By id, by name (the newest that has it), or `last`."""
-    sets = list_sets()
+    sets = list_sets(project)
     for each in sets:
         if reference in (each.set_id, each.name, "last"):
             return each
@@ -269,7 +275,7 @@ def load_set(reference: str) -> TrainingSet:
 
 def delete_set(doomed: TrainingSet) -> None:
     shutil.rmtree(doomed.folder, ignore_errors=True)
-    stored.delete_set(doomed.set_id)
+    stored.delete_set(doomed.project, doomed.set_id)
 
 
 def _fault(row: Row, pairs: bool, unwanted: set[str]) -> str | None:
@@ -280,8 +286,8 @@ def _fault(row: Row, pairs: bool, unwanted: set[str]) -> str | None:
     return next((fault for fault in ("used_tools", "cut_off") if row[fault]), None)
 
 
-def _check_names(selection: Selection) -> None:
-    variants, scorers = filter_choices()
+def _check_names(project: Project, selection: Selection) -> None:
+    variants, scorers = filter_choices(project)
     wanted = [("variant", name, variants) for name in selection.variants]
     wanted += [("scorer", selection.scorer, scorers)] if selection.scorer else []
     for noun, name, known in wanted:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.store.connection import read
 from redraft.store.database import Row
@@ -182,7 +183,7 @@ ORDER BY run_id DESC
 """
 
 
-def matching_runs(selection: Selection, *, pairs: bool) -> dict[str, str | None]:
+def matching_runs(project: Project, selection: Selection, *, pairs: bool) -> dict[str, str | None]:
     """Ids, newest first, each with any reason to leave it out that needs no reading of its text.
 
     With `pairs`, only runs whose revision is known to beat their draft.
@@ -196,19 +197,19 @@ def matching_runs(selection: Selection, *, pairs: bool) -> dict[str, str | None]
     source = "SELECT run_id, fault FROM chosen"
     if pairs:
         source = f"{_BETTER_THAN_DRAFT} {source} SEMI JOIN improved USING (run_id)"
-    with read() as db:
+    with read(project) as db:
         return dict(db.execute(f"{_ANSWERS} {source} ORDER BY run_id DESC", parameters).fetchall())
 
 
-def turned_down() -> set[str]:
+def turned_down(project: Project) -> set[str]:
     """The `digest`, as `run_texts` gives it, of each answer that a person was unhappy with."""
-    with read() as db:
+    with read(project) as db:
         return set(db.column(_TURNED_DOWN))
 
 
-def searched_cases() -> list[Row]:
+def searched_cases(project: Project) -> list[Row]:
     """Each case that a prompt search has had answered, with one variant that it was put to."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             f"""SELECT any_value(case_definition) AS asked, any_value(variant_definition) AS put_to
             FROM store.run_starts JOIN store.run_ends USING (run_id)
@@ -216,19 +217,19 @@ def searched_cases() -> list[Row]:
         )
 
 
-def run_texts(run_ids: Sequence[str], *, pairs: bool) -> Iterator[Row]:
+def run_texts(project: Project, run_ids: Sequence[str], *, pairs: bool) -> Iterator[Row]:
     """Each run's case, variant and answers, read a batch at a time."""
     for start in range(0, len(run_ids), _READ_AT_ONCE):
         ids = run_ids[start : start + _READ_AT_ONCE]
         parameters = {"ids": json.dumps(ids), "first": min(ids), "last": max(ids), "pairs": pairs}
-        with read() as db:
+        with read(project) as db:
             rows = db.rows(_TEXTS, parameters)
         yield from rows
 
 
-def filter_choices() -> tuple[list[str], list[str]]:
+def filter_choices(project: Project) -> tuple[list[str], list[str]]:
     """The variants and the scorers that history has."""
-    with read() as db:
+    with read(project) as db:
         return (
             db.column("SELECT DISTINCT variant FROM store.run_starts ORDER BY 1"),
             db.column("SELECT DISTINCT scorer FROM store.scores ORDER BY 1"),

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from redraft.core.project import Project
 from redraft.store.connection import read, transaction
 from redraft.store.database import Row
 from redraft.store.writer import append
 
 
-def save_job(job_id: str, created_at: datetime, state: Row) -> None:
-    append({"tuning_jobs": [{"job_id": job_id, "created_at": created_at, "state": state}]})
+def save_job(project: Project, job_id: str, created_at: datetime, state: Row) -> None:
+    append(project, {"tuning_jobs": [{"job_id": job_id, "created_at": created_at, "state": state}]})
 
 
-def find_job(job_id: str) -> Row | None:
+def find_job(project: Project, job_id: str) -> Row | None:
     """The job with this id, or the newest for `last`."""
-    with read() as db:
+    with read(project) as db:
         return db.value(
             "SELECT state FROM store.tuning_jobs WHERE $id IN (job_id, 'last') "
             "ORDER BY created_at DESC LIMIT 1",
@@ -22,8 +23,8 @@ def find_job(job_id: str) -> Row | None:
         )
 
 
-def list_jobs(kinds: Sequence[str]) -> list[Row]:
-    with read() as db:
+def list_jobs(project: Project, kinds: Sequence[str]) -> list[Row]:
+    with read(project) as db:
         return db.column(
             "SELECT state FROM store.tuning_jobs WHERE list_contains(?, state ->> 'kind') "
             "ORDER BY created_at DESC",
@@ -31,9 +32,9 @@ def list_jobs(kinds: Sequence[str]) -> list[Row]:
         )
 
 
-def issues_found_at(variant: str, address: str, most_runs: int) -> list[Row]:
+def issues_found_at(project: Project, variant: str, address: str, most_runs: int) -> list[Row]:
     """A row for each of the latest runs whose first draft a critic at `address` faulted."""
-    with read() as db:
+    with read(project) as db:
         return db.rows(
             """
             WITH recent AS (
@@ -53,16 +54,16 @@ def issues_found_at(variant: str, address: str, most_runs: int) -> list[Row]:
         )
 
 
-def save_set(set_id: str, created_at: datetime, definition: Row) -> None:
+def save_set(project: Project, set_id: str, created_at: datetime, definition: Row) -> None:
     row = {"set_id": set_id, "created_at": created_at, "definition": definition}
-    append({"training_sets": [row]})
+    append(project, {"training_sets": [row]})
 
 
-def list_sets() -> list[Row]:
-    with read() as db:
+def list_sets(project: Project) -> list[Row]:
+    with read(project) as db:
         return db.column("SELECT definition FROM store.training_sets ORDER BY created_at DESC")
 
 
-def delete_set(set_id: str) -> None:
-    with transaction() as db:
+def delete_set(project: Project, set_id: str) -> None:
+    with transaction(project) as db:
         db.execute("DELETE FROM store.training_sets WHERE set_id = ?", [set_id])

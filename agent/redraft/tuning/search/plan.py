@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant, fingerprint, new_id, now
 from redraft.core.wording import format_cost, shorten
 from redraft.core.words import count
@@ -57,6 +58,7 @@ class Split:
 class PromptSearch:
     """A search that has been checked, and has spent and stored nothing yet."""
 
+    project: Project
     job: TuningJob
     setup: Setup
     cases: Split
@@ -66,19 +68,21 @@ class PromptSearch:
 
     def start(self) -> TuningJob:
         job = self.job.model_copy(update={"job_id": new_id(), "created_at": now()}, deep=True)
-        held_out = resolve_suite(self.cases.held_out, need_question=False)
+        held_out = resolve_suite(self.job.project, self.cases.held_out, need_question=False)
         job.held_out.suite_id = held_out.suite_id
         jobs.start(job, lambda: self._run(job, replace(held_out, name=job.held_out.suite)))
         return job
 
     async def _run(self, job: TuningJob, held_out: SuiteInfo) -> None:
-        issues = recurring_issues(job.variant.name, self.cases.hidden, self.rewriter.address)
+        issues = recurring_issues(
+            self.job.project, job.variant.name, self.cases.hidden, self.rewriter.address
+        )
         assert job.search
         cap = job.search.max_spend
         budget = Budget(cap) if cap else None
-        with ReplyCache() as cache:
+        with ReplyCache(self.job.project) as cache:
             async with Gateway(cache, on_status=job.tell, budget=budget) as gateway:
-                trials = Trials(job, self.setup, self.rewriter, issues, gateway)
+                trials = Trials(self.job.project, job, self.setup, self.rewriter, issues, gateway)
                 system = await _search(job, trials, self.cases)
         if system is None:
             return
@@ -86,7 +90,7 @@ class PromptSearch:
             job.held_out.max_spend = max(cap - budget.spent, _NOTHING_LEFT)
         about = f"A prompt suggested for {job.variant.name}, from a search on {job.held_out.suite}."
         changes = {"name": self.name, "system": system, "description": about}
-        job.result = propose_variant(job.variant.model_copy(update=changes))
+        job.result = propose_variant(self.job.project, job.variant.model_copy(update=changes))
         job.save()
         # The plan is copied, so that both sides have the very same models and lessons.
         [plan] = self.setup.plans
@@ -94,12 +98,14 @@ class PromptSearch:
         await compare(job, replace(self.setup, suite=held_out, plans=plans))
 
 
-def split_cases(cases: list[Case], variant: Variant, share: float, seed: int) -> Split:
+def split_cases(
+    project: Project, cases: list[Case], variant: Variant, share: float, seed: int
+) -> Split:
     if not 0.1 <= share <= 0.9:
         raise RedraftError("The held-out share must be from 0.1 to 0.9.")
     keys = identities(case_texts(case, variant) for case in cases)
     key_of = {case.id: key for case, key in zip(cases, keys, strict=True)}
-    used = _searched_before(keys)
+    used = _searched_before(project, keys)
     rest, held_out = split(cases, keys, share, seed, used)
     hidden = Questions(held_keys := {key_of[case.id] for case in held_out})
     rest = [case for case in rest if not hidden.found_in(case_texts(case, variant))]
@@ -122,18 +128,22 @@ def split_cases(cases: list[Case], variant: Variant, share: float, seed: int) ->
     return Split(rest[cut:], rest[:cut], held_out, hidden, short)
 
 
-def _searched_before(keys: list[str]) -> set[str]:
+def _searched_before(project: Project, keys: list[str]) -> set[str]:
     """Whatever the suite or variant: a prompt can be copied, edited and renamed since its search.
 
     A job's marks outlive its runs. The runs also show a question that was inside a longer one.
     """
-    searches = (job.search for job in jobs.list_jobs(["prompt"]))
+    searches = (job.search for job in jobs.list_jobs(project, ["prompt"]))
     known = {mark for search in searches if search and search.tried for mark in search.seen}
-    tried = (case_texts(Case(**row["asked"]), Variant(**row["put_to"])) for row in searched_cases())
+    tried = (
+        case_texts(Case(**row["asked"]), Variant(**row["put_to"]))
+        for row in searched_cases(project)
+    )
     return marked(keys, known) | Questions(keys).found_in({t for texts in tried for t in texts})
 
 
 def plan_search(
+    project: Project,
     variant: Variant,
     suite: SuiteInfo,
     scoring: Scoring,
@@ -146,9 +156,11 @@ def plan_search(
     concurrency: int | None = None,
 ) -> PromptSearch:
     """`max_calls` is for the search. `max_spend` covers the last comparison too."""
-    setup = set_up_scoring(suite, [variant], scoring, Limits(concurrency, max_spend=max_spend))
+    setup = set_up_scoring(
+        project, suite, [variant], scoring, Limits(concurrency, max_spend=max_spend)
+    )
     setup = replace(setup, limits=Limits(concurrency))
-    cases = split_cases(list(iter_cases(suite.suite_id)), variant, held_out, seed)
+    cases = split_cases(project, list(iter_cases(project, suite.suite_id)), variant, held_out, seed)
     own = None if role_model("critic") or variant.agent_url else variant.model
     author = None if variant.agent_url else setup.plans[0].author
     team = Team([author.address] if author else [])
@@ -174,11 +186,12 @@ def plan_search(
     )
     size = len(cases.held_out)
     job = TuningJob(
+        project=project,
         kind="prompt",
         variant=variant,
         baseline=variant,
         held_out=HeldOut(suite=suite.name, suite_id="", size=size, scoring=scoring),
-        warnings=setup.warnings + _warnings(suite, cases, rewriter),
+        warnings=setup.warnings + _warnings(project, suite, cases, rewriter),
         search=search,
     )
     sentence = (
@@ -191,7 +204,7 @@ def plan_search(
     name = f"{variant.name.removesuffix('-suggested')[:180]}-suggested"
     # A suggestion that is searched from again needs another name, to be told apart in the eval.
     name = f"{name}-again" if name == variant.name else name
-    return PromptSearch(job, setup, cases, rewriter, name, sentence)
+    return PromptSearch(project, job, setup, cases, rewriter, name, sentence)
 
 
 async def _search(job: TuningJob, trials: Trials, cases: Split) -> str | None:
@@ -261,7 +274,7 @@ def _search_cost(setup: Setup, rewriter: ModelChoice, search: Search, one_try: f
     return f", costing up to roughly {format_cost(cost)}" if cost else ", at no cost"
 
 
-def _warnings(suite: SuiteInfo, cases: Split, rewriter: ModelChoice) -> list[str]:
+def _warnings(project: Project, suite: SuiteInfo, cases: Split, rewriter: ModelChoice) -> list[str]:
     warnings, held_out = [], len(cases.held_out)
     if cases.short:
         warnings.append(
@@ -271,7 +284,11 @@ def _warnings(suite: SuiteInfo, cases: Split, rewriter: ModelChoice) -> list[str
         warnings.append(f"With {held_out} held-out cases, only a large gain will show as clear.")
     if rewriter.small:
         warnings.append("The embedded model is too small to write prompts well. Choose another.")
-    earlier = [j for j in jobs.list_jobs(["prompt"]) if j.held_out.suite == suite.name and j.result]
+    earlier = [
+        j
+        for j in jobs.list_jobs(project, ["prompt"])
+        if j.held_out.suite == suite.name and j.result
+    ]
     if earlier:
         warnings.append(
             f"{suite.name} has tested {count(len(earlier), 'suggested prompt')} already. Each "

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from redraft.core.project import Project
 from redraft.core.records import Call, Case, Message, RedraftError, Run, Variant
 from redraft.core.words import count
 from redraft.models import strip_thinking
@@ -37,14 +38,16 @@ class UnusablePrompt(RedraftError):
     pass
 
 
-def recurring_issues(variant: str, held_out: Questions, address: str) -> list[str]:
+def recurring_issues(
+    project: Project, variant: str, held_out: Questions, address: str
+) -> list[str]:
     """The critic's commonest complaints, from runs that involve no held-out question.
 
     They quote people's text, so only those that were written at `address` are sent to it.
     """
     runs: Counter[str] = Counter()
     complaints: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in issues_found_at(variant, address, _RECENT_RUNS):
+    for row in issues_found_at(project, variant, address, _RECENT_RUNS):
         case = Case(**row["case_definition"])
         written = [text for _, *texts in row["issues"] for text in texts]
         if held_out.found_in([*case_texts(case), *(t.content for t in case.turns), *written]):

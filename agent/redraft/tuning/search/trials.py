@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from redraft import store
+from redraft.core.project import Project
 from redraft.core.records import Call, Case, RedraftError, Run
 from redraft.core.wording import format_cost
 from redraft.core.words import count
@@ -60,12 +61,14 @@ class Trials:
 
     def __init__(
         self,
+        project: Project,
         job: TuningJob,
         setup: Setup,
         rewriter: ModelChoice,
         issues: list[str],
         gateway: Gateway,
     ) -> None:
+        self.project = project
         assert job.search
         self.made: dict[str, dict[str, Trial]] = {}
         """By system prompt, and then by case id."""
@@ -145,14 +148,18 @@ class Trials:
         plan = replace(plan, variant=plan.variant.model_copy(update=changes))
         run = Run(source="eval", case=case, variant=plan.variant)
         try:
-            await execute(plan, run, self._gateway)
+            await execute(self.project, plan, run, self._gateway)
             if run.details.get("fatal"):
                 raise RedraftError(run.stop_detail)
             if run.stop_reason == "cancelled":
                 return
             if run.delivered_round is not None:
                 await score_run(
-                    run, self._setup.scorers, self._gateway, rounds=[run.delivered_round]
+                    self.project,
+                    run,
+                    self._setup.scorers,
+                    self._gateway,
+                    rounds=[run.delivered_round],
                 )
         except (RunStopped, OverBudget):
             return
@@ -182,7 +189,7 @@ class Trials:
             self.last_refusal = str(error)
             return None
         finally:
-            store.append(call_rows(None, calls))
+            store.append(self.project, call_rows(None, calls))
             self._release(calls)
 
     async def _admit(self) -> bool:

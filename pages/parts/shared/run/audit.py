@@ -8,6 +8,7 @@ import streamlit as st
 from parts.shared.charts import ACCENT, BAD, GOOD, NEUTRAL, chart_label, show_chart
 from parts.shared.download import download_button
 from parts.shared.text import shorten, show_plain
+from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import round_label
 from redraft.insights.queries.principles import AUDIT_COLUMNS, audit_counts, audit_trail, run_audit
@@ -18,8 +19,8 @@ _CHART_COLOURS = {"passed": GOOD, "fixed": ACCENT, "still violated": BAD, "unche
 _BADGE_COLOURS = {"passed": "green", "fixed": "blue", "still violated": "red", "unchecked": "gray"}
 
 
-def show_audit(run: Run, key: str) -> bool:
-    audit = run_audit(run.run_id)
+def show_audit(project: Project, run: Run, key: str) -> bool:
+    audit = run_audit(project, run.run_id)
     if not audit:
         return False
     st.subheader("Principles", anchor=False)
@@ -27,13 +28,13 @@ def show_audit(run: Run, key: str) -> bool:
         for row in audit:
             _show_principle(run, row)
     name = run.variant.name
-    _download("Download this audit trail", name, run.run_id, key=f"audit-run-{key}")
+    _download(project, "Download this audit trail", name, run.run_id, key=f"audit-run-{key}")
     # A toggle, since an expander's content would be worked out even while it is shut.
     if st.toggle("Show all runs of this variant", key=f"audit-all-{key}"):
-        figure = _audit_chart(audit_counts(name))
+        figure = _audit_chart(audit_counts(project, name))
         height = 100 + 34 * len(figure.layout.yaxis.tickvals)
         show_chart(figure, key=f"audit-chart-{key}", height=height, alt="Status by principle")
-        _download("Download the trail of all runs", name, None, key=f"audit-variant-{key}")
+        _download(project, "Download the trail of all runs", name, None, key=f"audit-variant-{key}")
     return True
 
 
@@ -53,11 +54,11 @@ def _show_principle(run: Run, row: Row) -> None:
             show_plain(row["reason"], muted=True)
 
 
-def _download(label: str, variant: str, run_id: str | None, *, key: str) -> None:
+def _download(project: Project, label: str, variant: str, run_id: str | None, *, key: str) -> None:
     def write(path: Path) -> None:
-        write_csv(path, AUDIT_COLUMNS, audit_trail(variant, run_id))
+        write_csv(path, AUDIT_COLUMNS, audit_trail(project, variant, run_id))
 
-    download_button(label, write, "principles.csv", key=key)
+    download_button(project, label, write, "principles.csv", key=key)
 
 
 def _audit_chart(counts: list[Row]) -> go.Figure:

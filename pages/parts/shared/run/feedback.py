@@ -3,25 +3,27 @@
 import streamlit as st
 
 from parts.shared.text import escape, shorten
-from redraft.store.runs import Thumb, give_feedback, load_feedback
+from redraft.core.project import Project
+from redraft.runs.queries.records import give_feedback, load_feedback
+from redraft.store.runs import Thumb
 
 THUMBS: list[Thumb] = ["down", "up"]
 
 
-def show_feedback(run_id: str, key: str) -> None:
-    saved = load_feedback(run_id) or {"thumb": None, "comment": ""}
+def show_feedback(project: Project, run_id: str, key: str) -> None:
+    saved = load_feedback(project, run_id) or {"thumb": None, "comment": ""}
     thumb_key, comment_key = f"thumb-{key}", f"comment-{key}"
     # History is the truth: someone else may have changed it since the last rerun.
     st.session_state[thumb_key] = THUMBS.index(saved["thumb"]) if saved["thumb"] else None
 
     def save_thumb() -> None:
         chosen = st.session_state[thumb_key]
-        comment = (load_feedback(run_id) or {}).get("comment") or ""
-        give_feedback(run_id, None if chosen is None else THUMBS[chosen], comment)
+        comment = (load_feedback(project, run_id) or {}).get("comment") or ""
+        give_feedback(project, run_id, None if chosen is None else THUMBS[chosen], comment)
 
     def save_comment() -> None:
-        thumb = (load_feedback(run_id) or {}).get("thumb")
-        give_feedback(run_id, thumb, st.session_state[comment_key].strip())
+        thumb = (load_feedback(project, run_id) or {}).get("thumb")
+        give_feedback(project, run_id, thumb, st.session_state[comment_key].strip())
         st.session_state[f"commenting-{key}"] = False
 
     st.feedback("thumbs", key=thumb_key, on_change=save_thumb)

@@ -4,9 +4,10 @@ import streamlit as st
 
 from parts.shared.run.rounds import show_rounds, show_tool_calls
 from parts.shared.text import escape, format_seconds, show_text
+from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.runs.live import LiveRun
-from redraft.store.runs import load_run
+from redraft.runs.queries.records import load_run
 
 
 def show_live(live: LiveRun) -> None:
@@ -21,9 +22,9 @@ def show_live(live: LiveRun) -> None:
 
 
 @st.fragment(run_every=2)
-def wait_for_end(run_id: str) -> None:
+def wait_for_end(project: Project, run_id: str) -> None:
     """Rerun the page when a run that is made elsewhere, such as in an eval, ends."""
-    if load_run(run_id).stop_reason:
+    if load_run(project, run_id).stop_reason:
         st.rerun()
 
 

@@ -1,5 +1,8 @@
 """What a strategy did that its rounds alone don't show."""
 
+from collections.abc import Callable
+from functools import partial
+
 import plotly.graph_objects as go
 import streamlit as st
 
@@ -8,13 +11,18 @@ from parts.shared.navigation import page_link
 from parts.shared.run.audit import show_audit
 from parts.shared.run.tree import show_tree
 from parts.shared.text import count, escape, format_percent, shorten, show_plain, show_text
+from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import round_label
 
 
-def show_strategy(run: Run, key: str = "") -> bool:
+def show_strategy(project: Project, run: Run, key: str = "") -> bool:
     """Draw the view of the run's strategy. False if it has none, or nothing to show yet."""
-    view = _VIEWS.get(run.variant.strategy)
+    views: dict[str, Callable[[Run, str], bool]] = {
+        **_VIEWS,
+        "constitution": partial(show_audit, project),
+    }
+    view = views.get(run.variant.strategy)
     return bool(view and run.rounds and view(run, f"{key}{run.run_id}"))
 
 
@@ -106,6 +114,5 @@ _VIEWS = {
     "chain_of_thought": _show_reasoning,
     "self_consistency": _show_vote,
     "reflexion": _show_lessons,
-    "constitution": show_audit,
     "tree_of_thoughts": show_tree,
 }

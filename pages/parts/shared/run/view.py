@@ -21,6 +21,7 @@ from parts.shared.text import (
     show_text,
     stop_badge,
 )
+from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import outcome_sentence, source_label
 from redraft.runs.live import find_run
@@ -28,14 +29,14 @@ from redraft.runs.live import find_run
 __all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
 
 
-def show_run(run: Run, key: str = "") -> None:
+def show_run(project: Project, run: Run, key: str = "") -> None:
     """`key` tells two views of the same run on one screen apart."""
     show_question(run)
-    if run.stop_reason is None and (live := find_run(run.run_id)) and not live.done:
+    if run.stop_reason is None and (live := find_run(project, run.run_id)) and not live.done:
         show_live(live)
         return
-    show_answer(run, key)
-    show_workings(run, key)
+    show_answer(project, run, key)
+    show_workings(project, run, key)
 
 
 def show_question(run: Run, *, turns: bool = True) -> None:
@@ -68,7 +69,7 @@ def show_question(run: Run, *, turns: bool = True) -> None:
                     show_plain(text or "")
 
 
-def show_answer(run: Run, key: str = "") -> None:
+def show_answer(project: Project, run: Run, key: str = "") -> None:
     key += run.run_id
     with st.container(border=True, key=f"rd-answer-{key}"):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -86,13 +87,13 @@ def show_answer(run: Run, key: str = "") -> None:
         else:
             st.caption(escape(outcome_sentence(run)))
         if run.stop_reason:
-            _show_actions(run, key)
+            _show_actions(project, run, key)
         else:
-            wait_for_end(run.run_id)
+            wait_for_end(project, run.run_id)
 
 
-def show_workings(run: Run, key: str = "") -> None:
-    has_own_view = show_strategy(run, key)
+def show_workings(project: Project, run: Run, key: str = "") -> None:
+    has_own_view = show_strategy(project, run, key)
     key += run.run_id
     if has_own_view and _has_story(run) and not any(each.critique for each in run.rounds):
         with st.expander(f"{count(len(run.answers), 'candidate answer')} in full"):
@@ -105,13 +106,13 @@ def show_workings(run: Run, key: str = "") -> None:
     show_details(run, key)
 
 
-def _show_actions(run: Run, key: str) -> None:
+def _show_actions(project: Project, run: Run, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if run.answer is not None:
-            show_feedback(run.run_id, key)
+            show_feedback(project, run.run_id, key)
         st.space("stretch")
-        save_as_case(run, key)
-        show_downloads(lambda: [[run.run_id]], f"redraft-{run.run_id}", key=key)
+        save_as_case(project, run, key)
+        show_downloads(project, lambda: [[run.run_id]], f"redraft-{run.run_id}", key=key)
 
 
 def _effort(run: Run) -> str:

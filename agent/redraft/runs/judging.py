@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.models import Gateway
+from redraft.runs.queries.records import load_runs
 from redraft.store.cache import ReplyCache
-from redraft.store.runs import load_runs
 
 AT_ONCE = 8
 _LOAD_AT_ONCE = 100
@@ -24,6 +25,7 @@ OnProgress = Callable[[Progress], None]
 
 
 async def judge_each(
+    project: Project,
     groups: Sequence[Sequence[str]],
     judge: Callable[[list[Run], Gateway], Awaitable[None]],
     *,
@@ -46,11 +48,13 @@ async def judge_each(
 
     turns = asyncio.Semaphore(1 if small_model else AT_ONCE)
     report()
-    with ReplyCache() as cache:
+    with ReplyCache(project) as cache:
         async with Gateway(cache=cache, on_status=report) as gateway:
             for start in range(0, len(groups), _LOAD_AT_ONCE):
                 some = groups[start : start + _LOAD_AT_ONCE]
-                loaded = await asyncio.to_thread(load_runs, [each for ids in some for each in ids])
+                loaded = await asyncio.to_thread(
+                    load_runs, project, [each for ids in some for each in ids]
+                )
                 runs = {run.run_id: run for run in loaded}
                 try:
                     async with asyncio.TaskGroup() as tasks:
