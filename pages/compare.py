@@ -10,7 +10,6 @@ from parts.compare.reflection import show_reflection
 from parts.compare.side_by_side import show_side_by_side
 from parts.compare.verdicts import show_verdicts
 from parts.shared.navigation import empty_state, page_header, page_link
-from redraft import store
 from redraft.core.project import Project
 from redraft.evals.queries.definition import count_evals
 
@@ -31,18 +30,17 @@ if actions.button("Import results", icon=":material/upload:"):
     st.query_params["import"] = "1"
     st.rerun()
 
-with store.read(project):
-    if not count_evals(project):
-        empty_state(
-            "Nothing to compare yet",
-            "Run an eval with two variants, or with one that reflects. "
-            "Or import answers and scores that you made elsewhere.",
-            "evals",
-            "Run an eval",
-        )
-        st.stop()
+if not count_evals(project):
+    empty_state(
+        "Nothing to compare yet",
+        "Run an eval with two variants, or with one that reflects. "
+        "Or import answers and scores that you made elsewhere.",
+        "evals",
+        "Run an eval",
+    )
+    st.stop()
 
-    view = choose(project)
+view = choose(project)
 
 with answers:
     page_link("evals", "See every answer", eval=view.study.evals[0].eval_id)

@@ -5,7 +5,6 @@ from parts.experiments.form import show_form
 from parts.experiments.results import show_judging, show_results, show_sending
 from parts.shared.navigation import empty_state, go_to, page_header
 from parts.shared.text import escape
-from redraft import store
 from redraft.core.project import Project
 from redraft.experiments.definition import list_experiments
 from redraft.experiments.live_report import report_on
@@ -49,8 +48,7 @@ report = report_on(project, experiment)
 show_controls(project, experiment, report)
 show_live_names(project, experiment)
 
-with store.read(project):
-    show_results(project, experiment, report)
-    show_judging(project, experiment)
-    show_sending(experiment, report)
-    show_record(project, experiment)
+show_results(project, experiment, report)
+show_judging(project, experiment)
+show_sending(experiment, report)
+show_record(project, experiment)

@@ -5,7 +5,6 @@ import streamlit as st
 from parts.lessons.listing import PAGE_SIZE, show_add_and_clear, show_lesson
 from parts.shared.navigation import empty_state, page_header, pager
 from parts.shared.text import count
-from redraft import store
 from redraft.core.project import Project
 from redraft.library.queries.lessons import LessonCount, lesson_counts, list_lessons
 from redraft.library.variants import all_variants
@@ -14,9 +13,8 @@ from redraft.strategies.reflexion import ReflexionOptions
 page_header("Lessons", "What Reflexion has learnt from failed attempts, for its later runs.")
 
 project = Project.default()
-with store.read(project):
-    counts = lesson_counts(project)
-    learners = {each.name: each for each in all_variants(project) if each.strategy == "reflexion"}
+counts = lesson_counts(project)
+learners = {each.name: each for each in all_variants(project) if each.strategy == "reflexion"}
 
 names = list(dict.fromkeys([*counts, *learners]))
 if not names:

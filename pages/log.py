@@ -6,7 +6,6 @@ from parts.log.filters import show_filters
 from parts.log.listing import show_list
 from parts.shared.navigation import empty_state, page_header, page_link, scroll_to_top
 from parts.shared.run.view import show_run
-from redraft import store
 from redraft.core.project import Project
 from redraft.runs.queries.log import has_runs
 from redraft.runs.queries.records import load_run
@@ -33,13 +32,12 @@ if run_id := st.query_params.get("run"):
 
 page_header("Reflection log", "Every run: what was asked, what the critic said and what changed.")
 
-with store.read(project):
-    if has_runs(project):
-        show_list(project, show_filters(project))
-    else:
-        empty_state(
-            "No runs yet",
-            "Each question that you ask, and each case of an eval, is kept here.",
-            "ask",
-            "Ask a question",
-        )
+if has_runs(project):
+    show_list(project, show_filters(project))
+else:
+    empty_state(
+        "No runs yet",
+        "Each question that you ask, and each case of an eval, is kept here.",
+        "ask",
+        "Ask a question",
+    )

@@ -1,11 +1,11 @@
 import io
 
+from redraft.core.notices import give_notice
 from redraft.core.project import Project
 from redraft.core.settings import home
 from redraft.insights.regressions import save_run_as_case
 from redraft.projects.backup import restore
 from redraft.runs.queries.records import load_runs
-from redraft.store.notices import give_notice
 from support.downloads import downloaded
 from support.pages import checked, click, open_page, page_text, widget
 from support.samples import saved_run

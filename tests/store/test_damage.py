@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from redraft import store
+from redraft.core.notices import notices
 from redraft.core.project import Project
 from redraft.core.records import Case, Variant
 from redraft.insights.queries.regressions import dismiss
@@ -20,7 +21,6 @@ from redraft.projects.deletion.removal import delete_runs
 from redraft.runs.queries.records import give_feedback, load_run
 from redraft.store import connection, spool, writer
 from redraft.store.cache import ReplyCache
-from redraft.store.notices import notices
 from support.samples import saved_run
 from support.traces import all_rows, traces
 

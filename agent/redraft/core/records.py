@@ -20,6 +20,7 @@ CallRole = Literal["author", "critic", "judge", "utility", "tool"]
 RoundKind = Literal["draft", "revision", "sample", "thought"]
 Source = Literal["ask", "cli", "python", "eval", "live", "import"]
 CutShort = Literal["length", "content_filter"]
+Thumb = Literal["up", "down"]
 Severity = Literal["minor", "major"]
 Category = Literal[
     "accuracy",

@@ -15,11 +15,11 @@ from typing import Any, Self, TypeVar
 
 from filelock import FileLock
 
+from redraft.core.notices import give_notice
 from redraft.core.project import Project
 from redraft.store import spool
 from redraft.store.encoding import encode_row, without_keys
 from redraft.store.errors import DiskFull, HistoryError, storage_failure
-from redraft.store.notices import give_notice
 
 T = TypeVar("T")
 

@@ -4,12 +4,12 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from redraft.core.notices import give_notice
 from redraft.store import spool
 from redraft.store.database import Database
 from redraft.store.errors import HistoryBusy, NewerHistory, storage_failure
 from redraft.store.journal import Journal
 from redraft.store.migrate import applied_migrations, migrate
-from redraft.store.notices import give_notice
 
 if TYPE_CHECKING:
     import duckdb

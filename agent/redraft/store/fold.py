@@ -7,9 +7,9 @@ the two leaves a file that the next fold knows to skip.
 import re
 from pathlib import Path
 
+from redraft.core.notices import give_notice
 from redraft.store import spool
 from redraft.store.database import Database
-from redraft.store.notices import give_notice
 
 _BATCH_BYTES = 4_000_000
 _RUN_ID = re.compile(rb'run_id":"([^"\\/]+)"')

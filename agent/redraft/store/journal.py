@@ -12,13 +12,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from redraft.core.notices import give_notice
 from redraft.core.records import now
 from redraft.core.words import count
 from redraft.store import spool
 from redraft.store.database import Database, Statement
 from redraft.store.errors import NewerHistory, storage_failure
 from redraft.store.migrate import format_version, migrate
-from redraft.store.notices import give_notice
 
 FOLDER = "journal"
 _TIME = "$time"

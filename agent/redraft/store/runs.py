@@ -1,13 +1,11 @@
 """Runs as rows, rows as runs, and ending those whose process died."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
-from redraft.core.records import Call, Round, Run, Score, now
+from redraft.core.records import Call, Round, Run, Score, Thumb, now
 from redraft.store.database import Database, Row
 from redraft.store.spool import Rows, merge
-
-Thumb = Literal["up", "down"]
 
 _RUN_FIELDS = (
     "run_id", "started_at", "source", "eval_id", "repeat", "model", "critic_model",

@@ -12,7 +12,7 @@ from redraft.strategies.context import RunContext
 from redraft.strategies.critic import tagged, transcript
 from redraft.strategies.reasoning import Reasoned, reason
 from redraft.strategies.strategy import Effort, Options, Outcome, Strategy, has_outcome
-from redraft.strategies.voting import VoteOn, VoteOn, cast_votes, tally
+from redraft.strategies.voting import VoteOn, cast_votes, tally
 
 CONSENSUS = """\
 Below are a conversation and several numbered answers to it. Choose the answer that agrees most \

@@ -12,7 +12,6 @@ from parts.shared.navigation import empty_state, open_runs, pager, run_link
 from parts.shared.run.view import show_rounds
 from parts.shared.text import count, escape, shorten
 from parts.shared.verdicts import chart, is_judging, show_table, start_judging, verdict_card
-from redraft import store
 from redraft.comparisons.queries import EvalScorer
 from redraft.comparisons.reflection import charts
 from redraft.comparisons.reflection.analysis import (
@@ -45,14 +44,13 @@ def show_reflection(project: Project, view: View) -> None:
     variant = revising[0]
     if len(revising) > 1:
         variant = st.selectbox("Variant", revising, key=view.key("reflecting"), width=320)
-    with store.read(project):
-        reflection = remembered(project, "reflection", view.study.reflection, view.measure, variant)
-        _show_verdict(view, reflection)
-        if reflection.runs:
-            _show_flows(project, view, reflection)
-            _show_rounds_worth(view, reflection)
-            _show_critic(reflection)
-            _show_rivals(project, view, reflection)
+    reflection = remembered(project, "reflection", view.study.reflection, view.measure, variant)
+    _show_verdict(view, reflection)
+    if reflection.runs:
+        _show_flows(project, view, reflection)
+        _show_rounds_worth(view, reflection)
+        _show_critic(reflection)
+        _show_rivals(project, view, reflection)
 
 
 def _offer_critic(view: View) -> None:

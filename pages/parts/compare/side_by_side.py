@@ -9,7 +9,6 @@ from parts.shared.diff import show_diff
 from parts.shared.navigation import pager, run_link
 from parts.shared.text import count, escape, shorten, show_text
 from parts.shared.verdicts import show_table
-from redraft import store
 from redraft.comparisons.examples import Answer, definition_changes, side_by_side
 from redraft.comparisons.verdicts import disagreements, length_warning
 from redraft.core.project import Project
@@ -28,9 +27,8 @@ def show_side_by_side(project: Project, view: View) -> None:
     if len(names) > 1:
         label = f"Hold {escape(baseline)} against"
         variant = st.selectbox(label, names, key=view.key("beside", baseline), width=320)
-    with store.read(project):
-        _show_changes(view, variant)
-        _show_disagreements(project, view, variant)
+    _show_changes(view, variant)
+    _show_disagreements(project, view, variant)
     if all(view.study.sides[name].has_answers for name in (baseline, variant)):
         show_pairwise(project, view, variant)
 

@@ -7,7 +7,6 @@ from parts.shared.judge_trust import show_judge_trust
 from parts.shared.navigation import empty_state, page_link
 from parts.shared.text import escape
 from parts.shared.verdicts import chart, show_table, verdict_card
-from redraft import store
 from redraft.comparisons import charts, tables
 from redraft.comparisons.breakdown import break_down
 from redraft.comparisons.queries import case_cells
@@ -24,21 +23,20 @@ def show_verdicts(project: Project, view: View) -> None:
         show_nothing_to_compare()
     elif len(findings.contrasts) > 1:
         st.header(escape(findings.headline), anchor=False)
-    with store.read(project):
-        own, shared = trust_by_variant(view.study, view.measure, findings)
-        for contrast in findings.ranked:
-            _show_verdict(view, contrast, own.get(contrast.variant, []))
-        if shared:
-            with st.container(border=True, gap="xsmall"):
-                st.markdown("**All of these verdicts rest on a judge**")
-                for note in shared:
-                    show_judge_trust(note)
-        for line in findings.notes:
-            st.caption(escape(line))
-        if any(each.mean is not None for each in findings.summaries.values()):
-            _show_charts(view)
-            _show_breakdown(project, view)
-        _show_figures(view)
+    own, shared = trust_by_variant(view.study, view.measure, findings)
+    for contrast in findings.ranked:
+        _show_verdict(view, contrast, own.get(contrast.variant, []))
+    if shared:
+        with st.container(border=True, gap="xsmall"):
+            st.markdown("**All of these verdicts rest on a judge**")
+            for note in shared:
+                show_judge_trust(note)
+    for line in findings.notes:
+        st.caption(escape(line))
+    if any(each.mean is not None for each in findings.summaries.values()):
+        _show_charts(view)
+        _show_breakdown(project, view)
+    _show_figures(view)
 
 
 def show_nothing_to_compare() -> None:

@@ -15,7 +15,6 @@ from parts.shared.scorers import choose_scorers, suggested_judges
 from parts.shared.text import count, escape, show_error, show_warnings
 from parts.shared.upload import FILE_TYPES, open_table
 from parts.suites.add import show_mapping
-from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, fingerprint
 from redraft.evals.estimate import estimate
@@ -35,9 +34,8 @@ UPLOAD, SAVED = "Upload a sheet", "Use a saved or starter suite"
 
 
 def show_form(project: Project) -> None:
-    with store.read(project):
-        suites = {suite.name: suite for suite in available_suites(project)}
-        saved = {variant.name: variant for variant in all_variants(project)}
+    suites = {suite.name: suite for suite in available_suites(project)}
+    saved = {variant.name: variant for variant in all_variants(project)}
 
     with st.container(border=True):
         st.subheader("1. Cases", anchor=False)

@@ -20,7 +20,6 @@ from parts.shared.text import (
     shorten,
     show_warnings,
 )
-from redraft import store
 from redraft.core.project import Project
 from redraft.evals.export import write_results_csv, write_results_xlsx
 from redraft.evals.queries.definition import load_eval
@@ -49,22 +48,21 @@ def show_eval(project: Project, eval_id: str) -> None:
     if status == "running":
         show_progress(project, record)
         return
-    with store.read(project):
-        results = load_results(project, record.eval_id)
-        if results.status == "running":
-            st.rerun()
-        go_to_verdict(results)
-        show_unfinished(results)
-        if not any(variant.runs for variant in results.variants):
-            return
-        _show_cards(results)
-        show_warnings(early_stop_notes(results))
-        _show_next_step(results)
-        show_problems(results)
-        if record.scorers:
-            _show_scorers(results)
-        rescoring = st.container()
-        show_grid(project, record)
+    results = load_results(project, record.eval_id)
+    if results.status == "running":
+        st.rerun()
+    go_to_verdict(results)
+    show_unfinished(results)
+    if not any(variant.runs for variant in results.variants):
+        return
+    _show_cards(results)
+    show_warnings(early_stop_notes(results))
+    _show_next_step(results)
+    show_problems(results)
+    if record.scorers:
+        _show_scorers(results)
+    rescoring = st.container()
+    show_grid(project, record)
     with rescoring:
         # Outside the read, as listing an endpoint's models can take a while.
         show_rescore(results)

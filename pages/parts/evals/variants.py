@@ -4,7 +4,6 @@ import streamlit as st
 
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
-from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, fingerprint
 from redraft.library.queries.suites import SuiteInfo
@@ -86,8 +85,7 @@ def _pick(project: Project, saved: dict[str, Variant], wanted: list[str]) -> lis
         format_func=options.__getitem__,
         persist_state="session",
     )
-    with store.read(project):
-        variants = [resolve_variant(project, name) for name in names]
+    variants = [resolve_variant(project, name) for name in names]
     lines = [
         f"**{escape(options[name])}**: {escape(_about(variant))}"
         for name, variant in zip(names, variants, strict=True)

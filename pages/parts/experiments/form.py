@@ -9,7 +9,6 @@ import streamlit as st
 from parts.shared.identity import signed_in
 from parts.shared.navigation import go_to, page_link
 from parts.shared.text import escape, show_error
-from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.experiments import lifecycle
@@ -91,11 +90,10 @@ def _reference(variant: Variant) -> str:
 
 
 def _choose_arms(project: Project, draft: Experiment | None) -> tuple[list[Variant], list[int]]:
-    with store.read(project):
-        latest = {each.name: _reference(each) for each in all_variants(project)}
-        versions = {
-            _reference(v): v for name in latest for v in reversed(variant_versions(project, name))
-        }
+    latest = {each.name: _reference(each) for each in all_variants(project)}
+    versions = {
+        _reference(v): v for name in latest for v in reversed(variant_versions(project, name))
+    }
     if draft:
         base, *others = (_reference(arm.variant) for arm in draft.arms)
     else:

@@ -8,14 +8,13 @@ from parts.improve.choices import choose_scoring, choose_suite, choose_variant, 
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import shorten, show_plain
-from redraft import store
 from redraft.core.project import Project
 from redraft.library.suites import starters
 from redraft.tuning.search.plan import HELD_OUT_SHARE, plan_search
 
 
 def show_search_form(project: Project) -> None:
-    with st.container(border=True), store.read(project):
+    with st.container(border=True):
         st.subheader("What to improve", anchor=False)
         st.caption(
             "A model reads failed checks, judges' reasons and the critic's recurring issues, and "

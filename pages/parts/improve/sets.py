@@ -12,7 +12,6 @@ from parts.improve.choices import choose_suite, choose_variant
 from parts.shared.download import download_button
 from parts.shared.navigation import pager
 from parts.shared.text import distinct, escape, format_when, shorten, show_error, show_plain
-from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.tuning.fine_tuning.examples import OUTPUTS, Example, Format, all_messages, text_of
@@ -76,20 +75,19 @@ def _choose_saved(project: Project, sets: list[TrainingSet]) -> TrainingSet:
 
 
 def _from_history(project: Project) -> None:
-    with store.read(project):
-        variants, scorers = filter_choices(project)
-        shape = _FORMATS[st.radio("Examples", list(_FORMATS), horizontal=True)]
-        filters = _choose_filters(variants, scorers, shape)
-        left, right = st.columns(2)
-        with left:
-            options = _choose_split(project)
-        with right:
-            options["prompt_from"] = choose_variant(
-                project,
-                "Word the examples with the prompt of",
-                "improve-wording",
-                placeholder="The variant that answered",
-            )
+    variants, scorers = filter_choices(project)
+    shape = _FORMATS[st.radio("Examples", list(_FORMATS), horizontal=True)]
+    filters = _choose_filters(variants, scorers, shape)
+    left, right = st.columns(2)
+    with left:
+        options = _choose_split(project)
+    with right:
+        options["prompt_from"] = choose_variant(
+            project,
+            "Word the examples with the prompt of",
+            "improve-wording",
+            placeholder="The variant that answered",
+        )
     _offer_preview(
         [shape, filters, options],
         lambda: build_set(project, Selection(**filters), shape, **options),

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from parts.shared.text import escape
+from redraft.core.notices import dismiss_notice, notices
 from redraft.core.project import Project
-from redraft.store.notices import dismiss_notice, notices
 
 
 def show_notices(project: Project) -> None:

@@ -12,7 +12,6 @@ from parts.shared.download import download_button
 from parts.shared.navigation import back_link, go_to, page_link, pager
 from parts.shared.text import count, escape, format_when, show_error
 from parts.suites.grid import choose_extra_columns, edit_cases, is_edited, read_grid, show_cases
-from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.library.queries.suites import (
@@ -107,7 +106,7 @@ def show_suite(project: Project, latest: SuiteInfo) -> None:
     cases, versions = st.tabs(["Cases", "Versions"])
     with cases:
         _show_editor(project, suite)
-    with versions, store.read(project):
+    with versions:
         _show_versions(project, latest)
 
 

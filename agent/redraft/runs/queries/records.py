@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from itertools import islice
 
 from redraft.core.project import Project
-from redraft.core.records import Preference, RedraftError, Run
+from redraft.core.records import Preference, RedraftError, Run, Thumb
 from redraft.store.connection import read
 from redraft.store.database import Row
-from redraft.store.runs import Thumb, feedback_rows, runs_from
+from redraft.store.runs import feedback_rows, runs_from
 from redraft.store.writer import append
 
 _LOAD_AT_ONCE = 200

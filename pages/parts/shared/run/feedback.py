@@ -4,8 +4,8 @@ import streamlit as st
 
 from parts.shared.text import escape, shorten
 from redraft.core.project import Project
+from redraft.core.records import Thumb
 from redraft.runs.queries.records import give_feedback, load_feedback
-from redraft.store.runs import Thumb
 
 THUMBS: list[Thumb] = ["down", "up"]
 
