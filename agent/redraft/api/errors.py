@@ -41,7 +41,7 @@ class ApiError(RedraftError):
 
 
 def as_api_error(error: BaseException) -> ApiError:
-    from redraft.jobs.background import describe_failure
+    from redraft.core.failures import describe_failure
     from redraft.store import HistoryError
 
     if isinstance(error, ApiError):

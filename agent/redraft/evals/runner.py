@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from redraft import store
+from redraft.core.failures import describe_failure
 from redraft.core.project import Project
 from redraft.core.records import UNFINISHED, Run
 from redraft.evals.pending import Mode, Pending, ToMake, Work, is_complete
@@ -131,7 +132,7 @@ class _Runner:
                 if cancelled:
                     store.append(self.project, self._state("cancelled"))
                 else:
-                    store.append(self.project, self._state("stopped", jobs.describe_failure(error)))
+                    store.append(self.project, self._state("stopped", describe_failure(error)))
             raise
         if stopped_by is None and is_complete(self.project, self._record):
             store.append(self.project, self._state("finished"))

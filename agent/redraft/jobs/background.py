@@ -5,7 +5,6 @@ claimed through a lock file, so that no two processes do the same job, and any c
 """
 
 import asyncio
-import logging
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future, wait
@@ -15,9 +14,9 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from redraft.core.failures import describe_failure
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.settings import redact
 from redraft.store.errors import storage_failure
 from redraft.store.leases import claim_file, is_claimed
 
@@ -134,18 +133,6 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     else:
         in_a_loop = True
     return _run_beside_loop(work) if in_a_loop else _run_in_new_loop(work)
-
-
-def describe_failure(error: BaseException) -> str:
-    """A failure in words for a screen. One that we didn't foresee is logged with its traceback."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, RedraftError):
-        return redact(str(error))
-    import traceback
-
-    logging.getLogger("redraft").error(redact("".join(traceback.format_exception(error))))
-    return redact(f"Something unexpected went wrong: {type(error).__name__}: {error}")
 
 
 def _run_in_new_loop(work: Coroutine[Any, Any, T]) -> T:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from redraft.core.records import RedraftError
+from redraft.core.failures import NotRecorded
 
 _FULL = ("no space left", "disk is full", "quota exceeded", "file too large", "not enough space")
 _DAMAGE = {
@@ -15,7 +15,7 @@ _DAMAGE = {
 }
 
 
-class HistoryError(RedraftError):
+class HistoryError(NotRecorded):
     """History could not be read or written."""
 
 

@@ -23,7 +23,7 @@ from redraft.core.records import (
 from redraft.models import Gateway, ModelChoice, strip_thinking
 from redraft.models.budget import Budget
 from redraft.scorers.checks import apply_checks
-from redraft.strategies.own_function import call_function
+from redraft.strategies.own_agent import call_function
 from redraft.strategies.plan import Plan
 from redraft.strategies.template import opening_messages
 from redraft.tools import ToolEnvironment, call_tool, make_tools, tool_message
@@ -47,6 +47,8 @@ class Listener:
     wants_text = False
     """Streaming costs CPU, so it is only done for a person."""
 
+    def started(self, run: Run) -> None: ...
+
     def step(self, label: str) -> None: ...
 
     def text(self, so_far: str) -> None: ...
@@ -56,6 +58,11 @@ class Listener:
     async def round_added(self, added: Round) -> None: ...
 
     async def round_reviewed(self, reviewed: Round) -> None: ...
+
+    async def ended(self, run: Run) -> None: ...
+
+    def broke_off(self, run: Run) -> None:
+        """In place of `ended`. It is not awaited, so a second cancellation can't cut it short."""
 
 
 class RunContext:
@@ -303,8 +310,7 @@ class RunContext:
     ) -> str:
         record = await self._begin_call(round)
         name, follow_up = self.plan.author_name, len(messages) > len(self.opening)
-        call = await call_function(function, name, messages, follow_up, self.run.case)
-        record(call)
+        call = await call_function(function, name, messages, follow_up, self.run.case, record)
         if call.error:
             raise RedraftError(f"The agent {name} failed. {call.error}")
         return strip_thinking(call.reply)

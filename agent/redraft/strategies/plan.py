@@ -9,7 +9,7 @@ from redraft.models import ModelChoice
 from redraft.models.choice import Team
 from redraft.models.endpoints import host_of
 from redraft.scorers.checks import Check
-from redraft.strategies.own_function import takes
+from redraft.strategies.own_agent import takes
 from redraft.strategies.strategy import Options, Strategy
 from redraft.strategies.template import opening_messages
 from redraft.tools import web_tools

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from redraft import store
+from redraft.core.failures import describe_failure
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, new_id, now
 from redraft.core.settings import Endpoint
@@ -202,7 +203,7 @@ def start(job: TuningJob, work: Callable[[], Awaitable[None]]) -> jobs.Job:
             raise
         except Exception as error:
             job.status = "unreachable" if job.at_provider else "failed"
-            job.detail = jobs.describe_failure(error)
+            job.detail = describe_failure(error)
         finally:
             saving.cancel()
             job.save()

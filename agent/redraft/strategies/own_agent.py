@@ -11,7 +11,12 @@ from redraft.core.settings import redact
 
 
 async def call_function(
-    function: Callable[..., Any], name: str, messages: list[Message], follow_up: bool, case: Case
+    function: Callable[..., Any],
+    name: str,
+    messages: list[Message],
+    follow_up: bool,
+    case: Case,
+    on_call: Callable[[Call], None],
 ) -> Call:
     """Call `function(prompt)`, adding `messages=` and `vars=` if it names them. Never raises.
 
@@ -35,6 +40,7 @@ async def call_function(
     except Exception as error:
         call.error = redact(f"{type(error).__name__}: {error}")
     call.seconds = time.perf_counter() - started
+    on_call(call)
     return call
 
 
