@@ -7,10 +7,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
-from redraft import store as history
+from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import Variant
 from redraft.core.settings import home
@@ -38,20 +37,20 @@ def save(project: Project) -> str:
     return saved_run(project, answer=os.urandom(2000).hex()).run_id
 
 
-def store(project: Project) -> None:
+def keep_storing(project: Project) -> None:
     while True:
         tell("writing")
         for _ in range(30):
             tell(f"saved {save(project)}")
         tell("folding")
-        with history.read(project):
+        with store.read(project):
             tell("closing")
-        history.close()
+        store.close()
 
 
 def log(project: Project) -> None:
     """Leave writes of both kinds in DuckDB's log, and wait to be killed."""
-    with history.read(project):
+    with store.read(project):
         for _ in range(10):
             run_id = save(project)
             save_variant(project, Variant(name=run_id))
@@ -72,7 +71,7 @@ def open_and_check(project: Project, run_ids: list[str], upgrade: bool) -> None:
         tell("migrated")
 
     file.migrate = announced
-    with history.read(project) as db:
+    with store.read(project) as db:
         assert [len(run.rounds) for run in load_runs(project, run_ids)] == [2] * len(run_ids)
         assert db.value("SELECT count(*) FROM calls") == 20
         if upgrade:
@@ -111,11 +110,11 @@ def evals(project: Project) -> None:
             assert saved.returncode == 0, saved.stderr
             restored = redraft("data", "restore", other / "backup.zip", folder=other / "home")
             ballast.unlink()
-            with history.read(project) as db:
+            with store.read(project) as db:
                 stored = db.value("SELECT count(*) FROM runs")
             assert restored.stdout.startswith(f"Restored {stored} run"), restored
             runs += stored
-        history.close()
+        store.close()
         for each in home().iterdir():
             shutil.rmtree(each) if each.is_dir() else each.unlink()
     tell(
@@ -137,15 +136,15 @@ def fill(project: Project) -> None:
                 elif step == "read":
                     load_runs(project, acknowledged[:1])
                 else:
-                    history.close()
-            except history.HistoryError as error:
+                    store.close()
+            except store.HistoryError as error:
                 assert "is full" in str(error), error
                 refused[step] += 1
         ballast.unlink()
         assert [len(run.rounds) for run in load_runs(project, acknowledged)] == [2] * len(
             acknowledged
         )
-        with history.read(project) as db:
+        with store.read(project) as db:
             assert db.value("SELECT count(*) FROM calls") == len(acknowledged)
     tell(
         f"Filled 14 times; {refused['write']} writes and {refused['read']} reads got a plain "
@@ -153,15 +152,10 @@ def fill(project: Project) -> None:
     )
 
 
-project = Project.default()
 if __name__ == "__main__":
+    project = Project.default()
     task, *rest = sys.argv[1:]
     if task in ("create", "upgrade"):
         open_and_check(project, rest, upgrade=task == "upgrade")
     else:
-        {
-            "store": partial(store, project),
-            "log": partial(log, project),
-            "fill": partial(fill, project),
-            "evals": partial(evals, project),
-        }[task]()
+        {"store": keep_storing, "log": log, "fill": fill, "evals": evals}[task](project)

@@ -14,7 +14,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,8 @@ def kill_worker(task: str, after: str, within: float) -> tuple[list[str], str]:
     return acknowledged, [line for line in lines if not line.startswith("saved ")][-1]
 
 
-def kills_while_storing(project: Project) -> str:
+def kills_while_storing() -> str:
+    project = Project.default()
     acknowledged: list[str] = []
     phases: Counter[str] = Counter()
     for phase in ["writing", "folding", "closing"] * 10:
@@ -85,10 +85,11 @@ def kills_while_storing(project: Project) -> str:
     return f"30 kills ({hit}); all {len(acknowledged):,} acknowledged runs there once"
 
 
-def kills_while_migrating(project: Project) -> str:
+def kills_while_migrating() -> str:
     parent, inside = home(), 0
     for attempt in range(10):
         os.environ["REDRAFT_HOME"] = str(parent / str(attempt))
+        project = Project.default()
         acknowledged = [saved_run(project).run_id for _ in range(20)]
         task = "upgrade" if attempt % 2 else "create"
         if task == "upgrade":
@@ -135,7 +136,8 @@ def serving(scenario: Callable[[scripted.ScriptedServer], str]) -> Callable[[], 
     return run
 
 
-def kills_during_an_eval(project: Project, server: scripted.ScriptedServer) -> str:
+def kills_during_an_eval(server: scripted.ScriptedServer) -> str:
+    project = Project.default()
     unbroken = totals(eval_command())
     resume = [*REDRAFT, "eval", "--resume", "last"]
     for command in [eval_command(), *[resume] * 9]:
@@ -180,7 +182,8 @@ def failing_server(server: scripted.ScriptedServer) -> str:
     )
 
 
-def torn_spool_files(project: Project) -> str:
+def torn_spool_files() -> str:
+    project = Project.default()
     sound = []
     for _ in range(50):
         saved_run(project)
@@ -200,7 +203,8 @@ def torn_spool_files(project: Project) -> str:
     )
 
 
-def damaged_log(project: Project) -> str:
+def damaged_log() -> str:
+    project = Project.default()
     acknowledged: list[str] = []
     for attempt in range(10):
         saved, _ = kill_worker("log", "logged", 0)
@@ -218,7 +222,8 @@ def damaged_log(project: Project) -> str:
     )
 
 
-def notebook_holding_the_file(project: Project) -> str:
+def notebook_holding_the_file() -> str:
+    project = Project.default()
     check_whole(project, [saved_run(project).run_id])
     hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
     command = [sys.executable, "-c", hold, str(home() / "history.duckdb")]
@@ -252,16 +257,15 @@ def evals_on_a_full_disk(server: scripted.ScriptedServer) -> str:
     return on_a_small_disk("evals")
 
 
-project = Project.default()
 SCENARIOS = {
-    "`kill -9` while storing": partial(kills_while_storing, project),
-    "`kill -9` while migrating": partial(kills_while_migrating, project),
-    "`kill -9` during an eval": serving(partial(kills_during_an_eval, project)),
+    "`kill -9` while storing": kills_while_storing,
+    "`kill -9` while migrating": kills_while_migrating,
+    "`kill -9` during an eval": serving(kills_during_an_eval),
     "Full disk": lambda: on_a_small_disk("fill"),
     "Full disk during an eval": serving(evals_on_a_full_disk),
-    "Damaged write-ahead log": partial(damaged_log, project),
-    "Torn spool files": partial(torn_spool_files, project),
-    "A notebook holds the database": partial(notebook_holding_the_file, project),
+    "Damaged write-ahead log": damaged_log,
+    "Torn spool files": torn_spool_files,
+    "A notebook holds the database": notebook_holding_the_file,
     "20% of replies are 429s, 500s, hangs, cut or garbage": serving(failing_server),
 }
 

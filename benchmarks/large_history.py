@@ -45,7 +45,6 @@ from redraft.review.queries.labels import Answer, label_row, save_labels
 from redraft.review.queries.queues import SHUFFLED
 from redraft.runs.queries.records import save_preferences
 from redraft.scorers.checks import parse_check
-from redraft.store.database import Row
 from redraft.store.encoding import naive_utc
 from redraft.store.runs import feedback_rows, run_rows, start_rows
 
@@ -69,7 +68,7 @@ Slot = tuple[datetime, dict[str, Any]]
 """When a run starts, and the fields that it is given."""
 
 
-def history_of(project: Project, runs: int) -> Path:
+def history_of(runs: int) -> Path:
     """A data folder, built once a week for each stored format. It needs a model endpoint."""
     sources = [Path(__file__), *sorted(Path(store.__file__).parent.glob("migrations/*.sql"))]
     key = fingerprint([f"{now():%G-%V}", *(each.read_text() for each in sources)])
@@ -79,7 +78,7 @@ def history_of(project: Project, runs: int) -> Path:
             shutil.rmtree(stale)
         draft = folder.with_suffix(".draft")
         os.environ["REDRAFT_HOME"] = str(draft)
-        Builder(project, runs).build()
+        Builder(Project.default(), runs).build()
         store.close()
         draft.rename(folder)
     return folder
@@ -346,7 +345,7 @@ class Builder:
             )
 
 
-def _flat(row: Mapping[str, Any]) -> Row:
+def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
     """Arrow is several times faster than `Database.insert`, but takes nested values as text."""
     return {
         name: json.dumps(v, ensure_ascii=False) if isinstance(v, dict | list) else naive_utc(v)
@@ -354,7 +353,7 @@ def _flat(row: Mapping[str, Any]) -> Row:
     }
 
 
-def _moved(row: Mapping[str, Any], run_id: str, at: datetime) -> Row:
+def _moved(row: Mapping[str, Any], run_id: str, at: datetime) -> dict[str, Any]:
     moved = {**row, "run_id": run_id}
     if number := row.get("call_id"):
         moved |= {"call_id": run_id + number, "started_at": at + timedelta(seconds=int(number))}

@@ -278,17 +278,16 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=420, help="give up after this long")
     options = parser.parse_args()
 
-    project = Project.default()
     with ScriptedServer() as server, tempfile.TemporaryDirectory() as scratch:
         os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="sk-test-0123456789abcdef")
-        folder = shutil.copytree(history_of(project, 1_000), Path(scratch, "home"))
+        folder = shutil.copytree(history_of(1_000), Path(scratch, "home"))
         os.environ["REDRAFT_HOME"] = str(folder)
         server.responder, since = echo, now()
         with RunningApp() as app:
             work = all_at_once(app.url, Path(scratch), options.sessions, options.seconds)
             sessions, traffic = asyncio.run(work)
             seconds = (now() - since).total_seconds()
-            records = check_records(project, sessions, traffic, server, since)
+            records = check_records(Project(folder), sessions, traffic, server, since)
             faults = [fault for each in sessions for fault in each.faults]
             faults += re.findall(r"(?:Traceback|ERROR|WARNING).*(?:\n\s.*)*\n.*", app.output)
         faults += [f"{file.name} is damaged" for file in spool.damaged_files(folder)]

@@ -121,10 +121,9 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--home", help="a data folder to keep, to look at it in the app")
     options = parser.parse_args()
-    project = Project.default()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["REDRAFT_HOME"] = options.home or folder
-        run(project, options.history, options.test, options.epochs)
+        run(Project.default(), options.history, options.test, options.epochs)
 
 
 def run(project: Project, history_size: int, test_size: int, epochs: int) -> None:

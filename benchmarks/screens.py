@@ -97,11 +97,10 @@ new MutationObserver(() => {
 class Site:
     """The app on a copy of one history, and a browser window on it."""
 
-    def __init__(self, project: Project, folder: Path, app: RunningApp, browser: Browser) -> None:
-        self.project = project
-        self.folder, self.app, self.page = folder, app, new_page(browser)
+    def __init__(self, folder: Path, app: RunningApp, browser: Browser) -> None:
+        self.project = project = Project(folder)
+        self.app, self.page = app, new_page(browser)
         self.page.add_init_script(STOPWATCH)
-        os.environ["REDRAFT_HOME"] = str(folder)
         with store.read(project) as db:
             revised = "SELECT quantile_disc(run_id, 0.5) FROM store.run_ends WHERE revisions = 2"
             self.ids = {"run": db.value(revised), "eval": load_eval(project, "last").eval_id}
@@ -126,27 +125,24 @@ class Site:
 
     def _make_cold_and_fresh(self) -> None:
         """The app must open the file again and fold in a new run, so no earlier result serves."""
-        os.environ["REDRAFT_HOME"] = str(self.folder)
         with alone(self.project):
             run = reflected_run(scores=[Score(round=1, scorer="contains:30", value=1, passed=True)])
             store.append(self.project, run_rows(run))
 
 
 @contextmanager
-def sites(project: Project, sizes: list[int]) -> Iterator[list[Site]]:
+def sites(sizes: list[int]) -> Iterator[list[Site]]:
     with ExitStack() as stack:
         server = stack.enter_context(ScriptedServer())
         os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="sk-test-0123456789abcdef")
-        originals = [history_of(project, size) for size in sizes]
+        originals = [history_of(size) for size in sizes]
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=WORK)))
         folders = [shutil.copytree(each, scratch / str(at)) for at, each in enumerate(originals)]
         # Or the first write of the app would wait for the whole copy to reach the disk.
         os.sync()
         apps = [stack.enter_context(RunningApp({"REDRAFT_HOME": str(each)})) for each in folders]
         browser = stack.enter_context(chromium())
-        yield [
-            Site(project, folder, app, browser) for folder, app in zip(folders, apps, strict=True)
-        ]
+        yield [Site(folder, app, browser) for folder, app in zip(folders, apps, strict=True)]
 
 
 def main() -> int:
@@ -158,8 +154,7 @@ def main() -> int:
     chosen = [each for each in SCREENS if any(word in each.title for word in options.only)]
 
     missed = 0
-    project = Project.default()
-    with sites(project, [1_000, options.runs]) as both:
+    with sites([1_000, options.runs]) as both:
         print(f"| Screen | 1,000 runs | {options.runs:,} runs | Ratio | Target | Met |")
         print("|---|--:|--:|--:|---|---|")
         for screen in chosen:

@@ -14,7 +14,8 @@ from redraft.core.settings import (
     is_loopback,
     load_settings,
 )
-from redraft.models.embedded.catalogue import find_embedded, pick_embedded
+from redraft.models.embedded.catalogue import find_embedded
+from redraft.models.embedded.picking import pick_embedded
 from redraft.models.endpoints import AGENT, EMBEDDED, host_of, list_endpoints
 from redraft.models.errors import ModelError
 from redraft.models.listing import UNNAMED, default_model, list_models, pick_model
