@@ -1,11 +1,12 @@
-"""A thin layer over a DuckDB cursor: rows as dicts, times in UTC, and fast batch inserts."""
+"""A thin layer over a DuckDB cursor: typed rows, times in UTC, and fast batch inserts."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import UTC
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_type_hints
 
 from redraft.store.encoding import encode_row, naive_utc, without_keys
 
@@ -18,6 +19,9 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 Statement = tuple[str, Parameters]
 Keeper = Callable[["Database", list[Statement]], AbstractContextManager[None]]
 """Wraps the commit of a transaction, and is given the statements that wrote."""
+
+Kind = TypeVar("Kind")
+"""A TypedDict, NamedTuple or dataclass, whose fields are a query's columns."""
 
 _WRITES = re.compile(r"\s*(INSERT|UPDATE|DELETE|MERGE)\b")
 
@@ -48,19 +52,22 @@ class Database:
             self._writes.append((sql, parameters))
         return result
 
-    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+    def select(self, kind: type[Kind], sql: str, parameters: Parameters = ()) -> list[Kind]:
+        """The query must give exactly the fields of `kind`, even when it finds nothing."""
         result = self.execute(sql, parameters)
-        columns = [(column[0], str(column[1])) for column in result.description]
-        names = [name for name, _ in columns]
-        rows = [dict(zip(names, values, strict=True)) for values in result.fetchall()]
-        for name, kind in columns:
-            if kind in ("JSON", "TIMESTAMP"):
-                for row in rows:
-                    if (value := row[name]) is not None:
-                        row[name] = (
-                            json.loads(value) if kind == "JSON" else value.replace(tzinfo=UTC)
-                        )
-        return rows
+        check_columns(kind, [column[0] for column in result.description])
+        return [kind(**row) for row in _decoded(result)]
+
+    def first(self, kind: type[Kind], sql: str, parameters: Parameters = ()) -> Kind | None:
+        return next(iter(self.select(kind, sql, parameters)), None)
+
+    def only(self, kind: type[Kind], sql: str, parameters: Parameters = ()) -> Kind:
+        """For a query that always gives one row, such as a total."""
+        [row] = self.select(kind, sql, parameters)
+        return row
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        return _decoded(self.execute(sql, parameters))
 
     def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
         return next(iter(self.rows(sql, parameters)), None)
@@ -130,6 +137,28 @@ class Database:
                 [name.strip() for name in key.split(",")] if keep.startswith("keep ") else [],
             )
         return self._tables[table]
+
+
+def check_columns(kind: type, columns: Sequence[str]) -> None:
+    if sorted(columns) != _fields(kind):
+        raise TypeError(f"{kind.__name__} has {_fields(kind)}, and its query {sorted(columns)}")
+
+
+@cache
+def _fields(kind: type) -> list[str]:
+    return sorted(get_type_hints(kind))
+
+
+def _decoded(result: "duckdb.DuckDBPyConnection") -> list[dict[str, Any]]:
+    columns = [(column[0], str(column[1])) for column in result.description]
+    names = [name for name, _ in columns]
+    rows = [dict(zip(names, values, strict=True)) for values in result.fetchall()]
+    for name, held in columns:
+        if held in ("JSON", "TIMESTAMP"):
+            for row in rows:
+                if (value := row[name]) is not None:
+                    row[name] = json.loads(value) if held == "JSON" else value.replace(tzinfo=UTC)
+    return rows
 
 
 def _batch_query(types: dict[str, str]) -> str:
