@@ -176,7 +176,7 @@ def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(project, serv
 def test_a_file_that_cannot_be_written_stays_as_it_was_and_can_be_asked_for_again(
     server, monkeypatch
 ):
-    def full(_):
+    def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     Path("my runs.csv").write_text("good")

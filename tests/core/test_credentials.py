@@ -49,15 +49,15 @@ LEAKY = Variant(name="leaky", strategy="direct", system=f"Use {KEY}")
 @pytest.mark.parametrize(
     ("store", "place"),
     [
-        (lambda: quietly(["q", f"Is {KEY} valid?"], GOOD), "Case 2 has a key in its input"),
+        (lambda p: quietly(["q", f"Is {KEY} valid?"], GOOD), "Case 2 has a key in its input"),
         (
-            lambda: save_suite("s", [Case(input="q", turns=[Turn(role="user", content=KEY)])]),
+            lambda p: save_suite(p, "s", [Case(input="q", turns=[Turn(role="user", content=KEY)])]),
             "Case 1 has a key in its turns",
         ),
-        (lambda: save_variant(LEAKY), "'leaky' has a key in its system"),
-        (lambda: quietly(["q"], LEAKY), "'leaky' has a key in its system"),
+        (lambda p: save_variant(p, LEAKY), "'leaky' has a key in its system"),
+        (lambda p: quietly(["q"], LEAKY), "'leaky' has a key in its system"),
         (
-            lambda: save_judge(BUILT_IN_JUDGES["helpfulness"].changed(name="j", rubric=KEY)),
+            lambda p: save_judge(p, BUILT_IN_JUDGES["helpfulness"].changed(name="j", rubric=KEY)),
             "'j' has a key in its rubric",
         ),
     ],
@@ -67,7 +67,7 @@ def test_text_that_holds_a_key_is_refused_rather_than_changed(
 ):
     monkeypatch.setenv("OTHER_API_KEY", KEY)
     with pytest.raises(RedraftError, match=f"{place}: the value of OTHER_API_KEY") as raised:
-        store()
+        store(project)
     assert KEY not in str(raised.value)
     assert server.requests == []
     for table in ("suite_cases", "variants", "judges", "evals"):

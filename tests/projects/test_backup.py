@@ -105,11 +105,14 @@ def test_a_wrong_file_is_not_restored(project, home, tmp_path, members, message)
 
 @pytest.mark.parametrize(
     "work",
-    [lambda: add_lesson("v", "Mine."), lambda: save_suite("word-problems", [Case(input="Mine")])],
+    [
+        lambda p: add_lesson(p, "v", "Mine."),
+        lambda p: save_suite(p, "word-problems", [Case(input="Mine")]),
+    ],
 )
 def test_any_work_keeps_a_restore_out(project, tmp_path, work):
     back_up(project, tmp_path / "backup.zip")
-    work()
+    work(project)
     with pytest.raises(RedraftError, match="already holds work"):
         restore(project, tmp_path / "backup.zip")
 

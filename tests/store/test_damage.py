@@ -125,16 +125,18 @@ def test_python_waits_for_a_fold_before_it_ends(project, monkeypatch):
 
 FILLS_UP = """
 import os, resource
-from redraft import history
+from redraft import store
+from redraft.core.project import Project
 from support.samples import saved_run
 
+project = Project.default()
 resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
 try:
     while True:
-        print(saved_run(answer=os.urandom(100_000).hex()).run_id, flush=True)
-        with history.read():
+        print(saved_run(project, answer=os.urandom(100_000).hex()).run_id, flush=True)
+        with store.read(project):
             pass
-except history.HistoryError as error:
+except store.HistoryError as error:
     raise SystemExit(str(error))
 """
 

@@ -107,17 +107,18 @@ def test_each_edit_of_a_variant_is_one_new_version(project):
 
 
 WORKER = """
-from redraft import history
+from redraft import store
 from redraft.library.queries.variants import save_variant
 from redraft.core.project import Project
 from redraft.core.records import Variant
 from support.samples import saved_run
 
+project = Project.default()
 for number in range(10):
-    run = saved_run()
-    with history.read() as db:
+    run = saved_run(project)
+    with store.read(project) as db:
         assert db.value("SELECT count(*) FROM runs WHERE run_id = ?", [run.run_id]) == 1
-save_variant(Variant(name="shared", system=run.run_id))
+save_variant(project, Variant(name="shared", system=run.run_id))
 """
 
 
@@ -182,7 +183,6 @@ def test_a_migration_applies_once_and_whole(project, tmp_path, monkeypatch):
 
 
 def test_a_file_that_is_no_database_gets_a_plain_message(project, home):
-    home.mkdir()
     (home / "history.duckdb").write_bytes(b"not a database" * 1000)
     with pytest.raises(store.HistoryError, match=r"is damaged.*redraft data restore"):
         value(project, "SELECT 1")
