@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from redraft.evals.results import EvalResults
     from redraft.python import load_results, load_run, sql
     from redraft.runs.asking import ask
+    from redraft.runs.graph import graph
     from redraft.scorers.judges.rubric import Judge
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "ask",
     "compare",
     "evaluate",
+    "graph",
     "load_results",
     "load_run",
     "resume_eval",
@@ -53,6 +55,7 @@ _MODULES = {
     "ask": "runs.asking",
     "compare": "comparisons.python",
     "evaluate": "evals.evaluate",
+    "graph": "runs.graph",
     "load_results": "python",
     "resume_eval": "evals.evaluate",
     "score_eval": "evals.evaluate",

@@ -205,7 +205,7 @@ def test_a_function_is_a_variant_and_needs_no_model():
     cases = [{"question": f"Double {n}", "expected": 2 * n, "n": n} for n in range(12)]
     results = evaluate(cases, {"mine": agent}, checks="number", concurrency=12)
     assert counts(results) == [(11, 0, 0, 1, 0)]
-    with pytest.raises(RedraftError, match="Python function"):
+    with pytest.raises(RedraftError, match="functions="):
         resume_eval()
     mended = resume_eval(functions={"mine": lambda prompt: "2"})
     assert list(mended.to_frame()["outcome"]) == ["passed"] * 12

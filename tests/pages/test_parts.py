@@ -59,4 +59,4 @@ def test_every_strategy_has_a_picture_with_all_its_steps(name):
     strategy = find_strategy(name)
     dot = graph_dot(strategy)
     assert '-> "__end__"' in dot
-    assert all(f'"{step}" ->' in dot for step in strategy.graph.nodes)
+    assert all(f'"{node.name}" ->' in dot for node in strategy.nodes)

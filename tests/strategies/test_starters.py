@@ -16,7 +16,7 @@ def test_each_strategy_has_a_starter_that_answers_within_its_estimate(project, s
     plan = prepare(project, resolve_variant(project, name))
     run = run_plan(project, plan)
     effort = plan.strategy.effort(plan.variant, plan.options)
-    assert plan.strategy.name == name and "__end__" in plan.strategy.graph.get_graph().nodes
+    assert plan.strategy.name == name
     assert run.stop_reason in ("done", "accepted")
     assert run.answer == "This is the scripted answer."
     assert effort.fewest_calls <= len(run.calls) <= effort.most_calls

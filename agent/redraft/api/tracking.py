@@ -10,7 +10,7 @@ from redraft.api.errors import ApiError
 from redraft.api.receipts import Key
 from redraft.api.repeats import REPEATED
 from redraft.api.service import Service
-from redraft.core.records import Call, Case, Round, Run, fingerprint
+from redraft.core.records import Call, Case, Round, Run, RunDetails, fingerprint
 from redraft.experiments.queries import outcome_rows
 from redraft.experiments.routing import Directory, Route
 from redraft.store.runs import feedback_rows, run_rows
@@ -27,7 +27,7 @@ def served(route: Route) -> dict[str, Any]:
 
 def live_run(route: Route, case: Case, user: str | None) -> Run:
     experiment = route.experiment.name if route.experiment else None
-    details = {"arm": route.arm.name} if experiment else {}
+    details: RunDetails = {"arm": route.arm.name} if experiment else {}
     variant = route.arm.variant
     return Run(
         source="live",

@@ -9,9 +9,8 @@ from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT, Case, Run
 from redraft.core.wording import format_cost, round_label, stop_label
 from redraft.models.destinations import sent_to
-from redraft.runs.asking import choose_variant
+from redraft.runs.asking import plan_for
 from redraft.runs.live import LiveRun, run_now
-from redraft.runs.prepare import prepare
 from redraft.tools import web_tools
 
 app = typer.Typer()
@@ -34,7 +33,9 @@ class _Progress(LiveRun):
 @app.command()
 def ask(
     question: str,
-    variant: Annotated[str | None, typer.Option(help="A saved name or a YAML file.")] = None,
+    variant: Annotated[
+        str | None, typer.Option(help="A saved name, a YAML file, or MODULE:AGENT.")
+    ] = None,
     system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
     context: Annotated[str | None, typer.Option(help="Text to answer from.")] = None,
     strategy: Annotated[str | None, typer.Option(help="reflect (default), direct, ...")] = None,
@@ -46,7 +47,7 @@ def ask(
 ) -> None:
     """Answer one question. Flags override the variant."""
     project = Project.default()
-    chosen = choose_variant(
+    plan = plan_for(
         project,
         variant,
         system=system,
@@ -57,7 +58,7 @@ def ask(
         tools=tools,
         web_with_context=True if tools and context else None,
     )
-    plan, case = prepare(project, chosen), Case(input=question, context=context)
+    chosen, case = plan.variant, Case(input=question, context=context)
     off = plan.tools_off(case)
     say(sent_to(plan.models.items(), [] if off else web_tools(chosen.tools)))
     if off:

@@ -17,6 +17,7 @@ from redraft.core.files import WriteError, require_writable
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.core.settings import redact
+from redraft.core.user_code import load, names_code
 from redraft.core.wording import format_cost, shorten
 from redraft.evals.estimate import estimate
 from redraft.evals.queries.definition import load_eval
@@ -38,12 +39,13 @@ from redraft.evals.setup import (
 )
 from redraft.jobs.background import run_sync
 from redraft.jobs.pacing import Limits, Progress
+from redraft.library.agents import resolve_agent
 from redraft.library.suites import resolve_suite
-from redraft.library.variants import resolve_variant
 from redraft.runs.scoring import resolve_scorers
 from redraft.scorers.checks import parse_check
 from redraft.scorers.scoring import Scorer
 from redraft.store import HistoryError
+from redraft.strategies.own_agent.shapes import check_agent
 from redraft.strategies.template import uses_input
 from redraft.tables.write import require_xlsx_fits
 
@@ -63,7 +65,9 @@ def run(
     cases: Annotated[
         str | None, typer.Argument(help="A saved suite's name, or a file.", metavar="CASES")
     ] = None,
-    variant: Annotated[list[str] | None, _option("A saved name or a YAML file.", "V")] = None,
+    variant: Annotated[
+        list[str] | None, _option("A saved name, a YAML file, or MODULE:AGENT.", "V")
+    ] = None,
     check: Annotated[list[str] | None, _option("NAME or NAME:ARGUMENT.", "C")] = None,
     judge: Annotated[list[str] | None, _option("A built-in or saved judge.", "J")] = None,
     judge_model: Annotated[str | None, _option("The judges' model.", "M")] = None,
@@ -97,7 +101,14 @@ def run(
 
     project = Project.default()
     if earlier := [each for each in (resume, retry, score) if each]:
-        pinned = [cases, variant, reading.flags, name, repeats, dry_run]
+        pinned = [
+            cases,
+            not all(map(names_code, variant or [])),
+            reading.flags,
+            name,
+            repeats,
+            dry_run,
+        ]
         if len(earlier) > 1 or any(pinned) or (not score and (check or judge or judge_model)):
             raise RedraftError(
                 "Use one of --resume, --retry and --score, with no cases or variants: an eval "
@@ -113,22 +124,25 @@ def run(
         _warn(warnings)
         mode: Any = "scores" if score else "errors" if retry else "missing"
         say(stored_destinations(project, record, mode, added))
-        sitting = Sitting(record.eval_id, mode, limits, added)
+        agents = {each: check_agent(load(each)) for each in variant or []}
+        sitting = Sitting(record.eval_id, mode, limits, added, functions=agents)
     else:
         if not cases or not variant:
             raise RedraftError(
                 "Give the cases and at least one variant, as in: "
                 "redraft eval cases.csv --variant direct --judge helpfulness"
             )
-        variants = [resolve_variant(project, each) for each in variant]
-        if min_pass_rate is not None and falls_back_unasked(variants, []):
+        chosen = [resolve_agent(project, each) for each in variant]
+        variants = [each for each, _ in chosen]
+        with_models = [each for each, agent in chosen if agent is None]
+        if min_pass_rate is not None and falls_back_unasked(with_models, []):
             raise RedraftError(NO_MODEL_FOR_A_GATE)
         scorers = resolve_scorers(project, checks, judge or [], judge_model)
         suite = resolve_suite(project, cases, reading, need_question=any(map(uses_input, variants)))
         setup = set_up(
             project,
             suite,
-            [(each, None) for each in variants],
+            chosen,
             scorers,
             judge_model=judge_model,
             repeats=1 if repeats is None else repeats,
@@ -148,7 +162,7 @@ def run(
             if as_json:
                 print_json({"estimate": expected, "warnings": setup.warnings})
             return
-        sitting = Sitting(setup.save(name or ""))
+        sitting = Sitting(setup.save(name or ""), functions=setup.functions)
 
     say(f"Eval {sitting.eval_id}")
     stopped = _work(project, sitting)

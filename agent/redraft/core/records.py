@@ -8,9 +8,20 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from typing_extensions import TypedDict
+
+Model = TypeVar("Model", bound=BaseModel)
 
 Message = dict[str, Any]
 """One chat message in OpenAI's Chat Completions shape."""
@@ -69,6 +80,23 @@ class RedraftError(Exception):
 def check_length(what: str, length: int, limit: int, unit: str = "characters") -> None:
     if length > limit:
         raise RedraftError(f"{what} is over the limit of {limit:,} {unit}.")
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's complaints, each as `key: what is wrong`."""
+    return "; ".join(
+        f"{'.'.join(map(str, each['loc'])) or 'it'}: "
+        + ("no such key" if each["type"] == "extra_forbidden" else each["msg"])
+        for each in error.errors()[:5]
+    )
+
+
+def checked(kind: type[Model], fields: object, origin: str) -> Model:
+    """A record from a user's fields, or an error in plain words."""
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise RedraftError(f"{origin} can't be used. {explain(error)}.") from None
 
 
 def new_id() -> str:
@@ -212,11 +240,64 @@ class Critique(BaseModel):
     verdict: Literal["accept", "revise"]
 
 
+class PrincipleCheck(TypedDict):
+    principle: str
+    result: Literal["passed", "violated", "unchecked"]
+    reason: str
+
+
+class RoundDetails(TypedDict, total=False):
+    """What code or a strategy found out about a round. SQL reads these keys too."""
+
+    unmet: list[str]  # The requirements that it fails, each with why.
+    unsourced_urls: list[str]
+    cut_off: bool  # At the token limit.
+    filtered: bool  # By a content filter.
+    same_as: int  # An earlier round with this text, and so with its critique.
+    reasoning: str
+    agrees_with: int  # The earliest sample with this answer.
+    lesson: str
+    principles: list[PrincipleCheck]
+    value: int  # The critic's value of a thought, its reason, and whether the search kept it.
+    reason: str
+    kept: bool
+    made_for: str  # In a graph's state: hashes of its conversation and of its answer.
+
+
+class VoteGroup(TypedDict):
+    answer: str
+    rounds: list[int]
+
+
+class Vote(TypedDict):
+    method: Literal["count", "consensus"]
+    tally: list[VoteGroup]  # The winner first.
+    agreement: float
+    tied: bool
+
+
+class RunDetails(TypedDict, total=False):
+    """What is known of a run besides its rounds and calls. SQL reads these keys too."""
+
+    tools_off: list[str]  # Web tools that were withheld, as the case has a document.
+    lessons_carried: list[str]
+    vote: Vote
+    cut_short: CutShort  # What left the answer empty.
+    error_kind: str
+    fatal: bool  # Other runs would fail alike.
+    own_agent: bool  # It was the user's own agent that failed.
+    arm: str  # In an experiment.
+    made_elsewhere: bool
+
+
+_ANY_KEYS = GetPydanticSchema(lambda _, handler: handler(dict[str, Any]))
+"""Details are typed for mypy alone, so that whatever is stored opens whole."""
+
+
 class Round(BaseModel):
     """One candidate answer. Round 0 is the first draft; a `thought` is not a whole answer.
 
-    `note` is the author's word on what changed. `details` holds a strategy's own findings, such
-    as `unmet` (failed requirements) and `unsourced_urls`.
+    `note` is the author's word on what changed.
     """
 
     round: int
@@ -225,7 +306,7 @@ class Round(BaseModel):
     answer: str
     note: str = ""
     critique: Critique | None = None
-    details: dict[str, Any] = Field(default_factory=dict)
+    details: Annotated[RoundDetails, _ANY_KEYS] = Field(default_factory=RoundDetails)
 
     @property
     def cut_short(self) -> CutShort | None:
@@ -233,6 +314,16 @@ class Round(BaseModel):
         if self.details.get("filtered"):
             return "content_filter"
         return "length" if self.details.get("cut_off") else None
+
+    @property
+    def accepted(self) -> bool:
+        """Its critique accepts it, and it meets the requirements."""
+        approved = self.critique is not None and self.critique.verdict == "accept"
+        return approved and not self.details.get("unmet")
+
+    def reviewed(self, critique: Critique | None, details: RoundDetails | None = None) -> Self:
+        merged = self.details | (details or {})
+        return self.model_copy(update={"critique": critique, "details": merged})
 
 
 class ToolRequest(BaseModel):
@@ -337,7 +428,7 @@ class Run(BaseModel):
     stop_detail: str = ""
     delivered_round: int | None = None
     seconds: float | None = None
-    details: dict[str, Any] = Field(default_factory=dict)
+    details: Annotated[RunDetails, _ANY_KEYS] = Field(default_factory=RunDetails)
     rounds: list[Round] = Field(default_factory=list)
     calls: list[Call] = Field(default_factory=list)
     scores: list[Score] = Field(default_factory=list)

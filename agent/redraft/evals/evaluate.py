@@ -6,25 +6,29 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from redraft.core.project import Project
 from redraft.core.records import Case, Suite, Variant
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import EvalResults, load_results
 from redraft.evals.runner import Sitting, run_eval
-from redraft.evals.setup import Function, Tools, set_up
+from redraft.evals.setup import Tools, set_up
 from redraft.jobs.background import run_sync
 from redraft.jobs.pacing import Limits
+from redraft.library.agents import is_pair, resolve_agent
 from redraft.library.suites import resolve_suite
-from redraft.library.variants import make_variant, resolve_variant
+from redraft.library.variants import make_variant
 from redraft.runs.scoring import resolve_scorers
 from redraft.scorers.judges.rubric import Judge
+from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.template import uses_input
 from redraft.tables.choices import SheetChoices
 from redraft.tables.read import HiddenRows
 
 Named = str | Path | Variant
-VariantLike = Named | Function | tuple[Named, Function]
-"""A saved name, a YAML file, a Variant, your own function, or a variant with it as the author."""
+VariantLike = Named | Agent | tuple[Named, Agent]
+"""A saved name, a YAML file, a Variant, your own agent, or a variant with it as the author."""
 
 
 def evaluate(
@@ -88,7 +92,7 @@ def resume_eval(
     *,
     errors_only: bool = False,
     max_spend: float | None = None,
-    functions: Mapping[str, Function] | None = None,
+    functions: Mapping[str, Agent] | None = None,
     tools: Tools = (),
 ) -> EvalResults:
     """Make the runs and scores that an eval lacks, or only those that failed.
@@ -130,26 +134,13 @@ def _finish(project: Project, sitting: Sitting) -> EvalResults:
     return load_results(project, sitting.eval_id)
 
 
-def _variants(project: Project, given: Any) -> list[tuple[Variant, Function | None]]:
+def _variants(project: Project, given: Any) -> list[tuple[Variant, Agent | None]]:
     if isinstance(given, Mapping):
-        named = {name: _variant(project, each) for name, each in given.items()}
-        return [(_renamed(variant, name), function) for name, (variant, function) in named.items()]
-    return [_variant(project, each) for each in ([given] if _is_pair(given) else _listed(given))]
-
-
-def _variant(project: Project, given: Any) -> tuple[Variant, Function | None]:
-    if _is_pair(given):
-        return resolve_variant(project, given[0]), given[1]
-    if callable(given):
-        name = getattr(given, "__name__", type(given).__name__)
-        return Variant(name=name, strategy="direct"), given
-    return resolve_variant(project, given), None
-
-
-def _is_pair(given: Any) -> bool:
-    if not isinstance(given, tuple) or len(given) != 2:
-        return False
-    return isinstance(given[0], str | Path | Variant) and callable(given[1])
+        named = {name: resolve_agent(project, each) for name, each in given.items()}
+        return [(_renamed(variant, name), agent) for name, (variant, agent) in named.items()]
+    return [
+        resolve_agent(project, each) for each in ([given] if is_pair(given) else _listed(given))
+    ]
 
 
 def _renamed(variant: Variant, name: str) -> Variant:
@@ -159,5 +150,5 @@ def _renamed(variant: Variant, name: str) -> Variant:
 
 
 def _listed(given: Any) -> list[Any]:
-    alone = isinstance(given, str | Path | Variant | Judge) or callable(given)
+    alone = isinstance(given, str | BaseModel) or not isinstance(given, Iterable)
     return [given] if alone else list(given)

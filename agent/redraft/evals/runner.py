@@ -1,8 +1,7 @@
 """Running an eval. A first run, a resume, a retry and scoring again all do what history lacks."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -33,6 +32,7 @@ from redraft.runs.scoring import pin_judges, score_run
 from redraft.scorers.scoring import Scorer
 from redraft.store.cache import ReplyCache
 from redraft.store.runs import superseded_rows
+from redraft.strategies.own_agent.shapes import Agent
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Sitting:
     mode: Mode = "missing"
     limits: Mapping[str, Any] = field(default_factory=dict)
     add: Sequence[Scorer] = ()
-    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    functions: Mapping[str, Agent] = field(default_factory=dict)
     tools: Tools = ()
 
 
@@ -141,9 +141,6 @@ class _Runner:
 
     async def _work_through(self) -> str | None:
         """Returns what stopped it early, if anything did."""
-        if any(plan.function for plan in self._plans.values()):
-            threads = ThreadPoolExecutor(self._concurrency + 2)
-            asyncio.get_running_loop().set_default_executor(threads)
         async with AsyncExitStack() as stack:
             gateway = Gateway(
                 cache=stack.enter_context(ReplyCache(self.project)) if self._limits.cache else None,

@@ -1,12 +1,13 @@
 """Putting an eval together, and finding what is wrong with it before any call is made."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
+from redraft.core.user_code import names_code
 from redraft.core.words import count
 from redraft.evals.pending import Mode, Pending
 from redraft.evals.queries.definition import Eval, load_pins, load_scorers, save_eval
@@ -26,13 +27,13 @@ from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR, Judge
 from redraft.scorers.reading.choices import lone_letter
 from redraft.scorers.scoring import CaseChecks, Scorer, scope
 from redraft.strategies import find_strategy
+from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import team_of
 from redraft.strategies.template import check_filled_size, check_names, uses_input
 from redraft.tools import web_tools
 
 MOST_REPEATS = 1000
 
-Function = Callable[..., Any]
 Tools = Sequence[Any] | Mapping[str, Sequence[Any]]
 """LangChain tools for every variant, or by the names that variants have in the eval."""
 
@@ -50,8 +51,10 @@ class Setup:
     warnings: list[str]
 
     @property
-    def functions(self) -> dict[str, Function]:
-        return {plan.variant.name: plan.function for plan in self.plans if plan.function}
+    def functions(self) -> dict[str, Agent]:
+        return {
+            plan.variant.name: plan.function for plan in self.plans if plan.function is not None
+        }
 
     def save(self, name: str = "") -> str:
         """Store it, and return the new eval's id."""
@@ -82,7 +85,7 @@ class Setup:
 def set_up(
     project: Project,
     suite: SuiteInfo,
-    variants: Sequence[tuple[Variant, Function | None]],
+    variants: Sequence[tuple[Variant, Agent | None]],
     scorers: Sequence[Scorer] = (),
     *,
     judge_model: str | None = None,
@@ -121,15 +124,17 @@ def set_up(
 
 
 def restore_plans(
-    project: Project, eval_id: str, functions: Mapping[str, Function], tools: Tools = ()
+    project: Project, eval_id: str, functions: Mapping[str, Agent], tools: Tools = ()
 ) -> dict[str, Plan]:
     """The variants with the models and lessons that the eval started with."""
     plans = {}
     for name, pins in load_pins(project, eval_id).items():
         if pins["function"] and name not in functions:
+            how = f"redraft.resume_eval({eval_id!r}, functions={{{name!r}: ...}})"
+            if names_code(name):
+                how = f"redraft eval --resume {eval_id} --variant {name}"
             raise RedraftError(
-                f"The variant '{name}' is a Python function, so this eval can only carry on from "
-                f"Python: redraft.resume_eval({eval_id!r}, functions={{{name!r}: ...}})."
+                f"The variant '{name}' is your own code, so it must be given again: {how}."
             )
         function = functions[name] if pins["function"] else None
         extra, pinned = _tools_of(name, tools), pins.get("tools", [])

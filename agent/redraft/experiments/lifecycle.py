@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from redraft import store
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, now
+from redraft.core.records import RedraftError, Variant, explain, now
 from redraft.evals.setup import destinations
 from redraft.experiments import queries, summary
 from redraft.experiments.definition import (
@@ -23,7 +23,6 @@ from redraft.experiments.metrics import Counting, metric_named, usual_sd
 from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
 from redraft.experiments.routing import Directory, Kind
 from redraft.experiments.switches import switches_of
-from redraft.library.checking import explain
 from redraft.library.queries.judges import load_judge
 from redraft.library.queries.variants import propose_variant
 from redraft.library.variants import resolve_variant

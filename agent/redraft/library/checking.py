@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import RedraftError, Variant, explain
 from redraft.scorers.checks import Check, parse_check
 from redraft.strategies import find_strategy
 from redraft.strategies.strategy import Options
@@ -12,15 +12,6 @@ def check_variant(variant: Variant) -> None:
     """Raise for what is wrong with a variant on any machine, whatever its keys and models."""
     options_of(variant)
     requirements_of(variant)
-
-
-def explain(error: ValidationError) -> str:
-    """Pydantic's complaints, each as `key: what is wrong`."""
-    return "; ".join(
-        f"{'.'.join(map(str, each['loc'])) or 'it'}: "
-        + ("no such key" if each["type"] == "extra_forbidden" else each["msg"])
-        for each in error.errors()[:5]
-    )
 
 
 def options_of(variant: Variant) -> Options:

@@ -14,8 +14,9 @@ from redraft.core.records import (
     RedraftError,
     Variant,
     check_length,
+    explain,
 )
-from redraft.library.checking import check_variant, explain
+from redraft.library.checking import check_variant
 from redraft.library.queries.variants import UnknownVariant, all_variants, load_variant
 from redraft.tables.yaml_text import LARGEST_YAML, read_yaml
 

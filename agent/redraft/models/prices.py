@@ -2,8 +2,9 @@
 
 import functools
 import re
+from collections.abc import Sequence
 
-from redraft.core.settings import Settings, load_settings
+from redraft.core.settings import Price, Settings, load_settings
 from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import AGENT
 
@@ -37,14 +38,37 @@ def call_cost(
     if input_tokens is None or output_tokens is None or choice.endpoint_name == AGENT:
         return None
     # An Azure deployment or a proxy's alias can have any name; the reply has the real one.
-    for name in filter(None, (served_by, choice.name)):
-        if found := _table_entry(name, choice.endpoint.url):
+    names = [served_by, choice.name]
+    return _table_cost(names, choice.endpoint.url, input_tokens, output_tokens, cached_tokens)
+
+
+def cost_by_name(
+    names: Sequence[str | None],
+    settings: Settings,
+    input_tokens: int | None,
+    output_tokens: int | None,
+    *,
+    cached_tokens: int = 0,
+) -> float | None:
+    """For a call that the user's own agent made, where only the model's names are known."""
+    if price := next((settings.prices[name] for name in names if name in settings.prices), None):
+        return _at_price(price, input_tokens, output_tokens)
+    if input_tokens is None or output_tokens is None:
+        return None
+    return _table_cost(names[::-1], "", input_tokens, output_tokens, cached_tokens)
+
+
+def _table_cost(
+    names: Sequence[str | None], url: str, input_tokens: int, output_tokens: int, cached: int
+) -> float | None:
+    for name in filter(None, names):
+        if found := _table_entry(name, url):
             from genai_prices import Usage, calc_price
 
             usage = Usage(
                 input_tokens=input_tokens,
                 output_tokens=output_tokens,
-                cache_read_tokens=min(cached_tokens, input_tokens) or None,
+                cache_read_tokens=min(cached, input_tokens) or None,
             )
             return float(calc_price(usage, found[1], provider_id=found[0]).total_price)
     return None
@@ -54,9 +78,13 @@ def own_price_cost(
     choice: ModelChoice, settings: Settings, input_tokens: int | None, output_tokens: int | None
 ) -> float | None:
     price = settings.prices.get(choice.ref) or settings.prices.get(choice.name)
-    if price is not None and price.input == price.output == 0:
+    return None if price is None else _at_price(price, input_tokens, output_tokens)
+
+
+def _at_price(price: Price, input_tokens: int | None, output_tokens: int | None) -> float | None:
+    if price.input == price.output == 0:
         return 0.0
-    if price is None or input_tokens is None or output_tokens is None:
+    if input_tokens is None or output_tokens is None:
         return None
     return (input_tokens * price.input + output_tokens * price.output) / 1e6
 

@@ -12,9 +12,10 @@ from redraft.models import Gateway
 from redraft.runs.prepare import prepare
 from redraft.store import runs as stored
 from redraft.store.leases import own_lease
-from redraft.strategies.context import Listener, RunStopped
+from redraft.strategies.listener import Listener
 from redraft.strategies.plan import Plan
 from redraft.strategies.running import make_run
+from redraft.strategies.step import RunStopped
 
 __all__ = ["Listener", "Plan", "RunStopped", "execute", "prepare"]
 

@@ -1,6 +1,6 @@
 """Choosing a variant's models and lessons, before any call is made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from redraft.models.budget import check_priced
 from redraft.models.choice import Team
 from redraft.models.endpoints import AZURE_ENVIRONMENT, ENVIRONMENT, host_of
 from redraft.strategies import find_strategy
+from redraft.strategies.own_agent.shapes import Agent, check_agent
 from redraft.strategies.plan import Plan
 from redraft.strategies.strategy import Options
 from redraft.tools import check_tools
@@ -23,21 +24,24 @@ def prepare(
     project: Project,
     variant: Variant,
     *,
-    function: Callable[..., Any] | None = None,
+    function: Agent | None = None,
     extra_tools: Sequence[Any] = (),
     pins: dict[str, Any] | None = None,
 ) -> Plan:
     """A plan for any number of runs. `pins`, from `Plan.pins`, repeats a plan's choices."""
     strategy = find_strategy(variant.strategy)
     options, requirements = options_of(variant), requirements_of(variant)
-    check_tools(variant.tools)
-    if function and strategy.needs_author_model:
-        raise RedraftError(f"The {strategy.name} strategy needs a model as author, not a function.")
+    check_tools(variant.tools, extra_tools)
+    if function is not None:
+        check_agent(function)
+        if strategy.needs_author_model:
+            raise RedraftError(
+                f"The {strategy.name} strategy needs a model as author, not a function."
+            )
 
     models = variant_models(variant, function=function is not None, pins=pins)
     plan = Plan(
         variant=variant,
-        strategy=strategy,
         options=options,
         author=models.get("author"),
         critic=models.get("critic"),

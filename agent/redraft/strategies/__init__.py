@@ -3,9 +3,9 @@
 from importlib import import_module
 
 from redraft.core.records import RedraftError
-from redraft.strategies.strategy import Outcome, Strategy
+from redraft.strategies.strategy import Strategy
 
-__all__ = ["STRATEGY_NAMES", "Outcome", "Strategy", "find_strategy"]
+__all__ = ["STRATEGY_NAMES", "Strategy", "find_strategy"]
 
 STRATEGY_NAMES = (
     "direct",

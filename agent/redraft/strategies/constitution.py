@@ -1,16 +1,17 @@
 """`constitution`: check each principle, revise what violates them, and check them all again."""
 
 import asyncio
-from typing import Annotated, Any, Literal, TypedDict, cast
+from typing import Annotated, Literal, cast
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
-from redraft.core.records import Critique, Issue, Round, StopReason
+from redraft.core.records import Critique, Issue, PrincipleCheck, Round, StopReason
 from redraft.models import UnreadableReply
-from redraft.strategies.context import RunContext
+from redraft.strategies import reflect
 from redraft.strategies.critic import critic_request, verify
-from redraft.strategies.reflect import draft, revision
-from redraft.strategies.strategy import Effort, Options, Outcome, Strategy, has_outcome
+from redraft.strategies.state import Outcome, State
+from redraft.strategies.step import Step
+from redraft.strategies.strategy import Effort, Node, Options, Strategy
 
 CHECK = """\
 Check the answer below against one principle, and nothing else. A principle that doesn't apply is \
@@ -47,69 +48,63 @@ class ShortCheckReply(CheckReply):
     reason: str = Field(default="", json_schema_extra={"maxLength": 100})
 
 
-class Finding(TypedDict):
-    """The `principle_checks` view reads these from a round's details."""
-
-    principle: str
-    result: Literal["passed", "violated", "unchecked"]
-    reason: str
-
-
-class State(TypedDict, total=False):
-    outcome: Outcome | None
-
-
-async def check(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    principles = cast(ConstitutionOptions, context.plan.options).principles
-    latest = context.run.rounds[-1]
-    context.step("Checking every principle" + (" again" if latest.round else ""))
-    await verify(context, latest, afresh=True)
+async def check(state: State, step: Step) -> State:
+    principles = cast(ConstitutionOptions, step.plan.options).principles
+    latest = state["rounds"][-1]
+    step.say("Checking every principle" + (" again" if latest.round else ""))
+    await verify(step, latest, afresh=True)
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(_check_one(context, latest, each)) for each in principles]
+        tasks = [group.create_task(_check_one(step, latest, each)) for each in principles]
     found = [task.result() for task in tasks]
-    critique = _as_critique(context, latest, found)
-    await context.review(latest, critique, {"principles": found})
-    if critique is None:
-        return _stop(context, "critic_failed")
-    if critique.verdict == "accept":
-        return {"outcome": Outcome("accepted", "Every principle was followed.", latest.round)}
-    if latest.round >= context.variant.max_revisions:
-        return _stop(context, "max_revisions")
-    return {"outcome": None}
+    checked = latest.reviewed(_as_critique(step, latest, found), {"principles": found})
+    rounds = [*state["rounds"][:-1], checked]
+    if checked.critique is None:
+        return {"rounds": [checked], "outcome": _best_of(rounds, "critic_failed")}
+    if checked.accepted:
+        outcome = Outcome("accepted", "Every principle was followed.", latest.round)
+        return {"rounds": [checked], "outcome": outcome}
+    if latest.round >= step.variant.max_revisions:
+        return {"rounds": [checked], "outcome": _best_of(rounds, "max_revisions")}
+    return {"rounds": [checked]}
 
 
-async def revise(state: State, runtime: Any) -> State:
-    stalled = (await revision(state, runtime))["outcome"]
-    return _stop(runtime.context, "no_progress", stalled.detail) if stalled else {"outcome": None}
+async def revise(state: State, step: Step) -> State:
+    made = await reflect.revise(state, step)
+    if (outcome := made.get("outcome")) and outcome.stop_reason == "no_progress":
+        made["outcome"] = _best_of(state["rounds"], "no_progress", outcome.detail)
+    return made
 
 
-async def _check_one(context: RunContext, checked: Round, principle: str) -> Finding:
-    messages = critic_request(CHECK, context, checked, afresh=True)
+def _go_on(state: State) -> Literal["check", "revise"]:
+    return "revise" if state["rounds"][-1].critique else "check"
+
+
+async def _check_one(step: Step, checked: Round, principle: str) -> PrincipleCheck:
+    messages = critic_request(CHECK, step, checked, afresh=True)
     # The principle comes last, so that a server can reuse what it has read of the rest.
     messages[-1]["content"] += f"\n\nThe principle: {principle}"
-    schema = ShortCheckReply if context.model("critic").small else CheckReply
+    schema = ShortCheckReply if step.model("critic").small else CheckReply
     try:
-        reply = await context.ask_for(schema, "critic", messages, round=checked.round)
+        reply = await step.ask_for(schema, "critic", messages, round=checked.round)
     except UnreadableReply as error:
-        return Finding(principle=principle, result="unchecked", reason=str(error))
-    return Finding(
+        return PrincipleCheck(principle=principle, result="unchecked", reason=str(error))
+    return PrincipleCheck(
         principle=principle, result="passed" if reply.followed else "violated", reason=reply.reason
     )
 
 
-def _having(result: str, found: list[Finding]) -> list[Finding]:
+def _having(result: str, found: list[PrincipleCheck]) -> list[PrincipleCheck]:
     return [each for each in found if each["result"] == result]
 
 
-def _as_critique(context: RunContext, checked: Round, found: list[Finding]) -> Critique | None:
+def _as_critique(step: Step, checked: Round, found: list[PrincipleCheck]) -> Critique | None:
     """None when nothing is known to be wrong, yet not all is known to be right."""
     passed = [each["principle"] for each in _having("passed", found)]
     violated = _having("violated", found)
     must_revise = violated or checked.details.get("unmet")
     if not must_revise and len(passed) < len(found):
         return None
-    before = [] if checked.parent is None else _findings(context.run.rounds[checked.parent])
+    before = [] if checked.parent is None else _findings(step.rounds[checked.parent])
     return Critique(
         summary=f"Principles followed: {len(passed)} of {len(found)}.",
         strengths=passed,
@@ -128,17 +123,17 @@ def _as_critique(context: RunContext, checked: Round, found: list[Finding]) -> C
     )
 
 
-def _findings(checked: Round) -> list[Finding]:
+def _findings(checked: Round) -> list[PrincipleCheck]:
     return checked.details.get("principles", [])
 
 
-def _stop(context: RunContext, stop_reason: StopReason, why: str = "") -> State:
+def _best_of(rounds: list[Round], stop_reason: StopReason, why: str = "") -> Outcome:
     """Deliver the round that meets the requirements and follows the most principles."""
 
     def rank(each: Round) -> tuple[bool, int, int]:
         return not each.details.get("unmet"), len(_having("passed", _findings(each))), each.round
 
-    best = max(filter(_findings, context.run.rounds), key=rank)
+    best = max([each for each in rounds if _findings(each)] or rounds, key=rank)
     found = _findings(best)
     sentences = [why] + [
         f"Principles {words}: {count} of {len(found)}."
@@ -147,7 +142,7 @@ def _stop(context: RunContext, stop_reason: StopReason, why: str = "") -> State:
     ]
     if best.details.get("unmet"):
         sentences.append("No answer met the requirements.")
-    return {"outcome": Outcome(stop_reason, " ".join(filter(None, sentences)), best.round)}
+    return Outcome(stop_reason, " ".join(filter(None, sentences)), best.round)
 
 
 def _effort(options: ConstitutionOptions) -> Effort:
@@ -155,20 +150,16 @@ def _effort(options: ConstitutionOptions) -> Effort:
     return Effort(calls, calls)
 
 
-def build() -> Any:
-    from langgraph.graph import END, START, StateGraph
-
-    graph = StateGraph(State).add_sequence([draft, check]).add_node(revise)
-    graph.add_edge(START, "draft")
-    graph.add_conditional_edges("check", has_outcome, {True: END, False: "revise"})
-    return graph.add_conditional_edges("revise", has_outcome, {True: END, False: "check"})
-
-
 STRATEGY = Strategy(
     "constitution",
     "Constitution",
     "Checks the answer against each of your principles, revises it, and checks them all again.",
-    build=build,
+    nodes=(
+        Node(reflect.draft, then="check"),
+        Node(check, then="revise", may_end=True),
+        Node(revise, then="check", may_end=True),
+    ),
+    go_on=_go_on,
     one_pass=_effort,
     has_critic=True,
     options=ConstitutionOptions,

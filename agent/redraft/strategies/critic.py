@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from redraft.core.records import CUT_SHORT, Category, Critique, Message, Round, Severity
-from redraft.strategies.context import RunContext
+from redraft.strategies.step import Step
 
 INSTRUCTIONS = """\
 You are the critic. Review the answer that an assistant gave to the conversation below. You see \
@@ -180,58 +180,58 @@ class ShortFirstCritiqueReply(ShortCritiqueReply):
 
 
 async def criticise(
-    context: RunContext, reviewed: Round, *, standard: str = "", afresh: bool = False
+    step: Step, reviewed: Round, *, standard: str = "", afresh: bool = False
 ) -> Critique:
     """The critic's view of a round. Raises UnreadableReply after a second unreadable one.
 
     `standard` adds to its instructions. `afresh` hides its earlier critiques.
     """
-    await verify(context, reviewed, afresh=afresh)
-    first = afresh or not _earlier_critiques(context, reviewed)
+    await verify(step, reviewed, afresh=afresh)
+    first = afresh or not _earlier_critiques(step, reviewed)
     schema: type[CritiqueReply] = CritiqueReply
     instructions = INSTRUCTIONS
-    if context.model("critic").small:
+    if step.model("critic").small:
         schema = ShortFirstCritiqueReply if first else ShortCritiqueReply
         instructions = SHORT_FIRST_INSTRUCTIONS if first else SHORT_INSTRUCTIONS
     instructions = f"{instructions}\n\n{standard}".strip()
-    messages = critic_request(instructions, context, reviewed, afresh=afresh)
-    reply = await context.ask_for(schema, "critic", messages, round=reviewed.round)
+    messages = critic_request(instructions, step, reviewed, afresh=afresh)
+    reply = await step.ask_for(schema, "critic", messages, round=reviewed.round)
     return Critique.model_validate(reply.model_dump() | ({"resolved": []} if first else {}))
 
 
-async def verify(context: RunContext, reviewed: Round, *, afresh: bool = False) -> None:
+async def verify(step: Step, reviewed: Round, *, afresh: bool = False) -> None:
     """Let the critic look things up, if it may. What it finds joins later requests."""
-    if context.variant.critic_tools and context.tools:
-        messages = critic_request(VERIFY, context, reviewed, afresh=afresh)
-        await context.converse("critic", messages, round=reviewed.round)
+    if step.variant.critic_tools and step.tools:
+        messages = critic_request(VERIFY, step, reviewed, afresh=afresh)
+        await step.converse("critic", messages, round=reviewed.round)
 
 
 def critic_request(
-    instructions: str, context: RunContext, reviewed: Round, *, afresh: bool = False
+    instructions: str, step: Step, reviewed: Round, *, afresh: bool = False
 ) -> list[Message]:
-    earlier = [] if afresh else _earlier_critiques(context, reviewed)
-    material = _dossier(context, reviewed, earlier)
-    if context.model("critic").small:
+    earlier = [] if afresh else _earlier_critiques(step, reviewed)
+    material = _dossier(step, reviewed, earlier)
+    if step.model("critic").small:
         # A small model does what it read last.
         return [{"role": "user", "content": f"{material}\n\n{instructions}"}]
     return [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
 
 
-def _earlier_critiques(context: RunContext, reviewed: Round) -> list[Critique]:
-    return [each.critique for each in context.run.rounds[: reviewed.round] if each.critique]
+def _earlier_critiques(step: Step, reviewed: Round) -> list[Critique]:
+    return [each.critique for each in step.rounds[: reviewed.round] if each.critique]
 
 
-def _dossier(context: RunContext, reviewed: Round, earlier: list[Critique]) -> str:
+def _dossier(step: Step, reviewed: Round, earlier: list[Critique]) -> str:
     """All that the author saw, what the critic has said and found, and the answer to review."""
-    sections = [transcript(context.opening)]
-    if context.tools:
-        sections.append(tagged("tools", ", ".join(tool.name for tool in context.tools)))
-    sections.append(transcript(context.tool_turns["author"]))
+    sections = [transcript(step.opening)]
+    if step.tools:
+        sections.append(tagged("tools", ", ".join(tool.name for tool in step.tools)))
+    sections.append(transcript(step.tool_turns("author")))
     sections += [tagged("earlier_critique", describe(critique)) for critique in earlier]
     sections.append(tagged("answer", reviewed.answer))
     if facts := findings(reviewed):
         sections.append(tagged("checked_by_code", "\n".join(facts)))
-    if evidence := transcript(context.tool_turns["critic"]):
+    if evidence := transcript(step.tool_turns("critic")):
         sections.append(f"What you, the critic, looked up:\n{evidence}")
     return "\n\n".join(filter(None, sections))
 

@@ -1,6 +1,6 @@
 """A variant made ready to run: checked, with its models chosen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,8 @@ from redraft.models import ModelChoice
 from redraft.models.choice import Team
 from redraft.models.endpoints import host_of
 from redraft.scorers.checks import Check
-from redraft.strategies.own_agent import takes
+from redraft.strategies import find_strategy
+from redraft.strategies.own_agent.shapes import Agent, agent_name, variables_for
 from redraft.strategies.strategy import Options, Strategy
 from redraft.strategies.template import opening_messages
 from redraft.tools import web_tools
@@ -20,7 +21,6 @@ class Plan:
     """`author` is None where the user's own `function` answers; other roles, where unused."""
 
     variant: Variant
-    strategy: Strategy
     options: Options
     author: ModelChoice | None
     critic: ModelChoice | None = None
@@ -28,17 +28,19 @@ class Plan:
     requirements: tuple[Check, ...] = ()
     lessons: tuple[str, ...] = ()
     extra_tools: tuple[Any, ...] = ()
-    function: Callable[..., Any] | None = None
+    function: Agent | None = None
+
+    @property
+    def strategy(self) -> Strategy:
+        return find_strategy(self.variant.strategy)
 
     @property
     def author_name(self) -> str:
-        if self.author:
-            return self.author.name
-        return f"function:{getattr(self.function, '__name__', type(self.function).__name__)}"
+        return self.author.name if self.author else f"function:{agent_name(self.function)}"
 
     @property
     def is_own_agent(self) -> bool:
-        return bool(self.function or self.variant.agent_url)
+        return self.function is not None or bool(self.variant.agent_url)
 
     @property
     def models(self) -> dict[str, ModelChoice]:
@@ -53,7 +55,7 @@ class Plan:
 
     def seen(self, case: Case) -> str:
         """Equal for cases that the author can't tell apart."""
-        variables = case.vars if self.function and takes(self.function, "vars") else {}
+        variables = {} if self.function is None else variables_for(self.function, case)
         return fingerprint([opening_messages(self.variant, case), variables])
 
     def pins(self) -> dict[str, Any]:

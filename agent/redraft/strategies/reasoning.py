@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from redraft.core.records import Message
-from redraft.strategies.context import RunContext
+from redraft.strategies.step import Step
 
 REQUEST = """\
 Think it through step by step. Then write "Final answer:" at the start of a line, followed by your \
@@ -37,21 +37,21 @@ def with_request(opening: list[Message], request: str) -> list[Message]:
     return [*earlier, question | {"content": f"{question['content']}\n\n{request}"}]
 
 
-async def reason(context: RunContext, **options: Any) -> Reasoned:
+async def reason(step: Step, **options: Any) -> Reasoned:
     """One call or, if the reply marks no final answer, a second that asks for it alone."""
-    small = bool(context.plan.author and context.plan.author.small)
-    messages = with_request(context.opening, SHORT_REQUEST if small else REQUEST)
-    reply = await context.write(messages, **options)
+    small = bool(step.plan.author and step.plan.author.small)
+    messages = with_request(step.opening, SHORT_REQUEST if small else REQUEST)
+    reply = await step.write(messages, **options)
     reasoning, answer = split_reasoning(reply)
     if answer:
         return Reasoned(reasoning, answer)
-    if context.limit_reached:
+    if step.limit_reached:
         return Reasoned("", reply)
     messages += [
         {"role": "assistant", "content": reply},
         {"role": "user", "content": ANSWER_REQUEST},
     ]
-    second = await context.write(messages, **options)
+    second = await step.write(messages, **options)
     before, answer = split_reasoning(second)
     # It was asked for the answer alone, so a marker in the middle of one is part of it.
     is_label = answer and (not before or ("\n" not in answer and len(answer) < len(before)))

@@ -1,15 +1,16 @@
 """`reflexion`: attempt, evaluate strictly, draw a lesson, and try afresh with all the lessons."""
 
-from typing import Any, TypedDict, cast
+from typing import Literal, cast
 
 from pydantic import BaseModel, Field
 
 from redraft.core.records import Critique, Message, Round
 from redraft.models import UnreadableReply
-from redraft.strategies.context import RunContext
 from redraft.strategies.critic import criticise, describe, findings, tagged, transcript
 from redraft.strategies.reasoning import with_request
-from redraft.strategies.strategy import Effort, Options, Outcome, Strategy, has_outcome
+from redraft.strategies.state import Outcome, State
+from redraft.strategies.step import Step
+from redraft.strategies.strategy import Effort, Node, Options, Strategy
 
 STRICT = "Be strict: accept only an answer that is correct, complete and does all that was asked."
 MAX_LESSON_WORDS = 19
@@ -41,79 +42,87 @@ class LessonReply(BaseModel):
     lesson: str = Field(min_length=1, json_schema_extra={"maxLength": 140})
 
 
-class State(TypedDict, total=False):
+class ReflexionState(State, total=False):
     critique: Critique
-    outcome: Outcome | None
+    """Of a failed attempt. It joins its round with the lesson, as a round is reviewed once."""
 
 
-async def attempt(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    earlier = context.run.rounds
-    context.step(f"Attempt {len(earlier) + 1} of {context.variant.max_revisions + 1}")
+async def attempt(state: State, step: Step) -> State:
+    earlier = state.get("rounds", [])
+    most = max(step.variant.max_revisions, len(earlier)) + 1
+    step.say(f"Attempt {len(earlier) + 1} of {most}")
     if not earlier:
-        if context.plan.lessons:
-            context.run.details["lessons_carried"] = list(context.plan.lessons)
-        await context.add_round(await context.write(_with_lessons(context)))
-        return {"outcome": None}
+        if step.plan.lessons:
+            step.details["lessons_carried"] = list(step.plan.lessons)
+        return {"rounds": [await step.new_round(await step.write(_with_lessons(step)))]}
     previous = earlier[-1]
     # A lesson can repeat. Without the salt the cache would then repeat the failed attempt.
-    answer = await context.write(_with_lessons(context), salt=f"attempt {len(earlier)}")
+    answer = await step.write(_with_lessons(step), salt=f"attempt {len(earlier)}")
     note = f"A fresh attempt, after the lesson: {previous.details['lesson']}"
-    twin = next((each for each in earlier if each.answer == answer), None)
-    # Marked, so that Compare doesn't count the same text written again as a change.
-    details = {"same_as": twin.round} if twin else {}
-    await context.add_round(answer, "revision", parent=previous.round, note=note, details=details)
-    return {"outcome": None}
+    again = await step.new_round(answer, "revision", parent=previous.round, note=note)
+    if twin := next((each for each in earlier if each.answer == answer), None):
+        # Marked, so that Compare doesn't count the same text written again as a change.
+        again.details["same_as"] = twin.round
+    return {"rounds": [again]}
 
 
-async def evaluate(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    options = cast(ReflexionOptions, context.plan.options)
-    latest = context.run.rounds[-1]
-    context.step(f"Evaluating attempt {latest.round + 1}")
+async def evaluate(state: State, step: Step) -> ReflexionState:
+    options = cast(ReflexionOptions, step.plan.options)
+    latest = state["rounds"][-1]
+    step.say(f"Evaluating attempt {latest.round + 1}")
     try:
-        critique = await criticise(context, latest, standard=STRICT, afresh=True)
+        critique = await criticise(step, latest, standard=STRICT, afresh=True)
     except UnreadableReply as error:
         detail = f"No attempt passed: the critic gave no critique. {error}"
         return {"outcome": Outcome("critic_failed", detail)}
-    flawed = latest.details.get("unmet") or any(i.severity == "major" for i in critique.issues)
-    if critique.verdict == "accept" and critique.score >= options.pass_score and not flawed:
-        await context.review(latest, critique)
-        return {"outcome": Outcome("accepted", "It passed the evaluation.", latest.round)}
+    reviewed = latest.reviewed(critique)
+    flawed = any(issue.severity == "major" for issue in critique.issues)
+    if reviewed.accepted and critique.score >= options.pass_score and not flawed:
+        outcome = Outcome("accepted", "It passed the evaluation.", latest.round)
+        return {"rounds": [reviewed], "outcome": outcome}
     return {"critique": critique.model_copy(update={"verdict": "revise"})}
 
 
-async def learn(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    latest, critique = context.run.rounds[-1], state["critique"]
-    context.step("Drawing a lesson")
-    details = {}
+async def learn(state: ReflexionState, step: Step) -> State:
+    latest = state["rounds"][-1]
+    if latest.accepted:  # By a critique that was given, or edited at an interrupt.
+        return {"outcome": Outcome("accepted", "", latest.round)}
+    critique = latest.critique or state["critique"]
+    step.say("Drawing a lesson")
     try:
-        details["lesson"] = await _lesson(context, latest, critique)
-    finally:
+        lesson = await _lesson(step, latest, critique)
+    except BaseException:
         # The critique was paid for, so it is kept even if the run ends here.
-        await context.review(latest, critique, details)
-    if latest.round < context.variant.max_revisions:
-        return {"outcome": None}
+        await step.keep(latest.reviewed(critique))
+        raise
+    reviewed = latest.reviewed(critique, {"lesson": lesson})
+    if latest.critique or latest.round < step.variant.max_revisions:
+        return {"rounds": [reviewed]}
     attempts = f"{latest.round + 1} attempts" if latest.round else "its one attempt"
-    return {"outcome": Outcome("max_revisions", f"It never passed the evaluation in {attempts}.")}
+    detail = f"It never passed the evaluation in {attempts}."
+    return {"rounds": [reviewed], "outcome": Outcome("max_revisions", detail)}
 
 
-def _with_lessons(context: RunContext) -> list[Message]:
-    rounds = context.run.rounds
-    lessons = [*context.plan.lessons, *(each.details["lesson"] for each in rounds)]
+def _go_on(state: State) -> Literal["evaluate", "learn"]:
+    return "learn" if state["rounds"][-1].critique else "evaluate"
+
+
+def _with_lessons(step: Step) -> list[Message]:
+    rounds = step.rounds
+    drawn = [each.details["lesson"] for each in rounds if "lesson" in each.details]
+    lessons = [*step.plan.lessons, *drawn]
     if not lessons:
-        return context.opening
+        return step.opening
     lines = [LESSONS, *(f"- {lesson}" for lesson in dict.fromkeys(lessons))]
     if rounds and (facts := findings(rounds[-1])):
         lines += ["About the last attempt:", *facts]
-    return with_request(context.opening, "\n".join(lines))
+    return with_request(step.opening, "\n".join(lines))
 
 
-async def _lesson(context: RunContext, failed: Round, critique: Critique) -> str:
+async def _lesson(step: Step, failed: Round, critique: Critique) -> str:
     faults = "\n".join([describe(critique), *findings(failed)])
     material = [
-        transcript(context.opening),
+        transcript(step.opening),
         tagged("answer", failed.answer),
         tagged("earlier_critique", faults),
     ]
@@ -122,7 +131,7 @@ async def _lesson(context: RunContext, failed: Round, critique: Critique) -> str
         {"role": "user", "content": "\n\n".join(material)},
     ]
     try:
-        lesson = (await context.ask_for(LessonReply, "critic", messages, round=failed.round)).lesson
+        lesson = (await step.ask_for(LessonReply, "critic", messages, round=failed.round)).lesson
     except UnreadableReply:
         lesson = ""
     fixes = [issue.fix or issue.problem for issue in critique.issues]
@@ -131,20 +140,17 @@ async def _lesson(context: RunContext, failed: Round, critique: Critique) -> str
     return " ".join(words[:MAX_LESSON_WORDS]) + ("…" if len(words) > MAX_LESSON_WORDS else "")
 
 
-def build() -> Any:
-    from langgraph.graph import END, START, StateGraph
-
-    graph = StateGraph(State).add_sequence([attempt, evaluate]).add_node(learn)
-    graph.add_edge(START, "attempt")
-    graph.add_conditional_edges("evaluate", has_outcome, {True: END, False: "learn"})
-    return graph.add_conditional_edges("learn", has_outcome, {True: END, False: "attempt"})
-
-
 STRATEGY = Strategy(
     "reflexion",
     "Reflexion",
     "Attempts, is evaluated strictly, draws a short lesson, and tries again with all its lessons.",
-    build=build,
+    nodes=(
+        Node(attempt, then="evaluate"),
+        Node(evaluate, then="learn", may_end=True),
+        Node(learn, then="attempt", may_end=True),
+    ),
+    go_on=_go_on,
+    state=ReflexionState,
     one_pass=lambda _: Effort(2, 3),
     has_critic=True,
     options=ReflexionOptions,

@@ -4,7 +4,7 @@ import re
 
 from redraft.core.records import Message, Round
 from redraft.models import strip_thinking
-from redraft.strategies.context import RunContext
+from redraft.strategies.step import Step
 
 REQUEST = """\
 A reviewer read your answer and wrote:
@@ -29,25 +29,25 @@ _NOTE = re.compile(r"<revision[_ -]notes?>(.*?)(?:</revision[_ -]notes?>|\Z)", r
 _STRAY_TAG = re.compile(r"</revision[_ -]notes?>", re.I)
 
 
-async def revise(context: RunContext, previous: Round, feedback: str) -> tuple[str, str]:
+async def rewrite(step: Step, previous: Round, feedback: str) -> tuple[str, str]:
     """The author's new answer and its note of what changed."""
-    small = bool(context.plan.author and context.plan.author.small)
-    question = context.opening[-1]["content"][-_SHORT_QUESTION_CHARACTERS:]
+    small = bool(step.plan.author and step.plan.author.small)
+    question = step.opening[-1]["content"][-_SHORT_QUESTION_CHARACTERS:]
     request = (SHORT_REQUEST if small else REQUEST).format(feedback=feedback, question=question)
     messages: list[Message] = [
-        *context.opening,
-        *context.tool_turns["author"],
+        *step.opening,
+        *step.tool_turns("author"),
         {"role": "assistant", "content": previous.answer},
         {"role": "user", "content": request},
     ]
-    reply = await context.write(messages, shown=lambda text: _streamed(text, previous.answer))
+    reply = await step.write(messages, shown=lambda text: _streamed(text, previous.answer))
     answer, note = split_note(reply, previous.answer)
     answer = answer or previous.answer
     if small and not note and not same_text(answer, previous.answer):
         messages.append({"role": "assistant", "content": answer})
         messages.append({"role": "user", "content": SHORT_NOTE_REQUEST})
-        call = await context.chat(
-            "author", messages, round=context.next_round, max_tokens=_SHORT_NOTE_TOKENS
+        call = await step.chat(
+            "author", messages, round=step.next_round, max_tokens=_SHORT_NOTE_TOKENS
         )
         note = strip_thinking(call.reply).strip() + ("…" if call.finish_reason == "length" else "")
     return answer, note

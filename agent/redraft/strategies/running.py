@@ -1,17 +1,19 @@
 """Making one run, which a listener hears as it goes."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
 from redraft.core.failures import NotRecorded, describe_failure
-from redraft.core.records import Run
+from redraft.core.records import Call, Round, Run, RunDetails
 from redraft.models import Gateway, ModelError
 from redraft.models.budget import OverBudget
-from redraft.models.sender import on_held_back
-from redraft.strategies import Outcome
-from redraft.strategies.context import Listener, RunContext, RunStopped
+from redraft.strategies.limits import take
+from redraft.strategies.listener import Listener
 from redraft.strategies.plan import Plan
+from redraft.strategies.state import Outcome, State, add_rounds
+from redraft.strategies.step import Services, Step
+from redraft.strategies.strategy import Node, Strategy
 
 
 async def make_run(plan: Plan, run: Run, gateway: Gateway, listener: Listener) -> Run:
@@ -20,87 +22,110 @@ async def make_run(plan: Plan, run: Run, gateway: Gateway, listener: Listener) -
     A failure ends it as `error`; `details["fatal"]` then says that other runs would fail alike.
     Cancellation is recorded and raised again. A bad template and a failure to store are raised.
     """
-    context = RunContext(plan, run, gateway, listener)
     run.seen = plan.seen(run.case)
     run.model = plan.author_name
     run.critic_model = plan.critic.name if plan.critic else None
+    if off := plan.tools_off(run.case):
+        run.details["tools_off"] = off
+    filling = _Filling(run, listener)
     listener.started(run)
     try:
-        outcome = await _outcome(context)
+        outcome = await _outcome(Services(plan, gateway, filling, run.repeat), run)
     except (asyncio.CancelledError, NotRecorded) as error:
         cancelled = isinstance(error, asyncio.CancelledError)
-        _end(context, Outcome("cancelled") if cancelled else Outcome("error", str(error)))
+        filling.end(Outcome("cancelled") if cancelled else Outcome("error", str(error)))
         listener.broke_off(run)
         raise
-    _end(context, outcome)
+    filling.end(outcome)
     await listener.ended(run)
     return run
 
 
-async def _outcome(context: RunContext) -> Outcome:
-    limit = asyncio.timeout(context.variant.max_seconds)
+class _Filling(Listener):
+    """Keeps a Run up to date, for whoever shows it and for a run that ends inside a node."""
+
+    def __init__(self, run: Run, listener: Listener) -> None:
+        self._run, self._listener, self._seconds = run, listener, 0.0
+        self.wants_text = listener.wants_text
+
+    def step(self, label: str) -> None:
+        self._listener.step(label)
+
+    def text(self, so_far: str) -> None:
+        self._listener.text(so_far)
+
+    def call_made(self, call: Call) -> None:
+        self._run.calls.append(call)
+        self._listener.call_made(call)
+
+    async def round_added(self, added: Round) -> None:
+        self._run.rounds.append(added)
+        await self._listener.round_added(added)
+
+    async def round_reviewed(self, reviewed: Round) -> None:
+        self._run.rounds = add_rounds(self._run.rounds, [reviewed])
+        await self._listener.round_reviewed(reviewed)
+
+    def node_left(self, seconds: float, details: RunDetails) -> None:
+        self._run.details |= details
+        self._seconds += seconds
+
+    def end(self, outcome: Outcome) -> None:
+        run, chosen = self._run, outcome.delivered_round
+        run.delivered_round = run.best_round() if chosen is None else chosen
+        run.stop_detail = outcome.detail
+        run.seconds = self._seconds
+        run.stop_reason = outcome.stop_reason
+
+
+async def _outcome(services: Services, run: Run) -> Outcome:
     try:
-        async with limit:
-            with _paused_while_held_back(limit):
-                outcome = await context.plan.strategy.run(context)
-    except Exception as raised:
-        error: BaseException = raised
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        if isinstance(error, NotRecorded):
-            raise error from None
-        if isinstance(error, RunStopped):
-            return Outcome(error.stop_reason, error.detail)
-        if isinstance(error, OverBudget):
-            if error.budget is not context.budget:
-                # A cap on many runs says nothing of this one, which is made again on a resume.
-                return Outcome("cancelled", str(error))
-            cap = error.budget.cap
-            return Outcome("budget", f"The next call could pass its spending limit of ${cap:g}.")
-        if limit.expired():
-            seconds = context.variant.max_seconds
-            return Outcome("budget", f"It reached its time limit of {seconds:g} seconds.")
+        state = await _invoke(services, {"case": run.case})
+    except NotRecorded:
+        raise
+    except OverBudget as error:
+        # A cap on many runs says nothing of this one, which is made again on a resume.
+        return Outcome("cancelled", str(error))
+    except Exception as error:
         if isinstance(error, ModelError):
-            context.run.details |= {"error_kind": error.kind, "fatal": error.fatal}
-            if _agent_failed(context):
-                context.run.details["own_agent"] = True
+            run.details |= {"error_kind": error.kind, "fatal": error.fatal}
+            # An error from the user's own agent is that variant's failure, and no outage.
+            failed = [call.role for call in run.calls if call.error and call.role != "tool"]
+            if services.plan.is_own_agent and failed[-1:] == ["author"]:
+                run.details["own_agent"] = True
         return Outcome("error", describe_failure(error))
-    if context.limit_reached and outcome.stop_reason in ("done", "max_revisions"):
-        return Outcome("budget", context.limit_reached, outcome.delivered_round)
-    return outcome
+    return state.get("outcome") or Outcome("done")
 
 
-def _agent_failed(context: RunContext) -> bool:
-    """An error from the user's own agent is that variant's failure, and no provider's outage."""
-    failed = [call.role for call in context.run.calls if call.error and call.role != "tool"]
-    return context.plan.is_own_agent and failed[-1:] == ["author"]
+async def _invoke(services: Services, state: State) -> State:
+    strategy = services.plan.strategy
+    [first, *others] = strategy.nodes
+    if not others and first.then is None:
+        # LangGraph would add a second to the start of an eval, and CPU time to each of its runs.
+        return await _take(first, state, services)
+    from langsmith import tracing_context
+
+    # Prompts must not leave the machine because another project's tracing is switched on.
+    with tracing_context(enabled=False):
+        return await _compiled(strategy).ainvoke(state, context=services)
 
 
-@contextmanager
-def _paused_while_held_back(limit: asyncio.Timeout) -> Iterator[None]:
-    """Or an eval's rate limit would cut runs short, and most of all those that make most calls."""
-    paused_until = 0.0
-
-    def pause(seconds: float) -> None:
-        nonlocal paused_until
-        now, deadline = asyncio.get_running_loop().time(), limit.when()
-        # Calls made side by side wait through the same seconds.
-        extra = now + seconds - max(now, paused_until)
-        if extra > 0 and deadline is not None and not limit.expired():
-            paused_until = now + seconds
-            limit.reschedule(deadline + extra)
-
-    token = on_held_back.set(pause)
+async def _take(node: Node, state: State, services: Services) -> State:
+    step = Step(state, services)
     try:
-        yield
+        return await take(step, node)
     finally:
-        on_held_back.reset(token)
+        services.listener.node_left(step.seconds, step.details)
 
 
-def _end(context: RunContext, outcome: Outcome) -> None:
-    run = context.run
-    chosen = outcome.delivered_round
-    run.delivered_round = run.best_round() if chosen is None else chosen
-    run.stop_detail = outcome.detail
-    run.seconds = context.seconds
-    run.stop_reason = outcome.stop_reason
+@cache
+def _compiled(strategy: Strategy) -> Any:
+    from redraft.strategies.wiring import wire
+
+    def action(node: Node) -> Any:
+        async def run(state: State, runtime: Any) -> State:
+            return await _take(node, state, runtime.context)
+
+        return run
+
+    return wire(strategy, action).compile(checkpointer=False)

@@ -2,16 +2,17 @@
 
 import asyncio
 from functools import cache
-from typing import Any, TypedDict, cast
+from typing import Any, Literal, cast
 
 from pydantic import BaseModel, Field, create_model
 
-from redraft.core.records import Round
+from redraft.core.records import Round, RoundDetails, Vote
 from redraft.models import UnreadableReply
-from redraft.strategies.context import RunContext
 from redraft.strategies.critic import tagged, transcript
 from redraft.strategies.reasoning import Reasoned, reason
-from redraft.strategies.strategy import Effort, Options, Outcome, Strategy, has_outcome
+from redraft.strategies.state import Outcome, State
+from redraft.strategies.step import Step
+from redraft.strategies.strategy import Effort, Node, Options, Strategy
 from redraft.strategies.voting import VoteOn, cast_votes, tally
 
 CONSENSUS = """\
@@ -33,35 +34,32 @@ class SelfConsistencyOptions(Options):
     reasoning: bool = Field(default=True, description="Each sample reasons before it answers.")
 
 
-class State(TypedDict, total=False):
-    candidates: list[Round]
-    outcome: Outcome | None
-
-
-async def sample(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    options = cast(SelfConsistencyOptions, context.plan.options)
+async def sample(state: State, step: Step) -> State:
+    options = cast(SelfConsistencyOptions, step.plan.options)
 
     async def draw(number: int) -> Reasoned:
         # The salt gives each sample a cache entry of its own.
         how: dict[str, Any] = {"round": number, "salt": f"sample {number}", "shown": None}
         how["temperature"] = options.temperature
         if options.reasoning:
-            return await reason(context, **how)
-        return Reasoned("", await context.write(context.opening, **how))
+            return await reason(step, **how)
+        return Reasoned("", await step.write(step.opening, **how))
 
     async def record(number: int, drawn: Reasoned) -> None:
-        answers = {each.round: each.answer for each in context.run.rounds}
-        answers[context.next_round] = drawn.answer
+        answers = {each.round: each.answer for each in step.rounds}
+        answers[step.next_round] = drawn.answer
         vote_on: VoteOn = "number" if options.vote_on == "number" else "text"
         votes = await asyncio.to_thread(cast_votes, answers, vote_on) or {}
         # So that a run which is stopped, even by a crash, still delivers its majority.
-        alike = next((rounds for _, rounds in tally(votes) if context.next_round in rounds), [])
-        details: dict[str, Any] = {"reasoning": drawn.reasoning} if drawn.reasoning else {}
-        details |= {"agrees_with": alike[0]} if alike[1:] else {}
-        await context.add_round(drawn.answer, "sample", details=details, written_as=number)
+        alike = next((rounds for _, rounds in tally(votes) if step.next_round in rounds), [])
+        details: RoundDetails = {"reasoning": drawn.reasoning} if drawn.reasoning else {}
+        if alike[1:]:
+            details["agrees_with"] = alike[0]
+        await step.keep(
+            await step.new_round(drawn.answer, "sample", details=details, written_as=number)
+        )
 
-    context.step(f"Sampling {options.samples} answers")
+    step.say(f"Sampling {options.samples} answers")
     tasks: list[asyncio.Task[Reasoned]] = []
     try:
         async with asyncio.TaskGroup() as group:
@@ -71,55 +69,52 @@ async def sample(state: State, runtime: Any) -> State:
                 await record(number, await task)
     finally:
         # Samples that came back behind one that failed or hung have their vote too.
-        for number, task in list(enumerate(tasks))[context.next_round :]:
+        for number, task in list(enumerate(tasks))[step.next_round :]:
             if task.done() and not task.cancelled() and not task.exception():
                 await record(number, task.result())
-    samples = context.run.rounds
-    return {"candidates": [each for each in samples if not each.details.get("unmet")] or samples}
+    return {}
 
 
-async def vote(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    options = cast(SelfConsistencyOptions, context.plan.options)
-    answers = {each.round: each.answer for each in state["candidates"]}
+async def vote(state: State, step: Step) -> State:
+    options = cast(SelfConsistencyOptions, step.plan.options)
+    answers = {each.round: each.answer for each in _candidates(state)}
     votes = await asyncio.to_thread(cast_votes, answers, options.vote_on)
     if votes is None:
-        return {"outcome": None}
+        return {}
     groups = tally(votes)
     winners = groups[0][1]
     tied = len(groups) > 1 and len(groups[1][1]) == len(winners)
-    _record_vote(context, "count", groups, tied=tied)
     detail = f"{len(winners)} of {options.samples} samples gave this answer."
     if tied:
         detail += " The vote was tied, and a tie goes to the earliest sample."
-    return {"outcome": Outcome("done", detail, winners[0])}
+    counted = _vote(state, "count", groups, tied=tied)
+    return {"details": {"vote": counted}, "outcome": Outcome("done", detail, winners[0])}
 
 
-async def consensus(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    candidates = state["candidates"]
+async def consensus(state: State, step: Step) -> State:
+    candidates = _candidates(state)
     if len(candidates) == 1:
         return {"outcome": Outcome("done", "Only one sample met the requirements.")}
-    context.step("Finding the consensus")
+    step.say("Finding the consensus")
     listed = [tagged("answer", f"{n}. {each.answer}") for n, each in enumerate(candidates, 1)]
     messages = [
         {"role": "system", "content": CONSENSUS},
-        {"role": "user", "content": "\n\n".join([transcript(context.opening), *listed])},
+        {"role": "user", "content": "\n\n".join([transcript(step.opening), *listed])},
     ]
     try:
-        reply: Any = await context.ask_for(_choice(len(candidates)), "utility", messages, round=0)
+        reply: Any = await step.ask_for(_choice(len(candidates)), "utility", messages, round=0)
     except UnreadableReply:
         detail = "No consensus was found: the choosing model's reply could not be read, twice."
         return {"outcome": Outcome("done", detail, candidates[0].round)}
     agreeing = {reply.choice, *reply.agreeing}
     rounds = [each.round for n, each in enumerate(candidates, 1) if n in agreeing]
     chosen = candidates[reply.choice - 1]
-    _record_vote(context, "consensus", [(f"Agrees with sample {chosen.round + 1}", rounds)])
+    found = _vote(state, "consensus", [(f"Agrees with sample {chosen.round + 1}", rounds)])
     detail = (
         f"A model chose this answer, and found that {len(rounds)} of "
-        f"{len(context.run.rounds)} samples agree with it."
+        f"{len(step.rounds)} samples agree with it."
     )
-    return {"outcome": Outcome("done", detail, chosen.round)}
+    return {"details": {"vote": found}, "outcome": Outcome("done", detail, chosen.round)}
 
 
 @cache
@@ -131,14 +126,22 @@ def _choice(among: int) -> type[BaseModel]:
     )
 
 
-def _record_vote(
-    context: RunContext, method: str, groups: list[tuple[str, list[int]]], *, tied: bool = False
-) -> None:
-    context.run.details["vote"] = {
+def _candidates(state: State) -> list[Round]:
+    return [each for each in state["rounds"] if not each.details.get("unmet")] or state["rounds"]
+
+
+def _vote(
+    state: State,
+    method: Literal["count", "consensus"],
+    groups: list[tuple[str, list[int]]],
+    *,
+    tied: bool = False,
+) -> Vote:
+    return {
         "method": method,
         "tally": [{"answer": answer[:200], "rounds": rounds} for answer, rounds in groups],
         # Out of all the samples: one that had no vote did not agree.
-        "agreement": len(groups[0][1]) / len(context.run.rounds),
+        "agreement": len(groups[0][1]) / len(state["rounds"]),
         "tied": tied,
     }
 
@@ -148,19 +151,11 @@ def _effort(options: SelfConsistencyOptions) -> Effort:
     return Effort(samples, samples * (2 if options.reasoning else 1) + 1, samples, samples)
 
 
-def build() -> Any:
-    from langgraph.graph import END, START, StateGraph
-
-    graph = StateGraph(State).add_sequence([sample, vote]).add_node(consensus)
-    graph.add_edge(START, "sample").add_edge("consensus", END)
-    return graph.add_conditional_edges("vote", has_outcome, {True: END, False: "consensus"})
-
-
 STRATEGY = Strategy(
     "self_consistency",
     "Self-consistency",
     "Samples several answers, and delivers the one that most of them agree on.",
-    build=build,
+    nodes=(Node(sample, then="vote"), Node(vote, then="consensus", may_end=True), Node(consensus)),
     one_pass=_effort,
     options=SelfConsistencyOptions,
     uses_utility=True,

@@ -2,27 +2,15 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
-from redraft.core.records import StopReason, Variant
+from redraft.core.records import Variant
+from redraft.strategies.state import State
 
-if TYPE_CHECKING:
-    from redraft.strategies.context import RunContext
-
-# Each strategy stops by limits of its own, long before this many steps.
-_GRAPH_STEPS = 10_000
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Why a run stopped and which round it delivers; with none named, the best one."""
-
-    stop_reason: StopReason
-    detail: str = ""
-    delivered_round: int | None = None
+Route = Callable[[Any], str]
+"""Picks a node from the state. Its return type is a Literal of those that it may pick."""
 
 
 class Effort(NamedTuple):
@@ -43,35 +31,49 @@ class Options(BaseModel):
         return 0
 
 
-def has_outcome(state: Any) -> bool:
-    """The condition of an edge that leads to the end."""
-    return state.get("outcome") is not None
+@dataclass(frozen=True)
+class Node:
+    """`run(state, step)` returns what it made. The graph goes on to `then`, unless that holds
+    an `outcome`. Any node can end at a limit; `may_end` marks those that end of their own accord.
+    """
+
+    run: Callable[[Any, Any], Awaitable[State]]
+    then: str | Route | None = None
+    may_end: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.then,) if isinstance(self.then, str) else choices(self.then)
+
+
+def choices(route: Route | None) -> tuple[str, ...]:
+    return get_args(get_type_hints(route)["return"]) if route else ()
 
 
 @dataclass(frozen=True)
 class Strategy:
-    """`build` returns an uncompiled StateGraph whose state ends with an `outcome`.
+    """A graph of `nodes`, which begins at the first, or at `go_on` if it is given rounds.
 
-    Its nodes get the RunContext as `runtime.context`. LangGraph takes a second to import, so
-    `build` imports it, and a graph of one node can name a `shortcut` that skips it.
-    `one_pass` gives, for some options, the effort of a run that needs no revision.
+    `state` adds what its nodes hand to each other. `one_pass` gives, for some options, the effort
+    of a run that needs no revision.
     """
 
     name: str
     title: str
     description: str
-    build: Callable[[], Any]
+    nodes: tuple[Node, ...]
+    go_on: Route | None = None
+    state: type[State] = State
     has_critic: bool = False
     critic_only_steers: bool = False
     uses_utility: bool = False
     needs_author_model: bool = False
     options: type[Options] = Options
     one_pass: Callable[[Any], Effort] | None = None
-    shortcut: Callable[["RunContext"], Awaitable[Outcome]] | None = None
-
-    @cached_property
-    def graph(self) -> Any:
-        return self.build().compile()
 
     @property
     def revises(self) -> bool:
@@ -86,13 +88,3 @@ class Strategy:
         return once._replace(
             most_calls=once.most_calls * passes, most_answers=once.most_answers * passes
         )
-
-    async def run(self, context: "RunContext") -> Outcome:
-        if self.shortcut:
-            return await self.shortcut(context)
-        from langsmith import tracing_context
-
-        # Prompts must not leave the machine because another project's tracing is switched on.
-        with tracing_context(enabled=False):
-            state = await self.graph.ainvoke({}, {"recursion_limit": _GRAPH_STEPS}, context=context)
-        return state["outcome"]

@@ -3,17 +3,18 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from functools import cache
-from typing import Any, TypedDict, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel, Field, create_model
 
-from redraft.core.records import Message, Round
+from redraft.core.records import Message, Round, RoundDetails
 from redraft.models import UnreadableReply
 from redraft.scorers.reading.words import normalise
-from redraft.strategies.context import RunContext
 from redraft.strategies.critic import tagged, transcript
 from redraft.strategies.reasoning import with_request
-from redraft.strategies.strategy import Effort, Options, Outcome, Strategy
+from redraft.strategies.state import Outcome, State
+from redraft.strategies.step import Step
+from redraft.strategies.strategy import Effort, Node, Options, Strategy
 
 PROPOSE = """\
 Don't answer yet. Propose {breadth} different options for the next step towards the answer. Each \
@@ -52,89 +53,105 @@ class ShortValue(BaseModel):
     value: int = Field(ge=1, le=5)
 
 
-class State(TypedDict, total=False):
-    """`kept` holds the last step of each path, best first. `ended` says why a search was cut."""
-
-    kept: list[Round]
-    proposed: list[Round]
-    values: list[Value | None]
+class TreeState(State, total=False):
+    values: list[dict[str, Any] | None]
+    """Of the thoughts just proposed."""
     ended: Outcome | None
-    outcome: Outcome
+    """Why the search is over."""
 
 
-async def propose(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    parents: list[Round | None] = [*state.get("kept", [])] or [None]
-    context.step(f"Proposing step {len(_path(context, parents[0])) + 1}")
-    # A step that can't be valued is no use, so a call to value it is held back.
-    batches = await _within_budget(context, _next_steps, parents, held_back=1)
-    proposed = [
-        await context.add_round(step, "thought", parent=parent.round if parent else None)
-        for parent, steps in zip(parents, batches, strict=False)
-        for step in steps
+async def propose(state: State, step: Step) -> TreeState:
+    parents: list[Round | None] = [*_kept(step.rounds)] or [None]
+    step.say(f"Proposing step {len(_path(step.rounds, parents[0])) + 1}")
+    # A thought that can't be valued is no use, so a call to value it is held back.
+    batches = await _within_budget(step, _next_thoughts, parents, held_back=1)
+    texts = [
+        (text, parent.round if parent else None)
+        for parent, batch in zip(parents, batches, strict=False)
+        for text in batch
     ]
-    ended = _out_of_calls(context) if len(batches) < len(parents) else None
-    if not proposed and not ended:
+    thoughts = [
+        Round(round=number, kind="thought", parent=parent, answer=text)
+        for number, (text, parent) in enumerate(texts, step.next_round)
+    ]
+    ended = _out_of_calls(step) if len(batches) < len(parents) else None
+    if not thoughts and not ended:
         ended = Outcome("done", "The search ended early: no readable step was proposed.")
-    return {"proposed": proposed, "ended": ended}
+    return {"rounds": thoughts, "ended": ended}
 
 
-async def value(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    context.step(f"Valuing {len(state['proposed'])} steps")
-    values = await _within_budget(context, _value, state["proposed"])
-    missing = len(state["proposed"]) - len(values)
-    if missing:
-        return {"values": values + [None] * missing, "ended": _out_of_calls(context)}
+async def value(state: State, step: Step) -> TreeState:
+    proposed = _proposed(step.rounds)
+    step.say(f"Valuing {len(proposed)} steps")
+    values = await _within_budget(step, _value, proposed)
+    if missing := len(proposed) - len(values):
+        return {"values": values + [None] * missing, "ended": _out_of_calls(step)}
     if values and not any(values):
         detail = "The search ended early: the critic's replies could not be read."
         return {"values": values, "ended": Outcome("critic_failed", detail)}
     return {"values": values}
 
 
-async def prune(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    options = _options(context)
-    pairs = list(zip(state["proposed"], state["values"], strict=True))
-    alive = [(step, found) for step, found in pairs if found and found.value > _DEAD_END]
-    # The sort is stable, so a tie goes to the step that was proposed first.
+async def prune(state: TreeState, step: Step) -> TreeState:
+    options = _options(step)
+    values = [Value(**found) if found else None for found in state["values"]]
+    pairs = list(zip(_proposed(step.rounds), values, strict=True))
+    alive = [(each, found) for each, found in pairs if found and found.value > _DEAD_END]
+    # The sort is stable, so a tie goes to the thought that was proposed first.
     best = sorted(alive, key=lambda pair: -pair[1].value)[: options.keep]
-    kept = [step for step, _ in best]
-    for step, found in pairs:
-        details = found.model_dump(include={"value", "reason"}) if found else {}
-        await context.review(step, None, details | {"kept": step in kept})
+    kept = [each.round for each, _ in best]
+    reviewed = []
+    for each, found in pairs:
+        details: RoundDetails = {"value": found.value, "reason": found.reason} if found else {}
+        reviewed.append(each.reviewed(None, details | {"kept": each.round in kept}))
     ended = state["ended"]
     if not best:
         dead_end = Outcome("done", "The search ended early: every next step was a dead end.")
-        return {"ended": ended or dead_end}
-    solved = best[0][1].complete and best[0][1].value >= _PROMISING
-    if not ended and (solved or len(_path(context, kept[0])) >= options.depth):
-        ended = Outcome("done", f"It answered from the best path among {context.next_round} steps.")
-    return {"kept": kept, "ended": ended}
+        return {"rounds": reviewed, "ended": ended or dead_end}
+    leader, found = best[0]
+    solved = found.complete and found.value >= _PROMISING
+    if not ended and (solved or len(_path(step.rounds, leader)) >= options.depth):
+        ended = Outcome("done", f"It answered from the best path among {step.next_round} steps.")
+    return {"rounds": reviewed, "ended": ended}
 
 
-async def answer(state: State, runtime: Any) -> State:
-    context: RunContext = runtime.context
-    leaf = next(iter(state.get("kept", [])), None)
-    context.step("Answering from the best path")
-    messages = _after_steps(context, leaf, ANSWER) if leaf else context.opening
-    await context.add_round(await context.write(messages), parent=leaf.round if leaf else None)
-    return {"outcome": cast(Outcome, state["ended"])}
+async def answer(state: TreeState, step: Step) -> State:
+    leaf = next(iter(_kept(step.rounds)), None)
+    step.say("Answering from the best path")
+    messages = _after_thoughts(step, leaf, ANSWER) if leaf else step.opening
+    written = await step.new_round(await step.write(messages), parent=leaf.round if leaf else None)
+    return {"rounds": [written], "outcome": state["ended"]}
 
 
-async def _next_steps(context: RunContext, parent: Round | None) -> list[str]:
-    breadth = _options(context).breadth
-    schema = _proposal(breadth, 100 if context.model("author").small else 400)
-    messages = _after_steps(context, parent, PROPOSE.format(breadth=breadth))
+def _after_pruning(state: TreeState) -> Literal["propose", "answer"]:
+    return "answer" if state["ended"] else "propose"
+
+
+def _proposed(rounds: list[Round]) -> list[Round]:
+    return [each for each in rounds if "kept" not in each.details]
+
+
+def _kept(rounds: list[Round]) -> list[Round]:
+    """The last thought of each of the longest paths that were kept, the best first."""
+    kept = [each for each in rounds if each.details.get("kept")]
+    longest = len(_path(rounds, kept[-1])) if kept else 0
+    leaves = [each for each in kept if len(_path(rounds, each)) == longest]
+    return sorted(leaves, key=lambda each: -each.details["value"])
+
+
+async def _next_thoughts(step: Step, parent: Round | None) -> list[str]:
+    breadth = _options(step).breadth
+    schema = _proposal(breadth, 100 if step.model("author").small else 400)
+    messages = _after_thoughts(step, parent, PROPOSE.format(breadth=breadth))
     try:
-        reply: Any = await context.ask_for(
+        reply: Any = await step.ask_for(
             schema, "author", messages, round=parent.round if parent else 0
         )
     except UnreadableReply:
         return []
     different: dict[str, str] = {}
-    for step in filter(str.strip, reply.steps):
-        different.setdefault(normalise(step), step.strip())
+    for text in filter(str.strip, reply.steps):
+        different.setdefault(normalise(text), text.strip())
     return list(different.values())[:breadth]
 
 
@@ -146,24 +163,24 @@ def _proposal(breadth: int, length: int) -> type[BaseModel]:
     return create_model("Proposal", steps=(list[str], Field(json_schema_extra=bounds)))
 
 
-async def _value(context: RunContext, step: Round) -> Value | None:
-    small = context.model("critic").small
-    material = f"{transcript(context.opening)}\n\n{tagged('answer', _numbered(context, step))}"
+async def _value(step: Step, thought: Round) -> dict[str, Any] | None:
+    small = step.model("critic").small
+    material = f"{transcript(step.opening)}\n\n{tagged('answer', _numbered(step.rounds, thought))}"
     messages = [
         {"role": "system", "content": SHORT_VALUE if small else VALUE},
         {"role": "user", "content": material},
     ]
     schema: type[BaseModel] = ShortValue if small else Value
     try:
-        reply = await context.ask_for(schema, "critic", messages, round=step.round)
+        reply = await step.ask_for(schema, "critic", messages, round=thought.round)
     except UnreadableReply:
         return None
-    return Value.model_validate(reply.model_dump())
+    return reply.model_dump()
 
 
 async def _within_budget(
-    context: RunContext,
-    work: Callable[[RunContext, Item], Coroutine[Any, Any, Result]],
+    step: Step,
+    work: Callable[[Step, Item], Coroutine[Any, Any, Result]],
     items: list[Item],
     *,
     held_back: int = 0,
@@ -171,39 +188,39 @@ async def _within_budget(
     """Results for the first items, in parallel waves that always leave a call for the answer."""
     results: list[Result] = []
     while len(results) < len(items):
-        used = sum(call.role != "tool" for call in context.run.calls)
-        affordable = (_options(context).max_calls - used - 1) // _CALLS_AT_WORST - held_back
+        used = sum(call.role != "tool" for call in step.calls)
+        affordable = (_options(step).max_calls - used - 1) // _CALLS_AT_WORST - held_back
         if affordable < 1:
             break
         async with asyncio.TaskGroup() as group:
             wave = items[len(results) :][:affordable]
-            tasks = [group.create_task(work(context, item)) for item in wave]
+            tasks = [group.create_task(work(step, item)) for item in wave]
         results += [task.result() for task in tasks]
     return results
 
 
-def _options(context: RunContext) -> TreeOptions:
-    return cast(TreeOptions, context.plan.options)
+def _options(step: Step) -> TreeOptions:
+    return cast(TreeOptions, step.plan.options)
 
 
-def _out_of_calls(context: RunContext) -> Outcome:
-    limit = _options(context).max_calls
+def _out_of_calls(step: Step) -> Outcome:
+    limit = _options(step).max_calls
     return Outcome("budget", f"The search was cut short by its budget of {limit} calls.")
 
 
-def _path(context: RunContext, step: Round | None) -> list[Round]:
-    if step is None:
+def _path(rounds: list[Round], last: Round | None) -> list[Round]:
+    if last is None:
         return []
-    return [*_path(context, None if step.parent is None else context.run.rounds[step.parent]), step]
+    return [*_path(rounds, None if last.parent is None else rounds[last.parent]), last]
 
 
-def _numbered(context: RunContext, last: Round) -> str:
-    return "\n".join(f"Step {n}: {step.answer}" for n, step in enumerate(_path(context, last), 1))
+def _numbered(rounds: list[Round], last: Round) -> str:
+    return "\n".join(f"Step {n}: {each.answer}" for n, each in enumerate(_path(rounds, last), 1))
 
 
-def _after_steps(context: RunContext, last: Round | None, request: str) -> list[Message]:
-    so_far = f"Steps so far:\n{_numbered(context, last)}\n\n" if last else ""
-    return with_request(context.opening, so_far + request)
+def _after_thoughts(step: Step, last: Round | None, request: str) -> list[Message]:
+    so_far = f"Steps so far:\n{_numbered(step.rounds, last)}\n\n" if last else ""
+    return with_request(step.opening, so_far + request)
 
 
 def _effort(options: TreeOptions) -> Effort:
@@ -212,22 +229,17 @@ def _effort(options: TreeOptions) -> Effort:
     return Effort(min(fewest, options.max_calls), min(most, options.max_calls))
 
 
-def build() -> Any:
-    from langgraph.graph import END, START, StateGraph
-
-    def route(state: State) -> str:
-        return "answer" if state["ended"] else "propose"
-
-    graph = StateGraph(State).add_sequence([propose, value, prune]).add_node(answer)
-    graph.add_edge(START, "propose").add_edge("answer", END)
-    return graph.add_conditional_edges("prune", route, ["propose", "answer"])
-
-
 STRATEGY = Strategy(
     "tree_of_thoughts",
     "Tree of thoughts",
     "Proposes several next steps, values them, prunes the weak ones, and answers from the best.",
-    build=build,
+    nodes=(
+        Node(propose, then="value"),
+        Node(value, then="prune"),
+        Node(prune, then=_after_pruning),
+        Node(answer),
+    ),
+    state=TreeState,
     one_pass=_effort,
     has_critic=True,
     critic_only_steers=True,

@@ -27,9 +27,18 @@ async def call_tool(tools: Sequence[Tool], request: ToolRequest) -> Call:
         call.reply, call.sources = await _run(tool, _read_arguments(request.arguments))
     except Exception as error:
         reason = str(error) if isinstance(error, RedraftError) else repr(error)
-        call.error = _storable(reason)[:_MAX_ERROR_CHARACTERS]
+        call.error = storable(reason)[:_MAX_ERROR_CHARACTERS]
     call.seconds = time.perf_counter() - started
     return call
+
+
+def asking(requests: Sequence[ToolRequest], said: str = "") -> Message:
+    """The message in which a model asks for tools."""
+    calls = [
+        {"id": r.id, "type": "function", "function": {"name": r.name, "arguments": r.arguments}}
+        for r in requests
+    ]
+    return {"role": "assistant", "content": said, "tool_calls": calls}
 
 
 def tool_message(request: ToolRequest, call: Call) -> Message:
@@ -71,14 +80,14 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, list[Link]]:
             result = await tool.run(arguments)
     except TimeoutError:
         raise ToolError(f"{tool.name} timed out after {tool.timeout:g} seconds.") from None
-    text = _storable(result.text)
+    text = storable(result.text)
     if len(text) > tool.max_characters:
         text = f"{text[: tool.max_characters]}\n[Cut at {tool.max_characters:,} characters.]"
     links = {link.url: link for link in result.sources}.values()
-    sources = [Link(title=_storable(each.title)[:300], url=_storable(each.url)) for each in links]
+    sources = [Link(title=storable(each.title)[:300], url=storable(each.url)) for each in links]
     return text, sources[:_MAX_SOURCES]
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Without keys, and without the lone surrogates that JSON allows and UTF-8 does not."""
     return redact(text.encode(errors="replace").decode())

@@ -84,29 +84,33 @@ def web_tools(names: Sequence[str]) -> list[str]:
     return [name for name in names if name in _TOOLS and _TOOLS[name].web]
 
 
-def check_tools(names: Sequence[str]) -> None:
-    """Raise RedraftError if any of these tools is unknown or off."""
+def check_tools(names: Sequence[str], extra: Sequence[Any] = ()) -> None:
+    """Raise RedraftError if a tool is unknown or off, is no tool, or has another's name."""
     for name in names:
         if name not in _TOOLS:
             raise RedraftError(f"There is no tool '{name}'. The tools are: {', '.join(_TOOLS)}.")
         if remedy := _how_to_turn_on(_TOOLS[name]):
             raise RedraftError(f"The tool '{name}' is off. {remedy}")
+    for name, count in Counter([*set(names), *(each.name for each in _adapted(extra))]).items():
+        if count > 1:
+            raise RedraftError(f"Two tools are called '{name}'. Rename one of them.")
 
 
 def make_tools(
     names: Sequence[str], environment: ToolEnvironment, extra: Sequence[Any] = ()
 ) -> list[Tool]:
     """The named built-in tools, then `extra`: LangChain tools or documented functions."""
-    check_tools(names)
-    tools = [_make(_TOOLS[name], environment) for name in dict.fromkeys(names)]
-    if extra:
-        from redraft.tools.from_langchain import adapt
+    adapted = _adapted(extra)
+    check_tools(names, adapted)
+    return [_make(_TOOLS[name], environment) for name in dict.fromkeys(names)] + adapted
 
-        tools += [each if isinstance(each, Tool) else adapt(each) for each in extra]
-    for name, count in Counter(tool.name for tool in tools).items():
-        if count > 1:
-            raise RedraftError(f"Two tools are called '{name}'. Rename one of them.")
-    return tools
+
+def _adapted(extra: Sequence[Any]) -> list[Tool]:
+    if not extra:
+        return []
+    from redraft.tools.from_langchain import adapt
+
+    return [each if isinstance(each, Tool) else adapt(each) for each in extra]
 
 
 def _make(entry: _Entry, environment: ToolEnvironment) -> Tool:

@@ -1,0 +1,377 @@
+"""What a node works with: models and tools, and a count of what it has used."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel
+
+from redraft.core.records import (
+    CUT_SHORT,
+    Call,
+    CutShort,
+    Message,
+    ModelRole,
+    RedraftError,
+    Round,
+    RoundDetails,
+    RoundKind,
+    Run,
+    RunDetails,
+    StopReason,
+    ToolRequest,
+    total_cost,
+)
+from redraft.models import Gateway, ModelChoice, strip_thinking
+from redraft.models.budget import Budget
+from redraft.scorers.checks import apply_checks
+from redraft.strategies.listener import Listener
+from redraft.strategies.own_agent.calling import ask_agent
+from redraft.strategies.own_agent.shapes import Agent
+from redraft.strategies.plan import Plan
+from redraft.strategies.state import State, ToolTurns, add_rounds, add_turns
+from redraft.strategies.template import opening_messages
+from redraft.tools import Tool, ToolEnvironment, call_tool, make_tools, tool_message
+from redraft.tools.calling import asking
+from redraft.tools.urls import found_by_tools, unsourced_urls
+
+T = TypeVar("T", bound=BaseModel)
+
+
+class RunStopped(Exception):
+    """Ends a run from anywhere inside it, with its best answer so far."""
+
+    def __init__(self, stop_reason: StopReason, detail: str) -> None:
+        super().__init__(detail)
+        self.stop_reason = stop_reason
+        self.detail = detail
+
+
+@dataclass(frozen=True)
+class Services:
+    """A graph's run context. Each `repeat` of a case has cache entries of its own."""
+
+    plan: Plan
+    gateway: Gateway
+    listener: Listener
+    repeat: int = 0
+
+
+class Step:
+    """One visit to one node. It never changes `state`: `made` gives what to add to it."""
+
+    def __init__(self, state: State, services: Services) -> None:
+        self.state = state
+        self.plan = services.plan
+        self.variant = services.plan.variant
+        self.case = state["case"]
+        self.opening = opening_messages(self.variant, self.case)
+        self.rounds = state.get("rounds", [])
+        self.limit_reached = state.get("limit_reached")
+        self.details: RunDetails = {}
+        self.seconds = 0.0
+        self.budget = _budget(self.variant.max_cost, state)
+        self._services = services
+        self._kept: list[Round] = []
+        self._calls: list[Call] = []
+        self._tool_turns: ToolTurns = {}
+        self._cut_short: dict[int, CutShort | None] = {}
+        """By round, how the author's latest reply ended, if it was cut short."""
+
+    @cached_property
+    def tools(self) -> list[Tool]:
+        off = self.plan.tools_off(self.case)
+        names = [name for name in self.variant.tools if name not in off]
+        environment = ToolEnvironment(self._ask_utility, self._given)
+        return make_tools(names, environment, self.plan.extra_tools)
+
+    @property
+    def calls(self) -> list[Call]:
+        return [*self.state.get("calls", []), *self._calls]
+
+    @property
+    def run(self) -> Run:
+        """The run so far."""
+        return Run(case=self.case, variant=self.variant, rounds=self.rounds, calls=self.calls)
+
+    @property
+    def next_round(self) -> int:
+        return len(self.rounds)
+
+    def tool_turns(self, role: ModelRole) -> list[Message]:
+        return add_turns(self.state.get("tool_turns", {}), self._tool_turns).get(role, [])
+
+    def made(self) -> State:
+        spent_before = self.state.get("spend") or 0.0
+        spend = self.budget.spent - spent_before if self.budget else total_cost(self._calls)
+        update: State = {"calls": self._calls, "spend": spend, "seconds": self.seconds}
+        if self._kept:
+            update["rounds"] = self._kept
+        if self._tool_turns:
+            update["tool_turns"] = self._tool_turns
+        if self.details:
+            update["details"] = self.details
+        if self.limit_reached:
+            update["limit_reached"] = self.limit_reached
+        return update
+
+    def say(self, label: str) -> None:
+        self._services.listener.step(label)
+
+    def model(self, role: ModelRole) -> ModelChoice:
+        choice = getattr(self.plan, role)
+        if choice is None:
+            raise RedraftError(
+                f"The {self.variant.strategy} strategy needs a model as its {role}, not a function."
+            )
+        return choice
+
+    async def write(
+        self,
+        messages: list[Message],
+        *,
+        round: int | None = None,
+        salt: str = "",
+        temperature: float | None = None,
+        shown: Callable[[str], str] | None = str,
+    ) -> str:
+        """The author's reply, after any tool calls. `shown` tidies any text that streams."""
+        if self.limit_reached:
+            raise RunStopped("budget", self.limit_reached)
+        number = self.next_round if round is None else round
+        if self.plan.function is not None:
+            reply = await self._ask_agent(self.plan.function, messages, number)
+        else:
+            reply = await self.converse(
+                "author", messages, round=number, salt=salt, temperature=temperature, shown=shown
+            )
+        if reply.strip():
+            return reply.strip()
+        if self.limit_reached:
+            raise RunStopped("budget", self.limit_reached)
+        cause = ""
+        if ending := self._cut_short.get(number):
+            self.details["cut_short"] = ending
+            cause = f": it was {CUT_SHORT[ending]}"
+            cause += ". Raise max_tokens, which thinking uses too" if ending == "length" else ""
+        raise RedraftError(f"{self.plan.author_name} returned an empty answer{cause}.")
+
+    async def converse(
+        self, role: ModelRole, messages: list[Message], *, round: int, **options: Any
+    ) -> str:
+        """Let a model call tools until it replies in words, or reaches the limit and must."""
+        messages = list(messages)
+        specs = [tool.spec for tool in self.tools]
+        for _ in range(self.variant.max_tool_steps if specs else 0):
+            call = await self.chat(role, messages, round=round, tools=specs, **options)
+            if not call.tool_requests:
+                return self._said(call, round)
+            turns = await self._use_tools(call, round)
+            messages += turns
+            self._add_turns(role, turns)
+        if specs and self.variant.max_tool_steps:
+            if role == "author":
+                limit = self.variant.max_tool_steps
+                self.limit_reached = f"It reached its limit of {limit} tool steps."
+            last_word = "No more tools can be used. Reply now with what you have."
+            messages.append({"role": "user", "content": last_word})
+        return self._said(await self.chat(role, messages, round=round, **options), round)
+
+    async def chat(
+        self,
+        role: ModelRole,
+        messages: list[Message],
+        *,
+        round: int,
+        tools: list[dict[str, Any]] | None = None,
+        salt: str = "",
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        shown: Callable[[str], str] | None = None,
+    ) -> Call:
+        """One model call."""
+        choice = self.model(role)
+        if temperature is not None:
+            choice = replace(choice, temperature=temperature)
+        if max_tokens is not None:
+            choice = replace(choice, max_tokens=max_tokens)
+        return await self._services.gateway.chat(
+            choice,
+            list(messages),
+            role=role,
+            on_call=await self._begin_call(round),
+            tools=tools,
+            on_text=self._streamer(shown) if shown and self._services.listener.wants_text else None,
+            salt=self._salt(salt),
+            budget=self.budget,
+        )
+
+    async def ask_for(
+        self,
+        schema: type[T],
+        role: ModelRole,
+        messages: list[Message],
+        *,
+        round: int,
+        salt: str = "",
+    ) -> T:
+        """A validated reply. An unreadable one is asked for again, then raises UnreadableReply."""
+        return await self._services.gateway.structured(
+            self.model(role),
+            messages,
+            schema,
+            role=role,
+            on_call=await self._begin_call(round),
+            salt=self._salt(salt),
+            budget=self.budget,
+        )
+
+    async def new_round(
+        self,
+        answer: str,
+        kind: RoundKind = "draft",
+        *,
+        parent: int | None = None,
+        note: str = "",
+        details: RoundDetails | None = None,
+        written_as: int | None = None,
+    ) -> Round:
+        """The next round, with what code can tell of it.
+
+        `written_as` is the round that `write` was given, where that was not the next one.
+        """
+        found = await self.inspect(answer)
+        ending = self._cut_short.get(self.next_round if written_as is None else written_as)
+        if ending == "length":
+            found["cut_off"] = True
+        elif ending == "content_filter":
+            found["filtered"] = True
+        details = found | (details or {})
+        return Round(
+            round=self.next_round,
+            kind=kind,
+            parent=parent,
+            answer=answer,
+            note=note,
+            details=details,
+        )
+
+    async def inspect(self, answer: str) -> RoundDetails:
+        found: RoundDetails = {}
+        for check in self.plan.requirements:
+            result = (await apply_checks([check.spec], answer, self.run))[check.spec]
+            if not result.passed:
+                found.setdefault("unmet", []).append(f"{check.name}: {result.reason}")
+        known = [*(turn.content for turn in self.case.turns), *self._given()]
+        if urls := unsourced_urls(answer, known):
+            found["unsourced_urls"] = urls
+        return found
+
+    async def keep(self, *rounds: Round) -> None:
+        """Hand over finished rounds before the node returns, so that a failure can't lose them.
+
+        A round can be reviewed once. In Redraft's own runs each is on disk when this returns.
+        """
+        listener = self._services.listener
+        for each in rounds:
+            is_new = each.round == self.next_round
+            self.rounds = add_rounds(self.rounds, [each])
+            self._kept.append(each)
+            await (listener.round_added if is_new else listener.round_reviewed)(each)
+
+    def _said(self, call: Call, round: int) -> str:
+        if call.role == "author":
+            ending = call.finish_reason if call.finish_reason in CUT_SHORT else None
+            self._cut_short[round] = cast(CutShort | None, ending)
+        return strip_thinking(call.reply)
+
+    def _given(self) -> list[str]:
+        """What the user wrote, and the addresses that tools found."""
+        written = [each["content"] for each in self.opening if each["role"] != "assistant"]
+        return [*written, *found_by_tools(self.calls)]
+
+    async def _begin_call(self, round: int) -> Callable[[Call], None]:
+        """Return what records the coming call and its retries."""
+        clock = self.seconds
+        # Calls begun together must all read the clock before a cached one moves it.
+        await asyncio.sleep(0)
+
+        def record(call: Call) -> None:
+            nonlocal clock
+            clock += call.seconds
+            self.seconds = max(self.seconds, clock)
+            if self.budget and call.cached:
+                # Or a replay would go further than the run that it repeats.
+                self.budget.charge(call.model, call.cost or 0.0)
+            self._record(call, round)
+
+        return record
+
+    async def _use_tools(self, call: Call, round: int) -> list[Message]:
+        async def use(request: ToolRequest) -> Message:
+            record = await self._begin_call(round)
+            result = await call_tool(self.tools, request)
+            result.parameters = result.parameters | {"asked_by": call.role}
+            record(result)
+            return tool_message(request, result)
+
+        self.say(f"Using {', '.join(request.name for request in call.tool_requests)}")
+        results = await asyncio.gather(*map(use, call.tool_requests))
+        return [asking(call.tool_requests, strip_thinking(call.reply)), *results]
+
+    async def _ask_utility(self, messages: list[Message]) -> str:
+        tool_round = next(c.round for c in reversed(self.calls) if c.tool_requests)
+        return strip_thinking((await self.chat("utility", messages, round=tool_round or 0)).reply)
+
+    async def _ask_agent(self, agent: Agent, messages: list[Message], round: int) -> str:
+        budgets = [each for each in (self.budget, self._services.gateway.budget) if each]
+        follow_up = len(messages) > len(self.opening)
+        before, started = self.seconds, time.perf_counter()
+        calls: list[Call] = []
+        try:
+            reply = await ask_agent(agent, messages, follow_up, self.case, budgets, calls)
+        finally:
+            self.seconds = max(self.seconds, before + time.perf_counter() - started)
+            for call in calls:
+                self._record(call, round)
+        for call in calls:
+            if call.role == "tool":
+                # So that the critic sees what the agent's tools told it.
+                arguments = call.messages[0]["content"]
+                request = ToolRequest(id=call.call_id, name=call.model, arguments=arguments)
+                self._add_turns("author", [asking([request]), tool_message(request, call)])
+            elif call.reply == reply:
+                self._said(call, round)
+        return reply
+
+    def _record(self, call: Call, round: int) -> None:
+        call.round = round
+        self._calls.append(call)
+        self._services.listener.call_made(call)
+
+    def _add_turns(self, role: ModelRole, turns: list[Message]) -> None:
+        self._tool_turns = add_turns(self._tool_turns, {role: turns})
+
+    def _streamer(self, shown: Callable[[str], str]) -> Callable[[str], None]:
+        pieces: list[str] = []
+
+        def on_text(piece: str) -> None:
+            pieces.append(piece)
+            self._services.listener.text(shown(strip_thinking("".join(pieces))))
+
+        return on_text
+
+    def _salt(self, salt: str) -> str:
+        return f"{self._services.repeat}:{salt}"
+
+
+def _budget(cap: float | None, state: State) -> Budget | None:
+    if not cap:
+        return None
+    budget = Budget(cap, state.get("spend") or 0.0)
+    for call in state.get("calls", []):
+        budget.expect(call.model, call.cost or 0.0)
+    return budget
