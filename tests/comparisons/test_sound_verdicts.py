@@ -9,7 +9,7 @@ from redraft.core.records import Case, RedraftError, Variant
 from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.insights.drift import find_drift
 from redraft.insights.queries.trends import scores_over_time
-from redraft.runs.queries.log import LogFilter
+from redraft.runs.selection import Selection
 from support.evals import GOOD, SLOPPY, doubler, query, quietly, sums
 from support.scripted_server import Reply, error
 
@@ -70,7 +70,7 @@ def test_a_judges_outage_is_no_fall(project, server):
     after = quietly(cases, GOOD, **scorers)
 
     assert redraft.compare([before.eval_id, after.eval_id])["comparisons"][0]["n"] == 0
-    assert not any(each.fell for each in find_drift(project, LogFilter()))
+    assert not any(each.fell for each in find_drift(project, Selection()))
     assert after.variants[0].pass_rate == 0
     assert after.problems()[0].startswith("helpfulness scored none")
 
@@ -82,7 +82,7 @@ def test_an_own_agent_is_never_cached(project, server):
     server.responder = lambda request: error(500)
     broken = quietly(sums(6), agent, checks="number")
     assert (broken.errors, broken.cached_calls) == (6, 0)
-    assert find_drift(project, LogFilter())[0].fell
+    assert find_drift(project, Selection())[0].fell
 
 
 def test_a_replay_hides_no_fall_and_is_not_charted(project, server):
@@ -92,10 +92,10 @@ def test_a_replay_hides_no_fall_and_is_not_charted(project, server):
     quietly(sums(10), GOOD, checks="number", cache=False)
     assert quietly(sums(10), GOOD, checks="number").cached_calls == 10
 
-    [drift] = find_drift(project, LogFilter())
+    [drift] = find_drift(project, Selection())
     assert (drift.fell, drift.comparison.diff) == (True, -1)
     assert {
-        row["pass_rate"] for row in scores_over_time(project, LogFilter(), "month", "number")
+        row["pass_rate"] for row in scores_over_time(project, Selection(), "month", "number")
     } == {0.5}
 
 
@@ -120,7 +120,7 @@ def test_scoring_again_under_an_edited_rubric_erases_no_fall(project, server):
     for server.responder in (doubler, wrong):
         latest = quietly(sums(10), GOOD, judges=tone, cache=False)
     redraft.score_eval(latest.eval_id, judges=tone.changed(rubric="Is it certain?"))
-    [drift] = find_drift(project, LogFilter())
+    [drift] = find_drift(project, Selection())
     assert (drift.fell, drift.comparison.n) == (True, 10)
 
 

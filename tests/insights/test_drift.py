@@ -6,7 +6,7 @@ from redraft.core.records import Variant, now
 from redraft.insights.drift import drift_summary, find_drift
 from redraft.insights.monthly import failing_cases
 from redraft.insights.queries.drift import newly_failing
-from redraft.runs.queries.log import LogFilter
+from redraft.runs.selection import Selection
 from redraft.stats.paired import compare_paired
 from support.labelled import judged_eval, judged_run, pinned_judge, store_eval
 
@@ -20,7 +20,7 @@ def test_a_fall_names_what_changed_and_the_cases_that_newly_fail(project):
     store_eval(project, [judged_run(c, old, 1 if c < 2 else 5) for c in range(30)], days_ago=200)
     store_eval(project, [judged_run(c, new, 1 if c < 12 else 5, model="next") for c in range(30)])
 
-    [drift] = find_drift(project, LogFilter(since=now().date() - timedelta(7), model="next"))
+    [drift] = find_drift(project, Selection(since=now().date() - timedelta(7), model="next"))
 
     assert drift.fell
     assert "fell from 93.3%" in drift.sentence
@@ -45,7 +45,7 @@ def test_harder_cases_a_new_judge_and_outages_are_not_falls(project):
     rest = [judged_run(case, "a", None if case < 20 else 5) for case in range(10, 30)]
     store_eval(project, errors + rest, suite="outage")
 
-    grown, outage, rejudged = find_drift(project, LogFilter())
+    grown, outage, rejudged = find_drift(project, Selection())
 
     assert (grown.finding, grown.comparison.n) == ("No clear change", 30)
     assert (outage.finding, outage.left_out, outage.later["errors"]) == ("No clear change", 20, 10)
@@ -56,7 +56,7 @@ def test_harder_cases_a_new_judge_and_outages_are_not_falls(project):
 def test_a_slow_slide_is_caught_against_the_first_eval(project):
     for step in range(4):
         judged_eval(project, failing(3 * step), days_ago=9 - step)
-    [drift] = find_drift(project, LogFilter())
+    [drift] = find_drift(project, Selection())
     assert (drift.fell, drift.comparison.losses) == (True, 9)
 
 
@@ -68,7 +68,7 @@ def test_repeats_are_not_more_cases(project):
             for repeat in range(8)
         ]
         store_eval(project, runs, days_ago=days_ago)
-    [drift] = find_drift(project, LogFilter())
+    [drift] = find_drift(project, Selection())
     assert (drift.fell, drift.comparison.n) == (False, 10)
 
 
@@ -83,7 +83,7 @@ def test_many_unchanged_variants_raise_no_alarm(project):
             project, {f"v{at}": row for at, row in enumerate(scores.tolist())}, days_ago=days_ago
         )
 
-    findings = find_drift(project, LogFilter())
+    findings = find_drift(project, Selection())
 
     assert len(findings) == 40
     assert not any(each.fell for each in findings)
@@ -93,7 +93,7 @@ def test_a_variants_own_failures_are_a_fall(project):
     judged_eval(project, failing(0), days_ago=1)
     broken = {"stop_reason": "error", "stop_detail": "It returned an empty answer."}
     store_eval(project, [judged_run(c, "a", 5, **(broken if c < 10 else {})) for c in range(30)])
-    [drift] = find_drift(project, LogFilter())
+    [drift] = find_drift(project, Selection())
     assert (drift.fell, drift.comparison.losses) == (True, 10)
     first = newly_failing(project, drift.pair)[0]["failing_run_id"]
     assert failing_cases(project, [first])[0]["Why it fails"] == "It returned an empty answer."

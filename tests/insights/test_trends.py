@@ -12,7 +12,8 @@ from redraft.insights.queries import trends
 from redraft.insights.queries.regressions import Reason
 from redraft.insights.trends import headline_figures, load_timeline, period_end, runs_behind
 from redraft.render.chart_style import theme_colours
-from redraft.runs.queries.log import LogFilter, find_runs
+from redraft.runs.queries.log import find_runs
+from redraft.runs.selection import Selection
 from redraft.stats.intervals import wilson_interval
 from redraft.store.runs import feedback_rows, run_rows, score_rows
 from support.labelled import JUDGE, judged_eval, judged_run, pinned_judge, store_eval
@@ -49,7 +50,7 @@ def test_a_click_opens_exactly_the_runs_that_were_counted(project, gap, step):
 
     with history.read(project):
         timeline = load_timeline(
-            project, LogFilter(since=MONDAY.date() + timedelta(gap), model=None)
+            project, Selection(since=MONDAY.date() + timedelta(gap), model=None)
         )
         assert timeline.step == step
         for chart in (
@@ -84,7 +85,7 @@ def test_rates_count_cases_and_keep_versions_apart(project):
     history.append(project, score_rows(runs[0].run_id, [tried_later]))
 
     rates, means = charts.score_charts(
-        project, load_timeline(project, LogFilter()), JUDGE.name, theme_colours
+        project, load_timeline(project, Selection()), JUDGE.name, theme_colours
     )
 
     first, second = rates.figure.data
@@ -106,7 +107,7 @@ def test_spend_leaves_out_cached_calls_and_owns_up_to_unknown_prices(project):
         project,
         [*runs, direct_run(calls=calls, seconds=100), direct_run(calls=[], stop_reason="error")],
     )
-    timeline, totals = load_timeline(project, LogFilter()), trends.totals(project, LogFilter())
+    timeline, totals = load_timeline(project, Selection()), trends.totals(project, Selection())
 
     spend = charts.spend_chart(project, timeline, totals["unpriced"])
 
@@ -125,7 +126,7 @@ def test_changes_of_version_and_model_are_marked_once(project):
         project, [on(day, direct_run(variant=variant, model=model)) for day, variant, model in used]
     )
 
-    timeline = load_timeline(project, LogFilter(since=date(2026, 3, 3)))
+    timeline = load_timeline(project, Selection(since=date(2026, 3, 3)))
 
     assert timeline.changes == {
         date(2026, 3, 3): ["a: version 2"],

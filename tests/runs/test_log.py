@@ -4,8 +4,9 @@ import pytest
 
 from redraft import store
 from redraft.core.records import RedraftError, Score
-from redraft.runs.queries.log import LogFilter, filter_choices, find_runs, summarise_runs
+from redraft.runs.queries.log import filter_choices, find_runs, summarise_runs
 from redraft.runs.queries.records import give_feedback
+from redraft.runs.selection import Selection
 from redraft.store.runs import run_rows, score_rows, start_rows
 from support.sample_runs import direct_run, reflected_run, saved, supersede
 
@@ -13,7 +14,7 @@ NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 
 
 def found(project, **filters):
-    return set(find_runs(project, LogFilter(**filters), limit=50).run_ids)
+    return set(find_runs(project, Selection(**filters), limit=50).run_ids)
 
 
 def score(round, passed, scorer="check", **fields):
@@ -131,7 +132,7 @@ def test_passing_is_judged_on_the_delivered_round_by_the_newest_scorer(project):
 def test_pages_cover_every_run_once_even_when_times_tie(project):
     runs = [direct_run(run_id=f"r{n}", started_at=NOON + timedelta(n // 4)) for n in range(10)]
     store.append(project, store.merge(*map(run_rows, runs)))
-    pages = [find_runs(project, LogFilter(), limit=3, offset=offset) for offset in (0, 3, 6, 9)]
+    pages = [find_runs(project, Selection(), limit=3, offset=offset) for offset in (0, 3, 6, 9)]
     assert [each for page in pages for each in page.run_ids] == [f"r{n}" for n in range(9, -1, -1)]
     assert {page.total for page in pages} == {10}
-    assert find_runs(project, LogFilter(), limit=3, offset=300) == pages[-1]
+    assert find_runs(project, Selection(), limit=3, offset=300) == pages[-1]

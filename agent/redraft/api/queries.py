@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from redraft.core.project import Project
 from redraft.store.connection import read, transaction
@@ -9,17 +10,21 @@ from redraft.store.connection import read, transaction
 _KEYS_AT_ONCE = 10_000
 
 
-def latest_assignments(
-    project: Project, experiments: Sequence[str], limit: int
-) -> list[tuple[str, str]]:
+class Assigned(NamedTuple):
+    experiment: str
+    user_id: str
+
+
+def latest_assignments(project: Project, experiments: Sequence[str], limit: int) -> list[Assigned]:
     """Experiments and their users, newest first."""
     with read(project) as db:
-        return db.execute(
+        return db.select(
+            Assigned,
             "SELECT experiment, user_id FROM store.assignments "
             "WHERE list_contains(?::VARCHAR[], experiment) "
             f"ORDER BY assigned_at DESC LIMIT {limit:d}",
             [list(experiments)],
-        ).fetchall()
+        )
 
 
 def has_assignment(project: Project, experiment: str, user: str) -> bool:

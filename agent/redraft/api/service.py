@@ -176,7 +176,7 @@ def _load(project: Project) -> tuple[Directory, Assigned, OrderedDict[str, Owner
     with store.read(project):
         directory = Directory.load(project)
         running = [name for name, each in directory.experiments.items() if each.status == "running"]
-        assigned = OrderedDict.fromkeys(
+        assigned: Assigned = OrderedDict.fromkeys(
             reversed(latest_assignments(project, running, USERS_REMEMBERED))
         )
         runs = reversed(queries.latest_run_owners(project, RUNS_REMEMBERED))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from redraft import store
 from redraft.comparisons.proof import is_critic
-from redraft.comparisons.queries import Side, load_pairwise, pairwise_judge_rows
+from redraft.comparisons.queries import PairwiseChoice, Side, load_pairwise, pairwise_judge_rows
 from redraft.comparisons.study import COST, Study
 from redraft.comparisons.verdicts import Findings, length_warning
 from redraft.core.project import Project
@@ -17,7 +17,6 @@ from redraft.scorers.judges.pairwise import IDENTICAL, PairwiseJudge
 from redraft.stats.paired import Comparison, adjust
 from redraft.stats.preferences import Pick, PreferenceTally, settle, tally_preferences
 from redraft.stats.wording import cautions, format_interval, format_p, verdict_sentence
-from redraft.store.database import Row
 from redraft.store.runs import call_rows
 
 MANY_FLIPS = 0.25
@@ -185,9 +184,9 @@ async def judge_pairs(
     await judge_each(project, pairs, both_orders, small_model=model.small, on_progress=on_progress)
 
 
-def _pairs(rows: list[Row]) -> list[JudgedPair]:
+def _pairs(rows: list[PairwiseChoice]) -> list[JudgedPair]:
     """A case counts once, by the pair of runs judged last."""
-    orders: dict[tuple[str, str, str], dict[bool, Row]] = defaultdict(dict)
+    orders: dict[tuple[str, str, str], dict[bool, PairwiseChoice]] = defaultdict(dict)
     for row in rows:
         key = row["case"], row["baseline_run_id"], row["variant_run_id"]
         orders[key][row["baseline_first"]] = row

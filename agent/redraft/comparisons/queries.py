@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import Score, Variant, now
 from redraft.scorers.scoring import NOT_FOR_SCORING
 from redraft.store.connection import read
-from redraft.store.database import Row
 from redraft.store.spool import Rows
 
 if TYPE_CHECKING:
@@ -46,6 +45,47 @@ class EvalScorer:
         return self.version.rpartition("/")[0] if self.kind == "judge" else None
 
 
+class ResultsStamp(TypedDict):
+    scores: int
+    last_score: int | None
+    runs: list[int | None]
+    superseded: int
+    labels: int
+
+
+class SideCosts(TypedDict):
+    """`answers` and `judges` at their original prices, and what was `spent`. None if unknown."""
+
+    answers: float | None
+    judges: float | None
+    spent: float | None
+
+
+class Rejudgement(TypedDict):
+    run_id: str
+    passed: bool | None
+    first_passed: bool | None
+    failed_anyway: bool
+
+
+class PairwiseChoice(TypedDict):
+    case: str
+    version: str
+    model: str
+    criterion: str
+    reason: str
+    baseline_first: bool
+    baseline_run_id: str
+    variant_run_id: str
+    pick: Literal["baseline", "variant", "tie"] | None
+
+
+class _AsRun(TypedDict):
+    variant_definition: dict[str, Any]
+    model: str | None
+    critic_model: str | None
+
+
 # A run that was cut short is made again when its eval resumes, so it is not yet a result.
 _RUNS = """
 runs AS (
@@ -81,23 +121,27 @@ due AS (
 _APPLIES = "(len($scorers) = 0 OR list_has_any(r.scopes, (SELECT list(scope) FROM due)))"
 
 
-def results_stamp(project: Project) -> Row:
+def results_stamp(project: Project) -> ResultsStamp:
     """Changes whenever a run, a score or a label is added, replaced or deleted."""
     with read(project) as db:
-        return db.rows("""
+        return db.only(
+            ResultsStamp,
+            """
             SELECT
                 count(*) AS scores, epoch_us(max(scored_at)) AS last_score,
                 (SELECT [count(*), epoch_us(max(finished_at))] FROM store.run_ends) AS runs,
                 (SELECT count(*) FROM store.superseded) AS superseded,
                 (SELECT count(*) FROM store.label_events) AS labels
             FROM store.scores
-        """)[0]
+        """,
+        )
 
 
 def load_sides(project: Project, eval_id: str) -> list[Side]:
     """The eval's variants, in its order."""
     with read(project) as db:
-        rows = db.rows(
+        return db.select(
+            Side,
             """
             SELECT
                 v.eval_id, v.variant, max(f.variant_version) AS version,
@@ -112,36 +156,37 @@ def load_sides(project: Project, eval_id: str) -> list[Side]:
             """,
             {"eval": eval_id},
         )
-    return [Side(**row) for row in rows]
 
 
 def load_eval_scorers(project: Project, eval_id: str) -> list[EvalScorer]:
     with read(project) as db:
-        rows = db.rows(
+        return db.select(
+            EvalScorer,
             "SELECT scorer AS name, scorer_version AS version, kind, scope, decides "
             "FROM store.eval_scorers WHERE eval_id = ? ORDER BY position",
             [eval_id],
         )
-    return [EvalScorer(**row) for row in rows]
 
 
 def load_definition(project: Project, side: Side) -> Variant | None:
     """The variant as it ran, with the models that it was given."""
     with read(project) as db:
-        row = db.one(
+        row = db.first(
+            _AsRun,
             "SELECT variant_definition, model, critic_model FROM store.run_starts "
             "WHERE eval_id = $eval AND variant = $variant LIMIT 1",
             side.where,
         )
     if row is None:
         return None
-    return Variant(**row.pop("variant_definition") | row)
+    models = {"model": row["model"], "critic_model": row["critic_model"]}
+    return Variant.model_validate(row["variant_definition"] | models)
 
 
 def evals_sharing_cases(project: Project, eval_id: str) -> dict[str, int]:
     """The other evals that ran any of this one's cases, each with how many."""
     with read(project) as db:
-        rows = db.rows(
+        return db.mapping(
             """
             SELECT eval_id, count(DISTINCT case_hash) AS shared FROM store.run_starts
             WHERE eval_id <> $eval
@@ -150,7 +195,6 @@ def evals_sharing_cases(project: Project, eval_id: str) -> dict[str, int]:
             """,
             {"eval": eval_id},
         )
-    return {row["eval_id"]: row["shared"] for row in rows}
 
 
 def compared_before(project: Project, sides: Sequence[Side], fewest: int) -> bool:
@@ -264,15 +308,14 @@ def step_spending(project: Project, side: Side) -> "pd.DataFrame":
         )
 
 
-def side_costs(project: Project, side: Side) -> Row:
-    """`answers` and `judges` at their original prices, and what was `spent`. None if unknown."""
-
+def side_costs(project: Project, side: Side) -> SideCosts:
     def total(calls: str) -> str:
         known = f"count(*) FILTER ({calls} AND cost IS NULL) = 0"
         return f"CASE WHEN {known} THEN coalesce(sum(cost) FILTER ({calls}), 0) END"
 
     with read(project) as db:
-        return db.rows(
+        return db.only(
+            SideCosts,
             f"""
             SELECT
                 CASE WHEN count(*) FILTER (scorer IS NULL) > 0 THEN {total("scorer IS NULL")}
@@ -283,13 +326,13 @@ def side_costs(project: Project, side: Side) -> Row:
                 (SELECT run_id FROM store.run_starts WHERE eval_id = $eval AND variant = $variant)
             """,
             side.where,
-        )[0]
+        )
 
 
 def case_columns(project: Project, side: Side) -> dict[str, bool]:
     """The suite's further columns that vary, fewest values first, and whether each makes groups."""
     with read(project) as db:
-        rows = db.rows(
+        return db.mapping(
             """
             WITH cases AS (
                 SELECT CAST(case_definition -> 'vars' AS MAP(VARCHAR, VARCHAR)) AS vars
@@ -303,7 +346,6 @@ def case_columns(project: Project, side: Side) -> dict[str, bool]:
             """,
             side.where,
         )
-    return {row["name"]: row["groups"] for row in rows}
 
 
 def case_cells(project: Project, side: Side, path: Sequence[str]) -> "pd.Series":
@@ -329,10 +371,11 @@ def rejudgement_rows(run_id: str, scores: Sequence[Score]) -> Rows:
 
 def load_rejudgements(
     project: Project, side: Side, judge: EvalScorer, others: Sequence[str] = ()
-) -> list[Row]:
+) -> list[Rejudgement]:
     """Each second look beside the first. `failed_anyway` says that one of `others` failed it."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            Rejudgement,
             f"""
             WITH {_RUNS}, answers AS (
                 SELECT j.*, r.scopes FROM store.rejudgements j JOIN runs r USING (run_id)
@@ -355,13 +398,11 @@ def pairwise_judge_rows(version: str, model: str, criterion: str) -> Rows:
 
 def load_pairwise(
     project: Project, baseline: Side, variant: Side, version: str | None = None
-) -> list[Row]:
-    """The pairwise judge's choices between two sides, from one version: by default, the latest.
-
-    `pick` is `baseline`, `variant`, `tie` or None, whichever was shown first.
-    """
+) -> list[PairwiseChoice]:
+    """The pairwise judge's choices between two sides, from one version: by default, the latest."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            PairwiseChoice,
             """
             WITH sides AS (
                 SELECT

@@ -28,8 +28,9 @@ def early_stop_warnings(
             f"In {found['at_limit']:,} of {runs}, {name} reached one of its limits and delivered "
             "its best answer so far. It might score differently with higher limits."
         )
+    cut = {"length": found["length"], "content_filter": found["content_filter"]}
     return warnings + [
-        f"In {found[ending]:,} of {runs} of {name}, the answer was {words}, and scored as it stood."
+        f"In {cut[ending]:,} of {runs} of {name}, the answer was {words}, and scored as it stood."
         for ending, words in CUT_SHORT.items()
-        if found[ending]
+        if cut[ending]
     ]

@@ -17,7 +17,7 @@ from redraft.core.settings import redactor
 from redraft.core.wording import shorten
 from redraft.core.words import count
 from redraft.evals.queries.definition import Eval
-from redraft.evals.queries.results import result_rows
+from redraft.evals.queries.results import ResultRun, result_rows
 from redraft.evals.results import EvalResults, VariantResult
 from redraft.tables import write_csv, write_xlsx
 from redraft.tables.write import require_xlsx_fits
@@ -27,7 +27,6 @@ Sheet = tuple[list[str], Iterator[list[Any]]]
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # XML allows these, but a terminal would obey them and a parser would change a carriage return.
 _SPELT_OUT = re.compile("[\r\x7f-\x9f]")
-_TEXTS = ("question", "answer", "stop_detail", "reason")
 _JUNIT_ANSWER = 2000
 
 
@@ -38,13 +37,17 @@ def run_sheet(project: Project, record: Eval) -> Sheet:
 
     def rows() -> Iterator[list[Any]]:
         for run in _runs(project, record):
-            grades = [run["grades"].get(name, {}) for name in record.scorers]
+            grades = [run["grades"].get(name) for name in record.scorers]
             yield [
                 run["case_id"],
-                *(run[name] for name in plain),
-                *(grade.get(part) for grade in grades for part in ("value", "passed", "reason")),
+                *(run.get(name) for name in plain),
+                *(
+                    each and each.get(part)
+                    for each in grades
+                    for part in ("value", "passed", "reason")
+                ),
                 run["stop_detail"] if run["errored"] else None,
-                *(run[name] for name in ("cost", "seconds", "run_id", "cut_short")),
+                *(run.get(name) for name in ("cost", "seconds", "run_id", "cut_short")),
             ]
 
     return ["case", *plain, *graded, "error", "cost", "seconds", "run_id", "cut_short"], rows()
@@ -90,8 +93,10 @@ def write_junit(path: Path, results: EvalResults) -> None:
         }
         for run in _runs(results.project, record):
             # Before the text is cut or escaped, which would disguise a key.
-            for row in (run, *run["grades"].values()):
-                row.update({name: redact(row[name]) for name in _TEXTS if row.get(name)})
+            run["question"], run["answer"] = redact(run["question"]), redact(run["answer"] or "")
+            run["stop_detail"] = redact(run["stop_detail"] or "")
+            for grade in run["grades"].values():
+                grade["reason"] = redact(grade["reason"] or "")
             bodies[run["variant"]].write(_xml(_test_case(record, run)))
         counts = [_counts(record, variant) for variant in results.variants]
         totals = {name: sum(each[name] for each in counts) for name in counts[0]}
@@ -110,11 +115,11 @@ def write_junit(path: Path, results: EvalResults) -> None:
         file.write(b"</testsuites>\n")
 
 
-def _runs(project: Project, record: Eval) -> Iterator[dict[str, Any]]:
+def _runs(project: Project, record: Eval) -> Iterator[ResultRun]:
     return result_rows(project, record.eval_id, record.cases, len(record.variants) * record.repeats)
 
 
-def _test_case(record: Eval, run: dict[str, Any]) -> Element:
+def _test_case(record: Eval, run: ResultRun) -> Element:
     name = run["case_id"] + (f" (repeat {run['repeat'] + 1})" if record.repeats > 1 else "")
     case = Element("testcase", classname=run["variant"], name=name)
     case.set("time", f"{run['seconds'] or 0:.3f}")

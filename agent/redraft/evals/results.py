@@ -1,6 +1,6 @@
 """What an eval found, and whether that passes a gate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from redraft import store
@@ -186,21 +186,20 @@ def load_results(project: Project, eval_id: str) -> EvalResults:
         spent = eval_results.spending(project, record.eval_id)
         pins = load_pins(project, record.eval_id)
 
+    def scored(name: str, scorer: eval_results.ScorerFacts) -> ScorerResult:
+        blank = ScorerResult(scorer["scorer_version"], scorer["kind"])
+        found = by_scorer.get((name, scorer["scorer"]))
+        return replace(blank, **found) if found else blank
+
     def variant(name: str) -> VariantResult:
-        found = totals.get(name, {})
-        runs = found.get("runs", 0)
+        found = VariantResult(name, **totals[name]) if name in totals else VariantResult(name)
+        runs = found.runs
         decided = runs and any(scorer["decides"] for scorer in scorers)
-        return VariantResult(
-            name,
-            **found,
+        return replace(
+            found,
             not_run=0 if record.imported else max(record.cases * record.repeats - runs, 0),
-            pass_rate=found["passed"] / runs if decided else None,
-            scores={
-                s["scorer"]: ScorerResult(
-                    s["scorer_version"], s["kind"], **by_scorer.get((name, s["scorer"]), {})
-                )
-                for s in scorers
-            },
+            pass_rate=found.passed / runs if decided else None,
+            scores={each["scorer"]: scored(name, each) for each in scorers},
         )
 
     return EvalResults(

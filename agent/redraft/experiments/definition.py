@@ -146,9 +146,8 @@ class Experiment(BaseModel):
 
 def list_experiments(project: Project) -> list[Experiment]:
     """Every experiment, newest first."""
-    return [
-        Experiment.model_validate(row.pop("definition") | row) for row in experiment_rows(project)
-    ]
+    rows: list[dict[str, Any]] = [dict(row) for row in experiment_rows(project)]
+    return [Experiment.model_validate(row.pop("definition") | row) for row in rows]
 
 
 def load_experiment(project: Project, name: str) -> Experiment:

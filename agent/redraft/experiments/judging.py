@@ -21,7 +21,6 @@ from redraft.runs.scoring import score_run
 from redraft.scorers.judges.rubric import Judge
 from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.wording import format_value
-from redraft.store.database import Row
 
 UNPRICED_RUNS = 1_000
 """A cap in dollars can't hold where the judge's price is unknown, so this one does."""
@@ -70,7 +69,9 @@ def judging_status(project: Project, experiment: Experiment) -> tuple[str, str]:
     )
 
 
-def _waiting(project: Project, experiment: Experiment, judge: Judge) -> tuple[list[Run], Row, str]:
+def _waiting(
+    project: Project, experiment: Experiment, judge: Judge
+) -> tuple[list[Run], queries.JudgeCharges, str]:
     name, scorer = experiment.name, (judge.name, judge.version)
     with store.read(project):
         runs = load_runs(

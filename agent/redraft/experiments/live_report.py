@@ -38,8 +38,8 @@ class _Stored:
         for row in queries.observations(project, experiment.name, experiment.scorer, metric):
             columns = [np.array(row[name]) for name in ("owners", "values", "times")]
             self._columns[row["metric"], row["arm"]] = columns
-            if row["metric"] is None:
-                self.users[row["arm"]] = [row["users"][at] for at in np.argsort(columns[0])]
+            if users := row["users"]:
+                self.users[row["arm"]] = [users[at] for at in np.argsort(columns[0])]
 
     @property
     def metrics(self) -> list[str]:

@@ -1,14 +1,14 @@
 """Experiments, their users and outcomes, and the receipts of API requests."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import UNFINISHED, now
 from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
-from redraft.store.database import Row
 from redraft.store.spool import Rows
 
 _ANSWERED = f"(stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL)"
@@ -47,8 +47,68 @@ _VALUES = f"""
     FROM listed GROUP BY metric, arm ORDER BY metric, arm
 """
 
+Action = Literal[
+    "created", "started", "paused", "stopped", "promoted", "rolled back", "cap changed"
+]
 Scorer = tuple[str, str]
 """A judge's name and version, as its scores carry them."""
+
+
+class StoredExperiment(TypedDict):
+    name: str
+    created_at: datetime
+    status: str
+    definition: dict[str, Any]
+
+
+class StoredEvent(TypedDict):
+    happened_at: datetime
+    experiment: str
+    action: Action
+    who: str
+    live_name: str | None
+    arm: str | None
+    note: str
+
+
+class Owner(NamedTuple):
+    experiment: str | None
+    user_id: str | None
+
+
+class OwnedRun(NamedTuple):
+    run_id: str
+    experiment: str | None
+    user_id: str | None
+
+
+class Observed(TypedDict):
+    metric: str | None
+    arm: str
+    owners: list[int]
+    values: list[float]
+    times: list[int]
+    users: list[str] | None
+
+
+class JudgedCounts(TypedDict):
+    scored: int
+    unscored: int
+
+
+class JudgeCharges(TypedDict):
+    """What judging has cost, its dearest call, and how many runs had no known price."""
+
+    dollars: float
+    dearest: float
+    unpriced: int
+
+
+class StoredReceipt(TypedDict):
+    key_hash: str
+    body_hash: str
+    received_at: datetime
+    result: dict[str, Any]
 
 
 def _about(experiment: str, judge: Scorer | None) -> dict[str, Any]:
@@ -56,14 +116,16 @@ def _about(experiment: str, judge: Scorer | None) -> dict[str, Any]:
     return {"experiment": experiment, "judge": name, "judge_version": version}
 
 
-def experiment_rows(project: Project) -> list[Row]:
+def experiment_rows(project: Project) -> list[StoredExperiment]:
     """Every experiment, newest first."""
     with read(project) as db:
-        return db.rows("SELECT * FROM store.experiments ORDER BY created_at DESC, name")
+        return db.select(
+            StoredExperiment, "SELECT * FROM store.experiments ORDER BY created_at DESC, name"
+        )
 
 
 def store_experiment(
-    project: Project, name: str, created_at: datetime, status: str, definition: Row
+    project: Project, name: str, created_at: datetime, status: str, definition: Mapping[str, Any]
 ) -> None:
     row = {"name": name, "created_at": created_at, "status": status, "definition": definition}
     with transaction(project) as db:
@@ -78,16 +140,19 @@ def remove_experiment(project: Project, name: str) -> None:
         note_change(project)
 
 
-def event_rows(project: Project) -> list[Row]:
+def event_rows(project: Project) -> list[StoredEvent]:
     """All that was done to any experiment or live name, oldest first."""
     with read(project) as db:
-        return db.rows("SELECT * EXCLUDE (position) FROM store.experiment_events ORDER BY position")
+        return db.select(
+            StoredEvent,
+            "SELECT * EXCLUDE (position) FROM store.experiment_events ORDER BY position",
+        )
 
 
-def store_event(project: Project, event: Row) -> None:
+def store_event(project: Project, event: Mapping[str, Any]) -> None:
     with transaction(project) as db:
         last = db.value("SELECT coalesce(max(position), 0) FROM store.experiment_events")
-        db.insert("experiment_events", [event | {"position": last + 1}])
+        db.insert("experiment_events", [{**event, "position": last + 1}])
         note_change(project)
 
 
@@ -122,32 +187,33 @@ def stray_outcomes(project: Project, experiment: str) -> int:
         )
 
 
-def run_owner(project: Project, run_id: str) -> tuple[str | None, str | None] | None:
-    """A run's experiment and user, or None if there is no such run."""
+def run_owner(project: Project, run_id: str) -> Owner | None:
+    """None if there is no such run."""
     with read(project) as db:
         query = "SELECT experiment, user_id FROM store.run_starts WHERE run_id = ?"
-        return db.execute(query, [run_id]).fetchone()
+        return db.first(Owner, query, [run_id])
 
 
-def latest_run_owners(project: Project, limit: int) -> list[tuple[str, str | None, str | None]]:
-    """Live runs' ids, experiments and users, newest first."""
+def latest_run_owners(project: Project, limit: int) -> list[OwnedRun]:
+    """Live runs, newest first."""
     with read(project) as db:
-        return db.execute(
+        return db.select(
+            OwnedRun,
             "SELECT run_id, experiment, user_id FROM store.run_starts WHERE source = 'live' "
-            f"ORDER BY started_at DESC LIMIT {limit:d}"
-        ).fetchall()
+            f"ORDER BY started_at DESC LIMIT {limit:d}",
+        )
 
 
 def observations(
     project: Project, experiment: str, judge: Scorer | None, metric: str | None = None
-) -> list[Row]:
+) -> list[Observed]:
     """For each metric and arm: `values`, their `times` in microseconds, and their `owners`.
 
     An owner is a user's place in the order of assignment to the arm. The rows with no metric list
     those `users`, and when each was assigned. With `metric`, only it and `unanswered` are read.
     """
     with read(project) as db:
-        return db.rows(_VALUES, _about(experiment, judge) | {"metric": metric})
+        return db.select(Observed, _VALUES, _about(experiment, judge) | {"metric": metric})
 
 
 def runs_to_judge(
@@ -179,16 +245,16 @@ def runs_to_judge(
         )
 
 
-def judged_counts(project: Project, experiment: str, judge: Scorer) -> Row:
-    """How many of an experiment's runs are `scored` and `unscored`."""
+def judged_counts(project: Project, experiment: str, judge: Scorer) -> JudgedCounts:
     with read(project) as db:
-        return db.rows(
+        return db.only(
+            JudgedCounts,
             """SELECT count(value) AS scored, count(*) - count(value) AS unscored
             FROM store.scores JOIN store.run_starts USING (run_id)
             WHERE experiment = $experiment
                 AND scorer = $judge AND scorer_version = $judge_version""",
             _about(experiment, judge),
-        )[0]
+        )
 
 
 def charge_rows(charge_id: str, experiment: str, dollars: float | None) -> Rows:
@@ -196,14 +262,14 @@ def charge_rows(charge_id: str, experiment: str, dollars: float | None) -> Rows:
     return {"judge_charges": [row]}
 
 
-def judge_charges(project: Project, experiment: str) -> Row:
-    """The `dollars` that judging has cost, its `dearest` call, and its `unpriced` runs."""
+def judge_charges(project: Project, experiment: str) -> JudgeCharges:
     with read(project) as db:
-        return db.rows(
+        return db.only(
+            JudgeCharges,
             "SELECT coalesce(sum(dollars), 0) AS dollars, count(*) - count(dollars) AS unpriced, "
             "coalesce(max(dollars), 0) AS dearest FROM store.judge_charges WHERE experiment = ?",
             [experiment],
-        )[0]
+        )
 
 
 def judge_notice_rows(experiment: str, notice: str) -> Rows:
@@ -217,11 +283,13 @@ def judge_notice(project: Project, experiment: str) -> str:
         return db.value(query, [experiment]) or ""
 
 
-def receipt_rows(key_hash: str, body_hash: str, result: Row) -> Rows:
+def receipt_rows(key_hash: str, body_hash: str, result: Mapping[str, Any]) -> Rows:
     row = {"key_hash": key_hash, "body_hash": body_hash, "received_at": now(), "result": result}
     return {"api_receipts": [row]}
 
 
-def load_receipt(project: Project, key_hash: str) -> Row | None:
+def load_receipt(project: Project, key_hash: str) -> StoredReceipt | None:
     with read(project) as db:
-        return db.one("SELECT * FROM store.api_receipts WHERE key_hash = ?", [key_hash])
+        return db.first(
+            StoredReceipt, "SELECT * FROM store.api_receipts WHERE key_hash = ?", [key_hash]
+        )

@@ -4,17 +4,13 @@ import getpass
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import Literal
 
 from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.experiments import queries
 from redraft.experiments.definition import Arm, Experiment, list_experiments
+from redraft.experiments.queries import Action
 from redraft.store.connection import read
-
-Action = Literal[
-    "created", "started", "paused", "stopped", "promoted", "rolled back", "cap changed"
-]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import plotly.graph_objects as go
 
@@ -16,12 +16,13 @@ from redraft.core.project import Project
 from redraft.core.wording import category_label, shorten, stop_label
 from redraft.core.words import count
 from redraft.insights.queries import trends as stored
+from redraft.insights.queries.trends import PeriodScores
 from redraft.insights.trends import Timeline, period_start
 from redraft.render.chart_style import ACCENT, BAD, GOOD, NEUTRAL, WARNING, chart_label, translucent
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
-from redraft.store.database import Row
 
 Colours = Callable[[Iterable[str]], dict[str, str]]
+_Point = TypeVar("_Point", bound=Mapping[str, Any])
 
 MOST_VARIANTS = 8
 _DAYS = {"day": 1, "week": 7, "month": 30}
@@ -66,16 +67,18 @@ def score_charts(
         caption += f" Only the {MOST_VARIANTS} busiest variants are drawn."
 
     scored = [row for row in rows if row["cases"]]
-    low = min((row["lowest"] for row in scored), default=0)
-    high = max((row["highest"] for row in scored), default=0)
+    low = min((row["lowest"] for row in rows if row["lowest"] is not None), default=0)
+    high = max((row["highest"] for row in rows if row["highest"] is not None), default=0)
     binary = low >= 0 and high <= 1 and all(row["mean"] == row["pass_rate"] for row in scored)
     limits = (1, 5) if low >= 1 and high <= 5 else (-float("inf"), float("inf"))
 
-    def rate(row: Row) -> tuple[float, Interval | None, int]:
+    def rate(row: PeriodScores) -> tuple[float, Interval | None, int]:
+        assert row["pass_rate"] is not None
         n = row["decided"]
         return row["pass_rate"], wilson_interval(row["pass_rate"] * n, n), n
 
-    def mean(row: Row) -> tuple[float, Interval | None, int]:
+    def mean(row: PeriodScores) -> tuple[float, Interval | None, int]:
+        assert row["mean"] is not None
         ends = t_interval(row["mean"], row["sd"], row["cases"])
         ends = ends and Interval(max(ends.low, limits[0]), min(ends.high, limits[1]))
         return row["mean"], ends, row["cases"]
@@ -119,11 +122,11 @@ def effort_charts(project: Project, timeline: Timeline) -> list[Chart]:
     def chart(title: str, unit: str, columns: Mapping[str, str], nothing: str) -> Chart:
         figure, drawn = _over_time(timeline, yaxis={"rangemode": "tozero"}), False
         for (column, name), colour in zip(columns.items(), (ACCENT, WARNING), strict=False):
-            known = [row for row in rows if row[column] is not None]
+            known = [row for row in rows if row.get(column) is not None]
             drawn |= bool(known)
             figure.add_scatter(
                 x=[row["period"] for row in known],
-                y=[row[column] for row in known],
+                y=[row.get(column) for row in known],
                 customdata=[[_point(row)] for row in known],
                 name=name,
                 mode="lines+markers",
@@ -174,9 +177,11 @@ def tool_chart(project: Project, timeline: Timeline) -> Chart:
     if not rows:
         return Chart("Tool calls", None, "No run used a tool.")
     figure, names = _ranking(), [row["tool"] for row in rows]
-    for column, colour, key in (("worked", ACCENT, "tool"), ("failed", BAD, "failed_tool")):
-        calls, points = [row[column] for row in rows], [{key: name} for name in names]
-        _add_ranked(figure, names, calls, points, column.capitalize(), colour)
+    for title, calls, colour, key in (
+        ("Worked", [row["worked"] for row in rows], ACCENT, "tool"),
+        ("Failed", [row["failed"] for row in rows], BAD, "failed_tool"),
+    ):
+        _add_ranked(figure, names, calls, [{key: name} for name in names], title, colour)
     return Chart("Tool calls", figure)
 
 
@@ -250,7 +255,7 @@ def _over_time(timeline: Timeline, **layout: Any) -> go.Figure:
 def _add_bars(
     figure: go.Figure,
     timeline: Timeline,
-    rows: Sequence[Row],
+    rows: Sequence[Mapping[str, Any]],
     column: str,
     name: str,
     colour: str,
@@ -270,10 +275,10 @@ def _add_bars(
 
 def _lines_with_intervals(
     timeline: Timeline,
-    rows: Sequence[Row],
+    rows: Sequence[PeriodScores],
     scorer: str,
     colours: Mapping[str, str],
-    measure: Callable[[Row], tuple[float, Interval | None, int]],
+    measure: Callable[[PeriodScores], tuple[float, Interval | None, int]],
     number: str,
 ) -> go.Figure:
     figure = _over_time(timeline)
@@ -340,15 +345,15 @@ def _add_ranked(
     )
 
 
-def _point(row: Row, **filters: str) -> str:
+def _point(row: Mapping[str, Any], **filters: str) -> str:
     return json.dumps({"period": row["period"].isoformat(), **filters})
 
 
-def _having(rows: Sequence[Row], **values: str) -> list[Row]:
+def _having(rows: Sequence[_Point], **values: str) -> list[_Point]:
     return [row for row in rows if all(row[key] == value for key, value in values.items())]
 
 
-def _busiest(rows: Sequence[Row], column: str) -> list[str]:
+def _busiest(rows: Sequence[Mapping[str, Any]], column: str) -> list[str]:
     sizes: Counter[str] = Counter()
     for row in rows:
         sizes[row["variant"]] += row[column]

@@ -6,19 +6,24 @@ import numpy as np
 
 from redraft.core.project import Project
 from redraft.core.words import count
-from redraft.insights.queries.drift import EvalPair, paired_pass_rates, suite_evals
-from redraft.runs.queries.log import LogFilter
+from redraft.insights.queries.drift import (
+    EvalPair,
+    RateChange,
+    SuiteEval,
+    paired_pass_rates,
+    suite_evals,
+)
+from redraft.runs.selection import Selection
 from redraft.stats.paired import Comparison, adjust, compare_paired
 from redraft.stats.wording import format_diff, format_interval, format_value
-from redraft.store.database import Row
 
 
 @dataclass(frozen=True)
 class Drift:
-    """`earlier` and `later` are rows of `suite_evals`. `left_out` cases had no result in one."""
+    """`left_out` cases had no result in one of the two evals."""
 
-    earlier: Row
-    later: Row
+    earlier: SuiteEval
+    later: SuiteEval
     comparison: Comparison
     left_out: int
 
@@ -74,14 +79,14 @@ class Drift:
         return lines
 
 
-def find_drift(project: Project, wanted: LogFilter) -> list[Drift]:
+def find_drift(project: Project, wanted: Selection) -> list[Drift]:
     """One finding for each suite and variant that has been evaluated twice, falls first.
 
     The latest wanted eval is held against the one before it and, to catch a slow slide, against
     the first wanted one. Holm's correction covers all the tests, so more suites mean no more
     false alarms.
     """
-    series: dict[tuple[str, str], list[Row]] = {}
+    series: dict[tuple[str, str], list[SuiteEval]] = {}
     for row in suite_evals(project, wanted):
         series.setdefault((row["suite"], row["variant"]), []).append(row)
     tests = []
@@ -94,9 +99,9 @@ def find_drift(project: Project, wanted: LogFilter) -> list[Drift]:
     if not tests:
         return []
 
-    rates: list[list[Row]] = [[] for _ in tests]
-    for row in paired_pass_rates(project, [_pair(*each) for each in tests]):
-        rates[row["pair"]].append(row)
+    rates: list[list[RateChange]] = [[] for _ in tests]
+    for change in paired_pass_rates(project, [_pair(*each) for each in tests]):
+        rates[change["pair"]].append(change)
     findings: dict[tuple[str, str], Drift] = {}
     for sides, rows, result in zip(tests, rates, adjust(list(map(_compare, rates))), strict=True):
         drift = Drift(*sides, result, sum(row["cases"] for row in rows) - result.n)
@@ -143,11 +148,11 @@ def drift_table(findings: list[Drift]) -> list[dict[str, str]]:
     ]
 
 
-def _pair(earlier: Row, later: Row) -> EvalPair:
+def _pair(earlier: SuiteEval, later: SuiteEval) -> EvalPair:
     return EvalPair(later["variant"], earlier["eval_id"], later["eval_id"])
 
 
-def _compare(rows: list[Row]) -> Comparison:
+def _compare(rows: list[RateChange]) -> Comparison:
     times = [row["cases"] for row in rows]
     before, after = (
         np.repeat(np.array([row[side] for row in rows], dtype=float), times)

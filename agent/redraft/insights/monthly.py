@@ -18,7 +18,7 @@ from redraft.insights.queries.regressions import open_inbox
 from redraft.insights.trends import Timeline, headline_figures, load_timeline
 from redraft.render.chart_style import theme_colours
 from redraft.render.report import Report
-from redraft.runs.queries.log import LogFilter
+from redraft.runs.selection import Selection
 
 DAYS = 30
 _ROWS = 10
@@ -43,7 +43,7 @@ class Section:
 class MonthlyReview:
     """`figures` are for the 30 days, and `earlier_figures` for the 30 before."""
 
-    wanted: LogFilter
+    wanted: Selection
     figures: dict[str, str]
     earlier_figures: dict[str, str]
     drift: list[Drift]
@@ -65,7 +65,7 @@ class MonthlyReview:
 
 def monthly_review(
     project: Project,
-    wanted: LogFilter | None = None,
+    wanted: Selection | None = None,
     *,
     today: date | None = None,
     colours: Colours = theme_colours,
@@ -73,7 +73,7 @@ def monthly_review(
     """The 30 days up to and including today. Of `wanted`, the dates are ignored."""
     today = today or now().date()
     since = today - timedelta(DAYS - 1)
-    month = replace(wanted or LogFilter(), since=since, until=today)
+    month = replace(wanted or Selection(), since=since, until=today)
     before = replace(month, since=since - timedelta(DAYS), until=since - timedelta(1))
     with store.read(project):
         totals, timeline = trends.totals(project, month), load_timeline(project, month)
@@ -159,7 +159,7 @@ def _charts(project: Project, timeline: Timeline, colours: Colours) -> list[Char
     return [each for each in charts if each.figure]
 
 
-def _failures(project: Project, month: LogFilter) -> Section:
+def _failures(project: Project, month: Selection) -> Section:
     rows = [
         {
             "Scorer": row["scorer"],
@@ -175,7 +175,7 @@ def _failures(project: Project, month: LogFilter) -> Section:
     return Section("Failures", summary, rows)
 
 
-def _errors(project: Project, month: LogFilter, total: int) -> Section:
+def _errors(project: Project, month: Selection, total: int) -> Section:
     rows = [
         {"Runs": f"{row['runs']:,}", "Error": shorten(row["error"], 240), "run_id": row["run_id"]}
         for row in stored.common_errors(project, month, _ROWS)
@@ -185,7 +185,7 @@ def _errors(project: Project, month: LogFilter, total: int) -> Section:
     )
 
 
-def _thumbs_down(project: Project, month: LogFilter, total: int) -> Section:
+def _thumbs_down(project: Project, month: Selection, total: int) -> Section:
     found = stored.thumbs_down(project, month, _ROWS)
     about = describe_failures(project, [row["run_id"] for row in found])
     rows = [
@@ -201,7 +201,7 @@ def _thumbs_down(project: Project, month: LogFilter, total: int) -> Section:
     return Section("Thumbs-down", summary + _showing(rows, total), rows)
 
 
-def _issues(project: Project, month: LogFilter, before: LogFilter) -> Section:
+def _issues(project: Project, month: Selection, before: Selection) -> Section:
     earlier = {row["category"]: row["runs"] for row in trends.issue_categories(project, before)}
     rows = [
         {

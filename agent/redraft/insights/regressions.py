@@ -15,7 +15,7 @@ DEFAULT_SUITE = "regressions"
 
 def what_went_wrong(project: Project, run: Run) -> str:
     """A first account, from the person's comment, the error and the scorers that it failed."""
-    comment = (load_feedback(project, run.run_id) or {}).get("comment")
+    comment = load_feedback(project, run.run_id)["comment"]
     latest = {s.scorer: s for s in run.scores if s.round == run.delivered_round and not s.unscored}
     failures = [f"{s.scorer}: {s.reason}" for s in latest.values() if s.passed is False]
     failed = run.stop_reason == "error" or (run.stop_reason == "budget" and run.answer is None)

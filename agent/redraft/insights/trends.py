@@ -8,8 +8,8 @@ from typing import Any
 from redraft.core.project import Project
 from redraft.core.wording import format_cost
 from redraft.insights.queries import trends as stored
-from redraft.insights.queries.trends import Step
-from redraft.runs.queries.log import LogFilter
+from redraft.insights.queries.trends import Step, Totals
+from redraft.runs.selection import Selection
 
 _MOST_PERIODS = 100
 
@@ -18,7 +18,7 @@ _MOST_PERIODS = 100
 class Timeline:
     """The days that have runs. `changes` says, by period, which variants or models changed."""
 
-    wanted: LogFilter
+    wanted: Selection
     first: date
     last: date
     step: Step
@@ -29,12 +29,12 @@ class Timeline:
 class Behind:
     """The runs behind a point: those that meet a filter of the log's, or else a list."""
 
-    wanted: LogFilter
+    wanted: Selection
     run_ids: Sequence[str] | None = None
     title: str = ""
 
 
-def load_timeline(project: Project, wanted: LogFilter) -> Timeline | None:
+def load_timeline(project: Project, wanted: Selection) -> Timeline | None:
     """None if no run meets the filter."""
     days = stored.first_and_last_day(project, wanted)
     if days is None:
@@ -88,7 +88,7 @@ def runs_behind(project: Project, timeline: Timeline, point: dict[str, Any]) -> 
     return Behind(replace(wanted, **point))
 
 
-def headline_figures(totals: dict[str, Any]) -> dict[str, str]:
+def headline_figures(totals: Totals) -> dict[str, str]:
     """Spend is a floor when some calls have no known price."""
     spend = format_cost(totals["spend"])
     if totals["unpriced"]:
@@ -102,26 +102,26 @@ def headline_figures(totals: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _changes(project: Project, wanted: LogFilter) -> list[tuple[date, str]]:
+def _changes(project: Project, wanted: Selection) -> list[tuple[date, str]]:
     """A version or model is new if the variant didn't use it earlier that day or on its last day.
 
     So two that run side by side, as in an experiment, are marked once.
     """
-    seen: dict[tuple[str, str], dict[date, set[str]]] = {}
+    seen: dict[tuple[str, int], dict[date, set[str]]] = {}
     changes = []
     for row in stored.configurations(project, wanted):
-        descriptions = {
-            "variant_hash": f"version {row['version']}" if row["version"] else "edited",
-            "model": f"model {row['model']}",
-            "critic_model": f"critic {row['critic_model']}",
-        }
-        for field, description in descriptions.items():
-            if row[field] is None:
+        parts = [
+            (row["variant_hash"], f"version {row['version']}" if row["version"] else "edited"),
+            (row["model"], f"model {row['model']}"),
+            (row["critic_model"], f"critic {row['critic_model']}"),
+        ]
+        for part, (value, description) in enumerate(parts):
+            if value is None:
                 continue
-            days = seen.setdefault((row["variant"], field), {})
+            days = seen.setdefault((row["variant"], part), {})
             days.setdefault(row["day"], set())
             recent = set().union(*list(days.values())[-2:])
-            if recent and row[field] not in recent:
+            if recent and value not in recent:
                 changes.append((row["day"], f"{row['variant']}: {description}"))
-            days[row["day"]].add(row[field])
+            days[row["day"]].add(value)
     return list(dict.fromkeys(changes))

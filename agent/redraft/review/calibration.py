@@ -15,7 +15,12 @@ from redraft.review.corrected import (
     correct_difference,
     too_many_skipped,
 )
-from redraft.review.queries.calibration import labelled_answers, skipped_answers
+from redraft.review.queries.calibration import (
+    LabelledAnswer,
+    ScoredAnswer,
+    labelled_answers,
+    skipped_answers,
+)
 from redraft.review.queries.labels import SCALE
 from redraft.scorers.judges.rubric import Judge
 from redraft.stats.agreement import Agreement, Estimate, confusion, length_bias, measure_agreement
@@ -23,7 +28,6 @@ from redraft.stats.paired import Comparison
 from redraft.stats.ppi import Corrected
 from redraft.stats.trust import Trust, TrustVerdict, assess_judge
 from redraft.stats.wording import format_diff, format_interval
-from redraft.store.database import Row
 
 __all__ = ["Arm", "Calibration", "JudgeNote", "calibrate_judge", "find_version", "judge_note"]
 
@@ -37,8 +41,8 @@ class Calibration:
 
     judge: Judge
     trust: Trust
-    answers: list[Row]
-    counted: list[Row]
+    answers: list[LabelledAnswer]
+    counted: list[LabelledAnswer]
     source: str
 
     @property
@@ -58,12 +62,12 @@ class Calibration:
         return length_bias(gaps, [row["words"] for row in self.counted], _cases(self.counted))
 
     @property
-    def disagreements(self) -> list[Row]:
+    def disagreements(self) -> list[LabelledAnswer]:
         """From every queue: the widest gaps first, and among equals the wrong passes and fails."""
         mark = self.judge.pass_mark
 
-        def severity(row: Row) -> tuple[float, bool]:
-            return abs(_gap(row)), (row["score"] >= mark) != (label_of(row) >= mark)
+        def severity(row: LabelledAnswer) -> tuple[float, bool]:
+            return abs(_gap(row)), (score_of(row) >= mark) != (label_of(row) >= mark)
 
         differing = [row for row in self.answers if row["score"] is not None and _gap(row)]
         return sorted(differing, key=severity, reverse=True)
@@ -133,15 +137,19 @@ def calibrate_judge(project: Project, judge: Judge) -> Calibration:
     return Calibration(judge, trust, answers, counted, source)
 
 
-def _assess(judge: Judge, rows: Sequence[Row], labels: Sequence[float]) -> Trust:
+def _assess(
+    judge: Judge, rows: Sequence[LabelledAnswer | ScoredAnswer], labels: Sequence[float]
+) -> Trust:
     return assess_judge(_scores(rows), labels, pass_mark=judge.pass_mark, cases=_cases(rows))
 
 
-def _allow_for_skips(trust: Trust, judge: Judge, counted: list[Row], skipped: list[Row]) -> Trust:
+def _allow_for_skips(
+    trust: Trust, judge: Judge, counted: list[LabelledAnswer], skipped: list[ScoredAnswer]
+) -> Trust:
     """People skip the hard answers, so a verdict must hold whatever they would have said."""
     if trust.verdict == "too_few_labels":
         return trust
-    drawn = [*counted, *skipped]
+    drawn: list[LabelledAnswer | ScoredAnswer] = [*counted, *skipped]
     against_it = _scores(skipped)
     if trust.verdict == "trustworthy":
         against_it = [1 if score >= judge.pass_mark else 5 for score in against_it]
@@ -202,7 +210,7 @@ def length_sentence(bias: Estimate | None) -> str:
     return f"It favours {'long' if value > 0 else 'short'} answers more than people do: {figure}"
 
 
-def label_of(row: Row) -> int:
+def label_of(row: LabelledAnswer) -> int:
     return row["labels"][0]["value"]
 
 
@@ -218,17 +226,22 @@ def _caution(figure: Corrected | None, uncorrected: Comparison | None) -> str:
     return ""
 
 
-def _gap(row: Row) -> float:
-    return row["score"] - label_of(row)
+def _gap(row: LabelledAnswer) -> float:
+    return score_of(row) - label_of(row)
 
 
-def _labels(rows: Sequence[Row]) -> list[int]:
+def _labels(rows: Sequence[LabelledAnswer]) -> list[int]:
     return [label_of(row) for row in rows]
 
 
-def _scores(rows: Sequence[Row]) -> list[float]:
-    return [row["score"] for row in rows]
+def score_of(row: LabelledAnswer | ScoredAnswer) -> float:
+    assert row["score"] is not None, "an unscored answer is never counted"
+    return row["score"]
 
 
-def _cases(rows: Sequence[Row]) -> list[str]:
+def _scores(rows: Sequence[LabelledAnswer | ScoredAnswer]) -> list[float]:
+    return [score_of(row) for row in rows]
+
+
+def _cases(rows: Sequence[LabelledAnswer | ScoredAnswer]) -> list[str]:
     return [row["seen"] for row in rows]

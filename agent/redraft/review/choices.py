@@ -8,13 +8,12 @@ from typing import Literal
 from redraft.core.project import Project
 from redraft.core.records import Preference
 from redraft.core.words import count
-from redraft.review.queries.calibration import choices_by_judges
+from redraft.review.queries.calibration import PairChoice, PersonsChoice, choices_by_judges
 from redraft.review.queries.labels import Answer
 from redraft.runs.queries.records import save_preferences
 from redraft.stats.agreement import Rate, clustered_rate
 from redraft.stats.paired import Comparison, adjust, compare_paired
 from redraft.stats.wording import format_p
-from redraft.store.database import Row
 
 Choice = Literal["first", "second", "tie"]
 
@@ -62,11 +61,11 @@ def give_choice(
     return preference
 
 
-def tally_choices(choices: Sequence[Row]) -> list[PeoplesChoice]:
+def tally_choices(choices: Sequence[PersonsChoice]) -> list[PeoplesChoice]:
     """A sign test for each pair of sides, where a case goes to the side that most people chose."""
     groups: dict[tuple[str | None, str, str, str], dict[str, list[int]]] = {}
     for row in choices:
-        shown = [_side_name(row, place) for place in ("first", "second")]
+        shown = _side_names(row)
         first, second = sorted(shown)
         vote = (
             0 if row["choice"] == "tie" else 1 if shown[row["choice"] == "second"] == second else -1
@@ -80,19 +79,18 @@ def tally_choices(choices: Sequence[Row]) -> list[PeoplesChoice]:
     return [PeoplesChoice(*key[1:], test) for key, test in zip(groups, adjust(tests), strict=True)]
 
 
-def agreement_with_scores(choices: Sequence[Row]) -> Rate:
+def agreement_with_scores(choices: Sequence[PersonsChoice]) -> Rate:
     """Of the pairs where people chose and the judge's scores differ, those it ranked their way."""
-    scored = [
-        row
-        for row in _decided(choices)
-        if None not in (row["first_score"], row["second_score"])
-        and row["first_score"] != row["second_score"]
-    ]
-    hits = [(r["first_score"] > r["second_score"]) == (r["choice"] == "first") for r in scored]
-    return clustered_rate(hits, [row["seen"] for row in scored])
+    hits, cases = [], []
+    for row in _decided(choices):
+        first, second = row["first_score"], row["second_score"]
+        if first is not None and second is not None and first != second:
+            hits.append((first > second) == (row["choice"] == "first"))
+            cases.append(row["seen"])
+    return clustered_rate(hits, cases)
 
 
-def agreement_with_pairwise(project: Project, choices: Sequence[Row]) -> dict[str, Rate]:
+def agreement_with_pairwise(project: Project, choices: Sequence[PersonsChoice]) -> dict[str, Rate]:
     """For each version of the pairwise judge, the share of its verdicts that match people's."""
     people = {frozenset(_pair(row)): row for row in _decided(choices)}
     found: dict[str, list[tuple[bool, str]]] = {}
@@ -103,22 +101,25 @@ def agreement_with_pairwise(project: Project, choices: Sequence[Row]) -> dict[st
     return {name: clustered_rate(*zip(*hits, strict=True)) for name, hits in found.items()}
 
 
-def _decided(choices: Sequence[Row]) -> list[Row]:
+def _decided(choices: Sequence[PersonsChoice]) -> list[PersonsChoice]:
     """The first person's choice on each pair, unless it was a tie."""
     firsts = {frozenset(_pair(row)): row for row in reversed(choices)}
     return [row for row in firsts.values() if row["choice"] != "tie"]
 
 
-def _pair(row: Row) -> list[Answer]:
-    return [Answer(row[f"{place}_run_id"], row[f"{place}_round"]) for place in ("first", "second")]
+def _pair(row: PairChoice) -> list[Answer]:
+    return [
+        Answer(row["first_run_id"], row["first_round"]),
+        Answer(row["second_run_id"], row["second_round"]),
+    ]
 
 
-def _winner(row: Row) -> Answer | None:
+def _winner(row: PairChoice) -> Answer | None:
     return None if row["choice"] == "tie" else _pair(row)[row["choice"] == "second"]
 
 
-def _side_name(row: Row, place: str) -> str:
-    name = row[f"{place}_variant"]
+def _side_names(row: PersonsChoice) -> list[str]:
+    name = row["first_variant"]
     if row["first_run_id"] != row["second_run_id"]:
-        return name
-    return f"{name}'s {'revision' if row[f'{place}_round'] else 'first draft'}"
+        return [name, row["second_variant"]]
+    return [f"{name}'s {'revision' if each.round else 'first draft'}" for each in _pair(row)]

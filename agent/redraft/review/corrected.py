@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 from redraft.core.project import Project
 from redraft.core.words import count
 from redraft.review.queries.calibration import (
+    DrawnAnswer,
+    JudgedAnswer,
     Sample,
     judged_answers,
     random_sample,
@@ -24,7 +26,6 @@ from redraft.stats.ppi import (
     scaled_to_all,
 )
 from redraft.stats.wording import Unit, format_diff, format_interval, format_value
-from redraft.store.database import Row
 
 Scale = Literal["value", "passed"]
 
@@ -72,7 +73,7 @@ def correct_variants(
 ) -> dict[str, dict[Scale, Correction]]:
     """Each variant's corrected mean score and pass rate, in order of name."""
     sample = random_sample(project, judge.name, eval_id)
-    groups: dict[str, list[Row]] = {}
+    groups: dict[str, list[JudgedAnswer]] = {}
     for row in judged_answers(project, judge.name, judge.version, eval_id):
         groups.setdefault(row["variant"], []).append(row)
     return {
@@ -98,7 +99,8 @@ def correct_difference(
     # Only cases that both have are paired, and then those that looked alike are merged.
     common = {row["case"] for row in rows[0]} & {row["case"] for row in rows[1]}
     rows = [[row for row in own if row["case"] in common] for own in rows]
-    twins = find_twins(*([row[key] for own in rows for row in own] for key in ("case", "seen")))
+    both = [*rows[0], *rows[1]]
+    twins = find_twins([row["case"] for row in both], [row["seen"] for row in both])
     before, after = (
         _drawn(
             [row | {"seen": twins.get(row["case"], row["case"])} for row in own],
@@ -119,7 +121,7 @@ def correct_gain(project: Project, judge: Judge, arm: Arm, scale: Scale) -> Corr
     """Delivered answer minus first draft. A run that delivered its draft gained exactly nothing."""
     rows = revised_answers(project, judge.name, judge.version, *arm)
     before, after = (
-        _side([row for row in rows if row["delivered"] == delivered], judge, scale)
+        _side([row for row in rows if (row["round"] > 0) == delivered], judge, scale)
         for delivered in (False, True)
     )
     figure = _difference(before, after, scale)
@@ -188,19 +190,26 @@ def _mean(side: _Side, scale: Scale) -> Correction:
     return Correction(figure, sentence, uncorrected)
 
 
-def _drawn(rows: Sequence[Row], sample: Sample, judge: Judge, scale: Scale) -> _Side:
+def _drawn(rows: Sequence[JudgedAnswer], sample: Sample, judge: Judge, scale: Scale) -> _Side:
     drawn = {answer.run_id: labels for answer, labels in sample.labels.items()}
-    labelled = [row | {"labels": drawn.get(row["run_id"])} for row in rows]
+    labelled = [
+        DrawnAnswer(
+            run_id=row["run_id"],
+            round=row["round"],
+            seen=row["seen"],
+            score=row["score"],
+            labels=drawn.get(row["run_id"]),
+        )
+        for row in rows
+    ]
     return _side(labelled, judge, scale)._replace(waiting=sample.waiting)
 
 
-def _side(rows: Sequence[Row], judge: Judge, scale: Scale) -> _Side:
-    """A row's `labels` is None if it was not drawn, and empty if it was skipped."""
-
+def _side(rows: Sequence[DrawnAnswer], judge: Judge, scale: Scale) -> _Side:
     def measured(score: float) -> float:
         return float(score >= judge.pass_mark) if scale == "passed" else score
 
-    def answer(row: Row, for_a_skip: float | None = None) -> Judged:
+    def answer(row: DrawnAnswer, for_a_skip: float | None = None) -> Judged:
         human = fmean(map(measured, row["labels"])) if row["labels"] else None
         return Judged(
             row["seen"], measured(row["score"]), for_a_skip if row["labels"] == [] else human

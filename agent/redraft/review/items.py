@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Run
-from redraft.review.queries.labels import Answer, Queue
+from redraft.review.queries.labels import Answer
 from redraft.review.queries.queues import variant_prompts
 from redraft.runs.queries.records import load_runs
 from redraft.scorers.judges.prompt import material
 from redraft.scorers.judges.rubric import Judge
 
-QUEUES: dict[Queue, str] = {
+QUEUES = {
     "random": "Random sample",
     "drafts": "Before and after reflection",
     "judge_vs_check": "Judge against check",
@@ -88,5 +88,5 @@ def _prompts(project: Project, run: Run) -> list[str]:
     """The prompts of every variant in the run's eval: its own alone would give it away."""
     texts = {run.variant.system, run.variant.prompt}
     for row in variant_prompts(project, run.eval_id) if run.eval_id else []:
-        texts |= set(row.values())
+        texts |= {row["system"], row["prompt"]}
     return sorted(text for text in texts if text.strip() not in ("", "{{input}}"))

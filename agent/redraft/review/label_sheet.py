@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,7 @@ from redraft.core.records import RedraftError
 from redraft.library.queries.judges import list_judges
 from redraft.review.items import QUEUES
 from redraft.review.queries import labels as stored
-from redraft.review.queries.labels import SCALE, Answer
-from redraft.store.database import Row
+from redraft.review.queries.labels import SCALE, Answer, AnswerText, LabelEvent, Said
 from redraft.tables import Table, TableError, write_csv, write_xlsx
 from redraft.tables.errors import listed, quoted
 
@@ -28,7 +28,7 @@ HINTS = [*COLUMNS, "human", "value"]
 class LabelImport:
     """What a sheet would change. Nothing is stored until `rows` go to `save_labels`."""
 
-    rows: list[Row]
+    rows: list[LabelEvent]
     changed: int
     unchanged: int
     blank: int
@@ -111,7 +111,7 @@ def read_labels(project: Project, table: Table, judge: str, labeller: str) -> La
 
 
 def _find_answer(
-    run_id: str, number: float | None, answers: dict[Answer, Row], delivered: dict[str, int]
+    run_id: str, number: float | None, answers: dict[Answer, AnswerText], delivered: dict[str, int]
 ) -> Answer:
     if run_id not in delivered:
         raise RedraftError(f"there is no answered run with the id {quoted(run_id)}.")
@@ -126,13 +126,13 @@ def _current_rows(project: Project) -> Iterator[dict[str, Any]]:
     for labels in stored.label_pages(project):
         texts = stored.answer_texts(project, [row["run_id"] for row in labels])
         for row in labels:
-            yield _cells(row) | texts.get(Answer(row["run_id"], row["round"]), {})
+            yield {**_cells(row), **texts.get(Answer(row["run_id"], row["round"]), {})}
 
 
-def _cells(row: Row) -> dict[str, Any]:
+def _cells(row: Said) -> dict[str, Any]:
     times = {
-        name: f"{row[name]:%Y-%m-%d %H:%M:%S} UTC"
-        for name in ("given_at", "undone_at")
-        if row.get(name)
+        name: f"{value:%Y-%m-%d %H:%M:%S} UTC"
+        for name, value in row.items()
+        if isinstance(value, datetime)
     }
-    return row | times | {"label": row["value"]}
+    return {**row, **times, "label": row["value"]}

@@ -13,7 +13,7 @@ from redraft.core.words import count
 from redraft.jobs import background as jobs
 from redraft.library.queries.judges import judge_versions, load_judge
 from redraft.models import Gateway
-from redraft.review.calibration import Calibration, label_of
+from redraft.review.calibration import Calibration, label_of, score_of
 from redraft.review.queries.calibration import labelled_answers
 from redraft.runs.queries.records import load_runs
 from redraft.runs.queries.teams import has_read_all, team_of_runs
@@ -57,7 +57,9 @@ def unscored_rounds(project: Project, judge: Judge) -> dict[str, list[int]]:
     """The labelled answers that this version has yet to score, by run. A failed call is retried."""
     rounds: dict[str, list[int]] = {}
     for row in labelled_answers(project, judge.name, judge.version):
-        if not row["tried"] or (row["score"] is None and row["reason"].startswith(JUDGE_FAILED)):
+        if not row["tried"] or (
+            row["score"] is None and (row["reason"] or "").startswith(JUDGE_FAILED)
+        ):
             rounds.setdefault(row["run_id"], []).append(row["round"])
     return rounds
 
@@ -126,7 +128,7 @@ def compare_versions(earlier: Calibration, later: Calibration) -> Change:
     by_case: dict[str, list[tuple[float, float]]] = {}
     for row in later.counted:
         if (old := before.get((row["run_id"], row["round"]))) is not None:
-            misses = abs(old - label_of(row)), abs(row["score"] - label_of(row))
+            misses = abs(old - label_of(row)), abs(score_of(row) - label_of(row))
             by_case.setdefault(row["seen"], []).append(misses)
     sides = ([fmean(each[at] for each in misses) for misses in by_case.values()] for at in (0, 1))
     result = compare_paired(*sides, lower_is_better=True, span=4)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
 from pathlib import Path
-from typing import Any
 
 from redraft import store
 from redraft.core import settings
@@ -23,8 +22,7 @@ from redraft.core.wording import (
     stop_label,
 )
 from redraft.render.markdown import MISQUOTED, misquotes
-from redraft.runs.queries.log import load_feedback_of
-from redraft.runs.queries.records import load_runs
+from redraft.runs.queries.records import Feedback, load_feedback_of, load_runs
 from redraft.tables.write import json_list
 
 Pages = Iterable[Sequence[str]]
@@ -58,14 +56,14 @@ def export_json(project: Project, path: Path, pages: Pages) -> None:
         file.writelines(redact(text).encode() for text in json_list(records))
 
 
-def _load(project: Project, pages: Pages) -> Iterator[tuple[Run, dict[str, Any] | None]]:
+def _load(project: Project, pages: Pages) -> Iterator[tuple[Run, Feedback | None]]:
     for run_ids in pages:
         with store.read(project):
             feedback, runs = load_feedback_of(project, run_ids), load_runs(project, run_ids)
         yield from ((run, feedback.get(run.run_id)) for run in runs)
 
 
-def _blocks(run: Run, feedback: dict[str, Any] | None) -> Iterator[str]:
+def _blocks(run: Run, feedback: Feedback | None) -> Iterator[str]:
     version = f", version {run.variant.version}" if run.variant.version else ""
     facts = {
         "Run": run.run_id,

@@ -1,4 +1,4 @@
-"""What Redraft stores, and all of its SQL. docs/architecture.md explains the design."""
+"""The storage engine. Each feature has its own SQL. docs/architecture.md explains the design."""
 
 from redraft.store.connection import close, read, transaction
 from redraft.store.database import Database

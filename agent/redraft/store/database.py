@@ -66,6 +66,15 @@ class Database:
         [row] = self.select(kind, sql, parameters)
         return row
 
+    def mapping(self, sql: str, parameters: Parameters = ()) -> dict[Any, Any]:
+        """A query of two columns, as the second by the first."""
+        rows = (tuple(row.values()) for row in self.dicts(sql, parameters))
+        return {row[0]: row[1] for row in rows}
+
+    def dicts(self, sql: str, parameters: Parameters = ()) -> list[dict[str, Any]]:
+        """Only for code that takes whatever columns a table has."""
+        return _decoded(self.execute(sql, parameters))
+
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         return _decoded(self.execute(sql, parameters))
 
@@ -73,7 +82,7 @@ class Database:
         return next(iter(self.rows(sql, parameters)), None)
 
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
-        return [next(iter(row.values())) for row in self.rows(sql, parameters)]
+        return [next(iter(row.values())) for row in self.dicts(sql, parameters)]
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         return next(iter(self.column(sql, parameters)), None)
@@ -125,7 +134,7 @@ class Database:
 
     def _describe(self, table: str) -> _Table:
         if table not in self._tables:
-            columns = self.rows(f"DESCRIBE store.{table}")
+            columns = self.dicts(f"DESCRIBE store.{table}")
             comment = self.value(
                 "SELECT comment FROM duckdb_tables() "
                 f"WHERE schema_name = 'store' AND table_name = '{table}'"
@@ -140,13 +149,18 @@ class Database:
 
 
 def check_columns(kind: type, columns: Sequence[str]) -> None:
-    if sorted(columns) != _fields(kind):
-        raise TypeError(f"{kind.__name__} has {_fields(kind)}, and its query {sorted(columns)}")
+    if sorted(columns) != sorted(_fields(kind)):
+        raise TypeError(f"{kind.__name__} has {_fields(kind)}, and its query {list(columns)}")
+
+
+def narrowed(kind: Callable[..., Kind], row: Mapping[str, Any]) -> Kind:
+    """A row without the columns that only said where it belongs, such as its key."""
+    return kind(**{name: row[name] for name in _fields(kind)})
 
 
 @cache
-def _fields(kind: type) -> list[str]:
-    return sorted(get_type_hints(kind))
+def _fields(kind: Callable[..., object]) -> list[str]:
+    return list(get_type_hints(kind))
 
 
 def _decoded(result: "duckdb.DuckDBPyConnection") -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redraft.core.project import Project
 from redraft.store.connection import close, read
-from redraft.store.database import Parameters, Row
+from redraft.store.database import Kind, Parameters, check_columns
 from redraft.store.errors import storage_failure
 from redraft.store.snapshot import scratch_folder
 
@@ -12,8 +12,8 @@ _PAGES_BEFORE_CLOSING = 5
 
 
 def pages(
-    project: Project, query: str, parameters: Parameters = (), size: int = 1000
-) -> Iterator[list[Row]]:
+    project: Project, kind: type[Kind], query: str, parameters: Parameters = (), size: int = 1000
+) -> Iterator[list[Kind]]:
     """A query's rows as they were when it ran. They wait on disk, and times are bare UTC."""
     import pyarrow as pa
 
@@ -22,6 +22,7 @@ def pages(
         try:
             with read(project) as db:
                 found = db.cursor.sql(query, params=parameters).to_arrow_reader(size)
+                check_columns(kind, found.schema.names)
                 with pa.ipc.new_stream(path, found.schema) as kept:
                     for batch in found:
                         kept.write_batch(batch)
@@ -29,7 +30,7 @@ def pages(
             raise storage_failure(folder.parent, error) from error
         with pa.OSFile(path) as file:
             for number, batch in enumerate(pa.ipc.open_stream(file), 1):
-                yield batch.to_pylist()
+                yield [kind(**row) for row in batch.to_pylist()]
                 forget_pages(number)
 
 

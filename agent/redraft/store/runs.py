@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from redraft.core.records import Call, Round, Run, Score, Thumb, now
-from redraft.store.database import Database, Row
+from redraft.store.database import Database
 from redraft.store.spool import Rows, merge
 
 _RUN_FIELDS = (
@@ -93,10 +93,10 @@ def feedback_rows(run_id: str, thumb: Thumb | None, comment: str = "") -> Rows:
 
 def end_interrupted_runs(db: Database, leases: Sequence[str] | None) -> None:
     """End the unfinished runs of dead processes, or of all, with their best answer so far."""
-    unfinished = db.rows(
+    unfinished = db.mapping(
         "SELECT run_id, lease FROM store.run_starts ANTI JOIN store.run_ends USING (run_id)"
     )
-    run_ids = [row["run_id"] for row in unfinished if leases is None or row["lease"] in leases]
+    run_ids = [run_id for run_id, lease in unfinished.items() if leases is None or lease in leases]
     runs = list(runs_from(db, run_ids, with_calls=True).values()) if run_ids else []
     for run in runs:
         run.stop_reason = "interrupted"
@@ -106,10 +106,10 @@ def end_interrupted_runs(db: Database, leases: Sequence[str] | None) -> None:
 
 
 def runs_from(db: Database, run_ids: list[str], with_calls: bool) -> dict[str, Run]:
-    def fetch(table: str, order: str = "run_id") -> list[Row]:
+    def fetch(table: str, order: str = "run_id") -> list[dict[str, Any]]:
         marks = ", ".join("?" * len(run_ids))
         query = f"SELECT * FROM store.{table} WHERE run_id IN ({marks}) ORDER BY {order}"
-        rows = db.rows(query, run_ids)
+        rows = db.dicts(query, run_ids)
         return [{name: value for name, value in row.items() if value is not None} for row in rows]
 
     runs: dict[str, dict[str, Any]] = {

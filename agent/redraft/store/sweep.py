@@ -16,12 +16,11 @@ _MOST_HELD_BYTES = 24_000_000
 
 def stored_tables(db: Database) -> dict[str, list[str]]:
     """Each table of the history, with its columns."""
-    rows = db.rows(
+    return db.mapping(
         "SELECT table_name, list(column_name ORDER BY column_index) AS columns "
         "FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (table_oid) "
         "WHERE database_name = 'history' AND schema_name = 'store' GROUP BY ALL ORDER BY ALL"
     )
-    return {row["table_name"]: row["columns"] for row in rows}
 
 
 class Sweep:

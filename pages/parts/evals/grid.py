@@ -9,9 +9,8 @@ from parts.shared.run.view import show_run
 from parts.shared.text import escape, shorten, show_plain
 from redraft.core.project import Project
 from redraft.evals.queries.definition import Eval
-from redraft.evals.queries.results import GridFilter, grid_cases, grid_runs
+from redraft.evals.queries.results import GridFilter, GridRun, Outcome, grid_cases, grid_runs
 from redraft.runs.queries.records import load_run
-from redraft.store.database import Row
 
 PAGE = 10
 _MOST_VARIANTS = 5
@@ -22,7 +21,7 @@ _FILTERS: dict[GridFilter, str] = {
     "errors": "Errors",
     "unscored": "Unscored",
 }
-_BADGES = {
+_BADGES: dict[Outcome, str] = {
     "error": ":orange-badge[:material/error: Error]",
     "failed": ":red-badge[:material/close: Failed]",
     "unscored": ":gray-badge[:material/help: Unscored]",
@@ -51,7 +50,7 @@ def show_grid(project: Project, record: Eval) -> None:
         return
     grid = st.container(gap=None)
     offset = pager(counts[show], key=f"eval-page:{record.eval_id}:{show}", page_size=PAGE)
-    cases: dict[str, list[Row]] = {}
+    cases: dict[str, list[GridRun]] = {}
     for run in grid_runs(project, record.eval_id, positions[show][offset : offset + PAGE]):
         cases.setdefault(run["case_id"], []).append(run)
     with grid:
@@ -63,7 +62,7 @@ def show_grid(project: Project, record: Eval) -> None:
             _show_case(runs, variants)
 
 
-def _show_case(runs: list[Row], variants: list[str]) -> None:
+def _show_case(runs: list[GridRun], variants: list[str]) -> None:
     first = runs[0]
     with st.container(key=f"rd-row-{first['run_id']}"):
         case, *cells = st.columns(len(variants) + 1)
@@ -76,7 +75,7 @@ def _show_case(runs: list[Row], variants: list[str]) -> None:
             _show_cell([run for run in runs if run["variant"] == variant])
 
 
-def _show_cell(repeats: list[Row]) -> None:
+def _show_cell(repeats: list[GridRun]) -> None:
     if not repeats:
         st.caption("Not run")
         return
@@ -103,7 +102,7 @@ def open_clicked_run(project: Project) -> None:
 
 
 @st.dialog("Run", width="large")
-def _show_runs(project: Project, repeats: list[Row]) -> None:
+def _show_runs(project: Project, repeats: list[GridRun]) -> None:
     at = 0
     if len(repeats) > 1:
         order = list(_BADGES)

@@ -8,17 +8,18 @@ import streamlit as st
 from redraft.core.project import Project
 from redraft.core.records import Source, now
 from redraft.core.wording import source_label
-from redraft.runs.queries.log import LogFilter, filter_choices
+from redraft.runs.queries.log import filter_choices
+from redraft.runs.selection import Selection
 
 _SPANS = {"Last 7 days": 7, "Last 30 days": 30, "Last 90 days": 90, "Last year": 365}
 _ALL, _CHOSEN = "All time", "Choose dates"
 
 
-def show_filters(project: Project, *, with_dates: bool) -> LogFilter:
+def show_filters(project: Project, *, with_dates: bool) -> Selection:
     known = filter_choices(project)
     with st.container(horizontal=True):
         since, until = _dates() if with_dates else (None, None)
-        return LogFilter(
+        return Selection(
             since=since,
             until=until,
             variant=_choice("Variant", known["variant"]),

@@ -24,12 +24,12 @@ from redraft.insights.monthly import (
 from redraft.insights.queries import trends
 from redraft.insights.queries.drift import newly_failing
 from redraft.insights.trends import Timeline, headline_figures, load_timeline, runs_behind
-from redraft.runs.queries.log import LogFilter
+from redraft.runs.selection import Selection
 
 _CASES_A_PAGE = 5
 
 
-def show_trends(project: Project, wanted: LogFilter) -> None:
+def show_trends(project: Project, wanted: Selection) -> None:
     timeline = load_timeline(project, wanted)
     if timeline is None:
         empty_state("No runs match", "Choose a longer time, or clear a filter.")
@@ -78,7 +78,7 @@ def show_trends(project: Project, wanted: LogFilter) -> None:
     )
 
 
-def show_monthly_review(project: Project, wanted: LogFilter) -> None:
+def show_monthly_review(project: Project, wanted: Selection) -> None:
     review = monthly_review(project, wanted, colours=variant_colours)
     with st.container(
         horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"

@@ -8,7 +8,7 @@ from parts.shared.navigation import run_link
 from parts.shared.text import count, format_when, show_plain
 from redraft.core.project import Project
 from redraft.library.queries import lessons
-from redraft.store.database import Row
+from redraft.library.queries.lessons import Lesson
 
 PAGE_SIZE = 20
 
@@ -33,7 +33,7 @@ def show_add_and_clear(project: Project, variant: str, total: int) -> None:
                 )
 
 
-def show_lesson(project: Project, lesson: Row, *, in_use: bool) -> None:
+def show_lesson(project: Project, lesson: Lesson, *, in_use: bool) -> None:
     key = lesson["lesson_id"]
     with st.container(border=True, gap="xsmall"):
         show_plain(lesson["lesson"])
@@ -73,6 +73,6 @@ def _has_words(text: str) -> bool:
     return bool(text.strip())
 
 
-def _origin(lesson: Row) -> str:
+def _origin(lesson: Lesson) -> str:
     made = f"{'Learnt' if lesson['run_id'] else 'Written'} {format_when(lesson['learnt_at'])}"
     return made + (f", edited {format_when(lesson['edited_at'])}" if lesson["edited_at"] else "")

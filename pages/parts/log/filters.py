@@ -11,13 +11,14 @@ from parts.shared.text import escape, stop_label
 from redraft.core.project import Project
 from redraft.core.records import Category, Source, StopReason
 from redraft.core.wording import category_label, source_label
-from redraft.runs.queries.log import LogFilter, filter_choices
+from redraft.runs.queries.log import filter_choices
+from redraft.runs.selection import Selection
 
 _YES_OR_NO = {"yes": True, "no": False}
 _MORE = ("model", "category", "tool", "thumbs", "passed", "revised", "since", "until")
 
 
-def show_filters(project: Project) -> LogFilter:
+def show_filters(project: Project) -> Selection:
     known = filter_choices(project)
     search, variant, outcome, source, more = st.columns(
         [3, 1.7, 1.7, 1.5, 1.3], vertical_alignment="bottom"
@@ -40,7 +41,7 @@ def show_filters(project: Project) -> LogFilter:
     in_use = sum(name in st.query_params for name in _MORE)
     with more, st.popover(f"More ({in_use})" if in_use else "More", width="stretch", key="more"):
         chosen |= _more_filters(known)
-    return LogFilter(**chosen, **_handed_filters())
+    return Selection(**chosen, **_handed_filters())
 
 
 def _more_filters(known: dict[str, list[str]]) -> dict[str, Any]:

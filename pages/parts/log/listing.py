@@ -1,7 +1,5 @@
 """A page of the log's runs, and their export."""
 
-from typing import Any
-
 import streamlit as st
 
 from parts.shared.navigation import PAGES, empty_state, page_offset, pager, scroll_to_top
@@ -11,12 +9,13 @@ from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.core.wording import source_label
 from redraft.render.markdown import visible_text
-from redraft.runs.queries.log import LogFilter, all_matches, find_runs, summarise_runs
+from redraft.runs.queries.log import RunSummary, all_matches, find_runs, summarise_runs
+from redraft.runs.selection import Selection
 
 PAGE_SIZE = 20
 
 
-def show_list(project: Project, wanted: LogFilter) -> None:
+def show_list(project: Project, wanted: Selection) -> None:
     key = f"log-page-{fingerprint(st.query_params.to_dict())}"
     found = find_runs(project, wanted, limit=PAGE_SIZE, offset=page_offset(key, PAGE_SIZE))
     if not found.total:
@@ -31,7 +30,7 @@ def show_list(project: Project, wanted: LogFilter) -> None:
     scroll_to_top(pager(found.total, key=key, page_size=PAGE_SIZE))
 
 
-def _show_row(row: dict[str, Any]) -> None:
+def _show_row(row: RunSummary) -> None:
     with st.container(gap=None, key=f"rd-row-{row['run_id']}"):
         # The filters travel with the link, so that "Back to the log" can restore them.
         st.page_link(
@@ -44,7 +43,7 @@ def _show_row(row: dict[str, Any]) -> None:
         st.markdown(f"{' '.join(_badges(row))} &nbsp; :small[:gray[{escape(_story(row))}]]")
 
 
-def _badges(row: dict[str, Any]) -> list[str]:
+def _badges(row: RunSummary) -> list[str]:
     badges = [stop_badge(row["stop_reason"])]
     if row["failed"]:
         badges.append(f":red-badge[Failed {count(row['failed'], 'scorer')}]")
@@ -58,7 +57,7 @@ def _badges(row: dict[str, Any]) -> list[str]:
     return badges
 
 
-def _story(row: dict[str, Any]) -> str:
+def _story(row: RunSummary) -> str:
     first, last = row["first_score"], row["delivered_score"]
     change = f"went from {first} to {last}" if first and first != last else last
     parts = [

@@ -13,13 +13,12 @@ from redraft.core.project import Project
 from redraft.review.choices import Choice, give_choice
 from redraft.review.items import blind_view, next_goal
 from redraft.review.queries.labels import undo_choice
-from redraft.review.queries.queues import Pairing, next_pair
-from redraft.store.database import Row
+from redraft.review.queries.queues import Pairing, Pool, next_pair
 
 _PAIRINGS = {"variants": "Two variants", "revisions": "A first draft and its revision"}
 
 
-def show_choices(project: Project, labeller: str, pools: Sequence[Row]) -> None:
+def show_choices(project: Project, labeller: str, pools: Sequence[Pool]) -> None:
     pairing_column, pool_column = st.columns([4, 3])
     with pairing_column:
         pairing = cast(Pairing, pick("Choose between", "pairs", _PAIRINGS, "variants"))

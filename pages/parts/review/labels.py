@@ -14,9 +14,8 @@ from redraft.core.project import Project
 from redraft.review import label_sheet
 from redraft.review.items import QUEUES
 from redraft.review.queries import labels as stored
-from redraft.review.queries.labels import Answer
+from redraft.review.queries.labels import Answer, Said
 from redraft.scorers.judges.rubric import Judge
-from redraft.store.database import Row
 
 _PAGE_SIZE = 10
 
@@ -35,13 +34,13 @@ def show_own_labels(project: Project, labeller: str, judge: Judge) -> None:
     shown = list(labels)[offset : offset + _PAGE_SIZE]
     texts = stored.answer_texts(project, [each.run_id for each in shown], longest=300)
     for at, answer in enumerate(shown):
-        label, text = labels[answer], texts.get(answer, {})
+        label, text = labels[answer], texts.get(answer)
         with st.container(key=f"rd-row-{at}"):
             score, about, change = st.columns([1, 14, 2], vertical_alignment="center")
         score.markdown(f"**{label['value']}**")
         with about.container(gap="xxsmall"):
-            show_plain(shorten(text.get("question"), 110))
-            show_plain(shorten(text.get("answer"), 110), muted=True)
+            show_plain(shorten(text and text["question"], 110))
+            show_plain(shorten(text and text["answer"], 110), muted=True)
             st.caption(_describe(label))
         change.button("Change", key=f"review_change_{at}", on_click=_open, args=[answer])
 
@@ -92,7 +91,7 @@ def _open(answer: Answer) -> None:
     st.session_state["review_editing"] = answer
 
 
-def _edit(project: Project, answer: Answer, label: Row, judge: Judge) -> None:
+def _edit(project: Project, answer: Answer, label: Said, judge: Judge) -> None:
     labeller = label["labeller"]
     st.button(
         "Back to your labels",
@@ -110,6 +109,6 @@ def _edit(project: Project, answer: Answer, label: Row, judge: Judge) -> None:
         st.caption(f"**{edit['value'] or 'Skipped'}**{undone} · {_describe(edit)}")
 
 
-def _describe(label: Row) -> str:
+def _describe(label: Said) -> str:
     parts = [format_when(label["given_at"]), QUEUES.get(label["queue"], "Imported")]
     return escape(" · ".join([*parts, *filter(None, [shorten(label["comment"], 200)])]))

@@ -21,10 +21,9 @@ from parts.shared.text import count, escape, show_plain, show_text
 from redraft.core.project import Project
 from redraft.review.items import QUEUES, blind_view, next_goal, same_to_read
 from redraft.review.queries.labels import Answer, Queue, give_label, undo_label
-from redraft.review.queries.queues import next_answer
+from redraft.review.queries.queues import Pool, next_answer
 from redraft.scorers.judges.rubric import Judge
 from redraft.stats.trust import FEWEST_LABELS
-from redraft.store.database import Row
 
 _PURPOSES: dict[Queue, str] = {
     "random": "Answers drawn at random. They decide trust, and correct the scores.",
@@ -50,13 +49,12 @@ div:has(> .st-key-rd-scale) { position: sticky; top: 4rem; }
 </style>"""
 
 
-def show_scoring(project: Project, labeller: str, pools: Sequence[Row]) -> None:
+def show_scoring(project: Project, labeller: str, pools: Sequence[Pool]) -> None:
     rubric_column, queue_column, pool_column = st.columns([2, 2, 3], vertical_alignment="bottom")
     with rubric_column:
         judge = pick_judge(project, pools)
     with queue_column:
-        options = cast(dict[str, str], QUEUES)
-        queue = cast(Queue, pick("Queue", "queue", options, "random", help=_queue_help()))
+        queue = cast(Queue, pick("Queue", "queue", QUEUES, "random", help=_queue_help()))
     with pool_column:
         is_sample = queue in ("random", "drafts")
         eval_id = pick_pool(pools, judge.name)["eval_id"] if is_sample else None

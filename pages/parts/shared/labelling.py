@@ -17,8 +17,8 @@ from redraft.core.records import fingerprint
 from redraft.library.queries.judges import list_judges
 from redraft.review.items import BlindView
 from redraft.review.queries.labels import LONGEST_NAME, count_labels, labeller_name
+from redraft.review.queries.queues import Pool
 from redraft.scorers.judges.rubric import Judge
-from redraft.store.database import Row
 
 _OUTSIDE = "outside"
 _LONG_BACKGROUND = 500
@@ -151,7 +151,7 @@ def pick(label: str, name: str, options: Mapping[str, str], default: str, **look
     return current
 
 
-def pick_judge(project: Project, pools: Sequence[Row]) -> Judge:
+def pick_judge(project: Project, pools: Sequence[Pool]) -> Judge:
     judges = {each.name: each for each in list_judges(project)}
     linked = [pool for pool in pools if pool["eval_id"] == st.query_params.get("eval")]
     likely = [name for pool in [*linked, *pools] for name in pool["judges"]]
@@ -161,11 +161,11 @@ def pick_judge(project: Project, pools: Sequence[Row]) -> Judge:
     return judges[pick("Rubric", "judge", {name: name for name in judges}, default, width=360)]
 
 
-def pick_pool(pools: Sequence[Row], judge: str | None = None) -> Row:
+def pick_pool(pools: Sequence[Pool], judge: str | None = None) -> Pool:
     by_id = {pool["eval_id"] or _OUTSIDE: pool for pool in pools}
     names = {
         key: f"{pool['name']} · {format_when(pool['created_at'])}"
-        if pool["eval_id"]
+        if pool["created_at"]
         else f"Outside evals · {count(pool['answers'], 'answer')}"
         for key, pool in by_id.items()
     }

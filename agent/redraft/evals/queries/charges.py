@@ -20,13 +20,13 @@ def eval_budget(project: Project, eval_id: str, cap: float, known_spend: float) 
         in_doubt = db.value(
             "SELECT coalesce(fsum(dollars), 0) FROM store.eval_charges WHERE eval_id = ?", [eval_id]
         )
-        dearest = db.rows(
+        dearest = db.mapping(
             "SELECT c.model, max(c.cost) AS cost FROM store.calls c "
             "JOIN store.run_starts s USING (run_id) "
             "WHERE s.eval_id = ? AND c.cost > 0 AND c.endpoint IS NOT NULL GROUP BY ALL",
             [eval_id],
         )
     budget = Budget(cap, known_spend + in_doubt, record)
-    for row in dearest:
-        budget.expect(row["model"], row["cost"])
+    for model, cost in dearest.items():
+        budget.expect(model, cost)
     return budget

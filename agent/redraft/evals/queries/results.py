@@ -1,22 +1,131 @@
 """An eval's totals, its grid of cases by variants, and its rows for export."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
 from redraft.core.project import Project
+from redraft.core.records import CutShort
+from redraft.runs.queries.selection import one_of
 from redraft.runs.queries.teams import team_of_evals
 from redraft.store.connection import read
-from redraft.store.database import Row
+from redraft.store.database import narrowed
 from redraft.store.paging import forget_pages
 
 GridFilter = Literal["all", "failures", "disagreements", "errors", "unscored"]
+Outcome = Literal["passed", "failed", "unscored", "error"]
 
+GRID_FILTERS: tuple[GridFilter, ...] = get_args(GridFilter)
 _RUNS_AT_ONCE = 1000
 
 
-def variant_totals(project: Project, eval_id: str) -> dict[str, Row]:
+class VariantTotals(TypedDict):
+    runs: int
+    cases: int
+    cut_short: int
+    passed: int
+    failed: int
+    unscored: int
+    errors: int
+    cost: float | None
+    median_seconds: float | None
+
+
+class _OfVariant(VariantTotals):
+    variant: str
+
+
+class ScorerTotals(TypedDict):
+    """`cases` and `case_sd` count what the model saw once."""
+
+    mean: float | None
+    pass_rate: float | None
+    scored: int
+    unscored: int
+    cases: int
+    case_sd: float | None
+
+
+class _OfScorer(ScorerTotals):
+    variant: str
+    scorer: str
+
+
+class ScorerFacts(TypedDict):
+    scorer: str
+    scorer_version: str
+    kind: str
+    decides: bool
+
+
+class Spending(TypedDict):
+    calls: int
+    cached_calls: int
+    known_spend: float
+    unpriced: int
+
+
+class Problem(TypedDict):
+    """Why runs errored, where `scorer` is None, or else went unscored."""
+
+    scorer: str | None
+    reason: str
+    runs: int
+
+
+class _Positions(TypedDict):
+    all: list[int] | None
+    failures: list[int] | None
+    disagreements: list[int] | None
+    errors: list[int] | None
+    unscored: list[int] | None
+
+
+class Texts(TypedDict):
+    question: str
+    expected: str | None
+    answer: str | None
+
+
+class _RunTexts(Texts):
+    run_id: str
+
+
+class _Cell(TypedDict):
+    run_id: str
+    case_id: str
+    variant: str
+    repeat: int
+    outcome: Outcome
+    stop_detail: str
+
+
+class GridRun(_Cell, Texts):
+    failed_by: list[str]
+
+
+class Grade(TypedDict):
+    run_id: str
+    scorer: str
+    value: float | None
+    passed: bool | None
+    reason: str | None
+
+
+class _Measured(_Cell):
+    errored: bool
+    cost: float | None
+    seconds: float | None
+    cut_short: CutShort | None
+
+
+class ResultRun(_Measured, Texts):
+    grades: dict[str, Grade]
+
+
+def variant_totals(project: Project, eval_id: str) -> dict[str, VariantTotals]:
     with read(project) as db:
-        rows = db.rows(
+        rows = db.select(
+            _OfVariant,
             """
             SELECT
                 variant, count(*) AS runs, count(DISTINCT seen) AS cases,
@@ -31,13 +140,14 @@ def variant_totals(project: Project, eval_id: str) -> dict[str, Row]:
             """,
             [eval_id],
         )
-    return {row.pop("variant"): row for row in rows}
+    return {row["variant"]: narrowed(VariantTotals, row) for row in rows}
 
 
-def scorer_totals(project: Project, eval_id: str) -> dict[tuple[str, str], Row]:
-    """By variant and scorer. `cases` and `case_sd` count what the model saw once."""
+def scorer_totals(project: Project, eval_id: str) -> dict[tuple[str, str], ScorerTotals]:
+    """By variant and scorer."""
     with read(project) as db:
-        rows = db.rows(
+        rows = db.select(
+            _OfScorer,
             """
             SELECT
                 variant, scorer, sum(total) / nullif(sum(scored), 0) AS mean,
@@ -57,22 +167,24 @@ def scorer_totals(project: Project, eval_id: str) -> dict[tuple[str, str], Row]:
             """,
             {"eval": eval_id},
         )
-    return {(row.pop("variant"), row.pop("scorer")): row for row in rows}
+    return {(row["variant"], row["scorer"]): narrowed(ScorerTotals, row) for row in rows}
 
 
-def scorer_facts(project: Project, eval_id: str) -> list[Row]:
+def scorer_facts(project: Project, eval_id: str) -> list[ScorerFacts]:
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            ScorerFacts,
             "SELECT scorer, scorer_version, kind, decides FROM store.eval_scorers "
             "WHERE eval_id = ? ORDER BY position, scorer",
             [eval_id],
         )
 
 
-def spending(project: Project, eval_id: str) -> Row:
+def spending(project: Project, eval_id: str) -> Spending:
     """Model calls and the money known to have gone out, for runs that were redone too."""
     with read(project) as db:
-        [row] = db.rows(
+        return db.only(
+            Spending,
             """
             SELECT
                 count(*) AS calls, count(*) FILTER (c.cached) AS cached_calls,
@@ -84,7 +196,6 @@ def spending(project: Project, eval_id: str) -> Row:
             """,
             [eval_id],
         )
-    return row
 
 
 def self_judged(project: Project, eval_id: str) -> bool:
@@ -107,10 +218,10 @@ def count_answers(project: Project, eval_id: str) -> int:
 
 def commonest_problems(
     project: Project, eval_id: str, limit: int = 3, scorer: str | None = None
-) -> list[Row]:
-    """Why runs errored (`scorer` is None) or went unscored, each `reason` with its `runs`."""
+) -> list[Problem]:
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            Problem,
             """
             SELECT scorer, reason, count(*) AS runs FROM (
                 SELECT NULL AS scorer, stop_detail AS reason
@@ -129,7 +240,8 @@ def commonest_problems(
 def grid_cases(project: Project, eval_id: str) -> dict[GridFilter, list[int]]:
     """The positions of the cases that each filter shows, in order."""
     with read(project) as db:
-        [found] = db.rows(
+        found = db.only(
+            _Positions,
             """
             SELECT
                 list(position) AS "all", list(position) FILTER (failed) AS failures,
@@ -154,16 +266,17 @@ def grid_cases(project: Project, eval_id: str) -> dict[GridFilter, list[int]]:
             """,
             [eval_id],
         )
-    return {name: sorted(found[name] or []) for name in get_args(GridFilter)}
+    return {name: sorted(found[name] or []) for name in GRID_FILTERS}
 
 
-def grid_runs(project: Project, eval_id: str, positions: Sequence[int]) -> list[Row]:
-    """The runs of one page of cases, with the start of each question and answer."""
+def grid_runs(project: Project, eval_id: str, positions: Sequence[int]) -> list[GridRun]:
+    """The runs of one page of cases. Each has the start of the texts of its cell's first run."""
     if not positions:
         return []
     page = [eval_id, min(positions), max(positions), list(positions)]
     with read(project) as db:
-        runs = db.rows(
+        runs = db.select(
+            _Cell,
             """
             SELECT run_id, case_id, variant, repeat, outcome, stop_detail
             FROM store.eval_outcomes
@@ -172,37 +285,46 @@ def grid_runs(project: Project, eval_id: str, positions: Sequence[int]) -> list[
             """,
             page,
         )
-        failures = db.rows(
-            "SELECT run_id, list(scorer ORDER BY scorer_position) AS scorers "
+        failed_by = db.mapping(
+            "SELECT run_id, list(scorer ORDER BY scorer_position) "
             "FROM store.eval_grades WHERE eval_id = ? AND position BETWEEN ? AND ? "
             "AND list_contains(?, position) AND NOT passed GROUP BY run_id",
             page,
         )
-        failed_by = {row["run_id"]: row["scorers"] for row in failures}
-        for run in runs:
-            run["failed_by"] = failed_by.get(run["run_id"], [])
-        # One run of each cell is enough for its preview.
-        firsts = {(run["case_id"], run["variant"]): run for run in reversed(runs)}
-        _add_text(project, list(firsts.values()), longest=300)
-    return runs
+        firsts = {(run["case_id"], run["variant"]): run["run_id"] for run in reversed(runs)}
+        texts = _texts(project, list(firsts.values()), longest=300)
+    return [
+        {
+            **run,
+            **texts[firsts[run["case_id"], run["variant"]]],
+            "failed_by": failed_by.get(run["run_id"], []),
+        }
+        for run in runs
+    ]
 
 
-def result_rows(project: Project, eval_id: str, cases: int, runs_a_case: int) -> Iterator[Row]:
-    """Every run with its text and `grades`, in the order of the cases, a page at a time."""
+def result_rows(
+    project: Project, eval_id: str, cases: int, runs_a_case: int
+) -> Iterator[ResultRun]:
+    """Every run, in the order of the cases. History is held only while a page is fetched."""
     at_once = max(_RUNS_AT_ONCE // runs_a_case, 1)
     for page, first in enumerate(range(0, cases, at_once), 1):
         where = {"eval": eval_id, "first": first, "last": first + at_once - 1}
         with read(project) as db:
-            runs = db.rows(
+            runs = db.select(
+                _Measured,
                 """
-                SELECT o.* EXCLUDE (scopes) FROM store.eval_outcomes o
-                JOIN store.eval_variants v USING (eval_id, variant)
+                SELECT
+                    run_id, case_id, variant, repeat, outcome, stop_detail, errored, cost, seconds,
+                    cut_short
+                FROM store.eval_outcomes o JOIN store.eval_variants v USING (eval_id, variant)
                 WHERE eval_id = $eval AND o.position BETWEEN $first AND $last
                 ORDER BY o.position, v.position, o.repeat
                 """,
                 where,
             )
-            grades = db.rows(
+            grades = db.select(
+                Grade,
                 """
                 SELECT run_id, scorer, value, passed, reason
                 FROM store.eval_grades
@@ -211,37 +333,29 @@ def result_rows(project: Project, eval_id: str, cases: int, runs_a_case: int) ->
                 """,
                 where,
             )
-            _add_text(project, runs, longest=2**30)
-        by_run: dict[str, dict[str, Row]] = {}
+            texts = _texts(project, [run["run_id"] for run in runs], longest=2**30)
+        by_run: dict[str, dict[str, Grade]] = {}
         for grade in grades:
             by_run.setdefault(grade["run_id"], {})[grade["scorer"]] = grade
         for run in runs:
-            yield run | {"grades": by_run.get(run["run_id"], {})}
+            yield {**run, **texts[run["run_id"]], "grades": by_run.get(run["run_id"], {})}
         forget_pages(page)
 
 
-def _add_text(project: Project, runs: list[Row], longest: int) -> None:
-    if not runs:
-        return
-    ids = sorted(run["run_id"] for run in runs)
-    # Ids sort by time, so the range lets DuckDB skip the long text of other runs.
-    where = {"ids": ",".join(ids), "low": ids[0], "high": ids[-1], "longest": longest}
-    among = "run_id BETWEEN $low AND $high AND run_id IN (SELECT unnest(string_split($ids, ',')))"
+def _texts(project: Project, run_ids: Sequence[str], longest: int) -> dict[str, Texts]:
+    among, ids = one_of("run_id", run_ids)
     with read(project) as db:
-        questions = db.rows(
-            "SELECT run_id, left(question, $longest) AS question, "
-            "left(case_definition ->> 'expected', $longest) AS expected "
-            f"FROM store.run_starts WHERE {among}",
-            where,
+        rows = db.select(
+            _RunTexts,
+            f"""
+            SELECT run_id, left(question, $longest) AS question,
+                left(case_definition ->> 'expected', $longest) AS expected, answer
+            FROM (FROM store.run_starts WHERE {among}) LEFT JOIN (
+                SELECT run_id, left(answer, $longest) AS answer
+                FROM store.rounds JOIN store.run_ends USING (run_id)
+                WHERE round = delivered_round AND {among}
+            ) USING (run_id)
+            """,
+            ids | {"longest": longest},
         )
-        answers = db.rows(
-            "SELECT run_id, left(answer, $longest) AS answer "
-            "FROM store.rounds JOIN store.run_ends USING (run_id) "
-            f"WHERE round = delivered_round AND {among}",
-            where,
-        )
-    by_id = {run["run_id"]: run for run in runs}
-    for run in runs:
-        run["answer"] = None
-    for row in [*questions, *answers]:
-        by_id[row["run_id"]].update(row)
+    return {row["run_id"]: narrowed(Texts, row) for row in rows}

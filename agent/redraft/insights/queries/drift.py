@@ -2,19 +2,54 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.runs.queries.endings import FAILED
-from redraft.runs.queries.log import LogFilter, where_clause
+from redraft.runs.queries.selection import one_of, where_clause
+from redraft.runs.selection import Selection
 from redraft.store.connection import read
-from redraft.store.database import Row
 
 
 class EvalPair(NamedTuple):
     variant: str
     earlier: str
     later: str
+
+
+class SuiteEval(TypedDict):
+    """One variant in one eval. `wanted` says if any of its runs is selected."""
+
+    suite: str
+    variant: str
+    eval_id: str
+    ran_at: datetime
+    version: int | None
+    variant_hash: str
+    model: str | None
+    errors: int
+    wanted: bool
+
+
+class RateChange(TypedDict):
+    pair: int
+    before: float | None
+    after: float | None
+    cases: int
+
+
+class FallenCase(TypedDict):
+    before: float
+    after: float
+    failing_run_id: str
+
+
+class Failure(TypedDict):
+    run_id: str
+    case_id: str
+    question: str
+    reason: str | None
 
 
 # Only a scorer version that has scored both evals counts, so a stricter judge is not a fall, and
@@ -80,8 +115,8 @@ WITH pairs AS (
 """
 
 
-def suite_evals(project: Project, wanted: LogFilter) -> list[Row]:
-    """Each variant in each finished eval, oldest first. `wanted` says if it meets the filter.
+def suite_evals(project: Project, wanted: Selection) -> list[SuiteEval]:
+    """Each variant in each finished eval, oldest first.
 
     One that mostly replayed the cache measured nothing new, and is left out.
     """
@@ -101,37 +136,40 @@ def suite_evals(project: Project, wanted: LogFilter) -> list[Row]:
         GROUP BY ALL HAVING 2 * count(replay) <= count(*) ORDER BY ran_at, eval_id
     """
     with read(project) as db:
-        return db.rows(query, parameters)
+        return db.select(SuiteEval, query, parameters)
 
 
-def paired_pass_rates(project: Project, pairs: Sequence[EvalPair]) -> list[Row]:
+def paired_pass_rates(project: Project, pairs: Sequence[EvalPair]) -> list[RateChange]:
     """How many `cases` of each pair went from each pass rate, over repeats, to each other."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            RateChange,
             f"{_PAIRED_CASES} SELECT pair, before, after, count(*) AS cases FROM paired "
             "GROUP BY ALL ORDER BY ALL",
             _parameters(pairs),
         )
 
 
-def newly_failing(project: Project, pair: EvalPair) -> list[Row]:
+def newly_failing(project: Project, pair: EvalPair) -> list[FallenCase]:
     """The cases that pass less often than they did, the furthest fall first."""
     with read(project) as db:
-        return db.rows(
-            f"{_PAIRED_CASES} SELECT * FROM paired WHERE after < before "
+        return db.select(
+            FallenCase,
+            f"{_PAIRED_CASES} SELECT before, after, failing_run_id FROM paired "
+            "WHERE after < before "
             "ORDER BY after - before, failing_run_id",
             _parameters([pair]),
         )
 
 
-def describe_failures(project: Project, run_ids: Sequence[str]) -> dict[str, Row]:
+def describe_failures(project: Project, run_ids: Sequence[str]) -> dict[str, Failure]:
     """Each run's case and question, and why its eval's scorers failed it."""
     if not run_ids:
         return {}
-    # Spelt out, so that DuckDB skips the row groups that hold none of them.
-    among = f"run_id IN ({', '.join(f'${at + 1}' for at in range(len(run_ids)))})"
+    among, ids = one_of("run_id", run_ids)
     with read(project) as db:
-        rows = db.rows(
+        rows = db.select(
+            Failure,
             f"""
             SELECT run_id, case_id, left(question, 300) AS question,
                 coalesce(reason, stop_detail) AS reason
@@ -141,12 +179,12 @@ def describe_failures(project: Project, run_ids: Sequence[str]) -> dict[str, Row
                 FROM store.eval_grades WHERE {among} AND NOT passed GROUP BY run_id
             ) USING (run_id)
             """,
-            run_ids,
+            ids,
         )
     return {row["run_id"]: row for row in rows}
 
 
-def _parameters(pairs: Sequence[EvalPair]) -> Row:
+def _parameters(pairs: Sequence[EvalPair]) -> dict[str, Any]:
     return {
         "pairs": json.dumps([each._asdict() | {"pair": at} for at, each in enumerate(pairs)]),
         "evals": sorted({eval_id for each in pairs for eval_id in (each.earlier, each.later)}),

@@ -1,14 +1,37 @@
 """What went wrong in a period, for the monthly review."""
 
+from typing import TypedDict
+
 from redraft.core.project import Project
 from redraft.insights.queries.trends import GRADES, over_runs
 from redraft.runs.queries.endings import FAILED
-from redraft.runs.queries.log import LogFilter
+from redraft.runs.selection import Selection
 from redraft.store.connection import read
-from redraft.store.database import Row
 
 
-def common_errors(project: Project, wanted: LogFilter, limit: int) -> list[Row]:
+class CommonError(TypedDict):
+    error: str
+    runs: int
+    run_id: str
+
+
+class ScorerFailures(TypedDict):
+    scorer: str
+    scorer_version: str
+    scored: int
+    unscored: int
+    failed: int
+    run_id: str
+    reason: str
+
+
+class ThumbDown(TypedDict):
+    run_id: str
+    variant: str
+    comment: str
+
+
+def common_errors(project: Project, wanted: Selection, limit: int) -> list[CommonError]:
     """Errors that differ only in their numbers, such as a request's id, are one kind."""
     query = f"""
         SELECT arg_max(stop_detail, started_at) AS error, count(*) AS runs,
@@ -17,10 +40,10 @@ def common_errors(project: Project, wanted: LogFilter, limit: int) -> list[Row]:
         GROUP BY regexp_replace(left(stop_detail, 120), '[0-9]{{4,}}', '', 'g')
         ORDER BY runs DESC, error LIMIT $limit
     """
-    return over_runs(project, query, wanted, limit=limit)
+    return over_runs(project, CommonError, query, wanted, limit=limit)
 
 
-def failures_by_scorer(project: Project, wanted: LogFilter, limit: int) -> list[Row]:
+def failures_by_scorer(project: Project, wanted: Selection, limit: int) -> list[ScorerFailures]:
     """A row for each version of a scorer that failed something, with its latest failure."""
     query = f"""
         SELECT scorer, scorer_version, count(passed) AS scored, count(*) - count(value) AS unscored,
@@ -29,16 +52,16 @@ def failures_by_scorer(project: Project, wanted: LogFilter, limit: int) -> list[
             arg_max(reason, started_at) FILTER (NOT passed) AS reason
         FROM ({GRADES}) GROUP BY ALL HAVING failed > 0 ORDER BY failed DESC, scorer LIMIT $limit
     """
-    return over_runs(project, query, wanted, limit=limit)
+    return over_runs(project, ScorerFailures, query, wanted, limit=limit)
 
 
-def thumbs_down(project: Project, wanted: LogFilter, limit: int) -> list[Row]:
+def thumbs_down(project: Project, wanted: Selection, limit: int) -> list[ThumbDown]:
     """Those with a comment first, then the latest."""
     query = """
         SELECT run_id, variant, comment FROM runs JOIN store.feedback USING (run_id)
         WHERE thumb = 'down' ORDER BY coalesce(comment, '') = '', started_at DESC LIMIT $limit
     """
-    return over_runs(project, query, wanted, limit=limit)
+    return over_runs(project, ThumbDown, query, wanted, limit=limit)
 
 
 def example_problem(project: Project, run_id: str, category: str) -> str:

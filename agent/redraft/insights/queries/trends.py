@@ -1,14 +1,15 @@
 """History's figures, added up in SQL. They use the log's filter, so a click finds the same runs."""
 
 from datetime import date
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from redraft.core.project import Project
-from redraft.core.records import UNFINISHED
+from redraft.core.records import UNFINISHED, Category, Thumb
 from redraft.runs.queries.endings import FAILED
-from redraft.runs.queries.log import LogFilter, starts_for, where_clause
+from redraft.runs.queries.selection import starts_for, where_clause
+from redraft.runs.selection import Selection
 from redraft.store.connection import read
-from redraft.store.database import Row
+from redraft.store.database import Kind
 
 Step = Literal["day", "week", "month"]
 
@@ -25,33 +26,129 @@ GRADES = """
 """
 
 
+class _Days(TypedDict):
+    first: date | None
+    last: date | None
+
+
+class _Counts(TypedDict):
+    runs: int
+    errors: int
+    up: int
+    down: int
+
+
+class _Spend(TypedDict):
+    spend: float
+    unpriced: int
+    priced: int
+
+
+class Totals(_Counts, _Spend):
+    """`unpriced` and `priced` count calls."""
+
+
+class VariantRuns(TypedDict):
+    period: date
+    variant: str
+    runs: int
+
+
+class PeriodScores(TypedDict):
+    period: date
+    variant: str
+    scorer_version: str
+    unscored: int
+    cases: int
+    mean: float | None
+    sd: float | None
+    lowest: float | None
+    highest: float | None
+    decided: int
+    pass_rate: float | None
+
+
+class RoleSpend(TypedDict):
+    period: date
+    role: str
+    spend: float
+
+
+class Effort(TypedDict):
+    period: date
+    seconds_p50: float | None
+    seconds_p95: float | None
+    words_p50: float | None
+    words_p95: float | None
+    revisions: float | None
+
+
+class StopCount(TypedDict):
+    stop_reason: str
+    runs: int
+
+
+class CategoryCount(TypedDict):
+    category: Category
+    runs: int
+    latest_run_id: str
+
+
+class ToolUse(TypedDict):
+    tool: str
+    worked: int
+    failed: int
+
+
+class ThumbCount(TypedDict):
+    period: date
+    thumb: Thumb
+    runs: int
+
+
+class Configuration(TypedDict):
+    day: date
+    variant: str
+    variant_hash: str
+    model: str | None
+    critic_model: str | None
+    version: int | None
+
+
+class _Name(TypedDict):
+    name: str
+
+
 def over_runs(
     project: Project,
+    kind: type[Kind],
     query: str,
-    wanted: LogFilter,
+    wanted: Selection,
     step: Step = "day",
     *,
     table: str = "store.run_facts",
     **more: object,
-) -> list[Row]:
+) -> list[Kind]:
     """Run a query in which `runs` holds the wanted runs, each with its starting `period`."""
     where, parameters = where_clause(wanted)
     runs = f"SELECT *, date_trunc($step, started_at)::DATE AS period FROM {table} WHERE {where}"
     with read(project) as db:
         # Materialising would copy every question, which most queries never read.
-        return db.rows(
-            f"WITH runs AS NOT MATERIALIZED ({runs}) {query}", parameters | more | {"step": step}
+        return db.select(
+            kind,
+            f"WITH runs AS NOT MATERIALIZED ({runs}) {query}",
+            parameters | more | {"step": step},
         )
 
 
-def first_and_last_day(project: Project, wanted: LogFilter) -> tuple[date, date] | None:
+def first_and_last_day(project: Project, wanted: Selection) -> tuple[date, date] | None:
     [row] = _over_starts(
-        project, "SELECT min(period) AS first, max(period) AS last FROM runs", wanted
+        project, _Days, "SELECT min(period) AS first, max(period) AS last FROM runs", wanted
     )
-    return (row["first"], row["last"]) if row["first"] else None
+    return (row["first"], row["last"]) if row["first"] and row["last"] else None
 
 
-def totals(project: Project, wanted: LogFilter) -> Row:
+def totals(project: Project, wanted: Selection) -> Totals:
     query = f"""
         SELECT count(*) AS runs, count(*) FILTER ({FAILED}) AS errors,
             count(*) FILTER (thumb = 'up') AS up, count(*) FILTER (thumb = 'down') AS down
@@ -62,24 +159,28 @@ def totals(project: Project, wanted: LogFilter) -> Row:
             count(cost) AS priced
         FROM runs
     """
-    return over_runs(project, query, wanted)[0] | _over_paid_calls(project, spent, wanted)[0]
+    [counts] = over_runs(project, _Counts, query, wanted)
+    [spend] = _over_paid_calls(project, _Spend, spent, wanted)
+    return {**counts, **spend}
 
 
-def runs_by_variant(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
+def runs_by_variant(project: Project, wanted: Selection, step: Step) -> list[VariantRuns]:
     query = "SELECT period, variant, count(*) AS runs FROM runs GROUP BY ALL ORDER BY ALL"
-    return _over_starts(project, query, wanted, step)
+    return _over_starts(project, VariantRuns, query, wanted, step)
 
 
-def scorers_used(project: Project, wanted: LogFilter) -> list[str]:
+def scorers_used(project: Project, wanted: Selection) -> list[str]:
     """Those with a scale come before checks, and then the most used."""
     query = f"""
-        SELECT scorer FROM ({GRADES}) GROUP BY scorer
+        SELECT scorer AS name FROM ({GRADES}) GROUP BY scorer
         ORDER BY coalesce(bool_or(value NOT IN (0, 1)), false) DESC, count(*) DESC, scorer
     """
-    return [row["scorer"] for row in over_runs(project, query, wanted)]
+    return [row["name"] for row in over_runs(project, _Name, query, wanted)]
 
 
-def scores_over_time(project: Project, wanted: LogFilter, step: Step, scorer: str) -> list[Row]:
+def scores_over_time(
+    project: Project, wanted: Selection, step: Step, scorer: str
+) -> list[PeriodScores]:
     """By variant and scorer version. Runs of one case in one period are averaged first.
 
     A replay from the cache says nothing of the day on which it was replayed, so it is left out.
@@ -97,18 +198,18 @@ def scores_over_time(project: Project, wanted: LogFilter, step: Step, scorer: st
         )
         GROUP BY ALL ORDER BY period, variant, scorer_version
     """
-    return over_runs(project, query, wanted, step, scorer=scorer)
+    return over_runs(project, PeriodScores, query, wanted, step, scorer=scorer)
 
 
-def spend_by_role(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
+def spend_by_role(project: Project, wanted: Selection, step: Step) -> list[RoleSpend]:
     query = """
         SELECT period, role, sum(cost) AS spend FROM runs WHERE cost IS NOT NULL
         GROUP BY ALL ORDER BY ALL
     """
-    return _over_paid_calls(project, query, wanted, step)
+    return _over_paid_calls(project, RoleSpend, query, wanted, step)
 
 
-def effort_over_time(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
+def effort_over_time(project: Project, wanted: Selection, step: Step) -> list[Effort]:
     """Of answered runs. Revisions are averaged over those that had a critic."""
     query = f"""
         SELECT period,
@@ -118,90 +219,103 @@ def effort_over_time(project: Project, wanted: LogFilter, step: Step) -> list[Ro
         FROM (SELECT *, nullif(answer_words, 0) AS words FROM runs) WHERE {_ANSWERED}
         GROUP BY period ORDER BY period
     """
-    return over_runs(project, query, wanted, step)
+    return over_runs(project, Effort, query, wanted, step)
 
 
-def stop_reasons(project: Project, wanted: LogFilter) -> list[Row]:
+def stop_reasons(project: Project, wanted: Selection) -> list[StopCount]:
     query = """
         SELECT coalesce(stop_reason, 'running') AS stop_reason, count(*) AS runs FROM runs
         GROUP BY ALL ORDER BY runs DESC, stop_reason
     """
-    return over_runs(project, query, wanted)
+    return over_runs(project, StopCount, query, wanted)
 
 
-def issue_categories(project: Project, wanted: LogFilter) -> list[Row]:
+def issue_categories(project: Project, wanted: Selection) -> list[CategoryCount]:
     query = """
         SELECT category, count(DISTINCT run_id) AS runs, max(run_id) AS latest_run_id
         FROM store.issues SEMI JOIN runs USING (run_id) GROUP BY ALL ORDER BY runs DESC, category
     """
-    return _over_starts(project, query, wanted)
+    return _over_starts(project, CategoryCount, query, wanted)
 
 
-def tool_use(project: Project, wanted: LogFilter) -> list[Row]:
+def tool_use(project: Project, wanted: Selection) -> list[ToolUse]:
     query = """
         SELECT model AS tool, count(*) - count(error) AS worked, count(error) AS failed
         FROM store.calls SEMI JOIN runs USING (run_id) WHERE role = 'tool'
         GROUP BY ALL ORDER BY worked + failed DESC, tool
     """
-    return _over_starts(project, query, wanted)
+    return _over_starts(project, ToolUse, query, wanted)
 
 
-def thumbs_over_time(project: Project, wanted: LogFilter, step: Step) -> list[Row]:
+def thumbs_over_time(project: Project, wanted: Selection, step: Step) -> list[ThumbCount]:
     query = """
         SELECT period, thumb, count(*) AS runs FROM runs JOIN store.feedback USING (run_id)
         WHERE thumb IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
-    return _over_starts(project, query, wanted, step)
+    return _over_starts(project, ThumbCount, query, wanted, step)
 
 
-def configurations(project: Project, wanted: LogFilter) -> list[Row]:
+def configurations(project: Project, wanted: Selection) -> list[Configuration]:
     """What each variant was on each day that it ran, in the order first seen."""
     query = """
         SELECT period AS day, variant, variant_hash, model, critic_model,
             max(variant_version) AS version
         FROM runs GROUP BY ALL ORDER BY min(started_at)
     """
-    return _over_starts(project, query, wanted)
+    return _over_starts(project, Configuration, query, wanted)
 
 
-def runs_spent_on(project: Project, wanted: LogFilter, role: str) -> list[str]:
-    query = "SELECT DISTINCT run_id FROM runs WHERE role = $role AND run_id IS NOT NULL"
-    return [row["run_id"] for row in _over_paid_calls(project, query, wanted, role=role)]
+def runs_spent_on(project: Project, wanted: Selection, role: str) -> list[str]:
+    query = "SELECT DISTINCT run_id AS name FROM runs WHERE role = $role AND run_id IS NOT NULL"
+    return [row["name"] for row in _over_paid_calls(project, _Name, query, wanted, role=role)]
 
 
-def runs_scored_by(project: Project, wanted: LogFilter, scorer: str, version: str) -> list[str]:
-    query = f"SELECT run_id FROM ({GRADES}) WHERE scorer = $scorer AND scorer_version = $version"
+def runs_scored_by(project: Project, wanted: Selection, scorer: str, version: str) -> list[str]:
+    query = f"""
+        SELECT run_id AS name FROM ({GRADES}) WHERE scorer = $scorer AND scorer_version = $version
+    """
     return [
-        row["run_id"] for row in over_runs(project, query, wanted, scorer=scorer, version=version)
+        row["name"]
+        for row in over_runs(project, _Name, query, wanted, scorer=scorer, version=version)
     ]
 
 
-def runs_where_tool_failed(project: Project, wanted: LogFilter, tool: str) -> list[str]:
+def runs_where_tool_failed(project: Project, wanted: Selection, tool: str) -> list[str]:
     query = """
-        SELECT DISTINCT run_id FROM store.calls SEMI JOIN runs USING (run_id)
+        SELECT DISTINCT run_id AS name FROM store.calls SEMI JOIN runs USING (run_id)
         WHERE role = 'tool' AND model = $name AND error IS NOT NULL
     """
-    return [row["run_id"] for row in _over_starts(project, query, wanted, name=tool)]
+    return [row["name"] for row in _over_starts(project, _Name, query, wanted, name=tool)]
 
 
 def _over_starts(
-    project: Project, query: str, wanted: LogFilter, step: Step = "day", **more: Any
-) -> list[Row]:
+    project: Project,
+    kind: type[Kind],
+    query: str,
+    wanted: Selection,
+    step: Step = "day",
+    **more: Any,
+) -> list[Kind]:
     """`over_runs` for a query that doesn't ask how the runs ended."""
-    return over_runs(project, query, wanted, step, table=starts_for(wanted), **more)
+    return over_runs(project, kind, query, wanted, step, table=starts_for(wanted), **more)
 
 
 def _over_paid_calls(
-    project: Project, query: str, wanted: LogFilter, step: Step = "day", **more: Any
-) -> list[Row]:
+    project: Project,
+    kind: type[Kind],
+    query: str,
+    wanted: Selection,
+    step: Step = "day",
+    **more: Any,
+) -> list[Kind]:
     """Money counts on the day that it went out, also for runs since redone and calls with none."""
     calls = (
         "SELECT run_id, started_at, role, cost FROM store.calls "
         "WHERE role <> 'tool' AND NOT cached AND (error IS NULL OR cost IS NOT NULL)"
     )
-    if wanted != LogFilter(since=wanted.since, until=wanted.until):
+    if wanted != Selection(since=wanted.since, until=wanted.until):
         calls = (
             f"SELECT c.*, s.variant, s.model, s.source FROM ({calls}) c "
             "LEFT JOIN store.run_starts s USING (run_id)"
         )
-    return over_runs(project, query, wanted, step, table=f"({calls})", **more)
+    return over_runs(project, kind, query, wanted, step, table=f"({calls})", **more)

@@ -1,19 +1,39 @@
 """The lessons that a variant has learnt, by its name, so that they outlive an edit."""
 
-from typing import NamedTuple
+from datetime import datetime
+from typing import NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Round, Run, fingerprint, new_id, now
 from redraft.store.connection import read, transaction
-from redraft.store.database import Row
+from redraft.store.database import narrowed
 from redraft.store.spool import Rows
 
 MAX_LESSON_CHARACTERS = 500
 
 
+class Lesson(TypedDict):
+    """One that a person wrote has no run."""
+
+    lesson_id: str
+    variant: str
+    lesson: str
+    learnt_at: datetime
+    edited_at: datetime | None
+    run_id: str | None
+    round: int | None
+    approved_at: datetime | None
+
+
 class LessonCount(NamedTuple):
     approved: int = 0
     waiting: int = 0
+
+
+class _VariantCount(TypedDict):
+    variant: str
+    approved: int
+    waiting: int
 
 
 def lesson_rows(run: Run, reviewed: Round) -> Rows:
@@ -36,10 +56,11 @@ def lesson_rows(run: Run, reviewed: Round) -> Rows:
     return {"lessons": [row]}
 
 
-def list_lessons(project: Project, variant: str, limit: int, offset: int = 0) -> list[Row]:
+def list_lessons(project: Project, variant: str, limit: int, offset: int = 0) -> list[Lesson]:
     """Those that wait for approval, then the rest. Each are newest first."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            Lesson,
             "SELECT * FROM lessons WHERE variant = ? "
             "ORDER BY approved_at IS NOT NULL, learnt_at DESC, lesson_id LIMIT ? OFFSET ?",
             [variant, limit, offset],
@@ -60,11 +81,12 @@ def lessons_to_carry(project: Project, variant: str, limit: int) -> list[str]:
 
 def lesson_counts(project: Project) -> dict[str, LessonCount]:
     with read(project) as db:
-        rows = db.rows(
+        rows = db.select(
+            _VariantCount,
             "SELECT variant, count(approved_at) AS approved, count(*) - approved AS waiting "
-            "FROM lessons GROUP BY variant ORDER BY variant"
+            "FROM lessons GROUP BY variant ORDER BY variant",
         )
-    return {row["variant"]: LessonCount(row["approved"], row["waiting"]) for row in rows}
+    return {row["variant"]: narrowed(LessonCount, row) for row in rows}
 
 
 def add_lesson(project: Project, variant: str, text: str) -> None:
@@ -85,7 +107,7 @@ def approve_lesson(project: Project, lesson_id: str, text: str) -> None:
 
 def edit_lesson(project: Project, lesson_id: str, text: str) -> None:
     with transaction(project) as db:
-        row = db.one("SELECT * FROM lessons WHERE lesson_id = ?", [lesson_id])
+        row = db.first(Lesson, "SELECT * FROM lessons WHERE lesson_id = ?", [lesson_id])
         if row is None:
             raise RedraftError("That lesson has been deleted.")
         edited = row | {"lesson": _checked(text), "edited_at": now(), "approved_at": now()}

@@ -7,17 +7,19 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO, Any, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, now
 from redraft.core.settings import key_guard
 from redraft.store.connection import read, transaction
-from redraft.store.database import Row
 
 PAGE = 500
 _BATCH_BYTES = 1_000_000
-_VERSIONS = "SELECT * FROM store.suites JOIN store.case_lists USING (suite_id) WHERE NOT deleted"
+_VERSIONS = """
+    SELECT suite_id, summary, name, version, description, created_at
+    FROM store.suites JOIN store.case_lists USING (suite_id) WHERE NOT deleted
+"""
 
 
 class UnknownSuite(RedraftError):
@@ -69,6 +71,32 @@ class SuiteInfo(Summary):
     notes: list[str] = field(default_factory=list)
 
 
+class CaseList(TypedDict):
+    suite_id: str
+    summary: dict[str, Any]
+
+
+class ListedCase(TypedDict):
+    suite_id: str
+    position: int
+    case_id: str
+    case_hash: str
+    definition: dict[str, Any]
+
+
+class _Version(CaseList):
+    name: str
+    version: int
+    description: str
+    created_at: datetime
+
+
+class CaseChanges(TypedDict):
+    added: int
+    changed: int
+    removed: int
+
+
 def store_cases(project: Project, cases: Iterable[Case]) -> SuiteInfo:
     """Store a list of cases unless it is there already. Nothing is stored if reading it fails."""
     with encoded_cases(_without_keys(cases)) as (info, summary, batches):
@@ -88,7 +116,9 @@ def store_cases(project: Project, cases: Iterable[Case]) -> SuiteInfo:
 
 
 @contextmanager
-def encoded_cases(cases: Iterable[Case]) -> Iterator[tuple[SuiteInfo, Row, Iterator[list[Row]]]]:
+def encoded_cases(
+    cases: Iterable[Case],
+) -> Iterator[tuple[SuiteInfo, CaseList, Iterator[list[ListedCase]]]]:
     """A list's facts, its row of `case_lists`, and its rows of `suite_cases` in batches."""
     summary, digest = Summary(), hashlib.sha256()
     with SpooledTemporaryFile(_BATCH_BYTES) as lines:
@@ -101,7 +131,7 @@ def encoded_cases(cases: Iterable[Case]) -> Iterator[tuple[SuiteInfo, Row, Itera
             summary.longest_case = max(summary.longest_case, len(line))
         info = SuiteInfo(**asdict(summary), suite_id=digest.hexdigest()[:24])
         lines.seek(0)
-        row = {"suite_id": info.suite_id, "summary": asdict(summary)}
+        row = CaseList(suite_id=info.suite_id, summary=asdict(summary))
         yield info, row, _batches(info.suite_id, lines)
 
 
@@ -113,12 +143,17 @@ def _without_keys(cases: Iterable[Case]) -> Iterator[Case]:
         yield case
 
 
-def _batches(suite_id: str, lines: IO[bytes]) -> Iterator[list[Row]]:
+def _batches(suite_id: str, lines: IO[bytes]) -> Iterator[list[ListedCase]]:
     position = 0
     while batch := lines.readlines(_BATCH_BYTES):
         yield [
-            {"suite_id": suite_id, "position": at, "case_id": definition["id"]}
-            | {"case_hash": case_hash, "definition": definition}
+            ListedCase(
+                suite_id=suite_id,
+                position=at,
+                case_id=definition["id"],
+                case_hash=case_hash,
+                definition=definition,
+            )
             for at, (case_hash, definition) in enumerate(map(json.loads, batch), position)
         ]
         position += len(batch)
@@ -173,20 +208,23 @@ def find_suite(project: Project, name: str, version: int | None = None) -> Suite
 def suite_versions(project: Project, name: str) -> list[SuiteInfo]:
     """Every version of a suite, oldest first."""
     with read(project) as db:
-        return [_info(row) for row in db.rows(f"{_VERSIONS} AND name = ? ORDER BY version", [name])]
+        return [
+            _info(row)
+            for row in db.select(_Version, f"{_VERSIONS} AND name = ? ORDER BY version", [name])
+        ]
 
 
 def list_suites(project: Project) -> list[SuiteInfo]:
     """The latest version of each saved suite, the most recently changed first."""
     latest = "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY created_at DESC"
     with read(project) as db:
-        return [_info(row) for row in db.rows(f"{_VERSIONS} {latest}")]
+        return [_info(row) for row in db.select(_Version, f"{_VERSIONS} {latest}")]
 
 
 def suite_info(project: Project, suite_id: str) -> SuiteInfo:
     """The summary of a list of cases. It has no name, since several suites can share one list."""
     with read(project) as db:
-        row = db.one("SELECT * FROM store.case_lists WHERE suite_id = ?", [suite_id])
+        row = db.first(CaseList, "SELECT * FROM store.case_lists WHERE suite_id = ?", [suite_id])
     if row is None:
         raise UnknownSuite(f"The cases with the id {suite_id} are not in history.")
     return _info(row)
@@ -240,19 +278,20 @@ def position_of(project: Project, suite_id: str, case_id: str) -> int | None:
         )
 
 
-def changes(project: Project, before_id: str, after_id: str) -> dict[str, int]:
-    """How many cases were `added`, `changed` and `removed` between two lists, going by id."""
+def changes(project: Project, before_id: str, after_id: str) -> CaseChanges:
+    """How many cases differ between two lists, going by id."""
     side = "(SELECT case_id, case_hash FROM store.suite_cases WHERE suite_id = ?)"
     with read(project) as db:
-        return db.rows(
+        return db.only(
+            CaseChanges,
             "SELECT count(*) FILTER (b.case_id IS NULL) AS added, "
             "count(*) FILTER (a.case_hash <> b.case_hash) AS changed, "
             "count(*) FILTER (a.case_id IS NULL) AS removed "
             f"FROM {side} b FULL JOIN {side} a ON a.case_id = b.case_id",
             [before_id, after_id],
-        )[0]
+        )
 
 
-def _info(row: Row) -> SuiteInfo:
-    named = {key: value for key, value in row.items() if key not in ("summary", "deleted")}
-    return SuiteInfo(**row["summary"], **named)
+def _info(row: CaseList) -> SuiteInfo:
+    fields: dict[str, Any] = dict(row)
+    return SuiteInfo(**fields.pop("summary"), **fields)

@@ -8,18 +8,26 @@ import re
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
+from typing import Any, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, now
 from redraft.core.settings import asset_root, key_guard
 from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
-from redraft.store.database import Row
 from redraft.tables.yaml_text import read_yaml
+
+_SAVED = "SELECT name, version, definition FROM store.variants"
 
 
 class UnknownVariant(RedraftError):
     pass
+
+
+class _Saved(TypedDict):
+    name: str
+    version: int
+    definition: dict[str, Any]
 
 
 def refuse_keys_in(variant: Variant) -> None:
@@ -67,9 +75,9 @@ def propose_variant(project: Project, variant: Variant) -> Variant:
 
 def current_variant(project: Project, name: str) -> Variant | None:
     with read(project) as db:
-        row = db.one(
-            "SELECT * FROM store.variants WHERE name = ? AND NOT candidate "
-            "ORDER BY version DESC LIMIT 1",
+        row = db.first(
+            _Saved,
+            f"{_SAVED} WHERE name = ? AND NOT candidate ORDER BY version DESC LIMIT 1",
             [name],
         )
     return _as_variant(row) if row else None
@@ -90,30 +98,30 @@ def load_variant(project: Project, name: str, version: int | None = None) -> Var
 def newest_versions(project: Project) -> dict[str, int]:
     """Each name's highest number. Those above its current version are candidates."""
     with read(project) as db:
-        query = "SELECT name, max(version) FROM store.variants GROUP BY name"
-        return dict(db.execute(query).fetchall())
+        return db.mapping("SELECT name, max(version) FROM store.variants GROUP BY name")
 
 
 def variant_versions(project: Project, name: str) -> list[Variant]:
     """Every version of a variant, oldest first, candidates included."""
     with read(project) as db:
-        rows = db.rows("SELECT * FROM store.variants WHERE name = ? ORDER BY version", [name])
+        rows = db.select(_Saved, f"{_SAVED} WHERE name = ? ORDER BY version", [name])
     return [_as_variant(row) for row in rows]
 
 
 def all_versions(project: Project) -> dict[str, list[Variant]]:
     """`variant_versions` of every name."""
     with read(project) as db:
-        rows = db.rows("SELECT * FROM store.variants ORDER BY name, version")
+        rows = db.select(_Saved, f"{_SAVED} ORDER BY name, version")
     return {name: list(map(_as_variant, own)) for name, own in groupby(rows, itemgetter("name"))}
 
 
 def list_variants(project: Project) -> list[Variant]:
     """The current version of each variant, by name."""
     with read(project) as db:
-        rows = db.rows(
-            "SELECT * FROM store.variants WHERE NOT candidate "
-            "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY lower(name), name"
+        rows = db.select(
+            _Saved,
+            f"{_SAVED} WHERE NOT candidate "
+            "QUALIFY version = max(version) OVER (PARTITION BY name) ORDER BY lower(name), name",
         )
     return [_as_variant(row) for row in rows]
 
@@ -175,5 +183,5 @@ def _other_meaning(project: Project, name: str) -> str | None:
     return None
 
 
-def _as_variant(row: Row) -> Variant:
+def _as_variant(row: _Saved) -> Variant:
     return Variant.model_validate(row["definition"] | {"version": row["version"]})

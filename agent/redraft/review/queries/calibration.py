@@ -1,12 +1,12 @@
 """People's labels and choices beside a judge's scores."""
 
-from typing import NamedTuple
+from datetime import datetime
+from typing import Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.review.queries.labels import Answer
 from redraft.review.queries.queues import ANSWERS, BEFORE_AND_AFTER, DRAWN, SHUFFLED
 from redraft.store.connection import read
-from redraft.store.database import Row
 
 # Every answer of these evals has a label, so nobody picked which.
 _WHOLLY_LABELLED = f"""
@@ -15,6 +15,8 @@ _WHOLLY_LABELLED = f"""
         USING (run_id, round)
     WHERE eval_id IS NOT NULL GROUP BY eval_id HAVING count(has) = count(*)
 """
+
+_CHOICE = "first_run_id, first_round, second_run_id, second_round, choice, chooser, chooser_version"
 
 
 class Sample(NamedTuple):
@@ -27,14 +29,83 @@ class Sample(NamedTuple):
     waiting: int
 
 
-def labelled_answers(project: Project, judge: str, version: str) -> list[Row]:
-    """A row for each labelled answer, with this version's `score` if it has one.
+class PersonsLabel(TypedDict):
+    labeller: str
+    value: int
+    comment: str
 
-    `labels` lists each person's, the one that counts first; `source` is `random` for an answer
-    that nobody picked, else `import`, `drafts` or `mistakes`.
-    """
+
+class LabelledAnswer(TypedDict):
+    """`labels` has the one that counts first. `source` is `random` if nobody picked the answer."""
+
+    run_id: str
+    round: int
+    eval_id: str | None
+    seen: str
+    words: int
+    labels: list[PersonsLabel]
+    source: Literal["random", "import", "drafts", "mistakes"]
+    tried: bool
+    score: float | None
+    reason: str | None
+
+
+class ScoredAnswer(TypedDict):
+    run_id: str
+    round: int
+    seen: str
+    score: float
+
+
+class JudgedAnswer(ScoredAnswer):
+    variant: str
+    case: str
+
+
+class DrawnAnswer(ScoredAnswer):
+    """`labels` is None if it was not drawn, and empty if it was skipped."""
+
+    labels: list[int] | None
+
+
+class _Drawn(TypedDict):
+    run_id: str
+    round: int
+    labeller: str
+    value: int | None
+
+
+class JudgedEval(TypedDict):
+    eval_id: str
+    name: str
+    created_at: datetime
+
+
+class PairChoice(TypedDict):
+    first_run_id: str
+    first_round: int
+    second_run_id: str
+    second_round: int
+    choice: Literal["first", "second", "tie"] | None
+    chooser: str
+    chooser_version: str
+
+
+class PersonsChoice(PairChoice):
+    eval_id: str | None
+    eval_name: str | None
+    seen: str
+    first_variant: str
+    second_variant: str
+    first_score: float | None
+    second_score: float | None
+
+
+def labelled_answers(project: Project, judge: str, version: str) -> list[LabelledAnswer]:
+    """Each labelled answer, with this version's `score` if it has one."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            LabelledAnswer,
             f"""
             SELECT l.* EXCLUDE (queues), f.eval_id, f.seen, r.words, s.value AS score, s.reason,
                 s.run_id IS NOT NULL AS tried, CASE
@@ -65,10 +136,11 @@ def labelled_answers(project: Project, judge: str, version: str) -> list[Row]:
         )
 
 
-def skipped_answers(project: Project, judge: str, version: str) -> list[Row]:
+def skipped_answers(project: Project, judge: str, version: str) -> list[ScoredAnswer]:
     """Answers drawn at random that nobody has labelled, with this version's `score`."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            ScoredAnswer,
             f"""
             SELECT DISTINCT run_id, round, seen, s.value AS score
             FROM ({DRAWN}) ANTI JOIN (FROM labels WHERE judge = $judge) USING (run_id, round)
@@ -81,16 +153,17 @@ def skipped_answers(project: Project, judge: str, version: str) -> list[Row]:
 
 def revised_answers(
     project: Project, judge: str, version: str, eval_id: str, variant: str
-) -> list[Row]:
+) -> list[DrawnAnswer]:
     """The draft and the delivered answer of each revised run, with this version's `score`.
 
     `labels` is None past the first run of the shuffle that people have yet to finish, and empty
     for a skip. So the labelled runs are a random sample, whichever queue gave the labels.
     """
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            DrawnAnswer,
             f"""
-            SELECT run_id, seen, round > 0 AS delivered, s.value AS score,
+            SELECT run_id, round, seen, s.value AS score,
                 if(reached, coalesce(labels, []), NULL) AS labels
             FROM (
                 SELECT *, bool_and(shown IS NOT NULL) OVER (ORDER BY turn) AS reached
@@ -116,7 +189,8 @@ def random_sample(project: Project, judge: str, eval_id: str) -> Sample:
     """
     where = {"judge": judge, "eval": eval_id}
     with read(project) as db:
-        drawn = db.rows(
+        drawn = db.select(
+            _Drawn,
             f"SELECT run_id, round, labeller, value FROM ({DRAWN}) "
             f"JOIN ({ANSWERS}) USING (run_id, round) WHERE eval_id = $eval",
             where,
@@ -128,8 +202,8 @@ def random_sample(project: Project, judge: str, eval_id: str) -> Sample:
         sample: dict[Answer, list[int]] = {}
         for labeller in sorted({row["labeller"] for row in drawn}):
             query = f"SELECT run_id, round FROM ({SHUFFLED}) ORDER BY place LIMIT $most"
-            for row in db.rows(query, where | {"who": labeller, "most": len(labels)}):
-                if (answer := Answer(**row)) not in labels:
+            for answer in db.select(Answer, query, where | {"who": labeller, "most": len(labels)}):
+                if answer not in labels:
                     break
                 sample[answer] = labels[answer]
     return Sample(sample, sum(bool(labels[each]) for each in labels.keys() - sample.keys()))
@@ -137,10 +211,11 @@ def random_sample(project: Project, judge: str, eval_id: str) -> Sample:
 
 def judged_answers(
     project: Project, judge: str, version: str, eval_id: str, variant: str | None = None
-) -> list[Row]:
+) -> list[JudgedAnswer]:
     """The delivered answers that this version scored, if it is the version that the eval uses."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            JudgedAnswer,
             f"""
             SELECT run_id, round, variant, case_hash AS "case", seen, value AS score
             FROM ({ANSWERS})
@@ -154,10 +229,11 @@ def judged_answers(
         )
 
 
-def evals_judged_by(project: Project, judge: str, version: str) -> list[Row]:
+def evals_judged_by(project: Project, judge: str, version: str) -> list[JudgedEval]:
     """Those with random labels come first, and then the newest."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            JudgedEval,
             f"""
             SELECT eval_id, name, created_at
             FROM store.evals JOIN store.eval_scorers USING (eval_id)
@@ -171,15 +247,17 @@ def evals_judged_by(project: Project, judge: str, version: str) -> list[Row]:
         )
 
 
-def choices_by_people(project: Project, judge: str = "", version: str = "") -> list[Row]:
+def choices_by_people(project: Project, judge: str = "", version: str = "") -> list[PersonsChoice]:
     """Each A-or-B choice, with where its two answers came from and any scores by this version."""
     with read(project) as db:
-        return db.rows(
-            """
+        return db.select(
+            PersonsChoice,
+            f"""
             WITH scored AS (
                 SELECT * FROM store.scores WHERE scorer = $judge AND scorer_version = $version
             )
-            SELECT p.*, a.eval_id, e.name AS eval_name, a.seen,
+            SELECT {_CHOICE},
+                a.eval_id, e.name AS eval_name, a.seen,
                 a.variant AS first_variant, b.variant AS second_variant,
                 x.value AS first_score, y.value AS second_score
             FROM store.preferences p
@@ -194,11 +272,14 @@ def choices_by_people(project: Project, judge: str = "", version: str = "") -> l
         )
 
 
-def choices_by_judges(project: Project) -> list[Row]:
+def choices_by_judges(project: Project) -> list[PairChoice]:
     """Pairwise judges' choices among the runs that people have chosen between, oldest first."""
     with read(project) as db:
-        return db.rows("""
-            SELECT * FROM store.preferences WHERE NOT by_person AND first_run_id IN (
+        return db.select(
+            PairChoice,
+            f"""
+            SELECT {_CHOICE} FROM store.preferences WHERE NOT by_person AND first_run_id IN (
                 SELECT unnest([first_run_id, second_run_id]) FROM store.preferences WHERE by_person
             ) ORDER BY given_at
-        """)
+        """,
+        )

@@ -1,13 +1,14 @@
 """People's labels and A-or-B choices: giving, undoing and listing them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, new_id, now
+from redraft.runs.queries.selection import one_of
 from redraft.scorers.judges.rubric import Judge
 from redraft.store.connection import read, transaction
-from redraft.store.database import Row
 from redraft.store.paging import pages
 from redraft.store.writer import append
 
@@ -25,6 +26,37 @@ _FEW_RUNS = 50
 class Answer(NamedTuple):
     run_id: str
     round: int
+
+
+class Said(TypedDict):
+    """What a person said of an answer. With no `value`, they skipped it."""
+
+    run_id: str
+    round: int
+    judge: str
+    labeller: str
+    queue: str
+    given_at: datetime
+    rubric_edit: int | None
+    value: int | None
+    passed: bool | None
+    comment: str
+
+
+class LabelEvent(Said):
+    label_id: str
+
+
+class LabelEdit(LabelEvent):
+    undone_at: datetime | None
+
+
+class AnswerText(TypedDict):
+    run_id: str
+    round: int
+    question: str
+    answer: str
+    delivered: bool | None
 
 
 def tidy_name(typed: str) -> str:
@@ -52,11 +84,13 @@ def list_labellers(project: Project) -> list[str]:
 
 def label_row(
     answer: Answer, judge: Judge, labeller: str, queue: str, value: int | None, comment: str = ""
-) -> Row:
+) -> LabelEvent:
     """A value of None is a skip."""
     if value is not None and value not in SCALE:
         raise RedraftError(f"A label is a whole number from 1 to 5, not {value}.")
-    return answer._asdict() | {
+    return {
+        "run_id": answer.run_id,
+        "round": answer.round,
         "label_id": new_id(),
         "given_at": now(),
         "judge": judge.name,
@@ -69,7 +103,7 @@ def label_row(
     }
 
 
-def save_labels(project: Project, rows: Iterable[Row]) -> None:
+def save_labels(project: Project, rows: Iterable[LabelEvent]) -> None:
     append(project, {"label_events": list(rows)})
 
 
@@ -81,24 +115,22 @@ def give_label(
     queue: str,
     value: int | None,
     comment: str = "",
-) -> list[Row]:
+) -> list[LabelEvent]:
     """One label for answers that read the same. Returns what `undo_label` takes."""
     rows = [label_row(each, judge, labeller, queue, value, comment) for each in answers]
     save_labels(project, rows)
     return rows
 
 
-def undo_label(project: Project, given: Iterable[Row]) -> None:
+def undo_label(project: Project, given: Iterable[LabelEvent]) -> None:
     """Take back a label or a skip. It stays in the history, and any earlier label stands again."""
     kept = ("run_id", "round", "judge", "labeller", "queue")
-    save_labels(
-        project,
-        (
-            {name: row[name] for name in kept}
-            | {"label_id": new_id(), "given_at": now(), "undoes": row["label_id"]}
-            for row in given
-        ),
-    )
+    undoings = [
+        {name: value for name, value in row.items() if name in kept}
+        | {"label_id": new_id(), "given_at": now(), "undoes": row["label_id"]}
+        for row in given
+    ]
+    append(project, {"label_events": undoings})
 
 
 def undo_choice(project: Project, preference_id: str) -> None:
@@ -107,57 +139,54 @@ def undo_choice(project: Project, preference_id: str) -> None:
         db.execute(query, [preference_id])
 
 
-def labels_by(project: Project, labeller: str, judge: str) -> list[Row]:
+def labels_by(project: Project, labeller: str, judge: str) -> list[Said]:
     """One person's standing labels, newest first."""
     with read(project) as db:
         query = "SELECT * FROM labels WHERE labeller = ? AND judge = ? ORDER BY given_at DESC"
-        return db.rows(query, [labeller, judge])
+        return db.select(Said, query, [labeller, judge])
 
 
-def label_edits(project: Project, answer: Answer, judge: str, labeller: str) -> list[Row]:
+def label_edits(project: Project, answer: Answer, judge: str, labeller: str) -> list[LabelEdit]:
     """All that one person has said of an answer, oldest first."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            LabelEdit,
             "SELECT * FROM label_history "
             "WHERE run_id = ? AND round = ? AND judge = ? AND labeller = ? ORDER BY given_at",
             [*answer, judge, labeller],
         )
 
 
-def all_labels(project: Project) -> list[Row]:
+def all_labels(project: Project) -> list[Said]:
     with read(project) as db:
-        return db.rows(_ALL_LABELS)
+        return db.select(Said, _ALL_LABELS)
 
 
 def count_labels(project: Project) -> dict[str, int]:
     """How many labels each judge has, the most lately labelled first."""
     with read(project) as db:
-        query = "SELECT judge, count(*) AS n FROM labels GROUP BY judge ORDER BY max(given_at) DESC"
-        return {row["judge"]: row["n"] for row in db.rows(query)}
+        query = "SELECT judge, count(*) FROM labels GROUP BY judge ORDER BY max(given_at) DESC"
+        return db.mapping(query)
 
 
-def label_pages(project: Project) -> Iterator[list[Row]]:
+def label_pages(project: Project) -> Iterator[list[Said]]:
     """`all_labels`, a few at a time."""
-    return pages(project, _ALL_LABELS, size=_FEW_RUNS)
+    return pages(project, Said, _ALL_LABELS, size=_FEW_RUNS)
 
 
-def whole_label_history(project: Project) -> Iterator[Row]:
-    for page in pages(project, "SELECT * EXCLUDE (label_id) FROM label_history ORDER BY given_at"):
+def whole_label_history(project: Project) -> Iterator[LabelEdit]:
+    for page in pages(project, LabelEdit, "SELECT * FROM label_history ORDER BY given_at"):
         yield from page
 
 
 def answer_texts(
     project: Project, run_ids: Sequence[str], *, longest: int = 2**30
-) -> dict[Answer, Row]:
+) -> dict[Answer, AnswerText]:
     """The question and text of each whole answer of these runs, and whether it was delivered."""
-    ids = {"ids": "\n".join(run_ids)}
-    among = "run_id IN (SELECT unnest(string_split($ids, chr(10))))"
-    if 0 < len(run_ids) <= _FEW_RUNS:
-        # Spelt out, so that DuckDB skips the row groups that hold none of them.
-        ids = {f"id{at}": run_id for at, run_id in enumerate(run_ids)}
-        among = f"run_id IN ({', '.join(f'${name}' for name in ids)})"
+    among, ids = one_of("run_id", run_ids)
     with read(project) as db:
-        rows = db.rows(
+        rows = db.select(
+            AnswerText,
             f"""
             SELECT run_id, round, left(question, $longest) AS question,
                 left(answer, $longest) AS answer, round = delivered_round AS delivered
@@ -166,4 +195,4 @@ def answer_texts(
             """,
             ids | {"longest": longest},
         )
-    return {Answer(row.pop("run_id"), row.pop("round")): row for row in rows}
+    return {Answer(row["run_id"], row["round"]): row for row in rows}

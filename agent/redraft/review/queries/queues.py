@@ -1,13 +1,13 @@
 """Which answer a person sees next. Every order is a hash: random, yet the same after an undo."""
 
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import UNFINISHED
 from redraft.review.queries.labels import Answer, Queue, answer_texts
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.store.connection import read
-from redraft.store.database import Row
 
 Pairing = Literal["variants", "revisions"]
 
@@ -122,11 +122,45 @@ class Place(NamedTuple):
     drawn_with: list[Answer]
 
 
+class Pool(TypedDict):
+    """An eval's answers or, with no id, those from outside evals."""
+
+    eval_id: str | None
+    name: str | None
+    created_at: datetime | None
+    answers: int
+    judges: list[str]
+
+
+class Prompts(TypedDict):
+    system: str
+    prompt: str
+
+
+class _Standing(TypedDict):
+    next: list[tuple[str, int, str | None]] | None
+    done: int
+    waiting: int
+
+
+class _Pair(TypedDict):
+    run_a: str
+    round_a: int
+    run_b: str
+    round_b: int
+    place: str
+    chosen: bool
+
+
+class _CountedPair(_Pair):
+    done: int
+
+
 def next_answer(
     project: Project, queue: Queue, judge: str, labeller: str, eval_id: str | None = None
 ) -> Place:
     """Only the two random queues keep to `eval_id`, where None means answers from outside evals."""
-    where: Row = {"judge": judge, "who": labeller}
+    where: dict[str, str | None] = {"judge": judge, "who": labeller}
     mine = "SELECT * FROM store.label_states WHERE judge = $judge AND labeller = $who"
     if queue == "random":
         # An answer labelled from another queue is still drawn, or the sample would lack exactly
@@ -162,7 +196,8 @@ def next_answer(
             FROM ({_CANDIDATES[queue]}) LEFT JOIN ({mine}) m USING (run_id, round)
         """
     with read(project) as db:
-        [found] = db.rows(
+        found = db.only(
+            _Standing,
             "SELECT arg_min((run_id, round, draw), place, 20) FILTER (waiting) AS next, "
             f"count(*) FILTER (done) AS done, count(*) FILTER (waiting) AS waiting FROM ({rows})",
             where,
@@ -195,7 +230,8 @@ def next_pair(
     """
     where = {"who": labeller, "eval": eval_id}
     with read(project) as db:
-        rows = db.rows(
+        rows = db.select(
+            _CountedPair,
             f"SELECT *, count(*) FILTER (chosen) OVER () AS done FROM ({pairs}) "
             f"ORDER BY chosen, place LIMIT {_PAIRS_TRIED_FIRST}",
             where,
@@ -207,19 +243,21 @@ def next_pair(
             texts = answer_texts(project, [each.run_id for each in pair])
             if texts[pair[0]]["answer"] != texts[pair[1]]["answer"]:
                 return pair, done
-        found = db.one(first_different, where) if len(rows) == _PAIRS_TRIED_FIRST else None
+        found = db.first(_Pair, first_different, where) if len(rows) == _PAIRS_TRIED_FIRST else None
     return _in_random_order(found) if found else None, done
 
 
-def _in_random_order(row: Row) -> tuple[Answer, Answer]:
+def _in_random_order(row: _Pair) -> tuple[Answer, Answer]:
     a, b = Answer(row["run_a"], row["round_a"]), Answer(row["run_b"], row["round_b"])
     return (a, b) if int(row["place"], 16) % 2 else (b, a)
 
 
-def review_pools(project: Project) -> list[Row]:
+def review_pools(project: Project) -> list[Pool]:
     """Each eval that has answers to read, newest first, then what is outside evals (no id)."""
     with read(project) as db:
-        return db.rows(f"""
+        return db.select(
+            Pool,
+            f"""
             SELECT eval_id, name, created_at, answers, coalesce(judges, []) AS judges
             FROM (SELECT eval_id, count(*) AS answers FROM ({ANSWERS}) GROUP BY eval_id)
             LEFT JOIN store.evals USING (eval_id)
@@ -229,13 +267,15 @@ def review_pools(project: Project) -> list[Row]:
             ) USING (eval_id)
             WHERE eval_id IS NULL OR name IS NOT NULL
             ORDER BY created_at DESC NULLS LAST
-        """)
+        """,
+        )
 
 
-def variant_prompts(project: Project, eval_id: str) -> list[Row]:
+def variant_prompts(project: Project, eval_id: str) -> list[Prompts]:
     """The system prompts and templates of all of an eval's variants, with no names."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            Prompts,
             """
             SELECT variant_definition ->> 'system' AS system,
                 variant_definition ->> 'prompt' AS prompt

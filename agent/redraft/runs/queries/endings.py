@@ -1,17 +1,30 @@
 """Runs that did not end as their strategy meant them to."""
 
+from typing import TypedDict
+
 from redraft.core.project import Project
 from redraft.store.connection import read
-from redraft.store.database import Row
 
 FAILED = "(stop_reason = 'error' OR (stop_reason = 'budget' AND delivered_round IS NULL))"
 """A run that reached a limit before it had any answer let its user down as an error does."""
 
 
-def early_stops(project: Project, eval_id: str) -> dict[str, Row]:
-    """By variant, where there are any: answered `runs`, and those that something ended early."""
+class EarlyStops(TypedDict):
+    """A variant's answered `runs`, and those of them that something ended early."""
+
+    variant: str
+    runs: int
+    critic_failed: int
+    at_limit: int
+    length: int
+    content_filter: int
+
+
+def early_stops(project: Project, eval_id: str) -> dict[str, EarlyStops]:
+    """By variant, where there are any."""
     with read(project) as db:
-        rows = db.rows(
+        rows = db.select(
+            EarlyStops,
             """
             SELECT variant, count(*) AS runs,
                 count(*) FILTER (stop_reason = 'critic_failed') AS critic_failed,
@@ -25,4 +38,4 @@ def early_stops(project: Project, eval_id: str) -> dict[str, Row]:
             """,
             [eval_id],
         )
-    return {row.pop("variant"): row for row in rows}
+    return {row["variant"]: row for row in rows}

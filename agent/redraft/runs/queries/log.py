@@ -1,88 +1,18 @@
-"""The reflection log: searching, filtering and paging runs."""
+"""The reflection log: finding and paging runs."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import NamedTuple, TypedDict
 
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
+from redraft.core.records import Source, StopReason, Thumb
+from redraft.runs.queries.selection import GRADE_COUNTS, one_of, starts_for, where_clause
+from redraft.runs.selection import Selection
 from redraft.store.connection import read
-from redraft.store.database import Database, Row
 from redraft.store.paging import pages
 
-MOST_SEARCH_TERMS = 20
-_MOST_PATTERNS = 3
 _WHOLE_RUNS_AT_ONCE = 200
 _NEWEST_FIRST = "ORDER BY started_at DESC, run_id DESC"
-_TERM = re.compile(r'["“]([^"”]+)["”]|(\S+)')
-
-_TEXTS = """
-    SELECT run_id, run_id || ' ' || case_id || ' ' || question AS text FROM store.run_starts
-    UNION ALL SELECT run_id, answer FROM store.rounds
-    UNION ALL SELECT run_id, summary FROM store.critiques
-    UNION ALL SELECT run_id, concat_ws(' ', problem, fix) FROM store.issues
-    UNION ALL SELECT run_id, comment FROM store.feedback
-"""
-
-# Only the newest version of each scorer counts: versions are never pooled.
-_GRADES = """
-    SELECT run_id,
-        count(*) FILTER (passed) AS passed,
-        count(*) FILTER (NOT passed) AS failed,
-        count(*) FILTER (value IS NULL) AS unscored
-    FROM (
-        SELECT s.run_id, arg_max_null(s.passed, s.scored_at) AS passed,
-            arg_max_null(s.value, s.scored_at) AS value
-        FROM store.scores s
-        JOIN store.run_ends e ON e.run_id = s.run_id AND e.delivered_round = s.round
-        WHERE {where}
-        GROUP BY s.run_id, s.scorer
-    )
-    GROUP BY run_id
-"""
-
-_CONDITIONS = {
-    "since": "started_at >= $since",
-    "until": "started_at < $until + INTERVAL 1 DAY",
-    "variant": "variant = $variant",
-    "model": "model = $model",
-    "source": "source = $source",
-    "stop_reason": "coalesce(stop_reason, 'running') = $stop_reason",
-    "eval": "eval_id = $eval",
-    "experiment": "experiment = $experiment",
-    "revised": "(revisions > 0) = $revised",
-    "category": "run_id IN (SELECT run_id FROM store.issues WHERE category = $category)",
-    "tool": "run_id IN (SELECT run_id FROM store.calls WHERE role = 'tool' AND model = $tool)",
-    "thumbs": "run_id IN (SELECT run_id FROM store.feedback WHERE thumb = $thumbs)",
-    "passed": f"""run_id IN (
-        SELECT run_id FROM ({_GRADES.format(where="true")})
-        WHERE CASE WHEN $passed THEN passed > 0 AND failed + unscored = 0 ELSE failed > 0 END
-    )""",
-    "run_ids": "run_id IN (SELECT unnest(string_split($run_ids, chr(10))))",
-}
-
-
-@dataclass(frozen=True)
-class LogFilter:
-    """A run is listed when it meets every field that is set. Dates are UTC and inclusive."""
-
-    search: str = ""
-    since: date | None = None
-    until: date | None = None
-    variant: str | None = None
-    model: str | None = None
-    source: str | None = None
-    stop_reason: str | None = None
-    eval: str | None = None
-    experiment: str | None = None
-    revised: bool | None = None
-    category: str | None = None
-    tool: str | None = None
-    thumbs: str | None = None
-    passed: bool | None = None
-    run_ids: Sequence[str] | None = None
 
 
 class Matches(NamedTuple):
@@ -90,12 +20,41 @@ class Matches(NamedTuple):
     run_ids: list[str]
 
 
+class RunSummary(TypedDict):
+    """`answer` is only its start. The scores are the critic's, and the counts are of scorers."""
+
+    run_id: str
+    started_at: datetime
+    source: Source
+    variant: str
+    question: str
+    stop_reason: StopReason | None
+    stop_detail: str | None
+    revisions: int | None
+    answer: str | None
+    first_score: int | None
+    delivered_score: int | None
+    thumb: Thumb | None
+    passed: int
+    failed: int
+    unscored: int
+
+
+class _Found(NamedTuple):
+    run_id: str
+
+
+class _Counted(TypedDict):
+    run_id: str
+    total: int
+
+
 def has_runs(project: Project) -> bool:
     with read(project) as db:
-        return db.one("SELECT 1 FROM store.run_starts LIMIT 1") is not None
+        return db.value("SELECT 1 FROM store.run_starts LIMIT 1") is not None
 
 
-def find_runs(project: Project, wanted: LogFilter, *, limit: int, offset: int = 0) -> Matches:
+def find_runs(project: Project, wanted: Selection, *, limit: int, offset: int = 0) -> Matches:
     """A page of the matching runs, newest first. An offset past the end gives the last page."""
     where, parameters = where_clause(wanted)
     query = (
@@ -103,62 +62,48 @@ def find_runs(project: Project, wanted: LogFilter, *, limit: int, offset: int = 
         f"{_NEWEST_FIRST} LIMIT $limit OFFSET $offset"
     )
     with read(project) as db:
-        rows = db.rows(query, parameters | {"limit": limit, "offset": offset})
+        rows = db.select(_Counted, query, parameters | {"limit": limit, "offset": offset})
         if not rows and offset and (total := find_runs(project, wanted, limit=1).total):
             return find_runs(project, wanted, limit=limit, offset=(total - 1) // limit * limit)
     return Matches(rows[0]["total"] if rows else 0, [row["run_id"] for row in rows])
 
 
-def all_matches(project: Project, wanted: LogFilter) -> Iterator[list[str]]:
+def all_matches(project: Project, wanted: Selection) -> Iterator[list[str]]:
     """The id of every matching run, newest first, in pages that are small enough to load whole."""
     where, parameters = where_clause(wanted)
     query = f"SELECT run_id FROM {starts_for(wanted)} WHERE {where} {_NEWEST_FIRST}"
-    for page in pages(project, query, parameters, _WHOLE_RUNS_AT_ONCE):
-        yield [row["run_id"] for row in page]
+    for page in pages(project, _Found, query, parameters, _WHOLE_RUNS_AT_ONCE):
+        yield [row.run_id for row in page]
 
 
-def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[Row]:
-    """What the log shows of each run: its facts, the start of its answer, and its grades."""
-    if not run_ids:
-        return []
-    # Spelt out, so that DuckDB skips the row groups that hold none of them.
-    among = f"run_id IN ({', '.join('?' * len(run_ids))})"
+def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[RunSummary]:
+    """What the log shows of each run, in the order asked for."""
+    among, ids = one_of("run_id", run_ids)
     with read(project) as db:
-        facts = _by_run(db, f"SELECT * FROM store.run_facts WHERE {among}", run_ids)
-        thumbs = _by_run(db, f"SELECT run_id, thumb FROM store.feedback WHERE {among}", run_ids)
-        grades = _by_run(db, _GRADES.format(where=f"s.{among}"), run_ids)
-        answers = db.rows(
-            f"SELECT run_id, round, left(answer, 400) AS answer FROM store.rounds WHERE {among}",
-            run_ids,
+        rows = db.select(
+            RunSummary,
+            f"""
+            WITH scored AS (
+                SELECT run_id, round, score FROM store.critiques WHERE {among} AND score IS NOT NULL
+            )
+            SELECT
+                f.run_id, started_at, source, variant, question, stop_reason, stop_detail,
+                revisions, answer, draft.score AS first_score, last.score AS delivered_score, thumb,
+                coalesce(passed, 0) AS passed, coalesce(failed, 0) AS failed,
+                coalesce(unscored, 0) AS unscored
+            FROM (FROM store.run_facts WHERE {among}) f
+            LEFT JOIN (SELECT run_id, thumb FROM store.feedback WHERE {among}) USING (run_id)
+            LEFT JOIN ({GRADE_COUNTS.format(where=among)}) USING (run_id)
+            LEFT JOIN (
+                SELECT run_id, round, left(answer, 400) AS answer FROM store.rounds WHERE {among}
+            ) r ON r.run_id = f.run_id AND r.round = f.delivered_round
+            LEFT JOIN scored draft ON draft.run_id = f.run_id AND draft.round = 0
+            LEFT JOIN scored last ON last.run_id = f.run_id AND last.round = f.delivered_round
+            """,
+            ids,
         )
-        critiques = db.rows(
-            f"SELECT run_id, round, score FROM store.critiques WHERE {among} AND score IS NOT NULL",
-            run_ids,
-        )
-    answer_of = {(row["run_id"], row["round"]): row["answer"] for row in answers}
-    score_of = {(row["run_id"], row["round"]): row["score"] for row in critiques}
-    blank = {"thumb": None, "passed": 0, "failed": 0, "unscored": 0}
-    return [
-        blank
-        | run
-        | thumbs.get(run_id, {})
-        | grades.get(run_id, {})
-        | {
-            "answer": answer_of.get((run_id, run["delivered_round"])),
-            "first_score": score_of.get((run_id, 0)),
-            "delivered_score": score_of.get((run_id, run["delivered_round"])),
-        }
-        for run_id in run_ids
-        if (run := facts.get(run_id))
-    ]
-
-
-def load_feedback_of(project: Project, run_ids: Sequence[str]) -> dict[str, Row]:
-    """The thumb and comment of each of these runs that has either."""
-    with read(project) as db:
-        query = f"SELECT run_id, thumb, comment FROM feedback WHERE {_CONDITIONS['run_ids']}"
-        rows = db.rows(query, {"run_ids": "\n".join(run_ids)})
-    return {row.pop("run_id"): row for row in rows}
+    found = {row["run_id"]: row for row in rows}
+    return [found[run_id] for run_id in run_ids if run_id in found]
 
 
 def filter_choices(project: Project) -> dict[str, list[str]]:
@@ -170,56 +115,3 @@ def filter_choices(project: Project) -> dict[str, list[str]]:
     }
     with read(project) as db:
         return {name: sorted(db.column(sql), key=str.casefold) for name, sql in queries.items()}
-
-
-def _by_run(db: Database, query: str, run_ids: Sequence[str]) -> dict[str, Row]:
-    return {row["run_id"]: row for row in db.rows(query, run_ids)}
-
-
-def starts_for(wanted: LogFilter) -> str:
-    """`store.run_facts` for a query that needs only the runs' starts, and so can skip its join."""
-    if wanted.stop_reason is None and wanted.revised is None:
-        return "(FROM store.run_starts ANTI JOIN store.superseded USING (run_id))"
-    return "store.run_facts"
-
-
-def where_clause(wanted: LogFilter) -> tuple[str, dict[str, Any]]:
-    """A condition on `store.run_facts`, and its named parameters."""
-    parameters = {name: v for name in _CONDITIONS if (v := getattr(wanted, name)) is not None}
-    if wanted.run_ids is not None:
-        # One string binds in a moment, where a list of 100,000 takes seconds.
-        parameters["run_ids"] = "\n".join(wanted.run_ids)
-    conditions = [_CONDITIONS[name] for name in parameters]
-
-    terms = [phrase or word for phrase, word in _TERM.findall(wanted.search)]
-    if len(terms) > MOST_SEARCH_TERMS:
-        raise RedraftError(
-            f"A search takes up to {MOST_SEARCH_TERMS} words. Put a long passage in double quotes."
-        )
-    if terms:
-        condition, named = _search(terms)
-        conditions.append(condition)
-        parameters |= named
-    return " AND ".join(conditions) or "true", parameters
-
-
-def _search(terms: Sequence[str]) -> tuple[str, dict[str, str]]:
-    """A condition that each term is in one of a run's texts, in any letter case."""
-    named = {f"term{index}": term for index, term in enumerate(terms)}
-    tests = [f"contains(lower(text), lower(${name}))" for name in named]
-    if len(terms) <= _MOST_PATTERNS and all(term.isascii() for term in terms):
-        # Lowering all of history takes three times as long as a pattern. It is still needed for
-        # the two other capitals that lower to ASCII: the dotted I and the kelvin sign.
-        tests = [
-            "if(contains(text, '\u0130') OR contains(text, '\u212a'), "
-            f"{test}, regexp_matches(text, ${name}_pattern))"
-            for name, test in zip(named, tests, strict=True)
-        ]
-        named |= {f"{name}_pattern": _in_any_case(term) for name, term in named.items()}
-    found = " AND ".join(f"bool_or({test})" for test in tests)
-    return f"run_id IN (SELECT run_id FROM ({_TEXTS}) GROUP BY run_id HAVING {found})", named
-
-
-def _in_any_case(term: str) -> str:
-    """Not `(?i)`, with which RE2 can't skip ahead to a word that starts with s or k."""
-    return "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else f"\\x{ord(c):02x}" for c in term)

@@ -1,16 +1,27 @@
 """Loading whole runs, and storing what people say of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import Preference, RedraftError, Run, Thumb
+from redraft.runs.queries.selection import one_of
 from redraft.store.connection import read
-from redraft.store.database import Row
+from redraft.store.database import narrowed
 from redraft.store.runs import feedback_rows, runs_from
 from redraft.store.writer import append
 
 _LOAD_AT_ONCE = 200
+
+
+class Feedback(TypedDict):
+    thumb: Thumb | None
+    comment: str
+
+
+class _RunFeedback(Feedback):
+    run_id: str
 
 
 def load_run(project: Project, run_id: str) -> Run:
@@ -35,9 +46,17 @@ def give_feedback(project: Project, run_id: str, thumb: Thumb | None, comment: s
     append(project, feedback_rows(run_id, thumb, comment))
 
 
-def load_feedback(project: Project, run_id: str) -> Row | None:
+def load_feedback(project: Project, run_id: str) -> Feedback:
+    return load_feedback_of(project, [run_id]).get(run_id, Feedback(thumb=None, comment=""))
+
+
+def load_feedback_of(project: Project, run_ids: Sequence[str]) -> dict[str, Feedback]:
+    """The thumb and comment of each of these runs that has either."""
+    among, ids = one_of("run_id", run_ids)
+    query = f"SELECT run_id, thumb, comment FROM feedback WHERE {among}"
     with read(project) as db:
-        return db.one("SELECT thumb, comment, given_at FROM feedback WHERE run_id = ?", [run_id])
+        rows = db.select(_RunFeedback, query, ids)
+    return {row["run_id"]: narrowed(Feedback, row) for row in rows}
 
 
 def save_preferences(project: Project, preferences: Iterable[Preference]) -> None:

@@ -16,7 +16,6 @@ from redraft.core.records import Case, RedraftError, Variant, fingerprint, new_i
 from redraft.core.settings import redactor
 from redraft.core.words import count
 from redraft.library.queries.suites import SuiteInfo, iter_cases
-from redraft.store.database import Row
 from redraft.store.errors import storage_failure
 from redraft.strategies.template import TemplateError, opening_messages
 from redraft.tables.errors import listed, quoted
@@ -25,6 +24,7 @@ from redraft.tuning.fine_tuning.examples import Example, Format
 from redraft.tuning.fine_tuning.validation import validate_file
 from redraft.tuning.queries import jobs as stored
 from redraft.tuning.queries.examples import (
+    RunText,
     Selection,
     filter_choices,
     matching_runs,
@@ -278,12 +278,12 @@ def delete_set(doomed: TrainingSet) -> None:
     stored.delete_set(doomed.project, doomed.set_id)
 
 
-def _fault(row: Row, pairs: bool, unwanted: set[str]) -> str | None:
+def _fault(row: RunText, pairs: bool, unwanted: set[str]) -> str | None:
     if row["digest"] in unwanted:
         return "bad_signs"
     if pairs and row["draft"].strip() in ("", row["answer"].strip()):
         return "unusable"
-    return next((fault for fault in ("used_tools", "cut_off") if row[fault]), None)
+    return "used_tools" if row["used_tools"] else "cut_off" if row["cut_off"] else None
 
 
 def _check_names(project: Project, selection: Selection) -> None:

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.store.connection import read
-from redraft.store.database import Row
 
 _READ_AT_ONCE = 1000
 SEARCH_SUFFIX = " (search)"
@@ -41,6 +41,24 @@ class Selection:
             raise RedraftError("People's labels go from 1 to 5.")
         if self.since and self.until and self.since > self.until:
             raise RedraftError("The first day comes after the last one.")
+
+
+class SearchedCase(TypedDict):
+    asked: dict[str, Any]
+    put_to: dict[str, Any]
+
+
+class RunText(TypedDict):
+    """`draft` is empty unless pairs were asked for."""
+
+    run_id: str
+    case_definition: dict[str, Any]
+    variant_definition: dict[str, Any]
+    answer: str
+    draft: str
+    used_tools: bool
+    cut_off: bool
+    digest: str
 
 
 # A CSAT of 3 is no complaint, but nor is it an answer to learn from.
@@ -172,7 +190,7 @@ answers AS (
 )
 SELECT
     run_id, s.case_definition, s.variant_definition, a.answer,
-    CASE WHEN $pairs THEN draft.answer END AS draft, coalesce(c.used_tools, false) AS used_tools,
+    if($pairs, draft.answer, '') AS draft, coalesce(c.used_tools, false) AS used_tools,
     (list_contains(c.cut_off, e.delivered_round) OR (e.details ->> 'cut_short') <> '') IS TRUE
         AS cut_off,
     md5(to_json([{_ASKED}, a.answer])) AS digest
@@ -198,7 +216,7 @@ def matching_runs(project: Project, selection: Selection, *, pairs: bool) -> dic
     if pairs:
         source = f"{_BETTER_THAN_DRAFT} {source} SEMI JOIN improved USING (run_id)"
     with read(project) as db:
-        return dict(db.execute(f"{_ANSWERS} {source} ORDER BY run_id DESC", parameters).fetchall())
+        return db.mapping(f"{_ANSWERS} {source} ORDER BY run_id DESC", parameters)
 
 
 def turned_down(project: Project) -> set[str]:
@@ -207,23 +225,24 @@ def turned_down(project: Project) -> set[str]:
         return set(db.column(_TURNED_DOWN))
 
 
-def searched_cases(project: Project) -> list[Row]:
+def searched_cases(project: Project) -> list[SearchedCase]:
     """Each case that a prompt search has had answered, with one variant that it was put to."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            SearchedCase,
             f"""SELECT any_value(case_definition) AS asked, any_value(variant_definition) AS put_to
             FROM store.run_starts JOIN store.run_ends USING (run_id)
-            WHERE {_TRIAL} AND delivered_round IS NOT NULL GROUP BY case_hash, variant"""
+            WHERE {_TRIAL} AND delivered_round IS NOT NULL GROUP BY case_hash, variant""",
         )
 
 
-def run_texts(project: Project, run_ids: Sequence[str], *, pairs: bool) -> Iterator[Row]:
+def run_texts(project: Project, run_ids: Sequence[str], *, pairs: bool) -> Iterator[RunText]:
     """Each run's case, variant and answers, read a batch at a time."""
     for start in range(0, len(run_ids), _READ_AT_ONCE):
         ids = run_ids[start : start + _READ_AT_ONCE]
         parameters = {"ids": json.dumps(ids), "first": min(ids), "last": max(ids), "pairs": pairs}
         with read(project) as db:
-            rows = db.rows(_TEXTS, parameters)
+            rows = db.select(RunText, _TEXTS, parameters)
         yield from rows
 
 

@@ -2,18 +2,28 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any, TypedDict
 
 from redraft.core.project import Project
 from redraft.store.connection import read, transaction
-from redraft.store.database import Row
 from redraft.store.writer import append
 
+Document = dict[str, Any]
+"""A job or a set as JSON, which its own model validates."""
 
-def save_job(project: Project, job_id: str, created_at: datetime, state: Row) -> None:
+
+class FaultedRun(TypedDict):
+    """Each issue is its category, problem and fix."""
+
+    case_definition: dict[str, Any]
+    issues: list[list[str]]
+
+
+def save_job(project: Project, job_id: str, created_at: datetime, state: Document) -> None:
     append(project, {"tuning_jobs": [{"job_id": job_id, "created_at": created_at, "state": state}]})
 
 
-def find_job(project: Project, job_id: str) -> Row | None:
+def find_job(project: Project, job_id: str) -> Document | None:
     """The job with this id, or the newest for `last`."""
     with read(project) as db:
         return db.value(
@@ -23,7 +33,7 @@ def find_job(project: Project, job_id: str) -> Row | None:
         )
 
 
-def list_jobs(project: Project, kinds: Sequence[str]) -> list[Row]:
+def list_jobs(project: Project, kinds: Sequence[str]) -> list[Document]:
     with read(project) as db:
         return db.column(
             "SELECT state FROM store.tuning_jobs WHERE list_contains(?, state ->> 'kind') "
@@ -32,10 +42,13 @@ def list_jobs(project: Project, kinds: Sequence[str]) -> list[Row]:
         )
 
 
-def issues_found_at(project: Project, variant: str, address: str, most_runs: int) -> list[Row]:
+def issues_found_at(
+    project: Project, variant: str, address: str, most_runs: int
+) -> list[FaultedRun]:
     """A row for each of the latest runs whose first draft a critic at `address` faulted."""
     with read(project) as db:
-        return db.rows(
+        return db.select(
+            FaultedRun,
             """
             WITH recent AS (
                 SELECT run_id FROM store.run_facts SEMI JOIN store.issues USING (run_id)
@@ -54,12 +67,12 @@ def issues_found_at(project: Project, variant: str, address: str, most_runs: int
         )
 
 
-def save_set(project: Project, set_id: str, created_at: datetime, definition: Row) -> None:
+def save_set(project: Project, set_id: str, created_at: datetime, definition: Document) -> None:
     row = {"set_id": set_id, "created_at": created_at, "definition": definition}
     append(project, {"training_sets": [row]})
 
 
-def list_sets(project: Project) -> list[Row]:
+def list_sets(project: Project) -> list[Document]:
     with read(project) as db:
         return db.column("SELECT definition FROM store.training_sets ORDER BY created_at DESC")
 

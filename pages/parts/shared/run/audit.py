@@ -11,11 +11,23 @@ from parts.shared.text import shorten, show_plain
 from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import round_label
-from redraft.insights.queries.principles import AUDIT_COLUMNS, audit_counts, audit_trail, run_audit
-from redraft.store.database import Row
+from redraft.insights.queries.principles import (
+    AUDIT_COLUMNS,
+    PrincipleStatus,
+    Status,
+    StatusCount,
+    audit_counts,
+    audit_trail,
+    run_audit,
+)
 from redraft.tables import write_csv
 
-_CHART_COLOURS = {"passed": GOOD, "fixed": ACCENT, "still violated": BAD, "unchecked": NEUTRAL}
+_CHART_COLOURS: dict[Status, str] = {
+    "passed": GOOD,
+    "fixed": ACCENT,
+    "still violated": BAD,
+    "unchecked": NEUTRAL,
+}
 _BADGE_COLOURS = {"passed": "green", "fixed": "blue", "still violated": "red", "unchecked": "gray"}
 
 
@@ -38,7 +50,7 @@ def show_audit(project: Project, run: Run, key: str) -> bool:
     return True
 
 
-def _show_principle(run: Run, row: Row) -> None:
+def _show_principle(run: Run, row: PrincipleStatus) -> None:
     status, text = st.columns((1, 6))
     status.badge(row["status"].capitalize(), color=_BADGE_COLOURS[row["status"]])  # type: ignore[arg-type]
     trail = [
@@ -61,7 +73,7 @@ def _download(project: Project, label: str, variant: str, run_id: str | None, *,
     download_button(project, label, write, "principles.csv", key=key)
 
 
-def _audit_chart(counts: list[Row]) -> go.Figure:
+def _audit_chart(counts: list[StatusCount]) -> go.Figure:
     principles = list(dict.fromkeys(row["principle"] for row in counts))
     runs = {(row["principle"], row["status"]): row["runs"] for row in counts}
     positions = list(range(len(principles)))

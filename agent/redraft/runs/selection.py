@@ -1,0 +1,39 @@
+"""Which runs: the one filter of the log, insights, export, training sets and deletion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A run is selected when it meets every field that is set, so `Selection()` is all runs.
+
+    `since` and `until` are days in UTC, inclusive; `before` is a moment. Where a field takes
+    several values a run needs one of them, so an empty list selects nothing. `superseded` also
+    admits the runs that an eval has since made again.
+    """
+
+    search: str = ""
+    since: date | None = None
+    until: date | None = None
+    before: datetime | None = None
+    variant: str | Sequence[str] | None = None
+    model: str | None = None
+    source: str | None = None
+    stop_reason: str | None = None
+    eval: str | None = None
+    experiment: str | None = None
+    revised: bool | None = None
+    category: str | None = None
+    tool: str | None = None
+    thumbs: str | None = None
+    passed: bool | None = None
+    run_ids: Sequence[str] | None = None
+    users: Sequence[str] | None = None
+    superseded: bool = False
+
+    @property
+    def variants(self) -> list[str]:
+        """The variants that it names, if any."""
+        return [self.variant] if isinstance(self.variant, str) else list(self.variant or ())
