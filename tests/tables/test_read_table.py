@@ -103,17 +103,33 @@ def test_columns_are_found_whatever_their_case_and_spacing():
         ("cp1250", "Gdzie jest moja przesyłka? Proszę o zwrot pieniędzy, dziękuję."),
         ("cp1250", "Kde je moje zásilka? Děkuji, přijde příští týden?"),
         ("cp1254", "Siparişim nerede? Teşekkürler, çok acil."),
-        ("cp850", "Wo ist meine Bestellung für die Größe M?"),
+        ("cp949", "제 주문은 어디에 있나요? 환불해 주세요."),
+        ("utf-8", "\x1b[31mred\x1b[0m"),
     ],
 )
-def test_an_encoding_is_read_rightly_or_asked_about(encoding, text):
-    data = f'question\texpected\n"{text}"\tyes\n'.encode(encoding)
-    try:
-        assert grid(data)[1][0] == text
-    except ChoiceNeeded as question:
-        assert encoding in question.choices
-        assert encoding != "cp1252"
-        assert grid(data, encoding=encoding)[1][0] == text
+@pytest.mark.parametrize("english_rows", [0, 3000])
+def test_an_encoding_is_detected_however_much_english_comes_first(encoding, text, english_rows):
+    english = "Where is the order that I placed?\tyes\n" * english_rows
+    data = f'question\texpected\n{english}"{text}"\tyes\n'.encode(encoding)
+    table = read_table(data, hints=HINTS)
+    assert list(table)[-1]["question"] == text
+    assert ["--encoding" in note for note in table.notes] == [True] * ("utf" not in encoding)
+
+
+def test_an_accent_is_found_at_the_end_of_one_long_line():
+    records = [{"question": "Where is it?"}] * 9000 + [{"question": "Où est mon café ?"}]
+    data = json.dumps(records, ensure_ascii=False).encode("cp1252")
+    assert grid(data)[-1] == ["Où est mon café ?"]
+
+
+def test_a_chosen_encoding_overrules_a_guess_but_not_a_byte_order_mark():
+    for saved_as in ("cp850", "utf-8-sig", "utf-16"):
+        table = read_table("question\nGröße\n".encode(saved_as), encoding="cp850")
+        assert ([row["question"] for row in table], table.notes) == (["Größe"], [])
+    with pytest.raises(TableError, match="line 3 is not valid UTF-8"):
+        grid("question\ncafé\n".encode() + b"th\xe9\n", encoding="utf-8")
+    with pytest.raises(TableError, match='no encoding called "ansi-ish"'):
+        grid("question\nWhy?\n", encoding="ansi-ish")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +140,7 @@ def test_an_encoding_is_read_rightly_or_asked_about(encoding, text):
         (b"question,expected\nHello, you,1\n", "row 2 has 3 cells.*comma"),
         (b'question,expected\na,1\n"Open,2\nb,3\n', "row 3 opens a quote"),
         (b'question,expected\n"Open,2\nb,"3"\n', "row 2 opens a quote"),
-        ("question\ncafé\n".encode() + "thé\n".encode("cp1252"), "line 3 is not valid UTF-8"),
+        ("question\ncafé\nthé".encode()[:-1], "line 3 is not valid UTF-8"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", r"old \(.xls\)"),
         (b"%PDF-1.7", "a PDF"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not a sheet"),

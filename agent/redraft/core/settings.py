@@ -17,6 +17,7 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from redraft.core.credentials import is_credential, may_name_a_credential
+from redraft.core.decoding import decode
 from redraft.core.records import ModelRole, RedraftError
 
 REDACTED = "[redacted]"
@@ -333,7 +334,7 @@ def _read(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
 def _parsed(path: Path, parse: Callable[[str], Any], _version: object) -> dict[str, Any]:
     raw = path.read_bytes()
     try:
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = decode(raw)
         values = parse(text) if text.strip() else {}
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"{path} is damaged ({error}). Mend it or delete it.") from None

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
+from redraft.core.decoding import CODE_PAGES
 from redraft.core.words import count
 from redraft.tables.delimited import ONE_COLUMN, SEPARATORS, declared_separator, delimited_rows
-from redraft.tables.encodings import detect_encoding
 from redraft.tables.errors import (
     MAX_COLUMNS,
     MAX_ROWS,
@@ -48,6 +48,7 @@ _OTHER_FORMATS = {
     b"<html": "a web page",
     b"<?xml": "XML",
 }
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _YAML_START = re.compile(r"(?:\s++|#.*+|---)*+(?:- )?\w+:\s")
 _YAML_TESTS = re.compile(
     r"^[ -]*(vars|assert|tests|prompts|providers|cases): *([\[{].*)?\r?$", re.M
@@ -83,7 +84,10 @@ def read_table(
     if start.startswith(b"PK\x03\x04"):
         return _workbook_table(source, keys, sheet, header_row, hidden_rows, max_rows)
 
-    encoding, note = detect_encoding(source, encoding)
+    chosen, encoding = encoding, source.encoding(encoding)
+    if not chosen and not encoding.startswith(("utf-16", "utf-32")):
+        _refuse_binary(source)
+    source.require_text(encoding)
     if layout := json_layout(source, encoding):
         records = partial(json_records, source, encoding, layout)
         table = records_table(
@@ -95,8 +99,23 @@ def read_table(
         separator = separator or _find_separator(source, encoding, keys, header_row)
         rows = partial(delimited_rows, source, encoding, separator)
         table = _grid_table(source.name, rows, keys, header_row, max_rows, separator)
-    table.notes[:0] = [note] if note else []
+    if not chosen and encoding in CODE_PAGES:
+        table.notes.insert(
+            0,
+            f"The file was read as {CODE_PAGES[encoding]}. If letters look wrong, choose its "
+            "encoding (--encoding), or save it as CSV UTF-8.",
+        )
     return table
+
+
+def _refuse_binary(source: Source) -> None:
+    start = source.start(4096)
+    if control := _BINARY.search(start):
+        line = start.count(b"\n", 0, control.start()) + 1
+        raise TableError(
+            f"{source.name} is damaged or is not a sheet: line {line} holds the control character "
+            f"{control[0][0]:#04x}. Use CSV, TSV, xlsx, JSON or JSONL."
+        )
 
 
 def _refuse_yaml(source: Source, encoding: str) -> None:

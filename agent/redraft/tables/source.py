@@ -1,11 +1,15 @@
 """A file on disk or in memory, which can be read as often as needed without being held."""
 
+import codecs
 import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from redraft.tables.errors import MAX_FILE_BYTES, MB, TableError
+from redraft.core.decoding import MARKED, detect_encoding
+from redraft.tables.errors import MAX_FILE_BYTES, MB, TableError, quoted
+
+_CHUNK = 1 << 18
 
 RawRow = tuple[int, list[str]]
 """A row's number, counted from 1 as a spreadsheet shows it, and its cells."""
@@ -57,3 +61,30 @@ class Source:
     def start(self, size: int) -> bytes:
         with self.open() as stream:
             return stream.read(size)
+
+    def encoding(self, chosen: str | None) -> str:
+        """The file's codec. A choice overrules a guess, but not a byte order mark."""
+        with self.open() as stream:
+            detected = detect_encoding(stream)
+        return detected if detected in MARKED else chosen or detected
+
+    def require_text(self, encoding: str) -> None:
+        """Refuse, before any row is used, a file that the codec can't read to its end."""
+        try:
+            "".encode(encoding)
+        except (LookupError, ValueError):
+            raise TableError(f"There is no encoding called {quoted(encoding)}.") from None
+        decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+        with self.open() as stream:
+            try:
+                while chunk := stream.read(_CHUNK):
+                    line += decoder.decode(chunk).count("\n")
+                decoder.decode(b"", final=True)
+            except UnicodeError as error:
+                if isinstance(error, UnicodeDecodeError):
+                    line += error.object.count(b"\n", 0, error.start)
+                raise TableError(
+                    f"{self.name}, line {line:,} is not valid "
+                    f"{encoding.removesuffix('-sig').upper()}. If the file is in another encoding, "
+                    "choose that (--encoding). Otherwise mend the line and save it as UTF-8."
+                ) from None

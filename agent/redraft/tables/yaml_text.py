@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from yaml.constructor import ConstructorError
 
+from redraft.core.decoding import decode
 from redraft.core.records import RedraftError
 from redraft.tables.errors import MB, quoted
 
@@ -25,7 +26,10 @@ def read_yaml(content: str | bytes, origin: str) -> Any:
     """The document as plain data, in which a date is text. `origin` names it in an error."""
     if len(content) > LARGEST_YAML:
         raise _too_large(origin)
-    text = content if isinstance(content, str) else _decode(content)
+    try:
+        text = content if isinstance(content, str) else decode(content)
+    except UnicodeError:
+        raise RedraftError(f"{origin} is damaged or is not text. Save it as UTF-8.") from None
     try:
         _check_shape(text, origin)
         return yaml.load(text, _Loader)
@@ -95,12 +99,3 @@ def _check_shape(text: str, origin: str) -> None:
 
 def _too_large(origin: str, when: str = "") -> RedraftError:
     return RedraftError(f"{origin} is too large{when}. The limit is {LARGEST_YAML // MB} MB.")
-
-
-def _decode(content: bytes) -> str:
-    try:
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")

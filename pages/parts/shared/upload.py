@@ -6,19 +6,23 @@ from typing import Any
 import streamlit as st
 
 from parts.shared.text import escape, show_error
+from redraft.core.decoding import CODE_PAGES
 from redraft.tables import ChoiceNeeded, Table, TableError, read_table
 from redraft.tables.delimited import ONE_COLUMN, SEPARATORS
-from redraft.tables.encodings import ENCODINGS
 from redraft.tables.errors import MAX_ROWS
 
 FILE_TYPES = ["csv", "tsv", "txt", "xlsx", "xlsm", "json", "jsonl", "ndjson"]
 _SEPARATOR_NAMES = {**SEPARATORS, ONE_COLUMN: "none: a single column"}
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    **CODE_PAGES,
+    "cp950": "Windows-950 (Traditional Chinese)",
+    "cp850": "DOS (Western European)",
+}
 _HIDDEN_ROWS = {"skip": "Only the rows that show", "include": "All rows, hidden ones too"}
 _QUESTIONS = {
     "sheet": "This workbook has several sheets. Which one should be read?",
     "hidden_rows": "Some rows of this sheet are hidden, perhaps by a filter. Should they be read?",
-    "encoding": "This file isn't UTF-8, and could be in several encodings. Choose the one for its "
-    "language and check the text, or save it again as CSV UTF-8.",
 }
 
 
@@ -73,8 +77,7 @@ def open_table(
             horizontal=True,
         )
     if table is None or table.unit == "row":
-        is_text = not (sheets or has_hidden_rows)
-        _reading_controls(key, is_text, opened=bool(asked and asked.option == "encoding"))
+        _reading_controls(key, is_text=not (sheets or has_hidden_rows))
     return table
 
 
@@ -85,9 +88,9 @@ def reading_choices(key: str) -> dict[str, Any]:
     return {option: value for option, value in chosen.items() if value is not None}
 
 
-def _reading_controls(key: str, is_text: bool, opened: bool) -> None:
+def _reading_controls(key: str, is_text: bool) -> None:
     with (
-        st.expander("Not read correctly?", expanded=opened, type="compact"),
+        st.expander("Not read correctly?", type="compact"),
         st.container(horizontal=True),
     ):
         st.number_input(
@@ -99,7 +102,7 @@ def _reading_controls(key: str, is_text: bool, opened: bool) -> None:
             help="0 if the sheet has no column names.",
         )
         if is_text:
-            for option, names in (("separator", _SEPARATOR_NAMES), ("encoding", ENCODINGS)):
+            for option, names in (("separator", _SEPARATOR_NAMES), ("encoding", _ENCODINGS)):
                 st.selectbox(
                     option.title(),
                     list(names),

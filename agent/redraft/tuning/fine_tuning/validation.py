@@ -1,6 +1,5 @@
 """Checking a training file, line by line."""
 
-import codecs
 import hashlib
 import io
 import json
@@ -11,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
+from redraft.core.decoding import detect_encoding
 from redraft.core.records import RedraftError
 from redraft.core.words import count
 from redraft.tables.errors import listed
@@ -32,16 +32,6 @@ _MOST_VALUES = 100_000
 _VALUE = re.compile(r"""(?:"(?:[^"\\]++|\\.)*+"?|[^"{\[,]++)*+(?:[{\[,]|\Z)""", re.DOTALL)
 _MOST_LISTED = 10_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-    b"{\0": "utf-16-le",
-    b"\0{": "utf-16-be",
-}
 
 
 @dataclass(frozen=True)
@@ -111,8 +101,8 @@ def validate_file(
 def _lines(file: IO[bytes], found: Validation) -> Iterator[str | None]:
     """None stands for a line that is too long to hold."""
     stream = io.BufferedReader(file)  # type: ignore[type-var]
-    start = stream.peek(4)
-    codec = next((codec for mark, codec in _MARKS.items() if start.startswith(mark)), "utf-8")
+    # Providers take only UTF-8, so a line in a code page is a fault to report.
+    codec = detect_encoding(io.BytesIO(stream.peek()), code_pages=())
     wide = not codec.startswith("utf-8")
     if codec != "utf-8":
         kind = f"is {codec[:6].upper()}" if wide else "starts with a byte order mark"
