@@ -142,6 +142,13 @@ def test_translation_asks_the_utility_model(use):
         ("[https://a.example](https://b.example)", ["https://a.example", "https://b.example"]),
         ("(**www.a.example/x**)", ["www.a.example/x"]),
         ('{"u": "http://a.example/?q=1&r=2"}', ["http://a.example/?q=1&r=2"]),
+        ("详见https://a.example/x。谢谢", ["https://a.example/x"]),
+        (
+            "|`https://a.example/x`|_https://b.example_|",
+            ["https://a.example/x", "https://b.example"],
+        ),
+        ("https://a.example,http://b.example—see", ["https://a.example", "http://b.example"]),
+        ("Run main.py, or mail www.me@example.com", []),
         ("Addresses start with https://.", []),
     ],
 )

@@ -86,6 +86,11 @@ def test_it_heeds_a_declared_charset(site, use):
         assert "café" in use("read_page", url="http://news.example/").reply
 
 
+def test_a_page_cut_in_the_middle_of_a_letter_is_still_utf8(site, use):
+    site.reply(("a" + "é" * public_web.MAX_PAGE_BYTES).encode(), content_type="text/plain")
+    assert use("read_page", url="http://news.example/").reply.endswith("a" + "é" * 7999)
+
+
 def test_a_long_page_is_capped_while_unzipping_and_read_in_parts(site, use):
     site.reply(gzip.compress(b"a" * 20_000_000), content_encoding="gzip", content_type="text/plain")
     call = use("read_page", url="http://news.example/", part=2)

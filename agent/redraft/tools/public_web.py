@@ -6,6 +6,7 @@ address, so a name that answers differently the second time gains nothing.
 
 import asyncio
 import ipaddress
+import re
 import socket
 from dataclasses import dataclass
 
@@ -92,6 +93,9 @@ async def fetch(url: httpx.URL) -> Page:
         if not response.is_success:
             raise ToolError(f"{url.host} answered with HTTP {response.status_code}.")
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        if len(body) == MAX_PAGE_BYTES:
+            # Half a character at the cut would make UTF-8 pass for some other encoding.
+            body = re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z", b"", body)
         return Page(str(url), media_type, response.charset_encoding, body)
     raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 

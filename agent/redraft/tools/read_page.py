@@ -91,13 +91,9 @@ def _main_text(page: public_web.Page) -> tuple[Link, str]:
 
 
 def _decode(page: public_web.Page) -> str:
-    from charset_normalizer import from_bytes
+    from trafilatura.utils import decode_file
 
     if page.charset:
         with suppress(LookupError):
             return page.body.decode(page.charset, errors="replace")
-    with suppress(UnicodeDecodeError):
-        return page.body.decode("utf-8-sig")
-    # This heeds a <meta charset>. A page cut in the middle of a character is still UTF-8.
-    guess = None if len(page.body) == public_web.MAX_PAGE_BYTES else from_bytes(page.body).best()
-    return str(guess) if guess else page.body.decode(errors="replace")
+    return decode_file(page.body, public_web.MAX_PAGE_BYTES).removeprefix("\ufeff")

@@ -1,21 +1,28 @@
 """Finding web addresses in text, and telling which of them have no source."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from redraft.core.records import Call
 
-_URL = re.compile(r"(?:https?://|(?<![\w@./-])www\.)[^\s<>\"`\\|“”。，、（）]+", re.IGNORECASE)
-_BARE_ADDRESS = re.compile(r"(?<![\w@./:-])(?=(?:[\w-]{1,63}\.){1,8}[a-z]{2,24}\b)", re.IGNORECASE)
-_OPENING = {")": "(", "]": "[", "}": "{"}
+if TYPE_CHECKING:
+    from linkify_it import LinkifyIt
+
+# linkify-it expects spaces around an address. It would read on through JSON, Markdown and Chinese.
+_EDGE = re.compile(r"[<>\"`\\|“”。，、（）「」]|(?<=\])(?=\()")
+_GLUED_BEFORE = re.compile(r"\A[^/]*?(?=https?://)", re.IGNORECASE)
+_CLOSING = "*_~:.,'’"
+_PRIVATE_DOMAINS = ["internal", "intranet", "local", "lan", "corp", "home", "test", "example"]
 
 
 def find_urls(text: str) -> list[str]:
     """Each address in the text, once, without the punctuation or Markdown around it."""
-    found = (_trim(match) for match in _URL.findall(text.replace("](", "] (")))
-    return list(dict.fromkeys(url for url in found if _comparable(url) not in ("", "www")))
+    found = (url for url in _links(text) if url.lower().startswith(("http:", "https:", "www.")))
+    return list(dict.fromkeys(found))
 
 
 def unsourced_urls(answer: str, known_texts: Iterable[str]) -> list[str]:
@@ -35,7 +42,7 @@ def as_given(url: str, texts: Iterable[str]) -> str | None:
     wanted = _comparable(url)
     scheme = "http://" if url.lower().startswith("http:") else "https://"
     for text in texts:
-        for found in [*find_urls(text), *find_urls(_BARE_ADDRESS.sub(scheme, text))]:
+        for found in _links(text):
             if _comparable(found) == wanted:
                 return found if "://" in found[:8] else scheme + found
     return None
@@ -55,18 +62,21 @@ def new_urls(reply: str, arguments: object) -> list[str]:
     return [url for url in find_urls(reply) if _comparable(url).casefold() not in asked]
 
 
-def _trim(url: str) -> str:
-    """Cut at the first bracket that the address did not open: Wikipedia's may end in ')'."""
-    depth = dict.fromkeys(_OPENING.values(), 0)
-    for position, character in enumerate(url):
-        if character in depth:
-            depth[character] += 1
-        elif character in _OPENING:
-            if not depth[_OPENING[character]]:
-                url = url[:position]
-                break
-            depth[_OPENING[character]] -= 1
-    return url.rstrip(".,;:!?'’*_~")
+def _links(text: str) -> Iterator[str]:
+    """The web addresses, with a scheme or without."""
+    for word in dict.fromkeys(_EDGE.sub(" ", text).split()):
+        if "." in word.strip(".") or "://" in word:
+            for link in _finder().match(_GLUED_BEFORE.sub("", word).rstrip(_CLOSING)) or []:
+                if link.schema in ("", "http:", "https:"):
+                    yield link.raw.rstrip(_CLOSING)
+
+
+@functools.cache
+def _finder() -> "LinkifyIt":
+    from linkify_it import LinkifyIt
+    from linkify_it.tlds import TLDS
+
+    return LinkifyIt().tlds([*TLDS, *_PRIVATE_DOMAINS])
 
 
 def _comparable(url: str) -> str:
