@@ -6,7 +6,9 @@ from parts.shared.navigation import page_header
 from parts.sql.result import preview, show_result
 from redraft.core.project import Project
 from redraft.insights.sql.examples import EXAMPLE_QUERIES
-from redraft.insights.sql.query import DEFAULT_SECONDS, QueryError, view_columns
+from redraft.insights.sql.query import view_columns
+from redraft.tables.sandbox.process import DEFAULT_SECONDS
+from redraft.tables.sandbox.result import QueryError
 
 page_header("SQL", "Query all of history. A query reads a copy, so it can't change anything.")
 

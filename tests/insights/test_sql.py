@@ -7,10 +7,11 @@ import pytest
 
 import redraft
 from redraft import store
-from redraft.insights.sql import query as user_sql
 from redraft.insights.sql.examples import EXAMPLE_QUERIES
-from redraft.insights.sql.query import QueryError, run_query
+from redraft.insights.sql.query import run_query
 from redraft.runs.queries.records import load_run
+from redraft.tables.sandbox import process
+from redraft.tables.sandbox.result import QueryError
 from support.downloads import written
 from support.samples import saved_run
 
@@ -80,7 +81,7 @@ def test_a_long_result_is_cut_and_says_so(project):
 
 
 def test_a_result_past_the_limit_is_refused_and_never_cut(home, monkeypatch):
-    monkeypatch.setattr(user_sql, "MOST_ROWS", 4096)
+    monkeypatch.setattr(process, "MOST_ROWS", 4096)
     assert len(redraft.sql("FROM range(4096)")) == 4096
     with pytest.raises(QueryError, match="may have 4,096 rows and 4 GB"):
         redraft.sql("FROM range(10000000000)")

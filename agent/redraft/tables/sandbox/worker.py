@@ -1,6 +1,6 @@
 """The process in which a user's SQL runs. It is started by path, and imports none of Redraft.
 
-Beside the snapshot it reads request.json, and writes the result or error.txt. An empty error
+In the folder given it reads request.json, and writes the result or error.txt. An empty error
 means that memory ran out. A full disk is told by the exit status, which needs no room.
 """
 
@@ -20,7 +20,7 @@ _ONLY_READING = "Only one SELECT query can be run: history can't be changed from
 _PIECE_BYTES = 1_000_000
 
 
-def _connect(database: Path, memory_mb: int) -> duckdb.DuckDBPyConnection:
+def _connect(database: str, memory_mb: int) -> duckdb.DuckDBPyConnection:
     config: dict[str, Any] = {
         "threads": 1,
         "memory_limit": f"{memory_mb * 0.7}MiB",
@@ -45,9 +45,9 @@ def _unique(names: list[str]) -> list[str]:
     return unique
 
 
-def _answer(database: Path, request: dict[str, Any]) -> None:
-    connection = _connect(database, request["memory"])
-    database.with_name("ready").touch()
+def _answer(folder: Path, request: dict[str, Any]) -> None:
+    connection = _connect(request["database"], request["memory"])
+    (folder / "ready").touch()
     statements = connection.extract_statements(request["query"])
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise ValueError(_ONLY_READING)
@@ -59,7 +59,7 @@ def _answer(database: Path, request: dict[str, Any]) -> None:
     schema = pa.schema([field.with_name(n) for field, n in zip(reader.schema, names, strict=True)])
     rows = size = 0
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with pa.ipc.new_stream(request["result"], schema, options=options) as result:
+    with pa.ipc.new_stream(str(folder / "result.arrow"), schema, options=options) as result:
         for piece in _pieces(reader):
             wanted = piece[: request["rows"] - rows if size < request["bytes"] else 0]
             rows, size = rows + len(wanted), size + wanted.nbytes
@@ -74,7 +74,7 @@ def _answer(database: Path, request: dict[str, Any]) -> None:
                         f"{request['bytes'] / 1e9:g} GB, and this has more. Select fewer rows or "
                         "columns."
                     )
-                database.with_name("cut").touch()
+                (folder / "cut").touch()
                 return
 
 
@@ -94,18 +94,18 @@ def _explain(error: BaseException) -> str:
 
 
 def main() -> None:
-    database = Path(sys.argv[1])
-    request = json.loads(database.with_name("request.json").read_text(encoding="utf-8"))
+    folder = Path(sys.argv[1])
+    request = json.loads((folder / "request.json").read_text(encoding="utf-8"))
     if os.name == "posix":
         os.nice(5)
         # Should the parent be killed, nothing else would stop the query.
         signal.alarm(int(request["seconds"]) + 90)
     try:
-        _answer(database, request)
+        _answer(folder, request)
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             sys.exit(errno.ENOSPC)
-        database.with_name("error.txt").write_text(_explain(error), "utf-8", "replace")
+        (folder / "error.txt").write_text(_explain(error), "utf-8", "replace")
         sys.exit(1)
 
 
