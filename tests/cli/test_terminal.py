@@ -12,6 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from redraft.cli.common import print_table
 from redraft.cli.main import app
 from redraft.experiments.files import COLUMNS, _values_by_arm_and_user, as_csv
 from redraft.experiments.values import Values
@@ -63,6 +64,25 @@ def test_no_result_or_error_drives_the_terminal():
     assert json.loads(document.stdout) == [{HOSTILE: HOSTILE}] * 101
     assert error.exit_code == 2 and "title" in error.stderr
     assert not CONTROL.search(table.output + document.output + error.output)
+
+
+def test_a_table_shows_markup_as_text_and_lines_up_wide_letters(capsys):
+    print_table(["[b]a[/b]", "n"], [["東京", 1], ["[/x] :cat:", None], ["x" * 13, 2]], width=12)
+    header, _, *rows = capsys.readouterr().out.splitlines()
+    assert [header, *rows] == [
+        "[b]a[/b]      n",
+        "東京          1",
+        "[/x] :cat:",
+        "xxxxxxxxxxx…  2",
+    ]
+
+
+@pytest.mark.parametrize("size", [0, 1000, 1001])
+def test_a_table_of_any_length_has_its_header_and_every_row(capsys, size):
+    print_table(["n"], ([n] for n in range(size)))
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "n"
+    assert [int(line) for line in lines if line.isdigit()] == list(range(size))
 
 
 PIECES = [" ", "\t", "\n", "\xa0", "\x1b", "\\", "u001b", "u005c", "ana", "=", "'", '"', "-1", ";"]

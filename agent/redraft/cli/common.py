@@ -3,14 +3,15 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain, islice
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
+Item = TypeVar("Item")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -25,7 +26,8 @@ def print_json_list(items: Iterable[object]) -> None:
     """`print_json` for a list of any length, with an item on each line."""
     encode = json.JSONEncoder(allow_nan=False).encode
     typer.echo("[", nl=False)
-    for number, some in enumerate(_in_groups(encode(_jsonable(item)) for item in items)):
+    lines = (encode(_jsonable(item)) for item in items)
+    for number, some in enumerate(_in_groups(lines, 100)):
         typer.echo(("," if number else "") + "\n  " + ",\n  ".join(some), nl=False)
     typer.echo("\n]")
 
@@ -46,31 +48,38 @@ def say(text: str) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], width: int = 60) -> None:
-    """Aligned columns, with each cell on one line and cut at `width`."""
-    print_long_table(columns, list(rows).__iter__, width)
+    """Aligned columns, with each cell on one line. One longer than `width` ends in "…".
+
+    Rows may be too many to hold, so each thousand is a table of its own.
+    """
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    def cell(value: object) -> Text:
+        """rich reads markup and emoji codes in a str, but not in a Text."""
+        text = Text(printable(" ".join(("" if value is None else str(value)).split())))
+        text.truncate(width, overflow="ellipsis")
+        return text
+
+    # With less room than this, rich would squeeze columns, down to nothing.
+    console = Console(width=(width + 3) * len(columns), legacy_windows=False)
+    pages = _in_groups(iter(rows), 1000)
+    for page in chain([next(pages, [])], pages):
+        headers = (Column(cell(name)) for name in columns)
+        table = Table(
+            *headers, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+        )
+        for row in page:
+            table.add_row(*map(cell, row))
+        lines = console.render_lines(table, pad=False)
+        typer.echo("\n".join("".join(part.text for part in line).rstrip() for line in lines))
 
 
-def print_long_table(
-    columns: Sequence[str], read_rows: Callable[[], Iterable[Sequence[object]]], width: int = 60
-) -> None:
-    """`print_table` for rows too many to hold. They are read twice, first to measure them."""
-
-    def cell(value: object) -> str:
-        text = printable(" ".join(("" if value is None else str(value)).split()))
-        return text if len(text) <= width else f"{text[: width - 1]}…"
-
-    widths = [len(cell(name)) for name in columns]
-    for row in read_rows():
-        widths = list(map(max, widths, map(len, map(cell, row))))
-    rows = chain([columns, ["-" * each for each in widths]], read_rows())
-    lines = ("  ".join(map(str.ljust, map(cell, row), widths)).rstrip() for row in rows)
-    for some in _in_groups(lines):
-        typer.echo("\n".join(some))
-
-
-def _in_groups(lines: Iterator[str]) -> Iterator[list[str]]:
+def _in_groups(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
     """Each echo flushes, which a line at a time would take most of the time."""
-    return iter(lambda: list(islice(lines, 100)), [])
+    return iter(lambda: list(islice(items, size)), [])
 
 
 def _jsonable(value: Any) -> Any:

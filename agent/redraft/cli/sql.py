@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from redraft.cli.common import JsonFlag, print_json_list, print_long_table
+from redraft.cli.common import JsonFlag, print_json_list, print_table
 from redraft.core.project import Project
-from redraft.insights.sql.query import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, run_query
+from redraft.insights.sql.query import run_query
+from redraft.tables.sandbox.process import DEFAULT_MEMORY_MB, DEFAULT_SECONDS
 
 app = typer.Typer()
 
@@ -24,7 +25,7 @@ def sql(
     project = Project.default()
     with run_query(project, query, seconds=seconds, memory_mb=memory_mb) as result:
         if not as_json:
-            print_long_table(result.columns, result.rows)
+            print_table(result.columns, result.rows())
             return
         # A value that can't be shown must be found before half a document is printed.
         for _ in result.rows():
