@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from redraft.tables.errors import ChoiceNeeded, TableError, column_flag, listed, quoted
 from redraft.tables.header import column_key
+from redraft.tables.json_rows import VERBATIM
 from redraft.tables.table import Table
-
-VERBATIM = "verbatim input"
-"""The name for a column of questions that are sent as they stand, even where they are JSON."""
 
 # Names in an earlier group win. Two columns from one group are a question for the user.
 FIELD_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {

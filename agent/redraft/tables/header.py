@@ -9,7 +9,9 @@ from string import ascii_uppercase
 
 from redraft.core.words import normal_form
 from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError
-from redraft.tables.source import RawRow
+
+RawRow = tuple[int, list[str]]
+"""A row's number, counted from 1 as a spreadsheet shows it, and its cells."""
 
 _SAMPLE_ROWS = 60
 _SAMPLE_WITHIN = 10_000

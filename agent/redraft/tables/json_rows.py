@@ -16,9 +16,11 @@ from redraft.tables.errors import (
     too_long,
     too_many,
 )
-from redraft.tables.fields import VERBATIM
 from redraft.tables.header import column_key
 from redraft.tables.source import Source
+
+VERBATIM = "verbatim input"
+"""The name for a column of questions that are sent as they stand, even where they are JSON."""
 
 _LIST_KEYS = {"cases", "tests", "data", "rows", "records", "items", "examples", "questions"}
 _ANSWER_LIST = re.compile(r"(ideal|target|reference)s?|groundtruths|(?!incorrect|wrong)\w*answers")

@@ -23,6 +23,7 @@ from redraft.tables.errors import (
 )
 from redraft.tables.header import (
     Header,
+    RawRow,
     column_key,
     extent,
     find_header,
@@ -33,7 +34,7 @@ from redraft.tables.header import (
     take_sample,
 )
 from redraft.tables.json_rows import json_layout, json_records
-from redraft.tables.source import RawRow, Source
+from redraft.tables.source import Source
 from redraft.tables.table import Row, Table
 
 HiddenRows = Literal["skip", "include"]

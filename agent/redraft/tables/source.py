@@ -11,9 +11,6 @@ from redraft.tables.errors import MAX_FILE_BYTES, MB, TableError, quoted
 
 _CHUNK = 1 << 18
 
-RawRow = tuple[int, list[str]]
-"""A row's number, counted from 1 as a spreadsheet shows it, and its cells."""
-
 
 @dataclass(frozen=True)
 class Source:

@@ -18,7 +18,8 @@ from xml.parsers import expat
 
 from redraft.tables import errors
 from redraft.tables.errors import MB, TableError
-from redraft.tables.source import RawRow, Source
+from redraft.tables.header import RawRow
+from redraft.tables.source import Source
 
 MAX_SHARED_TEXT_BYTES = 100 * MB
 MAX_SHARED_TEXTS = 2_000_000
