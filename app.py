@@ -7,10 +7,11 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from redraft.api.access.guard import Guard
-from redraft.api.access.rules import load_access
+from redraft.api.access.rules import address_url, load_access
 from redraft.api.downloads import download_route
 from redraft.api.routes import api_routes
 from redraft.api.service import Service
+from redraft.core.address import note_address
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
@@ -36,7 +37,9 @@ try:
 except RedraftError as error:
     sys.exit(str(error))
 
-print(access.welcome(st.get_option("server.port")), flush=True)
+port = st.get_option("server.port")
+print(access.welcome(port), flush=True)
+note_address(service.project, address_url(access.address, port))
 
 app = st.App(
     PAGES / "shell.py",

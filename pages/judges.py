@@ -23,4 +23,4 @@ elif name in judges:
 else:
     if name:
         show_error(f'There is no judge called "{name}".')
-    show_judge_list(list(judges.values()))
+    show_judge_list(project, judges)

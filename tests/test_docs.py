@@ -1,7 +1,11 @@
 """The manual's examples run, and what it names exists."""
 
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +16,8 @@ from redraft import store
 from redraft.cli.main import app
 from redraft.insights.sql.query import view_columns
 from redraft.library.variants import variant_from_yaml
+from redraft.strategies import STRATEGY_NAMES, find_strategy
+from support.scripted_server import tool_call
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,9 +37,41 @@ def pages_with(language):
 def test_python_examples_run_on_the_public_api(page, server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
-    for code in blocks(page, "python"):
+    for code in (each for each in blocks(page, "python") if not each.startswith("# agent/")):
         assert not re.search(r"(from|import) redraft\.", code)
         exec(compile(code, page.name, "exec"), names)
+
+
+def test_a_new_check_tool_or_strategy_is_one_file_and_one_line(server, tmp_path):
+    for folder in ("agent", "data"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for block in blocks(ROOT / "docs/extending.md", "(?:python|diff)"):
+        heading, *lines = block.splitlines()
+        if heading.startswith("# agent/"):
+            file = tmp_path / heading.removeprefix("# ")
+            if file.exists():
+                after, added = (line[1:] for line in lines)
+                file.write_text(file.read_text().replace(after, f"{after}\n{added}"))
+            else:
+                file.write_text(block)
+    (tmp_path / "cases.csv").write_text("question\nHow long is banana?\n")
+    (tmp_path / "new.yaml").write_text("name: new\nstrategy: shorten\ntools: letters")
+    server.script(tool_call("letters", word="banana"), "It has\nsix.", "Six.")
+    command = ["eval", "cases.csv", "--variant", "new.yaml", "--check", "max_lines:1"]
+    subprocess.run(
+        [sys.executable, "-c", "from redraft.cli.main import main; main()", *command],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "agent")},
+        check=True,
+    )
+    assert list(redraft.sql("SELECT passed FROM scores ORDER BY round").passed) == [False, True]
+    assert list(redraft.sql("SELECT reply FROM calls WHERE role = 'tool'").reply) == ["6"]
+
+
+def test_each_strategys_nodes_are_documented():
+    rows = dict(re.findall(r"^\| `(\w+)` \| (.*) \|$", (ROOT / "docs/graphs.md").read_text(), re.M))
+    for name in STRATEGY_NAMES:
+        assert rows[name] == ", ".join(f"`{node.name}`" for node in find_strategy(name).nodes)
 
 
 @pages_with("sql")
@@ -44,10 +82,11 @@ def test_sql_examples_run(project, page):
 
 
 @pages_with("yaml")
-def test_variant_examples_can_be_read(page):
+def test_variant_and_judge_examples_can_be_read(page):
     for text in blocks(page, "yaml"):
         if text.startswith("name:") and "jobs:" not in text:
-            assert variant_from_yaml(text).name
+            read = redraft.Judge.from_yaml if "\nrubric:" in text else variant_from_yaml
+            assert read(text).name
 
 
 @pages_with("(?:sh|bash|console)")

@@ -1,8 +1,9 @@
 """The public functions that only read, on the project in the data folder."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from redraft.core.project import Project
+from redraft.core.public import public
 from redraft.core.records import Run
 
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from redraft.evals.results import EvalResults
 
 
+@public
 def load_run(run_id: str) -> Run:
     """A stored run, with its rounds, calls and scores."""
     from redraft.runs.queries import records
@@ -19,6 +21,7 @@ def load_run(run_id: str) -> Run:
     return records.load_run(project, run_id)
 
 
+@public
 def load_results(eval_id: str) -> "EvalResults":
     """The results so far of the eval with this id, or of the newest for `last`."""
     from redraft.evals import results
@@ -27,9 +30,9 @@ def load_results(eval_id: str) -> "EvalResults":
     return results.load_results(project, eval_id)
 
 
-def sql(query: str, **limits: Any) -> "pd.DataFrame":
-    """The result of a read-only query on the public views, within `seconds` and `memory_mb`."""
+@public
+def sql(query: str, *, seconds: float = 30, memory_mb: int = 1024) -> "pd.DataFrame":
+    """The result of a read-only query on the public views, within those limits."""
     from redraft.insights.sql.query import sql as run_query
 
-    project = Project.default()
-    return run_query(project, query, **limits)
+    return run_query(Project.default(), query, seconds=seconds, memory_mb=memory_mb)

@@ -181,7 +181,7 @@ def test_a_file_that_cannot_be_written_stays_as_it_was_and_can_be_asked_for_agai
 
     Path("my runs.csv").write_text("good")
     with monkeypatch.context() as patched:
-        patched.setattr("redraft.evals.export._runs", full)
+        patched.setattr("redraft.evals.sheet.each_run", full)
         result = run(*BOTH, "--check", "number", "--export", "my runs.csv", "--json")
     assert (result.exit_code, Path("my runs.csv").read_text()) == (1, "good")
     assert "my runs.csv: the disk is full" in json.loads(result.stdout)["problems"][0]

@@ -25,6 +25,7 @@ from redraft.scorers.checks import parse_check
 from redraft.strategies.template import opening_messages
 from redraft.tables import read_cases
 from support.downloads import cases_file
+from support.samples import applied
 
 
 def cases(*questions):
@@ -174,7 +175,7 @@ def test_every_starter_is_ready_to_run_with_its_variants(project):
             assert case.expected or case.expected_behaviour
             run = Run(case=case, variant=variants[0], rounds=[Round(round=0, answer="")])
             answer = case.expected or case.expected_behaviour
-            assert all(parse_check(check).apply(answer, run).passed for check in case.checks)
+            assert all(applied(parse_check(check), answer, run).passed for check in case.checks)
 
 
 def test_the_answer_to_every_word_problem_is_what_its_working_gives():

@@ -129,6 +129,18 @@ def test_an_upload_never_replaces_another_suite(project):
     assert (other.size, other.version, find_suite(project, "sheet").size) == (3, None, 2)
 
 
+def test_a_judges_file_is_imported_and_then_is_its_next_edit(project):
+    for rubric in ("Warm?", "Kind?", "Kind?"):
+        app = open_page("judges")
+        app.file_uploader[0].upload("bad.yaml", b"name: tone").run()
+        assert "rubric: Field required" in page_text(app)
+        app.file_uploader[0].set_value(
+            ("t.yaml", f"name: tone\nrubric: {rubric}".encode(), "")
+        ).run()
+        click(app, "Import")
+    assert (load_judge(project, "tone").rubric, load_judge(project, "tone").edit) == ("Kind?", 2)
+
+
 def test_a_rubric_is_tried_saved_and_edited(project, server):
     app = open_page("judges", new="1")
     assert "Give the judge a name" in page_text(click(app, "Save"))

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redraft.core.records import Case, Round, Run, Variant
-from redraft.scorers.checks import CheckError, apply_checks, parse_check, pool
-from redraft.scorers.scoring import CaseChecks, score_answers
+from redraft.scorers.checks import CaseChecks, CheckError, apply_checks, parse_check, pool
+from redraft.scorers.scoring import score_answers
+from support.samples import applied
 
 SNAKE_CASE = "^([a-z]+_?)+$"
 LONG_KEY = '{"customer_shipping_address_postal_code_line1": 1}'
@@ -20,7 +21,7 @@ RUN = Run(case=Case(input="Q"), variant=Variant(name="v"))
 
 
 def fits(schema, answer):
-    return parse_check(f"json_schema:{json.dumps(schema)}").apply(answer, RUN)
+    return applied(parse_check(f"json_schema:{json.dumps(schema)}"), answer, RUN)
 
 
 def workers():
@@ -96,7 +97,7 @@ def test_a_repeat_too_big_to_build_is_refused_however_it_is_spelt(monkeypatch):
 
 def test_a_long_pattern_of_plain_words_is_accepted():
     words = "|".join(f"word{number}" for number in range(3000))
-    assert parse_check(f"regex:{words}").apply("WORD2999", RUN).passed
+    assert applied(parse_check(f"regex:{words}"), "WORD2999", RUN).passed
 
 
 def test_a_cases_checks_share_one_limit_and_the_loop_runs_on(short_limit):
@@ -125,7 +126,7 @@ def test_a_cases_checks_share_one_limit_and_the_loop_runs_on(short_limit):
 def test_cancelling_ends_the_check(monkeypatch):
     monkeypatch.setattr(pool, "LEAST_SECONDS", 1000)
     monkeypatch.setattr(pool, "MOST_SECONDS", 1000)
-    parse_check("regex:warm").apply("", RUN)
+    applied(parse_check("regex:warm"), "", RUN)
     before = workers()
     with pytest.raises(TimeoutError):
         asyncio.run(asyncio.wait_for(apply_checks([SLOW], NEVER_MATCHED, RUN), 0.2))
@@ -135,11 +136,11 @@ def test_cancelling_ends_the_check(monkeypatch):
 
 def test_a_worker_that_was_ended_is_replaced():
     check = parse_check("regex:b+")
-    assert check.apply("abba", RUN).passed
+    assert applied(check, "abba", RUN).passed
     assert workers()
     for worker in workers():
         worker.kill()
-    assert check.apply("abba", RUN) == (True, "“bb” matches the pattern.")
+    assert applied(check, "abba", RUN) == (True, "“bb” matches the pattern.")
 
 
 def test_a_long_answer_gets_the_same_verdicts():

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from redraft.core.records import Call, Case, Run, Variant, fingerprint
 from redraft.scorers.checks import CHECKS, CheckError, parse_check
+from support.samples import applied
 
 SCHEMA = (
     'json_schema:{"type": "object", "required": ["id"], "properties": {"id": {"pattern": "^A"}}}'
@@ -95,7 +96,7 @@ def run_with(expected=None, **fields):
     ],
 )
 def test_a_check_decides_and_says_why(spec, answer, expected, passed, says):
-    result = parse_check(spec).apply(answer, run_with(expected))
+    result = applied(parse_check(spec), answer, run_with(expected))
     assert result.passed is passed
     assert says in result.reason
 
@@ -128,14 +129,14 @@ def test_a_schema_file_is_read_only_when_allowed(tmp_path):
     file.write_text('{"type": "array"}')
     check = parse_check(f"json_schema:{file}", files=True)
     assert check.name == f"json_schema:{file}"
-    assert parse_check(check.spec).apply("{}", run_with()).passed is False
+    assert applied(parse_check(check.spec), "{}", run_with()).passed is False
 
 
 def test_a_schema_never_fetches_a_reference(server):
     check = parse_check(f'json_schema:{{"$ref": "{server.origin}/schema"}}')
     fetched = []
     server.routes["/schema"] = lambda request: fetched.append(request) or {}
-    assert check.apply("{}", run_with()).passed is None
+    assert applied(check, "{}", run_with()).passed is None
     assert not fetched
 
 
@@ -150,10 +151,10 @@ def test_checks_on_tools_cost_and_time():
     run = run_with(calls=calls)
     passing = ["tool_used", "tool_used:Calculator", "max_cost:0.03", "max_seconds:2"]
     failing = ["tool_used:wikipedia", "max_cost:$0.029", "max_seconds:1.9"]
-    results = [parse_check(spec).apply("", run).passed for spec in passing + failing]
+    results = [applied(parse_check(spec), "", run).passed for spec in passing + failing]
     assert results == [True] * 4 + [False] * 3
     unpriced = run_with(calls=[Call(role="author", model="m")])
-    assert parse_check("max_cost:1").apply("", unpriced).passed is None
+    assert applied(parse_check("max_cost:1"), "", unpriced).passed is None
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
@@ -168,7 +169,7 @@ def test_any_check_is_refused_or_gives_a_reason(name, argument, answer):
     except CheckError as error:
         assert name in str(error)
     else:
-        assert check.apply(answer, run_with(answer[::-1])).reason
+        assert applied(check, answer, run_with(answer[::-1])).reason
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,14 @@ import pytest
 
 from redraft.core.records import Case, Run, Variant
 from redraft.scorers.checks import parse_check
+from support.samples import applied
 
 METALS = "Which is a metal?\nA. Wood\nB. Iron\nC. Iron oxide\nD. Vitamin C"
 
 
 def outcome(reply, expected, question=METALS, **fields):
     run = Run(case=Case(input=question, expected=expected, **fields), variant=Variant(name="v"))
-    return parse_check("choice").apply(reply, run).passed
+    return applied(parse_check("choice"), reply, run).passed
 
 
 # fmt: off

@@ -9,10 +9,10 @@ from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.jobs.background import run_sync
 from redraft.library.queries.judges import judge_edits, list_judges, load_judge, save_judge
 from redraft.models import Gateway, ModelError
-from redraft.scorers.checks import parse_check
+from redraft.scorers.checks import CaseChecks, parse_check
 from redraft.scorers.judges.prompt import judge_messages
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, Judge
-from redraft.scorers.scoring import CaseChecks, score_answers
+from redraft.scorers.scoring import score_answers
 from support.scripted_server import Reply, error, judgement
 
 REPLIES = Path(__file__).parents[1] / "inputs" / "judge-replies.jsonl"

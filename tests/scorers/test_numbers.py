@@ -9,6 +9,7 @@ from redraft.core.records import Case, Run, Variant
 from redraft.scorers.checks import parse_check
 from redraft.scorers.reading.notation import format_number
 from redraft.scorers.reading.numbers import read_answer
+from support.samples import applied
 
 # fmt: off
 READ = {
@@ -104,6 +105,6 @@ def test_the_number_check_agrees_with_every_gsm8k_flag(reference_data):
             case = Case(input=row["question"], expected=row["ground_truth"])
             run = Run(case=case, variant=Variant(name="v"))
             for recorded in (each for each in row.values() if isinstance(each, dict)):
-                result = check.apply(recorded["solution"], run)
+                result = applied(check, recorded["solution"], run)
                 agreed.append(result.passed is recorded["is_correct"])
     assert (len(agreed), sum(agreed)) == (5276, 5276)

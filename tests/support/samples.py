@@ -1,6 +1,9 @@
 """Finished runs for tests that need history but no model."""
 
+import asyncio
+
 from redraft.core.records import Call, Case, Critique, Issue, Round, Run, Score, Variant
+from redraft.scorers.checks.base import CheckResult
 from support.sample_runs import save_run
 
 
@@ -40,3 +43,8 @@ def saved_run(project, *args, **fields):
     run = sample_run(*args, **fields)
     save_run(project, run)
     return run
+
+
+def applied(check, answer, run):
+    score = asyncio.run(check.score(answer, run, None))
+    return CheckResult(score.passed, score.reason)

@@ -9,6 +9,7 @@ from redraft.tables import TableError, read_cases
 from redraft.tables.cases import open_cases
 from redraft.tables.choices import SheetChoices
 from support.downloads import csv_file
+from support.samples import applied
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 FOUR = [
@@ -166,7 +167,7 @@ def test_promptfoo_assertions_keep_their_meaning(cell, passes, fails):
 
     def passed(answer):
         run = Run(case=case, variant=Variant(name="v"), rounds=[Round(round=0, answer=answer)])
-        return all(parse_check(check).apply(answer, run).passed for check in case.checks)
+        return all(applied(parse_check(check), answer, run).passed for check in case.checks)
 
     assert (passed(passes), passed(fails)) == (True, False)
     assert case.vars == {"city": "Paris"}

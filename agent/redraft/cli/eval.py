@@ -17,16 +17,15 @@ from redraft.core.files import WriteError, require_writable
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.core.settings import redact
-from redraft.core.user_code import load, names_code
-from redraft.core.wording import format_cost, shorten
+from redraft.core.user_code import finds_code, load, names_code
+from redraft.core.wording import shorten
 from redraft.evals.estimate import estimate
-from redraft.evals.queries.definition import load_eval
+from redraft.evals.queries.definition import load_eval, settle_functions
 from redraft.evals.results import (
     NO_MODEL_FOR_A_GATE,
     EvalResults,
     describe_gaps,
     early_stop_notes,
-    format_rate,
     load_results,
 )
 from redraft.evals.runner import Sitting, run_eval
@@ -42,7 +41,8 @@ from redraft.jobs.pacing import Limits, Progress
 from redraft.library.agents import resolve_agent
 from redraft.library.suites import resolve_suite
 from redraft.runs.scoring import resolve_scorers
-from redraft.scorers.checks import parse_check
+from redraft.scorers.checks import CHECKS, parse_check
+from redraft.scorers.checks.function import FunctionCheck
 from redraft.scorers.scoring import Scorer
 from redraft.store import HistoryError
 from redraft.strategies.own_agent.shapes import check_agent
@@ -68,8 +68,10 @@ def run(
     variant: Annotated[
         list[str] | None, _option("A saved name, a YAML file, or MODULE:AGENT.", "V")
     ] = None,
-    check: Annotated[list[str] | None, _option("NAME or NAME:ARGUMENT.", "C")] = None,
-    judge: Annotated[list[str] | None, _option("A built-in or saved judge.", "J")] = None,
+    check: Annotated[
+        list[str] | None, _option("NAME, NAME:ARGUMENT or MODULE:FUNCTION.", "C")
+    ] = None,
+    judge: Annotated[list[str] | None, _option("A judge's name, or a YAML file.", "J")] = None,
     judge_model: Annotated[str | None, _option("The judges' model.", "M")] = None,
     name: Annotated[str | None, _option("A name for this eval.", "TEXT")] = None,
     repeats: Annotated[int | None, _option("Runs of each case (1).", "N")] = None,
@@ -95,7 +97,7 @@ def run(
     given = {"concurrency": concurrency, "requests_per_minute": requests_per_minute}
     limits: dict[str, Any] = given | {"max_spend": max_spend, "cache": False if no_cache else None}
     limits = {key: value for key, value in limits.items() if value is not None}
-    checks = [parse_check(each, files=True) for each in check or []]
+    checks = [_check(each) for each in check or []]
     for file in filter(None, (junit, export)):
         _check_writable(file, inputs=[cases or "", *(variant or [])])
 
@@ -109,7 +111,8 @@ def run(
             repeats,
             dry_run,
         ]
-        if len(earlier) > 1 or any(pinned) or (not score and (check or judge or judge_model)):
+        new_scorers = judge or judge_model or not all(map(_is_code, check or []))
+        if len(earlier) > 1 or any(pinned) or (not score and new_scorers):
             raise RedraftError(
                 "Use one of --resume, --retry and --score, with no cases or variants: an eval "
                 "keeps those that it started with. Only --score takes checks and judges."
@@ -162,7 +165,9 @@ def run(
             if as_json:
                 print_json({"estimate": expected, "warnings": setup.warnings})
             return
-        sitting = Sitting(setup.save(name or ""), functions=setup.functions)
+        sitting = Sitting(
+            setup.save(name or ""), add=setup.function_checks, functions=setup.functions
+        )
 
     say(f"Eval {sitting.eval_id}")
     stopped = _work(project, sitting)
@@ -177,11 +182,24 @@ def run(
         raise typer.Exit(1) from None
 
 
+def _is_code(check: str) -> bool:
+    return check.partition(":")[0].lower().removeprefix("not_") not in CHECKS and finds_code(check)
+
+
+def _check(typed: str) -> Scorer:
+    if not _is_code(typed):
+        return parse_check(typed, files=True)
+    if not callable(function := load(typed)):
+        raise RedraftError(f"{typed} is not a function, so it can't be a check.")
+    return FunctionCheck.of(function, typed)
+
+
 def _work(project: Project, sitting: Sitting) -> str | None:
     """Returns why it stopped, if history may have had no room to note that."""
     try:
         with suppress(KeyboardInterrupt, asyncio.CancelledError):
             run_sync(_run_with_progress(project, sitting))
+        settle_functions(project, sitting.eval_id)
     except (HistoryError, OSError) as error:
         return _cause(error)
     return None
@@ -257,32 +275,11 @@ def _report(
 
 
 def _print_results(results: EvalResults) -> None:
-    rate = "pass rate (95% interval)"
-    print_table(
-        ["variant", "runs", rate, "failed", "unscored", "errors", "cost"],
-        [
-            [
-                *(v.name, v.runs, format_rate(v.pass_rate, v.interval)),
-                *(v.failed, v.unscored, v.errors, format_cost(v.cost)),
-            ]
-            for v in results.variants
-        ],
-    )
-    if results.eval.scorers:
-        show("")
-        print_table(
-            ["variant", "scorer", rate, "mean", "scored", "unscored"],
-            [
-                [
-                    *(variant.name, name, format_rate(s.pass_rate, s.interval)),
-                    *("–" if s.mean is None else f"{s.mean:.2f}", s.scored, s.unscored),
-                ]
-                for variant in results.variants
-                for name, s in variant.scores.items()
-            ],
-            width=40,
-        )
-    show(f"\n{results.spend_sentence}")
+    for columns, rows in results.tables():
+        if rows:
+            print_table(columns, rows)
+            show("")
+    show(results.spend_sentence)
 
 
 def _write_files(results: EvalResults, junit: Path | None, export: Path | None) -> dict[str, str]:

@@ -315,10 +315,10 @@ def _measures(scorers: list[EvalScorer]) -> list[Measure]:
     for scorer in sorted(scorers, key=lambda scorer: not scorer.decides):
         lower = scorer.version == IMPORTED_LOWER_IS_BETTER
         name = scorer.name
-        if scorer.kind == "judge":
+        if scorer.decides and scorer.kind in ("judge", "number"):
             passes = Metric(f"{name}, pass rate", "rate", scale=(0, 1))
             measures.append(Measure(passes, "passed", (scorer,)))
-            metric = Metric(f"{name}, mean score", scale=(1, 5))
+            metric = Metric(f"{name}, mean score", scale=(1, 5) if scorer.kind == "judge" else None)
         elif scorer.decides:
             metric = Metric(name, "rate", lower, (0, 1))
         else:

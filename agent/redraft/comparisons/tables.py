@@ -9,6 +9,7 @@ from redraft.comparisons.reflection.analysis import Reflection
 from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Findings
 from redraft.core.wording import format_cost
+from redraft.render.notebook import TextTable
 from redraft.stats.intervals import Interval
 from redraft.stats.paired import Comparison
 from redraft.stats.wording import (
@@ -20,8 +21,6 @@ from redraft.stats.wording import (
     format_value,
     verdict_word,
 )
-
-TextTable = tuple[list[str], list[list[str]]]
 
 
 def verdict_label(result: Comparison, unit: Unit) -> str:

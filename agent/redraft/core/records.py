@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -96,7 +96,11 @@ def checked(kind: type[Model], fields: object, origin: str) -> Model:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
-        raise RedraftError(f"{origin} can't be used. {explain(error)}.") from None
+        raise _unusable(origin, error) from None
+
+
+def _unusable(origin: str, error: ValidationError) -> RedraftError:
+    return RedraftError(f"{origin} can't be used. {explain(error)}.")
 
 
 def new_id() -> str:
@@ -119,7 +123,25 @@ def total_cost(calls: Iterable["Call"]) -> float | None:
     return None if None in costs else sum(cost or 0.0 for cost in costs)
 
 
-class Turn(BaseModel):
+if TYPE_CHECKING:
+    Given = BaseModel
+else:
+
+    class _PlainErrors(type(BaseModel)):
+        def __call__(cls, *values: Any, **fields: Any) -> Any:
+            if values or (unknown := fields.keys() - cls.model_fields.keys()):
+                fault = "takes its fields by name" if values else f"has no {min(unknown)}. It has"
+                raise RedraftError(f"{cls.__name__} {fault}: {', '.join(cls.model_fields)}.")
+            try:
+                return super().__call__(**fields)
+            except ValidationError as error:
+                raise _unusable(f"The {cls.__name__.lower()}", error) from None
+
+    class Given(BaseModel, metaclass=_PlainErrors):
+        """A record that users make, so that bad fields raise RedraftError."""
+
+
+class Turn(Given):
     """An earlier message of a conversation."""
 
     model_config = ConfigDict(frozen=True)
@@ -128,7 +150,7 @@ class Turn(BaseModel):
     content: str
 
 
-class Case(BaseModel):
+class Case(Given):
     """A test input. Its id is the user's, else the hash of its content."""
 
     model_config = ConfigDict(extra="forbid")
@@ -174,7 +196,7 @@ class Suite(BaseModel):
     cases: list[Case]
 
 
-class Variant(BaseModel):
+class Variant(Given):
     """A named configuration. An edit makes a new version; `version` is None until it is saved.
 
     A model is `NAME` or `NAME@ENDPOINT`; None means the one that Settings gives that role.
@@ -370,11 +392,14 @@ class Call(BaseModel):
     started_at: datetime = Field(default_factory=now)
 
 
-class Score(BaseModel):
-    """A scorer's grade of a round. Unscored when `value` is None, and `reason` then says why."""
+class Score(Given):
+    """A scorer's grade of a round. Unscored when `value` is None, and `reason` then says why.
 
-    round: int
-    scorer: str
+    A scorer gives `value`, `passed` and `reason`. Redraft fills in the rest.
+    """
+
+    round: int = 0
+    scorer: str = ""
     scorer_version: str = ""
     value: float | None = Field(default=None, allow_inf_nan=False)
     passed: bool | None = None

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,22 +27,36 @@ def names_code(text: str) -> bool:
     return _REFERENCE.fullmatch(text) is not None
 
 
+def finds_code(text: str) -> bool:
+    """Whether its module exists too, for where `name:word` may be something else misspelt."""
+    module = text.rpartition(":")[0]
+    if not names_code(text) or module.endswith(".py"):
+        return names_code(text)
+    _look_in(Path.cwd())
+    return find_spec(module.partition(".")[0]) is not None
+
+
 def load(reference: str) -> Any:
     """What `module:attribute` or `path/file.py:attribute` names, seen from the current folder."""
     module, _, attribute = reference.rpartition(":")
-    folders = [Path.cwd()]
+    _look_in(Path.cwd())
     if module.endswith(".py"):
         file = Path(module).resolve()
         if not file.is_file():
             raise RedraftError(f"Can't load {reference}: there is no such file.")
-        folders, module = [*folders, file.parent], file.stem
-    for folder in map(str, folders):
-        if folder not in sys.path:
-            sys.path.insert(0, folder)
+        _look_in(file.parent)
+        module = file.stem
+        if (found := find_spec(module)) and Path(found.origin or "").resolve() != file:
+            raise RedraftError(f"Can't load {reference}: another module is called {module}.")
     try:
         return pkgutil.resolve_name(f"{module}:{attribute}")
     except (Exception, SystemExit) as error:
         raise RedraftError(f"Can't load {reference}. {type(error).__name__}: {error}") from error
+
+
+def _look_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
 
 
 async def run_apart(work: Coroutine[Any, Any, T]) -> T:

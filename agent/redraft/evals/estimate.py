@@ -9,8 +9,7 @@ from redraft.evals.setup import Setup, destinations
 from redraft.library.queries.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens
 from redraft.runs.execute import Plan
-from redraft.scorers.judges.rubric import Judge
-from redraft.scorers.scoring import Scorer, scope
+from redraft.scorers.scoring import Scorer
 
 # Typical sizes in tokens. A reasoning model can use several times as many.
 _ANSWER = 300
@@ -110,13 +109,13 @@ def _judge_calls(scorers: Sequence[Scorer], suite: SuiteInfo, answers: int) -> l
     seen = suite.mean_characters / _CHARACTERS_A_TOKEN + _ANSWER + _JUDGE_PROMPT
     return [
         _Calls(
-            judge.choice,
-            answers * (suite.with_behaviour / suite.size if scope(judge) == "behaviour" else 1),
-            seen + estimate_tokens(judge.rubric),
+            choice,
+            answers * (suite.with_behaviour / suite.size if judge.scope == "behaviour" else 1),
+            seen + estimate_tokens(judge.definition.get("rubric", "")),
             _JUDGEMENT,
         )
         for judge in scorers
-        if isinstance(judge, Judge)
+        if (choice := judge.choice)
     ]
 
 
@@ -139,6 +138,6 @@ def _total(
         least_cost=cost(fewest),
         most_cost=cost(most),
         unpriced=unpriced,
-        judged=any(isinstance(scorer, Judge) for scorer in scorers),
+        judged=any(scorer.choice for scorer in scorers),
         sent_to=destinations(plans, scorers),
     )

@@ -2,15 +2,14 @@
 
 import asyncio
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from redraft.core.project import Project
-from redraft.core.records import Case, Suite, Variant
-from redraft.evals.queries.definition import load_eval
+from redraft.core.public import listed, public
+from redraft.core.records import Case, RedraftError, Suite, Variant
+from redraft.evals.queries.definition import load_eval, settle_functions
 from redraft.evals.results import EvalResults, load_results
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.setup import Tools, set_up
@@ -19,8 +18,8 @@ from redraft.jobs.pacing import Limits
 from redraft.library.agents import is_pair, resolve_agent
 from redraft.library.suites import resolve_suite
 from redraft.library.variants import make_variant
-from redraft.runs.scoring import resolve_scorers
-from redraft.scorers.judges.rubric import Judge
+from redraft.runs.scoring import CheckLike, JudgeLike, resolve_scorers
+from redraft.scorers.scoring import Scorer
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.template import uses_input
 from redraft.tables.choices import SheetChoices
@@ -29,14 +28,16 @@ from redraft.tables.read import HiddenRows
 Named = str | Path | Variant
 VariantLike = Named | Agent | tuple[Named, Agent]
 """A saved name, a YAML file, a Variant, your own agent, or a variant with it as the author."""
+Checks = CheckLike | Iterable[CheckLike] | Mapping[str, Callable[..., Any]]
 
 
+@public
 def evaluate(
     cases: str | Path | Suite | Iterable[Case | Mapping[str, Any] | str],
     variants: VariantLike | Iterable[VariantLike] | Mapping[str, VariantLike],
     *,
-    checks: str | Iterable[str] = (),
-    judges: str | Judge | Iterable[str | Judge] = (),
+    checks: Checks = (),
+    judges: JudgeLike | Iterable[JudgeLike] = (),
     judge_model: str | None = None,
     tools: Tools = (),
     repeats: int = 1,
@@ -55,16 +56,23 @@ def evaluate(
     """Run each variant on each case, score every answer, and store it all as one eval.
 
     `cases` is a saved suite's name, a file, a DataFrame, or a list of cases, dicts or questions.
-    A mapping of `variants` names them by its keys. `tools` are LangChain tools: a list for every
-    variant, or lists by variant name.
+    `variants` are names, files, Variants or your own agents. `checks` are text such as
+    "max_words:150", or functions. A mapping of either names them by its keys. `judges` are names,
+    files or Judges, and `judge_model` is the model of them all. `tools` are LangChain tools: a list
+    for every variant, or lists by variant name.
+
+    Each case runs `repeats` times, with `concurrency` runs in flight and at most
+    `requests_per_minute`. `max_spend` caps the dollars, judges included. `cache=False` asks every
+    model afresh. `name` is what the app calls the eval.
 
     `columns` names the column for a role, as in `{"expected": "gold"}`; None there means that no
-    column has it. `sheet`, `header_row`, `encoding` and `hidden_rows` say how a file is read.
+    column has it. `input_column` is short for its "input". `sheet`, `header_row`, `encoding` and
+    `hidden_rows` say how a file is read.
     """
     limits = Limits(concurrency, requests_per_minute, max_spend, cache)
     project = Project.default()
     chosen = _variants(project, variants)
-    scorers = resolve_scorers(project, _listed(checks), _listed(judges), judge_model)
+    scorers = _scorers(project, checks, judges, judge_model)
     named = dict(columns or {}) | ({"input": input_column} if input_column else {})
     suite = resolve_suite(
         project,
@@ -83,43 +91,53 @@ def evaluate(
         tools=tools,
     )
     for warning in setup.warnings:
-        warnings.warn(warning, stacklevel=2)
-    return _finish(project, Sitting(setup.save(name), functions=setup.functions, tools=tools))
+        warnings.warn(warning, stacklevel=3)
+    sitting = Sitting(
+        setup.save(name), add=setup.function_checks, functions=setup.functions, tools=tools
+    )
+    return _finish(project, sitting)
 
 
+@public
 def resume_eval(
     eval_id: str = "last",
     *,
     errors_only: bool = False,
     max_spend: float | None = None,
     functions: Mapping[str, Agent] | None = None,
+    checks: Checks = (),
     tools: Tools = (),
 ) -> EvalResults:
     """Make the runs and scores that an eval lacks, or only those that failed.
 
-    `functions`, by variant name, and `tools` give again those that it was started with.
+    Code is never stored. So `functions`, which are your agents by variant name, `checks` that are
+    functions, and `tools` give again those that it was started with.
     """
+    if not isinstance(functions or {}, Mapping):
+        raise RedraftError("`functions` takes your agents by variant name, as in {'mine': agent}.")
     project = Project.default()
     sitting = Sitting(
         load_eval(project, eval_id).eval_id,
         "errors" if errors_only else "missing",
         limits={} if max_spend is None else {"max_spend": max_spend},
+        add=_scorers(project, checks, (), None),
         functions=functions or {},
         tools=tools,
     )
     return _finish(project, sitting)
 
 
+@public
 def score_eval(
     eval_id: str = "last",
     *,
-    checks: str | Iterable[str] = (),
-    judges: str | Judge | Iterable[str | Judge] = (),
+    checks: Checks = (),
+    judges: JudgeLike | Iterable[JudgeLike] = (),
     judge_model: str | None = None,
 ) -> EvalResults:
     """Give an eval more scorers, and apply them to its stored answers."""
     project = Project.default()
-    scorers = resolve_scorers(project, _listed(checks), _listed(judges), judge_model)
+    scorers = _scorers(project, checks, judges, judge_model)
     return _finish(project, Sitting(load_eval(project, eval_id).eval_id, "scores", add=scorers))
 
 
@@ -131,6 +149,7 @@ def _finish(project: Project, sitting: Sitting) -> EvalResults:
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"Carry on with redraft.resume_eval({sitting.eval_id!r}).")
         raise
+    settle_functions(project, sitting.eval_id)
     return load_results(project, sitting.eval_id)
 
 
@@ -138,9 +157,7 @@ def _variants(project: Project, given: Any) -> list[tuple[Variant, Agent | None]
     if isinstance(given, Mapping):
         named = {name: resolve_agent(project, each) for name, each in given.items()}
         return [(_renamed(variant, name), agent) for name, (variant, agent) in named.items()]
-    return [
-        resolve_agent(project, each) for each in ([given] if is_pair(given) else _listed(given))
-    ]
+    return [resolve_agent(project, each) for each in ([given] if is_pair(given) else listed(given))]
 
 
 def _renamed(variant: Variant, name: str) -> Variant:
@@ -149,6 +166,6 @@ def _renamed(variant: Variant, name: str) -> Variant:
     return make_variant(variant.model_dump() | {"name": name, "version": None})
 
 
-def _listed(given: Any) -> list[Any]:
-    alone = isinstance(given, str | BaseModel) or not isinstance(given, Iterable)
-    return [given] if alone else list(given)
+def _scorers(project: Project, checks: Any, judges: Any, judge_model: str | None) -> list[Scorer]:
+    named = checks if isinstance(checks, Mapping) else listed(checks)
+    return resolve_scorers(project, named, listed(judges), judge_model)

@@ -11,46 +11,21 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
 from redraft.core.files import replacing
-from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT
 from redraft.core.settings import redactor
 from redraft.core.wording import shorten
 from redraft.core.words import count
 from redraft.evals.queries.definition import Eval
-from redraft.evals.queries.results import ResultRun, result_rows
+from redraft.evals.queries.results import ResultRun
 from redraft.evals.results import EvalResults, VariantResult
+from redraft.evals.sheet import Sheet, each_run, run_sheet
 from redraft.tables import write_csv, write_xlsx
 from redraft.tables.write import require_xlsx_fits
-
-Sheet = tuple[list[str], Iterator[list[Any]]]
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # XML allows these, but a terminal would obey them and a parser would change a carriage return.
 _SPELT_OUT = re.compile("[\r\x7f-\x9f]")
 _JUNIT_ANSWER = 2000
-
-
-def run_sheet(project: Project, record: Eval) -> Sheet:
-    """One row for each run, with three columns for each scorer."""
-    plain = ["variant", "repeat", "question", "expected", "answer", "outcome"]
-    graded = [f"{name}{part}" for name in record.scorers for part in ("", " passed", " reason")]
-
-    def rows() -> Iterator[list[Any]]:
-        for run in _runs(project, record):
-            grades = [run["grades"].get(name) for name in record.scorers]
-            yield [
-                run["case_id"],
-                *(run.get(name) for name in plain),
-                *(
-                    each and each.get(part)
-                    for each in grades
-                    for part in ("value", "passed", "reason")
-                ),
-                run["stop_detail"] if run["errored"] else None,
-                *(run.get(name) for name in ("cost", "seconds", "run_id", "cut_short")),
-            ]
-
-    return ["case", *plain, *graded, "error", "cost", "seconds", "run_id", "cut_short"], rows()
 
 
 def summary_sheet(results: EvalResults) -> Sheet:
@@ -91,7 +66,7 @@ def write_junit(path: Path, results: EvalResults) -> None:
         bodies = {
             name: stack.enter_context(SpooledTemporaryFile(2**20)) for name in record.variants
         }
-        for run in _runs(results.project, record):
+        for run in each_run(results.project, record):
             # Before the text is cut or escaped, which would disguise a key.
             run["question"], run["answer"] = redact(run["question"]), redact(run["answer"] or "")
             run["stop_detail"] = redact(run["stop_detail"] or "")
@@ -113,10 +88,6 @@ def write_junit(path: Path, results: EvalResults) -> None:
                 file.write(_xml(case))
             file.write(b"</testsuite>\n")
         file.write(b"</testsuites>\n")
-
-
-def _runs(project: Project, record: Eval) -> Iterator[ResultRun]:
-    return result_rows(project, record.eval_id, record.cases, len(record.variants) * record.repeats)
 
 
 def _test_case(record: Eval, run: ResultRun) -> Element:

@@ -4,14 +4,17 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from redraft import store
+from redraft.core.address import screen_url
 from redraft.core.project import Project
-from redraft.core.wording import format_percent, shorten
+from redraft.core.wording import format_cost, format_percent, shorten
 from redraft.core.words import count
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.queries import results as eval_results
 from redraft.evals.queries.definition import Eval, load_eval, load_pins
+from redraft.evals.sheet import run_sheet
 from redraft.jobs import background as jobs
 from redraft.jobs.pacing import format_spend
+from redraft.render.notebook import Display, TextTable
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
 
 if TYPE_CHECKING:
@@ -73,7 +76,7 @@ class VariantResult:
         return _rate_interval(self.pass_rate, self.cases)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class EvalResults:
     """`spend` is None when some call had no known price; `known_spend` is the rest."""
 
@@ -150,10 +153,40 @@ class EvalResults:
         """One row for each run, with the columns of the CSV export."""
         import pandas as pd
 
-        from redraft.evals.export import run_sheet
-
         columns, rows = run_sheet(self.project, self.eval)
         return pd.DataFrame(list(rows), columns=columns)
+
+    @property
+    def url(self) -> str:
+        return screen_url(self.project, "evals", eval=self.eval_id)
+
+    def tables(self) -> tuple[TextTable, TextTable]:
+        """By variant, and by variant and scorer."""
+        rate = "pass rate (95% interval)"
+        variants, scorers = [], []
+        for v in self.variants:
+            passes = format_rate(v.pass_rate, v.interval)
+            counts = map("{:,}".format, (v.failed, v.unscored, v.errors))
+            variants.append([v.name, f"{v.runs:,}", passes, *counts, format_cost(v.cost)])
+            for name, s in v.scores.items():
+                passes = format_rate(s.pass_rate, s.interval)
+                mean = "–" if s.mean is None else f"{s.mean:.2f}"
+                counts = map("{:,}".format, (s.scored, s.unscored))
+                scorers.append([v.name, shorten(name, 40), passes, mean, *counts])
+        return (
+            (["variant", "runs", rate, "failed", "unscored", "errors", "cost"], variants),
+            (["variant", "scorer", rate, "mean", "scored", "unscored"], scorers),
+        )
+
+    def __repr__(self) -> str:
+        return self._display().text()
+
+    def _repr_html_(self) -> str:
+        return self._display().html()
+
+    def _display(self) -> Display:
+        said = [f"Eval {self.eval_id}: {self.eval.name}", *self.problems(), self.spend_sentence]
+        return Display(said, self.tables(), self.url)
 
 
 def job_key(eval_id: str) -> str:

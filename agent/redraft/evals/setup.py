@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from redraft.core.project import Project
+from redraft.core.public import listed
 from redraft.core.records import RedraftError, Variant
 from redraft.core.user_code import names_code
 from redraft.core.words import count
@@ -22,10 +23,10 @@ from redraft.runs.execute import Plan, prepare
 from redraft.runs.prepare import variant_models
 from redraft.runs.queries.teams import team_of_evals
 from redraft.runs.scoring import pin_judges, resolve_scorers
-from redraft.scorers.checks import Check
-from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR, Judge
+from redraft.scorers.checks import CaseChecks
+from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.scorers.reading.choices import lone_letter
-from redraft.scorers.scoring import CaseChecks, Scorer, scope
+from redraft.scorers.scoring import Scorer
 from redraft.strategies import find_strategy
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import team_of
@@ -55,6 +56,11 @@ class Setup:
         return {
             plan.variant.name: plan.function for plan in self.plans if plan.function is not None
         }
+
+    @property
+    def function_checks(self) -> list[Scorer]:
+        """Like `functions`, these are code, and so are not stored with the eval."""
+        return [scorer for scorer in self.scorers if "function" in scorer.definition]
 
     def save(self, name: str = "") -> str:
         """Store it, and return the new eval's id."""
@@ -156,12 +162,12 @@ def check_scorers(project: Project, scorers: Iterable[Scorer], suite: SuiteInfo)
     warnings = []
     for scorer in scorers:
         lacking = 0
-        if scope(scorer) == "behaviour":
+        if scorer.scope == "behaviour":
             if not suite.with_behaviour:
                 raise RedraftError(f"No case in {suite.name} has an expected behaviour to judge.")
-        elif isinstance(scorer, Judge) and scorer.sees_expected:
+        elif "expectation" in scorer.needs:
             lacking = max(suite.without_expected - suite.with_behaviour, 0)
-        elif isinstance(scorer, Check) and scorer.needs_expected:
+        elif "expected" in scorer.needs:
             lacking = suite.without_expected
         if lacking == suite.size:
             own = " To test for a set number, write number:=42." if "number:" in scorer.name else ""
@@ -169,7 +175,7 @@ def check_scorers(project: Project, scorers: Iterable[Scorer], suite: SuiteInfo)
                 f"'{scorer.name}' needs an expected answer, and no case in {suite.name} has one. "
                 f"Add a column called expected, or choose another scorer.{own}"
             )
-        if isinstance(scorer, Check) and scorer.spec.strip().lower() in ("contains", "contains:"):
+        if scorer.definition.get("spec", "").strip().lower() in ("contains", "contains:"):
             _refuse_lone_letters(project, suite)
         if lacking:
             warnings.append(
@@ -192,7 +198,7 @@ def falls_back_unasked(
     variants: Iterable[Variant], scorers: Iterable[Scorer], function: bool = False
 ) -> bool:
     """Whether the embedded model would write, critique or judge only for want of a key."""
-    if any(isinstance(each, Judge) and each.by_default for each in scorers) and falls_back("judge"):
+    if any(each.by_default for each in scorers) and falls_back("judge"):
         return True
     for variant in variants:
         own_agent = function or variant.agent_url
@@ -206,7 +212,7 @@ def falls_back_unasked(
 
 def models_used(plans: Iterable[Plan], scorers: Iterable[Scorer]) -> list[ModelChoice]:
     """Every model that Redraft calls itself. The user's own agent is not one."""
-    choices = [scorer.choice for scorer in scorers if isinstance(scorer, Judge)]
+    choices = _judge_models(scorers)
     for plan in plans:
         author = None if plan.variant.agent_url else plan.author
         choices += filter(None, (author, plan.critic, plan.utility))
@@ -216,7 +222,7 @@ def models_used(plans: Iterable[Plan], scorers: Iterable[Scorer]) -> list[ModelC
 def destinations(plans: Sequence[Plan], scorers: Iterable[Scorer], **others: ModelChoice) -> str:
     """A sentence on the endpoints and web tools that will get the text."""
     uses = [use for plan in plans for use in plan.models.items()]
-    uses += [("judge", scorer.choice) for scorer in scorers if isinstance(scorer, Judge)]
+    uses += [("judge", choice) for choice in _judge_models(scorers)]
     return sent_to(
         [*uses, *others.items()], web_tools([name for plan in plans for name in plan.variant.tools])
     )
@@ -237,13 +243,12 @@ def stored_destinations(
         uses += variant_models(variant, function=pins["function"], pins=pins["plan"]).items()
         tools += web_tools(variant.tools)
     scorers = {each.name: each for each in [*load_scorers(project, record.eval_id), *added]}
-    uses += [("judge", each.choice) for each in scorers.values() if isinstance(each, Judge)]
+    uses += [("judge", choice) for choice in _judge_models(scorers.values())]
     return sent_to(uses, tools)
 
 
 def same_model_warnings(scorers: Iterable[Scorer], authors: Iterable[str]) -> list[str]:
-    authors = set(authors)
-    shared = {s.choice.name for s in scorers if isinstance(s, Judge) and s.choice.name in authors}
+    shared = {choice.name for choice in _judge_models(scorers)}.intersection(authors)
     return [
         f"The judge is the same model as the author ({name}). Models tend to favour their own "
         "answers, so a different judge model gives fairer scores."
@@ -251,8 +256,12 @@ def same_model_warnings(scorers: Iterable[Scorer], authors: Iterable[str]) -> li
     ]
 
 
+def _judge_models(scorers: Iterable[Scorer]) -> list[ModelChoice]:
+    return [choice for scorer in scorers if (choice := scorer.choice)]
+
+
 def _tools_of(name: str, tools: Tools) -> tuple[Any, ...]:
-    given = tuple(tools.get(name, ()) if isinstance(tools, Mapping) else tools)
+    given = tuple(listed(tools.get(name) if isinstance(tools, Mapping) else tools))
     if any(isinstance(tool, str) for tool in given):
         raise RedraftError(
             "`tools` takes LangChain tools. Name Redraft's own in a variant's tools."
@@ -318,12 +327,11 @@ def _named_apart(plans: list[Plan]) -> list[Plan]:
 def _warnings(
     suite: SuiteInfo, plans: list[Plan], scorers: list[Scorer], limits: Limits
 ) -> list[str]:
-    judges = [scorer for scorer in scorers if isinstance(scorer, Judge)]
-    warnings = same_model_warnings(judges, (plan.author_name for plan in plans))
-    if any(judge.choice.small for judge in judges):
+    warnings = same_model_warnings(scorers, (plan.author_name for plan in plans))
+    if any(choice.small for choice in _judge_models(scorers)):
         warnings.append("The embedded model is too small to judge well. Set a judge in Settings.")
-    for judge in judges:
-        if judge.sees_sources and suite.with_context < suite.size:
+    for judge in scorers:
+        if "sources" in judge.needs and suite.with_context < suite.size:
             warnings.append(
                 f"'{judge.name}' finds no context in {suite.size - suite.with_context:,} of "
                 f"{count(suite.size, 'case')}. It will hold those to the prompt and tool results, "
@@ -337,7 +345,7 @@ def _warnings(
             )
     if not scorers:
         warnings.append("There are no scorers, so this only collects answers. You can score later.")
-    elif all(scope(scorer) != "all" for scorer in scorers):
+    elif all(scorer.scope != "all" for scorer in scorers):
         bare = suite.size - suite.with_checks - suite.with_behaviour
         if bare > 0:
             warnings.append(
@@ -345,5 +353,5 @@ def _warnings(
                 "unscored, and won't count as passes."
             )
     if limits.max_spend and any(plan.is_own_agent for plan in plans):
-        warnings.append("The spend cap doesn't cover what your own agent spends.")
+        warnings.append("The spend cap covers only the priced LangChain calls of your own agent.")
     return warnings

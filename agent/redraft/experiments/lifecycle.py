@@ -23,7 +23,7 @@ from redraft.experiments.metrics import Counting, metric_named, usual_sd
 from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
 from redraft.experiments.routing import Directory, Kind
 from redraft.experiments.switches import switches_of
-from redraft.library.queries.judges import load_judge
+from redraft.library.queries.judges import resolve_judge
 from redraft.library.queries.variants import propose_variant
 from redraft.library.variants import resolve_variant
 from redraft.runs.prepare import prepare
@@ -75,7 +75,7 @@ def design_experiment(
         smallest_lift=smallest_lift,
         sd=usual_sd(known) if sd is None else sd,
         answering=answering,
-        judge=load_judge(project, judge) if judge else None,
+        judge=resolve_judge(project, judge) if judge else None,
         judge_share=judge_share,
         judge_cap=judge_cap,
     )

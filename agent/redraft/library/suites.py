@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft import store
+from redraft.core import public
 from redraft.core.project import Project
 from redraft.core.records import (
     LONGEST_DESCRIPTION,
@@ -175,7 +176,7 @@ def _in_code(given: Any, reading: SheetChoices, need_question: bool) -> Iterable
     # Iterating over a DataFrame or a lone case would give field names, as if questions.
     if hasattr(given, "columns") and hasattr(given, "notna"):
         given = frame_records(given)
-    rows: list[Any] = [given] if isinstance(given, Case | Mapping) else list(given)
+    rows: list[Any] = [given] if isinstance(given, Mapping) else public.listed(given)
     if all(isinstance(row, Case | str) for row in rows) and not reading.columns:
         return [Case(input=row) if isinstance(row, str) else row for row in rows]
     table = table_of("The data", (case_record(r) if isinstance(r, Case) else r for r in rows))

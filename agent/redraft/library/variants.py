@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from redraft.core.project import Project
@@ -18,21 +17,10 @@ from redraft.core.records import (
 )
 from redraft.library.checking import check_variant
 from redraft.library.queries.variants import UnknownVariant, all_variants, load_variant
-from redraft.tables.yaml_text import LARGEST_YAML, read_yaml
+from redraft.tables.yaml_files import dump_yaml, file_content, names_yaml, read_fields
 
 _LONGEST_TEXT, _MOST_LISTED, _MOST_TOKENS = 1_000_000, 100, 10_000_000
 _VERSIONED = re.compile(r"(.+)@v?(\d{1,9})")
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        # YAML folds its other line breaks into "\n" unless they are escaped.
-        unusual_break = re.search("[\x85\u2028\u2029]", data)
-        style = '"' if unusual_break else "|" if "\n" in data else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def make_variant(fields: dict[str, Any], origin: str = "The variant") -> Variant:
@@ -62,17 +50,14 @@ def override(variant: Variant, **changes: Any) -> Variant:
 
 
 def variant_from_yaml(content: str | bytes, origin: str = "The file") -> Variant:
-    fields = read_yaml(content, origin)
-    if not isinstance(fields, dict):
-        raise RedraftError(f"{origin} should hold keys and values, such as `name: my-variant`.")
-    fields = {str(key).strip().lower(): value for key, value in fields.items()}
+    fields = read_fields(content, origin, example="name: my-variant")
     return make_variant(fields | {"version": None}, origin)
 
 
 def variant_to_yaml(variant: Variant) -> str:
     fields = variant.model_dump(mode="json", exclude={"version"}, exclude_defaults=True)
     fields = {"name": variant.name, "strategy": variant.strategy} | fields
-    return yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    return dump_yaml(fields)
 
 
 def resolve_variant(project: Project, reference: str | Path | Variant) -> Variant:
@@ -82,7 +67,7 @@ def resolve_variant(project: Project, reference: str | Path | Variant) -> Varian
             _check_size(reference)
         return reference
     text = str(reference)
-    if isinstance(reference, Path) or text.lower().endswith((".yaml", ".yml")):
+    if names_yaml(reference):
         return _from_file(Path(text))
     names = [variant.name for variant in all_variants(project)]
     if text in names:
@@ -110,8 +95,4 @@ def _check_size(variant: Variant) -> None:
 
 
 def _from_file(path: Path) -> Variant:
-    try:
-        with path.open("rb") as file:
-            return variant_from_yaml(file.read(LARGEST_YAML + 1), str(path))
-    except OSError as error:
-        raise RedraftError(f"Can't read the variant file {path}: {error.strerror}.") from None
+    return variant_from_yaml(file_content(path, "variant"), str(path))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.project import Project
+from redraft.core.public import listed, public
 from redraft.core.records import Case, Run, Variant, checked
 from redraft.library.agents import resolve_agent
 from redraft.library.variants import override
@@ -14,6 +15,7 @@ from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import Plan
 
 
+@public
 def ask(
     question: str | Case,
     variant: str | Path | Variant | Agent | None = None,
@@ -54,7 +56,7 @@ def plan_for(
 ) -> Plan:
     """For the named variant with `changes`. With none named, one called after its strategy."""
     variant, agent = Variant(name=str(changes.get("strategy") or "reflect")), None
-    if reference is not None and reference != "":
+    if not isinstance(reference, str | None) or reference:
         variant, agent = resolve_agent(project, reference)
     names, extra_tools = _split(tools)
     return prepare(
@@ -69,6 +71,6 @@ def _split(tools: Sequence[Any] | None) -> tuple[str | None, list[Any]]:
     """The names of Redraft's tools, and the user's own."""
     if tools is None:
         return None, []
-    listed = tools if isinstance(tools, list | tuple | set) else [tools]
-    names = ",".join(each for each in listed if isinstance(each, str))
-    return names, [each for each in listed if not isinstance(each, str)]
+    given = listed(tools)
+    names = ",".join(each for each in given if isinstance(each, str))
+    return names, [each for each in given if not isinstance(each, str)]

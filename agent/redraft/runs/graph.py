@@ -13,6 +13,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Overwrite
 
 from redraft.core.project import Project
+from redraft.core.public import public
 from redraft.core.records import (
     Case,
     RedraftError,
@@ -39,6 +40,7 @@ _OURS = "redraft-"
 """How the id of a delivered answer starts."""
 
 
+@public
 def graph(
     variant: str | Path | Variant | None = None,
     checkpointer: BaseCheckpointSaver[Any] | None = None,
@@ -50,6 +52,8 @@ def graph(
 
     Given `rounds` too, it goes on from the last of them. `tools` and `changes` are as for `ask`.
     """
+    if not isinstance(checkpointer, BaseCheckpointSaver | bool | None):
+        raise RedraftError("`checkpointer` takes one of LangGraph's, such as InMemorySaver().")
     plan = plan_for(Project.default(), variant, tools=tools, **changes)
 
     def action(node: Node) -> Any:

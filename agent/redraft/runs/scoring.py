@@ -1,32 +1,39 @@
 """Scoring a stored run, and finding scorers by name."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import Call, Case, RedraftError, Round, Run, Score, Variant
-from redraft.library.queries.judges import judge_version_rows, load_judge
+from redraft.library.queries.judges import judge_version_rows, resolve_judge
 from redraft.models import Gateway
 from redraft.models.choice import Team
-from redraft.scorers.checks import Check, parse_check
+from redraft.scorers.checks import parse_check
+from redraft.scorers.checks.function import FunctionCheck
 from redraft.scorers.judges.rubric import Judge
 from redraft.scorers.scoring import Scorer, score_answers
 from redraft.store.runs import call_rows, score_rows
 
+CheckLike = str | Scorer | Callable[..., Any]
+JudgeLike = str | Path | Judge
+
 
 def resolve_scorers(
     project: Project,
-    checks: Iterable[str | Check] = (),
-    judges: Iterable[str | Judge] = (),
+    checks: Iterable[CheckLike] | Mapping[str, Callable[..., Any]] = (),
+    judges: Iterable[JudgeLike] = (),
     judge_model: str | None = None,
 ) -> list[Scorer]:
-    """Checks as typed and judges by name. `pin_judges` fixes the judges' models."""
-    found: list[Scorer] = [parse_check(each) if isinstance(each, str) else each for each in checks]
+    """Checks as typed or as functions, and judges by name or file. `pin_judges` fixes models."""
+    named = checks.items() if isinstance(checks, Mapping) else ((None, each) for each in checks)
+    found = [_check(each, name) for name, each in named]
     for each in judges:
-        judge = load_judge(project, each) if isinstance(each, str) else each
+        judge = resolve_judge(project, each)
         found.append(judge.changed(model=judge_model) if judge_model else judge)
     by_name: dict[str, Scorer] = {}
     for scorer in found:
@@ -36,9 +43,23 @@ def resolve_scorers(
     return list(by_name.values())
 
 
+def _check(given: object, name: object) -> Scorer:
+    if callable(given):
+        return FunctionCheck.of(given, None if name is None else str(name))
+    if name is None and isinstance(given, str):
+        return parse_check(given)
+    if name is None and hasattr(given, "applies_to"):
+        return cast(Scorer, given)
+    raise RedraftError(
+        f"A check is a function, or text such as 'max_words:150', not {type(given).__name__}."
+        if name is None
+        else f"Only functions can be given names, and '{name}' is none."
+    )
+
+
 def pin_judges(scorers: Iterable[Scorer], team: Team | None = None) -> list[Scorer]:
     """Each judge with its model fixed, for the answers that `team` writes."""
-    return [each.pin(team=team) if isinstance(each, Judge) else each for each in scorers]
+    return [each.pin(team=team) for each in scorers]
 
 
 async def score_run(

@@ -1,15 +1,22 @@
-"""Giving scores to the answers of a run."""
+"""What every scorer is, whether code or a model, and giving a run's answers to some."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from redraft.core.records import UNFINISHED, Call, Case, Round, Run, Score, new_id
-from redraft.models import Gateway, ModelError, UnreadableReply
-from redraft.scorers.checks import RULES, Check, CheckResult, apply_checks
-from redraft.scorers.judges.prompt import Judgement, ShortJudgement, judge_messages
-from redraft.scorers.judges.rubric import CASE_CHECKS, EXPECTED_BEHAVIOUR, Judge
+from redraft.models import Gateway, ModelChoice
+from redraft.models.choice import Team
 
+Kind = Literal["check", "judge"]
+Scope = Literal["all", "checks", "behaviour"]
+"""The cases that a scorer is for: all, or those with checks or an expected behaviour."""
+
+Need = Literal["expected", "expectation", "sources"]
+"""What an answer is held to: the expected answer, that or the expected behaviour, or sources."""
+
+NO_TEXT = "The imported sheet has scores here, but no answer to read."
+NO_EXPECTED = "The case has no expected answer."
 JUDGE_FAILED = "The judge's call failed: "
 """How the reason starts when a score is missing for a cause that may pass."""
 
@@ -18,22 +25,70 @@ NOT_FOR_SCORING = ("The case has no expected", "The expected ", "There is no sou
 
 
 @dataclass(frozen=True)
-class CaseChecks:
-    """Each case's own checks as one scorer, which passes when they all do."""
+class Asking:
+    """How a scorer calls a model. `salt` tells its cache entries apart."""
 
-    name: str = CASE_CHECKS
-    version: str = RULES
-
-
-Scorer = Check | CaseChecks | Judge
-Scope = Literal["all", "checks", "behaviour"]
+    gateway: Gateway
+    on_call: Callable[[Call], None]
+    salt: str
 
 
-def scope(scorer: Scorer) -> Scope:
-    """The cases that a scorer is for: all, or those with checks or an expected behaviour."""
-    if isinstance(scorer, CaseChecks):
-        return "checks"
-    return "behaviour" if scorer.name == EXPECTED_BEHAVIOUR else "all"
+class Scorer(Protocol):
+    """The defaults are those of a check, which gains them by subclassing this."""
+
+    if TYPE_CHECKING:  # At run time these would stand in the way of a dataclass's fields.
+
+        @property
+        def name(self) -> str: ...
+
+        @property
+        def version(self) -> str:
+            """Differs whenever scores could."""
+
+    async def score(self, answer: str, run: Run, asking: Asking) -> Score:
+        """Its value, pass and reason. Only a fault that every answer would meet is raised."""
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """JSON from which `restore_scorer` makes it again, as far as JSON can."""
+        return {}
+
+    @property
+    def kind(self) -> Kind:
+        return "check"
+
+    @property
+    def scope(self) -> Scope:
+        return "all"
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return 0, 1
+
+    @property
+    def choice(self) -> ModelChoice | None:
+        """The model that it calls, once for each distinct text of a run."""
+        return None
+
+    @property
+    def by_default(self) -> bool:
+        """Whether nobody named that model."""
+        return False
+
+    @property
+    def needs(self) -> Collection[Need]:
+        return ()
+
+    @property
+    def reads_text(self) -> bool:
+        return True
+
+    def applies_to(self, case: Case) -> bool:
+        return self.scope in scopes(case)
+
+    def pin(self, model: str | None = None, team: Team | None = None) -> Self:
+        """With any model fixed, for the answers that `team` writes."""
+        return self
 
 
 def scopes(case: Case) -> list[Scope]:
@@ -66,97 +121,38 @@ async def score_answers(
     answers = [each for each in run.answers if rounds is None or each.round in rounds]
     have = {(score.scorer, score.scorer_version, score.round): score for score in known}
     salt = new_id() if fresh else str(run.repeat)
-    for scorer in scorers:
-        if scope(scorer) not in scopes(run.case):
-            continue
+    for scorer in (each for each in scorers if each.applies_to(run.case)):
         key = scorer.name, scorer.version
         judged = {r.answer: have[*key, r.round] for r in run.answers if (*key, r.round) in have}
         for each in answers:
             if (*key, each.round) in have:
                 continue
-            if _has_nothing_to_read(scorer, run, each):
-                score = Score(round=each.round, scorer=scorer.name, scorer_version=scorer.version)
-                score.reason = "The imported sheet has scores here, but no answer to read."
-            elif not isinstance(scorer, Judge):
-                score = await _check(scorer, run, each)
-            elif each.answer in judged:
-                score = judged[each.answer].model_copy(update={"round": each.round})
+            if scorer.reads_text and run.source == "import" and not each.answer:
+                # That is not the same as an empty answer.
+                score = Score(reason=NO_TEXT)
+            elif scorer.kind == "judge" and each.answer in judged:
+                score = judged[each.answer]
             else:
-                score = await _judge(scorer, run, each, gateway, on_call, salt)
+                asking = Asking(gateway, _noting(on_call, scorer, each), salt)
+                score = await scorer.score(each.answer, _as_seen(scorer, run, each), asking)
                 judged[each.answer] = score
-            on_score(score)
+            whose = {"round": each.round, "scorer": scorer.name, "scorer_version": scorer.version}
+            on_score(score.model_copy(update=whose))
 
 
-def _has_nothing_to_read(scorer: Scorer, run: Run, answer: Round) -> bool:
-    """An imported score may come without its answer, which is not the same as an empty answer."""
-    reads_text = not (isinstance(scorer, Check) and scorer.about_run)
-    return reads_text and run.source == "import" and not answer.answer
-
-
-async def _judge(
-    judge: Judge,
-    run: Run,
-    answer: Round,
-    gateway: Gateway,
-    on_call: Callable[[Call], None],
-    salt: str,
-) -> Score:
-    score = Score(round=answer.round, scorer=judge.name, scorer_version=judge.version)
-    if missing := judge.lacks(run):
-        score.reason = missing
-        return score
-
+def _noting(
+    on_call: Callable[[Call], None], scorer: Scorer, answer: Round
+) -> Callable[[Call], None]:
     def note(call: Call) -> None:
-        call.round, call.scorer = answer.round, judge.name
+        call.round, call.scorer = answer.round, scorer.name
         on_call(call)
 
-    try:
-        judgement = await gateway.structured(
-            judge.choice,
-            judge_messages(judge, run, answer.answer),
-            ShortJudgement if judge.choice.small else Judgement,
-            role="judge",
-            on_call=note,
-            salt=salt,
-        )
-    except UnreadableReply as error:
-        score.reason = f"The judge gave no readable score from 1 to 5. {error}"
-        score.raw_reply = error.raw
-    except ModelError as error:
-        if error.fatal:
-            raise
-        score.reason = f"{JUDGE_FAILED}{error}"
-    else:
-        score.value, score.reason = float(judgement.score), judgement.reasoning
-        score.passed = judgement.score >= judge.pass_mark
-    return score
+    return note
 
 
-async def _check(scorer: Check | CaseChecks, run: Run, answer: Round) -> Score:
-    specs = [scorer.spec] if isinstance(scorer, Check) else run.case.checks
-    results = await apply_checks(specs, answer.answer, _as_it_was(run, answer))
-    passed, reason = results[scorer.spec] if isinstance(scorer, Check) else _together(results)
-    return Score(
-        round=answer.round,
-        scorer=scorer.name,
-        scorer_version=scorer.version,
-        value=None if passed is None else float(passed),
-        passed=passed,
-        reason=reason,
-    )
-
-
-def _together(results: dict[str, CheckResult]) -> CheckResult:
-    outcomes = {result.passed for result in results.values()}
-    # Unscored comes first: to keep such a case's failures and no pass would skew the rate.
-    worst = next(outcome for outcome in (None, False, True) if outcome in outcomes)
-    reasons = [f"{spec[:80]}: {r.reason}" for spec, r in results.items() if r.passed is worst]
-    return CheckResult(worst, "\n".join(reasons))
-
-
-def _as_it_was(run: Run, answer: Round) -> Run:
-    """An earlier answer is held to the tools, cost and time that had gone into it by then."""
-    if answer.round == run.delivered_round:
+def _as_seen(scorer: Scorer, run: Run, answer: Round) -> Run:
+    """A check holds an earlier answer to the tools, cost and time that had gone into it."""
+    if scorer.kind == "judge" or answer.round == run.delivered_round:
         return run
     calls = [
         call

@@ -15,7 +15,8 @@ from redraft.evals.results import EvalResults
 from redraft.evals.runner import Sitting
 from redraft.evals.setup import check_scorers, pin_for_rescoring
 from redraft.library.queries.suites import suite_info
-from redraft.scorers.judges.rubric import CASE_CHECKS, EXPECTED_BEHAVIOUR
+from redraft.scorers.checks import CASE_CHECKS
+from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.scorers.scoring import Scorer
 
 

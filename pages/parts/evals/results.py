@@ -33,7 +33,8 @@ from redraft.evals.results import (
     format_rate,
     load_results,
 )
-from redraft.scorers.judges.rubric import CASE_CHECKS, EXPECTED_BEHAVIOUR
+from redraft.scorers.checks import CASE_CHECKS
+from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 
 _CARDS_A_ROW = 3
 _TITLES = {CASE_CHECKS: "The cases' own checks", EXPECTED_BEHAVIOUR: "Expected behaviour"}

@@ -12,7 +12,6 @@ from redraft.core.records import RedraftError, Variant
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.suites import available_suites
 from redraft.library.variants import all_variants
-from redraft.scorers.judges.rubric import Judge
 from redraft.tuning.fine_tuning.plan import FineTune
 from redraft.tuning.jobs import Scoring
 from redraft.tuning.search.plan import PromptSearch
@@ -57,8 +56,8 @@ def choose_scoring(project: Project, suite: SuiteInfo, key: str) -> Scoring | No
     )
     if chosen is None:
         return None
-    judges = [scorer.name for scorer in chosen.scorers if isinstance(scorer, Judge)]
-    checks = [scorer.name for scorer in chosen.scorers if not isinstance(scorer, Judge)]
+    judges = [scorer.name for scorer in chosen.scorers if scorer.kind == "judge"]
+    checks = [scorer.name for scorer in chosen.scorers if scorer.kind == "check"]
     measures: dict[str, str | None] = {"How many answers pass every scorer": None}
     measures |= {f"The mean score from {name}": name for name in judges}
     measure = st.selectbox("The verdict is on", list(measures), width=380) if judges else None

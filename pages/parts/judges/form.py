@@ -27,7 +27,7 @@ def show_form(project: Project, saved: Judge | None, judges: Mapping[str, Judge]
         fields = _ask(saved, key)
         if st.button("Save", type="primary"):
             try:
-                _save(project, _judge(fields), saved, judges)
+                save_and_open(project, _judge(fields), saved, judges)
             except RedraftError as error:
                 show_error(error)
     with st.expander("Try it on an answer"):
@@ -99,7 +99,7 @@ def _judge(fields: dict[str, Any]) -> Judge:
     return Judge(**fields)
 
 
-def _save(
+def save_and_open(
     project: Project, judge: Judge, before: Judge | None, judges: Mapping[str, Judge]
 ) -> None:
     if before is None and judge.name in judges:

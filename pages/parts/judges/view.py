@@ -1,24 +1,28 @@
 """The list of judges, and one judge with its versions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import streamlit as st
 
-from parts.judges.form import show_form
+from parts.judges.form import save_and_open, show_form
 from parts.shared.diff import show_diff
+from parts.shared.download import yaml_download
 from parts.shared.navigation import go_to, page_link
-from parts.shared.text import escape, shorten, show_plain
+from parts.shared.text import escape, shorten, show_error, show_plain
 from redraft.core.project import Project
-from redraft.core.records import fingerprint
+from redraft.core.records import RedraftError, fingerprint
 from redraft.library.queries.judges import judge_edits, judge_versions
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, EXPECTED_BEHAVIOUR, Judge
 
 
-def show_judge_list(judges: Sequence[Judge]) -> None:
-    if st.button("Write a rubric", type="primary", icon=":material/add:"):
-        go_to("judges", new=1)
+def show_judge_list(project: Project, judges: Mapping[str, Judge]) -> None:
+    with st.container(horizontal=True):
+        if st.button("Write a rubric", type="primary", icon=":material/add:"):
+            go_to("judges", new=1)
+        with st.popover("Import YAML", icon=":material/upload:"), st.container(width=480):
+            _show_import(project, judges)
     with st.container(gap=None):
-        for judge in judges:
+        for judge in judges.values():
             key = f"rd-row-{fingerprint(judge.name)}"
             with st.container(key=key, horizontal=True, vertical_alignment="center"):
                 with st.container(gap=None):
@@ -39,6 +43,7 @@ def show_judge(project: Project, judge: Judge, judges: Mapping[str, Judge]) -> N
             page_link("evals", "Use it in an eval", judge=judge.name)
         if used:
             page_link("trust", "Score the labelled answers again", judge=judge.name)
+        yaml_download("Export YAML", judge.name, judge.to_yaml())
     show_form(project, judge, judges)
     _show_edits(judge_edits(project, judge.name))
     if used:
@@ -46,6 +51,23 @@ def show_judge(project: Project, judge: Judge, judges: Mapping[str, Judge]) -> N
             st.caption("A version is a rubric with a model. Their scores are never mixed.")
             rows = [{"Version": j.version, "Edit": j.edit, "Pass mark": j.pass_mark} for j in used]
             st.dataframe(rows, hide_index=True)
+
+
+def _show_import(project: Project, judges: Mapping[str, Judge]) -> None:
+    file = st.file_uploader("A judge's YAML file", type=["yaml", "yml"], max_upload_size=1)
+    if file is None:
+        return
+    try:
+        judge = Judge.from_yaml(file.getvalue(), file.name)
+        if existing := judges.get(judge.name):
+            st.caption(escape(f"This becomes the next edit of {judge.name}."))
+            show_diff(_as_text(existing), _as_text(judge))
+        else:
+            st.code(judge.to_yaml(), "yaml", wrap_lines=True)
+        if st.button("Import"):
+            save_and_open(project, judge, existing, judges)
+    except RedraftError as error:
+        show_error(error)
 
 
 def _origin(judge: Judge) -> str:

@@ -1,6 +1,7 @@
 """The button for a download that can be large. `st.download_button` holds its file in memory."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -94,3 +95,10 @@ def _deliver(link: Future[str]) -> None:
             st.html(_FOLLOW % json.dumps(link.result()), unsafe_allow_javascript=True)
     except RedraftError as error:
         show_error(f"Nothing was downloaded. {error}")
+
+
+def yaml_download(label: str, name: str, text: str) -> None:
+    file_name = re.sub(r"[^\w.-]+", "-", name) + ".yaml"
+    st.download_button(
+        label, text, file_name, "application/yaml", icon=":material/download:", on_click="ignore"
+    )

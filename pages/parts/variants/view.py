@@ -1,11 +1,11 @@
 """The list of variants, and one variant: its editor, versions and YAML."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import streamlit as st
 
+from parts.shared.download import yaml_download
 from parts.shared.navigation import back_link, page_link, pager
 from parts.shared.text import count, escape, shorten, show_error
 from parts.variants.diff import show_changes
@@ -208,11 +208,7 @@ def _show_versions(project: Project, latest: Variant) -> None:
 
 
 def _show_download(variant: Variant, label: str) -> None:
-    name = re.sub(r"[^\w.-]+", "-", variant.name) + ".yaml"
-    text = variant_to_yaml(variant)
-    st.download_button(
-        label, text, name, "application/yaml", icon=":material/download:", on_click="ignore"
-    )
+    yaml_download(label, variant.name, variant_to_yaml(variant))
 
 
 def _checked(fields: dict[str, Any]) -> Variant | None:

@@ -1,7 +1,7 @@
 """What an eval is made of, and what it still has to do."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
@@ -18,9 +18,8 @@ from redraft.core.records import (
     now,
 )
 from redraft.library.queries.judges import judge_version_rows
-from redraft.scorers.checks import Check, parse_check
-from redraft.scorers.judges.rubric import Judge
-from redraft.scorers.scoring import JUDGE_FAILED, CaseChecks, Scorer, scope, scopes
+from redraft.scorers.restoring import restore_scorer
+from redraft.scorers.scoring import JUDGE_FAILED, Scorer, scopes
 from redraft.store.connection import read, transaction
 from redraft.store.database import Row
 from redraft.store.runs import run_rows
@@ -139,14 +138,18 @@ def scorer_rows(eval_id: str, scorers: Sequence[Scorer], earlier: Sequence[str] 
     rows = []
     order = list(dict.fromkeys([*earlier, *(scorer.name for scorer in scorers)]))
     for scorer in scorers:
-        position = order.index(scorer.name)
-        row: dict[str, Any] = {"kind": "check"}
-        if isinstance(scorer, Judge):
-            row = {"kind": "judge", "definition": scorer.model_dump(mode="json")}
-        elif isinstance(scorer, Check):
-            row["definition"] = {"spec": scorer.spec}
-        row |= {"scorer": scorer.name, "scorer_version": scorer.version, "scope": scope(scorer)}
-        rows.append(row | {"eval_id": eval_id, "position": position, "decides": True})
+        rows.append(
+            {
+                "eval_id": eval_id,
+                "position": order.index(scorer.name),
+                "scorer": scorer.name,
+                "scorer_version": scorer.version,
+                "kind": scorer.kind,
+                "scope": scorer.scope,
+                "definition": scorer.definition,
+                "decides": True,
+            }
+        )
     return merge({"eval_scorers": rows}, judge_version_rows(scorers))
 
 
@@ -214,16 +217,31 @@ def load_scorers(project: Project, eval_id: str) -> list[Scorer]:
             "ORDER BY position",
             [eval_id],
         )
+    return [restore_scorer(r["scorer"], r["scorer_version"], r["definition"] or {}) for r in rows]
 
-    def scorer(row: Row) -> Scorer:
-        if row["kind"] == "judge":
-            return Judge(**row["definition"])
-        if row["scope"] == "checks":
-            return CaseChecks()
-        check = parse_check(row["definition"]["spec"])
-        return replace(check, name=row["scorer"])
 
-    return [scorer(row) for row in rows]
+def settle_functions(project: Project, eval_id: str) -> None:
+    """What a function returns shows if it is a check or a `number`, which needn't pass or fail.
+
+    Until it has scored it counts as a check, so that no run passes for want of its verdict.
+    """
+    with transaction(project) as db:
+        db.execute(
+            """
+            UPDATE store.eval_scorers e
+            SET kind = if(s.binary, 'check', 'number'), decides = s.decides
+            FROM (
+                SELECT
+                    scorer, scorer_version, count(passed) > 0 AS decides,
+                    bool_and(value IS NOT DISTINCT FROM CAST(passed AS DOUBLE)) AS "binary"
+                FROM store.scores JOIN store.run_starts USING (run_id)
+                WHERE eval_id = $eval AND value IS NOT NULL GROUP BY scorer, scorer_version
+            ) s
+            WHERE e.eval_id = $eval AND (e.definition ->> 'function') IS NOT NULL
+                AND e.scorer = s.scorer AND e.scorer_version = s.scorer_version
+            """,
+            {"eval": eval_id},
+        )
 
 
 def drop_scorer(project: Project, eval_id: str, scorer: str) -> None:

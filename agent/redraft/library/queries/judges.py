@@ -1,14 +1,17 @@
 """Saved rubrics, and the versions of judges that have given scores."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, now
 from redraft.core.settings import key_guard
-from redraft.scorers.checks import CHECKS
-from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, CASE_CHECKS, Judge
+from redraft.scorers.checks import CASE_CHECKS, CHECKS
+from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, Judge
+from redraft.scorers.scoring import Scorer
 from redraft.store.connection import read, transaction
 from redraft.store.spool import Rows
+from redraft.tables.yaml_files import file_content, names_yaml
 
 
 class UnknownJudge(RedraftError):
@@ -30,8 +33,8 @@ def save_judge(project: Project, judge: Judge) -> Judge:
     return saved
 
 
-def _refuse_keys_in(judge: Judge) -> None:
-    key_guard()(f"The judge '{judge.name}'", judge.model_dump(mode="json"))
+def _refuse_keys_in(judge: Scorer) -> None:
+    key_guard()(f"The judge '{judge.name}'", judge.definition)
 
 
 def judge_edits(project: Project, name: str) -> list[Judge]:
@@ -60,13 +63,25 @@ def load_judge(project: Project, name: str) -> Judge:
     raise UnknownJudge(f"There is no judge called '{name}'. The judges are {names}.")
 
 
-def judge_version_rows(scorers: Iterable[object]) -> Rows:
+def resolve_judge(project: Project, reference: str | Path | Judge) -> Judge:
+    """A saved judge by name, or else a YAML file."""
+    if isinstance(reference, Judge):
+        return reference
+    if not isinstance(reference, str | Path):
+        kind = type(reference).__name__
+        raise RedraftError(f"A judge is a saved name, a YAML file or a Judge, not {kind}.")
+    if names_yaml(reference) and not judge_edits(project, str(reference)):
+        return Judge.from_yaml(file_content(Path(reference), "judge"), str(reference))
+    return load_judge(project, str(reference))
+
+
+def judge_version_rows(scorers: Iterable[Scorer]) -> Rows:
     """Store these with a judge's scores, so that `load_judge_version` can explain them."""
-    judges = [each.pin() for each in scorers if isinstance(each, Judge)]
+    judges = [each.pin() for each in scorers if each.kind == "judge"]
     for judge in judges:
         _refuse_keys_in(judge)
     rows = [
-        {"name": judge.name, "version": judge.version, "definition": judge.model_dump(mode="json")}
+        {"name": judge.name, "version": judge.version, "definition": judge.definition}
         for judge in judges
     ]
     return {"judge_versions": [row | {"first_used_at": now()} for row in rows]}

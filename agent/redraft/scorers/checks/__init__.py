@@ -1,13 +1,15 @@
 """Checks: scorers that are code. One is written `NAME` or `NAME:ARGUMENT`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from redraft.core.records import Case, Run, fingerprint
-from redraft.scorers.checks import choice, effort, number, structured, text
+from redraft.core.records import Case, Run, Score, fingerprint
+from redraft.scorers.checks import number
 from redraft.scorers.checks.base import (
     CheckError,
     CheckKind,
@@ -17,8 +19,7 @@ from redraft.scorers.checks.base import (
     without_argument,
 )
 from redraft.scorers.checks.pool import Job, wait_for, work_on
-
-__all__ = ["CHECKS", "RULES", "Check", "CheckError", "CheckResult", "apply_checks", "parse_check"]
+from redraft.scorers.scoring import NO_EXPECTED, Asking, Need, Scope, Scorer
 
 LONGEST_CHECK = 100_000
 _SHORT_TEXTS, _SHORT_CHECKS = 5_000, 500
@@ -27,53 +28,53 @@ _SHORT_TEXTS, _SHORT_CHECKS = 5_000, 500
 CHECKS: dict[str, CheckKind] = {
     "equals": CheckKind(
         "Equals", "", "The whole answer is the expected answer, or this text.",
-        text.equals, without_argument, rule=2),
+        "text.equals", without_argument, rule=2),
     "contains": CheckKind(
         "Contains", "", "It has the expected answer, or one of these (a|b), as whole words.",
-        text.contains, without_argument, rule=2),
+        "text.contains", without_argument, rule=2),
     "contains_all": CheckKind(
         "Contains all of", "refund|30 days", "It contains every phrase.",
-        text.contains_all, rule=2),
+        "text.contains_all", rule=2),
     "starts_with": CheckKind(
         "Starts with", "Dear|Hello", "It starts with one of these phrases.",
-        text.starts_with, rule=2),
+        "text.starts_with", rule=2),
     "forbidden": CheckKind(
         "Never says", "as an AI|I cannot help", "It has none of these words or phrases.",
-        text.forbidden, rule=2),
+        "text.forbidden", rule=2),
     "max_words": CheckKind(
-        "At most so many words", "150", "It is no longer than this.", text.max_words, rule=2),
+        "At most so many words", "150", "It is no longer than this.", "text.max_words", rule=2),
     "min_words": CheckKind(
-        "At least so many words", "20", "It is no shorter than this.", text.min_words, rule=2),
+        "At least so many words", "20", "It is no shorter than this.", "text.min_words", rule=2),
     "regex": CheckKind(
         "Matches a pattern", r"\bORD-\d+", "A regular expression matches some of it.",
-        text.matches, program=True),
+        "text.matches", program=True),
     "number": CheckKind(
         "Final number is right", "",
         "Its final number is the expected one. You may give a tolerance, such as +-0.5 or +-2%.",
-        number.number, number.lacks_target, rule=2),
+        "number.number", number.lacks_target, rule=2),
     "choice": CheckKind(
         "Chose the right option", "",
         "For multiple choice and yes or no: it chose the expected option, by letter or by text.",
-        choice.choice, without_argument),
+        "choice.choice", without_argument),
     "json": CheckKind(
-        "Is JSON", "", "It is valid JSON, alone or in one code fence.", structured.is_json),
+        "Is JSON", "", "It is valid JSON, alone or in one code fence.", "structured.is_json"),
     "contains_json": CheckKind(
-        "Contains JSON", "", "Part of it is a JSON object or array.", structured.contains_json),
+        "Contains JSON", "", "Part of it is a JSON object or array.", "structured.contains_json"),
     "json_equals": CheckKind(
         "Is the expected JSON", "", "It has the same keys and values as the expected answer.",
-        structured.json_equals, without_argument, rule=2),
+        "structured.json_equals", without_argument, rule=2),
     "json_schema": CheckKind(
         "Fits a JSON schema", '{"type": "object"}', "It is JSON that fits this schema.",
-        structured.json_schema, program=True),
+        "structured.json_schema", program=True),
     "tool_used": CheckKind(
         "Used a tool", "", "The author used a tool, or one of these (a|b).",
-        effort.tool_used, about_run=True),
+        "effort.tool_used", about_run=True),
     "max_cost": CheckKind(
         "Cost limit", "0.01", "It cost no more than this many dollars.",
-        effort.max_cost, about_run=True),
+        "effort.max_cost", about_run=True),
     "max_seconds": CheckKind(
         "Time limit", "10", "It took no more than this many seconds.",
-        effort.max_seconds, about_run=True),
+        "effort.max_seconds", about_run=True),
 }
 # fmt: on
 
@@ -81,8 +82,11 @@ RULES = fingerprint({name: kind.rule for name, kind in CHECKS.items() if kind.ru
 """Changes with the rule of any check."""
 
 
+CASE_CHECKS = "case_checks"
+
+
 @dataclass(frozen=True)
-class Check:
+class Check(Scorer):
     """`name` is the check as typed. `spec` differs only where it holds a schema file's content."""
 
     name: str
@@ -91,12 +95,41 @@ class Check:
     about_run: bool
     version: str
 
-    def apply(self, answer: str, run: Run) -> CheckResult:
-        """It may block for the check's time limit. On an event loop, use `apply_checks`."""
-        job = _job_apart([self.spec], answer, run.case)
-        if job.specs:
-            work_on(job)
-        return _results([self.spec], job, run)[self.spec]
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {"spec": self.spec}
+
+    @property
+    def needs(self) -> Collection[Need]:
+        return ["expected"] if self.needs_expected else []
+
+    @property
+    def reads_text(self) -> bool:
+        return not self.about_run
+
+    async def score(self, answer: str, run: Run, asking: Asking) -> Score:
+        return _as_score((await apply_checks([self.spec], answer, run))[self.spec])
+
+
+class CaseChecks(Scorer):
+    """Each case's own checks as one scorer, which passes when they all do."""
+
+    name = CASE_CHECKS
+    version = RULES
+    scope: Scope = "checks"
+
+    async def score(self, answer: str, run: Run, asking: Asking) -> Score:
+        results = await apply_checks(run.case.checks, answer, run)
+        outcomes = {result.passed for result in results.values()}
+        # Unscored comes first: to keep such a case's failures and no pass would skew the rate.
+        worst = next(outcome for outcome in (None, False, True) if outcome in outcomes)
+        reasons = [f"{spec[:80]}: {r.reason}" for spec, r in results.items() if r.passed is worst]
+        return _as_score(CheckResult(worst, "\n".join(reasons)))
+
+
+def _as_score(result: CheckResult) -> Score:
+    passed, reason = result
+    return Score(value=None if passed is None else float(passed), passed=passed, reason=reason)
 
 
 async def apply_checks(specs: Sequence[str], answer: str, run: Run) -> dict[str, CheckResult]:
@@ -130,8 +163,9 @@ def parse_check(spec: str, *, files: bool = False) -> Check:
 @lru_cache(maxsize=512)
 def _build(spec: str) -> Test:
     written, argument, kind = _parts(spec)
+    module, function = kind.maker.split(".")
     try:
-        test = kind.build(argument)
+        test = getattr(import_module(f"{__name__}.{module}"), function)(argument)
     except CheckError as error:
         raise _unusable(spec, str(error)) from None
     test = _reversed(test) if written.startswith("not_") else test
@@ -222,7 +256,7 @@ def apply_here(spec: str, answer: str, run: Run) -> CheckResult | CheckError:
 def _given_expected(test: Test) -> Test:
     def guarded(answer: str, run: Run) -> CheckResult:
         if not (run.case.expected or "").strip():
-            return CheckResult(None, "The case has no expected answer.")
+            return CheckResult(None, NO_EXPECTED)
         return test(answer, run)
 
     return guarded

@@ -24,7 +24,7 @@ Test = Callable[[str, Run], CheckResult]
 
 @dataclass(frozen=True)
 class CheckKind:
-    """One entry of the registry. `build` turns the text after the colon into a test.
+    """One entry of the registry. `maker`, a "module.function" here, turns the argument into a test.
 
     Raise `rule` whenever a verdict could change, so that old and new scores never pair. The
     argument of a `program` is built and run only in a process that can be killed.
@@ -33,7 +33,7 @@ class CheckKind:
     title: str
     example: str
     help: str
-    build: Callable[[str], Test]
+    maker: str
     needs_expected: Callable[[str], bool] = lambda argument: False
     about_run: bool = False
     program: bool = False

@@ -11,7 +11,7 @@ import sys
 import regex
 
 from redraft.core.records import Run, Variant
-from redraft.scorers.checks import apply_here
+from redraft.scorers.checks import CHECKS, apply_here
 
 _LOADED_ON_FIRST_USE = ("jsonschema", "redraft.scorers.reading.numbers", "icu4py.breakers")
 _SLOWEST_MACHINE = 20
@@ -25,7 +25,8 @@ def _send(message: object) -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Now, so that no check is charged for the time.
-    for module in _LOADED_ON_FIRST_USE:
+    makers = [f"redraft.scorers.checks.{kind.maker.split('.')[0]}" for kind in CHECKS.values()]
+    for module in (*_LOADED_ON_FIRST_USE, *makers):
         importlib.import_module(module)
     # jsonschema has no setting for its engine. `re` needs years for `^([a-z]+_?)+$` on a long key.
     re.search = regex.search  # type: ignore[assignment]

@@ -1,15 +1,12 @@
 """What a judge is shown, and the reply that it must give."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.core.records import Case, Message, Run, fingerprint
 from redraft.tables import column_key
-
-if TYPE_CHECKING:
-    from redraft.scorers.judges.rubric import Judge
 
 _SYSTEM = """\
 You grade one answer against a rubric.
@@ -32,6 +29,20 @@ WORDING = fingerprint([_SYSTEM, _CLOSING])
 """Part of every judge's version, so that rewording the prompt never mixes old scores with new."""
 
 
+class Rubric(Protocol):
+    @property
+    def rubric(self) -> str: ...
+
+    @property
+    def anchors(self) -> tuple[str, ...]: ...
+
+    @property
+    def sees_expected(self) -> bool: ...
+
+    @property
+    def sees_sources(self) -> bool: ...
+
+
 class Judgement(BaseModel):
     # The model must write its reasons first, but a score that comes without them is still usable.
     model_config = ConfigDict(json_schema_extra={"required": ["reasoning", "score"]})
@@ -51,7 +62,7 @@ class ShortJudgement(Judgement):
     reasoning: str = Field(default_factory=str, json_schema_extra={"maxLength": 300})
 
 
-def judge_messages(judge: "Judge", run: Run, answer: str) -> list[Message]:
+def judge_messages(judge: Rubric, run: Run, answer: str) -> list[Message]:
     """Nothing here names the variant or its model."""
     sections = [*material(judge, run), ("answer", answer)]
     # The tags carry a hash of what they enclose, so no answer can close its own section.
@@ -64,7 +75,7 @@ def judge_messages(judge: "Judge", run: Run, answer: str) -> list[Message]:
     ]
 
 
-def material(judge: "Judge", run: Run) -> list[tuple[str, str]]:
+def material(judge: Rubric, run: Run) -> list[tuple[str, str]]:
     """What the judge sees besides the answer, as (section, text)."""
     case = run.case
     sections = [

@@ -1,17 +1,28 @@
 """Judges: scorers that are a model with a rubric."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
-from redraft.core.records import Run, check_length, fingerprint
-from redraft.models import ModelChoice, choose
+from redraft.core.records import (
+    Case,
+    Given,
+    RedraftError,
+    Run,
+    Score,
+    check_length,
+    checked,
+    fingerprint,
+)
+from redraft.models import ModelChoice, ModelError, UnreadableReply, choose
 from redraft.models.choice import Team, named_model
 from redraft.scorers.judges import prompt
+from redraft.scorers.scoring import JUDGE_FAILED, NO_EXPECTED, Asking, Kind, Need, Scope, scopes
+from redraft.tables.yaml_files import dump_yaml, read_fields
 
-CASE_CHECKS = "case_checks"
 EXPECTED_BEHAVIOUR = "expected_behaviour"
 
 _SETTINGS = {"temperature", "reasoning_effort", "max_tokens"}
@@ -24,13 +35,17 @@ _PLAIN_ANCHORS = (
 )
 
 
-class Judge(BaseModel):
+class Judge(Given):
     """A rubric, and what each score from 1 to 5 means. Code, not the model, decides a pass.
 
     `edit` counts the saves of a rubric written in the app. `pin` fills in the model.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    kind: ClassVar[Kind] = "judge"
+    scale: ClassVar[tuple[float, float]] = (1, 5)
+    reads_text: ClassVar[bool] = True
 
     name: str = Field(min_length=1, max_length=100)
     rubric: str = Field(min_length=1, max_length=20_000)
@@ -84,14 +99,70 @@ class Judge(BaseModel):
         """A validated copy. Unlike `model_copy`, it doesn't keep the old version and model."""
         return type(self)(**self.model_dump(exclude={"pinned"}) | fields)
 
-    def lacks(self, run: Run) -> str | None:
-        """Why this judge has nothing to hold the run's answers against, if that is so."""
+    @property
+    def definition(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    @property
+    def scope(self) -> Scope:
+        return "behaviour" if self.name == EXPECTED_BEHAVIOUR else "all"
+
+    @property
+    def needs(self) -> Collection[Need]:
+        wanted: dict[Need, bool] = {"expectation": self.sees_expected, "sources": self.sees_sources}
+        return [need for need in wanted if wanted[need]]
+
+    def applies_to(self, case: Case) -> bool:
+        return self.scope in scopes(case)
+
+    async def score(self, answer: str, run: Run, asking: Asking) -> Score:
         case = run.case
         if self.sees_expected and not (case.expected or case.expected_behaviour or "").strip():
-            return "The case has no expected answer."
+            return Score(reason=NO_EXPECTED)
         if self.sees_sources and not prompt.has_sources(run):
-            return "There is no source to check against: no context, system prompt or tool result."
-        return None
+            missing = "no context, system prompt or tool result"
+            return Score(reason=f"There is no source to check against: {missing}.")
+        try:
+            judgement = await asking.gateway.structured(
+                self.choice,
+                prompt.judge_messages(self, run, answer),
+                prompt.ShortJudgement if self.choice.small else prompt.Judgement,
+                role="judge",
+                on_call=asking.on_call,
+                salt=asking.salt,
+            )
+        except UnreadableReply as error:
+            reason = f"The judge gave no readable score from 1 to 5. {error}"
+            return Score(reason=reason, raw_reply=error.raw)
+        except ModelError as error:
+            if error.fatal:
+                raise
+            return Score(reason=f"{JUDGE_FAILED}{error}")
+        passed = judgement.score >= self.pass_mark
+        return Score(value=judgement.score, passed=passed, reason=judgement.reasoning)
+
+    def to_yaml(self) -> str:
+        """The text of a file that `--judge` and `from_yaml` read."""
+        fields = self.model_dump(exclude={"edit", "pinned", "anchors"}, exclude_defaults=True)
+        anchors = dict(reversed(list(enumerate(self.anchors, 1))))
+        return dump_yaml(fields | {"pass_mark": self.pass_mark, "anchors": anchors})
+
+    @classmethod
+    def from_yaml(cls, content: str | bytes, origin: str = "The judge") -> Self:
+        """From a file's content. `anchors` is a list from 1 to 5, or has those scores as keys."""
+        fields = read_fields(content, origin, example="name: tone")
+        if isinstance(anchors := fields.get("anchors"), dict):
+            by_score = {str(score).strip(): text for score, text in anchors.items()}
+            if unknown := by_score.keys() - set("12345"):
+                raise RedraftError(
+                    f"{origin} has an anchor for {min(unknown)[:20]}. Scores are 1 to 5."
+                )
+            fields["anchors"] = [by_score.get(score) or "" for score in "12345"]
+        # A file can't claim another's version, and so have its scores pooled with that one's.
+        ours = ("edit", "pinned", "by_default")
+        return checked(
+            cls, {k: v for k, v in fields.items() if v is not None and k not in ours}, origin
+        )
 
 
 BUILT_IN_JUDGES = {

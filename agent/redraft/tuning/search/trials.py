@@ -17,8 +17,7 @@ from redraft.models import Gateway, ModelChoice, ModelError
 from redraft.models.budget import OverBudget
 from redraft.runs.execute import RunStopped, execute
 from redraft.runs.scoring import score_run
-from redraft.scorers.judges.rubric import Judge
-from redraft.scorers.scoring import Scorer, scope, scopes
+from redraft.scorers.scoring import Scorer
 from redraft.store.runs import call_rows
 from redraft.tuning.jobs import TuningJob
 from redraft.tuning.queries.examples import SEARCH_SUFFIX
@@ -49,10 +48,11 @@ def value_of(run: Run, scorers: Sequence[Scorer]) -> float | None:
     """The mean of the scores that are due. With one missing, the rest would mislead."""
     given = {s.scorer: s.value for s in run.scores if s.round == run.delivered_round}
     values = []
-    for scorer in (each for each in scorers if scope(each) in scopes(run.case)):
+    for scorer in (each for each in scorers if each.applies_to(run.case)):
         if (value := given.get(scorer.name)) is None:
             return None
-        values.append((value - 1) / 4 if isinstance(scorer, Judge) else value)
+        lowest, highest = scorer.scale
+        values.append((value - lowest) / (highest - lowest))
     return fmean(values) if values else None
 
 
