@@ -2,11 +2,18 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from redraft.core.project import Project
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 OUTSIDE_SETTINGS = ("OPENAI_", "AZURE_OPENAI_", "REDRAFT_", "SERPER_", "BRAVE_", "TAVILY_")
+
+# The same examples on every run, and no failure because the machine is busy.
+settings.register_profile(
+    "redraft", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("redraft")
 
 
 @pytest.fixture(autouse=True)

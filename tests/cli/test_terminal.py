@@ -89,7 +89,7 @@ PIECES = [" ", "\t", "\n", "\xa0", "\x1b", "\\", "u001b", "u005c", "ana", "=", "
 ids = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), min_size=1, max_size=4).map("".join)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.lists(ids.filter(bool), min_size=1, max_size=6, unique=True))
 @example(["ana", " ana", "ana ", " ", HOSTILE, "\x1b", "\\u001b"])
 def test_an_experiments_export_is_safe_to_print_and_reads_back_the_same_users(users):

@@ -3,7 +3,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, chisquare
 
@@ -45,7 +45,6 @@ def test_experiments_with_similar_names_are_independent():
     assert chi2_contingency([[pairs[a, b] for b in (0, 1)] for a in (0, 1)]).pvalue > 0.01
 
 
-@settings(derandomize=True, max_examples=100)
 @given(st.text(min_size=1), st.lists(st.integers(1, 10_000), min_size=2, max_size=8))
 def test_any_user_gets_an_arm(user, weights):
     assert assign("any", user, weights) in range(len(weights))

@@ -178,7 +178,7 @@ def test_game24_as_a_file(reference_data):
 CELLS = st.sampled_from([None, 0, 1, 2.5, -3])
 
 
-@settings(derandomize=True, deadline=None, max_examples=30, database=None)
+@settings(max_examples=30)
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=8), st.randoms())
 def test_shape_and_row_order_never_change_the_scores(pairs, random):
     cells = [["" if each is None else each for each in pair] for pair in pairs]

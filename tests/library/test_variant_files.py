@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.core.records import RedraftError, Variant
@@ -14,7 +14,6 @@ def test_only_a_name_is_required():
     assert (variant.max_revisions, variant.tools) == (3, [])
 
 
-@settings(max_examples=100, derandomize=True)
 @given(st.text(), st.text(min_size=1))
 def test_export_then_import_changes_nothing(system, prompt):
     variant = Variant(name="007", system=system, prompt=prompt, tools=["datetime"], temperature=0)

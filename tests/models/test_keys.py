@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.core.settings import Endpoint, SettingsError
@@ -124,7 +124,6 @@ def test_an_echoed_key_is_redacted_everywhere(server, caller):
     assert raised.value.__cause__ is None
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from([KEY, KEY[:9], "s", " a", "😀"])), st.integers(1, 30), st.integers(0)
 )

@@ -16,7 +16,6 @@ from support.calling import Grade
 from support.scripted_server import critique
 
 REPLIES = Path(__file__).parents[1] / "inputs" / "judge-replies.jsonl"
-seeded = settings(derandomize=True, deadline=None)
 
 
 @pytest.mark.parametrize("row", list(map(json.loads, REPLIES.read_text().splitlines())))
@@ -98,7 +97,6 @@ def test_choices_are_read_whatever_their_case():
         parse_reply(json.dumps(critique("not accept")), Critique)
 
 
-@seeded
 @given(st.text(max_size=200), st.integers(1, 5), st.data())
 def test_a_whole_reply_is_read_and_no_part_of_one_is(reasoning, score, data):
     text = json.dumps({"reasoning": reasoning, "score": score}, ensure_ascii=False)
@@ -119,7 +117,7 @@ JSON_VALUES = st.recursive(
 PIECES = [*'{}[]",:\\ \n', '"score"', '"verdict"', '"accept"', "4", "<think>", "</think>", "\ud83d"]
 
 
-@settings(seeded, max_examples=300)
+@settings(max_examples=300)
 @given(JSON_VALUES.map(json.dumps) | st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_gives_a_sound_value_or_a_clear_refusal(text):
     with suppress(UnreadableReply):

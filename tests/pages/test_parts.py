@@ -14,7 +14,7 @@ from redraft.strategies import STRATEGY_NAMES, find_strategy
 MARKUP = [*"\\`*_[]()<>~$&#|!:-+=. \n1a", "![a](http://x.test)", "&amp;", "1. ", "    ", "---"]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(MARKUP), max_size=20).map("".join))
 def test_escaped_text_holds_no_markdown(text):
     blocks = MarkdownIt("js-default", {"html": True}).parse(escape(text))

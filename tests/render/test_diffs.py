@@ -14,7 +14,7 @@ def changed(before, after):
     return [(kind, text) for kind, text in word_diff(before, after) if kind != "same"]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(prose | st.text(), prose)
 def test_both_texts_can_be_rebuilt(before, after):
     changes = word_diff(before, after)
@@ -47,7 +47,7 @@ def test_long_texts_are_still_compared_by_word():
     assert changed(before, after) == [("removed", "says"), ("added", "said")]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.text("ab", max_size=80), st.text("abc", max_size=80))
 def test_lists_that_are_cut_into_pieces_still_line_up(old, new):
     with pytest.MonkeyPatch.context() as patch:

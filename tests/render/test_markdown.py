@@ -62,7 +62,7 @@ def test_an_unsafe_source_is_not_a_link():
     assert link_html("javascript:f()", "<x>") == "&lt;x&gt;"
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(hostile_text, hostile_text)
 def test_no_text_can_make_active_html_and_marks_change_no_words(text, mark):
     page = parsed(text, [mark, text[2:9]])

@@ -45,7 +45,7 @@ def test_undefined_figures_are_none():
 
 
 @given(st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5)), min_size=2, max_size=40))
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 def test_kappas_match_their_definition_on_the_confusion_matrix(pairs):
     a, b = zip(*pairs, strict=True)
     seen = np.array(confusion(a, b, range(1, 6))) / len(pairs)

@@ -169,7 +169,7 @@ def families(draw):
     return draw(column), draw(st.lists(column, min_size=1, max_size=3))
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@settings(max_examples=150)
 @given(families(), st.booleans())
 def test_sentence_interval_and_p_value_always_agree(family, lower):
     baseline, variants = family

@@ -123,7 +123,7 @@ ANSWERS = st.lists(
 
 
 @given(ANSWERS, ANSWERS)
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 def test_swapping_the_variants_mirrors_the_difference(baseline, variant):
     forward = corrected_difference(baseline, variant, scale=(1, 5))
     back = corrected_difference(variant, baseline, scale=(1, 5))

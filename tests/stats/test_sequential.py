@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.stats import sequential
@@ -120,7 +120,6 @@ def test_a_right_split_raises_the_alarm_no_more_often_than_stated():
 values = st.lists(st.integers(0, 1000).map(float), min_size=2, max_size=40)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
 @given(values, values, st.integers(1, 30))
 def test_lift_is_symmetric_and_its_two_intervals_agree(a, b, copies):
     first, second = Sample.of(a * copies), Sample.of(b * copies)

@@ -25,7 +25,7 @@ def value(project, sql):
         return db.value(sql)
 
 
-@settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=15, suppress_health_check=list(HealthCheck))
 @given(st.text(), st.text())
 def test_a_run_comes_back_as_it_was_stored(project, question, answer):
     run = saved_run(project, f"'; DROP TABLE runs; --\x00\n{question}", f"{answer}\u2028\r\n")

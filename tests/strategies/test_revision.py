@@ -39,7 +39,7 @@ def test_no_part_of_the_note_streams():
     assert all("Paris.".startswith(_streamed(reply[:end], "")) for end in range(len(reply) + 1))
 
 
-@settings(max_examples=200, derandomize=True)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(["<revision_note>", "</revision_note>", "<answer>", "a", "\n"])))
 def test_no_mix_of_tags_leaks_one(pieces):
     assert "revision_note" not in split_note("".join(pieces))[0]

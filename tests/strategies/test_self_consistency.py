@@ -1,7 +1,7 @@
 import threading
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.strategies.voting import cast_votes, tally
@@ -57,7 +57,6 @@ def test_a_vote_on_numbers_reads_whole_sentences():
     assert votes(f"18 {ESSAY}", "No idea", "So 9 * 2 = $18.", on="number") == ["18", "18"]
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.text("aA1,.$ -/", min_size=1).filter(str.strip), min_size=1, max_size=9))
 def test_every_answer_is_counted_once_and_the_winner_has_most(answers):
     groups = [rounds for _, rounds in tally(cast_votes(dict(enumerate(answers)), "text"))]

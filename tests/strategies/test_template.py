@@ -15,14 +15,14 @@ def test_other_braces_and_dollars_are_left_alone():
     assert prompt("{{ input }}" + rest, input="Q") == "Q" + rest
 
 
-@settings(max_examples=200, derandomize=True)
+@settings(max_examples=200)
 @given(st.text(), st.text(alphabet="{}ab \\$1"))
 def test_a_value_is_put_in_once_and_unchanged(first, second):
     values = {"a": first + "{{b}}", "b": second}
     assert fill("{{a}}|{{b}}", values) == f"{first}{{{{b}}}}|{second}"
 
 
-@settings(max_examples=200, derandomize=True)
+@settings(max_examples=200)
 @given(st.text(alphabet='{} ab\n"é'))
 def test_any_template_is_filled_or_plainly_refused(template):
     try:

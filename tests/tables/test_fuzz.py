@@ -15,7 +15,7 @@ from redraft.tables.cases import has_text, open_cases
 from support.downloads import cases_file
 from support.workbooks import raw_workbook, text_row, workbook
 
-fuzz = settings(derandomize=True, deadline=None, max_examples=200)
+fuzz = settings(max_examples=200)
 INPUTS = Path(__file__).parents[1] / "inputs"
 SAMPLES = [path.read_bytes() for path in sorted([*INPUTS.glob("*.csv"), *INPUTS.glob("files/*")])]
 SAMPLES += [

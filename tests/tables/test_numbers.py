@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.tables import TableError, parse_number, read_table
@@ -63,7 +63,6 @@ def test_a_column_that_cannot_be_settled_names_its_row(cells, separator, message
         column(*cells, separator=separator)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_any_float_reads_back_exactly(number):
     assert parse_number(repr(number)) == number

@@ -37,7 +37,7 @@ cases = st.builds(
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(suite=st.lists(cases, min_size=1, max_size=3, unique_by=lambda case: case.id))
 @example(suite=[Case(input=text) for text in AWKWARD if has_text(text)])
 @example(suite=[Case(input=" a ", vars={"question": "b"}), Case(input="#N/A?", vars={"id": ""})])

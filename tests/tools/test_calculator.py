@@ -55,7 +55,7 @@ def test_anything_else_is_refused(expression, error):
         calculate(expression)
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from([*"019.e+-*/^%(), ", "99999", "factorial(", "round(", "exp("])))
 def test_any_input_gives_a_short_value_or_a_tool_error(pieces):
     with suppress(ToolError):

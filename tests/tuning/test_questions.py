@@ -34,7 +34,7 @@ def test_a_question_is_found_inside_other_text_but_not_by_chance():
     assert not hidden.found_in(["What is 12 times 140?", "Why not?", ""])
 
 
-@settings(derandomize=True, max_examples=50, deadline=None)
+@settings(max_examples=50)
 @given(st.lists(st.sampled_from("abcdefghij")), st.integers(0, 99))
 def test_a_key_is_on_one_side_whatever_the_order(keys, seed):
     rest, aside = split(keys, keys, 0.4, seed)

@@ -141,7 +141,7 @@ LINES = (VALUES | MESSAGES.map(lambda messages: {"messages": messages})).map(jso
 STARTS = st.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xff\xfe\0\0", b"{\0"])
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(LINES | st.builds(bytes.__add__, STARTS, st.binary(max_size=30)))
 def test_any_bytes_get_a_report(content):
     found = validate_file(content)
