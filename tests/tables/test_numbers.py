@@ -36,7 +36,6 @@ def test_what_is_not_a_number_is_refused(text):
 def test_a_number_that_could_mean_two_things_is_refused():
     with pytest.raises(TableError, match=r"could mean 1\.234 or 1234"):
         parse_number("1,234")
-    assert parse_number("1,234", decimal=",") == 1.234
 
 
 def test_the_rest_of_the_column_settles_the_decimal_mark():
@@ -66,4 +65,4 @@ def test_a_column_that_cannot_be_settled_names_its_row(cells, separator, message
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_any_float_reads_back_exactly(number):
     assert parse_number(repr(number)) == number
-    assert parse_number(repr(number).replace(".", ","), decimal=",") == number
+    assert column(repr(number).replace(".", ","), "0,5") == [number, 0.5]

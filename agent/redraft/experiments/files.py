@@ -59,7 +59,6 @@ def report_on_table(
     lower_is_better: bool = False,
     metric: str | None = None,
     count_as: Counting | None = None,
-    smallest_lift: float | None = None,
 ) -> Report:
     """A blank value is a user who was assigned and gave no outcome.
 
@@ -92,7 +91,7 @@ def report_on_table(
     measured = _metric(metric, value_column, count_as, values.values())
     measured = replace(measured, lower_is_better=lower_is_better or bool(measured.lower_is_better))
     by_metric = {(measured.name, name): own for name, own in values.items()}
-    return analyse(split, baseline, [measured], by_metric, smallest_lift)
+    return analyse(split, baseline, [measured], by_metric)
 
 
 def as_csv(

@@ -1,7 +1,5 @@
 """McNemar's test for paired pass/fail results. Only the pairs that differ carry evidence."""
 
-import math
-
 import numpy as np
 
 
@@ -12,14 +10,6 @@ def mcnemar_exact(up: int, down: int) -> float:
     from scipy.special import bdtr
 
     return min(1.0, 2 * float(bdtr(min(up, down), up + down, 0.5)))
-
-
-def mcnemar_chi_square(up: int, down: int) -> tuple[float, float]:
-    """The continuity-corrected statistic and its p-value, as papers often report them."""
-    if up + down == 0:
-        return 0.0, 1.0
-    statistic = max(abs(up - down) - 1, 0) ** 2 / (up + down)
-    return statistic, math.erfc(math.sqrt(statistic / 2))
 
 
 def mcnemar_power(up_rate: float, down_rate: float, n: int, alpha: float) -> float:

@@ -187,10 +187,9 @@ def users_needed(
     weights: Sequence[float] = (1, 1),
     *,
     answering: float = 1.0,
-    power: float = 0.8,
     silence_costs: float = 1.0,
 ) -> int:
-    """Users to assign, over all arms, for a true lift of that size to be found with that power.
+    """Users to assign, over all arms, for a true lift of that size to be found four times in five.
 
     The baseline's weight comes first. `sd` is the spread between users' values, and `answering` the
     share of users who give one. `silence_costs` multiplies the variance, for the check that those
@@ -201,7 +200,7 @@ def users_needed(
     shares = [weight / sum(weights) for weight in weights]
     baseline, variant = shares[0], min(shares[1:])
     per_arm = 2 / (1 / baseline + 1 / variant)
-    alpha, luck = ALPHA / (len(weights) - 1), NormalDist().inv_cdf(power)
+    alpha, luck = ALPHA / (len(weights) - 1), NormalDist().inv_cdf(0.8)
     total = floor = MIN_USERS / min(shares)
     for _ in range(50):  # The width hardly moves with the total, so this settles in a few steps.
         wide = float(standard_errors_wide(total * per_arm, alpha))

@@ -3,12 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from redraft.core.words import normal_form
 from redraft.tables.errors import TableError, quoted
-
-DecimalMark = Literal[".", ","]
 
 _WORDS = dict.fromkeys(("true", "yes", "y", "pass", "passed", "correct", "wahr", "vrai"), 1.0) | (
     dict.fromkeys(("false", "no", "n", "fail", "failed", "incorrect", "falsch", "faux"), 0.0)
@@ -72,16 +69,16 @@ def ambiguity(text: str, reading: Reading) -> TableError:
     )
 
 
-def parse_number(text: str, decimal: DecimalMark | None = None) -> float | None:
+def parse_number(text: str) -> float | None:
     """One number, or None for a blank. Reads 0,5 and 50% and 1,234.5 and true; refuses NaN.
 
-    `decimal` settles 1,234, which is otherwise refused. Alone, 1.234 has a decimal point.
+    With no column to settle them, 1,234 is refused and 1.234 has a decimal point.
     """
     if not text.strip():
         return None
     reading = read_number(text)
     if not reading.ambiguous:
         return next(iter(reading.values.values()))
-    if decimal is None and "," in text:
+    if "," in text:
         raise ambiguity(text, reading)
-    return reading.values[decimal or "."]
+    return reading.values["."]

@@ -24,7 +24,6 @@ def model_picker(
     key: str,
     role: ModelRole = "author",
     placeholder: str | None = None,
-    help: str | None = None,
 ) -> str | None:
     """Pick a listed model or type a name. None means the one that Settings gives the role."""
     options = _model_options()
@@ -38,7 +37,7 @@ def model_picker(
         format_func=lambda ref: options.get(ref, ref),
         placeholder=placeholder or _default_label(role),
         accept_new_options=True,
-        help=help or "Pick one from an endpoint's list, or type NAME or NAME@ENDPOINT.",
+        help="Pick one from an endpoint's list, or type NAME or NAME@ENDPOINT.",
     )
     picked = (picked or "").strip() or None
     if picked:

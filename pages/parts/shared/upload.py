@@ -9,7 +9,6 @@ from parts.shared.text import escape, show_error
 from redraft.core.decoding import CODE_PAGES
 from redraft.tables import ChoiceNeeded, Table, TableError, read_table
 from redraft.tables.delimited import ONE_COLUMN, SEPARATORS
-from redraft.tables.errors import MAX_ROWS
 
 FILE_TYPES = ["csv", "tsv", "txt", "xlsx", "xlsm", "json", "jsonl", "ndjson"]
 _SEPARATOR_NAMES = {**SEPARATORS, ONE_COLUMN: "none: a single column"}
@@ -31,15 +30,13 @@ def upload_table(
     *,
     key: str,
     hints: Iterable[str] = (),
-    max_rows: int = MAX_ROWS,
-    help: str | None = None,
     show_notes: bool = True,
 ) -> Table | None:
     """A file picker. None until there is a file that can be read; faults are shown in place."""
-    file = st.file_uploader(label, type=FILE_TYPES, key=key, help=help)
+    file = st.file_uploader(label, type=FILE_TYPES, key=key)
     if file is None:
         return None
-    table = open_table(file.getvalue(), file.name, f"{key}:{file.file_id}", hints, max_rows)
+    table = open_table(file.getvalue(), file.name, f"{key}:{file.file_id}", hints, MAX_ROWS)
     if table and show_notes:
         for note in table.notes:
             st.caption(escape(note))
