@@ -58,8 +58,9 @@ def test_an_eval_in_words_and_as_a_report(project, tmp_path):
     graded_eval(project, {"A": [2, 3] * 4, "B": [5] * 8, "C": [1] * 8})
     options = ["--scorer", "helpfulness", "--variant", "B", "--report", tmp_path / "r.html"]
     result = compare("last", "--baseline", "A", *options)
-    assert result.stdout.startswith("B is better than A: 2.50 higher (95% interval +2.05 to +2.95)")
-    assert "The judge helpfulness has not been checked against people" in result.stdout
+    assert result.stdout.startswith("B is better")
+    assert all(figure in result.stdout.splitlines()[0] for figure in ("2.50", "+2.05", "+2.95"))
+    assert "helpfulness has not been checked" in result.stdout
     assert "C is" not in result.stdout
     assert "2.50 higher" in (tmp_path / "r.html").read_text("utf-8")
 

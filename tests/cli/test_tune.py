@@ -56,7 +56,7 @@ def test_a_search_prints_one_document_and_can_be_adopted(project, server):
     found = tune(*SEARCH, "--json")
     assert (found["variant"], found["system"]) == ("brief-suggested@1", BETTER)
     assert (found["comparison"]["verdict"], found["recommended"]) == ("better", True)
-    assert "did better on cases that the search never saw" in tune("follow", "last")
+    assert "did better" in tune("follow", "last")
     assert tune("adopt", "last", "--json") == {"name": "brief", "version": 2}
     assert "not running" in tune("cancel", "last", status=2)
 

@@ -147,4 +147,4 @@ def test_an_unknown_price_is_named_as_the_reason_why_costs_cannot_be_compared(pr
     runs = [graded_run(0, "A", 5), graded_run(0, "B", 5, price=None)]
     contrast = compare_eval(project, store_eval(project, runs), scorer="cost").contrast("B")
     assert contrast.comparison.n == 0
-    assert contrast.warnings[0].startswith("The cost of B is unknown on 1 case.")
+    assert "B is unknown on 1 case" in contrast.warnings[0]

@@ -47,10 +47,9 @@ def test_errors_and_unscored_are_counted_and_never_scored():
     b = findings.summaries["B"]
     assert (b.errors, b.unscored, b.lost_repeats, b.mean) == (1, 2, 1, 1)
     assert findings.contrasts[0].comparison.n == 2
-    assert (
-        "Left out of B: 1 case with an error, 2 cases unscored, 1 repeat with no score. "
-        "Left out of A: 1 repeat with no score."
-    ) in findings.contrasts[0].basis
+    assert findings.summaries["A"].lost_repeats == 1
+    for told in ("1 case with an error", "2 cases unscored", "of A: 1 repeat"):
+        assert told in findings.contrasts[0].basis
 
 
 @pytest.mark.parametrize(
@@ -102,7 +101,7 @@ def test_no_overlap_is_explained():
     results = table(A=[1, 0], B=[1, 0])
     results.loc[results["variant"] == "B", "case"] += "x"
     contrast = only(results)
-    assert contrast.sentence == "No comparison: B and A have no scored case in common."
+    assert contrast.comparison.n == 0 and "in common" in contrast.sentence
     assert (contrast.unpaired, contrast.comparison.diff) == (4, None)
 
 
@@ -111,10 +110,15 @@ def test_the_headline_and_holm_cover_all_variants():
     findings = compare_results(
         table(A=base, same=base, down=[0] * 24, up=[1] * 24, gone=["outage"] * 24), RATE, "A"
     )
-    assert findings.headline == (
-        "Against A, up is better; down is worse; same shows no clear difference; "
-        "gone can't be compared."
-    )
+    ranked = [(each.variant, each.comparison.verdict) for each in findings.ranked]
+    assert ranked == [
+        ("up", "better"),
+        ("down", "worse"),
+        ("same", "inconclusive"),
+        ("gone", "inconclusive"),
+    ]
+    for told in ("up is better", "down is worse", "same shows no", "gone can't"):
+        assert told in findings.headline
     up = findings.contrast("up").comparison
     assert up.p_adjusted == pytest.approx(3 * up.p_value)
 

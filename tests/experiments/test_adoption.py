@@ -105,7 +105,8 @@ def test_no_new_variant_hides_a_name_or_waits_behind_one(project):
         project, lifecycle.design_experiment(project, "next", arms, metric="csat", smallest_lift=1)
     )
     [ending] = switches_of_deleting(project, "next")
-    assert ending.sentence == "Requests for 'next' will fail. It now serves plain version 1."
+    assert (ending.name, ending.before, ending.after) == ("next", "plain version 1", None)
+    assert "will fail" in ending.sentence
 
 
 def test_what_is_said_to_switch_is_what_switches(project):

@@ -170,8 +170,10 @@ def test_imported_rounds_with_no_pass_mark_and_no_cost(project):
 
 def test_game24_as_a_file(reference_data):
     findings = compare_file(reference_data / "game24" / "scores.csv", "direct")
-    assert "is worse than direct: 3.3 points lower (95% interval −6.5 to −0.07)" in (
-        findings.contrasts[0].sentence
+    found = findings.contrasts[0].comparison
+    assert (found.n, found.verdict) == (100, "worse")
+    assert (found.diff, found.ci_low, found.ci_high) == pytest.approx(
+        (-0.0331, -0.0655, -0.0007), abs=5e-5
     )
 
 

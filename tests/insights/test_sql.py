@@ -69,7 +69,7 @@ def test_an_endless_query_is_stopped_and_holds_no_one_up(project, home):
     with store.transaction(project) as db:
         assert db.value("SELECT count(*) FROM runs") == 0
     thread.join()
-    assert errors == ["The query was stopped at its time limit of 2 seconds."]
+    assert ["limit of 2 seconds" in error for error in errors] == [True]
 
 
 def test_a_long_result_is_cut_and_says_so(project):

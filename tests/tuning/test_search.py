@@ -246,10 +246,8 @@ def test_what_is_wrong_is_found_before_any_call(project, server):
     ]:
         with pytest.raises(RedraftError, match=message):
             plan_search(project, brief(project), *arguments, **options)
-    assert (
-        "8 held-out cases adds 16 runs and 16 model calls"
-        in plan_search(project, brief(project), suite, NUMBER).sentence
-    )
+    said = plan_search(project, brief(project), suite, NUMBER).sentence
+    assert all(size in said for size in ("8 held-out", "16 runs", "16 model calls"))
     assert server.requests == []
 
 
