@@ -1,6 +1,7 @@
 """What was stored in each released format opens whole. The frozen files are never remade."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,14 +10,18 @@ import pytest
 
 import redraft
 from redraft import store
+from redraft.core.records import now
 from redraft.core.settings import load_settings
+from redraft.evals.queries.definition import load_pins
 from redraft.experiments.definition import load_experiment
 from redraft.library.queries.judges import load_judge
 from redraft.library.queries.lessons import lessons_to_carry
 from redraft.library.suites import load_suite
 from redraft.runs.queries.records import load_runs
 from redraft.scorers.checks import parse_check
+from redraft.store import spool
 from redraft.store.migrate import format_version
+from redraft.tuning.fine_tuning.training_sets import list_sets
 
 STORED = Path(__file__).with_name("stored")
 
@@ -29,6 +34,22 @@ def views(request, home):
     return json.loads((home / "views.json").read_text())
 
 
+@pytest.fixture
+def format_8(home):
+    with zipfile.ZipFile(STORED / "format-8.zip") as archive:
+        archive.extractall(home)
+    return home / "history.duckdb"
+
+
+def holds(new, old):
+    """Whether two values are equal, but for keys that a stored document has gained."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def test_the_current_format_has_a_frozen_history():
     assert (STORED / f"format-{format_version()}.zip").is_file()
 
@@ -37,8 +58,8 @@ def test_every_view_keeps_its_rows_and_columns(project, views):
     with store.read(project) as db:
         for view, rows in views.items():
             columns = ", ".join(f'"{name}"' for name in rows[0]) if rows else "*"
-            found = json.loads(json.dumps(db.rows(f"SELECT {columns} FROM {view}"), default=str))
-            assert [row for row in rows if row not in found] == [], view
+            found = json.loads(json.dumps(db.dicts(f"SELECT {columns} FROM {view}"), default=str))
+            assert [row for row in rows if not any(holds(new, row) for new in found)] == [], view
         assert db.value("SELECT count(*) FROM runs") == len(views["runs"]) + 1
         assert db.value("SELECT count(*) FROM runs WHERE question = 'Still in the spool?'") == 1
 
@@ -70,10 +91,8 @@ def test_old_runs_learn_what_the_model_saw(project, views):
         assert db.column(f"{query} GROUP BY variant") == [6, 6]
 
 
-def test_old_lessons_that_nobody_approved_leave_an_experiments_prompts(project, home):
-    with zipfile.ZipFile(STORED / "format-8.zip") as archive:
-        archive.extractall(home)
-    with duckdb.connect(home / "history.duckdb") as old:
+def test_old_lessons_that_nobody_approved_leave_an_experiments_prompts(project, format_8):
+    with duckdb.connect(format_8) as old:
         [(definition,)] = old.sql("SELECT definition FROM store.experiments").fetchall()
         definition = json.loads(definition)
         definition["arms"][0]["pins"]["lessons"] = ["Learnt.", "Written."]
@@ -84,5 +103,68 @@ def test_old_lessons_that_nobody_approved_leave_an_experiments_prompts(project, 
         )
     assert lessons_to_carry(project, "v", 10) == ["Written."]
     definition["arms"][0]["pins"]["lessons"] = ["Written."]
+    for arm in definition["arms"]:
+        arm["pins"]["models"]["author"]["host"] = ""
     with store.read(project) as db:
         assert db.value("SELECT definition FROM store.experiments") == definition
+
+
+def test_public_views_name_their_columns(project):
+    with store.read(project) as db:
+        views = db.mapping(
+            "SELECT view_name, sql FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
+        )
+    assert "calls" in views
+    assert [name for name, sql in views.items() if re.search(r"\*|COLUMNS\(", sql)] == []
+
+
+def test_an_old_eval_is_carried_on_with_its_pins(project, format_8, server):
+    with duckdb.connect(format_8) as old:
+        old.execute(
+            """UPDATE store.eval_variants SET pins = json_merge_patch(pins, '{"tools": null}')"""
+        )
+        [(eval_id,)] = old.sql("SELECT eval_id FROM evals WHERE suite = 'doubling'").fetchall()
+        old.execute(
+            "DELETE FROM store.run_starts WHERE eval_id = ? AND variant = 'direct'", [eval_id]
+        )
+    results = redraft.resume_eval(eval_id)
+    assert [each.runs for each in results.variants] == [6, 6]
+    assert server.requests
+    pins = load_pins(project, eval_id)["direct"]
+    assert (pins["tools"], pins["fell_back"]) == ([], False)
+    unset = {"temperature": None, "reasoning_effort": None, "max_tokens": None}
+    author = {"model": "scripted-model@environment", "host": ""} | unset
+    assert pins["plan"] == {"models": {"author": author}, "lessons": []}
+    assert [each.asked for each in list_sets(project)] == [[]]
+
+
+@pytest.mark.parametrize("upgraded_first", [False, True])
+def test_rows_that_an_old_version_spooled_are_migrated_too(project, home, format_8, upgraded_first):
+    if upgraded_first:
+        redraft.load_results("last")
+        store.close()
+    where = {"eval_id": "old", "position": 0}
+    plan = {"models": {"author": {"model": "m@environment", "temperature": None}}, "lessons": []}
+    check = {"scorer": "n", "scorer_version": "1", "kind": "check", "scope": "all", "decides": True}
+    job = {"job_id": "j", "created_at": now(), "state": {"training": {"set_id": "s"}}}
+    rows = {
+        "eval_variants": [where | {"variant": "v", "pins": {"plan": plan, "function": False}}],
+        "eval_scorers": [where | check | {"definition": {"spec": "number:2"}}],
+        "tuning_jobs": [job],
+        "feedback": [{"run_id": "r", "given_at": now(), "comment": "Café"}, {"run_id": "unfit"}],
+    }
+    spool.write(home, spool.encode(rows))
+    newest = spool.waiting(home)[-1]
+    newest.rename(newest.with_name(newest.name.replace(f".v{format_version()}.", ".v8.")))
+
+    plan["models"]["author"]["host"] = ""
+    pins = {"plan": plan, "function": False, "tools": [], "fell_back": False}
+    with store.read(project) as db:
+        assert db.column("SELECT pins FROM store.eval_variants WHERE eval_id = 'old'") == [pins]
+        assert db.column("SELECT definition FROM store.eval_scorers WHERE eval_id = 'old'") == [
+            {"spec": "number:+-2"}
+        ]
+        job["state"]["training"]["uploads"] = {}
+        assert db.dicts("FROM store.tuning_jobs") == [job]
+        assert db.column("SELECT comment FROM feedback WHERE run_id IN ('r', 'unfit')") == ["Café"]
+    assert len(spool.damaged_files(home)) == 1

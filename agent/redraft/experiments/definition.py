@@ -46,7 +46,7 @@ class Arm(BaseModel):
 
     def model(self, role: str) -> str | None:
         """The name of the model that was fixed for a role, if the arm has that role."""
-        pinned = (self.pins or {}).get("models", {}).get(role)
+        pinned = self.pins and self.pins["models"].get(role)
         return pinned["model"].rpartition("@")[0] if pinned else None
 
 

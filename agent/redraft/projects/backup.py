@@ -31,7 +31,7 @@ from redraft.store.errors import (
 )
 from redraft.store.file import FILE_NAME, LOG_NAME, open_database
 from redraft.store.fold import fold
-from redraft.store.migrate import format_version
+from redraft.store.migrate import OWN_TABLES, format_version
 from redraft.store.runs import end_interrupted_runs
 from redraft.store.snapshot import scratch_folder
 from redraft.store.sweep import Sweep, stored_tables
@@ -47,7 +47,7 @@ _MANIFEST = "backup.json"
 _KEPT = ("settings.json", "models", "tuning")
 _DATABASES = (FILE_NAME, LOG_NAME, cache.FILE_NAME)
 # Tables that opening the app fills by itself, or that only follow others.
-_NO_WORK = {"migrations", "folded", "commits", "deleted_runs", "case_lists", "suite_cases"}
+_NO_WORK = OWN_TABLES | {"deleted_runs", "case_lists", "suite_cases"}
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 

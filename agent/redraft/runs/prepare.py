@@ -73,11 +73,11 @@ def variant_models(
     models: dict[ModelRole, ModelChoice] = {}
     for role in (role for role in needed if needed[role]):
         url = variant.agent_url if role == "author" else None
-        if pinned := (pins or {}).get("models", {}).get(role):
+        if pinned := pins and pins["models"].get(role):
             # A setting that was pinned as None must not pick up what Settings has gained since.
             fixed = {key: pinned[key] for key in pinned.keys() - {"model", "host"}}
             choice = choose(role, pinned["model"], base_url=url, ask_hub=ask_hub)
-            _refuse_another_host(choice, pinned.get("host"))
+            _refuse_another_host(choice, pinned["host"])
             models[role] = replace(choice, **fixed)
         else:
             author = None if variant.agent_url else models.get("author")
@@ -100,10 +100,10 @@ def _wanted(variant: Variant, role: ModelRole) -> dict[str, Any]:
     return {"model": variant.model if follows_author else None}
 
 
-def _refuse_another_host(choice: ModelChoice, host: str | None) -> None:
+def _refuse_another_host(choice: ModelChoice, host: str) -> None:
     """Another shell gives these endpoints another address, with no one having chosen it."""
     now = host_of(choice.address)
-    if choice.endpoint_name in (ENVIRONMENT, AZURE_ENVIRONMENT) and host not in (None, now):
+    if choice.endpoint_name in (ENVIRONMENT, AZURE_ENVIRONMENT) and host not in ("", now):
         raise RedraftError(
             f"This began with {choice.name} at {host}, and the variables now name {now}. Nothing "
             "was sent there. Set them as they were, or start afresh."
@@ -115,5 +115,5 @@ def _lessons(
 ) -> list[str]:
     """Read once for a plan, so that no run of an eval learns from another."""
     if pins is not None:
-        return pins.get("lessons", [])
+        return pins["lessons"]
     return lessons_to_carry(project, variant.name, options.lessons_carried)

@@ -5,11 +5,15 @@ the two leaves a file that the next fold knows to skip.
 """
 
 import re
+from itertools import groupby
 from pathlib import Path
 
 from redraft.core.notices import give_notice
 from redraft.store import spool
 from redraft.store.database import Database
+from redraft.store.file import OFFLINE
+from redraft.store.migrate import OWN_TABLES, format_version, migrate
+from redraft.store.sweep import stored_tables
 
 _BATCH_BYTES = 4_000_000
 _RUN_ID = re.compile(rb'run_id":"([^"\\/]+)"')
@@ -87,18 +91,18 @@ def _commit(db: Database, batch: _Batch, *, trial: bool = False) -> bool:
     """Whether the rows fit their tables. They are stored if so, unless this is a trial."""
     import duckdb
 
-    tables: dict[str, list[bytes]] = {}
-    for rows in batch.values():
-        for table, row in rows:
-            tables.setdefault(table, []).append(row)
+    folder = next(iter(batch)).parents[1]
     try:
         with db.atomically():
-            for table, lines in tables.items():
-                db.insert_encoded(table, lines)
+            for version, files in groupby(batch, lambda file: spool.format_of(file.name)):
+                rows = [row for file in files for row in batch[file]]
+                _insert(
+                    db, _upgraded(folder, rows, version) if version < format_version() else rows
+                )
             if trial:
                 raise _Undo
             # Once the deletion of earlier files is safe on disk, their names can go.
-            spool.sync_folder(next(iter(batch)).parent)
+            spool.sync_folder(folder / "spool")
             db.execute("DELETE FROM store.folded")
             db.execute(
                 "INSERT INTO store.folded SELECT unnest(string_split(?, '/'))",
@@ -109,3 +113,28 @@ def _commit(db: Database, batch: _Batch, *, trial: bool = False) -> bool:
     except (duckdb.DataError, duckdb.IntegrityError, duckdb.ProgrammingError):
         return False
     return True
+
+
+def _insert(db: Database, rows: spool.Encoded) -> None:
+    tables: dict[str, list[bytes]] = {}
+    for table, row in rows:
+        tables.setdefault(table, []).append(row)
+    for table, lines in tables.items():
+        db.insert_encoded(table, lines)
+
+
+def _upgraded(folder: Path, rows: spool.Encoded, version: int) -> spool.Encoded:
+    """An older version's rows go through the migrations that they missed, in a history in memory.
+
+    It can't be done once, when the file is migrated: that version may still be running.
+    """
+    import duckdb
+
+    with duckdb.connect(config={**OFFLINE}) as connection:
+        db = Database(connection)
+        db.execute("ATTACH ':memory:' AS history; USE history")
+        migrate(db, folder, up_to=version)
+        _insert(db, rows)
+        migrate(db, folder)
+        tables = (table for table in stored_tables(db) if table not in OWN_TABLES)
+        return spool.encode({table: db.dicts(f"FROM store.{table}") for table in tables})

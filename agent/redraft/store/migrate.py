@@ -6,6 +6,9 @@ from pathlib import Path
 from redraft.store.database import Database
 from redraft.store.errors import NewerHistory
 
+OWN_TABLES = {"migrations", "folded", "commits"}
+"""What the engine keeps about itself."""
+
 _BOOKKEEPING = """
 CREATE SCHEMA store;
 CREATE TABLE store.migrations (number INTEGER NOT NULL, applied_at TIMESTAMP NOT NULL);

@@ -82,10 +82,14 @@ def waiting(folder: Path) -> list[Path]:
         names = sorted(name for name in os.listdir(spool) if name.endswith(".rows"))  # noqa: PTH208
     except FileNotFoundError:
         return []
-    for version in {name.removesuffix(".rows").rpartition(".v")[2] for name in names}:
-        if version.isdigit() and int(version) > format_version():
-            raise NewerHistory(folder)
+    if max(map(format_of, names), default=0) > format_version():
+        raise NewerHistory(folder)
     return [spool / name for name in names]
+
+
+def format_of(name: str) -> int:
+    version = name.removesuffix(".rows").rpartition(".v")[2]
+    return int(version) if version.isdecimal() else format_version()
 
 
 def read(file: Path) -> tuple[Encoded, bool]:

@@ -54,7 +54,7 @@ def main():
         project = Project.default()
         fill(project, server)
         with store.read(project) as db:
-            views = {view: db.rows(f"FROM {view}") for view in view_columns(project)}
+            views = {view: db.dicts(f"FROM {view}") for view in view_columns(project)}
         store.close()
         saved_run(project, "Still in the spool?")
         with zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED) as archive:

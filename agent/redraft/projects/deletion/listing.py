@@ -165,10 +165,10 @@ def _tuning_lines(db: Database, sets: list[ThinnedSet]) -> list[str]:
         if training["set_id"] in present - thinned:
             continue
         doubt = "" if training["set_id"] in thinned else ", if its training set had the text"
-        uploads = {training.get("remote_file"), *training.get("uploads", {}).values()}
+        uploads = {training["remote_file"], *training["uploads"].values()}
         for file in sorted(filter(None, uploads)):
-            url = (training.get("endpoint") or {}).get("url", "the provider")
+            url = training["endpoint"]["url"]
             lines.append(f"The file {file} at {url}{doubt}. Delete it there")
-        if training.get("model"):
+        if training["model"]:
             lines.append(f"What the model {training['model']} has learnt{doubt}")
     return lines

@@ -67,7 +67,7 @@ class TrainingSet(BaseModel):
     variants: list[str] = Field(default_factory=list)
     test_suite: str | None = None
     seed: int = 0
-    asked: list[str] = Field(default_factory=list, exclude=True)
+    asked: list[str] = Field(exclude=True)
 
     @property
     def folder(self) -> Path:
