@@ -12,7 +12,7 @@ from redraft.experiments import judging, lifecycle, queries
 from redraft.experiments.definition import load_experiment
 from redraft.experiments.judging import judge_waiting_runs, judging_status
 from redraft.experiments.live_report import report_on
-from redraft.insights.queries.regressions import open_inbox
+from redraft.insights.queries.regressions import load_inbox
 from redraft.projects.deletion.removal import delete_runs
 from redraft.store.runs import run_rows
 from support.billing import Meter
@@ -72,8 +72,7 @@ def test_the_share_is_chosen_by_hash_and_each_run_is_judged_once(project, server
     assert [run_id for (run_id,) in rows(project, "SELECT run_id FROM scores ORDER BY 1")] == chosen
     assert 8 <= len(server.requests) == len(chosen) <= 22
     assert report_on(project, experiment).primary.mean("plain") == 2
-    with open_inbox(project) as inbox:
-        assert inbox.counts() == {"failed_scorer": len(chosen)}
+    assert load_inbox(project).counts == {"failed_scorer": len(chosen)}
 
 
 def test_the_cap_holds_across_restarts_and_deletions_and_can_be_raised(project, server, priced):

@@ -5,7 +5,7 @@ from redraft import store
 from redraft.core.records import Case, Score, Turn, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.experiments.queries import outcome_rows
-from redraft.insights.queries.regressions import dismiss, open_inbox, restore
+from redraft.insights.queries.regressions import dismiss, load_inbox, restore
 from redraft.insights.regressions import case_from_run, save_run_as_case
 from redraft.library.queries.variants import save_variant
 from redraft.library.suites import load_suite, save_suite
@@ -16,8 +16,7 @@ from support.scripted_server import judgement
 
 
 def inbox_items(project):
-    with open_inbox(project) as opened:
-        return opened.items()
+    return load_inbox(project).items
 
 
 def waiting(project):
@@ -46,8 +45,7 @@ def test_what_lands_in_the_inbox_and_what_does_not(project):
         "broke": ("error", 1),
         "judged": ("failed_scorer", 1),
     }
-    with open_inbox(project) as opened:
-        assert opened.counts() == {"thumbs_down": 1, "error": 1, "failed_scorer": 1}
+    assert load_inbox(project).counts == {"thumbs_down": 1, "error": 1, "failed_scorer": 1}
 
 
 def test_a_poor_outcome_of_live_traffic_lands_in_the_inbox(project):

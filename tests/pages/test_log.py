@@ -6,6 +6,7 @@ from redraft.core.records import Score
 from redraft.runs.export import export_markdown
 from redraft.runs.queries import log
 from redraft.runs.queries.records import give_feedback, load_feedback
+from redraft.runs.selection import Selection
 from redraft.store.runs import run_rows
 from support.downloads import downloaded, written
 from support.pages import click, open_page, page_text, widget
@@ -87,7 +88,10 @@ def test_a_passage_that_the_critic_made_up_is_not_passed_off_as_the_answers(proj
     invented.rounds[0].critique.issues[0].quote = "no refunds at all"
     for run, flagged in ((honest, False), (invented, True)):
         shown = page_text(open_page("log", run=saved(project, run).run_id))
-        for text in (shown, written(partial(export_markdown, project), [[run.run_id]]).decode()):
+        for text in (
+            shown,
+            written(partial(export_markdown, project), Selection(run_ids=[run.run_id])).decode(),
+        ):
             assert ("the answer doesn't have these words" in text) == flagged
 
 

@@ -1,3 +1,5 @@
+import re
+
 from support.failures import stored_run
 from support.pages import click, open_page, page_text
 
@@ -16,3 +18,17 @@ def test_items_are_shown_as_text_and_can_be_dismissed_and_brought_back(project):
     assert "Second" in page_text(click(app, "Undo"))
     assert "Nothing is waiting" in page_text(click(app, "Dismiss all 2"))
     assert "Second" in page_text(click(app, "Bring back 2 dismissed questions"))
+
+
+def test_dealing_with_the_last_item_of_a_page_or_a_reason_shows_what_is_left(project):
+    for number in range(11):
+        stored_run(project, f"Broken {number:02}", error="Timed out.", source="live")
+    stored_run(project, "Disliked", thumb="down")
+    app = open_page("regressions")
+    app.session_state["inbox-reason"], app.session_state["inbox-page-error"] = "error", 2
+    assert re.findall(r"Broken \d+|Disliked", page_text(app.run())) == ["Broken 00"]
+    app.session_state["inbox-reason"], app.session_state["inbox-page-error"] = "error", 2
+    left = re.findall(r"Broken \d+|Disliked", page_text(click(app, "Dismiss")))
+    assert left == [f"Broken {number:02}" for number in range(10, 0, -1)]
+    assert "Disliked" in page_text(click(app, "Dismiss all 10"))
+    assert "Broken 05" in page_text(click(app, "Undo"))

@@ -8,12 +8,13 @@ from markdown_it import MarkdownIt
 from redraft.core.records import Case, Run
 from redraft.runs.export import export_json, export_markdown
 from redraft.runs.queries.records import give_feedback, load_run
+from redraft.runs.selection import Selection
 from support.downloads import written
 from support.sample_runs import REVISION, direct_run, reflected_run, saved
 
 
 def exported(write, run_ids):
-    return written(write, [[each] for each in run_ids]).decode()
+    return written(write, Selection(run_ids=run_ids)).decode()
 
 
 def test_markdown_tells_the_whole_story_with_the_answer_first(project):
@@ -58,11 +59,11 @@ def test_a_markdown_viewer_runs_and_fetches_nothing(project, hostile):
     assert hostile.removeprefix("```\n") in page.text_content()
 
 
-def test_json_holds_whole_runs_in_the_order_asked(project):
+def test_json_holds_whole_runs_newest_first(project):
     first, second = saved(project, reflected_run()), saved(project, direct_run())
     give_feedback(project, first.run_id, "down", "Too curt")
     records = json.loads(
-        exported(partial(export_json, project), [second.run_id, "missing", first.run_id])
+        exported(partial(export_json, project), [first.run_id, "missing", second.run_id])
     )
     assert [record["answer"] for record in records] == ["Four.", REVISION]
     assert [record["feedback"] for record in records] == [

@@ -14,7 +14,7 @@ from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
 from redraft.insights.queries import monthly as stored
 from redraft.insights.queries import trends
 from redraft.insights.queries.drift import describe_failures, newly_failing
-from redraft.insights.queries.regressions import open_inbox
+from redraft.insights.queries.regressions import load_inbox
 from redraft.insights.trends import Timeline, headline_figures, load_timeline
 from redraft.render.chart_style import theme_colours
 from redraft.render.report import Report
@@ -223,8 +223,8 @@ def _issues(project: Project, month: Selection, before: Selection) -> Section:
 
 
 def _inbox(project: Project) -> Section:
-    with open_inbox(project) as inbox:
-        items, total = inbox.items(limit=_ROWS), sum(inbox.counts().values())
+    inbox = load_inbox(project, limit=_ROWS)
+    items, total = inbox.items, sum(inbox.counts.values())
     about = describe_failures(project, [item.run_id for item in items])
     rows = [
         {

@@ -1,7 +1,7 @@
 """Runs as Markdown, for people, and as JSON, for programs."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC
 from pathlib import Path
 
@@ -22,42 +22,42 @@ from redraft.core.wording import (
     stop_label,
 )
 from redraft.render.markdown import MISQUOTED, misquotes
+from redraft.runs.queries.log import all_matches
 from redraft.runs.queries.records import Feedback, load_feedback_of, load_runs
+from redraft.runs.selection import Selection
 from redraft.tables.write import json_list
-
-Pages = Iterable[Sequence[str]]
-"""Runs' ids. One page of runs is in memory at a time."""
 
 # HTML, images, links, maths and backslashes: what a viewer would run, fetch or rewrite.
 _UNSAFE_TO_QUOTE = re.compile(r"<\S|!\[|\][(:]|\$[^$\n]*\S\$|\$\$|\\|\w\*\w")
 
 
-def export_markdown(project: Project, path: Path, pages: Pages) -> None:
+def export_markdown(project: Project, path: Path, wanted: Selection) -> None:
     """A document with each run's answer, critiques and revisions."""
     redact = settings.redactor()
     with replacing(path) as file:
-        for number, (run, feedback) in enumerate(_load(project, pages)):
+        for number, (run, feedback) in enumerate(_load(project, wanted)):
             # Before the text is shortened or escaped, which would disguise a key.
             run = Run.model_validate_json(redact(run.model_dump_json()))
             document = "\n\n".join(_blocks(run, feedback))
             file.write(redact("\n---\n\n" * bool(number) + f"{document}\n").encode())
 
 
-def export_json(project: Project, path: Path, pages: Pages) -> None:
+def export_json(project: Project, path: Path, wanted: Selection) -> None:
     """A list of whole runs, with every call. `Run.model_validate` reads each one back."""
     redact = settings.redactor()
     records = (
         run.model_dump(mode="json")
         | {"question": run.question, "answer": run.answer, "cost": run.cost, "feedback": feedback}
         | {"cut_short": run.cut_short}
-        for run, feedback in _load(project, pages)
+        for run, feedback in _load(project, wanted)
     )
     with replacing(path) as file:
         file.writelines(redact(text).encode() for text in json_list(records))
 
 
-def _load(project: Project, pages: Pages) -> Iterator[tuple[Run, Feedback | None]]:
-    for run_ids in pages:
+def _load(project: Project, wanted: Selection) -> Iterator[tuple[Run, Feedback | None]]:
+    """Newest first. One page of runs is in memory at a time."""
+    for run_ids in all_matches(project, wanted):
         with store.read(project):
             feedback, runs = load_feedback_of(project, run_ids), load_runs(project, run_ids)
         yield from ((run, feedback.get(run.run_id)) for run in runs)

@@ -9,7 +9,7 @@ from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.core.wording import source_label
 from redraft.render.markdown import visible_text
-from redraft.runs.queries.log import RunSummary, all_matches, find_runs, summarise_runs
+from redraft.runs.queries.log import RunSummary, find_runs, summarise_runs
 from redraft.runs.selection import Selection
 
 PAGE_SIZE = 20
@@ -23,7 +23,7 @@ def show_list(project: Project, wanted: Selection) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{count(found.total, 'run')}**, newest first", width="stretch")
-        show_downloads(project, lambda: all_matches(project, wanted), "redraft-log", key="log")
+        show_downloads(project, wanted, "redraft-log", key="log")
     with st.container(gap=None):
         for row in summarise_runs(project, found.run_ids):
             _show_row(row)

@@ -1,16 +1,13 @@
 """The regression inbox. It is a query over runs, so nothing has to remember to file them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from redraft.core.project import Project
 from redraft.core.records import Case, Run, now
 from redraft.runs.queries.endings import FAILED
 from redraft.store.connection import read, transaction
-from redraft.store.database import Database
 
 Reason = Literal["thumbs_down", "bad_outcome", "failed_scorer", "error"]
 Decision = Literal["dismissed", "saved"]
@@ -88,35 +85,36 @@ class InboxItem:
     last_seen: datetime
 
 
+@dataclass(frozen=True)
 class Inbox:
-    """Finding the items is most of the work, so it is done once for the counts and the pages."""
+    """How many items have each reason, and one page of them, the latest first."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    counts: dict[Reason, int]
+    items: list[InboxItem]
+
+
+class LastSaved(NamedTuple):
+    suite: str
+    variant: str
+
+
+def load_inbox(
+    project: Project, reason: Reason | None = None, limit: int = 10, offset: int = 0
+) -> Inbox:
+    """An offset past the end gives the last page."""
+    with read(project) as db:
+        # Finding the items is most of the work, so it is done once for the counts and the page.
         # A temporary table belongs to the cursor, and goes with it when the read ends.
         db.execute(f"CREATE OR REPLACE TEMP TABLE inbox AS {_INBOX} SELECT * FROM items")
-
-    def counts(self) -> dict[Reason, int]:
-        rows = self._db.rows("SELECT reason, count(*) AS items FROM inbox GROUP BY reason")
-        return {row["reason"]: row["items"] for row in rows}
-
-    def items(
-        self, reason: Reason | None = None, limit: int = 10, offset: int = 0
-    ) -> list[InboxItem]:
-        """The latest first."""
-        rows = self._db.rows(
+        counts = db.mapping("SELECT reason, count(*) FROM inbox GROUP BY reason")
+        last = max(counts.get(reason, sum(counts.values())) - 1, 0) // limit * limit
+        items = db.select(
+            InboxItem,
             "SELECT * FROM inbox WHERE reason = coalesce(?, reason) "
             "ORDER BY last_seen DESC, case_hash LIMIT ? OFFSET ?",
-            [reason, limit, offset],
+            [reason, limit, min(offset, last)],
         )
-        return [InboxItem(**row) for row in rows]
-
-
-@contextmanager
-def open_inbox(project: Project) -> Iterator[Inbox]:
-    """The inbox as it stands now. History is held for as long as it is open."""
-    with read(project) as db:
-        yield Inbox(db)
+    return Inbox(counts, items)
 
 
 def dismiss(
@@ -151,11 +149,9 @@ def restore(project: Project, dismissed_at: datetime | None = None) -> None:
 def decision_counts(project: Project) -> dict[Decision, int]:
     """How many questions were dismissed, and how many saved."""
     with read(project) as db:
-        rows = db.rows(
-            "SELECT decision, count(DISTINCT case_hash) AS questions "
-            "FROM store.inbox_decisions GROUP BY decision"
+        return db.mapping(
+            "SELECT decision, count(DISTINCT case_hash) FROM store.inbox_decisions GROUP BY 1"
         )
-    return {row["decision"]: row["questions"] for row in rows}
 
 
 def case_id_for(case: Case) -> str:
@@ -177,12 +173,12 @@ def saved_in(project: Project, run_id: str) -> str | None:
         return db.value("SELECT suite FROM store.inbox_decisions WHERE run_id = ?", [run_id])
 
 
-def last_saved(project: Project) -> tuple[str, str] | None:
+def last_saved(project: Project) -> LastSaved | None:
     """The suite that a run was most recently saved to, and that run's variant."""
     with read(project) as db:
-        row = db.one(
+        return db.first(
+            LastSaved,
             "SELECT d.suite, s.variant FROM store.inbox_decisions d "
             "JOIN store.run_starts s USING (run_id) "
-            "WHERE d.suite IN (SELECT name FROM suites) ORDER BY d.decided_at DESC LIMIT 1"
+            "WHERE d.suite IN (SELECT name FROM suites) ORDER BY d.decided_at DESC LIMIT 1",
         )
-    return (row["suite"], row["variant"]) if row else None

@@ -25,6 +25,7 @@ from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import outcome_sentence, source_label
 from redraft.runs.live import find_run
+from redraft.runs.selection import Selection
 
 __all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
 
@@ -112,7 +113,8 @@ def _show_actions(project: Project, run: Run, key: str) -> None:
             show_feedback(project, run.run_id, key)
         st.space("stretch")
         save_as_case(project, run, key)
-        show_downloads(project, lambda: [[run.run_id]], f"redraft-{run.run_id}", key=key)
+        alone = Selection(run_ids=[run.run_id], superseded=True)
+        show_downloads(project, alone, f"redraft-{run.run_id}", key=key)
 
 
 def _effort(run: Run) -> str:
