@@ -23,7 +23,8 @@ def test_export_then_import_changes_nothing(system, prompt):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_files_read_as_windows_saves_them(encoding):
     assert variant_from_yaml("Name: café\r\nsystem:\r\n".encode(encoding)).name == "café"
-    assert variant_from_yaml("name: a\nsystem: I don’t".encode(encoding)).system == "I don’t"
+    for text in ("I don’t", "It costs £5", "naïve", "3 × 4"):
+        assert variant_from_yaml(f"name: a\nsystem: {text}".encode(encoding)).system == text
 
 
 @pytest.mark.parametrize(

@@ -124,9 +124,10 @@ def test_a_wrongly_written_check_is_refused(spec, says):
         parse_check(spec)
 
 
-def test_a_schema_file_is_read_only_when_allowed(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_schema_file_is_read_only_when_allowed(tmp_path, encoding):
     file = tmp_path / "schema.json"
-    file.write_text('{"type": "array"}')
+    file.write_text('{"type": "array"}', encoding)
     check = parse_check(f"json_schema:{file}", files=True)
     assert check.name == f"json_schema:{file}"
     assert applied(parse_check(check.spec), "{}", run_with()).passed is False

@@ -30,7 +30,7 @@ CODE_PAGES = {
 _START, _BLOCK = 32, 65_536
 
 
-def detect_encoding(file: IO[bytes], code_pages: Iterable[str] = CODE_PAGES) -> str:
+def detect_encoding(file: IO[bytes], code_pages: Iterable[str] = ()) -> str:
     """The name of the file's codec: Unicode, or one of the code pages."""
     import chardet
 
@@ -44,10 +44,8 @@ def detect_encoding(file: IO[bytes], code_pages: Iterable[str] = CODE_PAGES) -> 
     return found["encoding"] or "utf-8"
 
 
-def decode(data: bytes) -> str:
-    """The text of a small file from an editor. A damaged one raises UnicodeError."""
-    # Only Excel writes Mac Roman, whose í is Windows' apostrophe.
-    code_pages = CODE_PAGES.keys() - {"mac-roman"}
+def decode(data: bytes, code_pages: Iterable[str] = ()) -> str:
+    """A small file's text, or UnicodeError. Nobody is told of a guess, so allow few code pages."""
     return data.decode(detect_encoding(io.BytesIO(data), code_pages))
 
 

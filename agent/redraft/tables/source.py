@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from redraft.core.decoding import MARKED, detect_encoding
+from redraft.core.decoding import CODE_PAGES, MARKED, detect_encoding
 from redraft.tables.errors import MAX_FILE_BYTES, MB, TableError, quoted
 
 _CHUNK = 1 << 18
@@ -62,7 +62,7 @@ class Source:
     def encoding(self, chosen: str | None) -> str:
         """The file's codec. A choice overrules a guess, but not a byte order mark."""
         with self.open() as stream:
-            detected = detect_encoding(stream)
+            detected = detect_encoding(stream, CODE_PAGES)
         return detected if detected in MARKED else chosen or detected
 
     def require_text(self, encoding: str) -> None:

@@ -27,7 +27,7 @@ def read_yaml(content: str | bytes, origin: str) -> Any:
     if len(content) > LARGEST_YAML:
         raise _too_large(origin)
     try:
-        text = content if isinstance(content, str) else decode(content)
+        text = content if isinstance(content, str) else decode(content, ["cp1252"])
     except UnicodeError:
         raise RedraftError(f"{origin} is damaged or is not text. Save it as UTF-8.") from None
     try:

@@ -1,5 +1,6 @@
 """Checks: scorers that are code. One is written `NAME` or `NAME:ARGUMENT`."""
 
+import io
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -8,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from redraft.core.decoding import detect_encoding
 from redraft.core.records import Case, Run, Score, fingerprint
 from redraft.scorers.checks import number
 from redraft.scorers.checks.base import (
@@ -152,8 +154,10 @@ def parse_check(spec: str, *, files: bool = False) -> Check:
     argument = argument.strip()
     if files and name.endswith("json_schema") and argument and not argument.startswith("{"):
         try:
-            with Path(argument).open(encoding="utf-8-sig") as file:
-                schema = file.read(LONGEST_CHECK + 1)
+            with Path(argument).open("rb") as file:
+                codec = detect_encoding(io.BytesIO(file.peek()))
+                with io.TextIOWrapper(file, codec) as text:
+                    schema = text.read(LONGEST_CHECK + 1)
         except (OSError, ValueError) as error:
             raise CheckError(f"Can't read the schema file {quoted(argument)}: {error}") from None
         return replace(_parse(f"{name}:{schema}"), name=spec)

@@ -102,7 +102,7 @@ def _lines(file: IO[bytes], found: Validation) -> Iterator[str | None]:
     """None stands for a line that is too long to hold."""
     stream = io.BufferedReader(file)  # type: ignore[type-var]
     # Providers take only UTF-8, so a line in a code page is a fault to report.
-    codec = detect_encoding(io.BytesIO(stream.peek()), code_pages=())
+    codec = detect_encoding(io.BytesIO(stream.peek()))
     wide = not codec.startswith("utf-8")
     if codec != "utf-8":
         kind = f"is {codec[:6].upper()}" if wide else "starts with a byte order mark"
