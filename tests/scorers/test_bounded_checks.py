@@ -70,7 +70,7 @@ values = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(values, values)
 def test_two_items_are_the_same_where_jsonschema_holds_them_equal(first, second):
     equal = jsonschema.Draft202012Validator({"const": first}).is_valid(second)

@@ -158,7 +158,7 @@ def test_checks_on_tools_cost_and_time():
     assert applied(parse_check("max_cost:1"), "", unpriced).passed is None
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(
     st.sampled_from(list(CHECKS)),
     st.text('ab|\\(){}[]":=+-%.,019e ', max_size=8),

@@ -85,7 +85,7 @@ def test_a_number_from_the_question_is_not_the_answer():
     assert read_answer("After 540 m he has run for days: 9.", question).value == 9
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(st.decimals(-(10**12), 10**12, places=2), st.integers(0, 999))
 def test_a_written_number_is_read_back(value, other):
     for reply in (
