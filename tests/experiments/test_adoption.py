@@ -94,7 +94,7 @@ def test_a_file_in_a_draft_is_a_candidate(project, tmp_path, name):
 def test_no_new_variant_hides_a_name_or_waits_behind_one(project):
     greeting(project)
     lifecycle.promote(project, "greeting", "production", "warm", force=True)
-    for name in ("greeting", "production", "plain@1", "plain@v7"):
+    for name in ("greeting", "production", "plain@1", "plain@7"):
         with pytest.raises(RedraftError, match="is already"):
             save_variant(project, Variant(name=name))
         assert propose_variant(project, Variant(name=name)).name == f"{name}-variant"

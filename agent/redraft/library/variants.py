@@ -20,7 +20,7 @@ from redraft.library.queries.variants import UnknownVariant, all_variants, load_
 from redraft.tables.yaml_files import dump_yaml, file_content, names_yaml, read_fields
 
 _LONGEST_TEXT, _MOST_LISTED, _MOST_TOKENS = 1_000_000, 100, 10_000_000
-_VERSIONED = re.compile(r"(.+)@v?(\d{1,9})")
+_VERSIONED = re.compile(r"(.+)@(\d{1,9})")
 
 
 def make_variant(fields: dict[str, Any], origin: str = "The variant") -> Variant:

@@ -176,7 +176,7 @@ def _other_meaning(project: Project, name: str) -> str | None:
             return "an experiment"
         if db.value("SELECT count(*) FROM store.experiment_events WHERE live_name = ?", [name]):
             return "a live name"
-        if (versioned := re.fullmatch(r"(.+)@v?\d+", name)) and current_variant(
+        if (versioned := re.fullmatch(r"(.+)@\d+", name)) and current_variant(
             project, versioned[1]
         ):
             return f"the way to name a version of '{versioned[1]}'"
