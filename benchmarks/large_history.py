@@ -314,7 +314,7 @@ class Builder:
         for who, most in (("Ana", max(60, self.runs // 200)), ("Ben", 30)):
             where = {"who": who, "judge": self.judge.name, "eval": self.eval_ids[-1], "most": most}
             with store.read(self.project) as db:
-                drawn = db.rows(
+                drawn = db.dicts(
                     f"SELECT run_id, round, value FROM ({SHUFFLED}) JOIN scores "
                     "USING (run_id, round) WHERE scorer = $judge ORDER BY place LIMIT $most",
                     where,

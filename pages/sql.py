@@ -5,8 +5,8 @@ import streamlit as st
 from parts.shared.navigation import page_header
 from parts.sql.result import preview, show_result
 from redraft.core.project import Project
+from redraft.insights.queries.views import view_columns
 from redraft.insights.sql.examples import EXAMPLE_QUERIES
-from redraft.insights.sql.query import view_columns
 from redraft.tables.sandbox.process import DEFAULT_SECONDS
 from redraft.tables.sandbox.result import QueryError
 

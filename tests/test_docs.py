@@ -12,11 +12,12 @@ import pytest
 import typer
 
 import redraft
-from redraft import store
 from redraft.cli.main import app
-from redraft.insights.sql.query import view_columns
+from redraft.insights.queries.views import view_columns
+from redraft.insights.sql.examples import EXAMPLE_QUERIES
 from redraft.library.variants import variant_from_yaml
 from redraft.strategies import STRATEGY_NAMES, find_strategy
+from support.filled import fill
 from support.scripted_server import tool_call
 
 ROOT = Path(__file__).parents[1]
@@ -74,11 +75,16 @@ def test_each_strategys_nodes_are_documented():
         assert rows[name] == ", ".join(f"`{node.name}`" for node in find_strategy(name).nodes)
 
 
-@pages_with("sql")
-def test_sql_examples_run(project, page):
-    with store.read(project) as db:
-        for query in blocks(page, "sql"):
-            assert db.execute(query).description
+def test_sql_examples_give_rows_on_a_filled_history(project, server):
+    shown = [query for page in PAGES for query in blocks(page, "sql")]
+    called = [
+        query for page in PAGES for query in re.findall(r'\bsql[ (]"(.+?)"', page.read_text())
+    ]
+    assert shown
+    assert called
+    fill(project, server)
+    queries = [*shown, *called, *EXAMPLE_QUERIES.values()]
+    assert [query for query in queries if redraft.sql(query).dropna(how="all").empty] == []
 
 
 @pages_with("yaml")

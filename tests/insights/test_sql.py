@@ -107,7 +107,7 @@ def test_a_download_holds_a_piece_at_a_time_and_no_key(project, tmp_path, monkey
 def test_the_examples_give_the_right_figures(project):
     saved_run(project)
     with store.read(project) as db:
-        results = {name: db.rows(query) for name, query in EXAMPLE_QUERIES.items()}
+        results = {name: db.dicts(query) for name, query in EXAMPLE_QUERIES.items()}
     assert results["Spend by day"][0]["dollars"] == 0.25
     assert results["What critics find"] == [{"category": "depth", "issues": 1, "major": 1}]
     assert results["Scores by variant"][0]["mean"] == 1

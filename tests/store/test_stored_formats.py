@@ -12,7 +12,7 @@ import redraft
 from redraft import store
 from redraft.core.records import now
 from redraft.core.settings import load_settings
-from redraft.evals.queries.definition import load_pins
+from redraft.evals.queries.definition import load_pins, load_scorers
 from redraft.experiments.definition import load_experiment
 from redraft.library.queries.judges import load_judge
 from redraft.library.queries.lessons import lessons_to_carry
@@ -149,7 +149,10 @@ def test_rows_that_an_old_version_spooled_are_migrated_too(project, home, format
     job = {"job_id": "j", "created_at": now(), "state": {"training": {"set_id": "s"}}}
     rows = {
         "eval_variants": [where | {"variant": "v", "pins": {"plan": plan, "function": False}}],
-        "eval_scorers": [where | check | {"definition": {"spec": "number:2"}}],
+        "eval_scorers": [
+            where | check | {"definition": {"spec": "number:2"}},
+            where | check | {"position": 1, "scorer": "case_checks", "scope": "checks"},
+        ],
         "tuning_jobs": [job],
         "feedback": [{"run_id": "r", "given_at": now(), "comment": "Café"}, {"run_id": "unfit"}],
     }
@@ -161,10 +164,9 @@ def test_rows_that_an_old_version_spooled_are_migrated_too(project, home, format
     pins = {"plan": plan, "function": False, "tools": [], "fell_back": False}
     with store.read(project) as db:
         assert db.column("SELECT pins FROM store.eval_variants WHERE eval_id = 'old'") == [pins]
-        assert db.column("SELECT definition FROM store.eval_scorers WHERE eval_id = 'old'") == [
-            {"spec": "number:+-2"}
-        ]
         job["state"]["training"]["uploads"] = {}
         assert db.dicts("FROM store.tuning_jobs") == [job]
         assert db.column("SELECT comment FROM feedback WHERE run_id IN ('r', 'unfit')") == ["Café"]
+    number, own = load_scorers(project, "old")
+    assert (number.spec, own.name) == ("number:+-2", "case_checks")
     assert len(spool.damaged_files(home)) == 1

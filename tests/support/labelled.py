@@ -86,7 +86,7 @@ def label_randomly(project, eval_id, labels, answers, labeller="Ana", judge=JUDG
     `labels` is {variant: [the label of each case]}. Returns the answers, in the order drawn.
     """
     with store.read(project) as db:
-        drawn = db.rows(
+        drawn = db.dicts(
             f"{SHUFFLED} ORDER BY place LIMIT $most",
             {"who": labeller, "judge": judge.name, "eval": eval_id, "most": answers},
         )

@@ -36,7 +36,7 @@ def wait_until(condition, seconds=120):
 
 def rows(project, sql, *parameters):
     with store.read(project) as db:
-        return [tuple(row.values()) for row in db.rows(sql, parameters)]
+        return [tuple(row.values()) for row in db.dicts(sql, parameters)]
 
 
 class Api:

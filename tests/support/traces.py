@@ -9,7 +9,7 @@ def all_rows(project):
     """Every stored row that is someone's work, by table."""
     with store.read(project) as db:
         tables = stored_tables(db).keys() - {"folded", "commits", "deleted_runs"}
-        return {name: db.rows(f"FROM store.{name}") for name in tables}
+        return {name: db.dicts(f"FROM store.{name}") for name in tables}
 
 
 def traces(project, text):

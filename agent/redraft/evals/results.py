@@ -244,7 +244,7 @@ def load_results(project: Project, eval_id: str) -> EvalResults:
         cached_calls=spent["cached_calls"],
         spend=None if spent["unpriced"] else spent["known_spend"],
         known_spend=spent["known_spend"],
-        fell_back=any(each.get("fell_back") for each in pins.values()),
+        fell_back=any(each["fell_back"] for each in pins.values()),
     )
 
 

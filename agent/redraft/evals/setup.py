@@ -11,7 +11,7 @@ from redraft.core.records import RedraftError, Variant
 from redraft.core.user_code import names_code
 from redraft.core.words import count
 from redraft.evals.pending import Mode, Pending
-from redraft.evals.queries.definition import Eval, load_pins, load_scorers, save_eval
+from redraft.evals.queries.definition import Eval, Pins, load_pins, load_scorers, save_eval
 from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.library.queries.variants import refuse_keys_in
@@ -64,7 +64,7 @@ class Setup:
 
     def save(self, name: str = "") -> str:
         """Store it, and return the new eval's id."""
-        pins = {
+        pins: dict[str, Pins] = {
             plan.variant.name: {
                 "variant": plan.variant.model_dump(mode="json"),
                 "plan": plan.pins(),
@@ -143,7 +143,7 @@ def restore_plans(
                 f"The variant '{name}' is your own code, so it must be given again: {how}."
             )
         function = functions[name] if pins["function"] else None
-        extra, pinned = _tools_of(name, tools), pins.get("tools", [])
+        extra, pinned = _tools_of(name, tools), pins["tools"]
         if _tool_names(extra) != pinned:
             raise RedraftError(
                 f"The variant '{name}' started with these Python tools: "

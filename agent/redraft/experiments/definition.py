@@ -15,6 +15,7 @@ from redraft.experiments.queries import experiment_rows
 from redraft.models.choice import undated
 from redraft.scorers.judges.rubric import Judge
 from redraft.stats.sequential import users_needed
+from redraft.strategies.plan import PlanPins
 
 Status = Literal["draft", "running", "paused", "stopped"]
 MOST_ARMS = 8
@@ -42,11 +43,11 @@ class Arm(BaseModel):
     name: str
     variant: Variant
     weight: int = Field(default=1, ge=1, le=1_000_000)
-    pins: dict[str, Any] | None = None
+    pins: PlanPins | None = None
 
     def model(self, role: str) -> str | None:
         """The name of the model that was fixed for a role, if the arm has that role."""
-        pinned = self.pins and self.pins["models"].get(role)
+        pinned = self.pins["models"].get(role) if self.pins else None
         return pinned["model"].rpartition("@")[0] if pinned else None
 
 

@@ -15,7 +15,7 @@ from redraft.models.choice import Team
 from redraft.models.endpoints import AZURE_ENVIRONMENT, ENVIRONMENT, host_of
 from redraft.strategies import find_strategy
 from redraft.strategies.own_agent.shapes import Agent, check_agent
-from redraft.strategies.plan import Plan
+from redraft.strategies.plan import Plan, PlanPins
 from redraft.strategies.strategy import Options
 from redraft.tools import check_tools
 
@@ -26,7 +26,7 @@ def prepare(
     *,
     function: Agent | None = None,
     extra_tools: Sequence[Any] = (),
-    pins: dict[str, Any] | None = None,
+    pins: PlanPins | None = None,
 ) -> Plan:
     """A plan for any number of runs. `pins`, from `Plan.pins`, repeats a plan's choices."""
     strategy = find_strategy(variant.strategy)
@@ -60,7 +60,7 @@ def variant_models(
     variant: Variant,
     *,
     function: bool = False,
-    pins: dict[str, Any] | None = None,
+    pins: PlanPins | None = None,
     ask_hub: bool = True,
 ) -> dict[ModelRole, ModelChoice]:
     """The model of each role that a variant uses. A `function` takes the author's place."""
@@ -73,12 +73,16 @@ def variant_models(
     models: dict[ModelRole, ModelChoice] = {}
     for role in (role for role in needed if needed[role]):
         url = variant.agent_url if role == "author" else None
-        if pinned := pins and pins["models"].get(role):
-            # A setting that was pinned as None must not pick up what Settings has gained since.
-            fixed = {key: pinned[key] for key in pinned.keys() - {"model", "host"}}
+        if pinned := pins["models"].get(role) if pins else None:
             choice = choose(role, pinned["model"], base_url=url, ask_hub=ask_hub)
             _refuse_another_host(choice, pinned["host"])
-            models[role] = replace(choice, **fixed)
+            # A setting that was pinned as None must not pick up what Settings has gained since.
+            models[role] = replace(
+                choice,
+                temperature=pinned["temperature"],
+                reasoning_effort=pinned["reasoning_effort"],
+                max_tokens=pinned["max_tokens"],
+            )
         else:
             author = None if variant.agent_url else models.get("author")
             team = Team([author.address] if author else [])
@@ -111,7 +115,7 @@ def _refuse_another_host(choice: ModelChoice, host: str) -> None:
 
 
 def _lessons(
-    project: Project, variant: Variant, options: Options, pins: dict[str, Any] | None
+    project: Project, variant: Variant, options: Options, pins: PlanPins | None
 ) -> list[str]:
     """Read once for a plan, so that no run of an eval learns from another."""
     if pins is not None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from redraft.core.records import Case, Variant, fingerprint
 from redraft.models import ModelChoice
 from redraft.models.choice import Team
@@ -14,6 +16,21 @@ from redraft.strategies.own_agent.shapes import Agent, agent_name, variables_for
 from redraft.strategies.strategy import Options, Strategy
 from redraft.strategies.template import opening_messages
 from redraft.tools import web_tools
+
+
+class ModelPin(TypedDict):
+    """`host` is empty if it was never recorded."""
+
+    model: str
+    host: str
+    temperature: float | None
+    reasoning_effort: str | None
+    max_tokens: int | None
+
+
+class PlanPins(TypedDict):
+    models: dict[str, ModelPin]
+    lessons: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,9 +75,9 @@ class Plan:
         variables = {} if self.function is None else variables_for(self.function, case)
         return fingerprint([opening_messages(self.variant, case), variables])
 
-    def pins(self) -> dict[str, Any]:
+    def pins(self) -> PlanPins:
         """JSON from which `prepare` makes this plan again, whatever Settings says by then."""
-        models = {
+        models: dict[str, ModelPin] = {
             role: {
                 "model": choice.ref,
                 "host": host_of(choice.address),

@@ -11,40 +11,14 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-import redraft
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.settings import home
-from redraft.insights.sql.query import view_columns
-from redraft.library.queries.judges import save_judge
-from redraft.runs.queries.records import give_feedback
+from redraft.insights.queries.views import view_columns
 from redraft.store.migrate import format_version
-from redraft.strategies import STRATEGY_NAMES
-from support import evals, labelled, live, tuning
+from support.filled import fill
 from support.samples import saved_run
-from support.scripted_server import ScriptedServer, critique
-
-
-def fill(project, server):
-    evals.set_price()
-    for strategy in STRATEGY_NAMES:
-        server.script(critic=[critique("revise"), critique()] if "refle" in strategy else [])
-        server.responder = lambda request: (
-            None if request.schema else f"Café {len(server.requests)}"
-        )
-        run = redraft.ask("What is 007?", strategy)
-    give_feedback(project, run.run_id, "down", "Too short.")
-    server.responder = None
-    tuning.doubling(project, 6)
-    save_judge(project, redraft.Judge(name="tone", rubric="Is it polite?"))
-    evals.quietly("doubling", ["direct", "reflect"], checks=["number"], judges=["tone"])
-    scores = {"a": [5, 4, 2], "b": [1, 4, 3]}
-    labelled.label_randomly(
-        project, labelled.judged_eval(project, scores), scores, 4, labeller="script"
-    )
-    experiment = live.greeting(project)
-    live.add_users(project, experiment, "plain", [1, 0])
-    tuning.doubling_set(project)
+from support.scripted_server import ScriptedServer
 
 
 def main():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import (
@@ -21,10 +21,10 @@ from redraft.library.queries.judges import judge_version_rows
 from redraft.scorers.restoring import restore_scorer
 from redraft.scorers.scoring import JUDGE_FAILED, Scorer, scopes
 from redraft.store.connection import read, transaction
-from redraft.store.database import Row
 from redraft.store.runs import run_rows
 from redraft.store.spool import Rows, merge
 from redraft.store.writer import append
+from redraft.strategies.plan import PlanPins
 
 Status = Literal["unfinished", "finished", "cancelled", "stopped"]
 
@@ -59,11 +59,35 @@ class Eval:
         return self.cases * self.repeats * len(self.variants)
 
 
+class Pins(TypedDict):
+    """What a variant started with. `function` and `tools` are code, which must be given again."""
+
+    variant: dict[str, Any]
+    plan: PlanPins
+    function: bool
+    tools: list[str]
+    fell_back: bool
+
+
+class RunState(TypedDict):
+    run_id: str
+    case_id: str
+    variant: str
+    repeat: int
+    state: str
+
+
+class _PinnedScorer(NamedTuple):
+    scorer: str
+    scorer_version: str
+    definition: dict[str, Any]
+
+
 def save_eval(
     project: Project,
     name: str,
     cases: Iterable[Case],
-    variants: Mapping[str, Mapping[str, Any]],
+    variants: Mapping[str, Pins],
     scorers: Sequence[Scorer],
     *,
     suite_id: str,
@@ -75,7 +99,12 @@ def save_eval(
     """Record an eval that is about to run. `variants` holds each one's pins, by name."""
     check_length("The eval's name", len(name), LONGEST_EVAL_NAME)
     eval_id = new_id()
-    head: Row = {"name": name, "suite_id": suite_id, "suite": suite, "suite_version": suite_version}
+    head: dict[str, Any] = {
+        "name": name,
+        "suite_id": suite_id,
+        "suite": suite,
+        "suite_version": suite_version,
+    }
     head |= {"cases": _save_cases(project, eval_id, cases), "repeats": repeats, "imported": False}
     append(
         project,
@@ -157,7 +186,7 @@ def list_evals(project: Project, limit: int | None = None, offset: int = 0) -> l
     """Newest first."""
     with read(project) as db:
         query = "SELECT * FROM evals ORDER BY created_at DESC LIMIT ? OFFSET ?"
-        return [Eval(**row) for row in db.rows(query, [limit, offset])]
+        return db.select(Eval, query, [limit, offset])
 
 
 def count_evals(project: Project) -> int:
@@ -168,16 +197,17 @@ def count_evals(project: Project) -> int:
 def load_eval(project: Project, eval_id: str) -> Eval:
     """An eval by its id, or the newest for `last`."""
     with read(project) as db:
-        row = db.one(
+        found = db.first(
+            Eval,
             "SELECT * FROM evals WHERE eval_id = $id OR $id = 'last' "
             "ORDER BY created_at DESC LIMIT 1",
             {"id": eval_id},
         )
-    if row is None and eval_id == "last":
+    if found is None and eval_id == "last":
         raise UnknownEval("No eval has been run yet.")
-    if row is None:
+    if found is None:
         raise UnknownEval(f"There is no eval with the id {eval_id}.")
-    return Eval(**row)
+    return found
 
 
 def load_options(project: Project, eval_id: str) -> dict[str, Any]:
@@ -185,11 +215,14 @@ def load_options(project: Project, eval_id: str) -> dict[str, Any]:
         return db.value("SELECT options FROM store.eval_states WHERE eval_id = ?", [eval_id]) or {}
 
 
-def load_pins(project: Project, eval_id: str) -> dict[str, dict[str, Any]]:
-    """What each variant was pinned to, by its name in the eval. Imported ones have nothing."""
+def load_pins(project: Project, eval_id: str) -> dict[str, Pins]:
+    """By each variant's name in the eval. An imported eval has none."""
     with read(project) as db:
-        query = "SELECT * FROM store.eval_variants WHERE eval_id = ? ORDER BY position"
-        return {row["variant"]: row["pins"] or {} for row in db.rows(query, [eval_id])}
+        return db.mapping(
+            "SELECT variant, pins FROM store.eval_variants "
+            "WHERE eval_id = ? AND json_exists(pins, '$.plan') ORDER BY position",
+            [eval_id],
+        )
 
 
 def cache_scope(project: Project, eval_id: str) -> str:
@@ -200,10 +233,11 @@ def cache_scope(project: Project, eval_id: str) -> str:
     """
     line_up = []
     for pins in load_pins(project, eval_id).values():
-        if not pins or pins["function"] or pins["variant"].get("agent_url"):
+        variant = Variant(**pins["variant"])
+        if pins["function"] or variant.agent_url:
             return eval_id
-        line_up.append(fingerprint([Variant(**pins["variant"]).content_hash, pins["plan"]]))
-    return fingerprint(sorted(line_up))
+        line_up.append(fingerprint([variant.content_hash, pins["plan"]]))
+    return fingerprint(sorted(line_up)) if line_up else eval_id
 
 
 def load_scorers(project: Project, eval_id: str) -> list[Scorer]:
@@ -212,12 +246,13 @@ def load_scorers(project: Project, eval_id: str) -> list[Scorer]:
     Those of imported scores can't be run.
     """
     with read(project) as db:
-        rows = db.rows(
-            "SELECT * FROM store.eval_scorers WHERE eval_id = ? AND kind <> 'imported' "
-            "ORDER BY position",
+        rows = db.select(
+            _PinnedScorer,
+            "SELECT scorer, scorer_version, definition FROM store.eval_scorers "
+            "WHERE eval_id = ? AND kind <> 'imported' ORDER BY position",
             [eval_id],
         )
-    return [restore_scorer(r["scorer"], r["scorer_version"], r["definition"] or {}) for r in rows]
+    return [restore_scorer(*row) for row in rows]
 
 
 def settle_functions(project: Project, eval_id: str) -> None:
@@ -284,18 +319,17 @@ FROM made m LEFT JOIN gaps g USING (run_id)
 """
 
 
-def run_states(project: Project, eval_id: str, first: int, count: int) -> list[Row]:
+def run_states(project: Project, eval_id: str, first: int, count: int) -> list[RunState]:
     """The runs made so far for `count` cases from position `first`, each with its `state`."""
     with read(project) as db:
         where = {"eval": eval_id, "first": first, "count": count, "failed": JUDGE_FAILED}
-        return db.rows(_RUN_STATES, where)
+        return db.select(RunState, _RUN_STATES, where)
 
 
 def count_states(project: Project, eval_id: str) -> dict[str, int]:
     with read(project) as db:
         where = {"eval": eval_id, "first": 0, "count": 2**30, "failed": JUDGE_FAILED}
-        rows = db.rows(f"SELECT state, count(*) AS n FROM ({_RUN_STATES}) GROUP BY state", where)
-    return {row["state"]: row["n"] for row in rows}
+        return db.mapping(f"SELECT state, count(*) FROM ({_RUN_STATES}) GROUP BY state", where)
 
 
 def _save_cases(project: Project, eval_id: str, cases: Iterable[Case]) -> int:
@@ -315,7 +349,9 @@ def _save_cases(project: Project, eval_id: str, cases: Iterable[Case]) -> int:
     return saved
 
 
-def _head_rows(eval_id: str, head: Row, variants: Mapping[str, Mapping[str, Any]]) -> Rows:
+def _head_rows(
+    eval_id: str, head: dict[str, Any], variants: Mapping[str, Mapping[str, Any]]
+) -> Rows:
     return {
         "evals": [head | {"eval_id": eval_id, "created_at": now()}],
         "eval_variants": [

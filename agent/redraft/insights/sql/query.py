@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from redraft.core.project import Project
-from redraft.store.connection import read
 from redraft.store.errors import storage_failure
 from redraft.store.snapshot import scratch_folder, snapshot
 from redraft.tables.sandbox.process import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, run_select
@@ -52,17 +51,3 @@ def run_query(
         except OSError as error:
             raise storage_failure(project.folder, error) from error
         yield result
-
-
-def view_columns(project: Project) -> dict[str, list[tuple[str, str]]]:
-    """Each documented view's columns and their types."""
-    with read(project) as db:
-        rows = db.rows(
-            "SELECT table_name, column_name, data_type FROM duckdb_columns() "
-            "WHERE database_name = 'history' AND schema_name = 'main' AND NOT internal "
-            "ORDER BY table_name, column_index"
-        )
-    views: dict[str, list[tuple[str, str]]] = {}
-    for row in rows:
-        views.setdefault(row["table_name"], []).append((row["column_name"], row["data_type"]))
-    return views

@@ -90,6 +90,8 @@ WHERE json_exists(definition, '$.arms[0].pins.models');
 
 DROP MACRO missing_hosts;
 
+UPDATE store.eval_scorers SET definition = '{}' WHERE definition IS NULL AND kind <> 'imported';
+
 UPDATE store.training_sets SET definition = json_merge_patch(definition, '{"asked": []}')
 WHERE NOT json_exists(definition, '$.asked');
 
