@@ -86,7 +86,7 @@ def read_table(
         return _workbook_table(source, keys, sheet, header_row, hidden_rows, max_rows)
 
     chosen, encoding = encoding, source.encoding(encoding)
-    if not chosen and not encoding.startswith(("utf-16", "utf-32")):
+    if not chosen and encoding in ("utf-8", *CODE_PAGES):
         _refuse_binary(source)
     source.require_text(encoding)
     if layout := json_layout(source, encoding):
