@@ -1,9 +1,8 @@
 from pathlib import Path
 
-from redraft.library.suites import load_suite
-from redraft.tables import read_cases
 from support.browser import download, expect, go, press, settle, visit
 from support.failures import stored_run
+from support.suites import read_cases, saved_cases
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 
@@ -25,7 +24,7 @@ def test_upload_edit_export_and_save_a_failure(project, page, app):
     editor.press("Enter")
     press(page, "Save as a new version")
     expect(page.get_by_text("4 cases · version 2")).to_be_visible()
-    saved = load_suite(project, "semicolon-bom").cases
+    saved = saved_cases(project, "semicolon-bom")
     assert saved[0].input == "=1+1 is what?"
     assert saved[1:] == read_cases(INPUTS / "clean.csv")[1:]
 
@@ -38,5 +37,5 @@ def test_upload_edit_export_and_save_a_failure(project, page, app):
     page.get_by_role("textbox", name="What should a good answer do?").fill("Mentions the 30 days.")
     press(page, "Save case")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
-    [case] = load_suite(project, "regressions").cases
+    [case] = saved_cases(project, "regressions")
     assert (case.expected_behaviour, case.went_wrong) == ("Mentions the 30 days.", "It was curt")

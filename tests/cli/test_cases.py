@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from redraft.cli.main import app
-from redraft.library.suites import load_suite
+from support.suites import saved_cases
 from support.workbooks import workbook
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -34,7 +34,7 @@ def test_the_reading_is_shown_and_can_be_saved(project):
     result = cases(INPUTS / "no-question-column.csv", "--input-column", "notes", "--save", "calls")
     assert 'Question: column "notes"' in result.stdout
     assert "Variables: {{region}}, {{owner}}" in result.stdout
-    assert load_suite(project, "calls").cases[0].input == "call back"
+    assert saved_cases(project, "calls")[0].input == "call back"
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "tests.yaml"])

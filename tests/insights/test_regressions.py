@@ -8,11 +8,12 @@ from redraft.experiments.queries import outcome_rows
 from redraft.insights.queries.regressions import dismiss, load_inbox, restore
 from redraft.insights.regressions import case_from_run, save_run_as_case
 from redraft.library.queries.variants import save_variant
-from redraft.library.suites import load_suite, save_suite
+from redraft.library.suites import save_suite
 from redraft.runs.queries.records import give_feedback, load_run
 from redraft.store.runs import score_rows
 from support.failures import stored_run
 from support.scripted_server import judgement
+from support.suites import saved_cases
 
 
 def inbox_items(project):
@@ -89,18 +90,16 @@ def test_a_saved_question_is_one_case_and_stays_out_of_the_inbox(project):
     save_run_as_case(project, run)
     again = stored_run(project, "q", thumb="down")
     assert waiting(project) == {}
-    assert "Wrong price" in load_suite(project, "regressions").cases[0].expected_behaviour
+    assert "Wrong price" in saved_cases(project, "regressions")[0].expected_behaviour
     save_run_as_case(project, again, case_from_run(project, again, "Says $5."))
-    assert [case.expected_behaviour for case in load_suite(project, "regressions").cases] == [
-        "Says $5."
-    ]
+    assert [case.expected_behaviour for case in saved_cases(project, "regressions")] == ["Says $5."]
 
 
 def test_people_saving_at_once_all_get_their_case_in(project):
     runs = [stored_run(project, f"q{number}", thumb="down") for number in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(partial(save_run_as_case, project), runs))
-    assert sorted(case.input for case in load_suite(project, "regressions").cases) == [
+    assert sorted(case.input for case in saved_cases(project, "regressions")) == [
         "q0",
         "q1",
         "q2",
@@ -113,9 +112,7 @@ def test_a_run_of_a_suite_updates_the_case_that_it_came_from(project):
     save_suite(project, "s", [case])
     run = stored_run(project, case, source="eval", eval_id="e")
     save_run_as_case(project, run, case_from_run(project, run, "Is kind."), "s")
-    assert load_suite(project, "s").cases == [
-        Case(id="mine", input="q", expected_behaviour="Is kind.")
-    ]
+    assert saved_cases(project, "s") == [Case(id="mine", input="q", expected_behaviour="Is kind.")]
 
 
 def test_a_typed_system_prompt_is_kept_but_a_variants_own_is_not(project):

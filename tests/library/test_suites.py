@@ -14,7 +14,6 @@ from redraft.library.suites import (
     SuiteChanged,
     add_cases,
     available_suites,
-    load_suite,
     replace_cases,
     resolve_suite,
     save_suite,
@@ -23,9 +22,9 @@ from redraft.library.suites import (
 from redraft.library.variants import resolve_variant
 from redraft.scorers.checks import parse_check
 from redraft.strategies.template import opening_messages
-from redraft.tables import read_cases
 from support.downloads import cases_file
 from support.samples import applied
+from support.suites import read_cases, saved_cases
 
 
 def cases(*questions):
@@ -33,7 +32,7 @@ def cases(*questions):
 
 
 def questions(project, name, version=None):
-    return "".join(case.input for case in load_suite(project, name, version).cases)
+    return "".join(case.input for case in saved_cases(project, name, version))
 
 
 def test_each_change_is_a_version_and_old_ones_stay(project):
@@ -134,7 +133,7 @@ def test_a_suite_of_variables_suits_only_templates_without_a_question(project):
 
 def test_blank_texts_are_stored_as_a_sheet_would_give_them_back(project):
     save_suite(project, "s", [Case(input="a", expected="", context=" ")])
-    saved = load_suite(project, "s").cases
+    saved = saved_cases(project, "s")
     assert read_cases(cases_file(saved, "csv")) == saved == cases("a")
 
 
@@ -163,12 +162,12 @@ def test_deleting_a_suite_keeps_only_the_cases_that_an_eval_used(project, server
 def test_every_starter_is_ready_to_run_with_its_variants(project):
     assert [suite.name for suite in available_suites(project)] == list(starters())
     for name, starter in starters().items():
-        suite = load_suite(project, name)
-        assert len({case.input for case in suite.cases}) == len(suite.cases) >= 50
+        suite, cases = resolve_suite(project, name), saved_cases(project, name)
+        assert len({case.input for case in cases}) == len(cases) >= 50
         assert suite.description.startswith("Model-written.")
         variants = [resolve_variant(project, each) for each in starter.variants]
         assert len({variant.content_hash for variant in variants}) == 3
-        for case in suite.cases:
+        for case in cases:
             assert all(
                 case.input in opening_messages(each, case)[-1]["content"] for each in variants
             )

@@ -1,8 +1,8 @@
 from redraft.core.records import Case
 from redraft.library.suites import save_suite
-from redraft.tables import read_cases
 from support.downloads import downloaded, press_download
 from support.pages import click, open_page, page_text, widget
+from support.suites import read_cases
 
 
 def test_a_querys_download_holds_the_rows_that_the_screen_leaves_out():

@@ -4,9 +4,9 @@ import pytest
 
 from redraft.core.records import Case
 from redraft.library.queries.suites import find_suite
-from redraft.library.suites import load_suite, save_suite
-from redraft.tables import read_cases
+from redraft.library.suites import save_suite
 from support.pages import checked, click, open_page, page_text, widget
+from support.suites import read_cases, saved_cases
 from support.workbooks import workbook
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -26,7 +26,7 @@ def test_an_upload_is_previewed_and_saved(project):
     assert list(app.dataframe[0].value["expected"]) == ["Tomorrow", "€5", "007", "NA"]
     assert "read as Windows-1252" in page_text(app)
     assert "4 cases · version 1" in page_text(click(app, "Save suite"))
-    assert load_suite(project, "windows-1252").cases == read_cases(INPUTS / "clean.csv")
+    assert saved_cases(project, "windows-1252") == read_cases(INPUTS / "clean.csv")
 
 
 def test_the_question_column_is_asked_for(project):
@@ -36,14 +36,14 @@ def test_the_question_column_is_asked_for(project):
     app = choose(choose(app, "Question", "notes"), "Context", "region")
     click(app, "Save suite")
     wanted = Case(input="call back", context="north", vars={"owner": "team a"})
-    assert load_suite(project, "no-question-column").cases == [wanted]
+    assert saved_cases(project, "no-question-column") == [wanted]
 
 
 def test_a_tie_between_columns_is_asked_about(project):
     app = upload("f.csv", b"question,expected answer,expected output\na,b,c\n")
     assert "Which column holds the expected answer?" in page_text(app)
     click(choose(app, "Expected answer", "expected output"), "Save suite")
-    assert load_suite(project, "f").cases[0].expected == "c"
+    assert saved_cases(project, "f")[0].expected == "c"
 
 
 def test_the_sheet_is_asked_for_and_cases_can_join_a_suite(project):
@@ -52,7 +52,7 @@ def test_the_sheet_is_asked_for_and_cases_can_join_a_suite(project):
     assert "several sheets" in page_text(app)
     app = choose(app, "Sheet", "B")
     click(app.radio[0].set_value(True).run(), "Save suite")
-    assert [case.input for case in load_suite(project, "book").cases] == ["old", "b"]
+    assert [case.input for case in saved_cases(project, "book")] == ["old", "b"]
 
 
 def test_a_faulty_row_is_named_and_nothing_can_be_saved():
@@ -68,7 +68,7 @@ def test_a_pasted_list_needs_no_header(project):
     assert "Give the suite a name" in page_text(click(app, "Save suite"))
     widget(app, "text_input", "Name").input("pasted")
     click(app, "Save suite")
-    assert [c.input for c in load_suite(project, "pasted").cases] == [
+    assert [c.input for c in saved_cases(project, "pasted")] == [
         "Hello, who are you?",
         "Where is it?",
     ]
@@ -82,7 +82,7 @@ def test_search_restore_and_delete(project):
     widget(app, "text_input", "Search").input("MILK").run()
     assert list(app.dataframe[0].value["input"]) == ["milk"]
     click(choose(app, "Version", 1), "Restore as a new version")
-    assert load_suite(project, "$a$", 3).cases[1].input == "coffee"
+    assert saved_cases(project, "$a$", 3)[1].input == "coffee"
     app.checkbox[0].check().run()
     assert "Add a suite" in page_text(click(app, "Delete suite"))
     assert find_suite(project, "$a$") is None
@@ -95,20 +95,18 @@ def test_hidden_rows_are_asked_about(project):
     app = upload("f.xlsx", workbook(hide, S=[["question"], ["a"], ["b"]]))
     assert "Save suite" not in page_text(app)
     click(widget(app, "radio", "Rows to read").set_value("skip").run(), "Save suite")
-    assert load_suite(project, "f").cases == [Case(input="b")]
+    assert saved_cases(project, "f") == [Case(input="b")]
 
 
 @pytest.mark.parametrize("name", ["choices.csv", "nested-cells.csv", "instruction-input.json"])
 def test_an_upload_has_the_shape_that_the_command_finds(project, name):
     file = INPUTS / "files" / name
     click(upload(name, file.read_bytes()), "Save suite")
-    assert load_suite(project, file.stem).cases == read_cases(file)
+    assert saved_cases(project, file.stem) == read_cases(file)
 
 
 def test_options_can_stay_variables(project):
     app = upload("f.csv", b"question,choices,answer\nq,x|y,w\n")
     assert "not one of the options" in page_text(app)
     click(widget(app, "checkbox", "This isn't multiple choice").check().run(), "Save suite")
-    assert load_suite(project, "f").cases == [
-        Case(input="q", expected="w", vars={"choices": "x|y"})
-    ]
+    assert saved_cases(project, "f") == [Case(input="q", expected="w", vars={"choices": "x|y"})]

@@ -3,7 +3,7 @@ import pytest
 import redraft
 from redraft.core.records import Case, RedraftError, Suite
 from redraft.library.suites import resolve_suite, save_suite
-from redraft.tables.cases import read_cases
+from support.suites import read_cases
 
 
 @pytest.mark.parametrize(

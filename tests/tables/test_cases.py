@@ -5,11 +5,12 @@ import pytest
 
 from redraft.core.records import Case, Round, Run, Turn, Variant
 from redraft.scorers.checks import parse_check
-from redraft.tables import TableError, read_cases
+from redraft.tables import TableError
 from redraft.tables.cases import open_cases
 from redraft.tables.choices import SheetChoices
 from support.downloads import csv_file
 from support.samples import applied
+from support.suites import read_cases
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 FOUR = [
@@ -45,7 +46,7 @@ def test_with_no_question_column_the_columns_are_listed():
     with pytest.raises(TableError, match=r'"region", "owner", "notes".*--input-column'):
         read_cases(path)
     others = {"region": "north", "owner": "team a"}
-    assert read_cases(path, input_column="NOTES") == [Case(input="call back", vars=others)]
+    assert read_cases(path, columns={"input": "NOTES"}) == [Case(input="call back", vars=others)]
     assert read_cases(path, need_question=False) == [Case(vars=others | {"notes": "call back"})]
 
 

@@ -14,12 +14,13 @@ from support.workbooks import raw_workbook, text_row
 MEMORY_CAP = 300_000_000
 READER = f"""
 import json, resource, sys
-from redraft.tables import TableError, read_cases
+from redraft.tables import TableError
+from redraft.tables.cases import open_cases
 resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY_CAP}, {MEMORY_CAP}))
 results = []
 for path in sys.argv[1:]:
     try:
-        results.append(f"read {{len(read_cases(path))}} cases")
+        results.append(f"read {{len(list(open_cases(path)))}} cases")
     except (TableError, MemoryError) as error:
         results.append(repr(error))
 print(json.dumps(results))

@@ -11,10 +11,11 @@ import pytest
 from redraft.core.records import Case, RedraftError, Turn
 from redraft.library.queries.suites import iter_cases
 from redraft.library.suites import resolve_suite
-from redraft.tables import TableError, read_cases
+from redraft.tables import TableError
 from redraft.tables.choices import SheetChoices
 from redraft.tables.export import FORMATS
 from support.downloads import cases_file
+from support.suites import read_cases
 
 FILES = Path(__file__).parents[1] / "inputs" / "files"
 NORWAY = Case(input="What is the capital of Norway?", expected="Oslo")

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from redraft.core.records import Case, Turn
-from redraft.tables import TableError, read_cases, write_xlsx
+from redraft.tables import TableError, write_xlsx
 from redraft.tables.cases import has_text
 from redraft.tables.export import FORMATS
 from support.downloads import cases_file, csv_file, written
+from support.suites import read_cases
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", "\r=1"]
 AWKWARD = [*FORMULAS, "'", "'=", " ", "\n", "\r\n", '"', ",", ";", "|", "_x000D_", "\x00",

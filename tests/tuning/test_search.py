@@ -6,7 +6,7 @@ import pytest
 from redraft import store
 from redraft.core.records import Call, Case, RedraftError, Variant
 from redraft.library.queries.variants import load_variant, save_variant
-from redraft.library.suites import load_suite, save_suite
+from redraft.library.suites import save_suite
 from redraft.tuning import control, jobs
 from redraft.tuning.adoption import to_adopt
 from redraft.tuning.comparison import outcome
@@ -16,6 +16,7 @@ from support.billing import Meter
 from support.evals import query
 from support.sample_runs import reflected_run, saved
 from support.scripted_server import error, hang
+from support.suites import saved_cases
 from support.tuning import BETTER, NUMBER, asked, brief, doubler, doubling, ended, is_rewrite
 
 
@@ -36,7 +37,7 @@ def criticised(project, case, problem, address):
 
 def test_a_better_prompt_is_found_without_a_glimpse_of_the_held_out_cases(project, server, capsys):
     doubling(project, 30)
-    cases = load_suite(project, "doubling").cases
+    cases = saved_cases(project, "doubling")
     twins = [
         Case(id=f"twin-{c.id}", input=c.input.upper().lower(), expected=c.expected)
         for c in cases[:8]
@@ -114,9 +115,7 @@ def test_what_a_search_used_is_never_held_out_again(project, server, forget):
         assert len(held_out) >= 11 and not held_out & used
     greedy = plan_search(project, job.result, doubling(project, 30), NUMBER, held_out=0.8)
     assert "earlier searches used the rest" in " ".join(greedy.job.warnings)
-    spent = [
-        case for case in load_suite(project, "doubling").cases if int(case.expected) // 2 in used
-    ]
+    spent = [case for case in saved_cases(project, "doubling") if int(case.expected) // 2 in used]
     with pytest.raises(RedraftError, match="Add new cases"):
         plan_search(project, job.result, save_suite(project, "spent", spent), NUMBER)
 

@@ -1,6 +1,5 @@
 """Reading and writing users' spreadsheets."""
 
-from redraft.tables.cases import read_cases
 from redraft.tables.errors import ChoiceNeeded, TableError
 from redraft.tables.export import write_cases
 from redraft.tables.header import column_key
@@ -17,7 +16,6 @@ __all__ = [
     "column_key",
     "csv_lines",
     "parse_number",
-    "read_cases",
     "read_table",
     "write_cases",
     "write_csv",

@@ -194,17 +194,3 @@ def open_cases(
     """A file's cases, ready to be read one at a time."""
     table = reshape(reading.read(file, CASE_HINTS, name=name, max_rows=MAX_CASES))
     return CaseSheet(table, need_question=need_question, validate_check=validate_check)
-
-
-def read_cases(
-    file: str | Path | bytes,
-    *,
-    name: str | None = None,
-    input_column: str | None = None,
-    need_question: bool = True,
-    **reading: Any,
-) -> list[Case]:
-    """Every case of a CSV, TSV, xlsx, JSON or JSONL file. `reading` are `SheetChoices`."""
-    if input_column:
-        reading["columns"] = {"input": input_column, **reading.get("columns", {})}
-    return list(open_cases(file, SheetChoices(**reading), name=name, need_question=need_question))
