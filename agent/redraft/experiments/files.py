@@ -14,8 +14,8 @@ from redraft.experiments.analysis import Report, Split, analyse
 from redraft.experiments.metrics import BUILT_IN, RATE, Counting, Metric, counted_as, metric_named
 from redraft.experiments.values import Values
 from redraft.tables import Row, Table, csv_lines
-from redraft.tables.header import column_key
-from redraft.tables.totals import without_totals
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.totals import without_totals
 
 COLUMNS = ("user", "variant", "value")
 FAILED = "failed_runs"

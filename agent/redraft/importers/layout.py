@@ -7,7 +7,7 @@ from itertools import islice
 
 from redraft.tables import Row, Table, TableError, column_key
 from redraft.tables.fields import FIELD_NAMES
-from redraft.tables.numbers import read_number
+from redraft.tables.grid.numbers import read_number
 
 _SAMPLE_ROWS = 2000
 _MOST_GROUPS = 50

@@ -11,8 +11,8 @@ from redraft.importers.layout import Layout, variant_of
 from redraft.stats.paired import LARGEST_VALUE
 from redraft.tables import Table, TableError, column_key
 from redraft.tables.errors import listed, quoted
-from redraft.tables.table import Row
-from redraft.tables.totals import without_totals
+from redraft.tables.grid.table import Row
+from redraft.tables.grid.totals import without_totals
 
 MOST_VARIANTS = 100
 LONGEST_NAME = 200

@@ -36,9 +36,9 @@ from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import MAX_CASES, listed, quoted
 from redraft.tables.export import case_record
+from redraft.tables.formats.yaml_text import read_yaml
 from redraft.tables.frames import frame_records, table_of
 from redraft.tables.shapes import reshape
-from redraft.tables.yaml_text import read_yaml
 
 
 class SuiteChanged(RedraftError):

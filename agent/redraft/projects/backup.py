@@ -35,7 +35,7 @@ from redraft.store.migrate import OWN_TABLES, format_version
 from redraft.store.runs import end_interrupted_runs
 from redraft.store.snapshot import scratch_folder
 from redraft.store.sweep import Sweep, stored_tables
-from redraft.tables.yaml_text import read_yaml
+from redraft.tables.formats.yaml_text import read_yaml
 
 MOST_FILES = 100_000
 MOST_GROWTH = 100

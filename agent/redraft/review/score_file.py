@@ -8,7 +8,7 @@ from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_mean
 from redraft.stats.trust import Trust, assess_judge
 from redraft.tables import Table, TableError
 from redraft.tables.errors import quoted
-from redraft.tables.totals import without_totals
+from redraft.tables.grid.totals import without_totals
 
 JUDGE_COLUMNS = ("judge", "judge_score")
 HUMAN_COLUMNS = ("human", "human_score", "human_label")

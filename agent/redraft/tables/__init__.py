@@ -2,10 +2,10 @@
 
 from redraft.tables.errors import ChoiceNeeded, TableError
 from redraft.tables.export import write_cases
-from redraft.tables.header import column_key
-from redraft.tables.numbers import parse_number
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.numbers import parse_number
+from redraft.tables.grid.table import Row, Table
 from redraft.tables.read import read_table
-from redraft.tables.table import Row, Table
 from redraft.tables.write import csv_lines, write_csv, write_xlsx
 
 __all__ = [

@@ -20,11 +20,11 @@ from redraft.tables.errors import (
     quoted,
 )
 from redraft.tables.fields import CASE_HINTS, map_columns
-from redraft.tables.header import column_key
-from redraft.tables.json_rows import parse_json
+from redraft.tables.formats.json_rows import parse_json
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.table import Row, Table
 from redraft.tables.multiple_choice import find_options
 from redraft.tables.shapes import reshape
-from redraft.tables.table import Row, Table
 
 OPTIONAL_TEXTS = ("expected", "context", "instructions", "expected_behaviour", "went_wrong")
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from redraft.core.records import Turn
 from redraft.tables.errors import TableError
-from redraft.tables.json_rows import cell_text, parse_json
+from redraft.tables.formats.json_rows import cell_text, parse_json
 
 _SPEAKER = re.compile(r"^(user|assistant):", re.IGNORECASE | re.MULTILINE)
 

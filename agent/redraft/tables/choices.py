@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from redraft.tables.errors import MAX_ROWS, column_flag
+from redraft.tables.grid.table import Table
 from redraft.tables.read import HiddenRows, read_table
-from redraft.tables.table import Table
 
 
 @dataclass(frozen=True)

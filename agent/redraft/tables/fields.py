@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from redraft.tables.errors import ChoiceNeeded, TableError, column_flag, listed, quoted
-from redraft.tables.header import column_key
-from redraft.tables.json_rows import VERBATIM
-from redraft.tables.table import Table
+from redraft.tables.formats.json_rows import VERBATIM
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.table import Table
 
 # Names in an earlier group win. Two columns from one group are a question for the user.
 FIELD_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from redraft.tables.errors import MAX_CASES, TableError, check_size, quoted
-from redraft.tables.json_rows import record_cells
+from redraft.tables.formats.json_rows import record_cells
+from redraft.tables.grid.table import Table
 from redraft.tables.read import records_table
-from redraft.tables.table import Table
 
 
 def frame_records(frame: Any) -> list[dict[str, Any]]:

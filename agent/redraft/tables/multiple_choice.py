@@ -13,9 +13,9 @@ from string import ascii_uppercase
 from redraft.core.records import RedraftError
 from redraft.tables.answers import any_of
 from redraft.tables.errors import TableError, listed, quoted
-from redraft.tables.header import column_key
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.table import Row, Table
 from redraft.tables.options import MARKED_COLUMNS, Options, option_columns, read_options
-from redraft.tables.table import Row, Table
 
 _DECORATED = re.compile(r"(?:(?:option|choice)[ _]?)?\(?([a-z]|\d{1,2})(?:\.0|[.):])?")
 _NOT_OPTIONS = "If these are not options to choose from, add --choices-column none."

@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 from redraft.tables.errors import TableError
-from redraft.tables.json_rows import cell_text, parse_json
+from redraft.tables.formats.json_rows import cell_text, parse_json
 
 # Python's parser takes a hundred times its text in memory.
 _LONGEST_LITERAL = 200_000

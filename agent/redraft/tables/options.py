@@ -8,10 +8,10 @@ from typing import Any
 
 from redraft.core.records import fingerprint
 from redraft.tables.errors import TableError
-from redraft.tables.header import column_key
-from redraft.tables.json_rows import cell_text
+from redraft.tables.formats.json_rows import cell_text
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.table import Row
 from redraft.tables.nested import structure
-from redraft.tables.table import Row
 
 MARKED_COLUMNS = ("mc1targets", "targetscores")
 """These say which options are right, and so need no column of answers."""

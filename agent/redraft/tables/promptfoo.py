@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError, quoted, too_long
-from redraft.tables.header import column_key
-from redraft.tables.numbers import parse_number
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.numbers import parse_number
 
 _RUNS_CODE = {"javascript", "fn", "eval", "python", "ruby", "webhook", "file", "package"}
 _UNSUPPORTED = re.compile(

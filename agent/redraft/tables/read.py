@@ -9,7 +9,6 @@ from typing import Literal, get_args
 
 from redraft.core.decoding import CODE_PAGES
 from redraft.core.words import count
-from redraft.tables.delimited import ONE_COLUMN, SEPARATORS, declared_separator, delimited_rows
 from redraft.tables.errors import (
     MAX_COLUMNS,
     MAX_ROWS,
@@ -21,7 +20,15 @@ from redraft.tables.errors import (
     too_many,
     too_wide,
 )
-from redraft.tables.header import (
+from redraft.tables.formats.delimited import (
+    ONE_COLUMN,
+    SEPARATORS,
+    declared_separator,
+    delimited_rows,
+)
+from redraft.tables.formats.json_rows import json_layout, json_records
+from redraft.tables.formats.source import Source
+from redraft.tables.grid.header import (
     Header,
     RawRow,
     column_key,
@@ -33,9 +40,7 @@ from redraft.tables.header import (
     lettered_names,
     take_sample,
 )
-from redraft.tables.json_rows import json_layout, json_records
-from redraft.tables.source import Source
-from redraft.tables.table import Row, Table
+from redraft.tables.grid.table import Row, Table
 
 HiddenRows = Literal["skip", "include"]
 
@@ -251,7 +256,7 @@ def _workbook_table(
     hidden_rows: HiddenRows | None,
     max_rows: int,
 ) -> Table:
-    from redraft.tables.workbook import Workbook
+    from redraft.tables.formats.workbook import Workbook
 
     book = Workbook(source)
     notes = []

@@ -18,8 +18,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from redraft.core.files import replacing
 from redraft.core.settings import redactor
-from redraft.tables.delimited import guard
 from redraft.tables.errors import TableError
+from redraft.tables.formats.delimited import guard
 
 XLSX_CELL_CHARACTERS = 32_767
 XLSX_ROWS = 1_048_576

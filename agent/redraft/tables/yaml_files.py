@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from redraft.core.records import RedraftError
-from redraft.tables.yaml_text import LARGEST_YAML, read_yaml
+from redraft.tables.formats.yaml_text import LARGEST_YAML, read_yaml
 
 
 class _Dumper(yaml.SafeDumper):

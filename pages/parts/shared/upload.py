@@ -8,8 +8,8 @@ import streamlit as st
 from parts.shared.text import escape, show_error
 from redraft.core.decoding import CODE_PAGES
 from redraft.tables import ChoiceNeeded, Table, TableError, read_table
-from redraft.tables.delimited import ONE_COLUMN, SEPARATORS
 from redraft.tables.errors import MAX_ROWS
+from redraft.tables.formats.delimited import ONE_COLUMN, SEPARATORS
 
 FILE_TYPES = ["csv", "tsv", "txt", "xlsx", "xlsm", "json", "jsonl", "ndjson"]
 _SEPARATOR_NAMES = {**SEPARATORS, ONE_COLUMN: "none: a single column"}

@@ -15,7 +15,7 @@ from redraft.core.records import RedraftError, Variant, now
 from redraft.core.settings import asset_root, key_guard
 from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
-from redraft.tables.yaml_text import read_yaml
+from redraft.tables.formats.yaml_text import read_yaml
 
 _SAVED = "SELECT name, version, definition FROM store.variants"
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from redraft.tables.errors import ChoiceNeeded, TableError, column_flag, listed, quoted
-from redraft.tables.header import column_key
-from redraft.tables.numbers import Reading, ambiguity, read_number
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.numbers import Reading, ambiguity, read_number
 
 
 @dataclass(frozen=True, slots=True)

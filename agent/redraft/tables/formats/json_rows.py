@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any, TextIO
 
-from redraft.tables.chats import chat_fields, read_chat
 from redraft.tables.errors import (
     MAX_NESTING,
     MAX_ROW_CHARACTERS,
@@ -16,8 +15,9 @@ from redraft.tables.errors import (
     too_long,
     too_many,
 )
-from redraft.tables.header import column_key
-from redraft.tables.source import Source
+from redraft.tables.formats.chats import chat_fields, read_chat
+from redraft.tables.formats.source import Source
+from redraft.tables.grid.header import column_key
 
 VERBATIM = "verbatim input"
 """The name for a column of questions that are sent as they stand, even where they are JSON."""

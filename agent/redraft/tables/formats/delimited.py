@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from redraft.tables.errors import MAX_COLUMNS, MAX_ROW_CHARACTERS, TableError, too_long, too_wide
-from redraft.tables.header import RawRow
-from redraft.tables.source import Source
+from redraft.tables.formats.source import Source
+from redraft.tables.grid.header import RawRow
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
 ONE_COLUMN = "\n"

@@ -18,8 +18,8 @@ from xml.parsers import expat
 
 from redraft.tables import errors
 from redraft.tables.errors import MB, TableError
-from redraft.tables.header import RawRow
-from redraft.tables.source import Source
+from redraft.tables.formats.source import Source
+from redraft.tables.grid.header import RawRow
 
 MAX_SHARED_TEXT_BYTES = 100 * MB
 MAX_SHARED_TEXTS = 2_000_000

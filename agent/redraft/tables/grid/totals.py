@@ -1,8 +1,8 @@
 """A spreadsheet of numbers often ends in rows of totals, which are not data."""
 
 from redraft.tables.errors import quoted
-from redraft.tables.header import column_key
-from redraft.tables.table import Row, Table
+from redraft.tables.grid.header import column_key
+from redraft.tables.grid.table import Row, Table
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "avg", "mean", "overall"}
 

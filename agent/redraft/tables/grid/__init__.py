@@ -1,0 +1,1 @@
+"""A table once it is read: its header, columns, numbers and totals."""
