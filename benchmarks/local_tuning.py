@@ -22,7 +22,7 @@ from redraft.comparisons.study import compare_eval
 from redraft.core.project import Project
 from redraft.core.records import Case, Variant
 from redraft.evals.evaluate import evaluate
-from redraft.jobs import background as jobs
+from redraft.jobs.background import find_job
 from redraft.library.suites import save_suite
 from redraft.tuning.comparison import outcome
 from redraft.tuning.fine_tuning.plan import plan_fine_tune
@@ -141,10 +141,10 @@ def run(project: Project, history_size: int, test_size: int, epochs: int) -> Non
     job = plan_fine_tune(
         training_set, variant, test, scoring, where="local", base_model=MODEL, epochs=epochs
     ).start()
-    running = jobs.find(project, job.key)
+    running = find_job(project, job.key)
     assert running and job.training
     while not running.wait(20):
-        print(job.progress, flush=True)
+        print(job.progress.sentence, flush=True)
     if (found := outcome(job)) is None:
         raise SystemExit(job.detail)
 

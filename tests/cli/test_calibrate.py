@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from redraft.cli.main import app
 from redraft.evals.results import load_results
 from redraft.library.queries.judges import load_judge, save_judge
+from support.billing import Meter
 from support.labelled import judged_eval, label_randomly
 from support.scripted_server import error, judgement
 
@@ -122,7 +123,7 @@ def test_an_edited_rubric_is_tested_on_the_same_labels(project, server):
 
     save_judge(project, load_judge(project, "helpfulness").changed(rubric="Be strict."))
     server.responder = lambda request: error(401)
-    assert calibrate("--judge", "helpfulness", "--rescore").exit_code == 2
+    assert calibrate("--judge", "helpfulness", "--rescore").exit_code == 1
     server.responder = lambda r: judgement(people[int(re.search(r"Answer (\d+)", r.last)[1])])
     after = as_json("--judge", "helpfulness", "--rescore")
 
@@ -134,3 +135,27 @@ def test_an_edited_rubric_is_tested_on_the_same_labels(project, server):
     asked = len(server.of_kind("judge"))
     as_json("--judge", "helpfulness", "--rescore")
     assert len(server.of_kind("judge")) == asked
+
+
+def test_rescoring_that_fails_or_meets_its_cap_exits_1_and_carries_on(project, server):
+    label_randomly(project, judged_eval(project, {"a": [5] * 8}), {"a": [4] * 8}, 8)
+
+    def rescore(*flags):
+        result = calibrate("--judge", "helpfulness", "--rescore", "--json", *flags)
+        found = json.loads(result.stdout)
+        return result.exit_code, found["verdict"], " ".join(found["problems"])
+
+    save_judge(project, load_judge(project, "helpfulness").changed(model="scripted-model"))
+    server.responder = lambda request: error(400)
+    status, verdict, problems = rescore("--concurrency", 1, "--requests-per-minute", 60_000)
+    assert (status, verdict, "HTTP 400" in problems) == (1, "too_few_scores", True)
+    assert server.peak_in_flight == 1
+
+    meter = Meter(server)
+    for flags in (["--max-spend", 0.02], []):
+        status, _, problems = rescore(*flags)
+        assert (status, "spend cap of $0.02" in problems) == (1, True)
+    assert 0 < meter.billed <= 0.02
+    assert rescore("--max-spend", 1) == (0, "too_few_labels", "")
+    assert calibrate("--judge", "helpfulness", "--max-spend", 1).exit_code == 2
+    assert calibrate("--judge", "helpfulness", "--rescore", "--max-spend", 0).exit_code == 2

@@ -3,12 +3,11 @@ import re
 import pytest
 
 from redraft import store
-from redraft.comparisons.pairwise import head_to_heads, judge_pairs, unjudged_pairs
+from redraft.comparisons.pairwise import head_to_heads, pairwise_job
 from redraft.comparisons.study import open_study
 from redraft.comparisons.trust import pairwise_trust
 from redraft.core.records import Variant
 from redraft.jobs.background import run_sync
-from redraft.models import ModelError
 from redraft.review.choices import give_choice
 from redraft.review.queries.labels import Answer
 from redraft.scorers.judges.pairwise import PairwiseJudge
@@ -38,11 +37,8 @@ def prefers_good(request):
     return {"reasoning": f"{first} against {second}", "winner": winner}
 
 
-def ask(project, study, judge=None, most=None):
-    judge = judge or PairwiseJudge.pin()
-    run_sync(
-        judge_pairs(project, judge, unjudged_pairs(study, "alpha", "omega", judge).pairs[:most])
-    )
+def ask(study, judge=None, most=100):
+    run_sync(pairwise_job(study, "alpha", "omega", judge or PairwiseJudge.pin(), most).run_here())
     return result(study)
 
 
@@ -55,12 +51,12 @@ def test_both_orders_blind_with_flips_as_ties(project, server):
     server.responder = prefers_good
     answers = [("bad", "good")] * 9 + [("good", "bad"), ("so-so", "middling"), ("same", "same")]
     study = study_of(project, [*answers, ("garbled", "good"), (ERROR, "good")])
-    found = ask(project, study)
+    found = ask(study)
 
     tally = found.tally
     assert (tally.wins, tally.losses, tally.ties, tally.flips, tally.unreadable) == (9, 1, 2, 1, 1)
     assert (found.identical, found.flip_rate) == (1, pytest.approx(1 / 11))
-    assert found.sentence.startswith("No verdict: pairs with no readable choice")
+    assert found.sentence.startswith("No verdict: pairs that the judge left undecided")
     assert not any(re.search("alpha|omega|Secret|author-model", r.text) for r in server.requests)
     assert result(study, baseline="omega").comparison.diff == -found.comparison.diff < 0
     with store.read(project) as db:
@@ -70,7 +66,7 @@ def test_both_orders_blind_with_flips_as_ties(project, server):
 
 def test_a_judge_that_goes_by_position_names_no_winner(project, server):
     server.responder = lambda request: {"reasoning": "It came first.", "winner": "first"}
-    found = ask(project, study_of(project, [("one", "two")] * 8))
+    found = ask(study_of(project, [("one", "two")] * 8))
     assert (found.flip_rate, found.comparison.verdict) == (1, "inconclusive")
     assert "goes by position" in found.warnings[0]
 
@@ -78,25 +74,31 @@ def test_a_judge_that_goes_by_position_names_no_winner(project, server):
 def test_more_cases_add_up_but_another_criterion_starts_again(project, server):
     server.responder = prefers_good
     study = study_of(project, [("bad", "good")] * 5)
-    assert ask(project, study, most=2).tally.n == 2
-    assert ask(project, study).tally.n == 5
+    assert ask(study, most=2).tally.n == 2
+    assert ask(study).tally.n == 5
     assert len(server.requests) == 10
-    other = ask(project, study, PairwiseJudge.pin("Which is kinder?"), most=1)
+    other = ask(study, PairwiseJudge.pin("Which is kinder?"), most=1)
     assert (other.tally.n, other.criterion) == (1, "Which is kinder?")
 
 
 def test_a_bad_key_stops_the_judging_and_stores_no_choice(project, server):
     server.responder = lambda request: error(401, "Bad key.", code="invalid_api_key")
     study = study_of(project, [("bad", "good")] * 3)
-    with pytest.raises(ModelError):
-        ask(project, study)
-    assert result(study) is None
+    assert ask(study) is None
+
+
+def test_failed_calls_are_named_and_ties_that_the_judge_never_saw_are_no_finding(project, server):
+    server.responder = lambda request: error(400, "No such field.")
+    found = ask(study_of(project, [("bad", "good")] * 3 + [("same", "same")] * 9))
+    assert found.sentence == "No verdict: the judge's calls failed."
+    assert "3 pairs" in found.warnings[0] and "No such field." in found.warnings[0]
+    assert "readable" not in found.basis
 
 
 def test_peoples_choices_check_the_judge_and_are_not_mixed_with_its_own(project, server):
     server.responder = prefers_good
     study = study_of(project, [("bad", "good")])
-    found = ask(project, study)
+    found = ask(study)
     assert "has not been checked" in pairwise_trust(project, found.version)
     pair = found.pairs[0]
     give_choice(
@@ -111,6 +113,6 @@ def test_peoples_choices_check_the_judge_and_are_not_mixed_with_its_own(project,
 )
 def test_a_variants_own_critic_cannot_make_it_the_winner(project, server, critic, verdict):
     server.responder = prefers_good
-    found = ask(project, study_of(project, [("bad", "good")] * 9, critic))
+    found = ask(study_of(project, [("bad", "good")] * 9, critic))
     assert found.comparison.verdict == verdict
     assert found.sentence.startswith("The judge prefers omega") == (verdict == "better")

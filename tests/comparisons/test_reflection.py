@@ -4,7 +4,7 @@ import pytest
 
 from redraft import store
 from redraft.comparisons.reflection.analysis import cost_sentence, critic_sentences
-from redraft.comparisons.reflection.noise import judge_again, next_sample, noise_floor
+from redraft.comparisons.reflection.noise import next_sample, noise_floor, noise_job
 from redraft.comparisons.reflection.rounds import worth_paying_for
 from redraft.comparisons.study import open_study
 from redraft.core.records import Variant
@@ -139,7 +139,7 @@ def test_the_noise_floor_asks_afresh_and_changes_no_score(project, server, check
 
     replies = {"0": judgement(1), "1": judgement(2), "2": judgement(4), "3": "No idea."}
     server.responder = lambda request: replies[request.text.split("Question ")[1][0]]
-    run_sync(judge_again(project, judge, next_sample(project, side, judge, found)))
+    run_sync(noise_job(project, side, judge, next_sample(project, side, judge, found)).run_here())
 
     floor = noise_floor(project, side, measure, judge, found)
     assert (floor.judged, floor.flips, floor.unreadable) == (3, flips, 1)

@@ -5,12 +5,12 @@ import pytest
 
 from redraft.core.records import Case, RedraftError, Round, Run, Score, Variant
 from redraft.core.settings import RoleSettings, load_settings, save_settings
-from redraft.evals import pending, runner
+from redraft.evals import pending
 from redraft.evals.estimate import estimate
 from redraft.evals.evaluate import evaluate, resume_eval, score_eval
 from redraft.evals.queries.definition import drop_scorer, list_evals, save_imported_eval
 from redraft.evals.results import load_results
-from redraft.evals.runner import Sitting, start_eval
+from redraft.evals.runner import Sitting, eval_job
 from redraft.evals.setup import set_up
 from redraft.jobs.background import AlreadyRunning
 from redraft.jobs.pacing import Limits
@@ -111,7 +111,7 @@ def test_cancel_then_resume_only_scores_the_runs_that_had_finished(project, serv
     eval_id = set_up(
         project, resolve_suite(project, sums(5)), [(GOOD, None)], scorers, limits=limits
     ).save()
-    job = start_eval(project, Sitting(eval_id))
+    job = eval_job(project, Sitting(eval_id)).start()
     server.wait_for_requests(6)
     assert load_results(project, eval_id).status == "running"
     with pytest.raises(AlreadyRunning):
@@ -218,7 +218,7 @@ def test_the_rate_limit_reaches_the_gateway_again_on_resume(server, monkeypatch)
         limits.append(options["requests_per_minute"])
         return Gateway(**options)
 
-    monkeypatch.setattr(runner, "Gateway", gateway)
+    monkeypatch.setattr("redraft.jobs.pacing.Gateway", gateway)
     server.script(error(400))
     evaluate(sums(1), GOOD, checks="number", requests_per_minute=6000)
     assert (resume_eval().errors, limits) == (0, [6000, 6000])

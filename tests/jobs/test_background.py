@@ -3,64 +3,99 @@ import threading
 
 import pytest
 
-import redraft
-from redraft.core.records import Case, RedraftError, Run, Variant
-from redraft.jobs import background as jobs
-from redraft.runs.live import find_run, start_run
-from redraft.runs.prepare import prepare
-from support.scripted_server import critique, hang
+from redraft.core.records import RedraftError
+from redraft.jobs.background import (
+    AlreadyRunning,
+    Job,
+    cancel_job,
+    find_job,
+    is_running,
+    run_sync,
+    state_of,
+)
+from redraft.jobs.fan_out import Stopped
+from redraft.jobs.state import JobState, read_state
+from redraft.store.errors import HistoryError
+from support.traces import traces
+
+
+async def forever():
+    await asyncio.Event().wait()
+
+
+def ending_with(error):
+    async def work():
+        if error:
+            raise error
+
+    return work
 
 
 def test_a_job_is_claimed_while_it_runs(project):
     go_on = threading.Event()
-
-    async def work(job):
-        return await asyncio.to_thread(go_on.wait)
-
-    job = jobs.start(project, "one", work)
-    assert jobs.is_running(project, "one")
-    with pytest.raises(jobs.AlreadyRunning):
-        jobs.start(project, "one", work)
+    job = Job(project, "one", lambda: asyncio.to_thread(go_on.wait)).start()
+    assert is_running(project, "one") and state_of(project, "one").status == "running"
+    with pytest.raises(AlreadyRunning):
+        Job(project, "one", forever).start()
+    assert find_job(project, "one") is job
     go_on.set()
     assert job.wait(30)
-    assert (job.result, jobs.is_running(project, "one")) == (True, False)
+    assert (is_running(project, "one"), state_of(project, "one")) == (False, None)
 
 
-def test_a_failed_job_says_why(project):
-    async def work(job):
-        raise RedraftError("No cases.")
+@pytest.mark.parametrize(
+    ("error", "status", "detail"),
+    [
+        (None, "finished", ""),
+        (Stopped("A bad key."), "stopped", "A bad key."),
+        (RedraftError("No cases."), "failed", "No cases."),
+        (asyncio.CancelledError(), "cancelled", ""),
+    ],
+)
+def test_every_ending_is_saved_under_the_claim(project, error, status, detail):
+    saved = []
 
-    job = jobs.start(project, "failing", work)
+    def save(state):
+        saved.append((state.status, state.detail, is_running(project, "one")))
+
+    job = Job(project, "one", ending_with(error), JobState(order={"n": 1}), save).start()
     assert job.wait(30)
-    assert job.error == "No cases."
+    assert saved[-1] == (status, detail, True)
+    assert job.error == (detail if status == "failed" else None)
+    left = read_state(project, "one")
+    assert left is None if status == "finished" else (left.status, left.detail) == (status, detail)
 
 
-def test_work_that_another_process_claimed_can_be_cancelled(project):
+def test_work_whose_end_cannot_be_saved_has_failed(project):
+    def save(state):
+        raise HistoryError("The disk is full.")
+
+    job = Job(project, "one", ending_with(None), save=save)
+    with pytest.raises(HistoryError):
+        run_sync(job.run_here())
+    assert (job.error, is_running(project, "one")) == ("The disk is full.", False)
+
+
+def test_another_process_sees_the_progress_and_can_cancel(project, monkeypatch):
     async def work():
-        async with jobs.claimed(project, "elsewhere"):
-            jobs.cancel(project, "elsewhere")
-            await asyncio.Event().wait()
+        job.progress.expect(3, "pair")
+        job.progress.advance("Half a character: \ud83d")
+        while not (seen := read_state(project, "one").progress).done:
+            await asyncio.sleep(0.01)
+        assert (seen.tally, seen.causes) == ("1 of 3 pairs · 1 error", job.progress.causes)
+        monkeypatch.setattr("redraft.jobs.background._jobs", {})
+        cancel_job(project, "one")
+        await forever()
 
+    job = Job(project, "one", work)
     with pytest.raises(asyncio.CancelledError):
-        jobs.run_sync(work())
-    assert not jobs.is_running(project, "elsewhere")
+        run_sync(job.run_here())
+    assert (job.state.status, is_running(project, "one")) == ("cancelled", False)
 
 
-def test_ask_works_inside_a_running_loop_as_in_a_notebook(server):
-    async def cell():
-        return redraft.ask("Hello?")
-
-    assert asyncio.run(cell()).stop_reason == "accepted"
-
-
-def test_stop_keeps_what_was_done(project, server):
-    server.script("Draft.", critique("revise"), hang())
-    variant = Variant(name="v")
-    live = start_run(project, prepare(project, variant), Run(case=Case(input="Q"), variant=variant))
-    server.wait_for_requests(3)
-    assert find_run(project, live.run.run_id).label == "Writing revision 1"
-    assert redraft.load_run(live.run.run_id).stop_reason is None
-    live.stop()
-    assert live.job.wait(30)
-    stored = redraft.load_run(live.run.run_id)
-    assert (stored.stop_reason, stored.answer) == ("cancelled", "Draft.")
+def test_a_key_does_not_reach_a_jobs_file(project, server):
+    key = "sk-test-0123456789abcdef"
+    state = JobState(order={"criterion": f"Use {key}"})
+    assert Job(project, "one", ending_with(Stopped(key)), state).start().wait(30)
+    assert read_state(project, "one").status == "stopped"
+    assert not traces(project, key)

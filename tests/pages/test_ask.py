@@ -17,7 +17,7 @@ def live_run(project, app):
 
 
 def finish(project, app):
-    assert live_run(project, app).job.wait(120)
+    assert live_run(project, app).wait(120)
     return checked(app.run())
 
 
@@ -102,7 +102,7 @@ def test_progress_shows_and_stop_keeps_the_draft(project, server):
     server.script("The draft.", Reply(gate=threading.Event()))
     app = ask(open_page("ask", variant="reflect"), "Hello?")
     server.wait_for_requests(2)
-    live_run(project, app).report("Downloading a model", 0.4)
+    live_run(project, app).progress.report("Downloading a model", 0.4)
     text = page_text(app.run())
     assert "Critiquing the draft" in text
     assert (app.progress[0].value, app.progress[0].proto.text) == (40, "Downloading a model")

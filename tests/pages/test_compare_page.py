@@ -1,13 +1,14 @@
 from redraft import store
+from redraft.comparisons.pairwise import job_key
 from redraft.comparisons.study import open_study
 from redraft.core.records import Variant, fingerprint
 from redraft.evals.evaluate import evaluate
-from redraft.jobs import background as jobs
+from redraft.jobs import background
 from redraft.store.runs import score_rows
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import store_eval
 from support.pages import checked, click, open_page, page_text, widget
-from support.scripted_server import judgement
+from support.scripted_server import error, judgement
 
 
 def open_tab(tab, eval_id, **state):
@@ -21,9 +22,12 @@ def rerun_on(app, key, tab):
     return checked(app.run())
 
 
-def finish_jobs():
-    for job in list(jobs._jobs.values()):
+def press_and_wait(app, key, tab, label):
+    widget(app, "button", label).click()
+    rerun_on(app, key, tab)
+    for job in list(background._jobs.values()):
         assert job.wait(120)
+    return page_text(rerun_on(app, key, tab))
 
 
 def test_with_no_evals_it_leads_to_one_or_to_an_import():
@@ -88,22 +92,22 @@ def test_side_by_side_and_the_pairwise_judge(project, server):
         for name, system, score, words in (("A", "Be brief.", 2, 5), ("B", "Be full.", 5, 90))
     ]
     eval_id = store_eval(project, runs)
-    sides = [side.where for side in open_study(project, [eval_id]).sides.values()]
-    form = f"pairwise-{fingerprint(sorted(map(fingerprint, sides)))}-form"
+    form = f"{job_key(open_study(project, [eval_id]), 'A', 'B')}-form"
     app, key = open_tab("Side by side", eval_id, **{form: True})
     text = page_text(app)
     for expected in ("brief", "B wins with much longer answers", "helpfulness: 2 of 5. It earns 2"):
         assert expected in text
     assert "Up to 14 calls to scripted-model: its price is unknown." in text
 
-    server.responder = lambda request: {"reasoning": "It came first.", "winner": "first"}
-    widget(app, "button", "Judge in both orders").click()
+    server.responder = lambda request: error(400, "No such field.")
     app.session_state[form] = True
-    rerun_on(app, key, "Side by side")
-    finish_jobs()
-    assert "flipped with the order on 7 pairs (100%)" in page_text(
-        rerun_on(app, key, "Side by side")
-    )
+    text = press_and_wait(app, key, "Side by side", "Judge in both orders")
+    assert "No verdict: the judge's calls failed" in text and "No such field." in text
+    assert "readable" not in text
+
+    server.responder = lambda request: {"reasoning": "It came first.", "winner": "first"}
+    text = press_and_wait(app, key, "Side by side", "Retry 7 pairs")
+    assert "flipped with the order on 7 pairs (100%)" in text and "No such field." not in text
 
 
 def test_one_reflecting_variant_opens_on_reflection(project):
@@ -137,11 +141,12 @@ def test_the_noise_floor_and_rivals(server, recwarn):
     app, key = open_tab("Did reflection help?", eval_id)
     assert "as many tokens" in page_text(app)
 
+    server.responder = lambda request: error(400, "No such field.")
+    text = press_and_wait(app, key, "Did reflection help?", "Judge 2 answers again")
+    assert "No such field." in text and "no readable score" not in text
+
     server.responder = lambda request: judgement(1)
-    widget(app, "button", "Judge 2 answers again").click()
-    rerun_on(app, key, "Did reflection help?")
-    finish_jobs()
-    text = page_text(rerun_on(app, key, "Did reflection help?"))
+    text = press_and_wait(app, key, "Did reflection help?", "Retry 2 answers")
     assert "about 1 of 2 revised runs look fixed" in text
 
 

@@ -2,7 +2,7 @@ from redraft.core.records import Case, Variant
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.queries.results import grid_cases, grid_runs
 from redraft.evals.results import job_key, load_results
-from redraft.jobs import background as jobs
+from redraft.jobs.background import find_job
 from redraft.library.queries.judges import load_judge
 from redraft.library.queries.suites import find_suite
 from redraft.library.queries.variants import save_variant, variant_versions
@@ -15,7 +15,7 @@ from support.scripted_server import error, hang, judgement
 
 def finished_page(project):
     eval_id = load_eval(project, "last").eval_id
-    assert jobs.find(project, job_key(eval_id)).wait(60)
+    assert find_job(project, job_key(eval_id)).wait(60)
     return open_page("evals", eval=eval_id)
 
 

@@ -7,7 +7,8 @@ from filelock import FileLock
 
 import redraft
 from redraft import store
-from redraft.comparisons.pairwise import judge_pairs
+from redraft.comparisons.pairwise import pairwise_job
+from redraft.comparisons.study import open_study
 from redraft.core.records import Call, Case, RedraftError, Turn, Variant
 from redraft.evals.queries.definition import load_eval, state_rows
 from redraft.experiments import lifecycle
@@ -264,7 +265,9 @@ def test_an_evals_run_takes_its_note_and_a_judges_view_but_not_its_case(project,
     first = redraft.evaluate("own", variants, checks=["max_words:9"], concurrency=1)
     [(doomed,)] = rows(project, "SELECT run_id FROM runs WHERE contains(answer, ?)", MARK)
     server.script(structured=[{"reasoning": f"Not {MARK}", "winner": "first"}] * 2)
-    run_sync(judge_pairs(project, PairwiseJudge.pin(), [tuple(runs_of(project, first)[:2])]))
+    study = open_study(project, [first.eval_id])
+    run_sync(pairwise_job(study, "x", "y", PairwiseJudge.pin(), 2).run_here())
+    assert len(server.of_kind("structured")) == 2
     run = load_run(project, doomed)
     save_run_as_case(project, run, case_from_run(project, run, behaviour, f"It said {MARK}"), "own")
     second = evaluate("own")

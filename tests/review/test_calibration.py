@@ -5,6 +5,7 @@ from redraft.review.corrected import correct_difference, correct_eval, correct_v
 from redraft.review.queries.calibration import random_sample
 from redraft.review.queries.labels import Answer, give_label, label_row, save_labels
 from redraft.review.queries.queues import next_answer
+from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.paired import compare_paired
 from support.labelled import (
     JUDGE,
@@ -168,3 +169,43 @@ def test_a_taste_for_long_answers_is_found(project):
     bias = calibrate_judge(project, JUDGE).length_bias
     assert bias.estimate == pytest.approx(1)
     assert length_sentence(bias).startswith("It favours long answers")
+
+
+FAILED = f"{JUDGE_FAILED}It answered 400."
+
+
+def eval_with_failures(project, people, failures):
+    runs = [judged_run(n, "a", None if n < failures else label) for n, label in enumerate(people)]
+    for run in runs[:failures]:
+        run.scores[0].reason = FAILED
+    return store_eval(project, runs)
+
+
+@pytest.mark.parametrize(
+    ("answers", "failures", "verdict"),
+    [
+        (32, 32, "too_few_scores"),
+        (20, 1, "too_few_scores"),
+        (12, 1, "too_few_labels"),
+        (120, 60, "too_few_scores"),
+        (120, 4, "trustworthy"),
+    ],
+)
+def test_a_judges_failures_are_named_and_never_taken_for_a_lack_of_labels(
+    project, answers, failures, verdict
+):
+    people = [1, 2, 4, 5] * (answers // 4)
+    eval_id = eval_with_failures(project, people, failures)
+    label_randomly(project, eval_id, {"a": people}, answers)
+    found = calibrate_judge(project, JUDGE)
+    assert (found.trust.verdict, len(found.counted)) == (verdict, answers - failures)
+    assert " ".join([found.trust.reason, *found.notes]).count(FAILED) == 1
+
+
+def test_a_judge_that_scored_nothing_says_why_beside_a_verdict_and_a_correction(project):
+    eval_id = eval_with_failures(project, [5] * 12, 12)
+    arm = Arm(eval_id, "a")
+    note = judge_note(project, JUDGE.name, JUDGE.version, arm, arm)
+    assert (note.verdict, FAILED in note.trust) == ("too_few_scores", True)
+    label_randomly(project, eval_id, {"a": [5] * 12}, 12)
+    assert "no score to 12 labelled answers" in correct_eval(project, JUDGE, eval_id).sentence

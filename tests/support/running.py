@@ -3,7 +3,8 @@
 from redraft.core.records import Case, Run, Variant
 from redraft.jobs.background import run_sync
 from redraft.models import Gateway
-from redraft.runs.execute import execute, prepare
+from redraft.runs.execute import execute
+from redraft.runs.prepare import prepare
 from redraft.runs.queries.records import load_run
 
 

@@ -4,7 +4,7 @@ import json
 import re
 
 from redraft.core.records import Case, Variant
-from redraft.jobs import background
+from redraft.jobs.background import find_job
 from redraft.library.queries.variants import save_variant
 from redraft.library.suites import save_suite
 from redraft.tuning import jobs
@@ -58,7 +58,7 @@ def doubler(proposal=BETTER):
 
 def ended(project, job):
     """The job as it is stored once its work here has ended, and its status."""
-    assert background.find(project, job.key).wait(200)
+    assert find_job(project, job.key).wait(200)
     return jobs.current(jobs.load_job(project, job.job_id))
 
 

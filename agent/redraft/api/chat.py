@@ -19,7 +19,8 @@ from redraft.api.service import Service
 from redraft.api.tracking import live_run
 from redraft.core.records import UNFINISHED, Case, RedraftError, Run
 from redraft.experiments.routing import Route
-from redraft.runs.execute import execute, prepare
+from redraft.runs.execute import execute
+from redraft.runs.prepare import prepare
 from redraft.runs.queries.records import load_runs
 from redraft.store.runs import run_rows
 from redraft.strategies.template import TemplateError

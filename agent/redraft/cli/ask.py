@@ -5,29 +5,16 @@ from typing import Annotated, Any
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
+from redraft.cli.progress import ProgressLine
 from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT, Case, Run
 from redraft.core.wording import format_cost, round_label, stop_label
 from redraft.models.destinations import sent_to
 from redraft.runs.asking import plan_for
-from redraft.runs.live import LiveRun, run_now
+from redraft.runs.live import LiveRun
 from redraft.tools import web_tools
 
 app = typer.Typer()
-
-
-class _Progress(LiveRun):
-    wants_text = False
-    _last_report = ""
-
-    def step(self, label: str) -> None:
-        say(f"{label}...")
-
-    def report(self, status: str, fraction: float | None = None) -> None:
-        line = status if fraction is None else f"{status} {int(fraction * 10) * 10}%"
-        if line != self._last_report:
-            self._last_report = line
-            say(line)
 
 
 @app.command()
@@ -69,8 +56,11 @@ def ask(
             "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a better one."
         )
     run = Run(source="cli", case=case, variant=chosen)
+    line = ProgressLine(lambda: live.progress)
+    live: LiveRun = LiveRun(project, plan, run, on_change=line.show)
     try:
-        run_now(plan, _Progress(Project.default(), run))
+        with line:
+            live.finish()
     except KeyboardInterrupt:
         run.stop_reason = run.stop_reason or "cancelled"
     if as_json:

@@ -1,5 +1,6 @@
 """`redraft calibrate`: a judge against people's labels."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -49,6 +50,9 @@ def calibrate(
         typer.Option("--rescore", help="First score the labelled answers with today's rubric."),
     ] = False,
     judge_model: Annotated[str | None, _text(help="The model for --rescore.")] = None,
+    concurrency: Annotated[int | None, _text(help="Calls in flight, for --rescore (8).")] = None,
+    requests_per_minute: Annotated[float | None, _text(help="A rate limit for --rescore.")] = None,
+    max_spend: Annotated[float | None, _text(help="A cap in dollars for --rescore.")] = None,
     pass_mark: Annotated[
         float | None, _text(help="A file's lowest passing value. Default: 4 on 1-5, 1 on 0/1.")
     ] = None,
@@ -60,24 +64,29 @@ def calibrate(
     reading: SheetChoices = AUTOMATIC,
 ) -> None:
     """Measure a judge against people's labels, and correct its mean score."""
-    for_judge = {
-        "--judge-version": version,
-        "--eval": eval_id,
-        "--rescore": rescore or None,
-        "--judge-model": judge_model,
+    given = {
+        "concurrency": concurrency,
+        "requests_per_minute": requests_per_minute,
+        "max_spend": max_spend,
     }
+    limits = {name: value for name, value in given.items() if value is not None}
+    for_rescore: dict[str, Any] = {"--judge-model": judge_model}
+    for_rescore |= {f"--{name.replace('_', '-')}": value for name, value in limits.items()}
+    for_judge = {"--judge-version": version, "--eval": eval_id, "--rescore": rescore or None}
+    problems: list[str] = []
     for_file = {"--pass-mark": pass_mark, "--random-sample": random_sample or None}
     for_file |= dict.fromkeys(reading.flags, True)
     project = Project.default()
     if judge is not None and file is None:
         _refuse(for_file, "works only with --file")
         _refuse({"--judge-version": (rescore and version) or None}, "can't be used with --rescore")
-        _refuse({"--judge-model": None if rescore else judge_model}, "works only with --rescore")
-        result = _from_history(
-            project, judge, _rescore(project, judge, judge_model) if rescore else version, eval_id
-        )
+        _refuse({} if rescore else for_rescore, "works only with --rescore")
+        if rescore:
+            version, problems = _rescore(project, judge, judge_model, limits)
+        result = _from_history(project, judge, version, eval_id)
+        result |= {"problems": problems} if rescore else {}
     elif file is not None and judge is None:
-        _refuse(for_judge, "works only with --judge")
+        _refuse(for_judge | for_rescore, "works only with --judge")
         result = _from_file(file, reading, pass_mark, random_sample)
     else:
         raise RedraftError("Give either --judge NAME or --file FILE.")
@@ -87,6 +96,11 @@ def calibrate(
         print_json(result)
     else:
         _print(result)
+    for problem in problems:
+        say(f"Failed: {problem}")
+    if problems:
+        say("Run the same command again to score the rest.")
+        raise typer.Exit(1)
 
 
 def _refuse(options: dict[str, Any], why: str) -> None:
@@ -110,27 +124,28 @@ def _from_file(
     }
 
 
-def _rescore(project: Project, name: str, model: str | None) -> str:
+def _rescore(
+    project: Project, name: str, model: str | None, limits: dict[str, Any]
+) -> tuple[str, list[str]]:
+    """Returns the judge's version, and why it has not scored every labelled answer."""
+    import asyncio
+
     from redraft import store
-    from redraft.jobs import background as jobs
+    from redraft.cli.progress import ProgressLine
+    from redraft.jobs.background import run_sync
     from redraft.library.queries.judges import judge_version_rows
     from redraft.models.destinations import sent_to
-    from redraft.review.rescoring import current_judge, job_key, score_labelled
+    from redraft.review.rescoring import current_judge, rescoring_job
 
     judge = current_judge(project, name, model)
+    job = rescoring_job(project, judge, limits)
     say(sent_to([("judge", judge.choice)]))
-
-    def report(done: int, total: int) -> None:
-        if done % 25 == 0 or done == total:
-            say(f"Scored {done:,} of {total:,} labelled answers.")
-
-    async def work() -> None:
-        async with jobs.claimed(project, job_key(name)):
-            await score_labelled(project, judge, report)
-
-    jobs.run_sync(work())
     store.append(project, judge_version_rows([judge]))
-    return judge.version
+    with suppress(KeyboardInterrupt, asyncio.CancelledError), ProgressLine(lambda: job.progress):
+        run_sync(job.run_here())
+    say(f"Scored again: {job.progress.tally}")
+    ending = [] if job.state.status == "finished" else [job.state.detail or "It was cancelled."]
+    return judge.version, [*ending, *job.progress.failures]
 
 
 def _from_history(

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shlex
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,14 +10,14 @@ from typing import Annotated, Any
 
 import typer
 
-from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
+from redraft.cli.common import JsonFlag, print_json, print_table, say, show
+from redraft.cli.progress import ProgressLine
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
 from redraft.core.files import WriteError, require_writable
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.core.settings import redact
 from redraft.core.user_code import finds_code, load, names_code
-from redraft.core.wording import shorten
 from redraft.evals.estimate import estimate
 from redraft.evals.queries.definition import load_eval, settle_functions
 from redraft.evals.results import (
@@ -37,7 +36,8 @@ from redraft.evals.setup import (
     stored_destinations,
 )
 from redraft.jobs.background import run_sync
-from redraft.jobs.pacing import Limits, Progress
+from redraft.jobs.pacing import Limits
+from redraft.jobs.progress import Progress
 from redraft.library.agents import resolve_agent
 from redraft.library.suites import resolve_suite
 from redraft.runs.scoring import resolve_scorers
@@ -196,9 +196,10 @@ def _check(typed: str) -> Scorer:
 
 def _work(project: Project, sitting: Sitting) -> str | None:
     """Returns why it stopped, if history may have had no room to note that."""
+    progress = Progress()
     try:
-        with suppress(KeyboardInterrupt, asyncio.CancelledError):
-            run_sync(_run_with_progress(project, sitting))
+        with suppress(KeyboardInterrupt, asyncio.CancelledError), ProgressLine(lambda: progress):
+            run_sync(run_eval(project, sitting, progress))
         settle_functions(project, sitting.eval_id)
     except (HistoryError, OSError) as error:
         return _cause(error)
@@ -207,33 +208,6 @@ def _work(project: Project, sitting: Sitting) -> str | None:
 
 def _cause(error: BaseException) -> str:
     return redact(str(error)) or "It was interrupted."
-
-
-async def _run_with_progress(project: Project, sitting: Sitting) -> None:
-    progress = Progress()
-    on_terminal = sys.stderr.isatty()
-
-    async def tell() -> None:
-        while True:
-            await asyncio.sleep(0.5 if on_terminal else 10)
-            if on_terminal:
-                _redraw(shorten(progress.sentence, 78))
-            else:
-                say(progress.sentence)
-
-    telling = asyncio.create_task(tell())
-    try:
-        await run_eval(project, sitting, progress)
-    finally:
-        telling.cancel()
-        if on_terminal:
-            _redraw("")
-
-
-def _redraw(line: str) -> None:
-    # A terminal can be gone a moment before the signal that says so.
-    with suppress(OSError):
-        typer.echo(f"\r\x1b[K{printable(line)}", err=True, nl=False)
 
 
 def _report(

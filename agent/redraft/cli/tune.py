@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, help="Search for a better prompt, or fine-tune a model.")
 
-_TELL_EVERY_SECONDS = 5
 _MOST_SHOWN = 50
 
 
@@ -363,25 +362,22 @@ def _run(planned: "PromptSearch | FineTune", dry_run: bool, as_json: bool) -> No
 
 def _wait(job: "TuningJob") -> None:
     """Ctrl-C stops this process's own work. A provider's training carries on."""
-    from redraft.jobs import background
-    from redraft.tuning import jobs
+    from redraft.cli.progress import ProgressLine
+    from redraft.jobs.background import find_job, is_running, progress_of
+    from redraft.tuning.jobs import load_job
 
-    own, told, next_word = background.find(job.project, job.key), "", time.monotonic() + 1
+    own = find_job(job.project, job.key)
     try:
-        while background.is_running(job.project, job.key):
-            if time.monotonic() > next_word:
-                next_word += _TELL_EVERY_SECONDS
-                if told != (
-                    told := jobs.current(jobs.load_job(job.project, job.job_id))[0].progress
-                ):
-                    say(told)
-            time.sleep(0.1)
+        with ProgressLine(lambda: progress_of(job.project, job.key)):
+            while is_running(job.project, job.key):
+                time.sleep(0.1)
     except KeyboardInterrupt:
         if own:
             own.cancel()
     if own:
         own.wait()
-        if own.error:
+        # Any other failure is in the stored job.
+        if own.error and own.error != load_job(job.project, job.job_id).detail:
             raise RedraftError(own.error)
 
 

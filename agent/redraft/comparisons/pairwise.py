@@ -1,7 +1,9 @@
 """Head to head: a judge picks the better of two variants' answers, blind and in both orders."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from redraft import store
 from redraft.comparisons.proof import is_critic
@@ -9,14 +11,19 @@ from redraft.comparisons.queries import PairwiseChoice, Side, load_pairwise, pai
 from redraft.comparisons.study import COST, Study
 from redraft.comparisons.verdicts import Findings, length_warning
 from redraft.core.project import Project
-from redraft.core.records import Call, Run
+from redraft.core.records import Run, fingerprint
+from redraft.core.wording import shorten
 from redraft.core.words import count
+from redraft.jobs.background import Job
+from redraft.jobs.state import JobState
 from redraft.models import Gateway, estimate_cost
-from redraft.runs.judging import OnProgress, judge_each
+from redraft.runs.judging import judging_job
 from redraft.scorers.judges.pairwise import IDENTICAL, PairwiseJudge
+from redraft.scorers.judges.rubric import Judge
+from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.paired import Comparison, adjust
 from redraft.stats.preferences import Pick, PreferenceTally, settle, tally_preferences
-from redraft.stats.wording import cautions, format_interval, format_p, verdict_sentence
+from redraft.stats.wording import NO_VERDICT, cautions, format_interval, format_p, verdict_sentence
 from redraft.store.runs import call_rows
 
 MANY_FLIPS = 0.25
@@ -41,6 +48,12 @@ class JudgedPair:
     def flipped(self) -> bool:
         return None not in self.picks and self.picks[0] != self.picks[1]
 
+    @property
+    def failure(self) -> str | None:
+        """Why a call failed, if one did."""
+        both = zip(self.picks, self.reasons, strict=True)
+        return next((why for pick, why in both if not pick and why.startswith(JUDGE_FAILED)), None)
+
 
 @dataclass(frozen=True)
 class HeadToHead:
@@ -63,10 +76,16 @@ class HeadToHead:
         return self.tally.flips / asked if asked else None
 
     @property
+    def failures(self) -> Counter[str]:
+        """The pairs that a failed call left undecided, by cause."""
+        return Counter(pair.failure for pair in self.pairs if pair.failure)
+
+    @property
     def sentence(self) -> str:
         result, tally = self.comparison, self.tally
-        if not tally.n:
-            return "The judge gave no readable choice in both orders."
+        if not tally.n or (tally.unreadable and self.flip_rate is None):
+            what = "calls failed" if self.failures else "replies could not be read"
+            return f"{NO_VERDICT}the judge's {what}."
         lead = {
             "better": f"The judge prefers {self.variant} to {self.baseline}",
             "worse": f"The judge prefers {self.baseline} to {self.variant}",
@@ -90,8 +109,8 @@ class HeadToHead:
             )
         if self.identical:
             parts.append(f"Tied without asking: {count(self.identical, 'identical pair')}.")
-        if tally.unreadable:
-            parts.append(f"Left out: {count(tally.unreadable, 'pair')} with no readable choice.")
+        if unreadable := tally.unreadable - self.failures.total():
+            parts.append(f"Left out: {count(unreadable, 'pair')} with no readable choice.")
         return " ".join([*parts, f"p-value: {format_p(self.comparison.p_adjusted)}."])
 
 
@@ -100,6 +119,7 @@ class Unjudged:
     """The pairs that a judge has yet to decide, in an order that makes any first few a sample."""
 
     pairs: list[tuple[str, str]]
+    decided: int
     cost_a_pair: float | None
 
 
@@ -155,33 +175,65 @@ def unjudged_pairs(study: Study, baseline: str, variant: str, judge: PairwiseJud
     words = (pairs["words_x"] + pairs["words_y"]).mean() if len(pairs) else 0
     tokens = _PROMPT_TOKENS + int(words * _TOKENS_A_WORD)
     cost = estimate_cost(judge.judge.choice, 2 * tokens, 2 * _REPLY_TOKENS)
-    return Unjudged(list(zip(pairs["run_id_x"], pairs["run_id_y"], strict=True)), cost)
+    return Unjudged(
+        list(zip(pairs["run_id_x"], pairs["run_id_y"], strict=True)), len(decided), cost
+    )
 
 
-async def judge_pairs(
-    project: Project,
+def job_key(study: Study, baseline: str, variant: str) -> str:
+    sides = sorted(fingerprint(study.sides[label].where) for label in (baseline, variant))
+    return f"pairwise-{fingerprint(sides)}"
+
+
+def pairwise_job(
+    study: Study,
+    baseline: str,
+    variant: str,
     judge: PairwiseJudge,
-    pairs: list[tuple[str, str]],
-    on_progress: OnProgress | None = None,
-) -> None:
-    """Judge pairs of run ids in both orders. Each pair is stored as soon as it is decided."""
+    goal: int,
+    limits: Mapping[str, Any] | None = None,
+) -> Job:
+    """Judges pairs in both orders until `goal` are decided. Each is stored as soon as it is."""
+    project, waiting = study.project, unjudged_pairs(study, baseline, variant, judge)
 
-    async def both_orders(runs: list[Run], gateway: Gateway) -> None:
-        calls: dict[str, list[Call]] = defaultdict(list)
-        preferences = []
+    async def both_orders(runs: list[Run], gateway: Gateway) -> str | None:
+        preferences, earlier_calls = [], [len(run.calls) for run in runs]
         try:
             for first, second in (runs, runs[::-1]):
-                note = calls[first.run_id].append
-                preferences.append(await judge.prefer(first, second, gateway, note))
+                preferences.append(await judge.prefer(first, second, gateway, first.calls.append))
         finally:
             # Calls are spend, so they are kept even if the pair was cut short.
             whole = [each.model_dump() for each in preferences] if len(preferences) == 2 else []
-            spent = [call_rows(run_id, made) for run_id, made in calls.items()]
+            spent = [
+                call_rows(run.run_id, run.calls[known:])
+                for run, known in zip(runs, earlier_calls, strict=True)
+            ]
             await store.save(project, store.merge({"preferences": whole}, *spent))
+        return next((each.reason for each in preferences if each.choice is None), None)
 
-    model = judge.judge.choice
-    await store.save(project, pairwise_judge_rows(judge.version, model.name, judge.judge.rubric))
-    await judge_each(project, pairs, both_orders, small_model=model.small, on_progress=on_progress)
+    job = judging_job(
+        project,
+        job_key(study, baseline, variant),
+        {"judge": judge.judge.model_dump(mode="json"), "goal": goal},
+        waiting.pairs[: max(goal - waiting.decided, 0)],
+        both_orders,
+        model=judge.judge.choice,
+        noun="pair",
+        limits=limits,
+    )
+    make_latest(project, judge)
+    return job
+
+
+def ordered(state: JobState) -> tuple[PairwiseJudge, int]:
+    """The judge and the goal of a job that left work undone."""
+    return PairwiseJudge(Judge(**state.order["judge"])), state.order["goal"]
+
+
+def make_latest(project: Project, judge: PairwiseJudge) -> None:
+    """`head_to_heads` then gives this judge's choices."""
+    pinned = judge.judge
+    store.append(project, pairwise_judge_rows(judge.version, pinned.choice.name, pinned.rubric))
 
 
 def _pairs(rows: list[PairwiseChoice]) -> list[JudgedPair]:
@@ -211,7 +263,7 @@ def _unless_in_doubt(
     won = result.verdict == "better"
     wins, losses = tally.wins + tally.unreadable * (not won), tally.losses + tally.unreadable * won
     if PreferenceTally(wins, losses, tally.ties, 0, 0).comparison().verdict != result.verdict:
-        return result.withhold("Pairs with no readable choice could undo the gap. Ask again.")
+        return result.withhold("Pairs that the judge left undecided could undo the gap. Ask again.")
     loser, winner = (is_critic(side, model) for side in (sides if won else sides[::-1]))
     if winner and not loser:
         return result.withhold("The judge is the critic's own model. Ask another one.")
@@ -220,6 +272,9 @@ def _unless_in_doubt(
 
 def _warnings(result: HeadToHead, findings: Findings) -> list[str]:
     warnings = []
+    if failures := result.failures:
+        [(cause, _)] = failures.most_common(1)
+        warnings.append(f"Left out: {count(failures.total(), 'pair')}. {shorten(cause, 500)}")
     if (result.flip_rate or 0) >= MANY_FLIPS:
         warnings.append(
             f"Swapping the order changed {result.flip_rate:.0%} of the judge's choices: the "

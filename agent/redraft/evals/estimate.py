@@ -8,8 +8,8 @@ from redraft.core.words import count
 from redraft.evals.setup import Setup, destinations
 from redraft.library.queries.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens
-from redraft.runs.execute import Plan
 from redraft.scorers.scoring import Scorer
+from redraft.strategies.plan import Plan
 
 # Typical sizes in tokens. A reasoning model can use several times as many.
 _ANSWER = 300

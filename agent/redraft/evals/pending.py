@@ -1,20 +1,20 @@
 """The work that an eval has left, read from history a page at a time."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping, Sequence
 from itertools import product
 from typing import Literal
 
 from redraft import store
 from redraft.core.project import Project
-from redraft.core.records import Case, Run, Score
+from redraft.core.records import Case, Score
 from redraft.evals.queries.definition import Eval, count_states, run_states
-from redraft.evals.queries.results import spending
-from redraft.jobs.pacing import Progress
+from redraft.evals.unit import ToMake, ToScore, Unit, sharing_a_draft
 from redraft.library.queries.suites import page_cases
 from redraft.runs.queries.records import load_runs
-from redraft.scorers.scoring import JUDGE_FAILED
+from redraft.scorers.failures import call_failed
+from redraft.scorers.scoring import Scorer
+from redraft.strategies.plan import Plan
 
 Mode = Literal["missing", "errors", "scores"]
 """All that has no result yet; only what went wrong; or only scores for the answers there are."""
@@ -34,23 +34,6 @@ _SCORE: dict[Mode, set[str]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ToMake:
-    variant: str
-    case: Case
-    repeat: int
-    replaces: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class ToScore:
-    run: Run
-    known: list[Score]
-
-
-Work = ToMake | ToScore
-
-
 class Pending:
     """Only the holder of the eval's claim may use this, as it takes unended runs to be dead."""
 
@@ -68,7 +51,11 @@ class Pending:
         self.to_make = sum(states.get(state, 0) for state in self._make)
         self.to_score = sum(states.get(state, 0) for state in self._score)
 
-    async def __aiter__(self) -> AsyncIterator[Work]:
+    async def units(
+        self, plans: Mapping[str, Plan], scorers: Sequence[Scorer]
+    ) -> AsyncIterator[Unit]:
+        """`plans` are by variant name, and are needed only if there are runs to make."""
+        eval_id, groups = self._record.eval_id, sharing_a_draft(plans)
         if not self.to_make + self.to_score:
             return
         loop = asyncio.get_running_loop()
@@ -82,14 +69,17 @@ class Pending:
             for start in range(0, len(unscored), _RUNS_AT_ONCE):
                 some = unscored[start : start + _RUNS_AT_ONCE]
                 for run in await asyncio.to_thread(load_runs, self.project, some):
-                    yield ToScore(run, [score for score in run.scores if self._stands(score)])
+                    known = [score for score in run.scores if self._stands(score)]
+                    yield Unit(eval_id, [ToScore(run, known)], scorers)
             # Variants take turns, so that a stop leaves them with the same cases.
-            for case, repeat, variant in product(
-                cases, range(self._record.repeats), self._record.variants
-            ):
-                run_id, state = made.get((case.id, variant, repeat), (None, "absent"))
-                if state in self._make:
-                    yield ToMake(variant, case, repeat, replaces=run_id)
+            for case, repeat, variants in product(cases, range(self._record.repeats), groups):
+                tasks = []
+                for variant in variants:
+                    run_id, state = made.get((case.id, variant, repeat), (None, "absent"))
+                    if state in self._make:
+                        tasks.append(ToMake(plans[variant], case, repeat, replaces=run_id))
+                if tasks:
+                    yield Unit(eval_id, tasks, scorers)
 
     def _read_page(
         self, first: int
@@ -111,7 +101,7 @@ class Pending:
 
     def _stands(self, score: Score) -> bool:
         unreadable = self._mode == "errors" and score.raw_reply is not None
-        return not (score.unscored and (unreadable or score.reason.startswith(JUDGE_FAILED)))
+        return not (call_failed(score) or (score.unscored and unreadable))
 
 
 def is_complete(project: Project, record: Eval) -> bool:
@@ -119,20 +109,6 @@ def is_complete(project: Project, record: Eval) -> bool:
     states = count_states(project, record.eval_id)
     all_made = record.imported or sum(states.values()) >= record.planned_runs
     return all_made and not (states.get("cut_short") or states.get("lacks_scores"))
-
-
-def stored_progress(project: Project, record: Eval) -> Progress:
-    """How far an eval has got, for one that another process is running."""
-    with store.read(project):
-        states, spent = count_states(project, record.eval_id), spending(project, record.eval_id)
-    return Progress(
-        total=record.planned_runs,
-        done=sum(n for state, n in states.items() if state not in ("cut_short", "lacks_scores")),
-        errors=states.get("error", 0),
-        spend=spent["known_spend"],
-        unpriced=bool(spent["unpriced"]),
-        started=None,
-    )
 
 
 def count_retryable(project: Project, record: Eval) -> int:

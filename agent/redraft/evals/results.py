@@ -12,8 +12,8 @@ from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.queries import results as eval_results
 from redraft.evals.queries.definition import Eval, load_eval, load_pins
 from redraft.evals.sheet import run_sheet
-from redraft.jobs import background as jobs
-from redraft.jobs.pacing import format_spend
+from redraft.jobs.background import is_running
+from redraft.jobs.progress import format_spend
 from redraft.render.notebook import Display, TextTable
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
 
@@ -195,7 +195,7 @@ def job_key(eval_id: str) -> str:
 
 def current_status(project: Project, record: Eval) -> str:
     """running, finished, cancelled, stopped, or interrupted if its process died."""
-    if jobs.is_running(project, job_key(record.eval_id)):
+    if is_running(project, job_key(record.eval_id)):
         return "running"
     # It may have ended since `record` was read.
     status = (

@@ -19,8 +19,7 @@ from redraft.models import ModelChoice
 from redraft.models.budget import check_priced
 from redraft.models.choice import falls_back
 from redraft.models.destinations import sent_to
-from redraft.runs.execute import Plan, prepare
-from redraft.runs.prepare import variant_models
+from redraft.runs.prepare import prepare, variant_models
 from redraft.runs.queries.teams import team_of_evals
 from redraft.runs.scoring import pin_judges, resolve_scorers
 from redraft.scorers.checks import CaseChecks
@@ -29,7 +28,7 @@ from redraft.scorers.reading.choices import lone_letter
 from redraft.scorers.scoring import Scorer
 from redraft.strategies import find_strategy
 from redraft.strategies.own_agent.shapes import Agent
-from redraft.strategies.plan import team_of
+from redraft.strategies.plan import Plan, team_of
 from redraft.strategies.template import check_filled_size, check_names, uses_input
 from redraft.tools import web_tools
 

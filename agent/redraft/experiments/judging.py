@@ -1,7 +1,6 @@
 """Judging a share of live runs in the background, without passing an experiment's spend cap."""
 
 import asyncio
-from collections import deque
 from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import suppress
@@ -14,12 +13,13 @@ from redraft.core.records import RedraftError, Run, new_id, total_cost
 from redraft.core.words import count
 from redraft.experiments import queries
 from redraft.experiments.definition import Experiment, list_experiments
+from redraft.jobs.fan_out import fan_out
 from redraft.models import Gateway, estimate_cost
 from redraft.models.budget import Budget, OverBudget
 from redraft.runs.queries.records import load_runs
 from redraft.runs.scoring import score_run
+from redraft.scorers.failures import call_failed
 from redraft.scorers.judges.rubric import Judge
-from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.wording import format_value
 
 UNPRICED_RUNS = 1_000
@@ -84,7 +84,7 @@ async def _judge_batch(project: Project, experiment: Experiment, judge: Judge) -
     runs, charges, old_notice = await asyncio.to_thread(_waiting, project, experiment, judge)
     if not runs:
         return False
-    notice, queue = "", deque(runs)
+    notice = ""
 
     def record(charge: str, dollars: float | None, _settled: bool = True) -> Future[None]:
         return store.submit(project, queries.charge_rows(charge, experiment.name, dollars))
@@ -93,24 +93,24 @@ async def _judge_batch(project: Project, experiment: Experiment, judge: Judge) -
     budget.expect(judge.choice.name, charges["dearest"])
     priced = estimate_cost(judge.choice, 1, 1) is not None
 
-    async def work(gateway: Gateway) -> None:
+    async def one(run: Run) -> None:
         nonlocal notice
-        while queue and not notice:
-            if not priced and charges["unpriced"] >= UNPRICED_RUNS:
-                notice = _NO_PRICE.format(count(charges["unpriced"], "run"))
-                return
-            run = queue.popleft()
-            earlier_calls = len(run.calls)
-            try:
-                await _judge_one(project, judge, run, gateway)
-            except RedraftError as error:
-                notice = _NO_ROOM if isinstance(error, OverBudget) else str(error)
-            if not priced and total_cost(run.calls[earlier_calls:]) is None:
-                charges["unpriced"] += 1
-                await asyncio.wrap_future(record(new_id(), None))
+        if not priced and charges["unpriced"] >= UNPRICED_RUNS:
+            notice = notice or _NO_PRICE.format(count(charges["unpriced"], "run"))
+        # Nothing is raised, as a call that is cancelled counts against the cap at its greatest.
+        if notice:
+            return
+        earlier_calls = len(run.calls)
+        try:
+            await _judge_one(project, judge, run, gateway)
+        except RedraftError as error:
+            notice = _NO_ROOM if isinstance(error, OverBudget) else str(error)
+        if not priced and total_cost(run.calls[earlier_calls:]) is None:
+            charges["unpriced"] += 1
+            await asyncio.wrap_future(record(new_id(), None))
 
     async with Gateway(budget=budget) as gateway:
-        await asyncio.gather(*(work(gateway) for _ in range(_AT_ONCE if priced else 1)))
+        await fan_out(runs, one, _AT_ONCE if priced else 1)
     if notice != old_notice:
         await store.save(project, queries.judge_notice_rows(experiment.name, notice))
     return not notice and len(runs) == _BATCH
@@ -119,5 +119,5 @@ async def _judge_batch(project: Project, experiment: Experiment, judge: Judge) -
 async def _judge_one(project: Project, judge: Judge, run: Run, gateway: Gateway) -> None:
     for score in await score_run(project, run, [judge], gateway, rounds=[run.delivered_round or 0]):
         # Going on through an outage would only mark every waiting run as unscored.
-        if score.unscored and score.reason.startswith(JUDGE_FAILED):
+        if call_failed(score):
             raise RedraftError(f"{score.reason} Judging will be tried again shortly.")

@@ -1,10 +1,12 @@
 """Can I trust the judge? One version of it, held against people's labels."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redraft import store
 from redraft.core.project import Project
+from redraft.core.wording import shorten
 from redraft.core.words import count
 from redraft.library.queries.judges import judge_versions, load_judge, load_judge_version
 from redraft.review.corrected import (
@@ -16,8 +18,10 @@ from redraft.review.corrected import (
     too_many_skipped,
 )
 from redraft.review.queries.calibration import (
+    JudgeRecord,
     LabelledAnswer,
     ScoredAnswer,
+    judge_record,
     labelled_answers,
     skipped_answers,
 )
@@ -26,7 +30,7 @@ from redraft.scorers.judges.rubric import Judge
 from redraft.stats.agreement import Agreement, Estimate, confusion, length_bias, measure_agreement
 from redraft.stats.paired import Comparison
 from redraft.stats.ppi import Corrected
-from redraft.stats.trust import Trust, TrustVerdict, assess_judge
+from redraft.stats.trust import FEWEST_LABELS, Trust, TrustVerdict, assess_judge
 from redraft.stats.wording import format_diff, format_interval
 
 __all__ = ["Arm", "Calibration", "JudgeNote", "calibrate_judge", "find_version", "judge_note"]
@@ -86,12 +90,16 @@ class Calibration:
             ),
             "that this version has not scored": sum(not row["tried"] for row in usable),
             "that this version left unscored": sum(
-                row["tried"] and row["score"] is None for row in usable
+                row["tried"] and row["score"] is None and not row["failed"] for row in usable
             ),
         }
-        return [
+        notes = [
             f"Left out: {count(n, 'labelled answer')} {why}." for why, n in reasons.items() if n
         ]
+        failed = [row for row in usable if row["failed"]]
+        if failed and self.trust.verdict != "too_few_scores":
+            notes.append(f"Left out: {count(len(failed), 'labelled answer')}. {_cause(failed)}")
+        return notes
 
 
 @dataclass(frozen=True)
@@ -134,6 +142,12 @@ def calibrate_judge(project: Project, judge: Judge) -> Calibration:
         )
     elif counted and (skipped := skipped_answers(project, judge.name, judge.version)):
         trust = _allow_for_skips(trust, judge, counted, skipped)
+    due = [row for row in answers if row["source"] in (source, source if counted else "import")]
+    lack = _lack_of_scores(trust, due)
+    if not lack and not counted:
+        lack = _failure_to_score(judge_record(project, judge.name, judge.version))
+    if lack:
+        trust = replace(trust, verdict="too_few_scores", reason=lack)
     return Calibration(judge, trust, answers, counted, source)
 
 
@@ -141,6 +155,39 @@ def _assess(
     judge: Judge, rows: Sequence[LabelledAnswer | ScoredAnswer], labels: Sequence[float]
 ) -> Trust:
     return assess_judge(_scores(rows), labels, pass_mark=judge.pass_mark, cases=_cases(rows))
+
+
+def _lack_of_scores(trust: Trust, due: list[LabelledAnswer]) -> str | None:
+    """Why it is scores that are wanting, and not labels.
+
+    A judge is not trusted on the answers that are left when it fails on many. Those that it was
+    never given say nothing against it.
+    """
+    missing = [row for row in due if row["failed"]]
+    if trust.verdict == "too_few_labels":
+        missing += [row for row in due if not row["tried"]]
+    elif trust.verdict != "trustworthy":
+        return None
+    scored = sum(row["score"] is not None for row in due)
+    would_be_enough = scored < FEWEST_LABELS <= scored + len(missing)
+    if len(missing) <= MOST_SKIPPED * len(due) and not would_be_enough:
+        return None
+    answers = count(len(due), "labelled answer")
+    return f"this version has no score for {len(missing):,} of {answers}. {_cause(missing)}".strip()
+
+
+def _failure_to_score(record: JudgeRecord) -> str | None:
+    """With no labels yet, more would be of no use to a judge that mostly fails."""
+    if record["failed"] <= record["scored"]:
+        return None
+    answers = count(record["failed"] + record["scored"], "answer")
+    return f"it failed on {record['failed']:,} of {answers}. {shorten(record['cause'], 500)}"
+
+
+def _cause(rows: Sequence[LabelledAnswer]) -> str:
+    """The commonest, if the judge failed on any."""
+    causes = Counter(row["reason"] for row in rows if row["failed"])
+    return shorten(causes.most_common(1)[0][0], 500) if causes else ""
 
 
 def _allow_for_skips(
@@ -180,10 +227,14 @@ def judge_note(
         correction = Correction(None, "Choose this judge alone to see a corrected difference.")
         if metric:
             correction = correct_difference(project, pinned, baseline, variant, metric)
-    undecided = {"too_few_labels": "has too few labels", "not_random": "has no verdict"}
+    undecided = {
+        "too_few_labels": "has too few labels",
+        "too_few_scores": "has too few scores",
+        "not_random": "has no verdict",
+    }
     standing = undecided.get(found.trust.verdict, f"is {found.trust.verdict}")
     trust = f"The judge {judge} {standing}: {found.trust.reason}"
-    if not found.counted:
+    if not found.counted and found.trust.verdict != "too_few_scores":
         trust = f"The judge {judge} has not been checked against people yet."
     evals = {row["eval_id"] for row in found.counted}
     if evals and not evals & {baseline.eval_id, variant.eval_id}:

@@ -65,7 +65,8 @@ class _Side(NamedTuple):
 def correct_eval(project: Project, judge: Judge, eval_id: str) -> Correction:
     """The corrected mean score of all of an eval's answers, whichever variant gave them."""
     rows = judged_answers(project, judge.name, judge.version, eval_id)
-    return _mean(_drawn(rows, random_sample(project, judge.name, eval_id), judge, "value"), "value")
+    sample = random_sample(project, judge.name, eval_id)
+    return _mean(_drawn(rows, sample, judge, "value"), "value", _unscored(sample, rows))
 
 
 def correct_variants(
@@ -74,10 +75,15 @@ def correct_variants(
     """Each variant's corrected mean score and pass rate, in order of name."""
     sample = random_sample(project, judge.name, eval_id)
     groups: dict[str, list[JudgedAnswer]] = {}
-    for row in judged_answers(project, judge.name, judge.version, eval_id):
+    rows = judged_answers(project, judge.name, judge.version, eval_id)
+    for row in rows:
         groups.setdefault(row["variant"], []).append(row)
+    unscored = _unscored(sample, rows)
     return {
-        name: {scale: _mean(_drawn(groups[name], sample, judge, scale), scale) for scale in UNITS}
+        name: {
+            scale: _mean(_drawn(groups[name], sample, judge, scale), scale, unscored)
+            for scale in UNITS
+        }
         for name in sorted(groups)
     }
 
@@ -179,12 +185,20 @@ def mean_sentence(figure: Corrected, unit: Unit = "score") -> str:
     return middle if figure.ci_low is None else f"{middle} (95% interval {low} to {high})"
 
 
-def _mean(side: _Side, scale: Scale) -> Correction:
+def _unscored(sample: Sample, rows: Sequence[JudgedAnswer]) -> int:
+    """An eval's labelled answers that the judge gave no score."""
+    labelled = {answer.run_id for answer, labels in sample.labels.items() if labels}
+    return len(labelled - {row["run_id"] for row in rows})
+
+
+def _mean(side: _Side, scale: Scale, unscored: int) -> Correction:
     figure = corrected_mean(side.answers, scale=_LIMITS[scale])
     ends = (side.lowest, side.highest) if side.skipped else ()
     figure = _widened(figure, [corrected_mean(each, scale=_LIMITS[scale]) for each in ends])
     uncorrected = figure.judge_estimate
     if obstacle := _obstacle(figure, [side]):
+        if unscored:
+            obstacle += f" The judge gave no score to {count(unscored, 'labelled answer')}."
         return Correction(None, f"No corrected score yet: {obstacle}", uncorrected)
     sentence = f"People would give {mean_sentence(figure, UNITS[scale])}, {_basis(figure, [side])}"
     return Correction(figure, sentence, uncorrected)

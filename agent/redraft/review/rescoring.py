@@ -1,31 +1,26 @@
 """Scoring the labelled answers with an edited judge, and asking whether it got better."""
 
-import asyncio
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import dropwhile, islice
 from statistics import fmean
+from typing import Any
 
 from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.words import count
-from redraft.jobs import background as jobs
+from redraft.jobs.background import Job
 from redraft.library.queries.judges import judge_versions, load_judge
 from redraft.models import Gateway
 from redraft.review.calibration import Calibration, label_of, score_of
 from redraft.review.queries.calibration import labelled_answers
-from redraft.runs.queries.records import load_runs
+from redraft.runs.judging import judging_job
 from redraft.runs.queries.teams import has_read_all, team_of_runs
 from redraft.runs.scoring import score_run
+from redraft.scorers.failures import first_failure
 from redraft.scorers.judges.rubric import Judge
-from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.stats.paired import Comparison, compare_paired
 from redraft.stats.wording import format_interval, format_value
-from redraft.store.cache import ReplyCache
-
-_CONCURRENCY = 8
-_LOAD_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -54,61 +49,37 @@ def current_judge(project: Project, name: str, model: str | None = None) -> Judg
 
 
 def unscored_rounds(project: Project, judge: Judge) -> dict[str, list[int]]:
-    """The labelled answers that this version has yet to score, by run. A failed call is retried."""
+    """The labelled answers that this version has yet to score, by run. Its failures are retried."""
     rounds: dict[str, list[int]] = {}
     for row in labelled_answers(project, judge.name, judge.version):
-        if not row["tried"] or (
-            row["score"] is None and (row["reason"] or "").startswith(JUDGE_FAILED)
-        ):
+        if row["failed"] or not row["tried"]:
             rounds.setdefault(row["run_id"], []).append(row["round"])
     return rounds
-
-
-async def score_labelled(
-    project: Project,
-    judge: Judge,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> None:
-    """Give a pinned judge the labelled answers that it has not scored. Evals keep their scores."""
-    wanted = await asyncio.to_thread(unscored_rounds, project, judge)
-    run_ids, done, total = list(wanted), 0, sum(map(len, wanted.values()))
-    slots = asyncio.Semaphore(1 if judge.choice.small else _CONCURRENCY)
-
-    async def score(run: Run, gateway: Gateway) -> None:
-        nonlocal done
-        async with slots:
-            await score_run(project, run, [judge], gateway, rounds=wanted[run.run_id])
-        done += len(wanted[run.run_id])
-        on_progress(done, total)
-
-    on_progress(0, total)
-    async with AsyncExitStack() as stack:
-        cache = stack.enter_context(ReplyCache(project))
-        gateway = await stack.enter_async_context(Gateway(cache=cache))
-        for start in range(0, len(run_ids), _LOAD_AT_ONCE):
-            runs = await asyncio.to_thread(
-                load_runs, project, run_ids[start : start + _LOAD_AT_ONCE]
-            )
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    for run in runs:
-                        tasks.create_task(score(run, gateway))
-            except ExceptionGroup as failures:
-                raise failures.exceptions[0] from None
 
 
 def job_key(judge_name: str) -> str:
     return f"calibrate-{judge_name}"
 
 
-def start_scoring(project: Project, judge: Judge) -> jobs.Job:
-    """In the background. The job's progress is (done, total), and its result the version."""
+def rescoring_job(project: Project, judge: Judge, limits: Mapping[str, Any] | None = None) -> Job:
+    """Gives a pinned judge the labelled answers that it has not scored. Evals keep their scores."""
+    wanted = unscored_rounds(project, judge)
 
-    async def work(job: jobs.Job) -> str:
-        await score_labelled(project, judge, lambda *progress: setattr(job, "progress", progress))
-        return judge.version
+    async def score(runs: list[Run], gateway: Gateway) -> str | None:
+        (run,) = runs
+        scores = await score_run(project, run, [judge], gateway, rounds=wanted[run.run_id])
+        return first_failure(scores)
 
-    return jobs.start(project, job_key(judge.name), work)
+    return judging_job(
+        project,
+        job_key(judge.name),
+        {"version": judge.version},
+        [[run_id] for run_id in wanted],
+        score,
+        model=judge.choice,
+        noun="run",
+        limits=limits,
+    )
 
 
 def previous_version(project: Project, judge: Judge) -> Judge | None:

@@ -9,7 +9,7 @@ from redraft.core.public import listed, public
 from redraft.core.records import Case, Run, Variant, checked
 from redraft.library.agents import resolve_agent
 from redraft.library.variants import override
-from redraft.runs.live import LiveRun, run_now
+from redraft.runs.live import LiveRun
 from redraft.runs.prepare import prepare
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import Plan
@@ -40,9 +40,7 @@ def ask(
         changes.setdefault("web_with_context", True)
     project = Project.default()
     plan = plan_for(project, variant, tools=tools, function=function, **changes)
-    live = LiveRun(project, Run(source="python", case=case, variant=plan.variant))
-    live.wants_text = False
-    return run_now(plan, live)
+    return LiveRun(project, plan, Run(source="python", case=case, variant=plan.variant)).finish()
 
 
 def plan_for(

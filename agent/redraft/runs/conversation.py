@@ -2,7 +2,7 @@
 
 from redraft.core.project import Project
 from redraft.core.records import Case, Run, Turn, Variant
-from redraft.runs.live import LiveRun, start_run
+from redraft.runs.live import LiveRun
 from redraft.runs.prepare import prepare
 from redraft.strategies.template import TemplateError, check_names, template_names
 from redraft.tools import keyless_tools
@@ -14,7 +14,7 @@ def start_asking(
     project: Project, variant: Variant, case: Case, follows: str | None = None
 ) -> LiveRun:
     run = Run(source="ask", case=case, variant=variant, follows=follows)
-    return start_run(project, prepare(project, variant), run)
+    return LiveRun(project, prepare(project, variant), run, wants_text=True).start()
 
 
 def follow_up(run: Run, question: str) -> Case:

@@ -9,18 +9,14 @@ from redraft.core.project import Project
 from redraft.core.records import Call, Round, Run
 from redraft.library.queries.lessons import lesson_rows
 from redraft.models import Gateway
-from redraft.runs.prepare import prepare
 from redraft.store import runs as stored
 from redraft.store.leases import own_lease
 from redraft.strategies.listener import Listener
 from redraft.strategies.plan import Plan
 from redraft.strategies.running import make_run
-from redraft.strategies.step import RunStopped
-
-__all__ = ["Listener", "Plan", "RunStopped", "execute", "prepare"]
 
 
-class _Recorder(Listener):
+class Recorder(Listener):
     """Stores each event, then passes it on to whoever is watching."""
 
     def __init__(self, project: Project, run: Run, watcher: Listener) -> None:
@@ -78,4 +74,4 @@ async def execute(
     project: Project, plan: Plan, run: Run, gateway: Gateway, watcher: Listener | None = None
 ) -> Run:
     """`make_run`, with each step stored as it is made."""
-    return await make_run(plan, run, gateway, _Recorder(project, run, watcher or Listener()))
+    return await make_run(plan, run, gateway, Recorder(project, run, watcher or Listener()))

@@ -1,86 +1,69 @@
 """A single run, for a person who is waiting: in the foreground, or behind a page."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import Run
-from redraft.jobs import background as jobs
+from redraft.jobs.background import Job, find_job, run_sync
 from redraft.models import Gateway
-from redraft.runs.execute import Listener, Plan, execute
+from redraft.runs.execute import execute
+from redraft.strategies.listener import Listener
+from redraft.strategies.plan import Plan
 from redraft.strategies.template import opening_messages
 
 
-class LiveRun(Listener):
-    """A run in progress. `run` grows as it goes; `partial` is the answer being written.
+class LiveRun(Job, Listener):
+    """The job of making one run. `run` grows as it goes; `partial` is the answer being written.
 
-    `status` tells of a download or a retry, with `fraction` done where that is known.
+    `error` is why the run could not be stored. A run's own failure is in its `stop_detail`.
     """
 
-    wants_text = True
+    def __init__(
+        self,
+        project: Project,
+        plan: Plan,
+        run: Run,
+        *,
+        wants_text: bool = False,
+        on_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        opening_messages(plan.variant, run.case)  # A bad template is refused before any spend.
+        # So is a newer version's history. A busy one is no obstacle: the spool takes the run.
+        with suppress(store.HistoryBusy), store.read(project):
+            pass
+        super().__init__(project, _job_key(run.run_id), self._answer)
+        self.run, self.partial, self.wants_text = run, "", wants_text
+        self._plan, self._on_change = plan, on_change
 
-    def __init__(self, project: Project, run: Run) -> None:
-        self.project = project
-        self.run = run
-        self.label = "Starting"
-        self.partial = ""
-        self.status: str | None = None
-        self.fraction: float | None = None
-        self.job: jobs.Job | None = None
-
-    @property
-    def done(self) -> bool:
-        return self.job is not None and self.job.done
-
-    @property
-    def error(self) -> str | None:
-        """Why the run could not be stored. A run's own failure is in its `stop_detail`."""
-        return self.job.error if self.job else None
-
-    def stop(self) -> None:
-        jobs.cancel(self.project, _job_key(self.run.run_id))
+    def finish(self) -> Run:
+        """Make the run in the foreground. After Ctrl-C, `run` holds what was done."""
+        run_sync(self.run_here())
+        return self.run
 
     def step(self, label: str) -> None:
-        self.label, self.partial, self.status = label, "", None
+        self.partial = ""
+        self.progress.begin(label)
+        self._on_change()
 
     def text(self, so_far: str) -> None:
-        self.partial, self.status = so_far, None
+        self.partial = so_far
+        self.progress.report("")
 
-    def report(self, status: str, fraction: float | None = None) -> None:
-        self.status, self.fraction = status, fraction
+    def _report(self, note: str, fraction: float | None) -> None:
+        self.progress.report(note, fraction)
+        self._on_change()
 
-
-def start_run(project: Project, plan: Plan, run: Run) -> LiveRun:
-    """Begin a run in the background. It goes on whatever happens to the page."""
-    _check_before_spending(project, plan, run)
-    live = LiveRun(project, run)
-    live.job = jobs.start(project, _job_key(run.run_id), lambda _: _answer(plan, live))
-    live.job.progress = live
-    return live
+    async def _answer(self) -> None:
+        async with Gateway(on_status=self._report) as gateway:
+            await execute(self.project, self._plan, self.run, gateway, self)
 
 
 def find_run(project: Project, run_id: str) -> LiveRun | None:
     """A run that this process is making, or made lately."""
-    job = jobs.find(project, _job_key(run_id))
-    return job.progress if job else None
-
-
-def run_now(plan: Plan, live: LiveRun) -> Run:
-    """Make a run and wait for it. After Ctrl-C, `live.run` holds what was done."""
-    _check_before_spending(live.project, plan, live.run)
-    return jobs.run_sync(_answer(plan, live))
-
-
-async def _answer(plan: Plan, live: LiveRun) -> Run:
-    async with Gateway(on_status=live.report) as gateway:
-        return await execute(live.project, plan, live.run, gateway, live)
-
-
-def _check_before_spending(project: Project, plan: Plan, run: Run) -> None:
-    opening_messages(plan.variant, run.case)
-    # This refuses a newer version's history. A busy one is no obstacle: the spool takes the run.
-    with suppress(store.HistoryBusy), store.read(project):
-        pass
+    job = find_job(project, _job_key(run_id))
+    return job if isinstance(job, LiveRun) else None
 
 
 def _job_key(run_id: str) -> str:

@@ -18,7 +18,7 @@ from redraft.stats.agreement import (
     measure_agreement,
 )
 
-TrustVerdict = Literal["trustworthy", "doubtful", "too_few_labels", "not_random"]
+TrustVerdict = Literal["trustworthy", "doubtful", "too_few_labels", "too_few_scores", "not_random"]
 
 FEWEST_LABELS = 20
 PLENTY_OF_LABELS = 200
@@ -29,6 +29,7 @@ _HEADLINES = {
     "trustworthy": "Trustworthy",
     "doubtful": "Doubtful",
     "too_few_labels": "Too few labels",
+    "too_few_scores": "Too few scores",
     "not_random": "No verdict",
 }
 

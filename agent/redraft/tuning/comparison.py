@@ -1,6 +1,5 @@
 """Every job's last step: an eval on the held-out cases, and what to do about its verdict."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from redraft.core.records import RedraftError, Variant
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.setup import Setup, set_up
-from redraft.jobs.pacing import Limits, Progress
+from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import SuiteInfo, suite_info
 from redraft.runs.scoring import resolve_scorers
 from redraft.stats.paired import Comparison
@@ -68,19 +67,8 @@ async def compare(job: TuningJob, setup: Setup | None = None) -> None:
         setup = replace(setup, limits=replace(setup.limits, max_spend=held_out.max_spend))
         job.eval_id = setup.save(f"{job.result.name} on held-out {held_out.suite}")
         job.save()
-    progress = Progress()
-
-    async def tell() -> None:
-        while True:
-            done = progress.done / max(progress.total, 1)
-            job.tell(f"Comparing on the held-out cases: {progress.sentence}", done)
-            await asyncio.sleep(0.5)
-
-    telling = asyncio.create_task(tell())
-    try:
-        await run_eval(job.project, Sitting(job.eval_id), progress)
-    finally:
-        telling.cancel()
+    job.progress.begin("Comparing on the held-out cases")
+    await run_eval(job.project, Sitting(job.eval_id), job.progress)
     if (record := load_eval(job.project, job.eval_id)).status != "finished":
         more = " Raise its cap on the Evals screen, or with: redraft eval --resume {} --max-spend N"
         advice = more.format(job.eval_id) if held_out.max_spend else ""

@@ -6,7 +6,7 @@ from typing import Any
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
-from redraft.jobs import background
+from redraft.jobs.background import AlreadyRunning, cancel_job, is_running, progress_of, run_sync
 from redraft.tuning import jobs
 from redraft.tuning.comparison import Outcome, compare
 from redraft.tuning.fine_tuning import hosted
@@ -35,7 +35,7 @@ def follow_detached(project: Project) -> None:
     for stored in jobs.list_jobs(project, ["hosted"]):
         job, status = jobs.current(stored)
         if status == "detached":
-            with suppress(background.AlreadyRunning):
+            with suppress(AlreadyRunning):
                 resume(job)
 
 
@@ -45,7 +45,7 @@ def cancel(job: TuningJob) -> None:
     if job.unsettled:
         _cancel_hosted(job, followed=status == "running")
     elif status == "running":
-        background.cancel(job.project, job.key)
+        cancel_job(job.project, job.key)
     else:
         raise RedraftError("This job is not running.")
 
@@ -54,12 +54,12 @@ def _cancel_hosted(job: TuningJob, *, followed: bool) -> None:
     assert job.training
     if followed and job.training.remote_id:
         with suppress(ProviderError):
-            background.run_sync(hosted.ask_to_cancel(job))
+            run_sync(hosted.ask_to_cancel(job))
             return
     # Take the job over, so that the wish is stored and is repeated until the provider has heard.
-    background.cancel(job.project, job.key)
+    cancel_job(job.project, job.key)
     deadline = time.monotonic() + _HAND_OVER_SECONDS
-    while background.is_running(job.project, job.key):
+    while is_running(job.project, job.key):
         if time.monotonic() > deadline:
             raise RedraftError(f"The job is not cancelled yet. {hosted.MAY_BE_BILLING} Try again.")
         time.sleep(0.05)
@@ -71,7 +71,7 @@ def _cancel_hosted(job: TuningJob, *, followed: bool) -> None:
 
 def describe(job: TuningJob, status: Status) -> str:
     if status == "running":
-        return job.progress
+        return progress_of(job.project, job.key).sentence
     if status == "detached":
         return f"Nothing is following it here. {hosted.MAY_BE_BILLING}"
     if status == "unreachable":

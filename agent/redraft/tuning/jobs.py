@@ -1,29 +1,25 @@
 """A tuning job: a prompt search or a fine-tune, followed by a comparison on held-out cases."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
-from redraft import store
-from redraft.core.failures import describe_failure
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, new_id, now
 from redraft.core.settings import Endpoint
 from redraft.core.wording import format_cost
 from redraft.core.words import count
-from redraft.jobs import background as jobs
+from redraft.jobs.background import AlreadyRunning, Job, is_running
+from redraft.jobs.progress import Progress
+from redraft.jobs.state import JobState
 from redraft.tables.errors import quoted
 from redraft.tuning.queries import jobs as stored
 
 Kind = Literal["prompt", "local", "hosted"]
 Ending = Literal["finished", "failed", "cancelled", "unreachable"]
 Status = Literal["running", "detached", "interrupted"] | Ending
-
-_SAVE_EVERY_SECONDS = 3
 
 
 class Scoring(BaseModel):
@@ -115,8 +111,6 @@ class TuningJob(BaseModel):
     created_at: datetime = Field(default_factory=now)
     status: Literal["unfinished"] | Ending = "unfinished"
     detail: str = ""
-    progress: str = "Starting"
-    fraction: float | None = None
     variant: Variant
     baseline: Variant
     result: Variant | None = None
@@ -125,6 +119,12 @@ class TuningJob(BaseModel):
     warnings: list[str] = Field(default_factory=list)
     search: Search | None = None
     training: Training | None = None
+    _progress: Progress = PrivateAttr(default_factory=Progress)
+
+    @property
+    def progress(self) -> Progress:
+        """For the work to keep up to date. Others read it with `progress_of`."""
+        return self._progress
 
     @property
     def key(self) -> str:
@@ -150,9 +150,6 @@ class TuningJob(BaseModel):
         uploading = self.training and self.training.endpoint and not self.training.remote_file
         return self.at_provider or bool(uploading and self.status == "unfinished")
 
-    def tell(self, progress: str, fraction: float | None = None) -> None:
-        self.progress, self.fraction = progress, fraction
-
     def save(self) -> None:
         stored.save_job(self.project, self.job_id, self.created_at, self.model_dump(mode="json"))
 
@@ -172,46 +169,35 @@ def list_jobs(
 
 def current(job: TuningJob) -> tuple[TuningJob, Status]:
     """A job as it is now. It is `detached` if its provider is at work and nothing follows it."""
-    if jobs.is_running(job.project, job.key):
-        here = jobs.find(job.project, job.key)
-        return (here.progress if here and not here.done and here.progress else job), "running"
-    if job.status == "unfinished":
-        job = load_job(job.project, job.job_id)  # It may have ended since it was read.
+    running = is_running(job.project, job.key)
+    if running or job.status == "unfinished":
+        job = load_job(job.project, job.job_id)  # It may have gone on since it was read.
+    if running:
+        return job, "running"
     if job.status != "unfinished":
         return job, job.status
     return job, "detached" if job.at_provider else "interrupted"
 
 
-def start(job: TuningJob, work: Callable[[], Awaitable[None]]) -> jobs.Job:
+def start(job: TuningJob, work: Callable[[], Awaitable[None]]) -> Job:
     """Do the work in the background, storing the job as it goes and however it ends."""
 
-    async def keep_saving() -> None:
-        saved = job.model_dump()
-        while True:
-            await asyncio.sleep(_SAVE_EVERY_SECONDS)
-            if saved != (saved := job.model_dump()):
-                with suppress(store.HistoryError):  # The last save reports it.
-                    job.save()
-
-    async def run(_: jobs.Job) -> None:
-        saving = asyncio.create_task(keep_saving())
-        try:
-            await work()
-            job.status = "finished"
-        except asyncio.CancelledError:
-            job.status = "unfinished" if job.at_provider else "cancelled"
-            raise
-        except Exception as error:
-            job.status = "unreachable" if job.at_provider else "failed"
-            job.detail = describe_failure(error)
-        finally:
-            saving.cancel()
-            job.save()
-
-    if jobs.is_running(job.project, job.key):
-        raise jobs.AlreadyRunning
+    if is_running(job.project, job.key):
+        raise AlreadyRunning
     job.status, job.detail = "unfinished", ""
     job.save()
-    started = jobs.start(job.project, job.key, run)
-    started.progress = job
-    return started
+    saved = job.model_dump()
+
+    def save(state: JobState) -> None:
+        nonlocal saved
+        if state.status == "finished":
+            job.status = "finished"
+        elif state.status == "cancelled":
+            job.status = "unfinished" if job.at_provider else "cancelled"
+        elif state.status != "running":
+            job.status, job.detail = "unreachable" if job.at_provider else "failed", state.detail
+        if saved != (latest := job.model_dump()):
+            job.save()
+            saved = latest
+
+    return Job(job.project, job.key, work, JobState(progress=job.progress), save).start()

@@ -6,6 +6,7 @@ from pathlib import PurePath
 import streamlit as st
 
 from parts.shared.navigation import back_link, go_to
+from parts.shared.progress import show_progress
 from parts.shared.text import count, escape, shorten, show_error
 from parts.shared.upload import upload_table
 from redraft.core.project import Project
@@ -14,6 +15,7 @@ from redraft.importers.direction import lower_is_better_for
 from redraft.importers.layout import HINTS, Layout, guess_layout
 from redraft.importers.results import import_results
 from redraft.importers.sheet import SheetResults, read_results
+from redraft.jobs.progress import Progress
 from redraft.tables import Table, TableError
 
 _PREVIEW_ROWS = 6
@@ -65,14 +67,13 @@ def show_import(project: Project) -> None:
         disabled=not results.scorers,
     )
     if st.button("Import and compare", type="primary"):
-        bar = st.progress(0, "Importing.")
-        eval_id = import_results(
-            project,
-            name,
-            results,
-            lower_is_better=lower,
-            on_progress=lambda done: bar.progress(done, "Importing."),
-        )
+        bar = st.empty()
+
+        def tell(done: float) -> None:
+            with bar:
+                show_progress(Progress("Importing", fraction=done))
+
+        eval_id = import_results(project, name, results, lower_is_better=lower, on_progress=tell)
         go_to("compare", eval=eval_id)
 
 

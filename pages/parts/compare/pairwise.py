@@ -3,20 +3,26 @@
 import streamlit as st
 
 from parts.compare.choices import View
+from parts.shared.limits import choose_limits
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link, pager, run_link
+from parts.shared.progress import show_judging, start_job
 from parts.shared.text import count, escape, format_cost, shorten, show_error, show_text
-from parts.shared.verdicts import is_judging, start_judging, verdict_card
+from parts.shared.verdicts import verdict_card
 from redraft.comparisons.pairwise import (
     HeadToHead,
     JudgedPair,
     head_to_heads,
-    judge_pairs,
+    job_key,
+    make_latest,
+    ordered,
+    pairwise_job,
     unjudged_pairs,
 )
 from redraft.comparisons.trust import pairwise_trust
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, fingerprint
+from redraft.core.records import RedraftError
+from redraft.jobs.background import state_of
 from redraft.models.destinations import sent_to
 from redraft.runs.queries.records import load_runs
 from redraft.runs.queries.teams import team_of_evals
@@ -28,17 +34,26 @@ _PAGE_SIZE = 3
 
 def show_pairwise(project: Project, view: View, variant: str) -> None:
     st.subheader("Head to head", anchor=False)
-    sides = [view.study.sides[name].where for name in (view.findings.baseline, variant)]
-    key = f"pairwise-{fingerprint(sorted(map(fingerprint, sides)))}"
-    if is_judging(project, key, "pairs"):
-        return
+    study, baseline = view.study, view.findings.baseline
+    key = job_key(study, baseline, variant)
+    if state := state_of(project, key):
+        show_judging(
+            project,
+            key,
+            state,
+            lambda limits: pairwise_job(study, baseline, variant, *ordered(state), limits),
+        )
+        if state.status == "running":
+            return
     result = head_to_heads(view.study, view.findings).get(variant)
     if result:
         verdict = result.comparison.verdict
         with verdict_card(verdict, result.sentence, result.basis, result.warnings):
             st.caption(escape(f"It was asked: {shorten(result.criterion, 400)}"))
             st.caption(escape(pairwise_trust(project, result.version)))
-            page_link("review", "Choose between answers yourself", eval=sides[1]["eval"])
+            page_link(
+                "review", "Choose between answers yourself", eval=study.sides[variant].eval_id
+            )
         _show_pairs(project, result, key)
     else:
         st.caption(
@@ -72,12 +87,12 @@ def _show_form(
     if not waiting.pairs:
         st.caption("This judge has decided every pair that there is.")
         if result and result.version != judge.version and st.button("Show its choices"):
-            start_judging(
-                project, key, lambda on_progress: judge_pairs(project, judge, [], on_progress)
-            )
+            make_latest(project, judge)
+            st.rerun()
         return
     most = len(waiting.pairs)
     cases = right.number_input("Cases", 1, most, min(most, _USUAL_SAMPLE), key=f"{key}-{most}")
+    limits = choose_limits(key)
     cost = "its price is unknown"
     if waiting.cost_a_pair is not None:
         cost = f"roughly {format_cost(waiting.cost_a_pair * cases)}"
@@ -90,10 +105,8 @@ def _show_form(
             "Models tend to favour their own, so another would be a fairer judge."
         )
     if st.button("Judge in both orders"):
-        pairs = waiting.pairs[:cases]
-        start_judging(
-            project, key, lambda on_progress: judge_pairs(project, judge, pairs, on_progress)
-        )
+        baseline, goal = view.findings.baseline, waiting.decided + cases
+        start_job(lambda: pairwise_job(view.study, baseline, variant, judge, goal, limits))
 
 
 def _show_pairs(project: Project, result: HeadToHead, key: str) -> None:

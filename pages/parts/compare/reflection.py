@@ -8,10 +8,12 @@ import streamlit as st
 
 from parts.compare.choices import View, remembered
 from parts.shared.judge_trust import show_judge_trust
+from parts.shared.limits import choose_limits
 from parts.shared.navigation import empty_state, open_runs, pager, run_link
+from parts.shared.progress import show_judging, start_job
 from parts.shared.run.view import show_rounds
 from parts.shared.text import count, escape, shorten
-from parts.shared.verdicts import chart, is_judging, show_table, start_judging, verdict_card
+from parts.shared.verdicts import chart, show_table, verdict_card
 from redraft.comparisons.queries import EvalScorer
 from redraft.comparisons.reflection import charts
 from redraft.comparisons.reflection.analysis import (
@@ -21,11 +23,12 @@ from redraft.comparisons.reflection.analysis import (
     flow_labels,
     rival_sentences,
 )
-from redraft.comparisons.reflection.noise import judge_again, next_sample, noise_floor
+from redraft.comparisons.reflection.noise import job_key, next_sample, noise_floor, noise_job
 from redraft.comparisons.tables import rounds_table
 from redraft.comparisons.trust import reflection_trust
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, fingerprint
+from redraft.core.records import RedraftError
+from redraft.jobs.background import state_of
 from redraft.library.queries.judges import load_judge_version
 from redraft.models.destinations import sent_to
 from redraft.runs.queries.records import load_runs
@@ -141,30 +144,36 @@ def _show_runs(project: Project, run_ids: list[str], title: str, key: str) -> No
 
 def _show_noise(project: Project, view: View, reflection: Reflection, judge: EvalScorer) -> None:
     side = view.study.sides[reflection.variant]
-    key = f"noise-{fingerprint([side.where, judge.name, judge.version])}"
+    key = job_key(side, judge)
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**How much of this is noise from the judge {escape(judge.name)}?**")
-        if is_judging(project, key, "answers"):
-            return
+        if state := state_of(project, key):
+            job = partial(noise_job, project, side, judge)
+            show_judging(project, key, state, lambda limits: job(state.order["sample"], limits))
+            if state.status == "running":
+                return
         if floor := noise_floor(project, side, view.measure, judge, reflection):
             st.markdown(escape(floor.sentence))
             st.caption(
                 "Noise swells both groups alike, and the net change's interval allows for it. This "
                 "is a floor: a judge can waver more when an answer is reworded."
             )
-        else:
+        elif not state:
             st.caption(
                 "A judge that wavers makes answers look fixed and broken when nothing has changed. "
                 "Have it grade a sample again to see how often. Your scores stay as they are."
             )
-        sample = next_sample(project, side, judge, reflection)
-        label = f"Judge {count(len(sample), 'more answer' if floor else 'answer')} again"
-        if sample and st.button(label, key=key, icon=":material/replay:"):
-            start_judging(project, key, partial(judge_again, project, judge, sample))
-        if sample:
-            with suppress(RedraftError):  # The button says what is wrong.
-                choice = load_judge_version(project, judge.name, judge.version).choice
-                st.caption(escape(sent_to([("judge", choice)])))
+        if not (sample := next_sample(project, side, judge, reflection)):
+            return
+        if not state:
+            with st.expander("Speed and spend cap", type="compact"):
+                limits = choose_limits(key)
+            label = f"Judge {count(len(sample), 'more answer' if floor else 'answer')} again"
+            if st.button(label, key=key, icon=":material/replay:"):
+                start_job(partial(noise_job, project, side, judge, sample, limits))
+        with suppress(RedraftError):  # The button says what is wrong.
+            choice = load_judge_version(project, judge.name, judge.version).choice
+            st.caption(escape(sent_to([("judge", choice)])))
 
 
 def _show_rounds_worth(view: View, reflection: Reflection) -> None:

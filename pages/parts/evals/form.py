@@ -9,6 +9,7 @@ import streamlit as st
 
 from parts.evals.status import wait_for_verdict
 from parts.evals.variants import choose_variants
+from parts.shared.limits import choose_limits
 from parts.shared.models import show_model_notice
 from parts.shared.navigation import go_to, page_link
 from parts.shared.scorers import choose_scorers, suggested_judges
@@ -18,9 +19,9 @@ from parts.suites.add import show_mapping
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, fingerprint
 from redraft.evals.estimate import estimate
-from redraft.evals.runner import Sitting, start_eval
+from redraft.evals.runner import Sitting, eval_job
 from redraft.evals.setup import MOST_REPEATS, Setup, set_up
-from redraft.jobs.pacing import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, Limits
+from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.queries.variants import propose_variant
 from redraft.library.suites import available_suites
@@ -151,28 +152,13 @@ def _choose_settings(suite: SuiteInfo) -> tuple[str, int, Limits]:
         repeats = right.number_input(
             "Repeats", 1, MOST_REPEATS, help="Run each case several times, to even out chance."
         )
-        left, middle, right = st.columns(3)
-        concurrency = left.number_input(
-            "Runs at once",
-            1,
-            MOST_CONCURRENCY,
-            None,
-            placeholder=f"{DEFAULT_CONCURRENCY}, or 1 on the embedded model",
-        )
-        rate = middle.number_input("Most calls a minute", 1, value=None, placeholder="No limit")
-        cap = right.number_input(
-            "Spend cap ($)",
-            0.01,
-            value=None,
-            placeholder="No cap",
-            help="Judges included. It stops before the cap, and you can raise it and resume.",
-        )
+        limits = choose_limits("eval-new")
         cache = st.toggle(
             "Reuse earlier replies to the same request",
             True,
             help="They cost nothing, and are marked as cached.",
         )
-    return name, repeats, Limits(concurrency, rate, cap, cache)
+    return name, repeats, Limits(**limits, cache=cache)
 
 
 def _offer_to_run(setup: Setup) -> bool:
@@ -196,7 +182,7 @@ def _start(
         if sheet is not None:
             setup = replace(setup, suite=keep_sheet(project, sheet, suite.name))
         eval_id = setup.save(name)
-        start_eval(project, Sitting(eval_id))
+        eval_job(project, Sitting(eval_id)).start()
     st.session_state.pop("eval-upload", None)
     wait_for_verdict(eval_id)
     go_to("evals", eval=eval_id)

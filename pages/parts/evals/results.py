@@ -8,9 +8,10 @@ import streamlit as st
 from parts.evals.grid import open_clicked_run, show_grid
 from parts.evals.listing import describe, status_badge
 from parts.evals.rescore import show_rescore
-from parts.evals.status import go_to_verdict, show_problems, show_progress, show_unfinished
+from parts.evals.status import go_to_verdict, show_problems, show_unfinished
 from parts.shared.download import download_button
 from parts.shared.navigation import go_to, page_link
+from parts.shared.progress import watch_job
 from parts.shared.text import (
     count,
     escape,
@@ -31,6 +32,7 @@ from redraft.evals.results import (
     current_status,
     early_stop_notes,
     format_rate,
+    job_key,
     load_results,
 )
 from redraft.scorers.checks import CASE_CHECKS
@@ -47,7 +49,7 @@ def show_eval(project: Project, eval_id: str) -> None:
         st.subheader(escape(record.name), anchor=False)
         st.caption(f"{status_badge(record, status)} &nbsp; {escape(describe(record))}")
     if status == "running":
-        show_progress(project, record)
+        watch_job(project, job_key(record.eval_id))
         return
     results = load_results(project, record.eval_id)
     if results.status == "running":

@@ -9,6 +9,7 @@ from parts.shared.charts import ACCENT, WARNING, show_chart
 from parts.shared.diff import show_diff
 from parts.shared.judge_trust import show_judge_trust
 from parts.shared.navigation import back_link, page_link, pager
+from parts.shared.progress import watch_job
 from parts.shared.text import count, escape, format_when, shorten, show_error
 from parts.shared.verdicts import verdict_card
 from redraft.core.project import Project
@@ -52,7 +53,9 @@ def show_job(stored: TuningJob) -> None:
     st.header(escape(job.title), anchor=False)
     st.caption(f"{_BADGES[status]} Started {format_when(job.created_at)}")
     if status == "running":
-        _show_progress(stored.project, job.job_id)
+        watch_job(job.project, job.key, lambda: control.cancel(load_job(job.project, job.job_id)))
+        if job.training:
+            _follow_losses(job)
         return
     _show_ending(job, status)
     try:
@@ -72,24 +75,10 @@ def show_job(stored: TuningJob) -> None:
         st.caption(escape(warning))
 
 
-@st.fragment(run_every=2)
-def _show_progress(project: Project, job_id: str) -> None:
-    job, status = current(load_job(project, job_id))
-    if status != "running":
-        st.rerun()
-    with st.container(border=True):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.progress(job.fraction or 0.0, escape(job.progress))
-            cancelled = st.button("Cancel", icon=":material/stop:")
-        st.caption("This carries on if you leave the page.")
-    if cancelled:
-        try:
-            control.cancel(job)
-            st.toast("Cancelling")
-        except RedraftError as error:
-            st.toast(escape(error), duration="long")
-    if job.training:
-        _show_losses(job.training)
+@st.fragment(run_every=3)
+def _follow_losses(job: TuningJob) -> None:
+    if training := load_job(job.project, job.job_id).training:
+        _show_losses(training)
 
 
 def _show_ending(job: TuningJob, status: Status) -> None:

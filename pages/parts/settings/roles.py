@@ -3,11 +3,13 @@
 import streamlit as st
 
 from parts.shared.models import model_picker, small_model_caution
+from parts.shared.progress import show_progress
 from parts.shared.saving import saving
 from parts.shared.text import escape, show_error
 from redraft.core.records import ModelRole, RedraftError
 from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.jobs.background import run_sync
+from redraft.jobs.progress import Progress
 from redraft.models import choose
 from redraft.models.choice import preview, role_model
 from redraft.models.connection import check_connection
@@ -57,10 +59,8 @@ def show_connection_test(role: ModelRole, *, endpoint: str | None = None) -> Non
     progress = st.empty()
 
     def on_status(text: str, fraction: float | None) -> None:
-        if fraction is None:
-            progress.caption(escape(text))
-        else:
-            progress.progress(fraction, escape(text))
+        with progress:
+            show_progress(Progress(note=text, fraction=fraction))
 
     try:
         with st.spinner("Calling the model"):

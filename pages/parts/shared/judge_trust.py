@@ -12,6 +12,7 @@ ICONS = {
     "trustworthy": ":green[:material/verified:]",
     "doubtful": ":red[:material/report:]",
     "too_few_labels": ":gray[:material/help:]",
+    "too_few_scores": ":orange[:material/warning:]",
     "not_random": ":gray[:material/help:]",
 }
 

@@ -1,20 +1,16 @@
 """The pieces that Compare's sections share."""
 
 import html
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import streamlit as st
 from plotly.graph_objects import Figure
 
 from parts.shared.charts import show_chart
-from parts.shared.text import escape, show_error
+from parts.shared.text import escape
 from redraft.comparisons.tables import TextTable
-from redraft.core.project import Project
-from redraft.jobs import background as jobs
-from redraft.runs.judging import OnProgress
 from redraft.stats.paired import Verdict
 from redraft.stats.wording import NO_VERDICT
 
@@ -64,35 +60,3 @@ def show_table(table: TextTable) -> None:
         f"<tr>{''.join(f'<td>{html.escape(cell)}</td>' for cell in row)}</tr>" for row in rows
     )
     st.html(f'<div class="rd-text"><table><tr>{head}</tr>{body}</table></div>')
-
-
-def start_judging(
-    project: Project, key: str, work: Callable[[OnProgress], Coroutine[Any, Any, None]]
-) -> None:
-    """Run `work` in the background, so that it outlives this tab."""
-    jobs.start(project, key, lambda job: work(lambda progress: setattr(job, "progress", progress)))
-    st.rerun()
-
-
-def is_judging(project: Project, key: str, noun: str) -> bool:
-    """Show the progress of the work under `key`, or how it failed."""
-    if jobs.is_running(project, key):
-        _show_progress(project, key, noun)
-        return True
-    if (job := jobs.find(project, key)) and job.error:
-        show_error(job.error)
-    return False
-
-
-@st.fragment(run_every=1)
-def _show_progress(project: Project, key: str, noun: str) -> None:
-    if not jobs.is_running(project, key):
-        st.rerun()
-    job = jobs.find(project, key)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if progress := job and job.progress:
-            text = f"Judged {progress.done:,} of {progress.total:,} {noun}. {progress.status}"
-            st.progress(progress.done / max(progress.total, 1), escape(text))
-        else:
-            st.progress(0, "Judging.")
-        st.button("Stop", key=f"stop-{key}", on_click=partial(jobs.cancel, project), args=[key])

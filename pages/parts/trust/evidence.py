@@ -54,7 +54,10 @@ def show_verdict(found: Calibration) -> None:
     with st.container(border=True):
         st.markdown(f"{ICONS[trust.verdict]} **{trust.headline}:** {escape(trust.reason)}")
         for note in found.notes:
-            st.caption(note)
+            st.caption(escape(note))
+        if trust.verdict == "too_few_scores":
+            page_link("settings", "Keys and models are in Settings")
+            return
         label = "Label more answers" if found.answers else "Label answers"
         with st.container(horizontal=True):
             page_link("review", label, judge=found.judge.name)

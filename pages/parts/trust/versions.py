@@ -1,12 +1,16 @@
 """A judge's versions: choosing one, making the next, and whether it got better."""
 
+from typing import Any
+
 import streamlit as st
 
 from parts.shared.labelling import pick
+from parts.shared.limits import choose_limits
+from parts.shared.progress import show_judging, start_job, watch_job
 from parts.shared.text import count, escape, show_error
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.jobs import background as jobs
+from redraft.jobs.background import Job, state_of
 from redraft.library.queries.judges import judge_versions
 from redraft.models.destinations import sent_to
 from redraft.review import rescoring
@@ -60,10 +64,17 @@ def show_change(project: Project, found: Calibration) -> None:
 
 def show_rescoring(project: Project, name: str) -> None:
     """Offer to score the labelled answers, if today's rubric has not scored them all."""
-    job = jobs.find(project, rescoring.job_key(name))
-    if job and not job.done:
-        _watch(job)
+    key = rescoring.job_key(name)
+    state = state_of(project, key)
+    if state and state.status == "running":
+        st.session_state[f"{key}-awaited"] = state.order.get("version")
+        watch_job(project, key)
         return
+    awaited = st.session_state.pop(f"{key}-awaited", None)
+    if awaited in [each.version for each in judge_versions(project, name)]:
+        st.query_params["version"] = awaited
+        st.query_params.pop("against", None)
+        st.rerun()
     if name not in count_labels(project):
         return
     try:
@@ -74,29 +85,27 @@ def show_rescoring(project: Project, name: str) -> None:
     waiting = sum(map(len, rescoring.unscored_rounds(project, judge).values()))
     if not waiting:
         return
+
+    def job(limits: dict[str, Any]) -> Job:
+        st.session_state[f"{key}-awaited"] = judge.version
+        return rescoring.rescoring_job(project, judge, limits)
+
+    destination = escape(sent_to([("judge", judge.choice)]))
+    if state and state.order["version"] == judge.version:
+        show_judging(project, key, state, job)
+        st.caption(destination)
+        return
     with st.container(border=True):
         st.markdown(f"Today's rubric has not scored {count(waiting, 'labelled answer')}.")
         st.caption(
             f"Scoring takes one call each to {escape(judge.choice.name)}. Your labels carry over, "
             "evals keep their scores, and a paired test says whether the judge got better. "
-            + escape(sent_to([("judge", judge.choice)]))
+            + destination
         )
-        if job and job.error:
-            show_error(job.error)
+        with st.expander("Speed and spend cap", type="compact"):
+            limits = choose_limits(key)
         if st.button("Score the labelled answers", type="primary"):
-            _watch(rescoring.start_scoring(project, judge))
-
-
-@st.fragment(run_every=1)
-def _watch(job: jobs.Job) -> None:
-    if job.done:
-        if job.result:
-            st.query_params["version"] = job.result
-            st.query_params.pop("against", None)
-        st.rerun()
-    done, total = job.progress or (0, 0)
-    st.progress(done / total if total else 0.0, f"Scored {done:,} of {total:,} labelled answers")
-    st.button("Cancel", on_click=job.cancel)
+            start_job(lambda: job(limits))
 
 
 def _describe(judge: Judge) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from redraft.core.records import RedraftError
 from redraft.core.settings import Endpoint, Settings, save_settings
-from redraft.jobs import background
+from redraft.jobs.background import cancel_job
 from redraft.library.queries.variants import load_variant
 from redraft.tuning import control, jobs
 from redraft.tuning.comparison import outcome
@@ -71,7 +71,7 @@ def test_test_cases_that_are_in_the_set_are_left_out_of_the_comparison(project):
 def test_a_job_is_followed_across_a_restart_and_an_outage(project, server):
     provider = Provider(server, ["running"])
     job = training(project, server, provider)
-    background.cancel(project, job.key)
+    cancel_job(project, job.key)
     assert ended(project, job)[1] == "detached"
 
     outage = [error(503), garbage()]
@@ -87,7 +87,7 @@ def test_cancelling_reaches_the_provider(project, server, followed):
     provider = Provider(server, ["running"])
     job = training(project, server, provider)
     if not followed:
-        background.cancel(project, job.key)
+        cancel_job(project, job.key)
         job, _ = ended(project, job)
     control.cancel(job)
     assert (ended(project, job)[1], provider.statuses) == ("cancelled", ["cancelled"])
@@ -106,7 +106,7 @@ def test_the_same_training_is_not_paid_for_twice(project, server):
 def test_text_goes_only_to_the_endpoint_that_was_named(project, server, monkeypatch):
     provider = Provider(server, ["running"])
     job = training(project, server, provider)
-    background.cancel(project, job.key)
+    cancel_job(project, job.key)
     job, _ = ended(project, job)
     with ScriptedServer() as other:
         monkeypatch.setenv("OPENAI_BASE_URL", other.url)

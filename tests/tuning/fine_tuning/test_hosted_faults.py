@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from redraft import store
 from redraft.cli.main import app
-from redraft.jobs import background
+from redraft.jobs.background import cancel_job
 from redraft.store.migrate import migrations
 from redraft.tuning import control, jobs
 from redraft.tuning.fine_tuning import hosted
@@ -80,7 +80,7 @@ def test_a_stop_between_the_request_and_its_answer_loses_nothing(project, server
     job = hosted_plan(project).start()
     assert reached.wait(120)
     as_a_crash_would_leave_it = jobs.load_job(project, job.job_id)
-    background.cancel(project, job.key)
+    cancel_job(project, job.key)
     assert ended(project, job)[1] == "detached"
     as_a_crash_would_leave_it.save()
     control.follow_detached(project)

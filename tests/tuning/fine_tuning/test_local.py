@@ -128,7 +128,7 @@ def test_every_answer_of_a_conversation_is_learnt_unless_its_weight_is_zero():
 @pytest.mark.skipif(not local.is_installed(), reason="the tune extra is not installed")
 @pytest.mark.parametrize("pairs", [False, True], ids=["answers", "pairs"])
 def test_real_training_gives_a_model_that_the_embedded_engine_serves(project, pairs):
-    from redraft.jobs import background as jobs
+    from redraft.jobs.background import find_job
 
     asked = [chat(f"Say {n}", str(n)) for n in range(4)]
     examples = [preference_example(each["messages"][:1], "Yes", "No") for each in asked]
@@ -136,7 +136,7 @@ def test_real_training_gives_a_model_that_the_embedded_engine_serves(project, pa
         project, jsonl(*(examples if pairs else asked)), "tiny", validation_share=0
     ).save()
     job = plan(project, training_set, epochs=3).start()
-    jobs.find(project, job.key).wait()
+    find_job(project, job.key).wait()
     assert job.status == "finished", job.detail
     assert job.training.losses[-1].train < job.training.losses[0].train
     assert outcome(job).contrast.comparison.n == 6

@@ -1,6 +1,8 @@
 """The noise floor: how many answers a judge's own wavering makes look fixed or broken."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from redraft import store
 from redraft.comparisons.queries import EvalScorer, Side, load_rejudgements, rejudgement_rows
@@ -9,10 +11,12 @@ from redraft.comparisons.study import Measure
 from redraft.core.project import Project
 from redraft.core.records import Run, fingerprint
 from redraft.core.words import count
+from redraft.jobs.background import Job
 from redraft.library.queries.judges import load_judge_version
 from redraft.models import Gateway
-from redraft.runs.judging import OnProgress, judge_each
+from redraft.runs.judging import judging_job
 from redraft.runs.scoring import score_run
+from redraft.scorers.failures import call_failed, first_failure
 from redraft.stats.intervals import Interval, wilson_interval
 
 SAMPLE = 50
@@ -72,30 +76,49 @@ def next_sample(
     project: Project, side: Side, judge: EvalScorer, reflection: Reflection
 ) -> list[str]:
     """Revised runs that have had no second look, picked by a hash and so not by their scores."""
-    done = {
-        row["run_id"]
-        for row in load_rejudgements(project, side, judge)
-        if row["passed"] is not None
-    }
-    return sorted(set(reflection.revised) - done, key=fingerprint)[:SAMPLE]
+    waiting = set(reflection.revised) - _seen_again(project, side, judge)
+    return sorted(waiting, key=fingerprint)[:SAMPLE]
 
 
-async def judge_again(
-    project: Project, judge: EvalScorer, run_ids: list[str], on_progress: OnProgress | None = None
-) -> None:
-    """Have the same judge grade one answer of each run afresh: its draft or its delivered one."""
+def job_key(side: Side, judge: EvalScorer) -> str:
+    return f"noise-{fingerprint([side.where, judge.name, judge.version])}"
+
+
+def noise_job(
+    project: Project,
+    side: Side,
+    judge: EvalScorer,
+    sample: list[str],
+    limits: Mapping[str, Any] | None = None,
+) -> Job:
+    """Has the same judge grade one answer of each run afresh: its draft or its delivered one."""
     pinned = load_judge_version(project, judge.name, judge.version)
 
-    async def second_look(runs: list[Run], gateway: Gateway) -> None:
+    async def second_look(runs: list[Run], gateway: Gateway) -> str | None:
         (run,) = runs
         take_draft = int(fingerprint(run.run_id), 16) % 2
         chosen = run.answers[0].round if take_draft else run.delivered_round or 0
         scores = await score_run(
             project, run, [pinned], gateway, rounds=[chosen], fresh=True, save=False
         )
-        await store.save(project, rejudgement_rows(run.run_id, scores))
+        # A call that failed was no look at all.
+        looks = [score for score in scores if not call_failed(score)]
+        await store.save(project, rejudgement_rows(run.run_id, looks))
+        return first_failure(scores)
 
-    groups = [[run_id] for run_id in run_ids]
-    await judge_each(
-        project, groups, second_look, small_model=pinned.choice.small, on_progress=on_progress
+    done = _seen_again(project, side, judge)
+    return judging_job(
+        project,
+        job_key(side, judge),
+        {"sample": sample},
+        [[run_id] for run_id in sample if run_id not in done],
+        second_look,
+        model=pinned.choice,
+        noun="answer",
+        limits=limits,
     )
+
+
+def _seen_again(project: Project, side: Side, judge: EvalScorer) -> set[str]:
+    looks = load_rejudgements(project, side, judge)
+    return {row["run_id"] for row in looks if row["passed"] is not None}

@@ -14,6 +14,7 @@ from pathlib import Path
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.core.words import count
+from redraft.jobs.state import forget_ended
 from redraft.projects.deletion.copies import find_doomed
 from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way
 from redraft.projects.deletion.rewrite import rewrite
@@ -158,6 +159,7 @@ def _clear_other_files(folder: Path, sets: list[ThinnedSet], drafts: list[Path])
     for file in [*spool.damaged_files(folder), *drafts]:
         file.unlink(missing_ok=True)
     Journal(folder / LOG_NAME).clear()
+    forget_ended(folder)
     # Snapshots, downloads and spilled rows, of killed processes too.
     for name in (SCRATCH, "temp"):
         shutil.rmtree(folder / name, ignore_errors=True)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypedDict
 from redraft.core.project import Project
 from redraft.review.queries.labels import Answer
 from redraft.review.queries.queues import ANSWERS, BEFORE_AND_AFTER, DRAWN, SHUFFLED
+from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.store.connection import read
 
 # Every answer of these evals has a label, so nobody picked which.
@@ -15,6 +16,9 @@ _WHOLLY_LABELLED = f"""
         USING (run_id, round)
     WHERE eval_id IS NOT NULL GROUP BY eval_id HAVING count(has) = count(*)
 """
+
+# A score that is missing through the judge's own fault: a failed call, or an unreadable reply.
+_FAILED = "s.value IS NULL AND (s.raw_reply IS NOT NULL OR starts_with(s.reason, $failed))"
 
 _CHOICE = "first_run_id, first_round, second_run_id, second_round, choice, chooser, chooser_version"
 
@@ -46,8 +50,17 @@ class LabelledAnswer(TypedDict):
     labels: list[PersonsLabel]
     source: Literal["random", "import", "drafts", "mistakes"]
     tried: bool
+    failed: bool
     score: float | None
     reason: str | None
+
+
+class JudgeRecord(TypedDict):
+    """How a version has fared on all that it was given. `cause` is that of its latest failure."""
+
+    scored: int
+    failed: int
+    cause: str | None
 
 
 class ScoredAnswer(TypedDict):
@@ -108,7 +121,7 @@ def labelled_answers(project: Project, judge: str, version: str) -> list[Labelle
             LabelledAnswer,
             f"""
             SELECT l.* EXCLUDE (queues), f.eval_id, f.seen, r.words, s.value AS score, s.reason,
-                s.run_id IS NOT NULL AS tried, CASE
+                s.run_id IS NOT NULL AS tried, coalesce({_FAILED}, false) AS failed, CASE
                     WHEN 'random' IN queues OR (
                         round = f.delivered_round AND f.eval_id IN ({_WHOLLY_LABELLED})
                     ) THEN 'random'
@@ -132,7 +145,20 @@ def labelled_answers(project: Project, judge: str, version: str) -> list[Labelle
             ) s USING (run_id, round)
             ORDER BY run_id, round
             """,
-            {"judge": judge, "version": version},
+            {"judge": judge, "version": version, "failed": JUDGE_FAILED},
+        )
+
+
+def judge_record(project: Project, judge: str, version: str) -> JudgeRecord:
+    with read(project) as db:
+        return db.only(
+            JudgeRecord,
+            f"""
+            SELECT count(s.value) AS scored, count(*) FILTER ({_FAILED}) AS failed,
+                arg_max(s.reason, s.scored_at) FILTER ({_FAILED}) AS cause
+            FROM store.scores s WHERE scorer = $judge AND scorer_version = $version
+            """,
+            {"judge": judge, "version": version, "failed": JUDGE_FAILED},
         )
 
 

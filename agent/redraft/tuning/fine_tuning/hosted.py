@@ -99,14 +99,14 @@ async def _patiently(job: TuningJob, step: Callable[[], Awaitable[T]]) -> T:
             if faults >= most:
                 raise
             doubt = f" {MAY_BE_BILLING}" if job.at_provider else ""
-            job.tell(f"Trying again.{doubt} {error}", job.fraction)
+            job.progress.report(f"Trying again.{doubt} {error}", job.progress.fraction)
         await asyncio.sleep(POLL_SECONDS)
 
 
 async def _upload(job: TuningJob, part: Part, content: bytes) -> None:
     training, endpoint = _parts(job)
     name, state = _file_name(job, part), None
-    job.tell(f"Uploading {part}.jsonl")
+    job.progress.begin(f"Uploading {part}.jsonl")
     if part in training.uploads:
         state = await send(endpoint, "GET", path_to(FILES, training.uploads[part]))
     else:  # An earlier try may have arrived, and only its answer have been lost.
@@ -143,7 +143,7 @@ async def _create(job: TuningJob, training_set: TrainingSet) -> None:
     request |= {
         _FIELDS[part]: training.uploads[part] for part in _FIELDS if part in training.uploads
     }
-    job.tell("Creating the job")
+    job.progress.begin("Creating the job")
     # Stored first, so that the job can be found by its file if the answer or this process is lost.
     training.remote_file = training.uploads["train"]
     job.save()
@@ -172,7 +172,8 @@ async def _poll(job: TuningJob) -> State:
     if training.cancel_asked and job.at_provider and not status.startswith("cancel"):
         await ask_to_cancel(job)
         status = "cancelling"
-    job.tell(f"At the provider: {_STATUS_WORDS.get(status, status)}", fraction)
+    job.progress.begin(f"At the provider: {_STATUS_WORDS.get(status, status)}")
+    job.progress.report("" if fraction is None else f"{fraction:.0%} of the steps", fraction)
     return state
 
 

@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import count as count_from
@@ -14,7 +13,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from redraft.core.records import RedraftError
-from redraft.core.wording import format_seconds
 from redraft.models.embedded.catalogue import (
     CATALOGUE,
     CONTEXT_TOKENS,
@@ -96,21 +94,23 @@ async def _run_worker(job: TuningJob, order: dict[str, Any], log: IO[bytes]) -> 
     pipe = subprocess.PIPE
     with subprocess.Popen(WORKER, stdin=pipe, stdout=pipe, stderr=log, env=environment) as worker:
         assert worker.stdin and worker.stdout
-        failure, first_step = None, None
+        failure = None
         try:
             with suppress(BrokenPipeError):  # It has ended already, which is reported below.
                 os.write(worker.stdin.fileno(), f"{json.dumps(order)}\n".encode())
             while line := await asyncio.to_thread(worker.stdout.readline):
                 match _read_report(line):
                     case {"status": status}:
-                        job.tell(status)
+                        job.progress.begin(status)
                     case {"device": device}:
                         job.training.device = device
                     case {"loss": loss}:
                         job.training.losses.append(Loss(**loss))
                     case {"step": step, "steps": steps}:
-                        first_step = first_step or time.monotonic()
-                        job.tell(_step_sentence(step, steps, first_step), step / steps)
+                        if not job.progress.total:
+                            job.progress.begin("Training")
+                            job.progress.expect(steps, "step")
+                        job.progress.done = step
                     case {"error": error}:
                         failure = error
             status = await asyncio.to_thread(worker.wait)
@@ -128,12 +128,6 @@ def _read_report(line: bytes) -> Any:
     with suppress(ValueError):
         return json.loads(line)
     return None
-
-
-def _step_sentence(step: int, steps: int, first_step: float) -> str:
-    left = (time.monotonic() - first_step) / max(step - 1, 1) * (steps - step)
-    ending = f" · about {format_seconds(left)} left" if step > 2 and left >= 10 else ""
-    return f"Training: step {step:,} of {steps:,}{ending}"
 
 
 def _free_name(folder: Path, name: str) -> Path:

@@ -8,15 +8,14 @@ from redraft.core.wording import format_cost, shorten
 from redraft.core.words import count
 from redraft.evals.estimate import Estimate, estimate
 from redraft.evals.setup import Setup, destinations
-from redraft.jobs.pacing import Limits
+from redraft.jobs.pacing import Limits, open_gateway
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.library.queries.variants import propose_variant
 from redraft.library.suites import resolve_suite
-from redraft.models import Gateway, ModelChoice, choose, estimate_cost
+from redraft.models import ModelChoice, choose, estimate_cost
 from redraft.models.budget import Budget, check_priced
 from redraft.models.choice import Team, role_model
 from redraft.stats.paired import FEWEST_CASES
-from redraft.store.cache import ReplyCache
 from redraft.tuning import jobs
 from redraft.tuning.comparison import compare, set_up_scoring
 from redraft.tuning.jobs import HeldOut, Scoring, Search, TuningJob
@@ -80,10 +79,10 @@ class PromptSearch:
         assert job.search
         cap = job.search.max_spend
         budget = Budget(cap) if cap else None
-        with ReplyCache(self.job.project) as cache:
-            async with Gateway(cache, on_status=job.tell, budget=budget) as gateway:
-                trials = Trials(self.job.project, job, self.setup, self.rewriter, issues, gateway)
-                system = await _search(job, trials, self.cases)
+        job.progress.begin("Searching")
+        async with open_gateway(job.project, self.setup.limits, job.progress, budget) as gateway:
+            trials = Trials(job.project, job, self.setup, self.rewriter, issues, gateway)
+            system = await _search(job, trials, self.cases)
         if system is None:
             return
         if cap and budget:

@@ -1,8 +1,8 @@
 """The model calls of a prompt search, all under its budget."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -12,13 +12,14 @@ from redraft.core.records import Call, Case, RedraftError, Run
 from redraft.core.wording import format_cost
 from redraft.core.words import count
 from redraft.evals.setup import Setup, models_used
-from redraft.jobs.pacing import DEFAULT_CONCURRENCY, Pacer, Progress, format_spend
+from redraft.jobs.fan_out import fan_out
 from redraft.models import Gateway, ModelChoice, ModelError
 from redraft.models.budget import OverBudget
-from redraft.runs.execute import RunStopped, execute
+from redraft.runs.execute import execute
 from redraft.runs.scoring import score_run
 from redraft.scorers.scoring import Scorer
 from redraft.store.runs import call_rows
+from redraft.strategies.step import RunStopped
 from redraft.tuning.jobs import TuningJob
 from redraft.tuning.queries.examples import SEARCH_SUFFIX
 from redraft.tuning.search.prompt import UnusablePrompt, read_prompt, rewrite_messages
@@ -77,23 +78,14 @@ class Trials:
         self._rewriter, self._issues, self._gateway = rewriter, issues, gateway
         self._rewrites = 0
         self._out_of_calls = False
-        self._money = Progress()
-        embedded = any(model.small for model in models_used(setup.plans, setup.scorers))
-        at_once = setup.limits.concurrency or (1 if embedded else DEFAULT_CONCURRENCY)
+        self._at_once = setup.limits.at_once(models_used(setup.plans, setup.scorers))
         self._run_costs: list[float] = []
-        self._pacer = Pacer(at_once, gateway.budget, self._money)
         gateway.before_call = self._count_call
 
     async def run(self, system: str, cases: Sequence[Case]) -> list[Trial]:
         made = self.made.setdefault(system, {})
-        try:
-            async with asyncio.TaskGroup() as runs:
-                for case in {case.id: case for case in cases if case.id not in made}.values():
-                    if not await self._admit():
-                        break
-                    runs.create_task(self._try(system, case))
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
+        waiting = {case.id: case for case in cases if case.id not in made}.values()
+        await fan_out(waiting, partial(self._try, system), self._at_once, self._gateway.budget)
         if any(case.id not in made for case in cases):
             raise self._spent()
         return [made[case.id] for case in cases]
@@ -141,6 +133,8 @@ class Trials:
         return None
 
     async def _try(self, system: str, case: Case) -> None:
+        if self._out_of_calls:
+            return
         [plan] = self._setup.plans
         # Under a name of their own, trials stay out of the variant's charts and recurring issues.
         name = plan.variant.name[:180] + SEARCH_SUFFIX
@@ -164,14 +158,14 @@ class Trials:
         except (RunStopped, OverBudget):
             return
         finally:
-            self._release(run.calls)
+            self._count_spend(run.calls)
         self._run_costs.append(sum(call.cost or 0 for call in run.calls))
         trial = Trial(run.model_copy(update={"calls": []}), value_of(run, self._setup.scorers))
         self._search.unscored += trial.value is None
         self.made[system][case.id] = trial
 
     async def _ask(self, messages: list[dict[str, Any]]) -> Call | None:
-        if not await self._admit():
+        if self._out_of_calls:
             raise self._spent()
         calls: list[Call] = []
         self._rewrites += 1
@@ -190,22 +184,17 @@ class Trials:
             return None
         finally:
             store.append(self.project, call_rows(None, calls))
-            self._release(calls)
+            self._count_spend(calls)
 
-    async def _admit(self) -> bool:
-        return not self._out_of_calls and await self._pacer.admit()
-
-    def _release(self, calls: Sequence[Call]) -> None:
-        self._pacer.release(calls)
-        search, money = self._search, self._money
-        search.spend = None if money.unpriced else money.spend
-        used = max(
-            search.calls / search.max_calls, money.spend / (search.max_spend or float("inf"))
-        )
-        self._job.tell(
-            f"Searching: {count(search.tried, 'new prompt')} tried · {search.calls:,} of "
-            f"{search.max_calls:,} calls · spend {format_spend(money.spend, money.unpriced)}",
-            min(used, 1),
+    def _count_spend(self, calls: Sequence[Call]) -> None:
+        search, progress = self._search, self._job.progress
+        progress.add_spend(calls)
+        spend = progress.spend or 0.0
+        search.spend = None if progress.unpriced else spend
+        progress.report(
+            f"{count(search.tried, 'new prompt')} tried · {search.calls:,} of "
+            f"{search.max_calls:,} calls",
+            max(search.calls / search.max_calls, spend / (search.max_spend or float("inf"))),
         )
 
     def _count_call(self) -> None:

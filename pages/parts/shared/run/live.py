@@ -1,7 +1,10 @@
 """A run in progress: its step, the text as it is written, and the rounds so far."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+from parts.shared.progress import show_progress
 from parts.shared.run.rounds import show_rounds, show_tool_calls
 from parts.shared.text import escape, format_seconds, show_text
 from redraft.core.project import Project
@@ -17,7 +20,7 @@ def show_live(live: LiveRun) -> None:
         with step:
             _show_step(live)
         # Outside the part that is redrawn, so that it stays put and no click is lost to a redraw.
-        stop.button("Stop", icon=":material/stop_circle:", on_click=live.stop, width="stretch")
+        stop.button("Stop", icon=":material/stop_circle:", on_click=live.cancel, width="stretch")
     _show_rounds_so_far(live)
 
 
@@ -32,15 +35,13 @@ def wait_for_end(project: Project, run_id: str) -> None:
 def _show_step(live: LiveRun) -> None:
     if live.done:
         st.rerun()
-    status, fraction, answers = live.status, live.fraction, live.run.answers
+    progress, answers = live.progress, live.run.answers
     with st.container(horizontal=True):
-        st.markdown(f"**:shimmer[{escape(live.label)}…]**", width="stretch")
+        st.markdown(f"**:shimmer[{escape(progress.step or 'Starting')}…]**", width="stretch")
         waited = round((now() - live.run.started_at).total_seconds())
         st.caption(format_seconds(waited) if waited >= 10 else f"{waited} s", width="content")
-    if status and fraction is not None:
-        st.progress(min(max(fraction, 0.0), 1.0), text=escape(status))
-    elif status:
-        st.caption(escape(status))
+    if progress.note:
+        show_progress(replace(progress, step=""))
     if text := live.partial or (answers[-1].answer if answers else ""):
         show_text(text)
     show_tool_calls(call for call in list(live.run.calls) if call.round == len(live.run.rounds))
