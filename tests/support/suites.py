@@ -2,7 +2,7 @@
 
 from redraft.library.queries.suites import iter_cases
 from redraft.library.suites import resolve_suite
-from redraft.tables.cases import open_cases
+from redraft.tables.cases.sheet import open_cases
 from redraft.tables.choices import SheetChoices
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from redraft.scorers.checks import parse_check
 from redraft.tables import TableError, parse_number, read_table
-from redraft.tables.cases import has_text, open_cases
+from redraft.tables.cases.sheet import has_text, open_cases
 from support.downloads import cases_file
 from support.workbooks import raw_workbook, text_row, workbook
 

@@ -8,14 +8,14 @@ import zipfile
 import pytest
 
 from redraft.tables import TableError, read_table
-from redraft.tables.cases import open_cases
+from redraft.tables.cases.sheet import open_cases
 from support.workbooks import raw_workbook, text_row
 
 MEMORY_CAP = 300_000_000
 READER = f"""
 import json, resource, sys
 from redraft.tables import TableError
-from redraft.tables.cases import open_cases
+from redraft.tables.cases.sheet import open_cases
 resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY_CAP}, {MEMORY_CAP}))
 results = []
 for path in sys.argv[1:]:

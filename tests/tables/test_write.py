@@ -9,8 +9,8 @@ from openpyxl import load_workbook
 
 from redraft.core.records import Case, Turn
 from redraft.tables import TableError, write_xlsx
-from redraft.tables.cases import has_text
-from redraft.tables.export import FORMATS
+from redraft.tables.cases.export import FORMATS
+from redraft.tables.cases.sheet import has_text
 from support.downloads import cases_file, csv_file, written
 from support.suites import read_cases
 

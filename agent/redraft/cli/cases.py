@@ -29,10 +29,10 @@ def cases(
 ) -> None:
     """Show how a file is read as cases. Nothing is sent to a model."""
     from redraft.scorers.checks import parse_check
-    from redraft.tables.cases import open_cases
+    from redraft.tables.cases.export import case_grid
+    from redraft.tables.cases.fields import FIELD_TITLES
+    from redraft.tables.cases.sheet import open_cases
     from redraft.tables.errors import listed
-    from redraft.tables.export import case_grid
-    from redraft.tables.fields import FIELD_TITLES
 
     reader = open_cases(file, reading, need_question=not no_question, validate_check=parse_check)
     found = list(reader)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from itertools import islice
 
 from redraft.tables import Row, Table, TableError, column_key
-from redraft.tables.fields import FIELD_NAMES
+from redraft.tables.cases.fields import FIELD_NAMES
 from redraft.tables.grid.numbers import read_number
 
 _SAMPLE_ROWS = 2000

@@ -31,14 +31,20 @@ from redraft.library.queries.suites import (
     suite_versions,
 )
 from redraft.scorers.checks import parse_check
-from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet, check_case_size, has_text, open_cases
+from redraft.tables.cases.duplicates import Duplicates
+from redraft.tables.cases.export import case_record
+from redraft.tables.cases.shapes.reshape import reshape
+from redraft.tables.cases.sheet import (
+    OPTIONAL_TEXTS,
+    CaseSheet,
+    check_case_size,
+    has_text,
+    open_cases,
+)
 from redraft.tables.choices import AUTOMATIC, SheetChoices
-from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import MAX_CASES, listed, quoted
-from redraft.tables.export import case_record
 from redraft.tables.formats.yaml_text import read_yaml
 from redraft.tables.frames import frame_records, table_of
-from redraft.tables.shapes import reshape
 
 
 class SuiteChanged(RedraftError):

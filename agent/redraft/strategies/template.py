@@ -8,8 +8,8 @@ from functools import cached_property
 from redraft.core.records import Case, Message, RedraftError, Variant
 from redraft.core.words import count
 from redraft.tables import column_key
+from redraft.tables.cases.fields import field_for
 from redraft.tables.errors import MAX_ROW_CHARACTERS, quoted
-from redraft.tables.fields import field_for
 
 # A name starts like a word and holds no quote or colon, so JSON in double braces is left alone.
 _PLACEHOLDER = re.compile(r"\{\{ {0,8}(\w[\w .\-/()#%?&]{0,120})\}\}")

@@ -1,7 +1,7 @@
 """Reading and writing users' spreadsheets."""
 
+from redraft.tables.cases.export import write_cases
 from redraft.tables.errors import ChoiceNeeded, TableError
-from redraft.tables.export import write_cases
 from redraft.tables.grid.header import column_key
 from redraft.tables.grid.numbers import parse_number
 from redraft.tables.grid.table import Row, Table

@@ -27,9 +27,9 @@ from redraft.library.queries.variants import propose_variant
 from redraft.library.suites import available_suites
 from redraft.library.uploads import keep_sheet, summarise
 from redraft.library.variants import all_variants
-from redraft.tables.cases import CaseSheet
+from redraft.tables.cases.fields import CASE_HINTS
+from redraft.tables.cases.sheet import CaseSheet
 from redraft.tables.errors import MAX_CASES
-from redraft.tables.fields import CASE_HINTS
 
 UPLOAD, SAVED = "Upload a sheet", "Use a saved or starter suite"
 

@@ -25,10 +25,10 @@ from redraft.library.queries.suites import SuiteInfo
 from redraft.library.suites import add_cases, save_suite
 from redraft.scorers.checks import parse_check
 from redraft.tables import Table, column_key, csv_lines, read_table
-from redraft.tables.cases import CaseSheet
+from redraft.tables.cases.fields import CASE_HINTS, FIELD_TITLES, candidates
+from redraft.tables.cases.shapes.reshape import reshape
+from redraft.tables.cases.sheet import CaseSheet
 from redraft.tables.errors import MAX_CASES, listed
-from redraft.tables.fields import CASE_HINTS, FIELD_TITLES, candidates
-from redraft.tables.shapes import reshape
 
 UPLOAD, PASTE, TYPE = "Upload a file", "Paste from a spreadsheet", "Type in a grid"
 PREVIEWED = 50

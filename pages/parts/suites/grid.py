@@ -8,8 +8,8 @@ import streamlit as st
 from parts.shared.text import escape, show_error
 from redraft.core.records import Case
 from redraft.scorers.checks import parse_check
-from redraft.tables.export import can_name_a_variable, case_grid, grid_cases
-from redraft.tables.fields import FIELD_TITLES
+from redraft.tables.cases.export import can_name_a_variable, case_grid, grid_cases
+from redraft.tables.cases.fields import FIELD_TITLES
 
 FIELD_HELP = {
     "input": "What is asked. A prompt template places it with {{input}}.",

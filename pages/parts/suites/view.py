@@ -27,7 +27,7 @@ from redraft.library.queries.suites import (
     suite_versions,
 )
 from redraft.library.suites import replace_cases, save_suite, starters
-from redraft.tables.export import write_cases
+from redraft.tables.cases.export import write_cases
 
 PAGE_SIZE = 200
 LISTED = 20

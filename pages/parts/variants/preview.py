@@ -8,7 +8,7 @@ from redraft.core.records import RedraftError, Variant
 from redraft.library.queries.suites import page_cases
 from redraft.library.suites import available_suites
 from redraft.strategies.template import check_names, opening_messages, template_names
-from redraft.tables.fields import field_for
+from redraft.tables.cases.fields import field_for
 
 _ROLES = {"system": "System prompt", "user": "User", "assistant": "Assistant"}
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 from pydantic import BaseModel, PydanticUserError
 
 from redraft.core.records import Case, Message, RedraftError
-from redraft.tables.fields import field_for
+from redraft.tables.cases.fields import field_for
 
 _WRAP_IT = "Give a function that calls it and returns the answer."
 _ANSWER_KEYS = ("final_answer", "answer", "output", "response", "generation", "result")

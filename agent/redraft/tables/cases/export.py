@@ -9,16 +9,16 @@ from typing import Any
 from redraft.core.files import replacing
 from redraft.core.records import Case
 from redraft.core.settings import redactor
-from redraft.tables.cases import OPTIONAL_TEXTS, CaseSheet
-from redraft.tables.cells import checks_cell, turns_cell
+from redraft.tables.cases.cells import checks_cell, turns_cell
+from redraft.tables.cases.fields import field_for
+from redraft.tables.cases.shapes.options import could_hold_options
+from redraft.tables.cases.shapes.reshape import shapes_a_sheet
+from redraft.tables.cases.shapes.unpacking import is_packed
+from redraft.tables.cases.sheet import OPTIONAL_TEXTS, CaseSheet
 from redraft.tables.errors import MAX_CELLS, MAX_COLUMNS, MAX_NAME_CHARACTERS, TableError, quoted
-from redraft.tables.fields import field_for
 from redraft.tables.formats.json_rows import VERBATIM
 from redraft.tables.grid.header import column_key
 from redraft.tables.grid.table import Row, Table
-from redraft.tables.options import could_hold_options
-from redraft.tables.shapes import shapes_a_sheet
-from redraft.tables.unpacking import is_packed
 from redraft.tables.write import (
     XLSX_CELL_CHARACTERS,
     fits_xlsx_cell,

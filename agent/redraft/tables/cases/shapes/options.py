@@ -7,11 +7,11 @@ from string import ascii_uppercase
 from typing import Any
 
 from redraft.core.records import fingerprint
+from redraft.tables.cases.shapes.nested import structure
 from redraft.tables.errors import TableError
 from redraft.tables.formats.json_rows import cell_text
 from redraft.tables.grid.header import column_key
 from redraft.tables.grid.table import Row
-from redraft.tables.nested import structure
 
 MARKED_COLUMNS = ("mc1targets", "targetscores")
 """These say which options are right, and so need no column of answers."""

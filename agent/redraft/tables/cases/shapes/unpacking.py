@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
-from redraft.tables.cells import read_vars
+from redraft.tables.cases.cells import read_vars
+from redraft.tables.cases.fields import best_names, field_for
+from redraft.tables.cases.shapes.nested import is_texts, structure
 from redraft.tables.errors import TableError
-from redraft.tables.fields import best_names, field_for
 from redraft.tables.formats.chats import CHAT_COLUMNS, chat_fields, read_chat
 from redraft.tables.formats.json_rows import cell_text, plain_lists
 from redraft.tables.grid.header import column_key
-from redraft.tables.nested import is_texts, structure
 
 # What is inside an input is for the model, so an "answer" or an "id" there is only a variable.
 _INPUT_FIELDS = (None, "input", "context", "instructions", "turns")

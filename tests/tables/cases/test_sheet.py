@@ -6,13 +6,13 @@ import pytest
 from redraft.core.records import Case, Round, Run, Turn, Variant
 from redraft.scorers.checks import parse_check
 from redraft.tables import TableError
-from redraft.tables.cases import open_cases
+from redraft.tables.cases.sheet import open_cases
 from redraft.tables.choices import SheetChoices
 from support.downloads import csv_file
 from support.samples import applied
 from support.suites import read_cases
 
-INPUTS = Path(__file__).parents[1] / "inputs"
+INPUTS = Path(__file__).parents[2] / "inputs"
 FOUR = [
     Case(input="Where is my café order?", expected="Tomorrow"),
     Case(input="Refund of €5, or $10; which?", expected="€5"),

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.records import LONGEST_LINE, Case, RedraftError, check_length
-from redraft.tables import promptfoo
-from redraft.tables.cells import read_checks, read_turns, read_vars
+from redraft.tables.cases.cells import read_checks, read_turns, read_vars
+from redraft.tables.cases.duplicates import Duplicates
+from redraft.tables.cases.fields import CASE_HINTS, map_columns
+from redraft.tables.cases.shapes import promptfoo
+from redraft.tables.cases.shapes.multiple_choice import find_options
+from redraft.tables.cases.shapes.reshape import reshape
 from redraft.tables.choices import AUTOMATIC, SheetChoices
-from redraft.tables.duplicates import Duplicates
 from redraft.tables.errors import (
     MAX_CASES,
     MAX_NAME_CHARACTERS,
@@ -19,12 +22,9 @@ from redraft.tables.errors import (
     listed,
     quoted,
 )
-from redraft.tables.fields import CASE_HINTS, map_columns
 from redraft.tables.formats.json_rows import parse_json
 from redraft.tables.grid.header import column_key
 from redraft.tables.grid.table import Row, Table
-from redraft.tables.multiple_choice import find_options
-from redraft.tables.shapes import reshape
 
 OPTIONAL_TEXTS = ("expected", "context", "instructions", "expected_behaviour", "went_wrong")
 

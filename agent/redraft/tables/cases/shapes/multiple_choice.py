@@ -11,11 +11,16 @@ from itertools import islice
 from string import ascii_uppercase
 
 from redraft.core.records import RedraftError
-from redraft.tables.answers import any_of
+from redraft.tables.cases.shapes.answers import any_of
+from redraft.tables.cases.shapes.options import (
+    MARKED_COLUMNS,
+    Options,
+    option_columns,
+    read_options,
+)
 from redraft.tables.errors import TableError, listed, quoted
 from redraft.tables.grid.header import column_key
 from redraft.tables.grid.table import Row, Table
-from redraft.tables.options import MARKED_COLUMNS, Options, option_columns, read_options
 
 _DECORATED = re.compile(r"(?:(?:option|choice)[ _]?)?\(?([a-z]|\d{1,2})(?:\.0|[.):])?")
 _NOT_OPTIONS = "If these are not options to choose from, add --choices-column none."

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
+from redraft.tables.cases.shapes.nested import is_texts, structure
 from redraft.tables.formats.chats import read_chat
 from redraft.tables.formats.json_rows import cell_text, lists_answers
 from redraft.tables.grid.header import column_key
-from redraft.tables.nested import is_texts, structure
 
 _WRAPPERS = ("outputs", "referenceoutputs")
 _ANSWER_KEYS = (

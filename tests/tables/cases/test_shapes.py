@@ -12,12 +12,12 @@ from redraft.core.records import Case, RedraftError, Turn
 from redraft.library.queries.suites import iter_cases
 from redraft.library.suites import resolve_suite
 from redraft.tables import TableError
+from redraft.tables.cases.export import FORMATS
 from redraft.tables.choices import SheetChoices
-from redraft.tables.export import FORMATS
 from support.downloads import cases_file
 from support.suites import read_cases
 
-FILES = Path(__file__).parents[1] / "inputs" / "files"
+FILES = Path(__file__).parents[2] / "inputs" / "files"
 NORWAY = Case(input="What is the capital of Norway?", expected="Oslo")
 ASKED = {"role": "user", "content": "q"}
 METAL = "Metal?\nA. Wood\nB. Iron\nC. Glass"

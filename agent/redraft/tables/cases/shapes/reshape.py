@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import islice
 
 from redraft.core.records import RedraftError
-from redraft.tables.answers import any_of, read_answer
+from redraft.tables.cases.fields import FIELD_NAMES, candidates
+from redraft.tables.cases.shapes.answers import any_of, read_answer
+from redraft.tables.cases.shapes.multiple_choice import find_options
+from redraft.tables.cases.shapes.nested import is_texts, structure
+from redraft.tables.cases.shapes.unpacking import is_packed, unpack, user_turns
 from redraft.tables.errors import MAX_CASES, MAX_COLUMNS, TableError, check_size, quoted, too_wide
-from redraft.tables.fields import FIELD_NAMES, candidates
 from redraft.tables.formats.chats import CHAT_COLUMNS
 from redraft.tables.formats.json_rows import VERBATIM
 from redraft.tables.grid.header import column_key
 from redraft.tables.grid.table import Row, Table
-from redraft.tables.multiple_choice import find_options
-from redraft.tables.nested import is_texts, structure
-from redraft.tables.unpacking import is_packed, unpack, user_turns
 
 Cells = dict[str, str]
 

@@ -1,0 +1,1 @@
+"""A sheet's rows as cases, and cases as a sheet."""

@@ -1,0 +1,1 @@
+"""The shapes that benchmarks and other tools give to cases."""
