@@ -6,12 +6,15 @@ from pathlib import Path
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, now
 from redraft.core.settings import key_guard
+from redraft.library.queries.versions import add_version
 from redraft.scorers.checks import CASE_CHECKS, CHECKS
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, Judge
 from redraft.scorers.scoring import Scorer
 from redraft.store.connection import read, transaction
 from redraft.store.spool import Rows
 from redraft.tables.yaml_files import file_content, names_yaml
+
+_SAVED = "SELECT json_merge_patch(definition, json_object('edit', edit)) FROM store.judges"
 
 
 class UnknownJudge(RedraftError):
@@ -23,14 +26,14 @@ def save_judge(project: Project, judge: Judge) -> Judge:
     if judge.name.lower().removeprefix("not_") in {*CHECKS, CASE_CHECKS} or ":" in judge.name:
         raise RedraftError(f"'{judge.name}' would be taken for a check. Choose another name.")
     _refuse_keys_in(judge)
-    with transaction(project) as db:
+    with transaction(project):
         edits = judge_edits(project, judge.name)
         if edits and edits[-1] == judge.changed(edit=edits[-1].edit):
             return edits[-1]
-        saved = judge.changed(edit=len(edits) + 1)
-        row = {"name": saved.name, "edit": saved.edit, "definition": saved.model_dump(mode="json")}
-        db.insert("judges", [row | {"created_at": now()}])
-    return saved
+        fields = {"definition": judge.changed().model_dump(mode="json", exclude={"edit"})}
+        built_in = int(judge.name in BUILT_IN_JUDGES)
+        added = add_version(project, "judges", judge.name, fields, unstored=built_in)
+    return judge.changed(edit=added.number)
 
 
 def _refuse_keys_in(judge: Scorer) -> None:
@@ -40,9 +43,7 @@ def _refuse_keys_in(judge: Scorer) -> None:
 def judge_edits(project: Project, name: str) -> list[Judge]:
     """Every edit of a judge's rubric, oldest first. A built-in judge starts with our own."""
     with read(project) as db:
-        saved = db.column(
-            "SELECT definition FROM store.judges WHERE name = ? ORDER BY edit", [name]
-        )
+        saved = db.column(f"{_SAVED} WHERE name = ? ORDER BY edit", [name])
     built_in = [BUILT_IN_JUDGES[name].changed(edit=1)] if name in BUILT_IN_JUDGES else []
     return built_in + [Judge(**each) for each in saved]
 
@@ -50,7 +51,7 @@ def judge_edits(project: Project, name: str) -> list[Judge]:
 def list_judges(project: Project) -> list[Judge]:
     """The latest edit of each judge: the built-in ones, then the rest by name."""
     with read(project) as db:
-        saved = db.column("SELECT definition FROM store.judges ORDER BY lower(name), edit")
+        saved = db.column(f"{_SAVED} ORDER BY lower(name), edit")
     built_in = {name: judge.changed(edit=1) for name, judge in BUILT_IN_JUDGES.items()}
     return list((built_in | {each["name"]: Judge(**each) for each in saved}).values())
 

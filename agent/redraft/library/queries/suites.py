@@ -10,8 +10,9 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypedDict
 
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError, now
+from redraft.core.records import Case, RedraftError
 from redraft.core.settings import key_guard
+from redraft.library.queries.versions import add_version
 from redraft.store.connection import read, transaction
 
 PAGE = 500
@@ -161,15 +162,13 @@ def _batches(suite_id: str, lines: IO[bytes]) -> Iterator[list[ListedCase]]:
 
 def save_version(project: Project, name: str, cases: SuiteInfo, description: str) -> SuiteInfo:
     """Make stored cases the next version of a name, unless they equal its latest."""
-    with transaction(project) as db:
+    with transaction(project):
         latest = find_suite(project, name)
         if latest and (latest.suite_id, latest.description) == (cases.suite_id, description):
             return latest
-        last = db.value("SELECT max(version) FROM store.suites WHERE name = ?", [name]) or 0
-        row: dict[str, Any] = {"name": name, "version": last + 1, "description": description}
-        row["created_at"] = now()
-        db.insert("suites", [row | {"suite_id": cases.suite_id, "deleted": False}])
-    return replace(cases, **row)
+        fields = {"description": description, "suite_id": cases.suite_id, "deleted": False}
+        version, at = add_version(project, "suites", name, fields)
+    return replace(cases, name=name, version=version, description=description, created_at=at)
 
 
 def delete_suite(project: Project, name: str) -> None:

@@ -11,8 +11,9 @@ from operator import itemgetter
 from typing import Any, TypedDict
 
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, now
+from redraft.core.records import RedraftError, Variant
 from redraft.core.settings import asset_root, key_guard
+from redraft.library.queries.versions import add_version
 from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
 from redraft.tables.formats.yaml_text import read_yaml
@@ -49,7 +50,7 @@ def save_variant(project: Project, variant: Variant) -> Variant:
         current = current_variant(project, variant.name)
         same = _equal_among(variant, versions[versions.index(current) :] if current else [])
         if same is None:
-            return _add_version(project, variant, len(versions) + 1, candidate=False)
+            return _add_version(project, variant, candidate=False)
         if same != current:
             db.execute(
                 "UPDATE store.variants SET candidate = false WHERE name = ? AND version = ?",
@@ -69,7 +70,7 @@ def propose_variant(project: Project, variant: Variant) -> Variant:
             variant = variant.model_copy(update={"name": f"{variant.name[:190]}-variant"})
         versions = variant_versions(project, variant.name)
         return _equal_among(variant, versions) or _add_version(
-            project, variant, len(versions) + 1, candidate=bool(versions)
+            project, variant, candidate=bool(versions)
         )
 
 
@@ -136,7 +137,7 @@ def all_variants(project: Project) -> list[Variant]:
         return saved
     with transaction(project):
         for name in sorted(missing(list_variants(project))):
-            _add_version(project, starter_variants()[name], 1, candidate=False)
+            _add_version(project, starter_variants()[name], candidate=False)
         return list_variants(project)
 
 
@@ -147,19 +148,16 @@ def starter_variants() -> dict[str, Variant]:
     return {variant.name: variant for variant in variants}
 
 
-def _add_version(project: Project, variant: Variant, version: int, *, candidate: bool) -> Variant:
-    row = {
-        "name": variant.name,
-        "version": version,
-        "created_at": now(),
+def _add_version(project: Project, variant: Variant, *, candidate: bool) -> Variant:
+    fields = {
         "content_hash": variant.content_hash,
         "definition": variant.model_dump(mode="json", exclude={"version"}),
         "candidate": candidate,
     }
-    with transaction(project) as db:
-        db.insert("variants", [row])
+    with transaction(project):
+        added = add_version(project, "variants", variant.name, fields)
         note_change(project)
-    return variant.model_copy(update={"version": version})
+    return variant.model_copy(update={"version": added.number})
 
 
 def _equal_among(variant: Variant, versions: list[Variant]) -> Variant | None:
