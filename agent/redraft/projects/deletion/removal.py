@@ -15,10 +15,10 @@ from redraft.core.project import Project
 from redraft.core.records import RedraftError
 from redraft.core.words import count
 from redraft.jobs.state import forget_ended
-from redraft.projects.deletion.copies import find_doomed
 from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way
-from redraft.projects.deletion.rewrite import rewrite
 from redraft.projects.deletion.training_sets import ThinnedSet, thinned_sets
+from redraft.projects.queries.copies import find_doomed
+from redraft.projects.queries.rewrite import rewrite
 from redraft.store import spool
 from redraft.store.cache import ReplyCache
 from redraft.store.changes import note_change

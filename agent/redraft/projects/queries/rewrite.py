@@ -7,9 +7,9 @@ from typing import Any
 from redraft.core.records import Case
 from redraft.insights.queries.regressions import AVOIDS_FAULT
 from redraft.library.queries.suites import PAGE, encoded_cases
-from redraft.projects.deletion.copies import LISTS_IN_USE
 from redraft.projects.deletion.listing import PINNING_EVALS, PINNING_EXPERIMENTS
 from redraft.projects.deletion.training_sets import ThinnedSet
+from redraft.projects.queries.copies import LISTS_IN_USE
 from redraft.scorers.scoring import scopes
 from redraft.store.database import Database
 from redraft.store.encoding import encode_row
