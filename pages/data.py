@@ -15,6 +15,7 @@ from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
 from redraft.projects import backup
 from redraft.projects.deletion import removal
+from redraft.runs.selection import Selection
 
 page_header(
     "Data", "All that Redraft knows is in one folder. Back it up, restore it, or delete runs."
@@ -88,13 +89,12 @@ with st.container(border=True):
     )
     user = middle.text_input("All of one user", key=f"data_user_{form}", placeholder="Their id")
     day = right.date_input("All that began before (UTC)", None, key=f"data_before_{form}")
-    chosen = (
-        [word.rpartition("run=")[2] for word in re.findall(r"[^\s,]+", typed)],
-        datetime.combine(day, time(), UTC) if day else None,
-        [user] if user else [],
-    )
+    run_ids = [word.rpartition("run=")[2] for word in re.findall(r"[^\s,]+", typed)]
+    chosen = [Selection(run_ids=run_ids)] if run_ids else []
+    chosen += [Selection(users=[user])] if user else []
+    chosen += [Selection(before=datetime.combine(day, time(), UTC))] if day else []
     try:
-        planned = removal.preview_deletion(project, *chosen) if any(chosen) else None
+        planned = removal.preview_deletion(project, *chosen) if chosen else None
     except RedraftError as error:
         planned = None
         show_error(error)

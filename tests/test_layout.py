@@ -38,3 +38,15 @@ def test_nothing_yields_while_it_holds_the_history():
         for inner in ast.walk(node)
         if isinstance(inner, ast.Yield | ast.YieldFrom)
     ] == []
+
+
+def test_sql_is_run_only_by_the_store_and_by_queries_modules():
+    running_sql = {
+        file
+        for file, tree in FEATURES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "db"
+        if node.attr not in ("atomically", "checkpoint")
+    }
+    assert running_sql
+    assert {file for file in running_sql if "queries" not in (file.stem, *file.parts)} == set()

@@ -14,6 +14,7 @@ from redraft.experiments.judging import judge_waiting_runs, judging_status
 from redraft.experiments.live_report import report_on
 from redraft.insights.queries.regressions import load_inbox
 from redraft.projects.deletion.removal import delete_runs
+from redraft.runs.selection import Selection
 from redraft.store.runs import run_rows
 from support.billing import Meter
 from support.live import greeting, rows
@@ -83,7 +84,7 @@ def test_the_cap_holds_across_restarts_and_deletions_and_can_be_raised(project, 
     assert spent(project) == pytest.approx(0.05) and len(server.requests) == 5
     assert "5 scored" in status(project)[0] and "cap" in status(project)[1]
 
-    delete_runs(project, run_ids[:4])
+    delete_runs(project, Selection(run_ids=run_ids[:4]))
     judge(project)
     assert len(server.requests) == 5
     lifecycle.set_judge_cap(project, "greeting", 1)

@@ -24,14 +24,15 @@ from redraft.models import choose
 from redraft.projects.deletion.removal import Deletion, delete_runs, preview_deletion
 from redraft.runs.conversation import follow_up
 from redraft.runs.queries.records import give_feedback, load_run, load_runs
+from redraft.runs.selection import Selection
 from redraft.scorers.judges.pairwise import PairwiseJudge
 from redraft.store import sweep
 from redraft.store.cache import ReplyCache
 from redraft.store.leases import claim_file, own_lease
-from redraft.store.runs import call_rows, start_rows
+from redraft.store.runs import call_rows, start_rows, superseded_rows
 from redraft.tuning import jobs
 from redraft.tuning.fine_tuning.training_sets import build_set, list_sets, load_set
-from redraft.tuning.queries.examples import Selection
+from redraft.tuning.queries.examples import ExampleFilter
 from redraft.tuning.search.plan import plan_search
 from support import tuning
 from support.live import rows
@@ -122,7 +123,7 @@ def test_no_kind_of_copy_keeps_the_text_or_the_user(project, home, server, monke
     save_run_as_case(project, third, suite="mixed")
     replace_cases(project, find_suite(project, "mixed"), [], [Case(id="c", input="Three")])
     mixed, alone = evaluate("mixed", ["direct", "learner"]), evaluate("regressions")
-    taught = build_set(project, Selection(unchecked=True), validation_share=0.2).save("taught")
+    taught = build_set(project, ExampleFilter(unchecked=True), validation_share=0.2).save("taught")
     job = tuning.hosted_plan(project, taught).job
     job.held_out.suite_id = find_suite(project, "mixed").suite_id
     job.training.remote_file, job.training.model = "file-1", tuning.TUNED
@@ -135,7 +136,7 @@ def test_no_kind_of_copy_keeps_the_text_or_the_user(project, home, server, monke
         *("experiments", "train.jsonl", "replies.sqlite", "1.draft"),
     }
 
-    planned = preview_deletion(project, [first.run_id, live.run_id])
+    planned = preview_deletion(project, Selection(run_ids=[first.run_id, live.run_id]))
     listed, left = "\n".join(planned.copies), "\n".join(planned.stays)
     for phrase in (
         f"3 later turns of the same conversation: {second.run_id}, {third.run_id} and",
@@ -148,7 +149,10 @@ def test_no_kind_of_copy_keeps_the_text_or_the_user(project, home, server, monke
     ):
         assert phrase in listed
     assert f"file-1 at {server.url}" in left and tuning.TUNED in left and "backups" in left
-    assert delete_runs(project, [first.run_id, live.run_id], agreed=planned) == planned
+    assert (
+        delete_runs(project, Selection(run_ids=[first.run_id, live.run_id]), agreed=planned)
+        == planned
+    )
 
     assert traces(project, MARK) == traces(project, USER) == traces(project, live.run_id) == set()
     assert load_runs(project, [second.run_id, third.run_id, fourth.run_id]) == []
@@ -179,7 +183,9 @@ def test_all_other_rows_stay_as_they_were_and_in_order(project, monkeypatch):
     before = all_rows(project)
     old = cached_run(project, f"{MARK}-old", started_at=LONG_AGO)
     chosen = cached_run(project, f"{MARK}-chosen")
-    assert delete_runs(project, [chosen.run_id], LATER) == Deletion(2, 0)
+    assert delete_runs(
+        project, Selection(run_ids=[chosen.run_id]), Selection(before=LATER)
+    ) == Deletion(2, 0)
     assert load_runs(project, [old.run_id, chosen.run_id, kept[0].run_id]) == kept[:1]
     assert all_rows(project) == before
     assert "replies.sqlite" in traces(project, "kept-topic")
@@ -202,7 +208,7 @@ def test_copies_in_a_released_history_are_followed(project, home):
     run = saved_run(project, *(message["content"] for message in example["messages"]))
     old_id = f"run-{Case(input=run.question).content_hash[:10]}"
     save_suite(project, "old", [Case(id=old_id, input=run.question), Case(input="Mine")])
-    delete_runs(project, [run.run_id])
+    delete_runs(project, Selection(run_ids=[run.run_id]))
     assert not traces(project, run.question)
     after = all_rows(project)
     changed = {"training_sets", "suites", "suite_cases", "case_lists"}
@@ -220,14 +226,14 @@ def test_what_only_looks_alike_stays_and_is_named(project):
     save_suite(project, "written", [Case(input="Hi")])
     save_run_as_case(project, yours)
     store.append(project, assignment_rows("test", "me", "plain"))
-    done = delete_runs(project, [mine.run_id])
+    done = delete_runs(project, Selection(run_ids=[mine.run_id]))
     assert done.copies == (f"1 later turn of the same conversation: {goes.run_id}",)
     assert load_runs(project, [run.run_id for run in (goes, *stays)]) == stays
     assert find_suite(project, "written").size == find_suite(project, "regressions").size == 1
     assert "2 other runs" in done.stays[0] and "regressions and written" in done.stays[1]
     assert done.stays[2].endswith("by user: me")
 
-    assert delete_runs(project, users=["me"]).runs == 2
+    assert delete_runs(project, Selection(users=["me"])).runs == 2
     assert rows(
         project, "SELECT DISTINCT user_id FROM runs UNION SELECT user_id FROM assignments"
     ) == [("you",)]
@@ -236,8 +242,8 @@ def test_what_only_looks_alike_stays_and_is_named(project):
 def test_old_runs_do_not_take_a_user_who_is_still_in_an_experiment(project):
     saved_run(project, started_at=LONG_AGO, source="live", user_id=USER)
     store.append(project, outcome_rows("o", "csat", 5, experiment="new", user=USER))
-    assert delete_runs(project, before=LATER) == Deletion(1, 0)
-    assert delete_runs(project, users=[USER]).runs == 0
+    assert delete_runs(project, Selection(before=LATER)) == Deletion(1, 0)
+    assert delete_runs(project, Selection(users=[USER])).runs == 0
     assert not traces(project, USER)
 
 
@@ -251,7 +257,7 @@ def test_a_case_is_followed_after_an_edit_and_out_of_a_deleted_suite(project, se
     delete_suite(project, "regressions")
     results = evaluate("own")
     delete_suite(project, "own")
-    delete_runs(project, [run.run_id])
+    delete_runs(project, Selection(run_ids=[run.run_id]))
     assert not traces(project, MARK)
     assert len(runs_of(project, results)) == load_eval(project, results.eval_id).cases == 1
 
@@ -272,7 +278,7 @@ def test_an_evals_run_takes_its_note_and_a_judges_view_but_not_its_case(project,
     save_run_as_case(project, run, case_from_run(project, run, behaviour, f"It said {MARK}"), "own")
     second = evaluate("own")
 
-    delete_runs(project, [doomed])
+    delete_runs(project, Selection(run_ids=[doomed]))
     assert not traces(project, MARK)
     assert [
         (c.id, c.expected_behaviour, c.went_wrong) for c in load_suite(project, "own").cases
@@ -296,7 +302,7 @@ def test_a_prompt_search_forgets_what_it_was_shown(project, server):
         project, plan_search(project, variant, tuning.doubling(project, 16), tuning.NUMBER).start()
     )
     assert "calls" in traces(project, MARK), job.detail
-    assert job.result.name in delete_runs(project, [earlier[0].run_id]).stays[0]
+    assert job.result.name in delete_runs(project, Selection(run_ids=[earlier[0].run_id])).stays[0]
     assert not traces(project, MARK)
 
 
@@ -305,20 +311,40 @@ def test_an_eval_of_a_file_loses_a_case_with_its_last_run_and_then_goes(project,
     before = all_rows(project)
     doomed = evaluate([f"{MARK} one", f"{MARK} two"], ["direct", "reflect"])
     first, second, *rest = runs_of(project, doomed)
-    delete_runs(project, [first])
+    delete_runs(project, Selection(run_ids=[first]))
     assert redraft.load_results(doomed.eval_id).not_run == 1
-    delete_runs(project, [second])
+    delete_runs(project, Selection(run_ids=[second]))
     assert not traces(project, f"{MARK} one") and traces(project, f"{MARK} two")
-    delete_runs(project, rest)
+    delete_runs(project, Selection(run_ids=rest))
     assert all_rows(project) == before
     assert redraft.load_results(kept.eval_id) == kept
     assert not traces(project, MARK)
 
 
+def test_any_selection_can_be_deleted_but_never_all_by_default(project):
+    mine = [saved_run(project, text, source="live", user_id=USER) for text in (MARK, "Other")]
+    redone = saved_run(project, f"{MARK} again", source="live", user_id=USER)
+    store.append(project, superseded_rows([redone.run_id]))
+    yours = saved_run(project, "Yours", source="live", user_id="you")
+    store.append(project, assignment_rows("test", "idle", "plain"))
+    for everything in (Selection(), Selection(search=" ")):
+        with pytest.raises(RedraftError, match="Say which runs"):
+            delete_runs(project, everything)
+    assert delete_runs(project, Selection(run_ids=[]), Selection(users=[])) == Deletion(0, 0)
+
+    assert delete_runs(project, Selection(search=MARK, users=[USER, "idle"])) == Deletion(2, 0)
+    assert not traces(project, MARK)
+    assert rows(project, "SELECT run_id FROM runs ORDER BY started_at") == [
+        (mine[1].run_id,),
+        (yours.run_id,),
+    ]
+    assert rows(project, "SELECT user_id FROM assignments") == [("idle",)]
+
+
 def test_work_in_progress_is_not_deleted_under_its_feet(project, server):
     going = sample_run()
     store.append(project, start_rows(going, own_lease(project)))
-    assert delete_runs(project, [going.run_id]) == Deletion(0, 1)
+    assert delete_runs(project, Selection(run_ids=[going.run_id])) == Deletion(0, 1)
 
     run = saved_run(project)
     save_run_as_case(project, run)
@@ -328,29 +354,29 @@ def test_work_in_progress_is_not_deleted_under_its_feet(project, server):
         FileLock(claim_file(project, f"eval-{eval_id}")),
         pytest.raises(RedraftError, match=eval_id),
     ):
-        delete_runs(project, [run.run_id])
+        delete_runs(project, Selection(run_ids=[run.run_id]))
     store.append(project, start_rows(sample_run(follows=run.run_id), own_lease(project)))
     with pytest.raises(RedraftError, match="is at work on a copy"):
-        delete_runs(project, [run.run_id])
+        delete_runs(project, Selection(run_ids=[run.run_id]))
     assert load_run(project, run.run_id) == run
 
 
 def test_nothing_goes_on_an_unknown_id_a_new_copy_or_a_full_disk(project, home, monkeypatch):
     run = cached_run(project, MARK)
     with pytest.raises(RedraftError, match="no run with the id typo"):
-        delete_runs(project, [run.run_id, "typo"])
+        delete_runs(project, Selection(run_ids=[run.run_id, "typo"]))
     with pytest.raises(RedraftError, match="no user with the id typo"):
-        delete_runs(project, [run.run_id], users=["typo"])
-    agreed = preview_deletion(project, [run.run_id])
+        delete_runs(project, Selection(run_ids=[run.run_id]), Selection(users=["typo"]))
+    agreed = preview_deletion(project, Selection(run_ids=[run.run_id]))
     save_run_as_case(project, run)
     with pytest.raises(RedraftError, match="History has changed"):
-        delete_runs(project, [run.run_id], agreed=agreed)
+        delete_runs(project, Selection(run_ids=[run.run_id]), agreed=agreed)
 
     def full(_):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(sweep.Sweep, "close", full)
     with pytest.raises(store.HistoryError, match="is full"):
-        delete_runs(project, [run.run_id])
+        delete_runs(project, Selection(run_ids=[run.run_id]))
     assert traces(project, MARK) >= {"run_starts", "suite_cases", "replies.sqlite"}
     assert not list(home.glob("history.rewritten*"))

@@ -19,6 +19,7 @@ from redraft.library.suites import save_suite
 from redraft.projects.backup import back_up
 from redraft.projects.deletion.removal import delete_runs
 from redraft.runs.queries.records import give_feedback, load_run
+from redraft.runs.selection import Selection
 from redraft.store import connection, spool, writer
 from redraft.store.cache import ReplyCache
 from support.samples import saved_run
@@ -101,7 +102,7 @@ def test_a_damaged_cache_is_set_aside_until_runs_are_deleted(
         back_up(project, tmp_path / "backup.zip")
     if found_by != "a deletion":
         assert "replies.sqlite" in [each.name for each in spool.damaged_files(home)]
-    delete_runs(project, [run.run_id])
+    delete_runs(project, Selection(run_ids=[run.run_id]))
     assert not traces(project, "xyzzy")
     assert caplog.text.count("cache of model replies was damaged") == len(notices(home)) == 1
 

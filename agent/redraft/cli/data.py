@@ -12,6 +12,7 @@ from redraft.core.records import RedraftError
 from redraft.core.words import count
 from redraft.projects import backup
 from redraft.projects.deletion import removal
+from redraft.runs.selection import Selection
 
 app = typer.Typer(help="Back up, restore or delete history.")
 
@@ -58,7 +59,8 @@ def delete(
     """Delete runs for good, with the copies of their text, which are listed first."""
     if not run and not user and before is None:
         raise RedraftError("Say what to delete, with --run ID, --user ID or --before YYYY-MM-DD.")
-    chosen = run or (), before, user or ()
+    chosen = [Selection(run_ids=run or ()), Selection(users=user or ())]
+    chosen += [Selection(before=before)] if before else []
     project = Project.default()
     done = planned = removal.preview_deletion(project, *chosen)
     if not planned.is_empty:

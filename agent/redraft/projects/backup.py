@@ -18,6 +18,12 @@ from redraft.core.project import Project
 from redraft.core.records import RedraftError, now
 from redraft.core.settings import asset_root
 from redraft.library.queries.variants import starter_variants
+from redraft.projects.queries.backup import (
+    SavedSuite,
+    count_runs,
+    holds_more_than,
+    read_every_value,
+)
 from redraft.store import cache, journal, spool
 from redraft.store.changes import note_change
 from redraft.store.connection import alone, read
@@ -31,10 +37,9 @@ from redraft.store.errors import (
 )
 from redraft.store.file import FILE_NAME, LOG_NAME, open_database
 from redraft.store.fold import fold
-from redraft.store.migrate import OWN_TABLES, format_version
+from redraft.store.migrate import format_version
 from redraft.store.runs import end_interrupted_runs
 from redraft.store.snapshot import scratch_folder
-from redraft.store.sweep import Sweep, stored_tables
 from redraft.tables.formats.yaml_text import read_yaml
 
 MOST_FILES = 100_000
@@ -46,8 +51,6 @@ _MANIFEST = "backup.json"
 # Beside the two databases. A list of what goes in, so that no key can come along by mistake.
 _KEPT = ("settings.json", "models", "tuning")
 _DATABASES = (FILE_NAME, LOG_NAME, cache.FILE_NAME)
-# Tables that opening the app fills by itself, or that only follow others.
-_NO_WORK = OWN_TABLES | {"deleted_runs", "case_lists", "suite_cases"}
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
@@ -93,7 +96,7 @@ def restore(project: Project, source: Path | BinaryIO) -> int:
 def folder_summary(project: Project) -> tuple[int, int]:
     """How many runs there are, and how many bytes the data folder holds."""
     with read(project) as db:
-        runs = db.value("SELECT count(*) FROM store.run_facts")
+        runs = count_runs(db)
         files = [*(project.folder / name for name in _DATABASES), *_kept_files(project.folder)]
         return runs, sum(file.stat().st_size for file in files if file.exists())
 
@@ -152,11 +155,8 @@ def _read_through(folder: Path, *, restoring: bool = False) -> int:
             fold(db, folder)
             if restoring:
                 end_interrupted_runs(db, None)
-            sweep = Sweep(db, folder / FILE_NAME)
-            for table in stored_tables(db):
-                for rows in sweep.slices(table):
-                    db.value(f"SELECT bit_xor(hash(t)) FROM store.{table} t WHERE {rows}")
-            return db.value("SELECT count(*) FROM store.run_facts")
+            read_every_value(db, folder / FILE_NAME)
+            return count_runs(db)
     except (duckdb.Error, ValueError) as error:
         raise storage_failure(folder, error) from error
 
@@ -268,15 +268,8 @@ def _require_empty(folder: Path) -> None:
 
 def _holds_work(db: Database) -> bool:
     index = read_yaml((asset_root() / "data" / "suites" / "starters.yaml").read_bytes(), "starters")
-    suites = {(name, 1, entry["description"]) for name, entry in index.items()}
-    saved = db.execute("SELECT name, version, description FROM store.suites WHERE NOT deleted")
-    if not suites.issuperset(saved.fetchall()):
-        return True
-    own_variants = "SELECT 1 FROM store.variants WHERE version > 1 OR NOT list_contains(?, name)"
-    others = stored_tables(db).keys() - _NO_WORK - {"suites", "variants"}
-    return bool(db.value(own_variants, [list(starter_variants())])) or any(
-        db.value(f"SELECT 1 FROM store.{table} LIMIT 1") for table in others
-    )
+    suites = {SavedSuite(name, 1, entry["description"]) for name, entry in index.items()}
+    return holds_more_than(db, suites, starter_variants())
 
 
 def _move_in(unpacked: Path, folder: Path, displaced: Path) -> None:

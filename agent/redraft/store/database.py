@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     import duckdb
     import pandas as pd
 
-Row = dict[str, Any]
 Parameters = Sequence[Any] | Mapping[str, Any]
 Statement = tuple[str, Parameters]
 Keeper = Callable[["Database", list[Statement]], AbstractContextManager[None]]
@@ -75,12 +74,6 @@ class Database:
         """Only for code that takes whatever columns a table has."""
         return _decoded(self.execute(sql, parameters))
 
-    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        return _decoded(self.execute(sql, parameters))
-
-    def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
-        return next(iter(self.rows(sql, parameters)), None)
-
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         return [next(iter(row.values())) for row in self.dicts(sql, parameters)]
 
@@ -89,6 +82,10 @@ class Database:
 
     def frame(self, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
         return self.execute(sql, parameters).df()
+
+    def checkpoint(self) -> None:
+        """Move what is in DuckDB's log into the file itself."""
+        self.execute("CHECKPOINT")
 
     @contextmanager
     def atomically(self) -> Iterator[None]:

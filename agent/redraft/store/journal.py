@@ -70,7 +70,7 @@ class Journal:
             )
             migrate(db, self._folder)
             db.execute(f"UPDATE store.commits SET number = {last}")
-            db.execute("CHECKPOINT")
+            db.checkpoint()
         self.trim()
 
     def trim(self) -> None:

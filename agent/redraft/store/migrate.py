@@ -52,4 +52,4 @@ def migrate(db: Database, path: Path, up_to: int | None = None) -> None:
             db.execute(f"INSERT INTO store.migrations VALUES ({number}, now())")
     if applied:
         # The log may hold an older version's writes, of which the journal has no copy.
-        db.execute("CHECKPOINT")
+        db.checkpoint()

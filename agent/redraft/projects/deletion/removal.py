@@ -5,10 +5,9 @@ then takes the old one's place. Until then, a deletion that is cut short can be 
 """
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 from redraft.core.project import Project
@@ -18,7 +17,9 @@ from redraft.jobs.state import forget_ended
 from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way
 from redraft.projects.deletion.training_sets import ThinnedSet, thinned_sets
 from redraft.projects.queries.copies import find_doomed
-from redraft.projects.queries.rewrite import rewrite
+from redraft.projects.queries.findings import matched
+from redraft.projects.queries.rewrite import doomed_cache_keys, rewrite
+from redraft.runs.selection import Selection
 from redraft.store import spool
 from redraft.store.cache import ReplyCache
 from redraft.store.changes import note_change
@@ -29,13 +30,6 @@ from redraft.store.file import FILE_NAME, LOG_NAME, open_database
 from redraft.store.fold import fold
 from redraft.store.journal import Journal
 from redraft.store.snapshot import SCRATCH
-
-_CACHE_KEYS = """
-CREATE TEMP TABLE cache_keys AS SELECT DISTINCT cache_key FROM store.calls
-WHERE cache_key IS NOT NULL
-    AND (run_id IN (SELECT run_id FROM doomed_runs) OR call_id IN (FROM blanked_calls)
-        OR run_id IN (SELECT run_id FROM carriers))
-"""
 
 
 @dataclass(frozen=True)
@@ -62,32 +56,20 @@ class Deletion:
         return f"{count(self.runs, 'run')} and {'its' if self.runs == 1 else 'their'} copies"
 
 
-def preview_deletion(
-    project: Project,
-    run_ids: Sequence[str] = (),
-    before: datetime | None = None,
-    users: Sequence[str] = (),
-) -> Deletion:
+def preview_deletion(project: Project, *chosen: Selection) -> Deletion:
     with read(project) as db:
-        return _plan(project, db, run_ids, before, users)[0]
+        return _plan(project, db, chosen)[0]
 
 
-def delete_runs(
-    project: Project,
-    run_ids: Sequence[str] = (),
-    before: datetime | None = None,
-    users: Sequence[str] = (),
-    *,
-    agreed: Deletion | None = None,
-) -> Deletion:
-    """Delete the named runs, all that began before a time, and all of some users.
+def delete_runs(project: Project, *chosen: Selection, agreed: Deletion | None = None) -> Deletion:
+    """Delete the runs of each selection. One that names only users takes their records too.
 
     `agreed` is the preview that a person confirmed. If more or less would go now, nothing does.
     """
     import duckdb
 
     folder = project.folder
-    if agreed is None and (planned := preview_deletion(project, run_ids, before, users)).is_empty:
+    if agreed is None and (planned := preview_deletion(project, *chosen)).is_empty:
         return planned
     rewritten = folder / "history.rewritten"
     with alone(project):
@@ -97,17 +79,18 @@ def delete_runs(
             with open_database(folder) as connection:
                 db = Database(connection)
                 fold(db, folder)
-                db.execute("CHECKPOINT")  # In place of the journal.
-                deletion, sets = _plan(project, db, run_ids, before, users)
+                db.checkpoint()  # In place of the journal.
+                deletion, sets = _plan(project, db, chosen)
                 if agreed and deletion != agreed:
                     raise RedraftError(
                         "History has changed since the list of what goes was made. Nothing was "
                         "deleted. Look at the list again."
                     )
-                db.execute(_CACHE_KEYS)
-                rewrite(db, folder / FILE_NAME, rewritten, sets)
+                rewrite(
+                    db, folder / FILE_NAME, rewritten, {each.set_id: each.counts() for each in sets}
+                )
                 with ReplyCache(project) as cache:
-                    cache.forget(_cache_keys(db))
+                    cache.forget(doomed_cache_keys(db))
             _clear_other_files(folder, sets, drafts)
             rewritten.chmod(0o600)
             rewritten.replace(folder / FILE_NAME)
@@ -124,16 +107,11 @@ def delete_runs(
 
 
 def _plan(
-    project: Project,
-    db: Database,
-    run_ids: Sequence[str],
-    before: datetime | None,
-    users: Sequence[str],
+    project: Project, db: Database, chosen: Sequence[Selection]
 ) -> tuple[Deletion, list[ThinnedSet]]:
-    find_doomed(project, db, run_ids, before, users)
-    counts = db.execute("SELECT count(*) FILTER (NOT going), count(*) FILTER (going) FROM matches")
-    runs, still_going = counts.fetchall()[0]
-    if not runs and not db.value("SELECT count(*) FROM doomed_users"):
+    find_doomed(project, db, chosen)
+    runs, still_going, users = matched(db)
+    if not runs and not users:
         return Deletion(0, still_going), []
     sets = thinned_sets(project, db)
     if work := work_in_the_way(project, db, sets):
@@ -141,15 +119,8 @@ def _plan(
             f"{work} is at work on a copy of this text. Cancel it or let it finish, and try again. "
             "Nothing was deleted."
         )
-    return Deletion(
-        runs, still_going, copies_removed(project, db, sets), copies_left(db, sets)
-    ), sets
-
-
-def _cache_keys(db: Database) -> Iterator[str]:
-    keys = db.execute("FROM cache_keys")
-    while some := keys.fetchmany(1000):
-        yield from (key for (key,) in some)
+    copies, stays = tuple(copies_removed(project, db, sets)), tuple(copies_left(db, sets))
+    return Deletion(runs, still_going, copies, stays), sets
 
 
 def _clear_other_files(folder: Path, sets: list[ThinnedSet], drafts: list[Path]) -> None:

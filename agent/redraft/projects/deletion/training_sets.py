@@ -11,28 +11,10 @@ from typing import Any
 
 from redraft.core.files import replacing
 from redraft.core.project import Project
-from redraft.store.database import Database, Row
+from redraft.projects.queries.findings import exchanges, set_definitions
+from redraft.store.database import Database
 
 _PARTS = ("train", "validation")
-
-# What marks a run's prompt: its question, or else the longest of what its template was given.
-_EXCHANGES = """
-SELECT md5(r.answer), left(CASE
-    WHEN (s.case_definition ->> 'input') <> '' AND regexp_matches(
-        concat(s.variant_definition ->> 'prompt', s.variant_definition ->> 'system'), '(?i)input'
-    ) THEN s.case_definition ->> 'input'
-    ELSE list_reduce(
-        list_append(
-            json_extract_string(s.case_definition, '$.vars.*'),
-            coalesce(s.case_definition ->> 'context', '')
-        ),
-        lambda longest, text: if(length(text) > length(longest), text, longest)
-    )
-END, 300)
-FROM store.run_starts s SEMI JOIN doomed_runs USING (run_id)
-JOIN store.run_ends e USING (run_id)
-JOIN store.rounds r ON r.run_id = s.run_id AND r.round = e.delivered_round
-"""
 
 
 @dataclass(frozen=True)
@@ -40,8 +22,12 @@ class ThinnedSet:
     """`lines` has the numbers of the lines that go, by part."""
 
     folder: Path
-    definition: Row
+    definition: dict[str, Any]
     lines: dict[str, set[int]]
+
+    @property
+    def set_id(self) -> str:
+        return self.folder.name
 
     @property
     def name(self) -> str:
@@ -55,8 +41,10 @@ class ThinnedSet:
     def is_emptied(self) -> bool:
         return len(self.lines["train"]) >= self.definition["train"]
 
-    def counts(self) -> Row:
-        """The fields of its definition that change. Its tokens were an estimate already."""
+    def counts(self) -> dict[str, int] | None:
+        """The fields of its definition that change, if it stays. Tokens were an estimate anyway."""
+        if self.is_emptied:
+            return None
         left = {part: self.definition[part] - len(self.lines[part]) for part in _PARTS}
         tokens = self.definition["tokens"] * left["train"] / max(self.definition["train"], 1)
         return left | {"tokens": round(tokens)}
@@ -77,11 +65,9 @@ def thinned_sets(project: Project, db: Database) -> list[ThinnedSet]:
     if not folders:
         return []
     prompts: dict[str, set[str]] = defaultdict(set)
-    exchanges = db.execute(_EXCHANGES)
-    while rows := exchanges.fetchmany(1000):
-        for answer, prompt in rows:
-            prompts[answer].add((prompt or "").strip())
-    known = {row["set_id"]: row["definition"] for row in db.rows("FROM store.training_sets")}
+    for answer, prompt in exchanges(db):
+        prompts[answer].add(prompt)
+    known = set_definitions(db)
     found = []
     for folder in folders:
         lines = {

@@ -1,1 +1,1 @@
-"""The SQL of backups and deletion."""
+"""The SQL of `projects`."""

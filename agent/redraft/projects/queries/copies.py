@@ -3,6 +3,7 @@
 Nothing records a copy when it is made, so they are known by ids and by their text, whichever
 version stored them. What is found is left in temporary tables:
 
+    matches         the selected runs; `named` unless they were selected only for their age
     doomed_runs     runs, and `why`: chosen, follow_up, case, or eval (made again since)
     doomed_cases    ids of cases that were made from those runs
     struck_notes    notes on what went wrong in one of them, left on a case that stays
@@ -15,11 +16,13 @@ version stored them. What is found is left in temporary tables:
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
 
 from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError
 from redraft.insights.queries.regressions import AVOIDS_FAULT, CASE_PREFIX, case_id_for
+from redraft.runs.queries.selection import EVERY_RUN, starts_for, where_clause
+from redraft.runs.selection import Selection
 from redraft.scorers.judges.pairwise import PAIRWISE
 from redraft.store.database import Database, Parameters
 from redraft.store.leases import is_claimed
@@ -31,6 +34,17 @@ UNION SELECT suite_id FROM history.store.evals ANTI JOIN doomed_evals USING (eva
 UNION SELECT state ->> '$.held_out.suite_id' FROM history.store.tuning_jobs
 WHERE (state ->> 'eval_id') IS NULL
 """
+
+
+def _pinning(table: str, key: str, column: str) -> str:
+    return (
+        f"SELECT {key} FROM store.{table} "
+        f"SEMI JOIN struck_lessons ON contains({column}, to_json(lesson)::VARCHAR)"
+    )
+
+
+PINNING_EVALS = _pinning("eval_variants", "eval_id", "pins")
+PINNING_EXPERIMENTS = _pinning("experiments", "name", "definition")
 
 
 def _listed(parameter: str) -> str:
@@ -45,14 +59,7 @@ WHERE eval_id IN (FROM running_evals)
     OR lease IN {_listed("?")} AND run_id NOT IN (SELECT run_id FROM store.run_ends)
 """
 
-_MATCHES = f"""
-SELECT run_id, user_id, run_id IN (FROM going) AS going, (
-    run_id IN {_listed("$run_ids")} OR user_id IN {_listed("$users")}
-) IS TRUE AS named
-FROM store.run_starts WHERE named OR started_at < $before::TIMESTAMP
-"""
-
-_DOOMED = "(SELECT * FROM store.run_starts SEMI JOIN doomed_runs USING (run_id))"
+DOOMED = "(SELECT * FROM store.run_starts SEMI JOIN doomed_runs USING (run_id))"
 _SPARED = "(SELECT * FROM store.run_starts ANTI JOIN doomed_runs USING (run_id))"
 
 # A client of the API sends the earlier turns again, and doesn't say which runs they were.
@@ -63,7 +70,7 @@ WITH talks AS (
     ) AS turns
     FROM {_SPARED}
     WHERE follows IS NULL AND source NOT IN ('eval', 'import')
-        AND started_at >= (SELECT min(started_at) FROM {_DOOMED})
+        AND started_at >= (SELECT min(started_at) FROM {DOOMED})
         AND contains(case_definition, '"turns"')
 )
 SELECT run_id, user_id, started_at, unnest(said, recursive := true) FROM (
@@ -140,7 +147,7 @@ HAVING max(claim) FILTER (why IS NOT NULL) >= coalesce(max(claim) FILTER (why IS
 # Saving an eval's run into the suite that it came from leaves a note on the case.
 _STRUCK_NOTES = f"""
 SELECT DISTINCT c.case_id, c.definition ->> 'went_wrong' AS note
-FROM {_DOOMED} r
+FROM {DOOMED} r
 JOIN store.inbox_decisions d USING (run_id)
 JOIN store.suite_cases c ON c.case_id = r.case_id
 JOIN store.suites s ON s.suite_id = c.suite_id
@@ -159,7 +166,7 @@ WHERE (case_definition ->> 'expected_behaviour') = '{AVOIDS_FAULT}' || note
 _DROPPED_CASES = f"""
 WITH left_behind AS (
     SELECT e.suite_id, r.case_id, count(DISTINCT eval_id) AS evals
-    FROM {_DOOMED} r JOIN store.evals e USING (eval_id) ANTI JOIN doomed_evals USING (eval_id)
+    FROM {DOOMED} r JOIN store.evals e USING (eval_id) ANTI JOIN doomed_evals USING (eval_id)
     ANTI JOIN (
         SELECT eval_id, case_id FROM store.run_facts ANTI JOIN doomed_runs USING (run_id)
     ) USING (eval_id, case_id)
@@ -184,7 +191,7 @@ FROM changes JOIN store.case_lists USING (suite_id) GROUP BY suite_id
 """
 
 _EMPTIED_EVALS = f"""
-SELECT DISTINCT eval_id FROM {_DOOMED} WHERE eval_id IS NOT NULL
+SELECT DISTINCT eval_id FROM {DOOMED} WHERE eval_id IS NOT NULL
 EXCEPT SELECT eval_id FROM store.run_facts ANTI JOIN doomed_runs USING (run_id)
 """
 
@@ -197,7 +204,7 @@ WITH active AS (
 ), known AS (
     SELECT user_id FROM store.assignments UNION SELECT user_id FROM store.outcomes
 )
-SELECT user_id FROM {_DOOMED} WHERE user_id IS NOT NULL
+SELECT user_id FROM {DOOMED} WHERE user_id IS NOT NULL
 EXCEPT FROM active
 UNION SELECT user_id FROM known WHERE user_id IN {_listed("$users")}
 EXCEPT SELECT user_id FROM {_SPARED}
@@ -207,7 +214,7 @@ EXCEPT SELECT user_id FROM {_SPARED}
 _STRUCK_LESSONS = f"""
 SELECT lesson FROM store.lessons SEMI JOIN doomed_runs USING (run_id)
 UNION SELECT details ->> 'lesson' AS lesson FROM store.critiques
-SEMI JOIN (FROM {_DOOMED} WHERE strategy = 'reflexion') USING (run_id) WHERE lesson <> ''
+SEMI JOIN (FROM {DOOMED} WHERE strategy = 'reflexion') USING (run_id) WHERE lesson <> ''
 EXCEPT SELECT lesson FROM store.lessons ANTI JOIN doomed_runs USING (run_id)
 """
 
@@ -224,7 +231,7 @@ WHERE s.strategy = 'reflexion' AND EXISTS (FROM struck_lessons) AND (NOT known O
 _PAIRWISE_CALLS = f"""
 WITH rivals AS (
     SELECT run_id FROM {_SPARED}
-    WHERE case_hash IN (SELECT case_hash FROM {_DOOMED} WHERE eval_id IS NOT NULL)
+    WHERE case_hash IN (SELECT case_hash FROM {DOOMED} WHERE eval_id IS NOT NULL)
     UNION SELECT first_run_id FROM store.preferences
     WHERE NOT by_person AND second_run_id IN (SELECT run_id FROM doomed_runs)
 )
@@ -236,7 +243,7 @@ WHERE scorer = '{PAIRWISE}'
 _SEARCHED = f"""
 SELECT j.job_id, r.run_id, r.variant <> j.variant AS trial
 FROM (SELECT * FROM tuning_jobs WHERE kind = 'prompt') j
-JOIN {_DOOMED} r ON replace(r.variant, '{SEARCH_SUFFIX}', '') = j.variant
+JOIN {DOOMED} r ON replace(r.variant, '{SEARCH_SUFFIX}', '') = j.variant
 WHERE if(trial, r.started_at >= j.created_at,
     r.started_at < j.created_at AND r.run_id IN (SELECT run_id FROM store.issues))
 """
@@ -253,15 +260,10 @@ SEMI JOIN (FROM openings WHERE opening <> '') ON contains(messages, opening)
 """
 
 
-def find_doomed(
-    project: Project,
-    db: Database,
-    run_ids: Sequence[str],
-    before: datetime | None,
-    users: Sequence[str],
-) -> None:
+def find_doomed(project: Project, db: Database, chosen: Sequence[Selection]) -> None:
     """Fill the temporary tables. An id that history doesn't know is an error."""
-    _match(project, db, run_ids, before, users)
+    _refuse_unknown_ids(db, chosen)
+    _match(project, db, chosen)
     _table(db, "doomed_runs", "SELECT run_id, 'chosen' AS why FROM matches WHERE NOT going")
     _table(db, "saved_cases", _SAVED_CASES)
     # Each copy can have copies of its own.
@@ -277,7 +279,11 @@ def find_doomed(
         "SEMI JOIN (FROM changed_lists WHERE size = 0) USING (suite_id) EXCEPT FROM doomed_evals"
     )
     _doom(db, "eval", "SELECT run_id FROM store.run_starts SEMI JOIN doomed_evals USING (eval_id)")
-    _table(db, "doomed_users", _DOOMED_USERS, {"before": before, "users": json.dumps(list(users))})
+    before = min((each.before for each in chosen if each.before), default=None)
+    users = [
+        user for each in chosen if each == Selection(users=each.users) for user in each.users or ()
+    ]
+    _table(db, "doomed_users", _DOOMED_USERS, {"before": before, "users": json.dumps(users)})
     _table(db, "struck_lessons", _STRUCK_LESSONS)
     _table(db, "carriers", _CARRIERS)
     _table(db, "blanked_calls", _PAIRWISE_CALLS)
@@ -297,36 +303,49 @@ def _doom(db: Database, why: str, query: str) -> int:
     )
 
 
-def _match(
-    project: Project,
-    db: Database,
-    run_ids: Sequence[str],
-    before: datetime | None,
-    users: Sequence[str],
-) -> None:
+def _refuse_unknown_ids(db: Database, chosen: Sequence[Selection]) -> None:
+    runs = [run_id for each in chosen for run_id in each.run_ids or ()]
+    users = [user for each in chosen for user in each.users or ()]
+    for noun, ids, tables in (
+        ("run", runs, ["run_starts"]),
+        ("user", users, ["run_starts", "assignments", "outcomes"]),
+    ):
+        known = "".join(f" EXCEPT SELECT {noun}_id FROM store.{table}" for table in tables)
+        if ids and (unknown := db.column(f"FROM {_listed('?')}{known}", [json.dumps(ids)])):
+            raise RedraftError(
+                f"There is no {noun} with the id {min(unknown)}. Nothing was deleted."
+            )
+
+
+def _match(project: Project, db: Database, chosen: Sequence[Selection]) -> None:
     evals = db.column("SELECT eval_id FROM store.eval_states WHERE status = 'unfinished'")
     running = [eval_id for eval_id in evals if is_claimed(project, f"eval-{eval_id}")]
     _table(db, "running_evals", f"FROM {_listed('?')} t(eval_id)", [json.dumps(running)])
     leases = [file.stem for file in (project.folder / "leases").glob("*.lease")]
     _table(db, "going", _GOING, [json.dumps(leases)])
-    named = {"run_ids": json.dumps(list(run_ids)), "users": json.dumps(list(users))}
-    _table(db, "matches", _MATCHES, named | {"before": before})
-    if unknown := set(run_ids) - set(db.column("SELECT run_id FROM matches WHERE named")):
-        raise RedraftError(f"There is no run with the id {min(unknown)}. Nothing was deleted.")
-    if users and (
-        stranger := db.value(
-            f"FROM {_listed('?')} EXCEPT SELECT user_id FROM matches "
-            "EXCEPT SELECT user_id FROM store.assignments "
-            "EXCEPT SELECT user_id FROM store.outcomes",
-            [named["users"]],
+    db.execute("CREATE OR REPLACE TEMP TABLE selected (run_id TEXT, user_id TEXT, named BOOLEAN)")
+    for each in chosen:
+        # A run that an eval has made again is hidden, but its text is still there.
+        wanted = replace(each, superseded=True)
+        where, parameters = where_clause(wanted)
+        if where == EVERY_RUN:
+            raise RedraftError("Say which runs to delete. Nothing was deleted.")
+        db.execute(
+            f"INSERT INTO selected SELECT run_id, user_id, {each.before is None} "
+            f"FROM {starts_for(wanted)} WHERE {where}",
+            parameters,
         )
-    ):
-        raise RedraftError(f"There is no user with the id {stranger}. Nothing was deleted.")
+    _table(
+        db,
+        "matches",
+        "SELECT *, run_id IN (FROM going) AS going "
+        "FROM (SELECT run_id, user_id, bool_or(named) AS named FROM selected GROUP BY ALL)",
+    )
 
 
 def _follow_conversations(db: Database) -> None:
     _table(db, "resent", f"""
-        FROM ({_RESENT_TURNS}) WHERE asked IN (SELECT hash(trim(question)) FROM {_DOOMED})
+        FROM ({_RESENT_TURNS}) WHERE asked IN (SELECT hash(trim(question)) FROM {DOOMED})
     """)  # fmt: skip
     if db.value("SELECT 1 FROM resent LIMIT 1"):
         _doom(db, "follow_up", _COPIED_TURNS)
@@ -340,14 +359,14 @@ def _follow_conversations(db: Database) -> None:
 def _follow_cases(db: Database) -> None:
     _table(db, "makers", _MAKERS)
     # A case that was edited since still has the id that it was given.
-    saved = db.rows(
-        f"SELECT run_id, case_definition FROM {_DOOMED} SEMI JOIN store.inbox_decisions "
+    saved = db.mapping(
+        f"SELECT run_id, case_definition FROM {DOOMED} SEMI JOIN store.inbox_decisions "
         "USING (run_id) ANTI JOIN makers USING (run_id) WHERE EXISTS (FROM saved_cases)"
     )
-    for row in saved:
-        case = Case(**row["case_definition"])
+    for run_id, definition in saved.items():
+        case = Case(**definition)
         if (case_id := case_id_for(case)) != case.id:
-            db.execute("INSERT INTO makers VALUES (?, ?, 1)", [case_id, row["run_id"]])
+            db.execute("INSERT INTO makers VALUES (?, ?, 1)", [case_id, run_id])
     _table(db, "doomed_cases", _DOOMED_CASES)
     _table(db, "struck_notes", _STRUCK_NOTES)
     _doom(db, "case", _RUNS_OF_CASES)

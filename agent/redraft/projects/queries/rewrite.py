@@ -1,15 +1,13 @@
 """Writing a history afresh without what `copies` found. The new file never holds that text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.core.records import Case
 from redraft.insights.queries.regressions import AVOIDS_FAULT
 from redraft.library.queries.suites import PAGE, encoded_cases
-from redraft.projects.deletion.listing import PINNING_EVALS, PINNING_EXPERIMENTS
-from redraft.projects.deletion.training_sets import ThinnedSet
-from redraft.projects.queries.copies import LISTS_IN_USE
+from redraft.projects.queries.copies import LISTS_IN_USE, PINNING_EVALS, PINNING_EXPERIMENTS
 from redraft.scorers.scoring import scopes
 from redraft.store.database import Database
 from redraft.store.encoding import encode_row
@@ -17,6 +15,9 @@ from redraft.store.migrate import migrate
 from redraft.store.sweep import Sweep, stored_tables
 
 DELETED = "[deleted]"
+
+SetCounts = Mapping[str, Mapping[str, int] | None]
+"""The new counts of each training set that loses examples, or None if it loses all."""
 
 _RUNS = "(SELECT run_id FROM doomed_runs)"
 _KEPT_LISTS = "(FROM lists_in_use EXCEPT SELECT suite_id FROM changed_lists)"
@@ -61,6 +62,8 @@ _CHANGES = {
 }
 
 _PREPARE = f"""
+CREATE TEMP TABLE cache_keys AS SELECT DISTINCT cache_key FROM store.calls
+    WHERE cache_key IS NOT NULL AND (run_id IN {_RUNS} OR {_BLANKED} OR {_CARRIER});
 CREATE TEMP TABLE lists_in_use AS FROM ({LISTS_IN_USE}) WHERE suite_id IS NOT NULL;
 CREATE TEMP TABLE pinning_evals AS {PINNING_EVALS} EXCEPT FROM doomed_evals;
 CREATE TEMP TABLE pinning_experiments AS {PINNING_EXPERIMENTS};
@@ -73,7 +76,12 @@ SET VARIABLE notes = (SELECT list([case_id, note]) FROM struck_notes);
 """
 
 
-def rewrite(db: Database, old: Path, new: Path, sets: list[ThinnedSet]) -> None:
+class _KeptCase(NamedTuple):
+    definition: dict[str, Any]
+    noted: bool | None
+
+
+def rewrite(db: Database, old: Path, new: Path, sets: SetCounts) -> None:
     """Both files are detached when this returns."""
     db.execute(_PREPARE)
     sweep = Sweep(db, old, new)
@@ -88,6 +96,13 @@ def rewrite(db: Database, old: Path, new: Path, sets: list[ThinnedSet]) -> None:
     _recount_sets(db, sets)
     db.execute("INSERT INTO store.deleted_runs SELECT md5(run_id) FROM doomed_runs")
     sweep.close()
+
+
+def doomed_cache_keys(db: Database) -> Iterator[str]:
+    """After `rewrite`: the cached replies that hold what it left out."""
+    keys = db.execute("FROM cache_keys")
+    while some := keys.fetchmany(1000):
+        yield from (key for (key,) in some)
 
 
 def _copy(table: str, columns: list[str], rows: str) -> str:
@@ -115,7 +130,9 @@ def _put_back_pins(db: Database) -> None:
         return [unpinned(each) for each in value] if isinstance(value, list) else value
 
     for table in ("eval_variants", "experiments"):
-        db.insert(table, map(unpinned, db.rows(f"FROM history.store.{table} WHERE {_GOES[table]}")))
+        db.insert(
+            table, map(unpinned, db.dicts(f"FROM history.store.{table} WHERE {_GOES[table]}"))
+        )
 
 
 def _put_back_list(db: Database, sweep: Sweep, old_id: str) -> None:
@@ -169,7 +186,8 @@ def _cases_left(db: Database, sweep: Sweep, suite_id: str, mended: list[Case]) -
         [suite_id],
     )
     for first in range(0, size, PAGE):
-        rows = db.rows(
+        rows = db.select(
+            _KeptCase,
             """SELECT definition, list_contains(
                 getvariable('notes'), [case_id, definition ->> 'went_wrong']
             ) AS noted
@@ -178,8 +196,8 @@ def _cases_left(db: Database, sweep: Sweep, suite_id: str, mended: list[Case]) -
             [suite_id, first, first + PAGE],
         )
         for row in rows:
-            case = Case(**row["definition"])
-            if row["noted"]:
+            case = Case(**row.definition)
+            if row.noted:
                 if case.expected_behaviour == f"{AVOIDS_FAULT}{case.went_wrong}":
                     case.expected_behaviour = None
                     mended.append(case)
@@ -188,13 +206,13 @@ def _cases_left(db: Database, sweep: Sweep, suite_id: str, mended: list[Case]) -
         sweep.let_go()
 
 
-def _recount_sets(db: Database, sets: list[ThinnedSet]) -> None:
-    for each in sets:
-        if each.is_emptied:
-            db.execute("DELETE FROM store.training_sets WHERE set_id = ?", [each.folder.name])
+def _recount_sets(db: Database, sets: SetCounts) -> None:
+    for set_id, counts in sets.items():
+        if counts is None:
+            db.execute("DELETE FROM store.training_sets WHERE set_id = ?", [set_id])
         else:
             db.execute(
                 "UPDATE store.training_sets SET definition = json_merge_patch(definition, ?) "
                 "WHERE set_id = ?",
-                [encode_row(each.counts()).decode(), each.folder.name],
+                [encode_row(counts).decode(), set_id],
             )

@@ -8,6 +8,7 @@ from typing import Any
 from redraft.core.records import RedraftError
 from redraft.runs.selection import Selection
 
+EVERY_RUN = "true"
 MOST_SEARCH_TERMS = 20
 _MOST_PATTERNS = 3
 _MOST_SPELT_OUT = 50
@@ -103,7 +104,7 @@ def where_clause(wanted: Selection) -> tuple[str, dict[str, Any]]:
     for condition, named in others:
         conditions.append(condition)
         parameters |= named
-    return " AND ".join(conditions) or "true", parameters
+    return " AND ".join(conditions) or EVERY_RUN, parameters
 
 
 def _search(terms: Sequence[str]) -> tuple[str, dict[str, str]]:
