@@ -28,7 +28,7 @@ from redraft.tuning.comparison import outcome
 from redraft.tuning.fine_tuning.plan import plan_fine_tune
 from redraft.tuning.fine_tuning.training_sets import build_set
 from redraft.tuning.jobs import Scoring
-from redraft.tuning.queries.examples import Selection
+from redraft.tuning.queries.examples import ExampleFilter
 
 MODEL = "SmolLM2-135M-Instruct"
 # The last three sentences of each team are for the test.
@@ -134,7 +134,7 @@ def run(project: Project, history_size: int, test_size: int, epochs: int) -> Non
     asked = make_cases(history_size, test=False)
     [answered] = evaluate(asked, keyword_router, checks="equals").variants
     print(f"History: {answered.passed} of {answered.runs} answers passed.")
-    training_set = build_set(project, Selection(), test_suite=test, prompt_from=variant).save()
+    training_set = build_set(project, ExampleFilter(), test_suite=test, prompt_from=variant).save()
     print(training_set.sentence, training_set.left_out_sentence, flush=True)
 
     scoring = Scoring(checks=["equals", "contains"], scorer="equals")

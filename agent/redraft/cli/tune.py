@@ -156,15 +156,16 @@ def build(
 ) -> None:
     """Build a training set from history."""
     from redraft.library.variants import resolve_variant
+    from redraft.runs.selection import Selection
     from redraft.tuning.fine_tuning.examples import all_messages, text_of
     from redraft.tuning.fine_tuning.training_sets import build_set, read_set
     from redraft.tuning.fine_tuning.validation import readiness
-    from redraft.tuning.queries.examples import Selection
+    from redraft.tuning.queries.examples import ExampleFilter
 
     first, last = (day.date() if day else None for day in (since, until))
-    names = tuple(variant or ())
-    selection = Selection(names, first, last, scorer, min_score, min_label, thumbs_up, unchecked)
-    if from_file and (selection != Selection() or pairs or prompt_from):
+    runs = Selection(variant=variant or None, since=first, until=last)
+    chosen = ExampleFilter(runs, scorer, min_score, min_label, thumbs_up, unchecked)
+    if from_file and (chosen != ExampleFilter() or pairs or prompt_from):
         raise RedraftError("--from-file takes the file as it is. The filters are for history.")
     if reading.flags and not test:
         raise RedraftError(f"{reading.flags[0]} is for the file of cases that --test names.")
@@ -178,7 +179,7 @@ def build(
     else:
         options["prompt_from"] = resolve_variant(project, prompt_from) if prompt_from else None
         preview = build_set(
-            project, selection, "preference" if pairs else "chat", limit=limit, **options
+            project, chosen, "preference" if pairs else "chat", limit=limit, **options
         )
     made = preview.summary if dry_run else preview.save(name)
     if out and not dry_run:

@@ -14,6 +14,7 @@ from parts.shared.navigation import pager
 from parts.shared.text import distinct, escape, format_when, shorten, show_error, show_plain
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, fingerprint
+from redraft.runs.selection import Selection
 from redraft.tuning.fine_tuning.examples import OUTPUTS, Example, Format, all_messages, text_of
 from redraft.tuning.fine_tuning.training_sets import (
     Part,
@@ -25,7 +26,7 @@ from redraft.tuning.fine_tuning.training_sets import (
     read_set,
 )
 from redraft.tuning.fine_tuning.validation import ENOUGH, FEWEST, IDEAL, readiness, validate_file
-from redraft.tuning.queries.examples import Selection, filter_choices
+from redraft.tuning.queries.examples import ExampleFilter, filter_choices
 
 HISTORY, FILE, SAVED = "Build from history", "Upload a file", "Use a saved set"
 _FORMATS: dict[str, Format] = {
@@ -90,7 +91,7 @@ def _from_history(project: Project) -> None:
         )
     _offer_preview(
         [shape, filters, options],
-        lambda: build_set(project, Selection(**filters), shape, **options),
+        lambda: build_set(project, ExampleFilter(**filters), shape, **options),
     )
 
 
@@ -113,9 +114,9 @@ def _choose_filters(variants: list[str], scorers: list[str], shape: Format) -> d
         if shape == "chat"
         else "A scorer or a person must rank the revision above the draft. The critic has no say."
     )
+    since, until, *_ = [*list(days), None, None]
     return {
-        "variants": tuple(names),
-        **dict(zip(("since", "until"), days, strict=False)),
+        "runs": Selection(variant=names or None, since=since, until=until),
         "scorer": scorer,
         "min_score": lowest if scorer else None,
         "min_label": _LABELS[label],

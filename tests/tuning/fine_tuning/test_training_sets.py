@@ -8,6 +8,7 @@ from redraft.experiments.queries import outcome_rows
 from redraft.library.suites import save_suite
 from redraft.review.queries.labels import Answer, label_row, save_labels
 from redraft.runs.queries.records import give_feedback, save_preferences
+from redraft.runs.selection import Selection
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES
 from redraft.tuning.fine_tuning.plan import plan_fine_tune
 from redraft.tuning.fine_tuning.training_sets import (
@@ -18,7 +19,7 @@ from redraft.tuning.fine_tuning.training_sets import (
     read_set,
 )
 from redraft.tuning.fine_tuning.validation import validate_file
-from redraft.tuning.queries.examples import Selection
+from redraft.tuning.queries.examples import ExampleFilter
 from support.sample_runs import DRAFT, REVISION, direct_run, model_call, reflected_run, saved
 from support.tuning import NUMBER, chat, jsonl
 
@@ -52,7 +53,7 @@ def label(project, run, value, round=0):
 
 
 def questions(project, format="chat", **filters):
-    preview = build_set(project, Selection(**filters), format, validation_share=0)
+    preview = build_set(project, ExampleFilter(**filters), format, validation_share=0)
     return {
         each.get("input", each)["messages"][-1 - (format == "chat")]["content"]
         for each in preview.train
@@ -86,11 +87,11 @@ def test_answers_are_chosen_by_score_label_variant_and_date(project):
     assert questions(project, min_label=4) == {"a person passed it"}
     assert questions(project, thumbs_up=True) == {"thumb up"}
     assert (
-        questions(project, variants=("other",))
-        == questions(project, until=date(2026, 1, 2))
+        questions(project, runs=Selection(variant=["other"]))
+        == questions(project, runs=Selection(until=date(2026, 1, 2)))
         == {"four"}
     )
-    assert questions(project, since=date(2026, 1, 3)) == good - {"four"}
+    assert questions(project, runs=Selection(since=date(2026, 1, 3))) == good - {"four"}
     with pytest.raises(RedraftError, match='no scorer called "tones"'):
         questions(project, scorer="tones")
 
@@ -124,8 +125,8 @@ def test_any_bad_sign_keeps_a_run_out_whatever_speaks_for_it(project):
     assert questions(project) == questions(project, scorer="helpfulness") == good
     assert questions(project, thumbs_up=True) == set()
     assert questions(project, unchecked=True) == good | {"the critic accepts"}
-    assert questions(project, variants=("brief (search)",)) == {"a trial"}
-    left_out = build_set(project, Selection()).summary.left_out
+    assert questions(project, runs=Selection(variant="brief (search)")) == {"a trial"}
+    left_out = build_set(project, ExampleFilter()).summary.left_out
     assert left_out == {"bad_signs": 8, "search_trials": 1, "cut_off": 1}
 
 
@@ -136,7 +137,10 @@ def test_a_short_question_that_a_template_disguised_is_kept_from_the_test(projec
             project, case.input, 5, variant=Variant(name="old", prompt="Please do this: {{input}}")
         )
     from_file = read_set(project, jsonl(*(chat(f"Q: {case.input}") for case in cases[:2])), "file")
-    for preview, unseen in ((build_set(project, Selection()), cases[3:]), (from_file, cases[2:])):
+    for preview, unseen in (
+        (build_set(project, ExampleFilter()), cases[3:]),
+        (from_file, cases[2:]),
+    ):
         planned = plan_fine_tune(
             load_set(project, preview.save().set_id),
             Variant(name="new", prompt="Q: {{input}}"),
@@ -154,11 +158,11 @@ def test_an_example_is_the_opening_messages_and_the_delivered_answer(project):
         project,
         reflected_run(case=Case(input="How long?", turns=turns), calls=[], scores=[score(5, 1)]),
     )
-    [example] = build_set(project, Selection()).train
+    [example] = build_set(project, ExampleFilter()).train
     texts = [message["content"] for message in example["messages"]]
     assert texts == ["You work for a shop.", "Hi", "Hello", "How long?", REVISION]
     [short] = build_set(
-        project, Selection(), prompt_from=Variant(name="v", prompt="Q: {{input}}")
+        project, ExampleFilter(), prompt_from=Variant(name="v", prompt="Q: {{input}}")
     ).train
     assert [message["content"] for message in short["messages"]][:3] == [
         "Hi",
@@ -177,7 +181,7 @@ def test_what_is_left_out_is_counted(project):
     graded(project, "older", 5, answer="New", run_id="z")
     graded(project, "Cut", 5, calls=[model_call("author", 0, finish_reason="length")])
     saved(project, reflected_run(scores=[score(5, 1)]))
-    preview = build_set(project, Selection(), test_suite=suite)
+    preview = build_set(project, ExampleFilter(), test_suite=suite)
     assert preview.train == [chat("older", "New")]
     assert preview.summary.left_out == {
         "test_cases": 2,
@@ -185,7 +189,7 @@ def test_what_is_left_out_is_counted(project):
         "cut_off": 1,
         "used_tools": 1,
     }
-    assert build_set(project, Selection(), limit=1).summary.left_out == {"over_limit": 5}
+    assert build_set(project, ExampleFilter(), limit=1).summary.left_out == {"over_limit": 5}
 
 
 def test_a_pair_rests_on_a_scorer_or_a_person_and_never_on_the_critic(project):
@@ -219,7 +223,7 @@ def test_a_pair_rests_on_a_scorer_or_a_person_and_never_on_the_critic(project):
         )
 
     assert questions(project, "preference") == {"a judge", "labels", "chosen"}
-    made = build_set(project, Selection(min_label=5), "preference").save()
+    made = build_set(project, ExampleFilter(min_label=5), "preference").save()
     [pair] = made.read("train")
     assert pair == {
         "input": {
@@ -265,6 +269,6 @@ def test_a_saved_set_is_plain_utf8_without_keys_and_can_be_deleted(project, monk
 
 def test_an_empty_set_and_a_bad_file_are_refused(project):
     with pytest.raises(RedraftError, match="nothing to train on"):
-        build_set(project, Selection()).save()
+        build_set(project, ExampleFilter()).save()
     with pytest.raises(RedraftError, match="Line 2: Bad JSON"):
         read_set(project, jsonl(chat("Hi")) + b"{", "file")

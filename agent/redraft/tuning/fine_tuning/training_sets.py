@@ -24,8 +24,8 @@ from redraft.tuning.fine_tuning.examples import Example, Format
 from redraft.tuning.fine_tuning.validation import validate_file
 from redraft.tuning.queries import jobs as stored
 from redraft.tuning.queries.examples import (
+    ExampleFilter,
     RunText,
-    Selection,
     filter_choices,
     matching_runs,
     run_texts,
@@ -189,7 +189,7 @@ class _Collector:
 
 def build_set(
     project: Project,
-    selection: Selection,
+    chosen: ExampleFilter,
     format: Format = "chat",
     *,
     test_suite: SuiteInfo | None = None,
@@ -203,9 +203,9 @@ def build_set(
     An example has the opening messages of its run, without critiques, or else those that the
     variant `prompt_from` would send.
     """
-    _check_names(project, selection)
+    _check_names(project, chosen)
     pairs = format == "preference"
-    matching, unwanted = matching_runs(project, selection, pairs=pairs), turned_down(project)
+    matching, unwanted = matching_runs(project, chosen, pairs=pairs), turned_down(project)
     run_ids = [run_id for run_id, fault in matching.items() if not fault]
     collector = _Collector(project, test_suite, validation_share, seed)
     collector.left_out.update(filter(None, matching.values()))
@@ -286,10 +286,10 @@ def _fault(row: RunText, pairs: bool, unwanted: set[str]) -> str | None:
     return "used_tools" if row["used_tools"] else "cut_off" if row["cut_off"] else None
 
 
-def _check_names(project: Project, selection: Selection) -> None:
+def _check_names(project: Project, chosen: ExampleFilter) -> None:
     variants, scorers = filter_choices(project)
-    wanted = [("variant", name, variants) for name in selection.variants]
-    wanted += [("scorer", selection.scorer, scorers)] if selection.scorer else []
+    wanted = [("variant", name, variants) for name in chosen.runs.variants]
+    wanted += [("scorer", chosen.scorer, scorers)] if chosen.scorer else []
     for noun, name, known in wanted:
         if name not in known:
             others = f"It has {listed(known)}." if known else "It has none yet."

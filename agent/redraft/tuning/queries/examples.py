@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
+from redraft.runs.queries.selection import where_clause
+from redraft.runs.selection import Selection
 from redraft.store.connection import read
 
 _READ_AT_ONCE = 1000
@@ -17,17 +18,15 @@ _TRIAL = f"(source = 'eval' AND eval_id IS NULL AND ends_with(variant, '{SEARCH_
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Which delivered answers to learn from. Dates are inclusive, in UTC.
+class ExampleFilter:
+    """Which delivered answers to learn from, among the selected `runs`.
 
     With no filter on quality, an answer needs a person's approval or a pass from all its scorers,
     unless `unchecked` also admits those that nobody has graded. Whatever the filters, one with a
     bad sign is never taken.
     """
 
-    variants: tuple[str, ...] = ()
-    since: date | None = None
-    until: date | None = None
+    runs: Selection = field(default_factory=Selection)
     scorer: str | None = None
     min_score: float | None = None
     min_label: float | None = None
@@ -39,7 +38,7 @@ class Selection:
             raise RedraftError("A lowest score needs a scorer, as scorers have different scales.")
         if self.min_label is not None and not 1 <= self.min_label <= 5:
             raise RedraftError("People's labels go from 1 to 5.")
-        if self.since and self.until and self.since > self.until:
+        if self.runs.since and self.runs.until and self.runs.since > self.runs.until:
             raise RedraftError("The first day comes after the last one.")
 
 
@@ -87,15 +86,11 @@ FROM store.rounds SEMI JOIN faulted USING (run_id, round) JOIN store.run_starts 
 """
 
 _ANSWERS = f"""
-WITH {_BAD_OUTCOMES}, answered AS (
+{_BAD_OUTCOMES}, answered AS (
     SELECT
-        run_id, delivered_round AS round, experiment, user_id,
-        {_TRIAL} AND $variants = '[]' AS trial
-    FROM store.run_facts
+        run_id, delivered_round AS round, experiment, user_id, {_TRIAL} AND $any_variant AS trial
+    FROM selected
     WHERE stop_reason NOT IN ('error', 'cancelled', 'interrupted') AND answer_words > 0
-        AND ($variants = '[]' OR list_contains(from_json($variants, '["VARCHAR"]'), variant))
-        AND coalesce(started_at::DATE >= $since::DATE, true)
-        AND coalesce(started_at::DATE <= $until::DATE, true)
 ), latest AS (
     SELECT run_id, round, scorer, scorer_version, value, passed
     FROM store.scores SEMI JOIN answered USING (run_id)
@@ -201,22 +196,23 @@ ORDER BY run_id DESC
 """
 
 
-def matching_runs(project: Project, selection: Selection, *, pairs: bool) -> dict[str, str | None]:
+def matching_runs(project: Project, wanted: ExampleFilter, *, pairs: bool) -> dict[str, str | None]:
     """Ids, newest first, each with any reason to leave it out that needs no reading of its text.
 
     With `pairs`, only runs whose revision is known to beat their draft.
     """
-    filtered = bool(selection.scorer or selection.min_label or selection.thumbs_up)
-    parameters = vars(selection) | {
-        "variants": json.dumps(list(selection.variants)),
-        "filtered": filtered or pairs,
+    where, parameters = where_clause(wanted.runs)
+    selected = f"WITH selected AS (FROM store.run_facts WHERE {where}),"
+    parameters |= {name: value for name, value in vars(wanted).items() if name != "runs"} | {
+        "any_variant": wanted.runs.variant is None,
+        "filtered": bool(wanted.scorer or wanted.min_label or wanted.thumbs_up or pairs),
         "pairs": pairs,
     }
     source = "SELECT run_id, fault FROM chosen"
     if pairs:
         source = f"{_BETTER_THAN_DRAFT} {source} SEMI JOIN improved USING (run_id)"
     with read(project) as db:
-        return db.mapping(f"{_ANSWERS} {source} ORDER BY run_id DESC", parameters)
+        return db.mapping(f"{selected} {_ANSWERS} {source} ORDER BY run_id DESC", parameters)
 
 
 def turned_down(project: Project) -> set[str]:
