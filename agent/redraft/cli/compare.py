@@ -12,7 +12,8 @@ from redraft.core.project import Project
 from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
-    from redraft.comparisons.study import Measure, Study
+    from redraft.comparisons.measure import Measure
+    from redraft.comparisons.study import Study
     from redraft.comparisons.verdicts import Findings
 
 app = typer.Typer()

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from redraft.comparisons.measure import Measure
 from redraft.comparisons.queries import load_definition
-from redraft.comparisons.study import Measure, Study
+from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Findings
 from redraft.core.project import Project
 from redraft.core.records import Run

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft import store
+from redraft.comparisons.measure import COST
 from redraft.comparisons.proof import is_critic
 from redraft.comparisons.queries import PairwiseChoice, Side, load_pairwise, pairwise_judge_rows
-from redraft.comparisons.study import COST, Study
+from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Findings, length_warning
 from redraft.core.project import Project
 from redraft.core.records import Run, fingerprint

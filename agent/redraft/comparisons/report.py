@@ -6,6 +6,7 @@ from redraft import store
 from redraft.comparisons import charts, tables
 from redraft.comparisons.breakdown import break_down
 from redraft.comparisons.examples import definition_changes, reasons, side_by_side
+from redraft.comparisons.measure import Measure
 from redraft.comparisons.pairwise import head_to_heads
 from redraft.comparisons.queries import case_cells
 from redraft.comparisons.reflection import charts as reflection_charts
@@ -16,7 +17,7 @@ from redraft.comparisons.reflection.analysis import (
     flow_labels,
 )
 from redraft.comparisons.reflection.noise import noise_floor
-from redraft.comparisons.study import Measure, Study
+from redraft.comparisons.study import Study
 from redraft.comparisons.trust import pairwise_trust, reflection_trust, trust_by_variant
 from redraft.comparisons.verdicts import Findings, disagreements
 from redraft.core.project import Project

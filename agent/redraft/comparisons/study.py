@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from redraft import store
 from redraft.comparisons import queries as stored
+from redraft.comparisons.measure import COST, LATENCY, Measure
 from redraft.comparisons.proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.comparisons.queries import EvalScorer, Side
 from redraft.comparisons.reflection.analysis import DELIVERED, Reflection, analyse_reflection
@@ -21,31 +22,10 @@ from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.queries.definition import Eval, load_eval
 from redraft.importers.results import IMPORTED_LOWER_IS_BETTER
 from redraft.library.queries.judges import load_judge_version
-from redraft.review.corrected import Arm, Correction, Scale, correct_difference, correct_gain
+from redraft.review.corrected import Arm, Correction, correct_difference, correct_gain
 from redraft.stats.metric import Metric
 from redraft.stats.paired import FEWEST_CASES, Verdict
 from redraft.tables.errors import listed, quoted
-
-
-@dataclass(frozen=True)
-class Measure:
-    """A metric, and the stored `column` that gives it."""
-
-    metric: Metric
-    column: Literal["value", "passed", "cost", "seconds"]
-    scorers: tuple[EvalScorer, ...] = ()
-
-    @property
-    def judges(self) -> list[EvalScorer]:
-        return [scorer for scorer in self.scorers if scorer.kind == "judge"]
-
-    @property
-    def scale(self) -> Scale:
-        return "passed" if self.column == "passed" else "value"
-
-    @property
-    def scorer_names(self) -> list[str]:
-        return [scorer.name for scorer in self.scorers]
 
 
 class Column(NamedTuple):
@@ -53,10 +33,6 @@ class Column(NamedTuple):
 
     path: list[str]
     makes_groups: bool
-
-
-COST = Measure(Metric("Cost", "dollars", lower_is_better=True), "cost")
-LATENCY = Measure(Metric("Latency", "seconds", lower_is_better=True), "seconds")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from redraft.comparisons.study import Measure, Study
+from redraft.comparisons.measure import Measure
+from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Contrast, Findings
 from redraft.core.project import Project
 from redraft.core.words import count

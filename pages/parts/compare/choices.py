@@ -10,8 +10,9 @@ import streamlit as st
 from parts.shared.charts import variant_colours
 from parts.shared.download import download_button
 from parts.shared.text import count, distinct, format_when, shorten
+from redraft.comparisons.measure import Measure
 from redraft.comparisons.queries import evals_sharing_cases, results_stamp
-from redraft.comparisons.study import Measure, Study, open_study
+from redraft.comparisons.study import Study, open_study
 from redraft.comparisons.verdicts import Findings
 from redraft.core.project import Project
 from redraft.core.records import fingerprint

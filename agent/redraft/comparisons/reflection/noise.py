@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft import store
+from redraft.comparisons.measure import Measure
 from redraft.comparisons.queries import EvalScorer, Side, load_rejudgements, rejudgement_rows
 from redraft.comparisons.reflection.analysis import Reflection
-from redraft.comparisons.study import Measure
 from redraft.core.project import Project
 from redraft.core.records import Run, fingerprint
 from redraft.core.words import count

@@ -1,0 +1,33 @@
+"""What two variants are compared on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from redraft.comparisons.queries import EvalScorer
+from redraft.review.corrected import Scale
+from redraft.stats.metric import Metric
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric, and the stored `column` that gives it."""
+
+    metric: Metric
+    column: Literal["value", "passed", "cost", "seconds"]
+    scorers: tuple[EvalScorer, ...] = ()
+
+    @property
+    def judges(self) -> list[EvalScorer]:
+        return [scorer for scorer in self.scorers if scorer.kind == "judge"]
+
+    @property
+    def scale(self) -> Scale:
+        return "passed" if self.column == "passed" else "value"
+
+    @property
+    def scorer_names(self) -> list[str]:
+        return [scorer.name for scorer in self.scorers]
+
+
+COST = Measure(Metric("Cost", "dollars", lower_is_better=True), "cost")
+LATENCY = Measure(Metric("Latency", "seconds", lower_is_better=True), "seconds")
