@@ -30,10 +30,13 @@ def test_a_small_net_change_can_hide_many_fixed_and_broken_answers(project):
     scores = [[1, 5]] * 17 + [[5, 1]] * 24 + [[5]] * 113 + [[1]] * 46
     found = reflect(project, graded_eval(project, {"R": scores}))
     assert sizes(found) == {"fixed": 17, "broken": 24, "still_right": 113, "still_wrong": 46}
-    assert found.sentence.startswith(
-        "No clear difference: the delivered answer is 3.5 points lower"
+    assert (found.comparison.diff, found.comparison.verdict) == (
+        pytest.approx(-0.035),
+        "inconclusive",
     )
-    assert found.tally == "Of 200 first drafts, reflection changed 41: it fixed 17 and broke 24."
+    assert "3.5 points lower" in found.sentence
+    assert (found.runs, len(found.revised)) == (200, 41)
+    assert all(told in found.tally for told in ("changed 41", "fixed 17", "broke 24"))
     assert found.cost_per_net_fix is None and "no net fix" in cost_sentence(found)
     assert found.curve.worth_paying_for == 0
     failing, passing = critic_sentences(found)
@@ -66,7 +69,7 @@ def test_errors_and_unscored_answers_are_neither_fixed_nor_broken(project):
         project, graded_eval(project, {"R": [[5, None], [None, 5], ERROR, [1, None, 5], [5]]})
     )
     assert sizes(found) == {"fixed": 1, "broken": 0, "still_right": 1, "still_wrong": 0}
-    assert found.left_out == "Left out: 1 run with an error, 2 runs unscored."
+    assert "1 run with an error" in found.left_out and "2 runs unscored" in found.left_out
     assert (found.curve.runs, found.curve.left_out) == (1, 3)
 
 
@@ -81,7 +84,8 @@ def test_repeats_are_runs_in_the_flow_but_one_case_in_the_test(project):
 def test_a_higher_mean_does_not_confirm_the_fixes(project):
     found = reflect(project, graded_eval(project, {"R": [[4, 5]] * 12 + [[1, 5]]}), "helpfulness")
     assert found.comparison.verdict == "better"
-    assert cost_sentence(found).endswith("$0.39 for each net fix, though the gain may be chance.")
+    assert (found.cost_per_net_fix, found.fixes_confirmed) == (pytest.approx(0.39), False)
+    assert "$0.39" in cost_sentence(found) and "chance" in cost_sentence(found)
 
 
 def test_unknown_prices_give_no_cost_per_fix(project):
