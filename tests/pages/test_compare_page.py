@@ -103,7 +103,7 @@ def test_side_by_side_and_the_pairwise_judge(project, server):
     app.session_state[form] = True
     text = press_and_wait(app, key, "Side by side", "Judge in both orders")
     assert "No verdict: the judge's calls failed" in text and "No such field." in text
-    assert "readable" not in text
+    assert "readable" not in text and "Text goes to" in text
 
     server.responder = lambda request: {"reasoning": "It came first.", "winner": "first"}
     text = press_and_wait(app, key, "Side by side", "Retry 7 pairs")

@@ -1,5 +1,7 @@
 """The pairwise judge: asking for it, and what it found."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from parts.compare.choices import View
@@ -45,6 +47,8 @@ def show_pairwise(project: Project, view: View, variant: str) -> None:
         )
         if state.status == "running":
             return
+        with suppress(RedraftError):  # The button says what is wrong.
+            st.caption(escape(sent_to([("judge", ordered(state)[0].judge.choice)])))
     result = head_to_heads(view.study, view.findings).get(variant)
     if result:
         verdict = result.comparison.verdict
