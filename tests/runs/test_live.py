@@ -14,6 +14,11 @@ def test_ask_works_inside_a_running_loop_as_in_a_notebook(server):
     assert asyncio.run(cell()).stop_reason == "accepted"
 
 
+def test_a_run_leaves_no_file_of_its_job(project, server):
+    redraft.ask("Hello?")
+    assert list((project.folder / "jobs").iterdir()) == []
+
+
 def test_cancel_keeps_what_was_done(project, server):
     server.script("Draft.", critique("revise"), hang())
     variant = Variant(name="v")

@@ -44,6 +44,9 @@ class Job:
     however the work ends, while the claim is still held.
     """
 
+    key_recurs = True
+    """Its lock file must then stay, or two processes could each lock a file of that name."""
+
     def __init__(
         self,
         project: Project,
@@ -130,6 +133,9 @@ class Job:
             self._task = None
             with claim, suppress(HistoryError):
                 write_state(self.project, self.key, self.state)
+            if not self.key_recurs:
+                with suppress(OSError):
+                    claim_file(self.project, self.key).unlink()
             self._finished.set()
 
     async def _work_and_save(self) -> None:

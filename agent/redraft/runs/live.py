@@ -20,6 +20,8 @@ class LiveRun(Job, Listener):
     `error` is why the run could not be stored. A run's own failure is in its `stop_detail`.
     """
 
+    key_recurs = False
+
     def __init__(
         self,
         project: Project,
