@@ -10,8 +10,8 @@ class Selection:
     """A run is selected when it meets every field that is set, so `Selection()` is all runs.
 
     `since` and `until` are days in UTC, inclusive; `before` is a moment. Where a field takes
-    several values a run needs one of them, so an empty list selects nothing. `superseded` also
-    admits the runs that an eval has since made again.
+    several values a run needs one of them, so an empty list selects nothing. `superseded` lets
+    export and deletion reach the runs that an eval has since made again, which no figure counts.
     """
 
     search: str = ""

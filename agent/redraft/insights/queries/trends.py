@@ -1,5 +1,6 @@
-"""History's figures, added up in SQL. They use the log's filter, so a click finds the same runs."""
+"""History's figures, added up in SQL over a selection, so that a click finds the same runs."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Any, Literal, TypedDict
 
@@ -313,9 +314,10 @@ def _over_paid_calls(
         "SELECT run_id, started_at, role, cost FROM store.calls "
         "WHERE role <> 'tool' AND NOT cached AND (error IS NULL OR cost IS NOT NULL)"
     )
-    if wanted != Selection(since=wanted.since, until=wanted.until):
-        calls = (
-            f"SELECT c.*, s.variant, s.model, s.source FROM ({calls}) c "
-            "LEFT JOIN store.run_starts s USING (run_id)"
-        )
-    return over_runs(project, kind, query, wanted, step, table=f"({calls})", **more)
+    times = Selection(since=wanted.since, until=wanted.until, before=wanted.before)
+    if wanted != times:
+        whose = replace(wanted, since=None, until=None, before=None, superseded=True)
+        where, parameters = where_clause(whose)
+        calls += f" AND run_id IN (SELECT run_id FROM {starts_for(whose)} WHERE {where})"
+        more |= parameters
+    return over_runs(project, kind, query, times, step, table=f"({calls})", **more)
