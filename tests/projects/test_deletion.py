@@ -9,7 +9,7 @@ import redraft
 from redraft import store
 from redraft.comparisons.pairwise import pairwise_job
 from redraft.comparisons.study import open_study
-from redraft.core.records import Call, Case, RedraftError, Turn, Variant
+from redraft.core.records import Call, Case, RedraftError, Turn, Variant, now
 from redraft.evals.queries.definition import load_eval, state_rows
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment
@@ -33,6 +33,7 @@ from redraft.store.runs import call_rows, start_rows, superseded_rows
 from redraft.tuning import jobs
 from redraft.tuning.fine_tuning.training_sets import build_set, list_sets, load_set
 from redraft.tuning.queries.examples import ExampleFilter
+from redraft.tuning.queries.jobs import save_job
 from redraft.tuning.search.plan import plan_search
 from support import tuning
 from support.live import rows
@@ -40,6 +41,7 @@ from support.sample_runs import save_run
 from support.samples import sample_run, saved_run
 from support.scripted_server import critique
 from support.traces import all_rows, traces
+from support.tuning import doubling_set
 
 pytestmark = pytest.mark.filterwarnings("ignore:The judge is the same model")
 
@@ -380,3 +382,24 @@ def test_nothing_goes_on_an_unknown_id_a_new_copy_or_a_full_disk(project, home, 
         delete_runs(project, Selection(run_ids=[run.run_id]))
     assert traces(project, MARK) >= {"run_starts", "suite_cases", "replies.sqlite"}
     assert not list(home.glob("history.rewritten*"))
+
+
+def test_what_was_trained_on_a_set_that_may_have_held_the_text_is_named(project):
+    run = saved_run(project, MARK)
+    unrelated = doubling_set(project)
+    hosted = {"endpoint": {"url": "https://tuner.example"}, "remote_file": "f-1", "model": None}
+    trainings = [
+        hosted | {"set_id": "deleted", "uploads": {"train": "f-1", "validation": "f-2"}},
+        hosted | {"set_id": unrelated.set_id, "uploads": {"train": "f-3"}},
+        {"set_id": "deleted", "endpoint": None, "remote_file": None, "uploads": {}, "model": "m"},
+        None,
+    ]
+    for number, training in enumerate(trainings):
+        save_job(project, f"job-{number}", now(), {"training": training})
+    save_job(project, "earlier", LONG_AGO, {"training": trainings[2] | {"model": "older"}})
+    *named, _ = preview_deletion(project, Selection(run_ids=[run.run_id])).stays
+    assert [line.partition(",")[0] for line in named] == [
+        "The file f-1 at https://tuner.example",
+        "The file f-2 at https://tuner.example",
+        "What the model m has learnt",
+    ]
