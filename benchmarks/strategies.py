@@ -20,7 +20,8 @@ from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.evals.results import EvalResults
-from redraft.library.suites import load_suite
+from redraft.library.queries.suites import iter_cases
+from redraft.library.suites import resolve_suite
 from redraft.models.embedded.catalogue import machine
 from redraft.stats.wording import format_diff, format_interval, format_p, format_value
 
@@ -59,7 +60,7 @@ def variants(model: str, max_tokens: int) -> list[Variant]:
 
 def run(project: Project, arguments: argparse.Namespace) -> EvalResults:
     """Grow the eval a few cases at a time, so that a time limit leaves every case complete."""
-    cases = load_suite(project, SUITE).cases
+    cases = list(iter_cases(project, resolve_suite(project, SUITE).suite_id))
     random.Random(0).shuffle(cases)
     del cases[arguments.cases :]
     chosen = variants(arguments.model, arguments.max_tokens)

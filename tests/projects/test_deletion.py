@@ -19,7 +19,7 @@ from redraft.jobs.background import run_sync
 from redraft.library.queries import lessons
 from redraft.library.queries.suites import delete_suite, find_suite, suite_info, suite_versions
 from redraft.library.queries.variants import save_variant
-from redraft.library.suites import load_suite, replace_cases, save_suite
+from redraft.library.suites import replace_cases, save_suite
 from redraft.models import choose
 from redraft.projects.deletion.removal import Deletion, delete_runs, preview_deletion
 from redraft.runs.conversation import follow_up
@@ -40,6 +40,7 @@ from support.live import rows
 from support.sample_runs import save_run
 from support.samples import sample_run, saved_run
 from support.scripted_server import critique
+from support.suites import saved_cases
 from support.traces import all_rows, traces
 from support.tuning import doubling_set
 
@@ -162,7 +163,7 @@ def test_no_kind_of_copy_keeps_the_text_or_the_user(project, home, server, monke
     assert lessons.lessons_to_carry(project, "learner", 9) == ["Be kind."]
     assert load_experiment(project, "live").arms[0].pins["lessons"] == ["Be kind."]
     assert rows(project, "SELECT user_id FROM assignments") == [("someone else",)]
-    assert [case.id for case in load_suite(project, "mixed").cases] == ["a", "b", "c"]
+    assert [case.id for case in saved_cases(project, "mixed")] == ["a", "b", "c"]
     assert [each.size for each in suite_versions(project, "mixed")] == [2, 2, 2, 3]
     assert find_suite(project, "regressions") is None
     assert rows(project, "SELECT eval_id FROM evals") == [(mixed.eval_id,)] != [(alone.eval_id,)]
@@ -215,7 +216,7 @@ def test_copies_in_a_released_history_are_followed(project, home):
     after = all_rows(project)
     changed = {"training_sets", "suites", "suite_cases", "case_lists"}
     assert {name for name in after if after[name] != before[name]} == changed
-    assert (list_sets(project)[0].train, len(load_suite(project, "doubling").cases)) == (17, 6)
+    assert (list_sets(project)[0].train, len(saved_cases(project, "doubling"))) == (17, 6)
 
 
 def test_what_only_looks_alike_stays_and_is_named(project):
@@ -252,7 +253,7 @@ def test_old_runs_do_not_take_a_user_who_is_still_in_an_experiment(project):
 def test_a_case_is_followed_after_an_edit_and_out_of_a_deleted_suite(project, server):
     run = saved_run(project, f"What is {MARK}?")
     save_run_as_case(project, run)
-    [case] = load_suite(project, "regressions").cases
+    [case] = saved_cases(project, "regressions")
     save_suite(
         project, "own", [case.model_copy(update={"input": f"Define {MARK}"}), Case(input="Mine")]
     )
@@ -282,9 +283,7 @@ def test_an_evals_run_takes_its_note_and_a_judges_view_but_not_its_case(project,
 
     delete_runs(project, Selection(run_ids=[doomed]))
     assert not traces(project, MARK)
-    assert [
-        (c.id, c.expected_behaviour, c.went_wrong) for c in load_suite(project, "own").cases
-    ] == [
+    assert [(c.id, c.expected_behaviour, c.went_wrong) for c in saved_cases(project, "own")] == [
         ("a", behaviour, None),
         ("b", None, None),
     ]

@@ -16,12 +16,12 @@ from redraft.evals.queries.definition import load_pins, load_scorers
 from redraft.experiments.definition import load_experiment
 from redraft.library.queries.judges import load_judge
 from redraft.library.queries.lessons import lessons_to_carry
-from redraft.library.suites import load_suite
 from redraft.runs.queries.records import load_runs
 from redraft.scorers.checks import parse_check
 from redraft.store import spool
 from redraft.store.migrate import format_version
 from redraft.tuning.fine_tuning.training_sets import list_sets
+from support.suites import saved_cases
 
 STORED = Path(__file__).with_name("stored")
 
@@ -69,7 +69,7 @@ def test_records_load_and_keep_the_hashes_that_pair_them(project, views):
     assert [(run.answer, run.case.content_hash, run.variant.content_hash) for run in runs] == [
         (row["answer"], row["case_hash"], row["variant_hash"]) for row in views["runs"]
     ]
-    assert len(load_suite(project, "doubling").cases) == 6
+    assert len(saved_cases(project, "doubling")) == 6
     assert load_judge(project, "tone").rubric == "Is it polite?"
     assert load_experiment(project, "greeting").status == "running"
     assert load_settings().prices["scripted-model"].input == 1000

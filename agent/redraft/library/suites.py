@@ -118,13 +118,6 @@ def resolve_suite(
     return info
 
 
-def load_suite(project: Project, name: str, version: int | None = None) -> Suite:
-    """A saved or starter suite with all its cases; by default the latest version."""
-    info = _named(project, name if version is None else f"{name}@{version}")
-    cases = list(iter_cases(project, info.suite_id))
-    return Suite(name=info.name, version=info.version, description=info.description, cases=cases)
-
-
 def save_suite(
     project: Project, name: str, cases: Iterable[Case], description: str | None = None
 ) -> SuiteInfo:
