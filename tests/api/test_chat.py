@@ -45,6 +45,7 @@ def test_the_clients_system_message_turns_and_variables_reach_the_agent(project,
         {"role": "system", "content": "Reply in French."},
         {"role": "user", "content": "I ordered a lamp."},
         {"role": "assistant", "content": "Merci."},
+        {"role": "assistant", "content": None},
         {"role": "user", "content": [{"type": "text", "text": "Where is {{tier}}?"}]},
     ]
     api.openai.chat.completions.create(model="shop", messages=messages, metadata={"tier": "gold"})

@@ -187,7 +187,7 @@ def look_at_settings(page):
     go(page, "Settings")
     see(page, "Key saved")
     press(page, "Test connection")
-    see(page, "scripted-model answered in")
+    see(page, "scripted-model works")
     assert KEY not in page.content()
 
 

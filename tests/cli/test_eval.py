@@ -170,7 +170,9 @@ def test_resume_after_a_signal_gives_the_totals_of_an_unbroken_run(project, serv
     for variant in resumed["variants"] + unbroken["variants"]:
         del variant["median_seconds"]
     assert resumed["variants"] == unbroken["variants"]
-    assert resumed["spend"] == pytest.approx(unbroken["spend"])
+    known = load_results(project, resumed["eval_id"]).known_spend
+    assert known == pytest.approx(unbroken["spend"])
+    assert (resumed["spend"] is None) == (kind == "SIGTERM"), "a stopped call may have been billed"
 
 
 def test_a_file_that_cannot_be_written_stays_as_it_was_and_can_be_asked_for_again(
@@ -219,8 +221,8 @@ def test_an_eval_loads_only_what_it_needs():
         return {line.rpartition("|")[2].strip() for line in report.splitlines()}
 
     heavy = {"langchain_openai", "langgraph", "numpy", "openai", "pandas", "pyarrow", "scipy"}
-    assert loaded() & heavy == {"langchain_openai", "openai"}
-    assert not loaded() & heavy, "the second time, every reply is in the cache"
+    assert loaded() & {*heavy, "aiohttp"} == {"aiohttp"}
+    assert not loaded() & {*heavy, "aiohttp"}, "the second time, every reply is in the cache"
 
 
 def test_a_critic_that_cannot_be_read_is_pointed_out(server, tmp_path):

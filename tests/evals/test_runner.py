@@ -1,4 +1,5 @@
 import asyncio
+import sys
 import threading
 
 import pytest
@@ -279,7 +280,8 @@ def test_waiting_for_the_rate_limit_does_not_use_up_a_runs_time(server, monkeypa
     reschedule = asyncio.Timeout.reschedule
 
     def noted(limit, when):
-        allowed.append(when - limit.when())
+        if sys._getframe(1).f_code.co_name == "pause":
+            allowed.append(when - limit.when())
         reschedule(limit, when)
 
     async def no_wait(seconds, sleep=asyncio.sleep):

@@ -5,8 +5,9 @@ import pytest
 
 from redraft.core.settings import Endpoint, Price, Settings, SettingsError, save_settings
 from redraft.models import ModelError, choose, estimate_cost
-from redraft.models.endpoints import OPENAI_URL, add_endpoint, list_endpoints, remove_endpoint
+from redraft.models.endpoints import add_endpoint, list_endpoints, remove_endpoint
 from redraft.models.listing import ListedModel, list_models, pick_model, shutdown_warning
+from redraft.models.providers import OPENAI_URL
 from redraft.models.quirks import Prompt, build_request
 from support.calling import QUESTION
 from support.scripted_server import DEFAULT_ANSWER, Reply, error, garbage
@@ -100,7 +101,7 @@ def test_responses_is_the_default_on_openai_only(monkeypatch):
     choices = [choose("author", ref) for ref in ("m@environment", "m@other")]
     assert choices[0].endpoint.url == OPENAI_URL
     requests = [build_request(c, c.endpoint, Prompt(QUESTION), frozenset()) for c in choices]
-    assert [request.responses for request in requests] == [True, False]
+    assert [request.api for request in requests] == ["responses", "chat"]
 
 
 def test_an_unknown_price_is_not_zero(server):

@@ -13,7 +13,8 @@ from redraft.core.records import RedraftError, Variant
 from redraft.core.settings import Endpoint, RoleSettings, load_settings, save_settings
 from redraft.models import ModelError, choose
 from redraft.models.choice import Team
-from redraft.models.endpoints import OPENAI_URL, add_endpoint, key_for, list_endpoints
+from redraft.models.endpoints import add_endpoint, key_for, list_endpoints
+from redraft.models.providers import OPENAI_URL
 from redraft.review.queries.labels import Answer, label_row, save_labels
 from redraft.review.rescoring import current_judge
 from redraft.runs.prepare import prepare

@@ -10,13 +10,11 @@ import pytest
 from huggingface_hub import constants
 from safetensors.numpy import save
 
-from redraft.core.settings import Endpoint, Settings, save_settings
+from redraft.core.settings import Settings, save_settings
 from redraft.models import ModelError, choose
 from redraft.models.embedded import catalogue, hub
 from redraft.models.embedded.catalogue import embedded_model, local_models_folder
 from redraft.models.embedded.convert import convert_to_gguf
-from redraft.models.quirks import Prompt, build_request
-from support.calling import QUESTION, TOOL
 from support.scripted_server import Reply, ScriptedServer
 
 QUERY_WEIGHTS = np.arange(32, dtype=np.float32).repeat(32).reshape(32, 32)
@@ -79,10 +77,11 @@ def fake_hub(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("machine", "served", "picked", "notice"),
     [
-        ((10, 32), ["Qwen3-4B-Instruct-2507", "Qwen3-1.7B"], "Qwen3-4B-Instruct-2507", None),
-        ((4, 8), ["Qwen3-4B-Instruct-2507", "Qwen3-1.7B"], "Qwen3-1.7B", None),
+        ((10, 32), ["Qwen3-4B-Instruct-2507", "SmolLM3-3B"], "SmolLM3-3B", None),
+        ((2, 8), ["SmolLM3-3B", "SmolLM2-360M-Instruct"], "SmolLM3-3B", None),
         ((4, 8), ["SmolLM2-360M-Instruct"], "SmolLM2-360M-Instruct", "could not be downloaded"),
-        ((2, 8), ["Qwen3-1.7B", "SmolLM2-360M-Instruct"], "SmolLM2-360M-Instruct", "too small"),
+        ((2, 4), ["SmolLM3-3B", "SmolLM2-1.7B-Instruct"], "SmolLM2-1.7B-Instruct", "too small"),
+        ((1, 8), ["SmolLM3-3B", "SmolLM2-360M-Instruct"], "SmolLM2-360M-Instruct", "too small"),
         ((2, 8), ["SmolLM2-135M-Instruct"], "SmolLM2-135M-Instruct", "could not be downloaded"),
         ((1, 1), ["SmolLM2-135M-Instruct"], "SmolLM2-135M-Instruct", "too small"),
     ],
@@ -110,16 +109,6 @@ def test_the_embedded_model_can_be_chosen(monkeypatch):
     assert choose("critic").name == "SmolLM2-135M-Instruct"
     with pytest.raises(ModelError, match="add its endpoint in Settings"):
         choose("author", "gpt-4o")
-
-
-def test_a_model_that_cannot_call_tools_is_not_made_to_read_them():
-    prompt, anywhere = Prompt(QUESTION, [TOOL]), Endpoint(name="e", url="https://e.example")
-    smol, qwen = (
-        build_request(choose("author", name), anywhere, prompt, frozenset()).parameters()
-        for name in ("SmolLM2-360M-Instruct", "Qwen3-1.7B")
-    )
-    assert smol == {"max_tokens": 320, "not_sent": ["tools"]}
-    assert qwen["tools"] == ["clock"]
 
 
 def test_many_at_once_download_once_with_progress(fake_hub):

@@ -4,13 +4,14 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 import pytest
 
 from redraft.core.settings import Endpoint, load_settings, save_settings
-from redraft.models import ModelError, body, choose, listing, replies
+from redraft.models import ModelError, choose, listing, replies
 from redraft.models.text import TextRelay
+from redraft.models.web import body
 
 STREAM = {"Content-Type": "text/event-stream"}
 PACKED = {"Content-Encoding": "gzip"}
@@ -109,10 +110,28 @@ def test_a_stream_of_sound_events_is_dropped_too(tap, caller, monkeypatch, piece
     ids=["whole", "line", "events"],
 )
 def test_a_drip_is_dropped(tap, caller, monkeypatch, piece, on_text):
-    monkeypatch.setattr("redraft.models.client._TIME_OUTS_A_STREAM", 1.5)
+    monkeypatch.setattr("redraft.models.backends.attempt.TIME_OUTS_A_CALL", 1.5)
     save_settings(load_settings().model_copy(update={"timeout_seconds": 0.8}))
     tap.labels, tap.pieces = STREAM, drip(piece)
     assert "still coming" in str(dropped(tap, caller, on_text=on_text))
+
+
+def test_keep_alive_comments_break_the_silence(tap, caller):
+    save_settings(load_settings().model_copy(update={"timeout_seconds": 0.5, "max_retries": 0}))
+    ending = b'data: {"choices": [{"finish_reason": "stop"}]}\n\n'
+    tap.labels = STREAM
+    tap.pieces = chain(islice(drip(b": working\n\n"), 150), [event(content="Done."), ending])
+    assert caller.chat(choose("author", "m"), on_text=len).reply == "Done."
+
+
+@pytest.mark.parametrize(
+    ("labels", "says"), [({"Content-Type": "application/json"}, "8 MB"), (STREAM, "2 MB")]
+)
+def test_the_limits_hold_under_langchain_too(tap, caller, monkeypatch, labels, says):
+    monkeypatch.setenv("REDRAFT_MODEL_API", "responses")
+    monkeypatch.setattr(body, "LARGEST_STREAM_MB", 2)
+    tap.labels, tap.pieces = labels, repeat(b": still here\n" * 999)
+    assert says in str(dropped(tap, caller, on_text=len))
 
 
 def test_a_bad_key_stays_fatal_behind_an_endless_body(tap, caller):

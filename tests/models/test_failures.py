@@ -7,7 +7,7 @@ import pytest
 
 from redraft.core.settings import Settings, save_settings
 from redraft.models import ModelError, choose
-from redraft.models.connection import check_connection
+from redraft.models.doctor import examine
 from support.calling import QUESTION, TOOL
 from support.scripted_server import (
     DEFAULT_ANSWER,
@@ -134,7 +134,6 @@ def rejecting(server, name, message, status=400):
     [
         ("temperature", "Unsupported value: 'temperature' does not support 0.2 with this model."),
         ("reasoning_effort", "Unrecognized request argument supplied: reasoning_effort"),
-        ("tools", "registry.ollama.ai/library/gemma does not support tools"),
         ("max_tokens", "'max_tokens' is not supported. Use 'max_completion_tokens' instead."),
         ("stream_options", "Extra inputs are not permitted: stream_options"),
         ("stream", "Your organization must be verified to stream this model."),
@@ -150,7 +149,7 @@ def test_what_a_model_rejects_is_learnt_once(server, caller, name, message):
     assert (call.reply, len(server.requests)) == (DEFAULT_ANSWER, 3)
     assert "Be brief." in server.requests[-1].text
     assert 50 in server.requests[-1].body.values()
-    left_out = [name] if name in ("temperature", "reasoning_effort", "tools") else []
+    left_out = [name] if name in ("temperature", "reasoning_effort") else []
     assert call.parameters.get("not_sent", []) == left_out
     assert len(caller.statuses) == len(left_out)
 
@@ -194,18 +193,23 @@ def test_a_server_that_ignores_the_schema_is_told_it_in_words(server, caller):
     assert len(server.requests) == 3
 
 
-def test_the_connection_test_says_what_to_expect(server):
-    rejecting(server, "temperature", "temperature is not supported")
-    report = asyncio.run(check_connection(choose("author", temperature=1)))
-    assert report.works
-    assert ["temperature" in report.notes[0], "price is unknown" in report.notes[1]] == [True] * 2
+def test_the_doctor_says_what_works_and_what_to_change(server):
+    def states(**settings):
+        diagnosis = asyncio.run(examine(choose("author", **settings)))
+        return [each.state for each in diagnosis.findings], diagnosis
 
-    server.script("OK", "No", "No")
-    assert "fail as a critic" in asyncio.run(check_connection(choose("author"))).notes[0]
+    rejecting(server, "temperature", "temperature is not supported")
+    found, diagnosis = states(temperature=1)
+    assert found == ["limited", "works", "works", "limited", "limited"]
+    assert "temperature" in diagnosis.findings[0].text
+
+    server.script("OK", "One", "No", "No", error(400, "gemma does not support tools"))
+    found, diagnosis = states()
+    assert (found, diagnosis.answers) == (["works", "limited", "fails", "fails", "limited"], True)
 
     server.script(error(401))
-    report = asyncio.run(check_connection(choose("author")))
-    assert (report.works, "API key" in report.message) == (False, True)
+    found, diagnosis = states()
+    assert (found, "API key" in diagnosis.sentence) == (["fails"], True)
 
 
 @pytest.mark.parametrize(

@@ -241,15 +241,6 @@ def test_calls_are_not_traced(server, caller, monkeypatch):
     assert tracer.traced_runs == []
 
 
-def test_chat_openai_words_the_request_and_the_record_is_what_was_sent(server, caller):
-    call = caller.chat(choose("author", "o1"), [{"role": "system", "content": "Hi"}, *QUESTION])
-    assert call.messages[0]["role"] == "developer"
-    assert server.requests[0].body == {"model": "o1", "messages": call.messages}
-
-
-def test_the_private_hooks_that_the_client_uses_still_exist():
-    from langchain_openai import ChatOpenAI
-    from langchain_openai.chat_models import base
-
-    assert callable(base._convert_dict_to_message)
-    assert callable(ChatOpenAI._get_request_payload)
+def test_the_record_is_what_was_sent(server, caller):
+    call = caller.chat(choose("author", "m"), [{"role": "system", "content": "Hi"}, *QUESTION])
+    assert server.requests[0].body == {"model": "m", "messages": call.messages}

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,11 +10,13 @@ from redraft.models import ModelError, choose
 from redraft.models.endpoints import (
     OPENAI_URL,
     add_endpoint,
-    api_root,
+    extra_headers,
     key_for,
     key_variable,
+    parse_headers,
     remove_endpoint,
     save_endpoint,
+    save_headers,
 )
 from redraft.models.text import TextRelay
 from support.scripted_server import Reply, ScriptedServer, error
@@ -105,9 +110,41 @@ def test_azure_takes_its_own_header_and_paths(server, caller, monkeypatch):
     assert dated.path == "/openai/deployments/prod/chat/completions"
     assert dated.query == {"api-version": "2024-10-21"}
     assert (dated.headers["api-key"], dated.headers.get("authorization")) == (SAVED, None)
-    for typed in ("", "/openai", "/openai/v1/"):
-        endpoint = Endpoint(name="a", url=f"https://x.openai.azure.com{typed}")
-        assert api_root(endpoint, "prod") == "https://x.openai.azure.com/openai/v1"
+    monkeypatch.delenv("OPENAI_API_VERSION")
+    pasted = f"{server.origin}/openai/deployments/mine/chat/completions?api-version=2025-01-01"
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", pasted)
+    caller.chat()
+    assert server.requests[-1].path == "/openai/deployments/mine/chat/completions"
+    assert server.requests[-1].query == {"api-version": "2025-01-01"}
+
+
+def test_extra_headers_go_to_their_address_alone_and_are_kept_as_keys(
+    server, either_api, caller, home
+):
+    token = "gateway-0123456789"
+    save_headers(server.url, parse_headers(f"X-Team: blue; X-Gateway: Bearer {token}"))
+    server.script(f"You sent {token}.")
+    assert caller.chat().reply == "You sent [redacted]."
+    for request in (server.other_requests[0], server.requests[0]):
+        assert (request.headers["x-team"], request.headers["x-gateway"]) == (
+            "blue",
+            f"Bearer {token}",
+        )
+    assert [f.name for f in home.iterdir() if token in f.read_text()] == ["secrets.json"]
+    assert extra_headers(f"{server.url}/other") == {}
+    with pytest.raises(SettingsError, match="Header 1") as raised:
+        parse_headers(token)
+    assert token not in str(raised.value)
+
+
+def test_nothing_goes_to_langsmith_unasked(server, either_api, caller, monkeypatch):
+    with ScriptedServer() as smith:
+        monkeypatch.setenv("LANGSMITH_TRACING", "true")
+        monkeypatch.setenv("LANGSMITH_ENDPOINT", smith.origin)
+        monkeypatch.setenv("LANGSMITH_API_KEY", "lsv2-0123456789abcdef")
+        code = "import redraft; assert redraft.ask('Why?').stop_reason == 'accepted'"
+        subprocess.run([sys.executable, "-c", code], check=True)
+    assert smith.other_requests == []
 
 
 def test_an_echoed_key_is_redacted_everywhere(server, caller):

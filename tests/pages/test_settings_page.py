@@ -1,15 +1,16 @@
 from redraft.core.settings import Endpoint, load_settings, secret
 from redraft.models import choose
-from redraft.models.endpoints import add_endpoint, key_for
+from redraft.models.endpoints import add_endpoint, extra_headers, key_for
 from support.pages import checked, click, open_page, page_text, widget
 from support.scripted_server import ScriptedServer, error
 
 KEY = "sk-typed-0123456789"
+HEADERS = "Extra headers, as Name: value; Name: value"
 
 
 def test_from_no_endpoint_to_a_tested_one_whose_key_is_never_shown():
     app = open_page("settings")
-    assert "critiques and scores are weak" in page_text(app)
+    assert "runs on this machine" in page_text(app)
     widget(app, "text_input", "Address").set_value("not a URL")
     assert "must be a URL" in page_text(click(app, "Connect"))
     with ScriptedServer() as server:
@@ -17,9 +18,9 @@ def test_from_no_endpoint_to_a_tested_one_whose_key_is_never_shown():
         assert "Paste your OpenAI API key" in page_text(click(app, "Connect"))
         widget(app, "text_input", "API key").set_value(KEY)
         click(app, "Connect")
-        assert "are weak" not in page_text(app)
+        assert "runs on this machine" not in page_text(app) and "Structured reply" in page_text(app)
         assert KEY not in page_text(app) + str([field.value for field in app.text_input])
-        assert "scripted-model answered in" in page_text(click(app, "Test connection"))
+        assert "scripted-model works" in page_text(click(app, "Test connection"))
         assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
         server.script(error(401, f"![x](http://a.example/{KEY})"))
         assert "![x](http://a.example/[redacted])" in page_text(click(app, "Test connection"))
@@ -34,7 +35,7 @@ def test_an_endpoint_that_fails_its_check_is_kept_only_on_request():
         assert "Nothing was saved" in page_text(click(app, "Connect"))
         assert (load_settings().endpoints, key_for(server.url)) == ([], None)
 
-        widget(app, "checkbox", "Check it with two tiny calls first").uncheck()
+        widget(app, "checkbox", "Check it with a few tiny calls first").uncheck()
         click(app, "Connect")
         assert key_for(server.url) == KEY
 
@@ -58,6 +59,40 @@ def test_an_azure_deployment_becomes_the_author():
         click(app, "Connect")
         assert server.requests[0].path == "/openai/deployments/ours/chat/completions"
         assert choose("judge").ref == "ours@azure"
+
+
+def test_a_typed_model_and_extra_headers_serve_an_endpoint_with_no_list():
+    with ScriptedServer() as server:
+        server.routes["/v1/models"] = lambda request: error(401)
+        app = open_page("settings")
+        checked(widget(app, "pills", "Provider").set_value("Other").run())
+        widget(app, "text_input", "Address").set_value(server.url)
+        widget(app, "text_input", "Default model").set_value("typed")
+        widget(app, "text_input", HEADERS).set_value(f"X-Key: {KEY}")
+        click(app, "Connect")
+        assert (server.requests[0].model, server.requests[0].headers["x-key"]) == ("typed", KEY)
+        assert KEY not in page_text(app) + str([field.value for field in app.text_input])
+        click(app, "Save endpoint")
+        assert (choose("judge").name, extra_headers(server.url)) == ("typed", {"x-key": KEY})
+        click(app, "Remove")
+        assert extra_headers(server.url) == {}
+
+
+def test_a_missing_package_is_named(monkeypatch):
+    monkeypatch.setattr("redraft.models.endpoints.has_extra", lambda extra: False)
+    app = checked(widget(open_page("settings"), "pills", "Provider").set_value("Anthropic").run())
+    assert 'pip install "langchain-anthropic' in page_text(app)
+    assert widget(app, "button", "Connect").disabled
+
+
+def test_a_first_run_offers_quicker_or_better_and_names_the_model(monkeypatch, tmp_path):
+    monkeypatch.setenv("REDRAFT_MODEL_CACHE", str(tmp_path))
+    monkeypatch.setattr("redraft.models.embedded.catalogue.machine", lambda: (2, 8))
+    app = open_page("ask")
+    assert "SmolLM3-3B writes" in page_text(app) and "calculator" in app.multiselect[0].value
+    checked(app.radio[0].set_value("SmolLM2-360M-Instruct").run())
+    assert load_settings().embedded_model == "SmolLM2-360M-Instruct"
+    assert "SmolLM2-360M-Instruct writes" in page_text(app) and not app.multiselect
 
 
 def test_editing_an_address_drops_its_key():

@@ -14,6 +14,7 @@ from redraft.library.queries.judges import load_judge
 from redraft.models import Gateway
 from redraft.projects.deletion.removal import delete_runs
 from redraft.review.rescoring import job_key, rescoring_job
+from redraft.runs.selection import Selection
 from redraft.scorers.judges.pairwise import PairwiseJudge
 from support.billing import Meter
 from support.evals import GOOD, SLOPPY, doubler, query, quietly, set_price, sums
@@ -153,5 +154,6 @@ def test_a_deletion_takes_the_errors_that_quote_a_run(project, server):
     server.responder = lambda request: error(400, "I can't read Quokka.")
     finish(make_job())
     assert any(b"Quokka" in file.read_bytes() for file in project.folder.glob("jobs/*"))
-    delete_runs(project, [run_id for (run_id,) in query(project, "SELECT run_id FROM runs")])
+    run_ids = [run_id for (run_id,) in query(project, "SELECT run_id FROM runs")]
+    delete_runs(project, Selection(run_ids=run_ids))
     assert not traces(project, "Quokka")

@@ -80,6 +80,8 @@ def test_one_that_fails_or_hangs_is_unscored_lets_no_run_pass_and_can_be_retried
     assert (results.variants[0].unscored, results.variants[0].pass_rate) == (2, 0)
     assert "no network" in results.problems()[0]
     state["broken"] = False
+    with pytest.raises(RedraftError, match="checks="):
+        redraft.resume_eval(errors_only=True)
     again = redraft.resume_eval(errors_only=True, checks=flaky)
     assert (again.variants[0].pass_rate, again.problems()) == (1, [])
 

@@ -52,3 +52,5 @@ def test_the_command_line_takes_a_file(server, tmp_path, monkeypatch):
     assert (variant["scores"]["tone"]["mean"], variant["pass_rate"]) == (3, 1)
     assert "5: Glowing" in server.requests[-1].text
     assert CliRunner().invoke(app, [*start, "gone.yaml"]).exit_code == 2
+    calibrated = CliRunner().invoke(app, ["calibrate", "--judge", "tone.yaml", "--json"])
+    assert json.loads(calibrated.stdout)["judge_version"] == variant["scores"]["tone"]["version"]

@@ -1,9 +1,13 @@
 import json
 
+import jsonschema
 import pytest
 
 import redraft
 from redraft import Case, Turn
+from redraft.core.wording import critique_label
+from redraft.models.schemas import wire_schema
+from redraft.strategies import critic
 from support.scripted_server import Reply, critique, error, hang, tool_call
 
 
@@ -213,3 +217,23 @@ def test_advice_under_the_critics_own_field_names_reaches_the_author(server, lis
         ("No city.", "Name Calgary.", "major")
     ]
     assert "No city. Fix: Name Calgary." in server.of_kind("author")[-1].last
+
+
+@pytest.mark.parametrize("reply", [critic.EmbeddedCritiqueReply, critic.ShortCritiqueReply])
+def test_an_embedded_critic_needs_no_issue_to_accept_and_cant_contradict_itself(reply):
+    grammar = jsonschema.Draft202012Validator(wire_schema(reply, bounded=True))
+    issue = critique("revise")["issues"][0]
+    said = {"my_own_answer": "8", "summary": "So."}
+    accept = said | {"finding": "correct", "resolved": [], "score": 5, "verdict": "accept"}
+    revise = said | {"finding": "incorrect", "issues": [issue], "score": 2, "verdict": "revise"}
+    unsound = [revise | {"score": 5}, revise | {"issues": []}, accept | {"verdict": "revise"}]
+    assert [grammar.is_valid(each) for each in (accept, revise, *unsound)] == [1, 1, 0, 0, 0]
+    assert [reply(**each).verdict for each in (accept, revise)] == ["accept", "revise"]
+
+
+def test_full_marks_are_never_shown_beside_a_request_to_revise(server):
+    server.script("Draft.", critique("revise", 5), "Better.", critique("accept", 5))
+    assert [critique_label(each.critique) for each in ask().rounds] == [
+        "revise",
+        "5 out of 5, accept",
+    ]

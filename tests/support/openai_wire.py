@@ -13,8 +13,8 @@ def completion(request, reply):
 
 
 def events(request, reply):
-    stream = _response_events if request.path.endswith("/responses") else _chat_events
-    return stream(request, reply, completion(request, reply))
+    whole = completion(request, reply)
+    return response_events(whole) if "output" in whole else _chat_events(request, reply, whole)
 
 
 def _words(text, as_event):
@@ -97,16 +97,34 @@ def _response(request, reply):
         "status": "incomplete" if reason else "completed",
         "incomplete_details": {"reason": reason} if reason else None,
         "error": None,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
         "output": output,
         "usage": _usage(reply, "input_tokens", "output_tokens"),
     }
 
 
-def _response_events(request, reply, whole):
+def response_events(whole):
     opening = whole | {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": opening}
-    delta = {"type": "response.output_text.delta", "output_index": 0, "content_index": 0}
-    yield from _words(reply.text, lambda word: delta | {"delta": word})
     for index, item in enumerate(whole["output"]):
+        where = {"output_index": index, "item_id": item["id"]}
+        empty = {name: type(item[name])() for name in ("content", "arguments") if name in item}
+        yield {"type": "response.output_item.added", "output_index": index, "item": item | empty}
+        if "arguments" in item:
+            yield {
+                "type": "response.function_call_arguments.delta",
+                "delta": item["arguments"],
+                **where,
+            }
+        for position, part in enumerate(item.get("content", [])):
+            at = where | {"content_index": position}
+            if "refusal" in part:
+                yield {"type": "response.refusal.done", "refusal": part["refusal"], **at}
+            else:
+                delta = {"type": "response.output_text.delta", **at}
+                yield from _words(part["text"], lambda word, delta=delta: delta | {"delta": word})
+                yield {"type": "response.output_text.done", "text": part["text"], **at}
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
     yield {"type": f"response.{whole['status']}", "response": whole}

@@ -34,7 +34,7 @@ def test_a_tool_without_its_key_is_off_until_one_is_saved():
 
 def test_tools_of_a_missing_extra_are_off(monkeypatch):
     monkeypatch.setattr("redraft.tools.registry.find_spec", lambda name: None)
-    off = {each.name for each in list_tools() if "[search]" in (each.how_to_turn_on or "")}
+    off = {each.name for each in list_tools() if 'pip install "ddgs' in (each.how_to_turn_on or "")}
     assert off == {"duckduckgo", "yahoo_finance"}
     assert not off & set(keyless_tools())
 

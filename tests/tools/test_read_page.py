@@ -5,7 +5,7 @@ import shutil
 import ssl
 import subprocess
 
-import httpcore
+import httpcore2
 import pytest
 
 from redraft.core.settings import Settings, save_settings
@@ -39,13 +39,13 @@ def dns(monkeypatch):
 def dialled(site, monkeypatch):
     """The addresses asked for. Whatever they are, the socket goes to the test's server."""
     hosts = []
-    connect = httpcore.AnyIOBackend.connect_tcp
+    connect = httpcore2.AnyIOBackend.connect_tcp
 
     async def connect_to_site(self, host, port, **options):
         hosts.append(host)
         return await connect(self, "127.0.0.1", site.port, **options)
 
-    monkeypatch.setattr(httpcore.AnyIOBackend, "connect_tcp", connect_to_site)
+    monkeypatch.setattr(httpcore2.AnyIOBackend, "connect_tcp", connect_to_site)
     return hosts
 
 
@@ -72,7 +72,7 @@ def test_a_certificate_is_checked_against_the_name(site, use, dns, tmp_path, mon
     accept = site.get_request
     site.get_request = lambda: (tls.wrap_socket(accept()[0], server_side=True), ("", 0))
     trusting = ssl.create_default_context(cafile=tmp_path / "cert")
-    monkeypatch.setattr(public_web, "tls_context", lambda: trusting)
+    monkeypatch.setattr(public_web, "certificates_for", lambda url: trusting)
     dns["other.example"] = [PUBLIC]
     site.reply(ARTICLE)
     assert "Sea otter" in use("read_page", url="https://news.example/").reply

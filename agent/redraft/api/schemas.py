@@ -46,7 +46,7 @@ class _Exact(BaseModel):
 
 def _joined_parts(content: object) -> object:
     if not isinstance(content, list):
-        return content
+        return "" if content is None else content
     texts = [part.get("text") if isinstance(part, dict) else None for part in content]
     if not all(isinstance(text, str) for text in texts):
         raise ValueError("only text is supported, not images, audio or files")
@@ -61,8 +61,8 @@ class TextPart(BaseModel):
 class ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
     content: Annotated[
-        str, BeforeValidator(_joined_parts, json_schema_input_type=str | list[TextPart])
-    ]
+        str, BeforeValidator(_joined_parts, json_schema_input_type=str | list[TextPart] | None)
+    ] = ""
 
 
 class _Conversation(BaseModel):
@@ -94,7 +94,8 @@ class _Conversation(BaseModel):
         turns = [
             Turn(role=each.role, content=each.content)
             for each in self.messages
-            if each.role == "user" or each.role == "assistant"
+            # An assistant's turn that only called a tool has no content.
+            if each.role == "user" or (each.role == "assistant" and each.content)
         ]
         if not turns or turns[-1].role != "user" or not turns[-1].content.strip():
             problem = "The last message must be the user's, and not empty."

@@ -8,7 +8,7 @@ from redraft.cli.common import JsonFlag, print_json, say, show
 from redraft.cli.progress import ProgressLine
 from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT, Case, Run
-from redraft.core.wording import format_cost, round_label, stop_label
+from redraft.core.wording import critique_label, format_cost, round_label, stop_label
 from redraft.models.destinations import sent_to
 from redraft.runs.asking import plan_for
 from redraft.runs.live import LiveRun
@@ -87,8 +87,7 @@ def _summarise(run: Run) -> None:
     say("")
     for each in run.rounds:
         if critique := each.critique:
-            verdict = f"{critique.score}/5, {critique.verdict}"
-            say(f"{round_label(run, each)}: {verdict}. {critique.summary}")
+            say(f"{round_label(run, each)}: {critique_label(critique)}. {critique.summary}")
     say(f"{stop_label(run.stop_reason)}. {run.stop_detail}".strip())
     if run.cut_short and run.answer:
         say(f"The answer was {CUT_SHORT[run.cut_short]}.")

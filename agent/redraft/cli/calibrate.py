@@ -10,6 +10,7 @@ from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
+from redraft.tables.yaml_files import names_yaml
 
 if TYPE_CHECKING:
     from redraft.stats.ppi import Corrected
@@ -83,7 +84,7 @@ def calibrate(
         _refuse({} if rescore else for_rescore, "works only with --rescore")
         if rescore:
             version, problems = _rescore(project, judge, judge_model, limits)
-        result = _from_history(project, judge, version, eval_id)
+        result = _from_history(project, _name_of(project, judge), version, eval_id)
         result |= {"problems": problems} if rescore else {}
     elif file is not None and judge is None:
         _refuse(for_judge | for_rescore, "works only with --judge")
@@ -122,6 +123,12 @@ def _from_file(
         "corrected_mean": _interval(found.corrected),
         "notes": found.notes,
     }
+
+
+def _name_of(project: Project, judge: str) -> str:
+    from redraft.library.queries.judges import resolve_judge
+
+    return resolve_judge(project, judge).name if names_yaml(judge) else judge
 
 
 def _rescore(

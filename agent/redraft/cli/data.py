@@ -9,7 +9,7 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, say, show
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.projects import backup
 from redraft.projects.deletion import removal
 from redraft.runs.selection import Selection

@@ -19,7 +19,7 @@ from redraft.core.records import RedraftError
 from redraft.core.settings import redact
 from redraft.core.user_code import finds_code, load, names_code
 from redraft.evals.estimate import estimate
-from redraft.evals.queries.definition import load_eval, settle_functions
+from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import (
     NO_MODEL_FOR_A_GATE,
     EvalResults,
@@ -200,7 +200,6 @@ def _work(project: Project, sitting: Sitting) -> str | None:
     try:
         with suppress(KeyboardInterrupt, asyncio.CancelledError), ProgressLine(lambda: progress):
             run_sync(run_eval(project, sitting, progress))
-        settle_functions(project, sitting.eval_id)
     except (HistoryError, OSError) as error:
         return _cause(error)
     return None

@@ -24,6 +24,7 @@ _COMMANDS = {
     "calibrate": "Measure a judge against people's labels.",
     "experiment": "Run and read live A/B experiments.",
     "tune": "Search for a better prompt, or fine-tune a model.",
+    "doctor": "Check what works with your models.",
     "sql": "Query history, read-only.",
     "data": "Back up, restore or delete history.",
 }

@@ -9,8 +9,7 @@ import plotly.graph_objects as go
 
 from redraft.comparisons.breakdown import Slice
 from redraft.comparisons.verdicts import Findings, Summary
-from redraft.core.wording import shorten
-from redraft.core.words import count
+from redraft.core.wording import count, shorten
 from redraft.render.chart_style import NEUTRAL, chart_label, translucent
 from redraft.stats.intervals import Interval
 from redraft.stats.metric import Metric

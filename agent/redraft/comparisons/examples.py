@@ -11,7 +11,7 @@ from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Findings
 from redraft.core.project import Project
 from redraft.core.records import Run
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.runs.queries.records import load_runs
 from redraft.stats.wording import format_value
 

@@ -13,8 +13,7 @@ from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Findings, length_warning
 from redraft.core.project import Project
 from redraft.core.records import Run, fingerprint
-from redraft.core.wording import shorten
-from redraft.core.words import count
+from redraft.core.wording import count, shorten
 from redraft.jobs.background import Job
 from redraft.jobs.state import JobState
 from redraft.models import Gateway, estimate_cost

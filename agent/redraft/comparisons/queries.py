@@ -296,7 +296,8 @@ def step_spending(project: Project, side: Side) -> "pd.DataFrame":
                     role = 'author' OR coalesce(started_at < min(started_at)
                         FILTER (role = 'critic') OVER (PARTITION BY run_id), true) AS drafting
                 FROM store.calls SEMI JOIN runs USING (run_id)
-                WHERE scorer IS NULL AND role <> 'tool' AND error IS NULL
+                WHERE scorer IS NULL AND role <> 'tool'
+                    AND (error IS NULL OR cost IS DISTINCT FROM 0)
             )
             SELECT
                 run_id, CASE WHEN round = 0 AND drafting THEN 0 ELSE greatest(round, 1) END AS step,
@@ -322,7 +323,7 @@ def side_costs(project: Project, side: Side) -> SideCosts:
                 END AS answers,
                 {total("scorer IS NOT NULL")} AS judges, {total("NOT cached")} AS spent
             FROM store.calls
-            WHERE role <> 'tool' AND error IS NULL AND run_id IN
+            WHERE role <> 'tool' AND run_id IN
                 (SELECT run_id FROM store.run_starts WHERE eval_id = $eval AND variant = $variant)
             """,
             side.where,

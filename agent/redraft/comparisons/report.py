@@ -21,8 +21,7 @@ from redraft.comparisons.study import Study
 from redraft.comparisons.trust import pairwise_trust, reflection_trust, trust_by_variant
 from redraft.comparisons.verdicts import Findings, disagreements
 from redraft.core.project import Project
-from redraft.core.wording import shorten
-from redraft.core.words import count
+from redraft.core.wording import count, shorten
 from redraft.render.chart_style import theme_colours
 from redraft.render.report import Report, Tone
 from redraft.review.calibration import JudgeNote

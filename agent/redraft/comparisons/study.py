@@ -17,7 +17,7 @@ from redraft.comparisons.reflection.analysis import DELIVERED, Reflection, analy
 from redraft.comparisons.verdicts import Findings, compare_results, require_variant
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.queries.definition import Eval, load_eval
 from redraft.importers.results import IMPORTED_LOWER_IS_BETTER

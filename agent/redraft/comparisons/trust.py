@@ -6,7 +6,7 @@ from redraft.comparisons.measure import Measure
 from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Contrast, Findings
 from redraft.core.project import Project
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.review.calibration import Arm, JudgeNote, judge_note
 from redraft.review.choices import agreement_with_pairwise
 from redraft.review.queries.calibration import choices_by_people

@@ -17,7 +17,7 @@ import pandas as pd
 
 from redraft.comparisons.gaps import Weighed, weigh
 from redraft.core.records import RedraftError
-from redraft.core.words import count, joined
+from redraft.core.wording import count, joined
 from redraft.stats.clusters import find_twins, merge_twins
 from redraft.stats.intervals import Interval
 from redraft.stats.metric import Metric

@@ -8,6 +8,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
+from redraft.core.given_models import ModelName
 from redraft.core.records import RedraftError
 
 P = ParamSpec("P")
@@ -46,6 +47,8 @@ def listed(given: Any) -> list[Any]:
 
 
 def _is_plain(hint: Any) -> bool:
+    if hint == ModelName:
+        return True
     if get_origin(hint) in (Union, UnionType, Mapping, Sequence):
         return all(map(_is_plain, get_args(hint)))
     return get_origin(hint) is Literal or hint in (str, int, float, bool, NoneType)

@@ -21,10 +21,14 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
+from redraft.core.given_models import ModelName
+
 Model = TypeVar("Model", bound=BaseModel)
 
 Message = dict[str, Any]
 """One chat message in OpenAI's Chat Completions shape."""
+AS_IT_CAME = "as_it_came"
+"""In an assistant's message: by back end, that turn as the provider sent it and wants it back."""
 
 ModelRole = Literal["author", "critic", "judge", "utility"]
 CallRole = Literal["author", "critic", "judge", "utility", "tool"]
@@ -118,8 +122,8 @@ def fingerprint(value: object) -> str:
 
 
 def total_cost(calls: Iterable["Call"]) -> float | None:
-    """The calls' cost in dollars, or None if the price of any answered model call is unknown."""
-    costs = [call.cost for call in calls if call.role != "tool" and call.error is None]
+    """The calls' cost in dollars, or None if that of any model call is unknown."""
+    costs = [call.cost for call in calls if call.role != "tool"]
     return None if None in costs else sum(cost or 0.0 for cost in costs)
 
 
@@ -187,15 +191,6 @@ class Case(Given):
         return self
 
 
-class Suite(BaseModel):
-    """A versioned list of cases. `version` is None until it is saved."""
-
-    name: str
-    version: int | None = None
-    description: str = ""
-    cases: list[Case]
-
-
 class Variant(Given):
     """A named configuration. An edit makes a new version; `version` is None until it is saved.
 
@@ -210,8 +205,8 @@ class Variant(Given):
     system: str = ""
     prompt: str = Field(default="{{input}}", min_length=1)
     strategy: str = "reflect"
-    model: str | None = None
-    critic_model: str | None = None
+    model: ModelName = None
+    critic_model: ModelName = None
     max_revisions: int = Field(default=3, ge=0, le=20)
     tools: list[str] = Field(default_factory=list)
     temperature: float | None = Field(default=None, ge=0, le=2)
@@ -367,7 +362,8 @@ class Call(BaseModel):
     """One model or tool request. A cached call keeps its original cost and time.
 
     For a tool, `model` is the tool's name and `messages` holds its arguments. `scorer` is set on
-    calls made for a scorer, which count as spend but not as the variant's cost.
+    calls made for a scorer, which count as spend but not as the variant's cost. A failed call costs
+    0, or None if it may have been billed. `turn` is for the next request, and is stored with that.
     """
 
     call_id: str = Field(default_factory=new_id)
@@ -380,6 +376,7 @@ class Call(BaseModel):
     parameters: dict[str, Any] = Field(default_factory=dict)
     reply: str = ""
     tool_requests: list[ToolRequest] = Field(default_factory=list)
+    turn: Message | None = Field(default=None, exclude=True, repr=False)
     sources: list[Link] = Field(default_factory=list)
     finish_reason: str | None = None
     error: str | None = None

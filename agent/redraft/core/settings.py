@@ -21,7 +21,10 @@ from redraft.core.decoding import decode
 from redraft.core.records import ModelRole, RedraftError
 
 REDACTED = "[redacted]"
+Api = Literal["auto", "chat", "responses", "anthropic", "gemini", "python"]
+"""What an endpoint speaks. `python` is a chat model given from Python, which is never saved."""
 SecretSource = Literal["environment", "Streamlit secrets", "saved"]
+_API_VERSION = re.compile(r"(?<![^?])api-version=([\w.-]+)$")
 _FOR_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
@@ -48,7 +51,7 @@ def clean_url(url: str) -> str:
         usable = False
     if not usable or re.search(r"[\s\\]", url.strip()):
         raise SettingsError("An endpoint's address must be a URL like https://api.openai.com/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
+    if "@" in parts.netloc or _API_VERSION.sub("", parts.query) or parts.fragment:
         raise SettingsError(
             "An endpoint's address can't hold a password, a ? or a #, because it is shown and "
             "stored. Give the key separately."
@@ -76,12 +79,23 @@ class _Section(BaseModel):
 
 
 class Endpoint(_Section):
-    """An OpenAI-compatible server. `api_version` is for Azure's dated API only."""
+    """A server of models. `api_version` is for Azure's dated API only.
+
+    `model` is its default, where the person typed one.
+    """
 
     name: str
     url: str
-    api: Literal["auto", "chat", "responses"] = "auto"
+    api: Api = "auto"
     api_version: str | None = None
+    model: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _version_from_url(cls, fields: Any) -> Any:
+        """Azure's portal gives an address that ends in ?api-version=."""
+        found = isinstance(fields, dict) and _API_VERSION.search(str(fields.get("url")).strip())
+        return fields | {"api_version": fields.get("api_version") or found[1]} if found else fields
 
     @field_validator("name")
     @classmethod
@@ -122,6 +136,7 @@ class Settings(_Section):
     roles: dict[ModelRole, RoleSettings] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     allowed_hosts: list[str] = Field(default_factory=list)
+    contact: str = Field(default="", max_length=200, pattern=r"^[ -~]*$")
     timeout_seconds: float = Field(default=180, gt=0, allow_inf_nan=False)
     max_retries: int = Field(default=4, ge=0, le=20)
     embedded_model: str | None = None
@@ -215,6 +230,12 @@ def secret_sources() -> Iterator[tuple[SecretSource, Callable[[str], str]]]:
     yield "saved", look_up(_saved_secrets())
 
 
+def saved_secrets_under(prefix: str) -> dict[str, str]:
+    """Those whose names start so, by the rest of their names."""
+    saved = _saved_secrets().items()
+    return {name.removeprefix(prefix): value for name, value in saved if name.startswith(prefix)}
+
+
 def save_secret(name: str, value: str | None) -> None:
     """Keep a key in a file that only its owner can read. An empty value removes it."""
     from filelock import FileLock
@@ -293,7 +314,8 @@ def _forms(value: str) -> frozenset[str]:
     # Stand-ins such as "ollama" and "not-needed" are ordinary words, which answers may hold.
     if len(value) < 12 and not (len(value) >= 6 and re.search(r"\D\d|\d\D", value)):
         return frozenset()
-    listed = [_forms(part) for part in value.split(",")] if "," in value else []
+    parts = re.split(r",|^(?:Bearer|Basic) ", value)
+    listed = [_forms(part) for part in parts] if len(parts) > 1 else []
     written = {value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
     return frozenset(written.union(*listed))
 

@@ -1,8 +1,10 @@
-"""Plain words for a run's figures and states, shared by screens, exports and reports."""
+"""Plain words for counts, lists and a run's figures and states, shared by every layer."""
 
 import math
+import unicodedata
+from typing import Literal
 
-from redraft.core.records import CUT_SHORT, Round, Run, Score
+from redraft.core.records import CUT_SHORT, Critique, Round, Run, Score
 
 _STOPS: dict[str | None, tuple[str, str]] = {
     None: ("Running", "This run is still going."),
@@ -32,6 +34,25 @@ _SOURCES = {
     "import": "Imported",
 }
 _CATEGORIES = {"unsupported": "Unsupported claim", "instructions": "Following instructions"}
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 run" or "1,200 runs"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def normal_form(form: Literal["NFD", "NFKC"], text: str) -> str:
+    """Sorting a letter's accents takes quadratic time, so a joiner goes in after every 30."""
+    if len(text) > 100 and not text.isascii():
+        import regex
+
+        text = regex.sub(r"[\p{M}\uff9e\uff9f]{30}", "\\g<0>\u034f", text)
+    return unicodedata.normalize(form, text)
+
+
+def joined(words: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def stop_label(reason: str | None) -> str:
@@ -76,6 +97,16 @@ def source_label(source: str) -> str:
 
 def category_label(category: str) -> str:
     return _CATEGORIES.get(category, category.replace("_", " ").capitalize())
+
+
+def critic_score_label(critique: Critique) -> str:
+    """Empty for full marks with a request to revise: the verdict decides, and the two would jar."""
+    at_odds = critique.score == 5 and critique.verdict == "revise"
+    return "" if at_odds else f"{critique.score} out of 5"
+
+
+def critique_label(critique: Critique) -> str:
+    return ", ".join(filter(None, [critic_score_label(critique), critique.verdict]))
 
 
 def round_label(run: Run, each: Round) -> str:

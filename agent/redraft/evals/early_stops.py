@@ -6,18 +6,23 @@ pass for proof that reflection makes no difference.
 
 from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT
-from redraft.core.words import count
-from redraft.runs.queries.endings import early_stops
+from redraft.core.wording import count, shorten
+from redraft.runs.queries.endings import early_stops, tool_use
 
 
 def early_stop_warnings(
     project: Project, eval_id: str, variant: str, label: str | None = None
 ) -> list[str]:
+    name, warnings = label or variant, []
+    if (tools := tool_use(project, eval_id).get(variant)) and tools["cause"]:
+        warnings.append(
+            f"{tools['failed']:,} of {count(tools['calls'], 'tool call')} of {name} failed, and it "
+            f"answered without them. Most often: {shorten(tools['cause'], 200)}"
+        )
     found = early_stops(project, eval_id).get(variant)
     if found is None:
-        return []
-    name, runs = label or variant, count(found["runs"], "run")
-    warnings = []
+        return warnings
+    runs = count(found["runs"], "run")
     if found["critic_failed"]:
         warnings.append(
             f"In {found['critic_failed']:,} of {runs} of {name}, the critic's reply could not be "

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from redraft.core.wording import format_cost
-from redraft.core.words import count
+from redraft.core.wording import count, format_cost
 from redraft.evals.setup import Setup, destinations
 from redraft.library.queries.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens

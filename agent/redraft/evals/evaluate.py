@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from redraft.core.given_models import ModelName, model_ref
 from redraft.core.project import Project
 from redraft.core.public import listed, public
-from redraft.core.records import Case, RedraftError, Suite, Variant
-from redraft.evals.queries.definition import load_eval, settle_functions
+from redraft.core.records import Case, RedraftError, Variant
+from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import EvalResults, load_results
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.setup import Tools, set_up
@@ -33,12 +34,12 @@ Checks = CheckLike | Iterable[CheckLike] | Mapping[str, Callable[..., Any]]
 
 @public
 def evaluate(
-    cases: str | Path | Suite | Iterable[Case | Mapping[str, Any] | str],
+    cases: str | Path | Iterable[Case | Mapping[str, Any] | str],
     variants: VariantLike | Iterable[VariantLike] | Mapping[str, VariantLike],
     *,
     checks: Checks = (),
     judges: JudgeLike | Iterable[JudgeLike] = (),
-    judge_model: str | None = None,
+    judge_model: ModelName = None,
     tools: Tools = (),
     repeats: int = 1,
     concurrency: int | None = None,
@@ -107,12 +108,15 @@ def resume_eval(
     functions: Mapping[str, Agent] | None = None,
     checks: Checks = (),
     tools: Tools = (),
+    models: Iterable[Any] = (),
 ) -> EvalResults:
     """Make the runs and scores that an eval lacks, or only those that failed.
 
     Code is never stored. So `functions`, which are your agents by variant name, `checks` that are
-    functions, and `tools` give again those that it was started with.
+    functions, `tools` and LangChain chat `models` give again those that it was started with.
     """
+    for chat in listed(models):
+        model_ref(chat)
     if not isinstance(functions or {}, Mapping):
         raise RedraftError("`functions` takes your agents by variant name, as in {'mine': agent}.")
     project = Project.default()
@@ -133,7 +137,7 @@ def score_eval(
     *,
     checks: Checks = (),
     judges: JudgeLike | Iterable[JudgeLike] = (),
-    judge_model: str | None = None,
+    judge_model: ModelName = None,
 ) -> EvalResults:
     """Give an eval more scorers, and apply them to its stored answers."""
     project = Project.default()
@@ -149,7 +153,6 @@ def _finish(project: Project, sitting: Sitting) -> EvalResults:
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"Carry on with redraft.resume_eval({sitting.eval_id!r}).")
         raise
-    settle_functions(project, sitting.eval_id)
     return load_results(project, sitting.eval_id)
 
 

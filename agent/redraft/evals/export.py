@@ -13,8 +13,7 @@ from xml.sax.saxutils import quoteattr
 from redraft.core.files import replacing
 from redraft.core.records import CUT_SHORT
 from redraft.core.settings import redactor
-from redraft.core.wording import shorten
-from redraft.core.words import count
+from redraft.core.wording import count, shorten
 from redraft.evals.queries.definition import Eval
 from redraft.evals.queries.results import ResultRun
 from redraft.evals.results import EvalResults, VariantResult

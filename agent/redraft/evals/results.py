@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from redraft import store
 from redraft.core.address import screen_url
 from redraft.core.project import Project
-from redraft.core.wording import format_cost, format_percent, shorten
-from redraft.core.words import count
+from redraft.core.wording import count, format_cost, format_percent, shorten
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.queries import results as eval_results
 from redraft.evals.queries.definition import Eval, load_eval, load_pins
@@ -15,6 +14,7 @@ from redraft.evals.sheet import run_sheet
 from redraft.jobs.background import is_running
 from redraft.jobs.progress import format_spend
 from redraft.render.notebook import Display, TextTable
+from redraft.runs.queries.endings import tool_use
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ class VariantResult:
     errors: int = 0
     not_run: int = 0
     cut_short: int = 0
+    failed_tool_calls: int = 0
     pass_rate: float | None = None
     cost: float | None = None
     median_seconds: float | None = None
@@ -185,7 +186,8 @@ class EvalResults:
         return self._display().html()
 
     def _display(self) -> Display:
-        said = [f"Eval {self.eval_id}: {self.eval.name}", *self.problems(), self.spend_sentence]
+        said = [f"Eval {self.eval_id}: {self.eval.name}", *self.problems()]
+        said += [*early_stop_notes(self), self.spend_sentence]
         return Display(said, self.tables(), self.url)
 
 
@@ -217,6 +219,7 @@ def load_results(project: Project, eval_id: str) -> EvalResults:
         by_scorer = eval_results.scorer_totals(project, record.eval_id)
         scorers = eval_results.scorer_facts(project, record.eval_id)
         spent = eval_results.spending(project, record.eval_id)
+        tools = tool_use(project, record.eval_id)
         pins = load_pins(project, record.eval_id)
 
     def scored(name: str, scorer: eval_results.ScorerFacts) -> ScorerResult:
@@ -230,6 +233,7 @@ def load_results(project: Project, eval_id: str) -> EvalResults:
         decided = runs and any(scorer["decides"] for scorer in scorers)
         return replace(
             found,
+            failed_tool_calls=tools[name]["failed"] if name in tools else 0,
             not_run=0 if record.imported else max(record.cases * record.repeats - runs, 0),
             pass_rate=found.passed / runs if decided else None,
             scores={each["scorer"]: scored(name, each) for each in scorers},
@@ -262,7 +266,7 @@ def describe_gaps(results: EvalResults) -> list[str]:
 
 
 def early_stop_notes(results: EvalResults) -> list[str]:
-    """Which variants had runs that an unreadable critic, a limit or a filter ended."""
+    """Which variants had runs that lost a tool, or that a critic, a limit or a filter ended."""
     with store.read(results.project):
         return [
             warning
@@ -288,7 +292,7 @@ def _variant_dict(variant: VariantResult) -> dict[str, Any]:
     return {
         **_pick(variant, "name", *counts, "pass_rate"),
         **_ends(variant.interval),
-        **_pick(variant, "cost", "median_seconds"),
+        **_pick(variant, "cost", "median_seconds", "failed_tool_calls"),
         "scores": {
             name: _pick(each, "mean", "pass_rate", "scored", "unscored", "version")
             | _ends(each.interval)

@@ -16,6 +16,7 @@ from redraft.evals.setup import (
     Tools,
     check_scorers,
     models_used,
+    refuse_absent_functions,
     restore_plans,
 )
 from redraft.evals.unit import do_unit
@@ -82,6 +83,8 @@ class _Runner:
         """A sitting that was refused leaves the eval as it was."""
         if not self._begun or state.status == "running":
             return
+        if any("function" in each.definition for each in self._scorers):
+            stored.settle_functions(self.project, self._record.eval_id)
         status = state.status if state.status in ("finished", "cancelled") else "stopped"
         store.append(self.project, self._state(status, state.detail))
 
@@ -118,6 +121,8 @@ class _Runner:
                 else {}
             )
         self._scorers = pin_judges(scorers.values())
+        if pending.to_make or (pending.to_score and sitting.mode != "scores"):
+            refuse_absent_functions(self._scorers)
         models = models_used(self._plans.values(), self._scorers)
         cap = self._limits.cap_on(models)
         changed = [*renewed, *sitting.add]

@@ -9,7 +9,7 @@ from redraft.core.project import Project
 from redraft.core.public import listed
 from redraft.core.records import RedraftError, Variant
 from redraft.core.user_code import names_code
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.evals.pending import Mode, Pending
 from redraft.evals.queries.definition import Eval, Pins, load_pins, load_scorers, save_eval
 from redraft.jobs.pacing import Limits
@@ -23,6 +23,7 @@ from redraft.runs.prepare import prepare, variant_models
 from redraft.runs.queries.teams import team_of_evals
 from redraft.runs.scoring import pin_judges, resolve_scorers
 from redraft.scorers.checks import CaseChecks
+from redraft.scorers.checks.function import FunctionCheck
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.scorers.reading.choices import lone_letter
 from redraft.scorers.scoring import Scorer
@@ -154,6 +155,15 @@ def restore_plans(
             project, variant, function=function, extra_tools=extra, pins=pins["plan"]
         )
     return plans
+
+
+def refuse_absent_functions(scorers: Iterable[Scorer]) -> None:
+    """Runs made without one of the eval's checks could never pass."""
+    for scorer in scorers:
+        if scorer == FunctionCheck(scorer.name, scorer.version):
+            name = scorer.name
+            how = f"--check {name}" if names_code(name) else "redraft.resume_eval(checks=...)"
+            raise RedraftError(f"The check '{name}' is your own code, so give it again: {how}.")
 
 
 def check_scorers(project: Project, scorers: Iterable[Scorer], suite: SuiteInfo) -> list[str]:

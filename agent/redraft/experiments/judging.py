@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Run, new_id, total_cost
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.experiments import queries
 from redraft.experiments.definition import Experiment, list_experiments
 from redraft.jobs.fan_out import fan_out

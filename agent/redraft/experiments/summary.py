@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.experiments.analysis import MetricResult, Report
 from redraft.experiments.metrics import silence_costs
 from redraft.stats.sequential import MIN_USERS, Lift, standard_errors_wide, users_needed, verdict

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from redraft.core.records import Case
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.importers.layout import Layout, variant_of
 from redraft.stats.paired import LARGEST_VALUE
 from redraft.tables import Table, TableError, column_key

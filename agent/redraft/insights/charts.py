@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 import plotly.graph_objects as go
 
 from redraft.core.project import Project
-from redraft.core.wording import category_label, shorten, stop_label
-from redraft.core.words import count
+from redraft.core.wording import category_label, count, shorten, stop_label
 from redraft.insights.queries import trends as stored
 from redraft.insights.queries.trends import PeriodScores
 from redraft.insights.trends import Timeline, period_start

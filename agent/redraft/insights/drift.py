@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from redraft.core.project import Project
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.insights.queries.drift import (
     EvalPair,
     RateChange,

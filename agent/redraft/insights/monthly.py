@@ -7,8 +7,7 @@ from datetime import date, timedelta
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import now
-from redraft.core.wording import category_label, shorten
-from redraft.core.words import count
+from redraft.core.wording import category_label, count, shorten
 from redraft.insights.charts import Chart, Colours, runs_chart, score_charts
 from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
 from redraft.insights.queries import monthly as stored

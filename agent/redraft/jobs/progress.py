@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from redraft.core.records import Call
-from redraft.core.wording import format_cost, format_seconds, shorten
-from redraft.core.words import count
+from redraft.core.wording import count, format_cost, format_seconds, shorten
 
 _CAUSES_KEPT = 50
 _CAUSES_SHOWN = 3
@@ -60,7 +59,7 @@ class Progress:
 
     def add_spend(self, calls: Iterable[Call]) -> None:
         for call in calls:
-            if call.role != "tool" and not call.cached and call.error is None:
+            if call.role != "tool" and not call.cached:
                 self.spend = (self.spend or 0.0) + (call.cost or 0.0)
                 self.unpriced |= call.cost is None
 

@@ -16,7 +16,6 @@ from redraft.core.records import (
     LONGEST_NAME,
     Case,
     RedraftError,
-    Suite,
     check_length,
 )
 from redraft.core.settings import asset_root
@@ -83,7 +82,7 @@ def available_suites(project: Project) -> list[SuiteInfo]:
 
 def resolve_suite(
     project: Project,
-    cases: str | Path | Suite | Iterable[Case | Mapping[str, Any] | str],
+    cases: str | Path | Iterable[Case | Mapping[str, Any] | str],
     reading: SheetChoices = AUTOMATIC,
     *,
     need_question: bool = True,
@@ -93,11 +92,9 @@ def resolve_suite(
     A file is copied into history, so its `suite_id` stays good when the file changes or goes.
     """
     if not isinstance(cases, str | Path):
-        name, given = (cases.name, cases.cases) if isinstance(cases, Suite) else ("cases", cases)
-        check_length("The suite's name", len(name), LONGEST_NAME)
-        info = replace(_store(project, name, _in_code(given, reading, need_question)), name=name)
-        saved = find_suite(project, name, cases.version) if isinstance(cases, Suite) else None
-        info = saved if saved and saved.suite_id == info.suite_id else info
+        info = replace(
+            _store(project, "cases", _in_code(cases, reading, need_question)), name="cases"
+        )
     elif isinstance(cases, Path) or _is_file(cases):
         reader = open_cases(cases, reading, need_question=need_question, validate_check=parse_check)
         info = replace(store_cases(project, reader), name=reader.table.name, notes=reader.notes)

@@ -13,6 +13,7 @@ from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import AGENT
 from redraft.models.prices import call_cost, estimate_cost
 from redraft.models.quirks import Prompt
+from redraft.models.replies import Usage
 
 REPLY_LIMIT = 8192
 """Sent under a cap to a model with no token limit, as a reply could otherwise cost anything."""
@@ -121,11 +122,11 @@ async def reserve(
         yield call
         return
     tokens, limit = _most_input_tokens(prompt), choice.max_tokens or REPLY_LIMIT
-    most = call_cost(choice, settings, tokens, limit)
+    most = call_cost(choice, settings, Usage(tokens, limit))
     if most == 0 or (most is None and choice.endpoint_name == AGENT):
         yield call
         return
-    reading = call_cost(choice, settings, tokens, 0) or 0.0
+    reading = call_cost(choice, settings, Usage(tokens, 0)) or 0.0
     a_token = ((most or 0.0) - reading) / limit
     least = reading + a_token * min(limit, _SHORTEST_REPLY_LIMIT)
     most = most or 0.0

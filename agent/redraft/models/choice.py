@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from redraft.core.given_models import PREFIX
 from redraft.core.records import ModelRole
 from redraft.core.settings import (
     Endpoint,
@@ -14,9 +15,9 @@ from redraft.core.settings import (
     is_loopback,
     load_settings,
 )
-from redraft.models.embedded.catalogue import find_embedded
+from redraft.models.embedded.catalogue import embedded_model, find_embedded
 from redraft.models.embedded.picking import pick_embedded
-from redraft.models.endpoints import AGENT, EMBEDDED, host_of, list_endpoints
+from redraft.models.endpoints import AGENT, EMBEDDED, given_endpoints, host_of, list_endpoints
 from redraft.models.errors import ModelError
 from redraft.models.listing import UNNAMED, default_model, list_models, pick_model
 
@@ -47,8 +48,17 @@ class ModelChoice:
 
     @property
     def small(self) -> bool:
-        """Whether this is the embedded model, whose prompts must be short."""
+        """Whether this is the embedded model."""
         return self.endpoint is None
+
+    @property
+    def short_prompts(self) -> bool:
+        return self.small and embedded_model(self.name).short_prompts
+
+    @property
+    def calls_tools(self) -> bool:
+        """False where that is known before any call."""
+        return self.endpoint is not None or embedded_model(self.name).calls_tools
 
 
 @dataclass(frozen=True)
@@ -167,6 +177,7 @@ def _locate(
     """A model's name, empty if it is still to be picked, and its endpoint."""
     endpoints = {endpoint.name: endpoint for endpoint in list_endpoints(settings)}
     default = next(iter(endpoints), EMBEDDED)
+    endpoints |= {endpoint.name: endpoint for endpoint in given_endpoints()}
 
     def place_of(ref: str, near: str) -> str:
         """A bare name is the embedded model of that name, or else a model on `near`."""
@@ -191,6 +202,12 @@ def _locate(
         place = place_of(model, near)
     if place == EMBEDDED:
         return name, None
+    if place not in endpoints and place.startswith(PREFIX):
+        raise ModelError(
+            f'The model "{name}" was given from Python, and must be given again with the same '
+            "settings, as in redraft.resume_eval(models=[...]).",
+            "unknown_model",
+        )
     if place not in endpoints:
         known = ", ".join([*endpoints, EMBEDDED])
         raise ModelError(

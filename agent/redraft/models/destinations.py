@@ -1,9 +1,10 @@
 """Saying, before any work starts, which endpoints will get the text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import urlsplit
 
-from redraft.core.words import joined
+from redraft.core.records import ModelRole
+from redraft.core.wording import joined
 from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import AGENT
 
@@ -25,8 +26,19 @@ def sent_to(uses: Iterable[tuple[str, ModelChoice]], web_tools: Iterable[str] = 
     return " ".join(sentences)
 
 
+def who_answers(models: Mapping[ModelRole, ModelChoice]) -> str:
+    """Such as "gpt-6-luna writes, and reviews its own answer." """
+    author, critic = models.get("author"), models.get("critic")
+    if author is None or critic is None:
+        return f"{author.name} answers." if author else ""
+    reviewer = "reviews its own answer" if critic.ref == author.ref else f"{critic.name} reviews"
+    return f"{author.name} writes, and {reviewer}."
+
+
 def place_of(choice: ModelChoice) -> str:
     if choice.endpoint is None:
         return _HERE
+    if choice.endpoint.api == "python":
+        return f"your chat model {choice.name}"
     name = "your agent" if choice.endpoint_name == AGENT else choice.endpoint_name
     return f"{name} ({urlsplit(choice.address).netloc})"

@@ -1,29 +1,42 @@
 """The endpoints on offer, and the one key that belongs to each address."""
 
+import os
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping
+from typing import cast
 from urllib.parse import quote, urlsplit
 
+from redraft.core.extras import has_extra, install_command
+from redraft.core.given_models import given_models
 from redraft.core.settings import (
+    Api,
     Endpoint,
     SecretSource,
     Settings,
     SettingsError,
     clean_url,
-    is_loopback,
     load_settings,
     save_secret,
     save_settings,
+    saved_secrets_under,
     secret,
     secret_sources,
 )
 from redraft.models.errors import ModelError
+from redraft.models.providers import OPENAI_URL, PROVIDERS
 
-OPENAI_URL = "https://api.openai.com/v1"
 ENVIRONMENT, AZURE_ENVIRONMENT = "environment", "azure-environment"
 EMBEDDED, AGENT = "embedded", "agent"
 RESERVED_NAMES = (ENVIRONMENT, AZURE_ENVIRONMENT, EMBEDDED, AGENT)
+API_NAMES: dict[Api, str] = {
+    "auto": "Automatic",
+    "chat": "Chat Completions",
+    "responses": "OpenAI Responses",
+    "anthropic": "Anthropic Messages",
+    "gemini": "Gemini",
+}
+_KEY_HEADERS: dict[Api, str] = {"anthropic": "x-api-key", "gemini": "x-goog-api-key"}
+_ACCOUNT_VARIABLES = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 _AZURE_HOSTS = (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
 
 
@@ -32,11 +45,19 @@ def list_endpoints(settings: Settings | None = None) -> list[Endpoint]:
     found = list((settings or load_settings()).endpoints)
     if secret("OPENAI_BASE_URL") or secret("OPENAI_API_KEY"):
         url = _url_in("OPENAI_BASE_URL") or OPENAI_URL
-        found.append(Endpoint(name=ENVIRONMENT, url=url, api=_api_in_environment()))
-    if azure_url := _url_in("AZURE_OPENAI_ENDPOINT"):
-        version = secret("OPENAI_API_VERSION")
-        found.append(Endpoint(name=AZURE_ENVIRONMENT, url=azure_url, api_version=version))
+        version = _version_in("OPENAI_BASE_URL")
+        api = _api_in_environment()
+        found.append(Endpoint(name=ENVIRONMENT, url=url, api=api, api_version=version))
+    if url := _url_in("AZURE_OPENAI_ENDPOINT") or "":
+        version = secret("OPENAI_API_VERSION") or _version_in("AZURE_OPENAI_ENDPOINT")
+        api = _api_in_environment()
+        found.append(Endpoint(name=AZURE_ENVIRONMENT, url=url, api=api, api_version=version))
     return found
+
+
+def given_endpoints() -> list[Endpoint]:
+    """One for each chat model that was given from Python."""
+    return [Endpoint.model_construct(name=name, url=name, api="python") for name in given_models]
 
 
 def add_endpoint(endpoint: Endpoint, key: str | None = None) -> None:
@@ -72,7 +93,9 @@ def remove_endpoint(name: str) -> None:
 
 
 def forget_key(url: str) -> None:
+    """And its extra headers."""
     save_secret(_saved_key_name(url), None)
+    save_headers(url, {})
 
 
 def key_for(url: str) -> str | None:
@@ -102,38 +125,67 @@ def check_key(key: str) -> None:
         )
 
 
-def auth_headers(endpoint: Endpoint, key: str | None) -> dict[str, str]:
-    if not key:
-        return {}
-    return {"api-key": key} if is_azure(endpoint) else {"Authorization": f"Bearer {key}"}
+def headers_for(endpoint: Endpoint, key: str | None) -> dict[str, str]:
+    """All that says who is calling: the key as its API wants it, and the endpoint's extra ones."""
+    headers = {}
+    if key and endpoint.api not in _KEY_HEADERS and not is_azure(endpoint):
+        headers["authorization"] = f"Bearer {key}"
+    elif key:
+        headers[_KEY_HEADERS.get(endpoint.api, "api-key")] = key
+    if endpoint.name == ENVIRONMENT:
+        named = {name: os.environ.get(variable) for name, variable in _ACCOUNT_VARIABLES.items()}
+        headers |= {name: value for name, value in named.items() if value}
+    return headers | extra_headers(endpoint.url)
 
 
-def api_root(endpoint: Endpoint, model: str) -> str:
-    """The URL that /chat/completions goes after. On Azure, `model` names a deployment."""
-    if not is_azure(endpoint) or "/openai/deployments/" in endpoint.url:
-        return endpoint.url
-    resource = re.sub(r"/openai(/v1)?$", "", endpoint.url)
-    return f"{resource}/openai/" + (f"deployments/{model}" if endpoint.api_version else "v1")
+def extra_headers(url: str) -> dict[str, str]:
+    return saved_secrets_under(f"header {url} ")
+
+
+def parse_headers(text: str) -> dict[str, str]:
+    """`Name: value`, one to a line or with semicolons between. Errors never repeat a value."""
+    headers = {}
+    entries = re.split(r"\n|;\s*(?=[\w-]+:)", text)
+    for number, entry in enumerate(filter(str.strip, entries), 1):
+        if not (found := re.fullmatch(r"([A-Za-z0-9_-]+) *: *([!-~][ -~]*)", entry.strip())):
+            raise SettingsError(f"Header {number} should be written as Name: value, in ASCII.")
+        if found[1].lower() in ("host", "content-length", "transfer-encoding"):
+            raise SettingsError(f"The header {found[1]} can't be set.")
+        headers[found[1].lower()] = found[2]
+    return headers
+
+
+def save_headers(url: str, headers: Mapping[str, str]) -> None:
+    """In place of those that the address had. They may be keys, so they are kept as keys are."""
+    for name in extra_headers(url).keys() | headers.keys():
+        save_secret(f"header {url} {name}", headers.get(name))
+
+
+def missing_package(api: Api) -> str | None:
+    """What to install before this API can be used, in a sentence."""
+    if api not in _KEY_HEADERS or has_extra(api):
+        return None
+    return f"{api.capitalize()}'s API needs a package that isn't installed: {install_command(api)}"
+
+
+def azure_resource(endpoint: Endpoint) -> str:
+    return re.sub(r"/openai(/.*)?$", "", endpoint.url)
+
+
+def azure_deployment(endpoint: Endpoint) -> str | None:
+    """The one in an address that was pasted whole."""
+    return endpoint.url.partition("/openai/deployments/")[2] or None
 
 
 def is_azure(endpoint: Endpoint) -> bool:
+    if endpoint.api in _KEY_HEADERS:
+        return False  # Azure serves other makers' APIs too.
     named = endpoint.name == AZURE_ENVIRONMENT or bool(endpoint.api_version)
     return named or host_of(endpoint.url).endswith(_AZURE_HOSTS)
 
 
 def is_openai(endpoint: Endpoint) -> bool:
     return f".{host_of(endpoint.url)}".endswith(".api.openai.com")
-
-
-def connection_options(url: str) -> dict[str, Any]:
-    """For an httpx client. Loopback skips the environment's proxy, but not its certificates."""
-    verify: Any = False
-    # Loading the certificates takes longer than a plain HTTP request.
-    if url.startswith("https:"):
-        import httpx2
-
-        verify = httpx2.create_ssl_context()
-    return {"trust_env": not is_loopback(host_of(url)), "verify": verify}
 
 
 def host_of(url: str) -> str:
@@ -148,7 +200,7 @@ def _keys_for(url: str) -> Iterator[tuple[str, SecretSource]]:
         owners = {
             "OPENAI_API_KEY": _url_in("OPENAI_BASE_URL", values) or OPENAI_URL,
             "AZURE_OPENAI_API_KEY": _url_in("AZURE_OPENAI_ENDPOINT", values),
-            "OPENROUTER_API_KEY": "https://openrouter.ai/api/v1",
+            **{name: each.url for each in PROVIDERS.values() for name in each.variables},
             key_variable(url): url,
         }
         for name, owner in owners.items():
@@ -173,12 +225,12 @@ def _url_in(variable: str, values: Callable[[str], str | None] = secret) -> str 
         raise SettingsError(f"{variable} is not usable. {error}") from None
 
 
-def _api_in_environment() -> Literal["auto", "chat", "responses"]:
-    match secret("REDRAFT_MODEL_API") or "auto":
-        case "auto":
-            return "auto"
-        case "chat":
-            return "chat"
-        case "responses":
-            return "responses"
-    raise SettingsError("REDRAFT_MODEL_API must be auto, chat or responses.")
+def _version_in(variable: str) -> str | None:
+    return Endpoint(name=ENVIRONMENT, url=secret(variable) or OPENAI_URL).api_version
+
+
+def _api_in_environment() -> Api:
+    named = secret("REDRAFT_MODEL_API") or "auto"
+    if named not in API_NAMES:
+        raise SettingsError(f"REDRAFT_MODEL_API must be one of: {', '.join(API_NAMES)}.")
+    return cast(Api, named)

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, Protocol, Self
 
+from redraft.core.given_models import given_models
 from redraft.core.records import Call, CallRole, Message, now
 from redraft.models.budget import Budget, Reservation, reserve
 from redraft.models.choice import ModelChoice
@@ -17,7 +18,7 @@ from redraft.models.errors import ModelError, UnreadableReply
 from redraft.models.parsing import Shape, parse_reply
 from redraft.models.prices import call_cost, own_price_cost
 from redraft.models.quirks import SHAPE_IN_PROMPT, Prompt, Request, known_quirks
-from redraft.models.replies import Reply
+from redraft.models.replies import Reply, Usage
 from redraft.models.schemas import Json, wire_schema
 from redraft.models.sender import Exchange, OnStatus, Sender
 from redraft.models.text import TextRelay, strip_thinking, without_keys
@@ -96,8 +97,7 @@ class Gateway:
             call = await self._call(choice, prompt, role, key, on_call, budget, on_text)
             # With no cap, the same request would get the whole reply.
             capped = (budget or self.budget) and not choice.max_tokens
-            said = call.tool_requests or strip_thinking(call.reply).strip()
-            if said and not (capped and call.finish_reason == "length"):
+            if _worth_keeping(call) and not (capped and call.finish_reason == "length"):
                 self._remember(key, prompt, [call])
             return call
         finally:
@@ -185,7 +185,10 @@ class Gateway:
                 try:
                     yield attempt.choice
                 except ModelError as error:
-                    attempt.cost = None if error.may_be_billed or exchange.reply.text else 0.0
+                    if exchange.reply.usage.input or choice.small:
+                        attempt.cost = self._cost(choice, exchange.reply)
+                    elif not (error.may_be_billed or exchange.reply.text):
+                        attempt.cost = 0.0
                     raise
                 attempt.cost = self._cost(choice, exchange.reply)
 
@@ -194,6 +197,7 @@ class Gateway:
         except BaseException as error:
             if exchange.attempts or isinstance(error, ModelError):
                 self._describe(call, exchange)
+                call.cost = 0.0 if choice.small else attempt.cost
                 call.error = str(error) if isinstance(error, ModelError) else "It was stopped."
                 on_call(call)
             raise
@@ -205,7 +209,10 @@ class Gateway:
         for request in call.tool_requests:
             request.name = without_keys(request.name, snapshot.secrets)
             request.arguments = without_keys(request.arguments, snapshot.secrets)
-        call.input_tokens, call.output_tokens = reply.tokens
+        if reply.turn:
+            call.turn = json.loads(
+                without_keys(json.dumps(reply.turn, ensure_ascii=False), snapshot.secrets)
+            )
         call.cost = attempt.cost
         on_call(call)
         if attempt.squeezed_by and call.finish_reason == "length":
@@ -214,13 +221,9 @@ class Gateway:
         return call
 
     def _cost(self, choice: ModelChoice, reply: Reply) -> float | None:
+        settings = self._sender.snapshot.settings
         return call_cost(
-            choice,
-            self._sender.snapshot.settings,
-            *reply.tokens,
-            cached_tokens=reply.cached_tokens,
-            served_by=reply.served_by,
-            billed=reply.billed,
+            choice, settings, reply.usage, served_by=reply.served_by, billed=reply.billed
         )
 
     def _describe(self, call: Call, exchange: Exchange) -> None:
@@ -230,6 +233,7 @@ class Gateway:
             call.parameters["attempts"] = exchange.attempts
         call.reply = without_keys(exchange.reply.text, self._sender.snapshot.secrets)
         call.seconds = exchange.reply.seconds
+        call.input_tokens, call.output_tokens = exchange.reply.usage[:2]
 
     def _report(self, text: str, fraction: float | None) -> None:
         if self.on_status:
@@ -237,7 +241,8 @@ class Gateway:
 
     def _cache_key(self, choice: ModelChoice, prompt: Prompt, salt: str) -> str | None:
         # The user's own agent can change at any time, and nothing in a request would show it.
-        if self.cache is None or choice.endpoint_name == AGENT:
+        given = given_models.get(choice.endpoint_name)
+        if self.cache is None or choice.endpoint_name == AGENT or (given and not given.knowable):
             return None
         place = choice.endpoint.url if choice.endpoint else embedded_model(choice.name).identity
         temperature = None if choice.temperature is None else float(choice.temperature)
@@ -258,18 +263,18 @@ class Gateway:
         while key in self._in_flight:
             await self._in_flight[key].wait()
         entry = self.cache.get(key)
-        if entry is None:
-            self._in_flight[key] = asyncio.Event()
-            return []
         common = {"role": role, "model": choice.name, "endpoint": choice.address}
         calls = [
             Call(**({"messages": prompt.messages} | kept | common), cached=True, cache_key=key)
-            for kept in entry["calls"]
+            for kept in (entry or {}).get("calls", [])
         ]
+        if not calls or not _worth_keeping(calls[-1]):
+            self._in_flight[key] = asyncio.Event()
+            return []
         for call in calls:
             if call.cost is None:
-                tokens = call.input_tokens, call.output_tokens
-                call.cost = own_price_cost(choice, self._sender.snapshot.settings, *tokens)
+                usage = Usage(call.input_tokens, call.output_tokens)
+                call.cost = own_price_cost(choice, self._sender.snapshot.settings, usage)
         return calls
 
     def _remember(self, key: str | None, prompt: Prompt, calls: list[Call]) -> None:
@@ -278,6 +283,7 @@ class Gateway:
             return
         kept = [
             call.model_dump(include=_KEPT_IN_CACHE)
+            | ({"turn": call.turn} if call.turn else {})
             | ({} if call.messages == prompt.messages else {"messages": call.messages})
             for call in calls
         ]
@@ -286,6 +292,12 @@ class Gateway:
     def _release(self, key: str | None) -> None:
         if key is not None and (waiting := self._in_flight.pop(key, None)):
             waiting.set()
+
+
+def _worth_keeping(call: Call) -> bool:
+    """A filter may let the next try through. A request for tools is no use without its turn."""
+    said = call.turn if call.tool_requests else strip_thinking(call.reply).strip()
+    return bool(said) and call.finish_reason != "content_filter"
 
 
 def _ask_again(prompt: Prompt, first: Call, fault: UnreadableReply, *, small: bool) -> Prompt:

@@ -8,10 +8,20 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from redraft.core.given_models import given_models
 from redraft.core.records import LONGEST_LINE, ModelRole, now
 from redraft.core.settings import Endpoint, home, redact, secret
-from redraft.models.endpoints import auth_headers, connection_options, is_azure, is_openai, key_for
-from redraft.models.errors import ModelError, explain
+from redraft.models.endpoints import (
+    azure_deployment,
+    headers_for,
+    host_of,
+    is_azure,
+    is_openai,
+    key_for,
+)
+from redraft.models.errors import ModelError
+from redraft.models.refusals import explain
+from redraft.models.web.routes import client_options
 
 UNNAMED = "default"
 """Sent when an endpoint has no list. A server with a single model ignores the name."""
@@ -58,6 +68,8 @@ def list_models(endpoint: Endpoint, *, refresh: bool = False) -> list[ListedMode
     # Azure lists what could be deployed, but calls must name a deployment.
     if is_azure(endpoint):
         return []
+    if endpoint.api == "python":
+        return [ListedModel(given_models[endpoint.name].name)]
     key = key_for(endpoint.url)
     slot = (home(), endpoint.url, key)
     if refresh or slot not in _lists or _lists[slot][0] < time.monotonic():
@@ -76,8 +88,10 @@ def list_models(endpoint: Endpoint, *, refresh: bool = False) -> list[ListedMode
 
 def default_model(endpoint: Endpoint, role: ModelRole) -> str:
     """The model to use when none is named. A failure here is left for the call to report."""
+    if endpoint.model:
+        return endpoint.model
     if is_azure(endpoint):
-        return secret("AZURE_OPENAI_DEPLOYMENT") or UNNAMED
+        return azure_deployment(endpoint) or secret("AZURE_OPENAI_DEPLOYMENT") or UNNAMED
     try:
         models = list_models(endpoint)
     except ModelError:
@@ -101,15 +115,23 @@ def pick_model(models: list[ListedModel], role: ModelRole) -> str:
 def _fetch(endpoint: Endpoint, key: str | None) -> list[ListedModel]:
     import httpx2
 
-    from redraft.models.body import read_within
+    from redraft.models.web.body import read_within
 
+    address, headers = f"{endpoint.url}/models", headers_for(endpoint, key)
+    if endpoint.api == "gemini":
+        address = f"{endpoint.url.removesuffix('/v1beta')}/v1beta/models?pageSize=1000"
+    elif endpoint.api == "anthropic" or host_of(endpoint.url) == "api.anthropic.com":
+        # Its list is the same at its compatible address, where calls take a Bearer key.
+        address = f"{endpoint.url.removesuffix('/v1')}/v1/models?limit=1000"
+        headers = headers_for(endpoint.model_copy(update={"api": "anthropic"}), key)
+        headers["anthropic-version"] = "2023-06-01"
     try:
         with httpx2.stream(
             "GET",
-            f"{endpoint.url}/models",
-            headers=auth_headers(endpoint, key),
+            address,
+            headers=headers,
             timeout=httpx2.Timeout(_READ_SECONDS, connect=4),
-            **connection_options(endpoint.url),
+            **client_options(endpoint.url),
         ) as response:
             content = read_within(response, endpoint.url, _READ_SECONDS)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
@@ -133,6 +155,10 @@ def _listed(entry: Any) -> ListedModel | None:
     name = fields.get("id") or fields.get("name")
     if not isinstance(name, str) or not name.strip() or len(name) > LONGEST_LINE:
         return None
+    if "supportedGenerationMethods" in fields:  # Gemini's own list.
+        if "generateContent" not in str(fields["supportedGenerationMethods"]):
+            return None
+        name = name.removeprefix("models/")
     # OpenRouter calls it an expiration date.
     announced = str(fields.get("shutdown_date") or fields.get("expiration_date"))
     try:

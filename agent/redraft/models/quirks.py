@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from redraft.core.records import Message
-from redraft.core.settings import Endpoint, home
+from redraft.core.settings import Api, Endpoint, home
 from redraft.models.choice import ModelChoice
 from redraft.models.embedded.catalogue import CONTEXT_TOKENS, embedded_model
 from redraft.models.endpoints import is_azure, is_openai
@@ -13,6 +13,7 @@ from redraft.models.errors import ModelError
 from redraft.models.schemas import Json, with_shape
 
 Quirks = frozenset[str]
+NO_TOOLS = "no tools"
 SHAPE_IN_PROMPT = "shape in prompt"
 _NO_FORMAT = "no response_format"
 
@@ -20,6 +21,12 @@ _ABOUT_FORMAT = (
     r"response[_ ]?format|text\.format|json[_ -]?(schema|object|mode)|structured|grammar|\bschema"
 )
 _UNSUPPORTED = r"support|not allowed|not permitted|unknown|unrecogni[sz]ed|extra|enable"
+_ABOUT_NO_TOOLS = (
+    r"not support (the )?(tool|function)|support tool use|enable-auto-tool-choice|--jinja"
+    r"|(\btools?|tool[ _](use|calling)|function[ _]calling)\W{0,3}"
+    r" ?(is |are )?(not |un)(support|enabled)"
+    r"|(unknown|unrecognized|unsupported) [\w ]{0,30}\W{1,3}tools\b"
+)
 _RULE_ROLES = ("system", "developer")
 _learnt: dict[tuple[object, ...], set[str]] = {}
 
@@ -41,12 +48,12 @@ class Request:
 
     messages: list[Message]
     options: Json = field(default_factory=dict)
-    responses: bool = False
+    api: Api = "chat"
     not_sent: list[str] = field(default_factory=list)
 
     def parameters(self) -> Json:
         """What the call's record shows."""
-        shown = {k: v for k, v in self.options.items() if not k.startswith("stream")}
+        shown = {k: v for k, v in self.options.items() if not k.startswith(("stream", "include"))}
         if "tools" in shown:
             shown["tools"] = [tool.get("function", tool).get("name") for tool in shown["tools"]]
         if "response_format" in shown:
@@ -60,14 +67,20 @@ def known_quirks(choice: ModelChoice) -> set[str]:
     return _learnt.setdefault((home(make=False), url, choice.name), set())
 
 
+def api_of(endpoint: Endpoint, quirks: Quirks) -> Api:
+    """Left on auto, OpenAI's own address speaks Responses, and any other Chat Completions."""
+    if endpoint.api != "auto":
+        return endpoint.api
+    return "responses" if is_openai(endpoint) != ("other api" in quirks) else "chat"
+
+
 def build_request(
     choice: ModelChoice, endpoint: Endpoint, prompt: Prompt, quirks: Quirks
 ) -> Request:
-    usually_responses = is_openai(endpoint) != ("other api" in quirks)
-    responses = usually_responses if endpoint.api == "auto" else endpoint.api == "responses"
-    request = Request(prompt.messages, responses=responses)
-    if choice.small and not embedded_model(choice.name).calls_tools:
-        quirks |= {"no tools"}
+    request = Request(prompt.messages, api=api_of(endpoint, quirks))
+    if request.api == "python":
+        # Each of LangChain's models has its own way to take a schema, or none.
+        quirks |= {_NO_FORMAT}
 
     def offer(name: str, value: Any, quirk: str) -> None:
         if value is not None and quirk in quirks:
@@ -77,7 +90,11 @@ def build_request(
 
     for name in ("temperature", "reasoning_effort"):
         offer(name, getattr(choice, name), f"no {name}={getattr(choice, name)}")
-    offer("tools", prompt.tools or None, "no tools")
+    if prompt.tools:
+        request.options["tools"] = prompt.tools
+        if request.api == "responses" and "no include" not in quirks:
+            # With `store` off, this is how its reasoning lasts from one tool turn to the next.
+            request.options["include"] = ["reasoning.encrypted_content"]
     if choice.small:
         request.options |= _embedded_limits(choice, prompt)
     elif choice.max_tokens:
@@ -86,7 +103,7 @@ def build_request(
         request.options["max_completion_tokens" if newer else "max_tokens"] = choice.max_tokens
     if prompt.stream and "no stream" not in quirks:
         request.options["stream"] = True
-        if not responses and "no stream_options" not in quirks:
+        if request.api == "chat" and "no stream_options" not in quirks:
             request.options["stream_options"] = {"include_usage": True}
     if prompt.schema is not None:
         if _NO_FORMAT in quirks:
@@ -105,6 +122,8 @@ def build_request(
 
 def quirk_behind(error: ModelError, request: Request, endpoint: Endpoint) -> str | None:
     """The quirk that would explain a rejection, if any might."""
+    if error.code == "json_validate_failed" and "response_format" in request.options:
+        return _NO_FORMAT  # Groq's: the model could not keep to it.
     named = _named_quirk(error, request, endpoint)
     if named or "response_format" not in request.options:
         return named
@@ -120,9 +139,11 @@ def _named_quirk(error: ModelError, request: Request, endpoint: Endpoint) -> str
     refused = re.search(_UNSUPPORTED, said)
     if error.kind != "bad_request" and not refused:
         return None
-    other_api = "chat/completions" if request.responses else "v1/responses|responses api"
+    other_api = "chat/completions" if request.api == "responses" else "v1/responses|responses api"
     if endpoint.api == "auto" and refused and re.search(other_api, said):
         return "other api"
+    if "include" in sent and re.search(r"encrypted|\binclude\b", said):
+        return "no include"
     if "temperature" in sent and "temperature" in said:
         return f"no temperature={sent['temperature']}"
     if "reasoning_effort" in sent and re.search(r"reasoning[_. ]?effort|'reasoning'|think", said):
@@ -135,8 +156,8 @@ def _named_quirk(error: ModelError, request: Request, endpoint: Endpoint) -> str
         return "no stream"
     if "response_format" in sent and re.search(_ABOUT_FORMAT, said):
         return f"no {sent['response_format']['type']}"
-    if "tools" in sent and refused and re.search(r"\btools?\b|function[ _]call", said):
-        return "no tools"
+    if "tools" in sent and re.search(_ABOUT_NO_TOOLS, said):
+        return NO_TOOLS
     if refused and re.search(r"\b(system|developer)\b", said):
         has_system = any(message["role"] in _RULE_ROLES for message in request.messages)
         return "no system role" if has_system else None

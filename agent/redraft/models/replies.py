@@ -1,29 +1,52 @@
-"""One reply, read from either API's JSON, whole or a piece at a time."""
+"""One reply, as either back end fills it in, whole or a piece at a time."""
 
-import json
-import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from redraft.core.records import ToolRequest, new_id
-from redraft.models.schemas import Json
+from redraft.core.records import Message, ToolRequest
 
-_INCOMPLETE = {"max_output_tokens": "length", "content_filter": "content_filter"}
 LONGEST_REPLY = 1_000_000
 MOST_TOOL_CALLS = 200
+_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+# Gemini's own names, and "content_filter: RECITATION" at its compatible address.
+_FILTERED = ("content_filter", "safety", "recitation", "prohibited_content", "blocklist", "spii")
 
 
 class TooMuch(Exception):
     """More than any model has to say. The message ends a sentence that starts "The reply"."""
 
 
+class Usage(NamedTuple):
+    """Tokens. `input` includes those that were read from, or written to, the provider's cache."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_read: int = 0
+    cache_written: int = 0
+
+
+def usage_from(read: Any, written: Any, total: Any, cache_read: Any, cache_written: Any) -> Usage:
+    read, written, total = map(_count, (read, written, total))
+    if read is not None and total is not None:
+        # Gemini and Grok leave thinking out of the completion's count, and bill for it.
+        written = max(written or 0, total - read)
+    # No prompt is free: a server that says 0 and 0 hasn't counted.
+    if not (read or written):
+        return Usage()
+    return Usage(read, written, _count(cache_read) or 0, _count(cache_written) or 0)
+
+
 @dataclass
 class Reply:
+    """`turn` is the assistant's message as it came. `billed` is what the endpoint says it cost."""
+
     pieces: list[str] = field(default_factory=list)
     refusal: list[str] = field(default_factory=list)
-    tool_calls: list[Json] = field(default_factory=list)
+    tool_requests: list[ToolRequest] = field(default_factory=list)
+    turn: Message | None = None
     ending: str | None = None
-    usage: Json = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    billed: float | None = None
     served_by: str | None = None
     seconds: float = 0.0
     _characters: int = 0
@@ -35,117 +58,35 @@ class Reply:
     @property
     def finish_reason(self) -> str:
         """stop, tool_calls, length, content_filter, refusal or empty."""
-        if any(self.refusal):
+        ending = (self.ending or "").lower()
+        if any(self.refusal) or ending == "refusal":
             return "refusal"
-        if self.ending in ("length", "max_tokens", "model_length"):
+        if ending in _CUT_OFF:
             return "length"
-        if self.ending in ("content_filter", "refusal"):
-            return self.ending
-        if self.tool_calls:
+        if ending.startswith(_FILTERED):
+            return "content_filter"
+        if self.tool_requests:
             return "tool_calls"
         return "stop" if self.text.strip() else "empty"
 
     @property
-    def tool_requests(self) -> list[ToolRequest]:
-        return [
-            ToolRequest(
-                id=call["id"] or f"call_{new_id()}",
-                name=call["name"],
-                arguments="".join(call["arguments"]) or "{}",
-            )
-            for call in self.tool_calls
-        ]
+    def broke(self) -> bool:
+        """The model's own output made the provider give up. Another try may do better."""
+        ending = (self.ending or "").lower()
+        return ending in ("error", "insufficient_system_resource") or "malformed" in ending
 
-    @property
-    def tokens(self) -> tuple[int | None, int | None]:
-        read = _count(self.usage.get("prompt_tokens", self.usage.get("input_tokens")))
-        written = _count(self.usage.get("completion_tokens", self.usage.get("output_tokens")))
-        # No prompt is free: a server that says 0 and 0 hasn't counted.
-        return (read, written) if read or written else (None, None)
-
-    @property
-    def cached_tokens(self) -> int:
-        details = self.usage.get("prompt_tokens_details") or self.usage.get("input_tokens_details")
-        return (_count(details.get("cached_tokens")) or 0) if isinstance(details, dict) else 0
-
-    @property
-    def billed(self) -> float | None:
-        """What OpenRouter says that the call cost."""
-        cost = self.usage.get("cost")
-        known = isinstance(cost, int | float) and math.isfinite(cost) and cost >= 0
-        return cost if known and not self.usage.get("is_byok") else None
-
-    def add_text(self, text: str) -> str:
-        self._keep(self.pieces, text)
-        return text
-
-    def read_chat(self, body: Json, part: str) -> str:
-        """Take in a completion (`part` is message) or a chunk (delta); give back its new text."""
-        self._read_envelope(body)
-        if part == "delta" and not body.get("choices"):
-            return ""
-        choice = body["choices"][0]
-        self.ending = choice.get("finish_reason") or self.ending
-        message = (choice.get(part) or {}) if self.ending or part == "delta" else choice[part]
-        self._keep(self.refusal, message.get("refusal"))
-        for call in message.get("tool_calls") or []:
-            self._read_tool_call(call, continues=part == "delta")
-        return self.add_text(_text_of(message.get("content")))
-
-    def read_response(self, body: Json) -> None:
-        """Take in a finished reply of the Responses API."""
-        self._read_envelope(body)
-        self._characters -= sum(map(len, self.pieces))
-        self.pieces = []
-        for item in body["output"]:
-            if item["type"] == "message":
-                self.add_text(_text_of(item["content"]))
-                for part in item["content"]:
-                    self._keep(self.refusal, part.get("refusal"))
-            elif item["type"] == "function_call":
-                self._read_tool_call({"id": item["call_id"], "function": item}, continues=False)
-        reason = str((body.get("incomplete_details") or {}).get("reason"))
-        self.ending = _INCOMPLETE.get(
-            reason, "length" if body.get("status") == "incomplete" else "stop"
-        )
-
-    def _keep(self, pieces: list[str], text: str | None) -> None:
+    def keep(self, pieces: list[str], text: str | None) -> str:
         if text:
             self._characters += len(text + "")
             if self._characters > LONGEST_REPLY:
                 raise TooMuch(f"went past {LONGEST_REPLY:,} characters")
             pieces.append(text)
-
-    def _read_envelope(self, body: Json) -> None:
-        if isinstance(body.get("usage"), dict):
-            self.usage = body["usage"]
-        if isinstance(body.get("model"), str):
-            self.served_by = body["model"] or self.served_by
-
-    def _read_tool_call(self, piece: Json, *, continues: bool) -> None:
-        # Some servers give every streamed call the same index, and only the id differs.
-        index, given_id = piece.get("index"), str(piece.get("id") or "")
-        earlier = [
-            call
-            for call in self.tool_calls
-            if continues and call["index"] == index and given_id in ("", call["id"])
-        ]
-        if not earlier:
-            earlier = [{"index": index, "id": given_id, "name": "", "arguments": []}]
-            self.tool_calls += earlier
-            if len(self.tool_calls) > MOST_TOOL_CALLS:
-                raise TooMuch(f"asked for over {MOST_TOOL_CALLS} tool calls at once")
-        call, function = earlier[-1], piece.get("function") or {}
-        call["name"] = call["name"] or str(function.get("name") or "")
-        arguments = function.get("arguments") or ""
-        written = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        self._keep(call["arguments"], written)
+        return text or ""
 
 
-def _text_of(content: Any) -> str:
-    if content is None or isinstance(content, str):
-        return content or ""
-    return "".join(part["text"] for part in content if part["type"] in ("text", "output_text"))
+def check_tool_count(count: int) -> None:
+    if count > MOST_TOOL_CALLS:
+        raise TooMuch(f"asked for over {MOST_TOOL_CALLS} tool calls at once")
 
 
 def _count(value: Any) -> int | None:

@@ -8,18 +8,23 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from redraft.core.settings import Endpoint, Settings, load_settings, secret_forms
+from redraft.core.settings import Api, Endpoint, Settings, load_settings, secret_forms
+from redraft.models.backends.attempt import Backend, try_once
 from redraft.models.choice import ModelChoice
-from redraft.models.endpoints import key_for
-from redraft.models.errors import ModelError
-from redraft.models.quirks import Prompt, Request, build_request, known_quirks, quirk_behind
+from redraft.models.endpoints import is_azure, key_for, missing_package
+from redraft.models.errors import ModelError, cannot_use_tools
+from redraft.models.quirks import (
+    NO_TOOLS,
+    Prompt,
+    Request,
+    api_of,
+    build_request,
+    known_quirks,
+    quirk_behind,
+)
 from redraft.models.replies import Reply
 from redraft.models.text import TextRelay
-
-if TYPE_CHECKING:
-    from redraft.models.client import Client
 
 OnStatus = Callable[[str, float | None], None]
 
@@ -58,8 +63,8 @@ class Sender:
         self._on_status = on_status
         self._next_turn = 0.0
         self._paused_until: dict[str, float] = {}
-        self._clients: dict[tuple[str, str | None, str, str | None], Client] = {}
-        self._client_lock = asyncio.Lock()
+        self._backends: dict[tuple[str | None, ...], Backend] = {}
+        self._opening = asyncio.Lock()
         self._embedded_turn = asyncio.Lock()
         self._snapshot: Snapshot | None = None
 
@@ -70,8 +75,8 @@ class Sender:
         return self._snapshot
 
     async def close(self) -> None:
-        while self._clients:
-            await self._clients.popitem()[1].close()
+        while self._backends:
+            await self._backends.popitem()[1].close()
 
     async def send(
         self,
@@ -87,18 +92,20 @@ class Sender:
         failures = 0
         while True:
             async with self._turn(choice) as (endpoint, key):
-                client = await self._client(endpoint, choice.name, key)
                 quirks = frozenset(known | tried)
+                backend = await self._backend(endpoint, api_of(endpoint, quirks), choice.name, key)
                 try:
                     async with admit() as limited:
                         exchange.request = build_request(limited, endpoint, prompt, quirks)
                         exchange.reply = Reply()
                         exchange.attempts += 1
-                        await self._attempt(client, choice, exchange, relay)
+                        await self._attempt(backend, choice, exchange, relay)
                     break
                 except ModelError as caught:
                     error = caught
             quirk = quirk_behind(error, exchange.request, endpoint)
+            if quirk == NO_TOOLS:
+                raise cannot_use_tools(choice.name, error.detail)
             if quirk and quirk not in quirks:
                 tried.add(quirk)
             else:
@@ -110,12 +117,13 @@ class Sender:
         known |= tried
 
     async def _attempt(
-        self, client: "Client", choice: ModelChoice, exchange: Exchange, relay: TextRelay | None
+        self, backend: Backend, choice: ModelChoice, exchange: Exchange, relay: TextRelay | None
     ) -> None:
         timeout = _EMBEDDED_TIMEOUT if choice.small else self.snapshot.settings.timeout_seconds
         if relay:
             relay.restart()
-        await client.send(exchange.request, exchange.reply, timeout, relay.feed if relay else None)
+        on_text = relay.feed if relay else lambda text: None
+        await try_once(backend, exchange.request, exchange.reply, timeout, on_text)
         if relay:
             relay.finish()
 
@@ -144,15 +152,13 @@ class Sender:
             keys[url] = key_for(url)
         yield choice.endpoint, keys[url]
 
-    async def _client(self, endpoint: Endpoint, model: str, key: str | None) -> "Client":
-        slot = (endpoint.url, endpoint.api_version, model, key)
-        if slot not in self._clients:
-            async with self._client_lock:
-                # In a thread, so that Stop works during the seconds that the import takes.
-                module = await asyncio.to_thread(importlib.import_module, "redraft.models.client")
-                if slot not in self._clients:
-                    self._clients[slot] = module.Client(endpoint, model, key)
-        return self._clients[slot]
+    async def _backend(self, endpoint: Endpoint, api: Api, model: str, key: str | None) -> Backend:
+        slot = (endpoint.url, endpoint.api_version, api, model, key)
+        if slot not in self._backends:
+            async with self._opening:
+                if slot not in self._backends:
+                    self._backends[slot] = await _open(endpoint, api, model, key)
+        return self._backends[slot]
 
     async def _back_off(
         self, error: ModelError, failures: int, choice: ModelChoice, endpoint: Endpoint
@@ -160,11 +166,12 @@ class Sender:
         """Waits before the next attempt, or raises if there shouldn't be one."""
         allowed = min(_RETRIES.get(error.kind, 0), self.snapshot.settings.max_retries)
         wait = error.retry_after
+        if wait is not None and wait > LONGEST_WAIT and error.kind in _RETRIES:
+            # Every other call would be told the same.
+            message = f"{endpoint.url} asks for a wait of {wait / 60:.0f} minutes. {error.detail}"
+            raise ModelError(message.strip(), "quota", status=error.status, retry_after=wait)
         if failures > allowed:
             raise error
-        if wait is not None and wait > LONGEST_WAIT:
-            message = f"{error} It asks for a wait of {wait / 60:.0f} minutes."
-            raise ModelError(message, error.kind, status=error.status, retry_after=wait)
         if wait is None:
             first = FIRST_BACK_OFF * (4 if error.kind == "rate_limit" else 1)
             wait = min(first * 2 ** (failures - 1), 30) * random.uniform(0.75, 1.25)
@@ -175,3 +182,20 @@ class Sender:
         problem = "is busy" if error.kind == "rate_limit" else "didn't answer"
         self._on_status(f"{choice.name} {problem}. Trying again in {wait:.0f} s.", None)
         await asyncio.sleep(wait)
+
+
+async def _open(endpoint: Endpoint, api: Api, model: str, key: str | None) -> Backend:
+    """Imports are made in a thread, so that Stop works during the seconds that they can take."""
+    if api == "chat" and not is_azure(endpoint):
+        chat = await asyncio.to_thread(importlib.import_module, "redraft.models.backends.chat")
+        return chat.ChatCompletions(endpoint, model, key)
+    if missing := missing_package(api):
+        raise ModelError(missing, "bad_address", sent=False)
+    module = await asyncio.to_thread(importlib.import_module, "redraft.models.backends.langchain")
+    backend = module.LangChain(endpoint, api, model, key)
+    try:
+        await asyncio.to_thread(backend.load)
+    except BaseException:
+        await backend.close()
+        raise
+    return backend

@@ -1,8 +1,9 @@
 """Small jobs on a model's text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from redraft.core.records import AS_IT_CAME, Message, ToolRequest
 from redraft.core.settings import REDACTED
 
 _TAGS = "think|thinking|thought|reasoning"
@@ -40,6 +41,18 @@ def without_keys(text: str, keys: list[str]) -> str:
     for key in keys:
         text = text.replace(key, REDACTED)
     return well_formed(text)
+
+
+def tool_turn(
+    requests: Sequence[ToolRequest], said: str = "", turn: Message | None = None
+) -> Message:
+    """The message in which a model asks for tools."""
+    calls = [
+        {"id": r.id, "type": "function", "function": {"name": r.name, "arguments": r.arguments}}
+        for r in requests
+    ]
+    message: Message = {"role": "assistant", "content": said, "tool_calls": calls}
+    return message | {AS_IT_CAME: turn} if turn else message
 
 
 class TextRelay:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from redraft import store
 from redraft.core.project import Project
-from redraft.core.wording import shorten
-from redraft.core.words import count
+from redraft.core.wording import count, shorten
 from redraft.library.queries.judges import judge_versions, load_judge, load_judge_version
 from redraft.review.corrected import (
     MOST_SKIPPED,

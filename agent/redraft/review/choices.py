@@ -7,7 +7,7 @@ from typing import Literal
 
 from redraft.core.project import Project
 from redraft.core.records import Preference
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.review.queries.calibration import PairChoice, PersonsChoice, choices_by_judges
 from redraft.review.queries.labels import Answer
 from redraft.runs.queries.records import save_preferences

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from redraft.core.project import Project
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.review.queries.calibration import (
     DrawnAnswer,
     JudgedAnswer,

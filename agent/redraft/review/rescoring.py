@@ -8,9 +8,9 @@ from typing import Any
 
 from redraft.core.project import Project
 from redraft.core.records import Run
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.jobs.background import Job
-from redraft.library.queries.judges import judge_versions, load_judge
+from redraft.library.queries.judges import judge_versions, resolve_judge
 from redraft.models import Gateway
 from redraft.review.calibration import Calibration, label_of, score_of
 from redraft.review.queries.calibration import labelled_answers
@@ -31,12 +31,13 @@ class Change:
     sentence: str
 
 
-def current_judge(project: Project, name: str, model: str | None = None) -> Judge:
+def current_judge(project: Project, reference: str | Judge, model: str | None = None) -> Judge:
     """Today's rubric. With no model named it keeps the last used, so only the rubric changes.
 
     That is unless some labelled answer was written elsewhere, and has never been to its endpoint.
     """
-    judge = load_judge(project, name)
+    judge = resolve_judge(project, reference)
+    name = judge.name
     last_used = next(iter(judge_versions(project, name)), None)
     run_ids = list({row["run_id"] for row in labelled_answers(project, name, "")})
     if (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.stats.paired import LARGEST_VALUE
 from redraft.stats.ppi import MIN_LABELS, Corrected, Judged, corrected_mean
 from redraft.stats.trust import Trust, assess_judge

@@ -29,9 +29,13 @@ def follow_up(run: Run, question: str) -> Case:
     return Case(input=question.strip(), turns=turns, **kept)
 
 
+def is_untouched_starter(variant: Variant) -> bool:
+    return (variant.name, variant.version) == (STARTING_VARIANT, 1)
+
+
 def starting_tools(variant: Variant) -> list[str]:
     """The starter can't list the tools of an optional extra, so until edited it gains them here."""
-    if (variant.name, variant.version) != (STARTING_VARIANT, 1):
+    if not is_untouched_starter(variant):
         return variant.tools
     return list(dict.fromkeys([*variant.tools, *keyless_tools()]))
 

@@ -12,6 +12,7 @@ from redraft.core.project import Project
 from redraft.core.records import Critique, Round, Run
 from redraft.core.wording import (
     category_label,
+    critique_label,
     format_cost,
     format_seconds,
     outcome_sentence,
@@ -120,7 +121,7 @@ def _round_blocks(run: Run, each: Round) -> Iterator[str]:
 
 
 def _critique_blocks(critique: Critique, answer: str) -> Iterator[str]:
-    yield f"### Critique: {critique.score} out of 5, {critique.verdict}"
+    yield f"### Critique: {critique_label(critique)}"
     if critique.summary:
         yield f"**Summary:** {_inline(critique.summary)}"
     lines = [

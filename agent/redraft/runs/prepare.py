@@ -13,6 +13,7 @@ from redraft.models import ModelChoice, choose
 from redraft.models.budget import check_priced
 from redraft.models.choice import Team
 from redraft.models.endpoints import AZURE_ENVIRONMENT, ENVIRONMENT, host_of
+from redraft.models.errors import cannot_use_tools
 from redraft.strategies import find_strategy
 from redraft.strategies.own_agent.shapes import Agent, check_agent
 from redraft.strategies.plan import Plan, PlanPins
@@ -51,6 +52,10 @@ def prepare(
         extra_tools=tuple(extra_tools),
         function=function,
     )
+    with_tools = [plan.author, plan.critic if variant.critic_tools else None]
+    for choice in with_tools if variant.tools or extra_tools else ():
+        if choice and not choice.calls_tools:
+            raise cannot_use_tools(choice.name)
     if variant.max_cost is not None:
         check_priced(plan.models.values(), f"The spending limit of '{variant.name}'")
     return plan

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.stats.agreement import (
     Agreement,
     Cases,

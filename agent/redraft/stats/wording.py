@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.stats.intervals import ALPHA
 from redraft.stats.paired import FEWEST_CASES, Comparison
 from redraft.stats.power import cases_needed

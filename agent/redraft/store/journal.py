@@ -14,7 +14,7 @@ from typing import Any
 
 from redraft.core.notices import give_notice
 from redraft.core.records import now
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.store import spool
 from redraft.store.database import Database, Statement
 from redraft.store.errors import NewerHistory, storage_failure

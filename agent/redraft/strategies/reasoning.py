@@ -39,7 +39,7 @@ def with_request(opening: list[Message], request: str) -> list[Message]:
 
 async def reason(step: Step, **options: Any) -> Reasoned:
     """One call or, if the reply marks no final answer, a second that asks for it alone."""
-    small = bool(step.plan.author and step.plan.author.small)
+    small = bool(step.plan.author and step.plan.author.short_prompts)
     messages = with_request(step.opening, SHORT_REQUEST if small else REQUEST)
     reply = await step.write(messages, **options)
     reasoning, answer = split_reasoning(reply)

@@ -31,7 +31,7 @@ _STRAY_TAG = re.compile(r"</revision[_ -]notes?>", re.I)
 
 async def rewrite(step: Step, previous: Round, feedback: str) -> tuple[str, str]:
     """The author's new answer and its note of what changed."""
-    small = bool(step.plan.author and step.plan.author.small)
+    small = bool(step.plan.author and step.plan.author.short_prompts)
     question = step.opening[-1]["content"][-_SHORT_QUESTION_CHARACTERS:]
     request = (SHORT_REQUEST if small else REQUEST).format(feedback=feedback, question=question)
     messages: list[Message] = [

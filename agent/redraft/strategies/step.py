@@ -27,6 +27,7 @@ from redraft.core.records import (
 )
 from redraft.models import Gateway, ModelChoice, strip_thinking
 from redraft.models.budget import Budget
+from redraft.models.text import tool_turn
 from redraft.scorers.checks import apply_checks
 from redraft.strategies.listener import Listener
 from redraft.strategies.own_agent.calling import ask_agent
@@ -35,7 +36,6 @@ from redraft.strategies.plan import Plan
 from redraft.strategies.state import State, ToolTurns, add_rounds, add_turns
 from redraft.strategies.template import opening_messages
 from redraft.tools import Tool, ToolEnvironment, call_tool, make_tools, tool_message
-from redraft.tools.calling import asking
 from redraft.tools.urls import found_by_tools, unsourced_urls
 
 T = TypeVar("T", bound=BaseModel)
@@ -177,7 +177,8 @@ class Step:
                 limit = self.variant.max_tool_steps
                 self.limit_reached = f"It reached its limit of {limit} tool steps."
             last_word = "No more tools can be used. Reply now with what you have."
-            messages.append({"role": "user", "content": last_word})
+            # In the tool's own message, since Mistral takes none from the user straight after.
+            messages[-1] = messages[-1] | {"content": f"{messages[-1]['content']}\n\n{last_word}"}
         return self._said(await self.chat(role, messages, round=round, **options), round)
 
     async def chat(
@@ -320,7 +321,7 @@ class Step:
 
         self.say(f"Using {', '.join(request.name for request in call.tool_requests)}")
         results = await asyncio.gather(*map(use, call.tool_requests))
-        return [asking(call.tool_requests, strip_thinking(call.reply)), *results]
+        return [tool_turn(call.tool_requests, strip_thinking(call.reply), call.turn), *results]
 
     async def _ask_utility(self, messages: list[Message]) -> str:
         tool_round = next(c.round for c in reversed(self.calls) if c.tool_requests)
@@ -342,7 +343,7 @@ class Step:
                 # So that the critic sees what the agent's tools told it.
                 arguments = call.messages[0]["content"]
                 request = ToolRequest(id=call.call_id, name=call.model, arguments=arguments)
-                self._add_turns("author", [asking([request]), tool_message(request, call)])
+                self._add_turns("author", [tool_turn([request]), tool_message(request, call)])
             elif call.reply == reply:
                 self._said(call, round)
         return reply

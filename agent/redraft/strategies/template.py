@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from redraft.core.records import Case, Message, RedraftError, Variant
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.tables import column_key
 from redraft.tables.cases.fields import field_for
 from redraft.tables.errors import MAX_ROW_CHARACTERS, quoted

@@ -164,7 +164,7 @@ def _proposal(breadth: int, length: int) -> type[BaseModel]:
 
 
 async def _value(step: Step, thought: Round) -> dict[str, Any] | None:
-    small = step.model("critic").small
+    small = step.model("critic").short_prompts
     material = f"{transcript(step.opening)}\n\n{tagged('answer', _numbered(step.rounds, thought))}"
     messages = [
         {"role": "system", "content": SHORT_VALUE if small else VALUE},

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from redraft.core.decoding import CODE_PAGES
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.tables.errors import (
     MAX_COLUMNS,
     MAX_ROWS,

@@ -32,15 +32,6 @@ async def call_tool(tools: Sequence[Tool], request: ToolRequest) -> Call:
     return call
 
 
-def asking(requests: Sequence[ToolRequest], said: str = "") -> Message:
-    """The message in which a model asks for tools."""
-    calls = [
-        {"id": r.id, "type": "function", "function": {"name": r.name, "arguments": r.arguments}}
-        for r in requests
-    ]
-    return {"role": "assistant", "content": said, "tool_calls": calls}
-
-
 def tool_message(request: ToolRequest, call: Call) -> Message:
     """The message that answers a request. A service wrote its errors, so they are data too."""
     if call.error is None:

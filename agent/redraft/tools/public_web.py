@@ -10,10 +10,11 @@ import re
 import socket
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 
 from redraft.core.settings import load_settings
-from redraft.tools.service import HEADERS, read_capped, tls_context
+from redraft.models.web.routes import certificates_for
+from redraft.tools.service import read_capped, usual_headers
 from redraft.tools.tool import ToolError
 
 MAX_PAGE_BYTES = 2_000_000
@@ -36,10 +37,10 @@ class Page:
     body: bytes
 
 
-def parse_url(text: str) -> httpx.URL:
+def parse_url(text: str) -> httpx2.URL:
     try:
-        url = httpx.URL(text)
-    except (httpx.InvalidURL, UnicodeError) as error:
+        url = httpx2.URL(text)
+    except (httpx2.InvalidURL, UnicodeError) as error:
         raise ToolError(f"That is not a web address: {error}") from None
     if url.scheme not in _DEFAULT_PORTS or not url.raw_host or not 0 < _port(url) < 2**16:
         raise ToolError("Only full http:// and https:// addresses can be read.")
@@ -58,14 +59,14 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast and not any(ip in each for each in _NOT_PUBLIC)
 
 
-def is_allowed(url: httpx.URL) -> bool:
+def is_allowed(url: httpx2.URL) -> bool:
     """Whether Settings lists this host, alone or with this port."""
     host = f"[{url.host}]" if ":" in url.host else url.host
     allowed = {each.strip().lower() for each in load_settings().allowed_hosts}
     return bool(allowed & {url.host, host, f"{host}:{_port(url)}"})
 
 
-async def checked_addresses(url: httpx.URL) -> list[str]:
+async def checked_addresses(url: httpx2.URL) -> list[str]:
     """Where the host is. Raises ToolError if any of its addresses is off limits."""
     try:
         addresses = await resolve(url.raw_host.decode(), _port(url))
@@ -84,7 +85,7 @@ async def resolve(host: str, port: int) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
-async def fetch(url: httpx.URL) -> Page:
+async def fetch(url: httpx2.URL) -> Page:
     for _ in range(MAX_REDIRECTS + 1):
         response, body = await _get(url, await checked_addresses(url))
         if response.has_redirect_location:
@@ -100,29 +101,30 @@ async def fetch(url: httpx.URL) -> Page:
     raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 
 
-async def _get(url: httpx.URL, addresses: list[str]) -> tuple[httpx.Response, bytes]:
-    failure: httpx.HTTPError | None = None
+async def _get(url: httpx2.URL, addresses: list[str]) -> tuple[httpx2.Response, bytes]:
+    failure: httpx2.HTTPError | None = None
     for address in addresses:
-        request = httpx.Request(
+        request = httpx2.Request(
             "GET",
             url.copy_with(host=address),
-            headers=HEADERS | {"Host": url.netloc.decode(), "Accept": "text/html, */*;q=0.5"},
+            headers=usual_headers()
+            | {"Host": url.netloc.decode(), "Accept": "text/html, */*;q=0.5"},
             # The certificate is still checked against the name.
             extensions={"sni_hostname": url.raw_host.decode(), "timeout": {"connect": 6.0}},
         )
         try:
             # A bare transport takes no proxy from the environment, which would resolve afresh.
-            async with httpx.AsyncHTTPTransport(verify=tls_context()) as transport:
+            async with httpx2.AsyncHTTPTransport(verify=certificates_for(str(url))) as transport:
                 response = await transport.handle_async_request(request)
                 try:
                     wanted = response.is_success
                     return response, await read_capped(response, MAX_PAGE_BYTES) if wanted else b""
                 finally:
                     await response.aclose()
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             failure = error
     raise ToolError(f"{url.host} could not be reached: {failure!r}")
 
 
-def _port(url: httpx.URL) -> int:
+def _port(url: httpx2.URL) -> int:
     return _DEFAULT_PORTS[url.scheme] if url.port is None else url.port

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-import httpx
+import httpx2
 from pydantic import Field
 
 from redraft.core.records import Link
@@ -39,7 +39,7 @@ def make(environment: ToolEnvironment) -> Tool:
     return Tool.typed("read_page", description, PageRequest, read, timeout=40, max_characters=limit)
 
 
-async def _read(url: httpx.URL, part: int) -> ToolResult:
+async def _read(url: httpx2.URL, part: int) -> ToolResult:
     # An allowed host is private: Tavily can't reach it and should not learn of it.
     if _TAVILY.secret() and not public_web.is_allowed(url):
         await public_web.checked_addresses(url)
@@ -59,7 +59,7 @@ async def _read(url: httpx.URL, part: int) -> ToolResult:
     return ToolResult(f"{heading}\n\n{parts[part - 1]}", sources)
 
 
-async def _through_tavily(url: httpx.URL) -> tuple[Link, str]:
+async def _through_tavily(url: httpx2.URL) -> tuple[Link, str]:
     reply = await _TAVILY.ask(
         "POST",
         f"{_TAVILY.url}/extract",

@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from redraft.core.extras import install_command
 from redraft.core.records import RedraftError
 from redraft.core.settings import secret
 from redraft.tools.tool import Tool, ToolEnvironment
@@ -120,7 +121,7 @@ def _make(entry: _Entry, environment: ToolEnvironment) -> Tool:
 
 def _how_to_turn_on(entry: _Entry) -> str | None:
     if not all(find_spec(package) for package in entry.packages):
-        return 'Install the search extra: pip install "redraft[search]"'
+        return f"Install its packages: {install_command('search')}"
     if entry.key and not secret(entry.key):
         return f"Add its key in Settings, or set the environment variable {entry.key}."
     return None

@@ -1,38 +1,54 @@
 """Asking a web service for JSON, with a size cap, one retry and errors that name the cause."""
 
 import asyncio
-import functools
 import json
 import os
-import ssl
+import threading
 import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
+import httpx2
 
-from redraft.core.settings import secret
+from redraft.core.settings import load_settings, secret
+from redraft.models.web.routes import client_options
 from redraft.tools.tool import ToolError
 
-# Wikimedia refuses clients that don't say what they are.
-HEADERS = {"User-Agent": "Redraft/0.1 (LLM evaluation workbench) httpx", "Accept-Encoding": "gzip"}
 _MAX_REPLY_BYTES = 8_000_000
 _MAX_RETRY_WAIT = 5.0
+_WIKIMEDIA_AT_ONCE = 3
+_wikimedia_places = threading.Semaphore(_WIKIMEDIA_AT_ONCE)
 
 
-@functools.cache
-def tls_context() -> ssl.SSLContext:
-    """Shared, because loading the certificates takes longer than most requests."""
-    return httpx.create_ssl_context()
+def usual_headers(contact: str = "") -> dict[str, str]:
+    about = "; ".join(filter(None, ["LLM evaluation workbench", contact]))
+    return {"User-Agent": f"Redraft/0.1 ({about}) httpx2", "Accept-Encoding": "gzip"}
+
+
+@asynccontextmanager
+async def _turn_at_wikimedia() -> AsyncIterator[None]:
+    """Its limit is for the whole process, which may have several event loops."""
+    while not _wikimedia_places.acquire(blocking=False):
+        await asyncio.sleep(0.02)
+    try:
+        yield
+    finally:
+        _wikimedia_places.release()
 
 
 @dataclass(frozen=True)
 class Service:
-    """`REDRAFT_<NAME>_URL` replaces `default_url`. `key` names the secret that it needs."""
+    """`REDRAFT_<NAME>_URL` replaces `default_url`. `key` names the secret that it needs.
+
+    Wikimedia's policy asks for contact details and at most three requests at once.
+    """
 
     name: str
     default_url: str
     key: str | None = None
+    wikimedia: bool = False
 
     @property
     def url(self) -> str:
@@ -60,15 +76,17 @@ class Service:
 
     async def _send(
         self, method: str, url: str, request: dict[str, Any]
-    ) -> tuple[httpx.Response, bytes]:
+    ) -> tuple[httpx2.Response, bytes]:
         # No time-out here: `call_tool` holds one over all of a tool's requests.
-        client = httpx.AsyncClient(headers=HEADERS, verify=tls_context(), timeout=None)
+        headers = usual_headers(load_settings().contact if self.wikimedia else "")
+        client = httpx2.AsyncClient(headers=headers, timeout=None, **client_options(url))
+        turn = _turn_at_wikimedia() if self.wikimedia else nullcontext()
         try:
-            async with client, client.stream(method, url, **request) as response:
+            async with client, turn, client.stream(method, url, **request) as response:
                 body = await read_capped(response, _MAX_REPLY_BYTES)
-        except httpx.LocalProtocolError:
+        except httpx2.LocalProtocolError:
             raise ToolError(f"The key for {self.name} holds a character that no key has.") from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise ToolError(f"{self.name} could not be reached: {error!r}") from None
         if len(body) == _MAX_REPLY_BYTES:
             raise ToolError(f"{self.name} sent more than {_MAX_REPLY_BYTES // 10**6} MB.")
@@ -83,13 +101,15 @@ class Service:
             cause = "says that its quota is spent"
         elif status == 429:
             cause = "is limiting requests"
+            if self.wikimedia and not load_settings().contact:
+                cause += ", and allows far more with contact details in Settings"
         else:
             cause = "is failing" if status >= 500 else "refused the request"
         return f"{self.name} {cause} (HTTP {status}). {detail}".strip()
 
 
-async def read_capped(response: httpx.Response, limit: int) -> bytes:
-    """The first `limit` bytes of the body. The cap holds while unzipping, which httpx can't do."""
+async def read_capped(response: httpx2.Response, limit: int) -> bytes:
+    """The first `limit` bytes of the body. The cap holds while unzipping, which httpx2 can't do."""
     encoding = response.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):
         raise ToolError(f"The reply is compressed with {encoding}, which was not asked for.")
@@ -105,7 +125,7 @@ async def read_capped(response: httpx.Response, limit: int) -> bytes:
     return bytes(body[:limit])
 
 
-def _wait(response: httpx.Response) -> float:
+def _wait(response: httpx2.Response) -> float:
     """Seconds until a retry may work. Brave lists its per-second window first."""
     told = response.headers.get("retry-after") or response.headers.get("x-ratelimit-reset", "1")
     first = told.split(",")[0].strip()

@@ -11,7 +11,7 @@ from redraft.tools.tool import Arguments, Tool, ToolEnvironment, ToolResult
 
 Json = dict[str, Any]
 
-_WIKIDATA = Service("Wikidata", "https://www.wikidata.org")
+_WIKIDATA = Service("Wikidata", "https://www.wikidata.org", wikimedia=True)
 _IDS_PER_REQUEST = 50
 _MAX_PROPERTIES = 30
 _READABLE = {

@@ -6,7 +6,7 @@ from redraft.tools.hits import Hit, Query, present
 from redraft.tools.service import Service
 from redraft.tools.tool import Tool, ToolEnvironment, ToolResult
 
-_WIKIPEDIA = Service("Wikipedia", "https://{language}.wikipedia.org")
+_WIKIPEDIA = Service("Wikipedia", "https://{language}.wikipedia.org", wikimedia=True)
 _MAX_QUERY_CHARACTERS = 300
 
 

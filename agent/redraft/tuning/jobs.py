@@ -9,8 +9,7 @@ from pydantic import BaseModel, Field, PrivateAttr
 from redraft.core.project import Project
 from redraft.core.records import RedraftError, Variant, new_id, now
 from redraft.core.settings import Endpoint
-from redraft.core.wording import format_cost
-from redraft.core.words import count
+from redraft.core.wording import count, format_cost
 from redraft.jobs.background import AlreadyRunning, Job, is_running
 from redraft.jobs.progress import Progress
 from redraft.jobs.state import JobState

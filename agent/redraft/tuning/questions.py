@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
 from redraft.core.records import Case, Variant, fingerprint
-from redraft.core.words import normal_form
+from redraft.core.wording import normal_form
 from redraft.strategies.template import fill
 
 T = TypeVar("T")

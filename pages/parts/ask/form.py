@@ -3,13 +3,18 @@
 import streamlit as st
 
 from parts.ask.examples import EXAMPLES
-from parts.shared.models import show_destinations, show_model_notice
+from parts.shared.models import author_calls_tools, show_destinations, show_model_notice
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_error
 from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant
 from redraft.library.variants import all_variants, override, resolve_variant
-from redraft.runs.conversation import STARTING_VARIANT, extra_names, starting_tools
+from redraft.runs.conversation import (
+    STARTING_VARIANT,
+    extra_names,
+    is_untouched_starter,
+    starting_tools,
+)
 from redraft.strategies.template import uses_input
 from redraft.tools import list_tools
 
@@ -89,12 +94,15 @@ def _choose_variant(project: Project) -> Variant:
 def _saved_version(project: Project, reference: str, variants: dict[str, Variant]) -> Variant:
     """`NAME@VERSION` only: an address must not be able to name a file on the server."""
     name, _, version = reference.rpartition("@")
-    if name not in variants or not version.removeprefix("v").isdecimal():
+    if name not in variants or not version.isdecimal():
         raise RedraftError(f"There is no saved variant called '{reference}'.")
     return resolve_variant(project, reference)
 
 
 def _choose_tools(variant: Variant, key: str) -> list[str]:
+    if is_untouched_starter(variant) and not author_calls_tools(variant):
+        st.caption("Tools are off, as this model can't use them.")
+        return []
     tools = {tool.name: tool for tool in list_tools()}
     usable = [name for name, tool in tools.items() if tool.on]
     chosen = st.multiselect(

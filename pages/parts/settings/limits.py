@@ -11,7 +11,7 @@ from redraft.core.records import ModelRole, RedraftError
 from redraft.core.settings import Price, SettingsError, load_settings, save_settings
 from redraft.models import ModelChoice, estimate_cost
 from redraft.models.choice import preview
-from redraft.models.embedded.catalogue import EmbeddedModel, embedded_models, local_models_folder
+from redraft.models.embedded.catalogue import embedded_models, local_models_folder
 
 
 def show_prices() -> None:
@@ -73,7 +73,7 @@ def show_limits() -> None:
 def show_embedded() -> None:
     settings = load_settings()
     labels = {"": "The best that suits this machine"}
-    labels |= {model.name: _describe(model) for model in embedded_models()}
+    labels |= {model.name: f"{model.name} ({model.summary})" for model in embedded_models()}
     with st.form("embedded"):
         st.markdown("**The model on this machine**")
         left, right = st.columns(2)
@@ -97,12 +97,6 @@ def show_embedded() -> None:
             with saving("Embedded model saved."):
                 settings.embedded_model, settings.embedded_threads = name or None, threads or None
                 save_settings(settings)
-
-
-def _describe(model: EmbeddedModel) -> str:
-    size = "downloaded" if model.path.is_file() else f"{model.gigabytes:g} GB"
-    facts = ["your file" if model.local_file else size, *["calls tools"] * model.calls_tools]
-    return f"{model.name} ({', '.join(facts)})"
 
 
 def _hosted_models_in_use() -> list[ModelChoice]:

@@ -2,17 +2,14 @@
 
 import streamlit as st
 
+from parts.shared.diagnosis import examined, show_diagnosis
 from parts.shared.models import model_picker, small_model_caution
-from parts.shared.progress import show_progress
 from parts.shared.saving import saving
 from parts.shared.text import escape, show_error
 from redraft.core.records import ModelRole, RedraftError
 from redraft.core.settings import RoleSettings, load_settings, save_settings
-from redraft.jobs.background import run_sync
-from redraft.jobs.progress import Progress
 from redraft.models import choose
 from redraft.models.choice import preview, role_model
-from redraft.models.connection import check_connection
 from redraft.models.listing import shutdown_warning
 
 _ROLES: dict[ModelRole, str] = {
@@ -56,24 +53,10 @@ def show_roles() -> None:
 
 def show_connection_test(role: ModelRole, *, endpoint: str | None = None) -> None:
     """Call the role's model or, given an endpoint, a model of that endpoint."""
-    progress = st.empty()
-
-    def on_status(text: str, fraction: float | None) -> None:
-        with progress:
-            show_progress(Progress(note=text, fraction=fraction))
-
     try:
-        with st.spinner("Calling the model"):
-            model = _model_on(endpoint) if endpoint else None
-            report = run_sync(check_connection(choose(role, model), on_status))
+        show_diagnosis(examined(choose(role, _model_on(endpoint) if endpoint else None)))
     except RedraftError as error:
         show_error(error)
-        return
-    progress.empty()
-    if report.works:
-        st.success(escape("\n".join([report.message, *report.notes])), icon=":material/check:")
-    else:
-        show_error(report.message)
 
 
 def _model_on(endpoint: str) -> str:

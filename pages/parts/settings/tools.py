@@ -4,6 +4,7 @@ import streamlit as st
 
 from parts.shared.saving import key_field, saving
 from parts.shared.text import escape
+from redraft.core.records import RedraftError
 from redraft.core.settings import (
     clean_host,
     load_settings,
@@ -30,6 +31,23 @@ def show_tools() -> None:
                     _show_key(tool.title, tool.key)
                 elif tool.name in _OPTIONAL_KEYS:
                     _show_key(*_OPTIONAL_KEYS[tool.name], button="Optional key")
+    with st.form("contact", border=False):
+        contact = st.text_input(
+            "Your email address or site, for Wikipedia and Wikidata",
+            load_settings().contact,
+            max_chars=200,
+            width=420,
+        )
+        st.caption(
+            "Wikimedia asks who is calling, and limits the nameless to 10 requests a minute."
+        )
+        if st.form_submit_button("Save contact"):
+            with saving("Contact saved."):
+                if not (contact.isascii() and contact.isprintable()):
+                    raise RedraftError("Write the contact in plain letters, with no accents.")
+                settings = load_settings()
+                settings.contact = contact.strip()
+                save_settings(settings)
 
 
 def _show_key(title: str, name: str, button: str = "Add key") -> None:

@@ -2,64 +2,76 @@
 
 import streamlit as st
 
+from parts.shared.diagnosis import examined, keep_diagnosis
 from parts.shared.saving import key_field, saving
+from parts.shared.text import escape
 from redraft.core.records import RedraftError
-from redraft.core.settings import Endpoint, RoleSettings, load_settings, save_settings
-from redraft.jobs.background import run_sync
+from redraft.core.settings import Endpoint
 from redraft.models import choose
 from redraft.models.endpoints import (
-    OPENAI_URL,
     add_endpoint,
+    azure_deployment,
     key_source,
     list_endpoints,
+    missing_package,
+    parse_headers,
     remove_endpoint,
+    save_headers,
 )
-
-_HOSTED = {"OpenAI": OPENAI_URL, "Azure": "", "OpenRouter": "https://openrouter.ai/api/v1"}
-_PROVIDERS = _HOSTED | {
-    "Ollama": "http://localhost:11434/v1",
-    "vLLM": "http://localhost:8000/v1",
-    "Other": "",
-}
+from redraft.models.providers import PROVIDERS
 
 
 @st.dialog("Connect a model", width="medium")
-def connect_dialog() -> None:
-    show_connect_form()
+def connect_dialog(first: str = "OpenAI") -> None:
+    show_connect_form(first)
 
 
-def show_connect_form() -> None:
-    provider = st.pills("Provider", list(_PROVIDERS), default="OpenAI", required=True) or "Other"
-    azure, usual = provider == "Azure", _PROVIDERS[provider]
-    with st.form(f"add_endpoint_{provider}", border=False):
+def show_connect_form(first: str = "OpenAI") -> None:
+    title = st.pills("Provider", list(PROVIDERS), default=first, required=True) or "Other"
+    provider, azure = PROVIDERS[title], title == "Azure"
+    if missing := missing_package(provider.api):
+        st.warning(escape(f"{missing}\nThen start Redraft again."), icon=":material/download:")
+    with st.form(f"add_endpoint_{title}", border=False):
         main = st.container()
         more = st.expander("More settings", type="compact")
         hint = "https://NAME.openai.azure.com" if azure else "https://HOST/v1"
-        place = more if usual and provider in _HOSTED else main
-        url = place.text_input("Address", usual, placeholder=hint)
+        place = more if provider.url and provider.hosted else main
+        url = place.text_input("Address", provider.url, placeholder=hint)
         with main:
-            hint = "Paste your key" if provider in _HOSTED else "Only if it needs one"
-            key = key_field("API key", f"new_{provider}", hint)
-            deployment = st.text_input("Deployment name").strip() if azure else ""
+            hint = "Paste your key" if provider.hosted else "Only if it needs one"
+            key = key_field("API key", f"new_{title}", hint)
+            model = model_field(None, azure=azure)
         with more:
-            name = st.text_input("Name", "custom" if provider == "Other" else provider.lower())
+            usual = "custom" if title == "Other" else title.lower().replace(" ", "-")
+            name = st.text_input("Name", usual)
             version = version_field(None) if azure else None
-            tested = st.checkbox("Check it with two tiny calls first", True)
+            headers = headers_field(f"new_{title}", "Only if it needs any")
+            tested = st.checkbox("Check it with a few tiny calls first", True)
         st.caption(
             "The key is kept in a file that only you can read. It is never shown again, and is "
             "sent to this provider only."
         )
-        if st.form_submit_button("Connect", type="primary"):
+        if st.form_submit_button("Connect", type="primary", disabled=bool(missing)):
             with saving("Connected."):
-                endpoint = Endpoint(name=name.strip(), url=url, api_version=version)
-                _check_key_given(provider, endpoint, key.strip())
-                if azure and not deployment:
+                endpoint = Endpoint(
+                    name=name.strip(), url=url, api=provider.api, api_version=version, model=model
+                )
+                extra = parse_headers(headers)
+                _check_key_given(title, endpoint, bool(key.strip() or extra))
+                if azure and not (model or azure_deployment(endpoint)):
                     raise RedraftError("Give the name of one of your Azure deployments.")
                 add_endpoint(endpoint, key)
+                if extra:
+                    save_headers(endpoint.url, extra)
                 if tested:
-                    _keep_if_it_works(endpoint, deployment)
-                if deployment:
-                    _offer_as_author(f"{deployment}@{endpoint.name}")
+                    _keep_if_it_works(endpoint)
+
+
+def model_field(current: str | None, *, azure: bool) -> str | None:
+    label, hint = (
+        ("Deployment name", None) if azure else ("Default model", "Empty to pick from its list")
+    )
+    return st.text_input(label, current or "", placeholder=hint, max_chars=2000).strip() or None
 
 
 def version_field(current: str | None) -> str | None:
@@ -67,32 +79,30 @@ def version_field(current: str | None) -> str | None:
     return st.text_input("API version", current or "", placeholder=hint).strip() or None
 
 
-def _check_key_given(provider: str, endpoint: Endpoint, key: str) -> None:
-    if provider in _HOSTED and not key and not key_source(endpoint.url):
-        raise RedraftError(f"Paste your {provider} API key.")
+def headers_field(key: str, hint: str) -> str:
+    return key_field("Extra headers, as Name: value; Name: value", f"headers_{key}", hint)
+
+
+def _check_key_given(title: str, endpoint: Endpoint, given: bool) -> None:
+    if PROVIDERS[title].hosted and not given and not key_source(endpoint.url):
+        raise RedraftError(f"Paste your {title} API key.")
     # An address has one key, and a failed check must not cost the one that works.
-    if key and (other := next((e for e in list_endpoints() if e.url == endpoint.url), None)):
+    if given and (other := next((e for e in list_endpoints() if e.url == endpoint.url), None)):
         raise RedraftError(f'This address is already connected, as "{other.name}".')
 
 
-def _keep_if_it_works(endpoint: Endpoint, model: str) -> None:
+def _keep_if_it_works(endpoint: Endpoint) -> None:
     """A mistyped key is caught here, where it can be corrected, and not at the first question."""
-    from redraft.models.connection import check_connection
-
-    with st.spinner("Checking"):
-        report = run_sync(check_connection(choose("author", f"{model}@{endpoint.name}")))
-        if not report.works:
+    works = False
+    try:
+        diagnosis = examined(choose("author", f"@{endpoint.name}"))
+        works = diagnosis.answers
+    finally:
+        if not works:
             remove_endpoint(endpoint.name)
-            raise RedraftError(
-                f"{report.message}\nNothing was saved. To save it anyway, turn off the check "
-                "under More settings."
-            )
-
-
-def _offer_as_author(model: str) -> None:
-    """Azure has no list to pick a default from."""
-    settings = load_settings()
-    author = settings.roles.setdefault("author", RoleSettings())
-    if not author.model and len(settings.endpoints) == 1:
-        author.model = model
-        save_settings(settings)
+    if not works:
+        raise RedraftError(
+            f"{diagnosis.sentence}\nNothing was saved. To save it anyway, turn off the check "
+            "under More settings."
+        )
+    keep_diagnosis(diagnosis)

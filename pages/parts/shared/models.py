@@ -1,17 +1,21 @@
 """Choosing a model, and what to know about the one chosen."""
 
+import os
 from contextlib import suppress
 
 import streamlit as st
 
 from parts.shared.connect import connect_dialog
+from parts.shared.diagnosis import show_kept_diagnosis
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_error
 from redraft.core.records import ModelRole, RedraftError, Variant
+from redraft.core.settings import load_settings, save_settings
 from redraft.models import ModelChoice
 from redraft.models.choice import preview, role_model
-from redraft.models.destinations import sent_to
-from redraft.models.embedded.catalogue import embedded_models
+from redraft.models.destinations import sent_to, who_answers
+from redraft.models.embedded.catalogue import embedded_model, embedded_models
+from redraft.models.embedded.picking import on_offer
 from redraft.models.endpoints import EMBEDDED, list_endpoints
 from redraft.models.listing import list_models, shutdown_warning
 from redraft.runs.prepare import variant_models
@@ -58,30 +62,69 @@ def show_model_notice(variant: Variant | None = None, *, role: ModelRole = "auth
         return
     for choice in {each.ref: each for each in choices}.values():
         _warn_of_shutdown(choice)
+    show_kept_diagnosis()
     if small := next((choice for choice in reversed(choices) if choice.small), None):
-        with st.container(border=True):
-            caution, action = st.columns([3, 1], vertical_alignment="center")
-        caution.markdown(
-            f":orange[:material/info:] {escape(small_model_caution(small))}",
-            help=escape(small.notice) or None,
+        with st.container(border=True, gap="xsmall"):
+            st.markdown(
+                f":orange[:material/info:] {escape(small_model_caution(small))}",
+                help=escape(small.notice) or None,
+            )
+            _offer_other_models(small, pinned=bool(variant and variant.model))
+
+
+def _offer_other_models(current: ModelChoice, *, pinned: bool) -> None:
+    if list_endpoints():
+        page_link("settings", "Choose a better model")
+        return
+    named = pinned or role_model("author") or os.environ.get("REDRAFT_EMBEDDED_MODEL")
+    sizes = {} if named else {each.name: title for title, each in on_offer().items()}
+    if len(sizes) > 1:
+        # Keyed on what is in use, so that a choice made in another tab shows here.
+        key = f"embedded-size-{current.name}"
+        st.radio(
+            "The model on this machine",
+            list(sizes),
+            list(sizes).index(current.name) if current.name in sizes else None,
+            format_func=lambda name: f"{sizes[name]}: {name}",
+            captions=[embedded_model(name).summary for name in sizes],
+            key=key,
+            on_change=lambda: _use_embedded(st.session_state.pop(key)),
+            horizontal=True,
+            label_visibility="collapsed",
         )
-        with action.container(horizontal_alignment="right"):
-            if list_endpoints():
-                page_link("settings", "Choose a better model")
-            elif st.button("Connect a better model", icon=":material/key:"):
-                connect_dialog()
+    with st.container(horizontal=True):
+        if st.button("Connect a better model", icon=":material/key:"):
+            connect_dialog()
+        if st.button("I have Ollama or LM Studio", icon=":material/dns:"):
+            connect_dialog("Ollama")
+
+
+def _use_embedded(name: str) -> None:
+    settings = load_settings()
+    settings.embedded_model = name
+    save_settings(settings)
 
 
 def show_destinations(variant: Variant) -> None:
-    """Name the endpoints that asking this variant would send text to."""
+    """Name the models that asking this variant would use, and the endpoints that get the text."""
     with suppress(RedraftError):  # `show_model_notice` says what is wrong.
-        st.caption(escape(sent_to(_models(variant).items())))
+        models = _models(variant)
+        st.caption(escape(f"{who_answers(models)} {sent_to(models.items())}"))
+
+
+def author_calls_tools(variant: Variant) -> bool:
+    with suppress(RedraftError):
+        return _models(variant)["author"].calls_tools
+    return True
 
 
 def small_model_caution(choice: ModelChoice) -> str:
+    weak = "too weak a critic or judge for real decisions"
+    if choice.short_prompts:
+        weak = "its critiques and scores are weak, and its facts are often wrong"
     return (
         f"You are using {choice.name}, a small model that runs on this machine. It is free and "
-        "private, but its critiques and scores are weak, and its facts are often wrong."
+        f"private, but {weak}."
     )
 
 
@@ -106,6 +149,8 @@ def _model_options() -> dict[str, str]:
     options = {}
     with suppress(RedraftError):
         for endpoint in list_endpoints():
+            if endpoint.model:
+                options[f"{endpoint.model}@{endpoint.name}"] = f"{endpoint.model} ({endpoint.name})"
             with suppress(RedraftError):
                 for model in sorted(list_models(endpoint), key=lambda each: each.name):
                     ending = f", shuts down {model.shutdown_date}" if model.shutdown_date else ""

@@ -15,8 +15,14 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import streamlit as st
 
 from redraft.core import settings
-from redraft.core.wording import format_cost, format_percent, format_seconds, shorten, stop_label
-from redraft.core.words import count
+from redraft.core.wording import (
+    count,
+    format_cost,
+    format_percent,
+    format_seconds,
+    shorten,
+    stop_label,
+)
 from redraft.render.markdown import markdown_html
 
 __all__ = [

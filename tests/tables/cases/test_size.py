@@ -1,7 +1,7 @@
 import pytest
 
 import redraft
-from redraft.core.records import Case, RedraftError, Suite
+from redraft.core.records import Case, RedraftError
 from redraft.library.suites import resolve_suite, save_suite
 from support.suites import read_cases
 
@@ -29,8 +29,8 @@ def test_cases_and_suites_from_code_are_held_to_the_same_limits(project):
     cases = [Case(input="Why?")]
     with pytest.raises(RedraftError, match="case 1: The case is over the limit of 2,000,000"):
         resolve_suite(project, [Case(input="x" * 10**6, vars={"a": "x" * (10**6 + 1)})])
-    with pytest.raises(RedraftError, match="name is over the limit of 200 "):
-        resolve_suite(project, Suite(name="n" * 201, cases=cases))
+    with pytest.raises(RedraftError, match="up to 200 "):
+        save_suite(project, "n" * 201, cases)
     with pytest.raises(RedraftError, match="description is over the limit of 10,000"):
         save_suite(project, "mine", cases, "d" * 10_001)
     with pytest.raises(RedraftError, match="no file or saved suite"):

@@ -167,3 +167,4 @@ def test_azure_has_its_own_routes_and_header(project, server, monkeypatch):
     assert provider.uploads[0].headers["api-key"] == "azure-0123456789abcdef"
     sent = [each for each in server.other_requests if each.path.startswith("/openai")]
     assert {each.query["api-version"] for each in sent} == {"2025-04-01"}
+    assert [each.body["trainingType"] for each in sent if "model" in each.body] == ["Standard"]

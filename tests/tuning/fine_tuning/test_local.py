@@ -53,7 +53,7 @@ def worker(monkeypatch):
 
 def test_without_the_extra_it_says_how_to_install_it(project, monkeypatch):
     monkeypatch.setattr(local, "find_spec", lambda name: None)
-    with pytest.raises(RedraftError, match=r"pip install 'redraft\[tune\]'"):
+    with pytest.raises(RedraftError, match=r'pip install .*"trl'):
         plan(project)
 
 

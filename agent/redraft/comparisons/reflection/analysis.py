@@ -14,7 +14,7 @@ import pandas as pd
 
 from redraft.comparisons.reflection.rounds import Curve, revision_curve
 from redraft.comparisons.verdicts import Findings, compare_results, known_mean
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.stats.intervals import Interval, wilson_interval
 from redraft.stats.metric import Metric
 from redraft.stats.paired import Comparison, Verdict, differences

@@ -16,7 +16,7 @@ from redraft.comparisons.charts import (
 )
 from redraft.comparisons.reflection.analysis import Flow, Reflection, flow_labels
 from redraft.comparisons.verdicts import Summary
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.render.chart_style import BAD, GOOD, NEUTRAL, chart_label, translucent
 from redraft.stats.wording import format_value
 

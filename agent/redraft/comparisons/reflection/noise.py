@@ -10,7 +10,7 @@ from redraft.comparisons.queries import EvalScorer, Side, load_rejudgements, rej
 from redraft.comparisons.reflection.analysis import Reflection
 from redraft.core.project import Project
 from redraft.core.records import Run, fingerprint
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.jobs.background import Job
 from redraft.library.queries.judges import load_judge_version
 from redraft.models import Gateway

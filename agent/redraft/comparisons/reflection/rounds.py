@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from redraft.comparisons.verdicts import known_mean
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.stats.intervals import Interval
 from redraft.stats.metric import Metric
 from redraft.stats.paired import adjust

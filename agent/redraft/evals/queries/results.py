@@ -189,7 +189,7 @@ def spending(project: Project, eval_id: str) -> Spending:
             SELECT
                 count(*) AS calls, count(*) FILTER (c.cached) AS cached_calls,
                 coalesce(fsum(c.cost) FILTER (NOT c.cached), 0) AS known_spend,
-                count(*) FILTER (NOT c.cached AND c.cost IS NULL AND c.error IS NULL) AS unpriced
+                count(*) FILTER (NOT c.cached AND c.cost IS NULL) AS unpriced
             FROM store.calls c JOIN store.run_starts s USING (run_id)
             WHERE s.eval_id = ? AND c.role <> 'tool'
                 AND (s.source <> 'import' OR c.scorer IS NOT NULL)

@@ -312,7 +312,7 @@ def _over_paid_calls(
     """Money counts on the day that it went out, also for runs since redone and calls with none."""
     calls = (
         "SELECT run_id, started_at, role, cost FROM store.calls "
-        "WHERE role <> 'tool' AND NOT cached AND (error IS NULL OR cost IS NOT NULL)"
+        "WHERE role <> 'tool' AND NOT cached AND (error IS NULL OR cost IS DISTINCT FROM 0)"
     )
     times = Selection(since=wanted.since, until=wanted.until, before=wanted.before)
     if wanted != times:

@@ -11,7 +11,7 @@ LIMIT 20""",
 SELECT
     started_at::DATE AS day,
     sum(cost) AS dollars,
-    count(*) FILTER (cost IS NULL AND error IS NULL) AS calls_of_unknown_price
+    count(*) FILTER (cost IS NULL) AS calls_of_unknown_price
 FROM calls
 WHERE NOT cached AND role <> 'tool'
 GROUP BY day

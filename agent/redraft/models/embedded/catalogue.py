@@ -15,21 +15,45 @@ CONTEXT_TOKENS = 8192
 
 @dataclass(frozen=True)
 class EmbeddedModel:
-    """`gguf` is a repository and a file in it; `safetensors` is a repository to convert."""
+    """`gguf` is a repository and a file in it; `safetensors` is a repository to convert.
+
+    One with `short_prompts` loses its way in long ones. `template` replaces its own chat template.
+    """
 
     name: str
     gguf: tuple[str, str] | None = None
     safetensors: str | None = None
+    shards: int = 1
+    bits: int = 8
+    template: str | None = None
+    short_prompts: bool = True
     local_file: Path | None = None
     gigabytes: float = 0.0
     min_cores: int = 1
     min_memory_gb: float = 0.0
     calls_tools: bool = False
     answer_tokens: int = 320
+    tokens_a_second: float | None = None
+    """On two cores, by benchmarks/embedded.py."""
+
+    @property
+    def summary(self) -> str:
+        """Its download and its speed, in words."""
+        size = "downloaded" if self.path.is_file() else f"{self.gigabytes:g} GB to download"
+        facts = ["your file" if self.local_file else size]
+        if self.tokens_a_second:
+            facts.append(f"about {self.tokens_a_second * 0.75:.0f} words a second on 2 cores")
+        return ", ".join([*facts, *["calls tools"] * self.calls_tools])
 
     @property
     def path(self) -> Path:
         return self.local_file or model_cache() / f"{self.name}.gguf"
+
+    @property
+    def weights(self) -> list[str]:
+        if self.shards == 1:
+            return ["model.safetensors"]
+        return [f"model-{n + 1:05}-of-{self.shards:05}.safetensors" for n in range(self.shards)]
 
     @property
     def identity(self) -> str:
@@ -37,7 +61,7 @@ class EmbeddedModel:
         return f"{self.name} {self.local_file.stat().st_mtime_ns}" if self.local_file else self.name
 
 
-# Best first. All are under Apache 2.0.
+# All are under Apache 2.0. Only those that have been measured are ever picked unasked.
 CATALOGUE = (
     EmbeddedModel(
         "Qwen3-4B-Instruct-2507",
@@ -45,6 +69,7 @@ CATALOGUE = (
         gigabytes=2.5,
         min_cores=8,
         min_memory_gb=12,
+        short_prompts=False,
         calls_tools=True,
         answer_tokens=1024,
     ),
@@ -58,13 +83,30 @@ CATALOGUE = (
         answer_tokens=768,
     ),
     EmbeddedModel(
+        "SmolLM3-3B",
+        gguf=("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf"),
+        safetensors="HuggingFaceTB/SmolLM3-3B",
+        shards=2,
+        bits=4,
+        template="smollm3.jinja",
+        short_prompts=False,
+        gigabytes=1.9,
+        min_cores=2,
+        min_memory_gb=5.5,
+        calls_tools=True,
+        answer_tokens=768,
+        tokens_a_second=9.6,
+    ),
+    EmbeddedModel(
         "SmolLM2-1.7B-Instruct",
+        bits=4,
         gguf=("HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF", "smollm2-1.7b-instruct-q4_k_m.gguf"),
         safetensors="HuggingFaceTB/SmolLM2-1.7B-Instruct",
         gigabytes=1.1,
-        min_cores=6,
-        min_memory_gb=7,
+        min_cores=2,
+        min_memory_gb=3.5,
         answer_tokens=512,
+        tokens_a_second=13.8,
     ),
     EmbeddedModel(
         "SmolLM2-360M-Instruct",
@@ -72,11 +114,15 @@ CATALOGUE = (
         safetensors="HuggingFaceTB/SmolLM2-360M-Instruct",
         gigabytes=0.4,
         min_memory_gb=1.8,
+        tokens_a_second=32,
     ),
     EmbeddedModel(
         "SmolLM2-135M-Instruct", safetensors="HuggingFaceTB/SmolLM2-135M-Instruct", gigabytes=0.15
     ),
 )
+_BY_NAME = {model.name: model for model in CATALOGUE}
+BETTER, QUICKER = _BY_NAME["SmolLM3-3B"], _BY_NAME["SmolLM2-360M-Instruct"]
+LAST_RESORT = CATALOGUE[-1]
 
 
 def model_cache() -> Path:

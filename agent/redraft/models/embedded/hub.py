@@ -11,12 +11,11 @@ from redraft.models.embedded.catalogue import EmbeddedModel
 from redraft.models.errors import ModelError
 
 OnStatus = Callable[[str, float | None], None]
-_WEIGHTS = "model.safetensors"
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 def is_served(model: EmbeddedModel) -> bool:
-    sources = [model.gguf, (model.safetensors, _WEIGHTS) if model.safetensors else None]
+    sources = [model.gguf, (model.safetensors, model.weights[0]) if model.safetensors else None]
     return any(_has_file(*source) for source in sources if source)
 
 
@@ -73,9 +72,12 @@ def _make_gguf(model: EmbeddedModel, folder: Path, on_status: OnStatus) -> Path:
     assert model.safetensors
     for name in _DESCRIPTIONS:
         download(model.safetensors, name, lambda *_: None)
-    download(model.safetensors, _WEIGHTS, on_status)
+    for name in model.weights:
+        download(model.safetensors, name, on_status)
     label = f"Preparing {model.name} for this machine"
-    return convert_to_gguf(folder, folder / "model.gguf", lambda done: on_status(label, done))
+    return convert_to_gguf(
+        folder, folder / "model.gguf", lambda done: on_status(label, done), bits=model.bits
+    )
 
 
 @functools.cache

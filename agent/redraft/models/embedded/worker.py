@@ -36,7 +36,7 @@ def main() -> None:
         report(error=str(error))
         os._exit(1)
     report(status=f"Starting {model.name}", fraction=None)
-    server = _serve(path, order["key"], order["threads"])
+    server = _serve(path, model.template, order["key"], order["threads"])
     report(url=server.listening_address)
     orphan_watch.join()
 
@@ -46,7 +46,7 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(path: Path, key: str, threads: int) -> Any:
+def _serve(path: Path, template: str | None, key: str, threads: int) -> Any:
     import xllamacpp
 
     params = xllamacpp.CommonParams()
@@ -65,6 +65,8 @@ def _serve(path: Path, key: str, threads: int) -> Any:
     params.cache_ram_mib = 256
     params.warmup = False
     params.use_jinja = True
+    if template:
+        params.chat_template = Path(__file__).with_name(template).read_text(encoding="utf-8")
     params.default_template_kwargs = {"enable_thinking": "false"}
     params.verbosity = 1
     for cpu in (params.cpuparams, params.cpuparams_batch):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from redraft.core.project import Project
-from redraft.core.words import count, joined
+from redraft.core.wording import count, joined
 from redraft.projects.deletion.training_sets import ThinnedSet
 from redraft.projects.queries import findings
 from redraft.projects.queries.findings import Copies, Some

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from redraft.core.project import Project
 from redraft.core.records import RedraftError
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.jobs.state import forget_ended
 from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way
 from redraft.projects.deletion.training_sets import ThinnedSet, thinned_sets

@@ -39,3 +39,25 @@ def early_stops(project: Project, eval_id: str) -> dict[str, EarlyStops]:
             [eval_id],
         )
     return {row["variant"]: row for row in rows}
+
+
+class ToolUse(TypedDict):
+    variant: str
+    calls: int
+    failed: int
+    cause: str | None
+
+
+def tool_use(project: Project, eval_id: str) -> dict[str, ToolUse]:
+    """By variant, where it called any. `cause` is the commonest failure."""
+    with read(project) as db:
+        rows = db.select(
+            ToolUse,
+            """
+            SELECT f.variant, count(*) AS calls, count(c.error) AS failed, mode(c.error) AS cause
+            FROM store.calls c JOIN store.run_facts f USING (run_id)
+            WHERE f.eval_id = ? AND c.role = 'tool' GROUP BY f.variant
+            """,
+            [eval_id],
+        )
+    return {row["variant"]: row for row in rows}

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field, field_validator
 
+from redraft.core.given_models import ModelName
 from redraft.core.records import (
     Case,
     Given,
@@ -54,7 +55,7 @@ class Judge(Given):
     sees_expected: bool = False
     sees_sources: bool = False
     edit: int | None = None
-    model: str | None = Field(default=None, max_length=2000)
+    model: ModelName = Field(default=None, max_length=2000)
     temperature: float | None = None
     reasoning_effort: str | None = None
     max_tokens: int | None = Field(default=None, ge=1)

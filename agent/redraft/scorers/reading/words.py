@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from redraft.core.words import normal_form
+from redraft.core.wording import normal_form
 
 _LOOKALIKES = str.maketrans("’‘ʼ‛′`´“”„‐‑", "'''''''\"\"\"--", "\u200b\u00ad\ufeff")
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}

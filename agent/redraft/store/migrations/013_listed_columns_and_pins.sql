@@ -97,3 +97,8 @@ WHERE NOT json_exists(definition, '$.asked');
 
 UPDATE store.tuning_jobs SET state = json_merge_patch(state, '{"training": {"uploads": {}}}')
 WHERE json_exists(state, '$.training.set_id') AND NOT json_exists(state, '$.training.uploads');
+
+-- A failed call now costs 0 if it was refused, and is unknown only if it may have been billed.
+UPDATE store.calls SET cost = 0
+WHERE role <> 'tool' AND cost IS NULL AND error IS NOT NULL
+    AND NOT regexp_matches(error, 'It was stopped|timed out after|broke off|it was dropped');

@@ -48,6 +48,7 @@ async def ask_agent(
         inner = recorder.close()
         # With no model call to see, the agent as a whole is one call, of unknown cost.
         opaque = all(call.role == "tool" for call in inner)
+        whole.cost = None if opaque else 0.0
         calls += [*inner, whole] if opaque or whole.error else inner
     if recorder.over:
         raise recorder.over.refuse()

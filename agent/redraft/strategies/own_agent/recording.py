@@ -15,6 +15,7 @@ from redraft.core.records import Call, Link, Message, RedraftError, ToolRequest
 from redraft.core.settings import load_settings
 from redraft.models.budget import Budget, OverBudget
 from redraft.models.prices import cost_by_name
+from redraft.models.replies import usage_from
 from redraft.tools.calling import storable
 from redraft.tools.urls import new_urls
 
@@ -66,14 +67,13 @@ class Recorder(BaseCallbackHandler):
             ToolRequest(id=each["id"] or "", name=each["name"], arguments=_json(each["args"]))
             for each in getattr(message, "tool_calls", [])
         ]
-        call.input_tokens, call.output_tokens = map(usage.get, ("input_tokens", "output_tokens"))
-        call.cost = cost_by_name(
-            [call.model, about.get("model_name")],
-            self._settings,
-            call.input_tokens,
-            call.output_tokens,
-            cached_tokens=usage.get("input_token_details", {}).get("cache_read") or 0,
+        cache = usage.get("input_token_details", {})
+        tokens = usage_from(
+            *map(usage.get, ("input_tokens", "output_tokens", "total_tokens")),
+            *map(cache.get, ("cache_read", "cache_creation")),
         )
+        call.input_tokens, call.output_tokens = tokens.input, tokens.output
+        call.cost = cost_by_name([call.model, about.get("model_name")], self._settings, tokens)
         self._charge(call)
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **rest: Any) -> None:

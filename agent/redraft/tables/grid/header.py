@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from string import ascii_uppercase
 
-from redraft.core.words import normal_form
+from redraft.core.wording import normal_form
 from redraft.tables.errors import MAX_ROW_CHARACTERS, TableError
 
 RawRow = tuple[int, list[str]]

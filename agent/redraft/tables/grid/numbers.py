@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from redraft.core.words import normal_form
+from redraft.core.wording import normal_form
 from redraft.tables.errors import TableError, quoted
 
 _WORDS = dict.fromkeys(("true", "yes", "y", "pass", "passed", "correct", "wahr", "vrai"), 1.0) | (

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 
 from redraft.core.records import RedraftError
 from redraft.core.settings import Endpoint
+from redraft.models.endpoints import is_azure
 from redraft.tuning.fine_tuning.provider import (
     FILES,
     JOBS,
@@ -143,6 +145,9 @@ async def _create(job: TuningJob, training_set: TrainingSet) -> None:
     request |= {
         _FIELDS[part]: training.uploads[part] for part in _FIELDS if part in training.uploads
     }
+    if is_azure(endpoint):
+        # Standard keeps the examples in the resource's own region.
+        request["trainingType"] = os.environ.get("AZURE_OPENAI_TRAINING_TYPE") or "Standard"
     job.progress.begin("Creating the job")
     # Stored first, so that the job can be found by its file if the answer or this process is lost.
     training.remote_file = training.uploads["train"]

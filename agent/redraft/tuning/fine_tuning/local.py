@@ -12,6 +12,7 @@ from itertools import count as count_from
 from pathlib import Path
 from typing import IO, Any
 
+from redraft.core.extras import install_command
 from redraft.core.records import RedraftError
 from redraft.models.embedded.catalogue import (
     CATALOGUE,
@@ -26,7 +27,7 @@ from redraft.tuning.fine_tuning.examples import all_messages, count_tokens
 from redraft.tuning.fine_tuning.training_sets import TrainingSet
 from redraft.tuning.jobs import Loss, TuningJob
 
-INSTALL = "pip install 'redraft[tune]'"
+INSTALL = install_command("tune")
 DEFAULT_BASE = "SmolLM2-135M-Instruct"
 # -P: a user's own json.py in the current folder must not be imported.
 WORKER = [sys.executable, "-P", "-m", "redraft.tuning.fine_tuning.trainer"]

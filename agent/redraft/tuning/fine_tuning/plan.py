@@ -7,7 +7,7 @@ from typing import Literal
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant, new_id, now
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.evals.estimate import estimate
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.library.queries.variants import propose_variant

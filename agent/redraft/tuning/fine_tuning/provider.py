@@ -9,8 +9,9 @@ from urllib.parse import quote
 from redraft.core.records import RedraftError
 from redraft.core.settings import Endpoint, redact
 from redraft.core.wording import shorten
-from redraft.models.endpoints import auth_headers, connection_options, is_azure, is_openai, key_for
+from redraft.models.endpoints import azure_resource, headers_for, is_azure, is_openai, key_for
 from redraft.models.text import well_formed
+from redraft.models.web.routes import client_options
 
 CLOSED = (
     "OpenAI closed self-serve fine-tuning on 15 December 2026, so it refuses new jobs from "
@@ -53,16 +54,16 @@ async def send(endpoint: Endpoint, method: str, path: str, **options: Any) -> St
 
     root = endpoint.url
     if is_azure(endpoint):
-        root = re.sub(r"/openai(/.*)?$", "", root) + "/openai" + "/v1" * (not endpoint.api_version)
+        root = azure_resource(endpoint) + "/openai" + "/v1" * (not endpoint.api_version)
     content = bytearray()
     try:
         async with (
             asyncio.timeout(_UPLOAD_SECONDS if "files" in options else _REPLY_SECONDS),
             httpx2.AsyncClient(
-                headers=auth_headers(endpoint, key_for(endpoint.url)),
+                headers=headers_for(endpoint, key_for(endpoint.url)),
                 params={"api-version": endpoint.api_version} if endpoint.api_version else None,
                 timeout=httpx2.Timeout(_REPLY_SECONDS, connect=10),
-                **connection_options(root),
+                **client_options(root),
             ) as client,
             client.stream(method, f"{root}/{path}", **options) as response,
         ):
@@ -108,6 +109,13 @@ def refusal(endpoint: Endpoint, status: int, body: Any, *, starting: bool) -> Pr
         message = f"{endpoint.url} refused the API key. Check it in Settings. {said}"
     elif starting and (_SAYS_CLOSED.search(str(body)) or shut):
         message = f"{CLOSED} {said}"
+    elif (
+        starting and is_azure(endpoint) and re.search("not support fine|training ?type", said, re.I)
+    ):
+        message = (
+            f"Azure won't train this model in the resource's region. {said} To let it train in "
+            "another, set AZURE_OPENAI_TRAINING_TYPE=GlobalStandard."
+        )
     elif starting and status in (404, 405, 410, 501) and "model" not in said.lower():
         message = f"{endpoint.url} does not offer fine-tuning (status {status}). {said}"
         return ProviderError(message, 404)

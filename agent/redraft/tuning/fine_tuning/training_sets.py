@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant, fingerprint, new_id, now
 from redraft.core.settings import redactor
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.store.errors import storage_failure
 from redraft.strategies.template import TemplateError, opening_messages

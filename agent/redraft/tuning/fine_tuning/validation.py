@@ -12,7 +12,7 @@ from typing import IO, Any, NoReturn
 
 from redraft.core.decoding import detect_encoding
 from redraft.core.records import RedraftError
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.tables.errors import listed
 from redraft.tuning.fine_tuning.examples import (
     Example,

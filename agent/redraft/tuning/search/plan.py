@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 from redraft.core.project import Project
 from redraft.core.records import Case, RedraftError, Variant, fingerprint, new_id, now
-from redraft.core.wording import format_cost, shorten
-from redraft.core.words import count
+from redraft.core.wording import count, format_cost, shorten
 from redraft.evals.estimate import Estimate, estimate
 from redraft.evals.setup import Setup, destinations
 from redraft.jobs.pacing import Limits, open_gateway

@@ -7,7 +7,7 @@ from typing import Any
 
 from redraft.core.project import Project
 from redraft.core.records import Call, Case, Message, RedraftError, Run, Variant
-from redraft.core.words import count
+from redraft.core.wording import count
 from redraft.models import strip_thinking
 from redraft.strategies.template import check_names, opening_messages, template_names
 from redraft.tuning.queries.jobs import issues_found_at

@@ -9,8 +9,7 @@ from typing import Any
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import Call, Case, RedraftError, Run
-from redraft.core.wording import format_cost
-from redraft.core.words import count
+from redraft.core.wording import count, format_cost
 from redraft.evals.setup import Setup, models_used
 from redraft.jobs.fan_out import fan_out
 from redraft.models import Gateway, ModelChoice, ModelError

@@ -6,7 +6,7 @@ import streamlit as st
 
 from parts.shared.text import count, escape, format_cost, format_seconds
 from redraft.core.records import Call, Message, Run, total_cost
-from redraft.core.wording import round_label, score_label
+from redraft.core.wording import critic_score_label, round_label, score_label
 from redraft.render.diagram import graph_dot
 from redraft.strategies import find_strategy
 
@@ -35,7 +35,7 @@ def _show_figures(run: Run, _key: str) -> None:
     for each in run.rounds:
         calls = [call for call in own_calls if call.round == each.round]
         row = {"Round": round_label(run, each)}
-        row["Critic's score"] = f"{each.critique.score} out of 5" if each.critique else "–"
+        row["Critic's score"] = (each.critique and critic_score_label(each.critique)) or "–"
         scores = {f"Score: {s.scorer}": score_label(s) for s in run.scores if s.round == each.round}
         rows.append(row | _effort(calls) | scores)
     if others := [call for call in own_calls if call.round not in range(len(run.rounds))]:

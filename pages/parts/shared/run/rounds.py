@@ -8,7 +8,13 @@ import streamlit as st
 from parts.shared.diff import show_diff
 from parts.shared.text import count, escape, shorten, show_plain, show_text
 from redraft.core.records import Call, Critique, Issue, Round, Run
-from redraft.core.wording import category_label, round_label, round_warnings, score_label
+from redraft.core.wording import (
+    category_label,
+    critic_score_label,
+    round_label,
+    round_warnings,
+    score_label,
+)
 from redraft.render.markdown import MISQUOTED, link_html, misquotes
 
 CRITIQUE_BESIDE_ANSWER = (2, 3)
@@ -36,10 +42,14 @@ def show_critique(run: Run, reviewed: Round) -> None:
     verdict = ":green-badge[Accept]" if critique.verdict == "accept" else ":orange-badge[Revise]"
     st.markdown(
         f"**Critique of {round_label(run, reviewed).lower()}** &nbsp; "
-        f":gray-badge[{critique.score} out of 5] {verdict}"
+        f"{score_badge(critique)} {verdict}"
     )
     if body := _critique_html(critique, reviewed.answer):
         st.html(f'<div class="rd-text rd-critique" dir="auto">{body}</div>')
+
+
+def score_badge(critique: Critique) -> str:
+    return f":gray-badge[{label}]" if (label := critic_score_label(critique)) else ""
 
 
 def show_findings(run: Run, each: Round, *, tools: bool = True) -> None:

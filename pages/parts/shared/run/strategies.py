@@ -9,6 +9,7 @@ import streamlit as st
 from parts.shared.charts import ACCENT, NEUTRAL, chart_label, show_chart
 from parts.shared.navigation import page_link
 from parts.shared.run.audit import show_audit
+from parts.shared.run.rounds import score_badge
 from parts.shared.run.tree import show_tree
 from parts.shared.text import count, escape, format_percent, shorten, show_plain, show_text
 from redraft.core.project import Project
@@ -100,7 +101,7 @@ def _show_lessons(run: Run, key: str) -> bool:
             else:
                 passed = each.critique.verdict == "accept"
                 result = ":green-badge[Passed]" if passed else ":red-badge[Failed]"
-                result += f" :gray-badge[{each.critique.score} out of 5]"
+                result += f" {score_badge(each.critique)}"
             with st.container(gap="xxsmall"):
                 label = round_label(run, each).lower()
                 st.markdown(f"**Attempt {each.round + 1}** ({label}) &nbsp; {result}")

@@ -22,13 +22,20 @@ class Body:
     """
 
     def __init__(
-        self, response: httpx2.Response, url: str, guard: Callable[[], AbstractContextManager[None]]
+        self,
+        response: httpx2.Response,
+        url: str,
+        guard: Callable[[], AbstractContextManager[None]],
+        on_heard: Callable[[], None],
     ) -> None:
         self.response, self._url, self._guard = response, url, guard
-        self.heard_at = 0.0
-        """When the latest piece came, by `time.monotonic`."""
+        self._on_heard = on_heard
         self._taken = bytearray()
         self._pieces = response.aiter_bytes()
+
+    @property
+    def labelled_as_stream(self) -> bool:
+        return "event-stream" in self.response.headers.get("content-type", "event-stream")
 
     async def aclose(self) -> None:
         await self._pieces.aclose()
@@ -49,7 +56,7 @@ class Body:
         """The data of each event."""
         # Servers mislabel their streams, which are UTF-8 by definition.
         label, request = {"content-type": "text/event-stream"}, self.response.request
-        async with aclosing(self._streamed()) as pieces:
+        async with aclosing(self.pieces()) as pieces:
             stream = httpx2.Response(200, headers=label, content=pieces, request=request)
             try:
                 async for event in httpx2.EventSource(stream, LARGEST_BODY_MB * 10**6):
@@ -60,7 +67,7 @@ class Body:
             except httpx2.SSEError:
                 raise endless(self._url, f"had an event of over {LARGEST_BODY_MB} MB") from None
 
-    async def _streamed(self) -> AsyncGenerator[bytes, None]:
+    async def pieces(self) -> AsyncGenerator[bytes, None]:
         size = 0
         while self._taken or await self._take():
             piece = bytes(self._taken[:_PIECE])
@@ -73,11 +80,10 @@ class Body:
                 await asyncio.sleep(0)
 
     async def _take(self) -> bool:
-        if not self.heard_at:
-            _refuse_nested_packing(self.response, self._url)
+        _refuse_nested_packing(self.response, self._url)
         with self._guard():
             piece = await anext(self._pieces, b"")
-        self.heard_at = time.monotonic()
+        self._on_heard()
         _add(self._taken, piece, self._url)
         return bool(piece)
 

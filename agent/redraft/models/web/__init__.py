@@ -1,0 +1,1 @@
+"""HTTP, for models and tools alike."""
