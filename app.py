@@ -12,8 +12,8 @@ from redraft.api.downloads import download_route
 from redraft.api.routes import api_routes
 from redraft.api.service import Service
 from redraft.core.address import note_address
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 
 PAGES = Path(__file__).resolve().parent / "pages"
 

@@ -16,8 +16,9 @@ from typing import Any
 
 from redraft import sql
 from redraft.comparisons.study import open_study
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.evals.evaluate import evaluate
 from redraft.evals.results import EvalResults
 from redraft.library.queries.suites import iter_cases

@@ -11,8 +11,9 @@ from streamlit.typing import UploadedFile
 from parts.shared.download import download_button
 from parts.shared.navigation import page_header
 from parts.shared.text import count, show_error, show_plain
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, fingerprint
+from redraft.core.records import fingerprint
 from redraft.projects import backup
 from redraft.projects.deletion import removal
 from redraft.runs.selection import Selection

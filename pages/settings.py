@@ -8,7 +8,7 @@ from parts.settings.roles import show_roles, show_summary
 from parts.settings.tools import show_allowed_hosts, show_tools
 from parts.shared.navigation import page_header
 from parts.shared.text import escape, show_error
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import home
 
 page_header("Settings", "Connect your models and tools.")

@@ -9,8 +9,8 @@ from parts.shared.navigation import PAGES, SCREENS, SECTIONS, Screen
 from parts.shared.notices import show_notices
 from parts.shared.saving import announce_save
 from parts.shared.text import show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 
 LOOK = PAGES / "parts" / "look"
 

@@ -5,18 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from redraft.comparisons.python import compare
-    from redraft.core.records import (
-        Call,
-        Case,
-        Critique,
-        Issue,
-        RedraftError,
-        Round,
-        Run,
-        Score,
-        Turn,
-        Variant,
-    )
+    from redraft.core.errors import RedraftError
+    from redraft.core.records import Call, Case, Critique, Issue, Round, Run, Score, Turn, Variant
     from redraft.evals.evaluate import evaluate, resume_eval, score_eval
     from redraft.evals.results import EvalResults
     from redraft.python import load_results, load_run, sql
@@ -52,6 +42,7 @@ __all__ = [
 _MODULES = {
     "EvalResults": "evals.results",
     "Judge": "scorers.judges.rubric",
+    "RedraftError": "core.errors",
     "ask": "runs.asking",
     "compare": "comparisons.python",
     "evaluate": "evals.evaluate",

@@ -9,7 +9,7 @@ from redraft import store
 from redraft.api import repeats
 from redraft.api import service as service_module
 from redraft.api.service import Limits
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment
 from redraft.experiments.live_report import report_on

@@ -5,7 +5,8 @@ import re
 import pytest
 
 import redraft
-from redraft.core.records import Case, RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Variant
 from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.insights.drift import find_drift
 from redraft.insights.queries.trends import scores_over_time

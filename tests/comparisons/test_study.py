@@ -8,7 +8,8 @@ from redraft.comparisons.queries import case_cells
 from redraft.comparisons.study import compare_eval, open_study
 from redraft.comparisons.tables import cost_table
 from redraft.comparisons.verdicts import disagreements
-from redraft.core.records import Case, RedraftError, Score, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Score, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.store.runs import score_rows
 from support.compared import ERROR, graded_eval, graded_run

@@ -6,7 +6,7 @@ import pytest
 from redraft.comparisons.breakdown import break_down, group_cells
 from redraft.comparisons.charts import distribution_chart, quality_cost_chart
 from redraft.comparisons.verdicts import compare_results, disagreements
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.stats.metric import Metric
 
 RATE = Metric("passed", "rate", scale=(0, 1))

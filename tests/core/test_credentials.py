@@ -1,6 +1,7 @@
 import pytest
 
-from redraft.core.records import Case, RedraftError, Turn, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Turn, Variant
 from redraft.core.settings import redact
 from redraft.library.queries.judges import save_judge
 from redraft.library.queries.variants import save_variant

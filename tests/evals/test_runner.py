@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from redraft.core.records import Case, RedraftError, Round, Run, Score, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Round, Run, Score, Variant
 from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.evals import pending
 from redraft.evals.estimate import estimate

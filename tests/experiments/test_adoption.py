@@ -7,7 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from redraft.cli.main import app
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.experiments import lifecycle
 from redraft.experiments.routing import Directory
 from redraft.experiments.switches import switches_of, switches_of_deleting

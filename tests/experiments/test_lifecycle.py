@@ -1,6 +1,7 @@
 import pytest
 
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.core.settings import RoleSettings, Settings, save_settings
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import list_experiments, load_experiment

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from redraft import store
 from redraft.comparisons.score_file import compare_file
 from redraft.comparisons.study import compare_eval, open_study
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.evals.evaluate import score_eval
 from redraft.importers.layout import HINTS, guess_layout
 from redraft.importers.results import import_results

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.jobs.background import (
     AlreadyRunning,
     Job,

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from redraft import store
-from redraft.core.records import Case, RedraftError, Round, Run, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Round, Run, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.library.queries import suites as stored
 from redraft.library.suites import (

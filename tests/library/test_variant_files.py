@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.library.checking import check_variant
 from redraft.library.queries.variants import save_variant, starter_variants
 from redraft.library.variants import override, resolve_variant, variant_from_yaml, variant_to_yaml

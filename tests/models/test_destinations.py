@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 import redraft
 from redraft.cli.main import app
 from redraft.core import settings
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.core.settings import Endpoint, RoleSettings, load_settings, save_settings
 from redraft.models import ModelError, choose
 from redraft.models.choice import Team

@@ -1,3 +1,4 @@
+import redraft
 from redraft.core.records import Case
 from redraft.library.suites import save_suite
 from support.downloads import downloaded, press_download
@@ -20,3 +21,10 @@ def test_a_download_that_fails_says_why_and_sends_nothing(project, home):
     assert "/downloads/" not in page_text(app)
     assert list((home / "scratch").iterdir()) == []
     assert read_cases(downloaded(app, "CSV")) == cases
+
+
+def test_an_audit_trail_is_downloaded(server):
+    run = redraft.ask("Why?", "constitution")
+    app = open_page("log", run=run.run_id)
+    [label] = [each.label for each in app.button if "CSV" in each.label][:1]
+    assert downloaded(app, label).count(b"passed") == 3

@@ -8,8 +8,9 @@ import duckdb
 import pytest
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError, Variant
+from redraft.core.records import Case, Variant
 from redraft.core.settings import load_settings, save_secret, save_settings
 from redraft.library.queries.lessons import add_lesson
 from redraft.library.queries.variants import all_variants, save_variant

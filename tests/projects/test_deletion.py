@@ -9,7 +9,8 @@ import redraft
 from redraft import store
 from redraft.comparisons.pairwise import pairwise_job
 from redraft.comparisons.study import open_study
-from redraft.core.records import Call, Case, RedraftError, Turn, Variant, now
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Case, Turn, Variant, now
 from redraft.evals.queries.definition import load_eval, state_rows
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment

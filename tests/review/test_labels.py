@@ -1,7 +1,8 @@
 import pytest
 
 from redraft import store
-from redraft.core.records import RedraftError, Round, Score
+from redraft.core.errors import RedraftError
+from redraft.core.records import Round, Score
 from redraft.review.queries import labels
 from redraft.review.queries.labels import Answer, give_label, undo_label
 from redraft.review.queries.queues import next_answer, next_pair

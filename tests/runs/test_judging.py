@@ -8,7 +8,7 @@ import pytest
 from redraft.comparisons.pairwise import pairwise_job
 from redraft.comparisons.reflection.noise import next_sample, noise_job
 from redraft.comparisons.study import open_study
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.jobs.background import cancel_job, run_sync, state_of
 from redraft.library.queries.judges import load_judge
 from redraft.models import Gateway

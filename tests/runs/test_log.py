@@ -3,7 +3,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from redraft import store
-from redraft.core.records import RedraftError, Score
+from redraft.core.errors import RedraftError
+from redraft.core.records import Score
 from redraft.runs.queries.log import filter_choices, find_runs, summarise_runs
 from redraft.runs.queries.records import give_feedback
 from redraft.runs.selection import Selection

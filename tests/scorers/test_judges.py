@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from redraft.core.records import Call, Case, RedraftError, Round, Run, Turn, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Case, Round, Run, Turn, Variant
 from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.jobs.background import run_sync
 from redraft.library.queries.judges import judge_edits, list_judges, load_judge, save_judge

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.stats.intervals import mean_interval, t_interval, tango_interval, wilson_interval
 from redraft.stats.mcnemar import mcnemar_exact, mcnemar_power
 from redraft.stats.paired import adjust, compare_paired, holm

@@ -9,8 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Score, Variant
+from redraft.core.records import Score, Variant
 from redraft.library.queries.variants import UnknownVariant, load_variant, save_variant
 from redraft.runs.queries.records import give_feedback, load_feedback, load_run, load_runs
 from redraft.store import migrate

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from redraft.core.records import Link, RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Link, Variant
 from redraft.runs.prepare import prepare
 from redraft.tools import Tool, ToolResult
 from support.running import run_plan, run_strategy

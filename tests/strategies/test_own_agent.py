@@ -168,6 +168,13 @@ def test_a_spending_limit_stops_an_agent_that_loops(server):
     assert run.cost == pytest.approx(meter.billed)
 
 
+def test_an_evals_cap_counts_what_the_agent_spends(server):
+    Meter(server)
+    with pytest.warns(UserWarning, match="spend cap"):
+        results = redraft.evaluate(list("abcdef"), model(), checks="json", max_spend=0.012)
+    assert (results.status, results.variants[0].runs, len(server.requests)) == ("stopped", 3, 3)
+
+
 def command(folder, *words):
     program = [sys.executable, "-c", "from redraft.cli.main import main; main()"]
     return subprocess.run([*program, *words], cwd=folder, capture_output=True, text=True)

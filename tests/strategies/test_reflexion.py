@@ -1,6 +1,7 @@
 import pytest
 
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.evals.evaluate import evaluate
 from redraft.library.queries import lessons
 from redraft.runs.prepare import prepare

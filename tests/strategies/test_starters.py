@@ -1,6 +1,7 @@
 import pytest
 
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.core.settings import Settings, save_settings
 from redraft.library.checking import check_variant
 from redraft.library.variants import resolve_variant

@@ -1,6 +1,7 @@
 import pytest
 
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.runs.prepare import prepare
 from support.running import grow_tree, run_strategy
 

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 import pytest
 from langchain_core.tools import tool
 
-from redraft.core.records import Call, RedraftError, ToolRequest
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, ToolRequest
 from redraft.core.settings import save_secret
 from redraft.tools import (
     Tool,

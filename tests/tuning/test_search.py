@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from redraft import store
-from redraft.core.records import Call, Case, RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Case, Variant
 from redraft.library.queries.variants import load_variant, save_variant
 from redraft.library.suites import save_suite
 from redraft.tuning import control, jobs

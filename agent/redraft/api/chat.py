@@ -17,7 +17,8 @@ from redraft.api.errors import ApiError, as_api_error
 from redraft.api.receipts import Key
 from redraft.api.service import Service
 from redraft.api.tracking import live_run
-from redraft.core.records import UNFINISHED, Case, RedraftError, Run
+from redraft.core.errors import RedraftError
+from redraft.core.records import UNFINISHED, Case, Run
 from redraft.experiments.routing import Route
 from redraft.runs.execute import execute
 from redraft.runs.prepare import prepare

@@ -15,9 +15,10 @@ from redraft.api.errors import ApiError
 from redraft.api.queries import has_assignment, latest_assignments
 from redraft.api.receipts import Receipts
 from redraft.api.repeats import Repeats
+from redraft.core.errors import RedraftError
 from redraft.core.failures import describe_failure
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Run
+from redraft.core.records import Run
 from redraft.experiments import queries
 from redraft.experiments.judging import judge_waiting_runs
 from redraft.experiments.routing import Directory, Route

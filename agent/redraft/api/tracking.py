@@ -10,7 +10,8 @@ from redraft.api.errors import ApiError
 from redraft.api.receipts import Key
 from redraft.api.repeats import REPEATED
 from redraft.api.service import Service
-from redraft.core.records import Call, Case, Round, Run, RunDetails, fingerprint
+from redraft.core.details import RunDetails
+from redraft.core.records import Call, Case, Round, Run, fingerprint
 from redraft.experiments.queries import outcome_rows
 from redraft.experiments.routing import Directory, Route
 from redraft.store.runs import feedback_rows, run_rows

@@ -8,8 +8,8 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.tables.yaml_files import names_yaml
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, printable, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
+from redraft.core.errors import RedraftError
 from redraft.core.files import replacing
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
     from redraft.comparisons.measure import Measure

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.core.wording import count
 from redraft.projects import backup
 from redraft.projects.deletion import removal

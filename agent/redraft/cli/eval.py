@@ -13,9 +13,9 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.progress import ProgressLine
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
+from redraft.core.errors import RedraftError
 from redraft.core.files import WriteError, require_writable
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.core.settings import redact
 from redraft.core.user_code import finds_code, load, names_code
 from redraft.evals.estimate import estimate

@@ -9,8 +9,8 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
     from redraft.experiments.analysis import MetricResult, Report

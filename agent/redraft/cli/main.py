@@ -62,7 +62,7 @@ class _Commands(TyperGroup):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
-        from redraft.core.records import RedraftError
+        from redraft.core.errors import RedraftError
         from redraft.core.settings import redact
 
         try:

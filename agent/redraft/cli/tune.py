@@ -15,9 +15,9 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, print_table, say, show
 from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet_options
+from redraft.core.errors import RedraftError
 from redraft.core.files import WriteError, replacing
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 
 if TYPE_CHECKING:
     from redraft.library.queries.suites import SuiteInfo

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 import typer
 
 from redraft.core import settings
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 
 app = typer.Typer()
 

@@ -15,8 +15,8 @@ from redraft.comparisons.proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.comparisons.queries import EvalScorer, Side
 from redraft.comparisons.reflection.analysis import DELIVERED, Reflection, analyse_reflection
 from redraft.comparisons.verdicts import Findings, compare_results, require_variant
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.core.wording import count
 from redraft.evals.early_stops import early_stop_warnings
 from redraft.evals.queries.definition import Eval, load_eval

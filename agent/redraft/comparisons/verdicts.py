@@ -16,7 +16,7 @@ from typing import Any
 import pandas as pd
 
 from redraft.comparisons.gaps import Weighed, weigh
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.wording import count, joined
 from redraft.stats.clusters import find_twins, merge_twins
 from redraft.stats.intervals import Interval

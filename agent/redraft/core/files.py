@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 
 _STANDARD_STREAMS = (1, 2)
 

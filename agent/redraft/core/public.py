@@ -8,8 +8,8 @@ from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
+from redraft.core.errors import RedraftError
 from redraft.core.given_models import ModelName
-from redraft.core.records import RedraftError
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -8,22 +8,19 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    GetPydanticSchema,
-    ValidationError,
     field_validator,
     model_validator,
 )
-from typing_extensions import TypedDict
 
+from redraft.core.details import ANY_KEYS, CutShort, RoundDetails, RunDetails
+from redraft.core.errors import Given
 from redraft.core.given_models import ModelName
-
-Model = TypeVar("Model", bound=BaseModel)
 
 Message = dict[str, Any]
 """One chat message in OpenAI's Chat Completions shape."""
@@ -34,7 +31,6 @@ ModelRole = Literal["author", "critic", "judge", "utility"]
 CallRole = Literal["author", "critic", "judge", "utility", "tool"]
 RoundKind = Literal["draft", "revision", "sample", "thought"]
 Source = Literal["ask", "cli", "python", "eval", "live", "import"]
-CutShort = Literal["length", "content_filter"]
 Thumb = Literal["up", "down"]
 Severity = Literal["minor", "major"]
 Category = Literal[
@@ -77,36 +73,6 @@ UNFINISHED: tuple[StopReason, ...] = ("error", "cancelled", "interrupted")
 """Stop reasons of runs that say nothing about quality, and so are never scored."""
 
 
-class RedraftError(Exception):
-    """A fault that a user can act on. Its message is shown as it is, with no traceback."""
-
-
-def check_length(what: str, length: int, limit: int, unit: str = "characters") -> None:
-    if length > limit:
-        raise RedraftError(f"{what} is over the limit of {limit:,} {unit}.")
-
-
-def explain(error: ValidationError) -> str:
-    """Pydantic's complaints, each as `key: what is wrong`."""
-    return "; ".join(
-        f"{'.'.join(map(str, each['loc'])) or 'it'}: "
-        + ("no such key" if each["type"] == "extra_forbidden" else each["msg"])
-        for each in error.errors()[:5]
-    )
-
-
-def checked(kind: type[Model], fields: object, origin: str) -> Model:
-    """A record from a user's fields, or an error in plain words."""
-    try:
-        return kind.model_validate(fields)
-    except ValidationError as error:
-        raise _unusable(origin, error) from None
-
-
-def _unusable(origin: str, error: ValidationError) -> RedraftError:
-    return RedraftError(f"{origin} can't be used. {explain(error)}.")
-
-
 def new_id() -> str:
     """A unique id that sorts by time, so that DuckDB can skip row groups when it looks one up."""
     return f"{time.time_ns() // 1_000_000:011x}{os.urandom(7).hex()[:13]}"
@@ -125,24 +91,6 @@ def total_cost(calls: Iterable["Call"]) -> float | None:
     """The calls' cost in dollars, or None if that of any model call is unknown."""
     costs = [call.cost for call in calls if call.role != "tool"]
     return None if None in costs else sum(cost or 0.0 for cost in costs)
-
-
-if TYPE_CHECKING:
-    Given = BaseModel
-else:
-
-    class _PlainErrors(type(BaseModel)):
-        def __call__(cls, *values: Any, **fields: Any) -> Any:
-            if values or (unknown := fields.keys() - cls.model_fields.keys()):
-                fault = "takes its fields by name" if values else f"has no {min(unknown)}. It has"
-                raise RedraftError(f"{cls.__name__} {fault}: {', '.join(cls.model_fields)}.")
-            try:
-                return super().__call__(**fields)
-            except ValidationError as error:
-                raise _unusable(f"The {cls.__name__.lower()}", error) from None
-
-    class Given(BaseModel, metaclass=_PlainErrors):
-        """A record that users make, so that bad fields raise RedraftError."""
 
 
 class Turn(Given):
@@ -257,60 +205,6 @@ class Critique(BaseModel):
     verdict: Literal["accept", "revise"]
 
 
-class PrincipleCheck(TypedDict):
-    principle: str
-    result: Literal["passed", "violated", "unchecked"]
-    reason: str
-
-
-class RoundDetails(TypedDict, total=False):
-    """What code or a strategy found out about a round. SQL reads these keys too."""
-
-    unmet: list[str]  # The requirements that it fails, each with why.
-    unsourced_urls: list[str]
-    cut_off: bool  # At the token limit.
-    filtered: bool  # By a content filter.
-    same_as: int  # An earlier round with this text, and so with its critique.
-    reasoning: str
-    agrees_with: int  # The earliest sample with this answer.
-    lesson: str
-    principles: list[PrincipleCheck]
-    value: int  # The critic's value of a thought, its reason, and whether the search kept it.
-    reason: str
-    kept: bool
-    made_for: str  # In a graph's state: hashes of its conversation and of its answer.
-
-
-class VoteGroup(TypedDict):
-    answer: str
-    rounds: list[int]
-
-
-class Vote(TypedDict):
-    method: Literal["count", "consensus"]
-    tally: list[VoteGroup]  # The winner first.
-    agreement: float
-    tied: bool
-
-
-class RunDetails(TypedDict, total=False):
-    """What is known of a run besides its rounds and calls. SQL reads these keys too."""
-
-    tools_off: list[str]  # Web tools that were withheld, as the case has a document.
-    lessons_carried: list[str]
-    vote: Vote
-    cut_short: CutShort  # What left the answer empty.
-    error_kind: str
-    fatal: bool  # Other runs would fail alike.
-    own_agent: bool  # It was the user's own agent that failed.
-    arm: str  # In an experiment.
-    made_elsewhere: bool
-
-
-_ANY_KEYS = GetPydanticSchema(lambda _, handler: handler(dict[str, Any]))
-"""Details are typed for mypy alone, so that whatever is stored opens whole."""
-
-
 class Round(BaseModel):
     """One candidate answer. Round 0 is the first draft; a `thought` is not a whole answer.
 
@@ -323,7 +217,7 @@ class Round(BaseModel):
     answer: str
     note: str = ""
     critique: Critique | None = None
-    details: Annotated[RoundDetails, _ANY_KEYS] = Field(default_factory=RoundDetails)
+    details: Annotated[RoundDetails, ANY_KEYS] = Field(default_factory=RoundDetails)
 
     @property
     def cut_short(self) -> CutShort | None:
@@ -450,7 +344,7 @@ class Run(BaseModel):
     stop_detail: str = ""
     delivered_round: int | None = None
     seconds: float | None = None
-    details: Annotated[RunDetails, _ANY_KEYS] = Field(default_factory=RunDetails)
+    details: Annotated[RunDetails, ANY_KEYS] = Field(default_factory=RunDetails)
     rounds: list[Round] = Field(default_factory=list)
     calls: list[Call] = Field(default_factory=list)
     scores: list[Score] = Field(default_factory=list)

@@ -18,7 +18,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from redraft.core.credentials import is_credential, may_name_a_credential
 from redraft.core.decoding import decode
-from redraft.core.records import ModelRole, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import ModelRole
 
 REDACTED = "[redacted]"
 Api = Literal["auto", "chat", "responses", "anthropic", "gemini", "python"]

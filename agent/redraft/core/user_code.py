@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 
 T = TypeVar("T")
 

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.given_models import ModelName, model_ref
 from redraft.core.project import Project
 from redraft.core.public import listed, public
-from redraft.core.records import Case, RedraftError, Variant
+from redraft.core.records import Case, Variant
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import EvalResults, load_results
 from redraft.evals.runner import Sitting, run_eval

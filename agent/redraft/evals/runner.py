@@ -125,6 +125,8 @@ class _Runner:
             refuse_absent_functions(self._scorers)
         models = models_used(self._plans.values(), self._scorers)
         cap = self._limits.cap_on(models)
+        if any(plan.function is not None for plan in self._plans.values()):
+            cap = self._limits.max_spend  # An agent's own calls may cost money though ours don't.
         changed = [*renewed, *sitting.add]
         added = stored.scorer_rows(eval_id, changed, record.scorers)
         store.append(project, store.merge(added, self._state("unfinished")))

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.public import listed
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.core.user_code import names_code
 from redraft.core.wording import count
 from redraft.evals.pending import Mode, Pending

@@ -7,8 +7,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, now
+from redraft.core.records import Variant, now
 from redraft.experiments.assignment import assign
 from redraft.experiments.metrics import NAME_PATTERN, Counting, Metric, metric_named, silence_costs
 from redraft.experiments.queries import experiment_rows

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.wording import normal_form
 from redraft.experiments.analysis import Report, Split, analyse
 from redraft.experiments.metrics import BUILT_IN, RATE, Counting, Metric, counted_as, metric_named

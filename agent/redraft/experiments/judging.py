@@ -8,8 +8,9 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Run, new_id, total_cost
+from redraft.core.records import Run, new_id, total_cost
 from redraft.core.wording import count
 from redraft.experiments import queries
 from redraft.experiments.definition import Experiment, list_experiments

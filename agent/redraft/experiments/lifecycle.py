@@ -7,8 +7,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from redraft import store
+from redraft.core.errors import RedraftError, explain
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, explain, now
+from redraft.core.records import Variant, now
 from redraft.evals.setup import destinations
 from redraft.experiments import queries, summary
 from redraft.experiments.definition import (

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.experiments import queries
 from redraft.experiments.analysis import MetricResult, Report, Split, analyse, measure
 from redraft.experiments.definition import Experiment

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.stats.sequential import Bounds
 from redraft.stats.wording import Unit
 

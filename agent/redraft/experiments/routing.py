@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Literal, Self
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.experiments.definition import Arm, Experiment, list_experiments
 from redraft.experiments.releases import Event, Release, list_events, replay
 from redraft.library.queries.variants import all_versions

@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Iterator
 
 import pandas as pd
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Call, RedraftError, Round, Run, Score, Variant
+from redraft.core.records import Call, Round, Run, Score, Variant
 from redraft.evals.queries.definition import save_imported_eval
 from redraft.importers.sheet import SheetResults, SheetRun
 from redraft.stats.metric import Metric

@@ -15,9 +15,9 @@ from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
+from redraft.core.errors import RedraftError
 from redraft.core.failures import describe_failure
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.jobs.fan_out import Stopped
 from redraft.jobs.progress import Progress
 from redraft.jobs.state import JobState, read_state, write_state

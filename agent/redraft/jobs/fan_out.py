@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, I
 from contextlib import suppress
 from typing import TypeVar
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.wording import format_cost
 from redraft.models import ModelError
 from redraft.models.budget import Budget, OverBudget

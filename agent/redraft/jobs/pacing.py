@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from math import inf
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.jobs.progress import Progress
 from redraft.models import Gateway, ModelChoice, estimate_cost
 from redraft.models.budget import Budget, check_priced

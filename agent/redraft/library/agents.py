@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import TypeGuard
 
 from redraft.core import user_code
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.library.queries.variants import UnknownVariant
 from redraft.library.variants import make_variant, resolve_variant
 from redraft.strategies.own_agent.shapes import Agent, agent_name, check_agent, is_agent

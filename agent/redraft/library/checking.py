@@ -2,7 +2,8 @@
 
 from pydantic import ValidationError
 
-from redraft.core.records import RedraftError, Variant, explain
+from redraft.core.errors import RedraftError, explain
+from redraft.core.records import Variant
 from redraft.scorers.checks import Check, parse_check
 from redraft.strategies import find_strategy
 from redraft.strategies.strategy import Options

@@ -10,14 +10,9 @@ from typing import Any
 
 from redraft import store
 from redraft.core import public
+from redraft.core.errors import RedraftError, check_length
 from redraft.core.project import Project
-from redraft.core.records import (
-    LONGEST_DESCRIPTION,
-    LONGEST_NAME,
-    Case,
-    RedraftError,
-    check_length,
-)
+from redraft.core.records import LONGEST_DESCRIPTION, LONGEST_NAME, Case
 from redraft.core.settings import asset_root
 from redraft.library.queries.suites import (
     SuiteInfo,

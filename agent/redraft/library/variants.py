@@ -6,15 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from redraft.core.errors import RedraftError, check_length, explain
 from redraft.core.project import Project
-from redraft.core.records import (
-    LONGEST_DESCRIPTION,
-    LONGEST_LINE,
-    RedraftError,
-    Variant,
-    check_length,
-    explain,
-)
+from redraft.core.records import LONGEST_DESCRIPTION, LONGEST_LINE, Variant
 from redraft.library.checking import check_variant
 from redraft.library.queries.variants import UnknownVariant, all_variants, load_variant
 from redraft.tables.yaml_files import dump_yaml, file_content, names_yaml, read_fields

@@ -7,7 +7,8 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
-from redraft.core.records import RedraftError, new_id
+from redraft.core.errors import RedraftError
+from redraft.core.records import new_id
 from redraft.core.settings import Settings
 from redraft.models.choice import ModelChoice
 from redraft.models.endpoints import AGENT

@@ -7,7 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from redraft.core.records import Call, Message, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Message
 from redraft.core.wording import format_cost
 from redraft.models.choice import ModelChoice
 from redraft.models.errors import UnreadableReply

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import redact
 
 ErrorKind = Literal[

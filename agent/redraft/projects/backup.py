@@ -13,9 +13,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from redraft.core.errors import RedraftError
 from redraft.core.files import WriteError, replacing, require_writable
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, now
+from redraft.core.records import now
 from redraft.core.settings import asset_root
 from redraft.library.queries.variants import starter_variants
 from redraft.projects.queries.backup import (

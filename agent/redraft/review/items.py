@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Run
+from redraft.core.records import Run
 from redraft.review.queries.labels import Answer
 from redraft.review.queries.queues import variant_prompts
 from redraft.runs.queries.records import load_runs

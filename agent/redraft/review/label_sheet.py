@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.library.queries.judges import list_judges
 from redraft.review.items import QUEUES
 from redraft.review.queries import labels as stored

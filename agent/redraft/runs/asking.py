@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from redraft.core.errors import checked
 from redraft.core.project import Project
 from redraft.core.public import listed, public
-from redraft.core.records import Case, Run, Variant, checked
+from redraft.core.records import Case, Run, Variant
 from redraft.library.agents import resolve_agent
 from redraft.library.variants import override
 from redraft.runs.live import LiveRun

@@ -12,18 +12,10 @@ from langgraph.config import get_stream_writer
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Overwrite
 
+from redraft.core.errors import RedraftError, checked
 from redraft.core.project import Project
 from redraft.core.public import public
-from redraft.core.records import (
-    Case,
-    RedraftError,
-    Round,
-    Turn,
-    Variant,
-    checked,
-    fingerprint,
-    new_id,
-)
+from redraft.core.records import Case, Round, Turn, Variant, fingerprint, new_id
 from redraft.jobs.background import run_sync
 from redraft.models import Gateway
 from redraft.runs.asking import plan_for

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import ModelRole, RedraftError, Variant
+from redraft.core.records import ModelRole, Variant
 from redraft.core.settings import load_settings
 from redraft.library.checking import options_of, requirements_of
 from redraft.library.queries.lessons import lessons_to_carry

@@ -8,8 +8,9 @@ from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Call, Case, RedraftError, Round, Run, Score, Variant
+from redraft.core.records import Call, Case, Round, Run, Score, Variant
 from redraft.library.queries.judges import judge_version_rows, resolve_judge
 from redraft.models import Gateway
 from redraft.models.choice import Team

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.stats.intervals import ALPHA, Interval, is_binary, t_interval, tango_interval
 from redraft.stats.mcnemar import mcnemar_exact
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.strategies.strategy import Strategy
 
 __all__ = ["STRATEGY_NAMES", "Strategy", "find_strategy"]

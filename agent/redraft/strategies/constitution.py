@@ -5,7 +5,8 @@ from typing import Annotated, Literal, cast
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
-from redraft.core.records import Critique, Issue, PrincipleCheck, Round, StopReason
+from redraft.core.details import PrincipleCheck
+from redraft.core.records import Critique, Issue, Round, StopReason
 from redraft.models import UnreadableReply
 from redraft.strategies import reflect
 from redraft.strategies.critic import critic_request, verify

@@ -1,6 +1,7 @@
 """Hearing a run as it goes."""
 
-from redraft.core.records import Call, Round, Run, RunDetails
+from redraft.core.details import RunDetails
+from redraft.core.records import Call, Round, Run
 
 
 class Listener:

@@ -4,8 +4,9 @@ import asyncio
 from functools import cache
 from typing import Any
 
+from redraft.core.details import RunDetails
 from redraft.core.failures import NotRecorded, describe_failure
-from redraft.core.records import Call, Round, Run, RunDetails
+from redraft.core.records import Call, Round, Run
 from redraft.models import Gateway, ModelError
 from redraft.models.budget import OverBudget
 from redraft.strategies.limits import take

@@ -6,7 +6,8 @@ from typing import Any, Literal, cast
 
 from pydantic import BaseModel, Field, create_model
 
-from redraft.core.records import Round, RoundDetails, Vote
+from redraft.core.details import RoundDetails, Vote
+from redraft.core.records import Round
 from redraft.models import UnreadableReply
 from redraft.strategies.critic import tagged, transcript
 from redraft.strategies.reasoning import Reasoned, reason

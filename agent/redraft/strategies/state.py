@@ -7,16 +7,9 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
-from redraft.core.records import (
-    Call,
-    Case,
-    Message,
-    RedraftError,
-    Round,
-    RunDetails,
-    StopReason,
-    checked,
-)
+from redraft.core.details import RunDetails
+from redraft.core.errors import RedraftError, checked
+from redraft.core.records import Call, Case, Message, Round, StopReason
 
 ToolTurns = dict[str, list[Message]]
 """By role, its tool requests and their results."""

@@ -9,18 +9,16 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
+from redraft.core.details import CutShort, RoundDetails, RunDetails
+from redraft.core.errors import RedraftError
 from redraft.core.records import (
     CUT_SHORT,
     Call,
-    CutShort,
     Message,
     ModelRole,
-    RedraftError,
     Round,
-    RoundDetails,
     RoundKind,
     Run,
-    RunDetails,
     StopReason,
     ToolRequest,
     total_cost,

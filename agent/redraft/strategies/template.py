@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from redraft.core.records import Case, Message, RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Message, Variant
 from redraft.core.wording import count
 from redraft.tables import column_key
 from redraft.tables.cases.fields import field_for

@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel, Field, create_model
 
-from redraft.core.records import Message, Round, RoundDetails
+from redraft.core.details import RoundDetails
+from redraft.core.records import Message, Round
 from redraft.models import UnreadableReply
 from redraft.scorers.reading.words import normalise
 from redraft.strategies.critic import tagged, transcript

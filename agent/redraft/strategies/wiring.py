@@ -5,7 +5,7 @@ from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.strategies.state import Input, State
 from redraft.strategies.strategy import Node, Strategy, choices
 

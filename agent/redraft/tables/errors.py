@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 
 MB = 1_000_000
 MAX_CASES = 100_000

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.tables.formats.yaml_text import LARGEST_YAML, read_yaml
 
 

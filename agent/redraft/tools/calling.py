@@ -7,7 +7,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.core.records import Call, Link, Message, RedraftError, ToolRequest
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Link, Message, ToolRequest
 from redraft.core.settings import redact
 from redraft.tools.tool import Tool, ToolError
 

@@ -7,7 +7,8 @@ from langchain_core.tools import BaseTool
 from langchain_core.tools import tool as as_langchain_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from redraft.core.records import Link, RedraftError, new_id
+from redraft.core.errors import RedraftError
+from redraft.core.records import Link, new_id
 from redraft.tools.tool import Tool, ToolError, ToolResult
 from redraft.tools.urls import new_urls
 

@@ -7,8 +7,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.extras import install_command
-from redraft.core.records import RedraftError
 from redraft.core.settings import secret
 from redraft.tools.tool import Tool, ToolEnvironment
 

@@ -6,7 +6,8 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from redraft.core.records import Link, Message, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import Link, Message
 
 
 class ToolError(RedraftError):

@@ -1,6 +1,7 @@
 """What a job's result would be saved as, were a person to adopt it."""
 
-from redraft.core.records import RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import Variant
 from redraft.library.queries.variants import current_variant
 from redraft.library.variants import override
 from redraft.tuning.jobs import TuningJob

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.runner import Sitting, run_eval
 from redraft.evals.setup import Setup, set_up

@@ -4,8 +4,9 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.jobs.background import AlreadyRunning, cancel_job, is_running, progress_of, run_sync
 from redraft.tuning import jobs
 from redraft.tuning.comparison import Outcome, compare

@@ -6,8 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, PrivateAttr
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, new_id, now
+from redraft.core.records import Variant, new_id, now
 from redraft.core.settings import Endpoint
 from redraft.core.wording import count, format_cost
 from redraft.jobs.background import AlreadyRunning, Job, is_running

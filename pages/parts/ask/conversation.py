@@ -9,8 +9,9 @@ from parts.shared.navigation import page_link, run_link
 from parts.shared.run.live import show_live
 from parts.shared.run.view import show_answer, show_question, show_workings
 from parts.shared.text import show_error, show_plain, show_text
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import UNFINISHED, Case, RedraftError, Run, Variant
+from redraft.core.records import UNFINISHED, Case, Run, Variant
 from redraft.runs.conversation import follow_up, start_asking
 from redraft.runs.live import LiveRun, find_run
 from redraft.runs.queries.records import load_run

@@ -6,8 +6,9 @@ from parts.ask.examples import EXAMPLES
 from parts.shared.models import author_calls_tools, show_destinations, show_model_notice
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError, Variant
+from redraft.core.records import Case, Variant
 from redraft.library.variants import all_variants, override, resolve_variant
 from redraft.runs.conversation import (
     STARTING_VARIANT,

@@ -22,8 +22,8 @@ from redraft.comparisons.pairwise import (
     unjudged_pairs,
 )
 from redraft.comparisons.trust import pairwise_trust
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.jobs.background import state_of
 from redraft.models.destinations import sent_to
 from redraft.runs.queries.records import load_runs

@@ -26,8 +26,8 @@ from redraft.comparisons.reflection.analysis import (
 from redraft.comparisons.reflection.noise import job_key, next_sample, noise_floor, noise_job
 from redraft.comparisons.tables import rounds_table
 from redraft.comparisons.trust import reflection_trust
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.jobs.background import state_of
 from redraft.library.queries.judges import load_judge_version
 from redraft.models.destinations import sent_to

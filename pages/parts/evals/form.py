@@ -16,8 +16,9 @@ from parts.shared.scorers import choose_scorers, suggested_judges
 from parts.shared.text import count, escape, show_error, show_warnings
 from parts.shared.upload import FILE_TYPES, open_table
 from parts.suites.add import show_mapping
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, fingerprint
+from redraft.core.records import Variant, fingerprint
 from redraft.evals.estimate import estimate
 from redraft.evals.runner import Sitting, eval_job
 from redraft.evals.setup import MOST_REPEATS, Setup, set_up

@@ -7,7 +7,7 @@ import streamlit as st
 from parts.evals.status import begin
 from parts.shared.scorers import choose_scorers
 from parts.shared.text import escape, show_error, show_warnings
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.evals.estimate import estimate_scoring
 from redraft.evals.queries.definition import drop_scorer
 from redraft.evals.queries.results import count_answers

@@ -5,8 +5,8 @@ import streamlit as st
 from parts.shared.navigation import go_to
 from parts.shared.progress import offer_to_resume, show_ending, start_job
 from parts.shared.text import count, escape, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.evals.pending import Mode, count_retryable
 from redraft.evals.queries.definition import Eval, load_options
 from redraft.evals.results import EvalResults, describe_gaps, job_key

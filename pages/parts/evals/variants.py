@@ -4,8 +4,9 @@ import streamlit as st
 
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, fingerprint
+from redraft.core.records import Variant, fingerprint
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.queries.variants import newest_versions
 from redraft.library.suites import starters

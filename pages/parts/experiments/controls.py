@@ -7,8 +7,9 @@ import streamlit as st
 from parts.shared.identity import signed_in
 from parts.shared.navigation import go_to
 from parts.shared.text import escape, format_when, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, fingerprint
+from redraft.core.records import fingerprint
 from redraft.experiments import lifecycle
 from redraft.experiments.analysis import Report
 from redraft.experiments.definition import Experiment

@@ -9,8 +9,9 @@ import streamlit as st
 from parts.shared.identity import signed_in
 from parts.shared.navigation import go_to, page_link
 from parts.shared.text import escape, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import MOST_ARMS, Experiment
 from redraft.experiments.metrics import BUILT_IN, MEASURED, Counting, Metric, metric_named, usual_sd

@@ -7,8 +7,9 @@ import streamlit as st
 from parts.shared.navigation import go_to
 from parts.shared.scorers import choose_scorers, suggested_judges
 from parts.shared.text import count, escape, show_error, show_warnings
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.suites import available_suites
 from redraft.library.variants import all_variants

@@ -12,8 +12,8 @@ from parts.shared.navigation import back_link, page_link, pager
 from parts.shared.progress import watch_job
 from parts.shared.text import count, escape, format_when, shorten, show_error
 from parts.shared.verdicts import verdict_card
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.experiments.switches import switch_of_adopting
 from redraft.library.queries.variants import save_variant
 from redraft.tuning import control

@@ -12,8 +12,9 @@ from parts.improve.choices import choose_suite, choose_variant
 from parts.shared.download import download_button
 from parts.shared.navigation import pager
 from parts.shared.text import distinct, escape, format_when, shorten, show_error, show_plain
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, fingerprint
+from redraft.core.records import fingerprint
 from redraft.runs.selection import Selection
 from redraft.tuning.fine_tuning.examples import OUTPUTS, Example, Format, all_messages, text_of
 from redraft.tuning.fine_tuning.training_sets import (

@@ -9,8 +9,9 @@ import streamlit as st
 from parts.shared.models import model_picker, show_model_notice
 from parts.shared.navigation import go_to
 from parts.shared.text import escape, show_error, show_plain
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError
+from redraft.core.records import Case
 from redraft.jobs.background import run_sync
 from redraft.library.queries.judges import save_judge
 from redraft.models.choice import preview

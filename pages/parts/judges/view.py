@@ -9,8 +9,9 @@ from parts.shared.diff import show_diff
 from parts.shared.download import yaml_download
 from parts.shared.navigation import go_to, page_link
 from parts.shared.text import escape, shorten, show_error, show_plain
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, fingerprint
+from redraft.core.records import fingerprint
 from redraft.library.queries.judges import judge_edits, judge_versions
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, EXPECTED_BEHAVIOUR, Judge
 

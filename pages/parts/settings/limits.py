@@ -7,7 +7,8 @@ import streamlit as st
 
 from parts.shared.saving import saving
 from parts.shared.text import escape
-from redraft.core.records import ModelRole, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import ModelRole
 from redraft.core.settings import Price, SettingsError, load_settings, save_settings
 from redraft.models import ModelChoice, estimate_cost
 from redraft.models.choice import preview

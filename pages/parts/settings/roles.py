@@ -6,7 +6,8 @@ from parts.shared.diagnosis import examined, show_diagnosis
 from parts.shared.models import model_picker, small_model_caution
 from parts.shared.saving import saving
 from parts.shared.text import escape, show_error
-from redraft.core.records import ModelRole, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import ModelRole
 from redraft.core.settings import RoleSettings, load_settings, save_settings
 from redraft.models import choose
 from redraft.models.choice import preview, role_model

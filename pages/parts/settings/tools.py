@@ -4,7 +4,7 @@ import streamlit as st
 
 from parts.shared.saving import key_field, saving
 from parts.shared.text import escape
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import (
     clean_host,
     load_settings,

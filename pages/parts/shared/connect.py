@@ -5,7 +5,7 @@ import streamlit as st
 from parts.shared.diagnosis import examined, keep_diagnosis
 from parts.shared.saving import key_field, saving
 from parts.shared.text import escape
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import Endpoint
 from redraft.models import choose
 from redraft.models.endpoints import (

@@ -13,8 +13,8 @@ import streamlit as st
 
 from parts.shared.text import show_error
 from redraft.api import downloads
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 
 _MOMENT_SECONDS = 0.5
 _turns = threading.BoundedSemaphore(4)

@@ -9,7 +9,8 @@ from parts.shared.connect import connect_dialog
 from parts.shared.diagnosis import show_kept_diagnosis
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_error
-from redraft.core.records import ModelRole, RedraftError, Variant
+from redraft.core.errors import RedraftError
+from redraft.core.records import ModelRole, Variant
 from redraft.core.settings import load_settings, save_settings
 from redraft.models import ModelChoice
 from redraft.models.choice import preview, role_model

@@ -8,8 +8,8 @@ import streamlit as st
 from parts.shared.limits import choose_limits
 from parts.shared.navigation import page_link
 from parts.shared.text import count, escape, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.jobs.background import Job, cancel_job, state_of
 from redraft.jobs.pacing import Limits
 from redraft.jobs.progress import Progress

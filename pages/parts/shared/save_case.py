@@ -6,8 +6,9 @@ import streamlit as st
 
 from parts.shared.navigation import page_link
 from parts.shared.text import count, escape, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Run
+from redraft.core.records import Run
 from redraft.insights.queries.regressions import last_saved, saved_in
 from redraft.insights.regressions import (
     DEFAULT_SUITE,

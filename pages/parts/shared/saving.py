@@ -7,7 +7,7 @@ import streamlit as st
 from pydantic import ValidationError
 
 from parts.shared.text import escape, show_error
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 
 
 @contextmanager

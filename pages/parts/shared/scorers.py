@@ -8,8 +8,8 @@ import streamlit as st
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.library.queries.judges import list_judges
 from redraft.library.queries.suites import SuiteInfo
 from redraft.runs.scoring import resolve_scorers

@@ -19,8 +19,9 @@ from parts.suites.grid import (
     show_cases,
 )
 from parts.suites.view import open_saved
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError, fingerprint
+from redraft.core.records import Case, fingerprint
 from redraft.library.queries.suites import SuiteInfo
 from redraft.library.suites import add_cases, save_suite
 from redraft.scorers.checks import parse_check

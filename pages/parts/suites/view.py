@@ -12,8 +12,9 @@ from parts.shared.download import download_button
 from parts.shared.navigation import back_link, go_to, page_link, pager
 from parts.shared.text import count, escape, format_when, show_error
 from parts.suites.grid import choose_extra_columns, edit_cases, is_edited, read_grid, show_cases
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, fingerprint
+from redraft.core.records import fingerprint
 from redraft.library.queries.suites import (
     SuiteInfo,
     cases_at,

@@ -8,8 +8,8 @@ from parts.shared.labelling import pick
 from parts.shared.limits import choose_limits
 from parts.shared.progress import show_judging, start_job, watch_job
 from parts.shared.text import count, escape, show_error
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.jobs.background import Job, state_of
 from redraft.library.queries.judges import judge_versions
 from redraft.models.destinations import sent_to

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from parts.shared.text import escape, show_error, show_plain
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant
+from redraft.core.records import Variant
 from redraft.library.queries.suites import page_cases
 from redraft.library.suites import available_suites
 from redraft.strategies.template import check_names, opening_messages, template_names

@@ -11,8 +11,9 @@ from parts.shared.text import count, escape, shorten, show_error
 from parts.variants.diff import show_changes
 from parts.variants.form import variant_form
 from parts.variants.preview import show_preview
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Variant, fingerprint
+from redraft.core.records import Variant, fingerprint
 from redraft.core.settings import clean_url
 from redraft.experiments.switches import switch_of_adopting
 from redraft.library.queries.variants import (

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from redraft.core.records import Case, RedraftError, Turn
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Turn
 from redraft.library.queries.suites import iter_cases
 from redraft.library.suites import resolve_suite
 from redraft.tables import TableError

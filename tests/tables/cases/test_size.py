@@ -1,7 +1,8 @@
 import pytest
 
 import redraft
-from redraft.core.records import Case, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case
 from redraft.library.suites import resolve_suite, save_suite
 from support.suites import read_cases
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import Endpoint, Settings, save_settings
 from redraft.jobs.background import cancel_job
 from redraft.library.queries.variants import load_variant

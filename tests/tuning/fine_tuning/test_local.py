@@ -4,7 +4,7 @@ import time
 import psutil
 import pytest
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.models.embedded.catalogue import embedded_models, local_models_folder
 from redraft.tuning import control
 from redraft.tuning.comparison import outcome

@@ -3,7 +3,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from redraft import store
-from redraft.core.records import Case, Preference, RedraftError, Score, Turn, Variant, new_id
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Preference, Score, Turn, Variant, new_id
 from redraft.experiments.queries import outcome_rows
 from redraft.library.suites import save_suite
 from redraft.review.queries.labels import Answer, label_row, save_labels

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.tuning.fine_tuning import validation
 from redraft.tuning.fine_tuning.examples import OUTPUTS, ROLES, preference_example
 from redraft.tuning.fine_tuning.validation import readiness, validate_file

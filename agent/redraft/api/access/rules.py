@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import is_loopback, secret
 
 SHORTEST_PASSWORD = 10

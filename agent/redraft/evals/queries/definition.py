@@ -6,17 +6,9 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Literal, NamedTuple, TypedDict
 
+from redraft.core.errors import RedraftError, check_length
 from redraft.core.project import Project
-from redraft.core.records import (
-    Case,
-    RedraftError,
-    Run,
-    Variant,
-    check_length,
-    fingerprint,
-    new_id,
-    now,
-)
+from redraft.core.records import Case, Run, Variant, fingerprint, new_id, now
 from redraft.library.queries.judges import judge_version_rows
 from redraft.scorers.restoring import restore_scorer
 from redraft.scorers.scoring import JUDGE_FAILED, Scorer, scopes

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict, get_args
 
+from redraft.core.details import CutShort
 from redraft.core.project import Project
-from redraft.core.records import CutShort
 from redraft.runs.queries.selection import one_of
 from redraft.runs.queries.teams import team_of_evals
 from redraft.store.connection import read

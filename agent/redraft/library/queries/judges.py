@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, now
+from redraft.core.records import now
 from redraft.core.settings import key_guard
 from redraft.library.queries.versions import add_version
 from redraft.scorers.checks import CASE_CHECKS, CHECKS

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, Round, Run, fingerprint, new_id, now
+from redraft.core.records import Round, Run, fingerprint, new_id, now
 from redraft.store.connection import read, transaction
 from redraft.store.database import narrowed
 from redraft.store.spool import Rows

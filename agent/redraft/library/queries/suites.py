@@ -9,8 +9,9 @@ from datetime import datetime
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypedDict
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError
+from redraft.core.records import Case
 from redraft.core.settings import key_guard
 from redraft.library.queries.versions import add_version
 from redraft.store.connection import read, transaction

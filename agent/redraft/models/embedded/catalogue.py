@@ -95,7 +95,7 @@ CATALOGUE = (
         min_memory_gb=5.5,
         calls_tools=True,
         answer_tokens=768,
-        tokens_a_second=9.6,
+        tokens_a_second=8.9,
     ),
     EmbeddedModel(
         "SmolLM2-1.7B-Instruct",
@@ -106,7 +106,7 @@ CATALOGUE = (
         min_cores=2,
         min_memory_gb=3.5,
         answer_tokens=512,
-        tokens_a_second=13.8,
+        tokens_a_second=13.3,
     ),
     EmbeddedModel(
         "SmolLM2-360M-Instruct",
@@ -114,7 +114,7 @@ CATALOGUE = (
         safetensors="HuggingFaceTB/SmolLM2-360M-Instruct",
         gigabytes=0.4,
         min_memory_gb=1.8,
-        tokens_a_second=32,
+        tokens_a_second=35.2,
     ),
     EmbeddedModel(
         "SmolLM2-135M-Instruct", safetensors="HuggingFaceTB/SmolLM2-135M-Instruct", gigabytes=0.15

@@ -12,7 +12,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.models.embedded.catalogue import CONTEXT_TOKENS, embedded_model
 from redraft.models.embedded.hub import fetch
 

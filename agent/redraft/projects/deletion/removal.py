@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.core.wording import count
 from redraft.jobs.state import forget_ended
 from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way

@@ -18,8 +18,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError
+from redraft.core.records import Case
 from redraft.insights.queries.regressions import AVOIDS_FAULT, CASE_PREFIX, case_id_for
 from redraft.runs.queries.selection import EVERY_RUN, starts_for, where_clause
 from redraft.runs.selection import Selection

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple, TypedDict
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError, new_id, now
+from redraft.core.records import new_id, now
 from redraft.runs.queries.selection import one_of
 from redraft.scorers.judges.rubric import Judge
 from redraft.store.connection import read, transaction

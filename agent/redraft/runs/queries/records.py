@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TypedDict
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Preference, RedraftError, Run, Thumb
+from redraft.core.records import Preference, Run, Thumb
 from redraft.runs.queries.selection import one_of
 from redraft.store.connection import read
 from redraft.store.database import narrowed

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.runs.selection import Selection
 
 EVERY_RUN = "true"

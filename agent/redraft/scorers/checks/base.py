@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from redraft.core.records import RedraftError, Run
+from redraft.core.errors import RedraftError
+from redraft.core.records import Run
 
 
 class CheckError(RedraftError):

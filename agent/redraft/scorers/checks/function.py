@@ -10,15 +10,8 @@ from functools import partial
 from numbers import Real
 from typing import Any, Self
 
-from redraft.core.records import (
-    LONGEST_NAME,
-    Case,
-    RedraftError,
-    Run,
-    Score,
-    check_length,
-    fingerprint,
-)
+from redraft.core.errors import RedraftError, check_length
+from redraft.core.records import LONGEST_NAME, Case, Run, Score, fingerprint
 from redraft.core.settings import redact
 from redraft.core.user_code import run_apart
 from redraft.scorers.scoring import NO_EXPECTED, Asking, Need, Scorer

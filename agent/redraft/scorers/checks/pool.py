@@ -18,7 +18,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, Full, LifoQueue
 
-from redraft.core.records import Case, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case
 from redraft.scorers.checks.base import CheckError, CheckResult
 
 _WORKERS = 2

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from redraft.core.records import Call, Message, Preference, RedraftError, Run, fingerprint
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Message, Preference, Run, fingerprint
 from redraft.models import Gateway, ModelError, UnreadableReply
 from redraft.models.choice import Team
 from redraft.scorers.judges.prompt import material

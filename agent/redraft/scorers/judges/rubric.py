@@ -7,17 +7,9 @@ from typing import Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field, field_validator
 
+from redraft.core.errors import Given, RedraftError, check_length, checked
 from redraft.core.given_models import ModelName
-from redraft.core.records import (
-    Case,
-    Given,
-    RedraftError,
-    Run,
-    Score,
-    check_length,
-    checked,
-    fingerprint,
-)
+from redraft.core.records import Case, Run, Score, fingerprint
 from redraft.models import ModelChoice, ModelError, UnreadableReply, choose
 from redraft.models.choice import Team, named_model
 from redraft.scorers.judges import prompt

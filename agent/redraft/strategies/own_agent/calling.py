@@ -6,7 +6,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.core.records import Call, Case, Message, RedraftError, new_id
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Case, Message, new_id
 from redraft.core.settings import redact
 from redraft.core.user_code import run_apart
 from redraft.models import strip_thinking

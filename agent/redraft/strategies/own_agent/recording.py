@@ -11,7 +11,8 @@ from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 from langchain_core.outputs import LLMResult
 
-from redraft.core.records import Call, Link, Message, RedraftError, ToolRequest
+from redraft.core.errors import RedraftError
+from redraft.core.records import Call, Link, Message, ToolRequest
 from redraft.core.settings import load_settings
 from redraft.models.budget import Budget, OverBudget
 from redraft.models.prices import cost_by_name

@@ -6,7 +6,8 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 from pydantic import BaseModel, PydanticUserError
 
-from redraft.core.records import Case, Message, RedraftError
+from redraft.core.errors import RedraftError
+from redraft.core.records import Case, Message
 from redraft.tables.cases.fields import field_for
 
 _WRAP_IT = "Give a function that calls it and returns the answer."

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from redraft.core.records import LONGEST_LINE, Case, RedraftError, check_length
+from redraft.core.errors import RedraftError, check_length
+from redraft.core.records import LONGEST_LINE, Case
 from redraft.tables.cases.cells import read_checks, read_turns, read_vars
 from redraft.tables.cases.duplicates import Duplicates
 from redraft.tables.cases.fields import CASE_HINTS, map_columns

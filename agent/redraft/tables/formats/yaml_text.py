@@ -7,7 +7,7 @@ import yaml
 from yaml.constructor import ConstructorError
 
 from redraft.core.decoding import decode
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.tables.errors import MB, quoted
 
 LARGEST_YAML = MB

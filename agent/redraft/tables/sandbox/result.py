@@ -6,8 +6,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.files import replacing
-from redraft.core.records import RedraftError
 from redraft.core.settings import REDACTED, secret_forms
 from redraft.tables.write import write_csv
 

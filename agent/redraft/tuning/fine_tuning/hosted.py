@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import Endpoint
 from redraft.models.endpoints import is_azure
 from redraft.tuning.fine_tuning.provider import (

@@ -12,8 +12,8 @@ from itertools import count as count_from
 from pathlib import Path
 from typing import IO, Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.extras import install_command
-from redraft.core.records import RedraftError
 from redraft.models.embedded.catalogue import (
     CATALOGUE,
     CONTEXT_TOKENS,

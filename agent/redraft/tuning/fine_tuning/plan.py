@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError, Variant, new_id, now
+from redraft.core.records import Case, Variant, new_id, now
 from redraft.core.wording import count
 from redraft.evals.estimate import estimate
 from redraft.library.queries.suites import SuiteInfo, iter_cases

@@ -6,7 +6,7 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.settings import Endpoint, redact
 from redraft.core.wording import shorten
 from redraft.models.endpoints import azure_resource, headers_for, is_azure, is_openai, key_for

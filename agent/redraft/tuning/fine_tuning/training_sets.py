@@ -11,8 +11,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError, Variant, fingerprint, new_id, now
+from redraft.core.records import Case, Variant, fingerprint, new_id, now
 from redraft.core.settings import redactor
 from redraft.core.wording import count
 from redraft.library.queries.suites import SuiteInfo, iter_cases

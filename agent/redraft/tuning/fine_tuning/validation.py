@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from redraft.core.decoding import detect_encoding
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.wording import count
 from redraft.tables.errors import listed
 from redraft.tuning.fine_tuning.examples import (

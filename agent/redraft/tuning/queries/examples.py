@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import RedraftError
 from redraft.runs.queries.selection import where_clause
 from redraft.runs.selection import Selection
 from redraft.store.connection import read

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, RedraftError, Variant, fingerprint, new_id, now
+from redraft.core.records import Case, Variant, fingerprint, new_id, now
 from redraft.core.wording import count, format_cost, shorten
 from redraft.evals.estimate import Estimate, estimate
 from redraft.evals.setup import Setup, destinations

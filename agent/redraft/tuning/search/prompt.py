@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Call, Case, Message, RedraftError, Run, Variant
+from redraft.core.records import Call, Case, Message, Run, Variant
 from redraft.core.wording import count
 from redraft.models import strip_thinking
 from redraft.strategies.template import check_names, opening_messages, template_names

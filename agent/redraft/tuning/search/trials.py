@@ -7,8 +7,9 @@ from statistics import fmean
 from typing import Any
 
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Call, Case, RedraftError, Run
+from redraft.core.records import Call, Case, Run
 from redraft.core.wording import count, format_cost
 from redraft.evals.setup import Setup, models_used
 from redraft.jobs.fan_out import fan_out

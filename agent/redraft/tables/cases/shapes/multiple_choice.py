@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 from string import ascii_uppercase
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.tables.cases.shapes.answers import any_of
 from redraft.tables.cases.shapes.options import (
     MARKED_COLUMNS,

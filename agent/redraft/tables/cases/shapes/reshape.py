@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from redraft.core.records import RedraftError
+from redraft.core.errors import RedraftError
 from redraft.tables.cases.fields import FIELD_NAMES, candidates
 from redraft.tables.cases.shapes.answers import any_of, read_answer
 from redraft.tables.cases.shapes.multiple_choice import find_options

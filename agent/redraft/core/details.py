@@ -1,0 +1,62 @@
+"""The keys of a round's and a run's `details`."""
+
+from typing import Any, Literal
+
+from pydantic import GetPydanticSchema
+from typing_extensions import TypedDict
+
+CutShort = Literal["length", "content_filter"]
+
+
+class PrincipleCheck(TypedDict):
+    principle: str
+    result: Literal["passed", "violated", "unchecked"]
+    reason: str
+
+
+class RoundDetails(TypedDict, total=False):
+    """What code or a strategy found out about a round. SQL reads these keys too."""
+
+    unmet: list[str]  # The requirements that it fails, each with why.
+    unsourced_urls: list[str]
+    cut_off: bool  # At the token limit.
+    filtered: bool  # By a content filter.
+    same_as: int  # An earlier round with this text, and so with its critique.
+    reasoning: str
+    agrees_with: int  # The earliest sample with this answer.
+    lesson: str
+    principles: list[PrincipleCheck]
+    value: int  # The critic's value of a thought, its reason, and whether the search kept it.
+    reason: str
+    kept: bool
+    made_for: str  # In a graph's state: hashes of its conversation and of its answer.
+
+
+class VoteGroup(TypedDict):
+    answer: str
+    rounds: list[int]
+
+
+class Vote(TypedDict):
+    method: Literal["count", "consensus"]
+    tally: list[VoteGroup]  # The winner first.
+    agreement: float
+    tied: bool
+
+
+class RunDetails(TypedDict, total=False):
+    """What is known of a run besides its rounds and calls. SQL reads these keys too."""
+
+    tools_off: list[str]  # Web tools that were withheld, as the case has a document.
+    lessons_carried: list[str]
+    vote: Vote
+    cut_short: CutShort  # What left the answer empty.
+    error_kind: str
+    fatal: bool  # Other runs would fail alike.
+    own_agent: bool  # It was the user's own agent that failed.
+    arm: str  # In an experiment.
+    made_elsewhere: bool
+
+
+ANY_KEYS = GetPydanticSchema(lambda _, handler: handler(dict[str, Any]))
+"""Details are typed for mypy alone, so that whatever is stored opens whole."""
