@@ -135,6 +135,7 @@ def test_a_deleted_run_leaves_a_way_on():
 def test_web_tools_are_on_with_no_context_or_with_the_box_ticked(server, context):
     app = open_page("ask")
     assert f"Text goes to environment ({server.origin.removeprefix('http://')})." in page_text(app)
+    assert "goes to the web, through" in page_text(app)
     app.text_area(key="ask_question").set_value("Why?")
     app.text_area(key="ask_context").set_value(context)
     widget(app, "checkbox", "Use web tools even with a context").set_value(bool(context))

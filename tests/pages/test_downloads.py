@@ -26,5 +26,4 @@ def test_a_download_that_fails_says_why_and_sends_nothing(project, home):
 def test_an_audit_trail_is_downloaded(server):
     run = redraft.ask("Why?", "constitution")
     app = open_page("log", run=run.run_id)
-    [label] = [each.label for each in app.button if "CSV" in each.label][:1]
-    assert downloaded(app, label).count(b"passed") == 3
+    assert downloaded(app, "Download this audit trail").count(b",passed,false,0,passed,") == 3

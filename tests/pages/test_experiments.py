@@ -14,6 +14,7 @@ def test_a_link_from_compare_fills_the_form_and_the_users_needed_follow_it(proje
     greeting(project, "earlier", start=False)
     app = open_page("experiments", baseline="plain@1", variant="warm")
     assert "About 6,216 users needed" in page_text(app)
+    assert f"Text goes to environment ({server.origin.removeprefix('http://')})" in page_text(app)
     widget(app, "number_input", "Smallest lift worth having (points)").set_value(10.0).run()
     assert "About 1,510 users needed" in page_text(app)
     assert widget(app, "text_input", "Name").placeholder == "warm-vs-plain"

@@ -103,7 +103,8 @@ def _ask_next(project: Project, run: Run) -> None:
             height=68,
         )
         sent = st.form_submit_button("Follow up", icon=":material/send:", type="primary")
-    show_destinations(run.variant)
+    offline = run.details.get("tools_off")
+    show_destinations(run.variant.model_copy(update={"tools": []}) if offline else run.variant)
     if sent:
         follows = run.follows if run.answer is None else run.run_id
         begin(project, run.variant, follow_up(run, question), follows)

@@ -56,7 +56,7 @@ def ask_form(project: Project) -> tuple[Variant, Case] | None:
         with st.container(horizontal=True, vertical_alignment="center"):
             sent = st.form_submit_button("Ask", type="primary", icon=":material/send:")
             # The form can add the translator, and so the utility model, without a rerun.
-            show_destinations(variant.model_copy(update={"tools": ["translate"]}))
+            show_destinations(variant.model_copy(update={"tools": [*tools, "translate"]}))
     if uses_input(variant):
         _show_examples()
     if not sent:

@@ -54,14 +54,18 @@ def show_controls(project: Project, experiment: Experiment, report: Report) -> N
     if _TRAFFIC[status]:
         st.caption(_TRAFFIC[status])
     if status in ("draft", "paused"):
-        try:
-            st.caption(escape(lifecycle.sent_to(project, experiment)))
-        except RedraftError as error:
-            st.caption(escape(str(error)))
+        show_where_text_goes(project, experiment)
     if action:
         with st.spinner("One moment"):
             action(name, signed_in())
         st.rerun()
+
+
+def show_where_text_goes(project: Project, experiment: Experiment) -> None:
+    try:
+        st.caption(escape(lifecycle.sent_to(project, experiment)))
+    except RedraftError as error:
+        st.caption(escape(str(error)))
 
 
 def _show_draft_buttons(project: Project, name: str) -> None:

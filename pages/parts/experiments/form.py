@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from parts.experiments.controls import show_where_text_goes
 from parts.shared.identity import signed_in
 from parts.shared.navigation import go_to, page_link
 from parts.shared.text import escape, show_error
@@ -73,6 +74,8 @@ def show_form(project: Project, draft: Experiment | None) -> None:
         save = st.button("Save as a draft", disabled=designed is None)
         if st.button("Cancel"):
             go_to("experiments", experiment=draft.name if draft else None)
+    if designed:
+        show_where_text_goes(project, designed)
     if (start or save) and designed:
         lifecycle.save_draft(project, designed, signed_in(), replace=draft is not None)
         if start:

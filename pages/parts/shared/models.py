@@ -20,6 +20,7 @@ from redraft.models.embedded.picking import on_offer
 from redraft.models.endpoints import EMBEDDED, list_endpoints
 from redraft.models.listing import list_models, shutdown_warning
 from redraft.runs.prepare import variant_models
+from redraft.tools import web_tools
 
 
 def model_picker(
@@ -110,7 +111,8 @@ def show_destinations(variant: Variant) -> None:
     """Name the models that asking this variant would use, and the endpoints that get the text."""
     with suppress(RedraftError):  # `show_model_notice` says what is wrong.
         models = _models(variant)
-        st.caption(escape(f"{who_answers(models)} {sent_to(models.items())}"))
+        sent = sent_to(models.items(), web_tools(variant.tools))
+        st.caption(escape(f"{who_answers(models)} {sent}"))
 
 
 def author_calls_tools(variant: Variant) -> bool:
@@ -124,8 +126,8 @@ def small_model_caution(choice: ModelChoice) -> str:
     if choice.short_prompts:
         weak = "its critiques and scores are weak, and its facts are often wrong"
     return (
-        f"You are using {choice.name}, a small model that runs on this machine. It is free and "
-        f"private, but {weak}."
+        f"You are using {choice.name}, a small model that runs on this machine. It is free, "
+        f"but {weak}."
     )
 
 
