@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from parts.compare.answers.side_by_side import show_side_by_side
 from parts.compare.choices import choose, show_report_button
 from parts.compare.importing import show_import
 from parts.compare.reflection import show_reflection
-from parts.compare.side_by_side import show_side_by_side
 from parts.compare.verdicts import show_verdicts
 from parts.shared.navigation import empty_state, page_header, page_link
 from redraft.core.project import Project

@@ -1,8 +1,8 @@
 import streamlit as st
 
-from parts.evals.form import show_form
-from parts.evals.listing import show_list
-from parts.evals.results import show_eval
+from parts.compare.answers.results import show_eval
+from parts.compare.listing import show_list
+from parts.compare.setup.form import show_form
 from parts.shared.navigation import back_link, page_header, scroll_to_top
 from redraft.core.project import Project
 from redraft.evals.queries.definition import count_evals

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from parts.history.filters import show_filters
-from parts.history.views import show_monthly_review, show_trends
+from parts.insights.filters import show_filters
+from parts.insights.trends import show_monthly_review, show_trends
 from parts.shared.navigation import empty_state, page_header
 from redraft.core.project import Project
 from redraft.runs.queries.log import has_runs

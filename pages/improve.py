@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from parts.improve.job import show_job, show_jobs
-from parts.improve.prompt import show_search_form
-from parts.improve.sets import show_training_set
-from parts.improve.train import show_training_form
 from parts.shared.navigation import page_header, scroll_to_top
+from parts.variants.improve.job import show_job, show_jobs
+from parts.variants.improve.prompt import show_search_form
+from parts.variants.improve.sets import show_training_set
+from parts.variants.improve.train import show_training_form
 from redraft.core.project import Project
 from redraft.tuning.control import follow_detached
 from redraft.tuning.jobs import load_job

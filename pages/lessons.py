@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from parts.lessons.listing import PAGE_SIZE, show_add_and_clear, show_lesson
 from parts.shared.navigation import empty_state, page_header, pager
 from parts.shared.text import count
+from parts.variants.lessons import PAGE_SIZE, show_add_and_clear, show_lesson
 from redraft.core.project import Project
 from redraft.library.queries.lessons import LessonCount, lesson_counts, list_lessons
 from redraft.library.variants import all_variants

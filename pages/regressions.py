@@ -1,6 +1,6 @@
 import streamlit as st
 
-from parts.regressions.inbox import (
+from parts.log.inbox import (
     REASONS,
     show_dismiss_all,
     show_item,

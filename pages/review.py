@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from parts.review.choices import show_choices
-from parts.review.labels import show_own_labels, show_sheet_tools
-from parts.review.scoring import show_scoring
-from parts.shared.labelling import ask_for_name, pick_judge, show_labeller
+from parts.judges.labelling import ask_for_name, pick_judge, show_labeller
+from parts.judges.review.choices import show_choices
+from parts.judges.review.labels import show_own_labels, show_sheet_tools
+from parts.judges.review.scoring import show_scoring
 from parts.shared.navigation import empty_state, page_header
 from redraft.core.project import Project
 from redraft.review.queries.queues import review_pools

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from parts.insights.sql import preview, show_result
 from parts.shared.navigation import page_header
-from parts.sql.result import preview, show_result
 from redraft.core.project import Project
 from redraft.insights.queries.views import view_columns
 from redraft.insights.sql.examples import EXAMPLE_QUERIES

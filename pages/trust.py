@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from parts.shared.labelling import pick
-from parts.shared.navigation import empty_state, page_header
-from parts.trust.evidence import (
+from parts.judges.labelling import pick
+from parts.judges.trust.evidence import (
     show_corrected,
     show_disagreements,
     show_figures,
     show_peoples_choices,
     show_verdict,
 )
-from parts.trust.versions import judge_names, pick_version, show_change, show_rescoring
+from parts.judges.trust.versions import judge_names, pick_version, show_change, show_rescoring
+from parts.shared.navigation import empty_state, page_header
 from redraft.core.project import Project
 from redraft.review.calibration import calibrate_judge
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from parts.evals.status import wait_for_verdict
-from parts.evals.variants import choose_variants
+from parts.compare.setup.variants import choose_variants
+from parts.compare.status import wait_for_verdict
 from parts.shared.limits import choose_limits
 from parts.shared.models import show_model_notice
 from parts.shared.navigation import go_to, page_link

@@ -4,10 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from parts.improve.choices import choose_scoring, choose_suite, choose_variant, offer_to_start
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import shorten, show_plain
+from parts.variants.improve.choices import (
+    choose_scoring,
+    choose_suite,
+    choose_variant,
+    offer_to_start,
+)
 from redraft.core.project import Project
 from redraft.library.suites import starters
 from redraft.tuning.search.plan import HELD_OUT_SHARE, plan_search

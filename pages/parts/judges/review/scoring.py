@@ -6,7 +6,7 @@ from typing import cast
 
 import streamlit as st
 
-from parts.shared.labelling import (
+from parts.judges.labelling import (
     Desk,
     Done,
     open_desk,

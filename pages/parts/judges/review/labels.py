@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from parts.review.scoring import show_answer_to_score
+from parts.judges.labelling import open_desk
+from parts.judges.review.scoring import show_answer_to_score
 from parts.shared.download import download_button
-from parts.shared.labelling import open_desk
 from parts.shared.navigation import empty_state, pager
 from parts.shared.text import count, escape, format_when, shorten, show_plain
 from parts.shared.upload import upload_table

@@ -6,7 +6,7 @@ from typing import cast
 
 import streamlit as st
 
-from parts.shared.labelling import Done, open_desk, pick, pick_pool, show_case, show_progress
+from parts.judges.labelling import Done, open_desk, pick, pick_pool, show_case, show_progress
 from parts.shared.navigation import empty_state, scroll_to_top
 from parts.shared.text import count, show_text
 from redraft.core.project import Project

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from parts.evals.status import begin
+from parts.compare.status import begin
 from parts.shared.scorers import choose_scorers
 from parts.shared.text import escape, show_error, show_warnings
 from redraft.core.errors import RedraftError

@@ -8,10 +8,10 @@ from typing import Any
 
 import streamlit as st
 
-from parts.improve.choices import choose_suite, choose_variant
 from parts.shared.download import download_button
 from parts.shared.navigation import pager
 from parts.shared.text import distinct, escape, format_when, shorten, show_error, show_plain
+from parts.variants.improve.choices import choose_suite, choose_variant
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import fingerprint

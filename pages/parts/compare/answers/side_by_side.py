@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from parts.compare.answers.pairwise import show_pairwise
 from parts.compare.choices import View
-from parts.compare.pairwise import show_pairwise
 from parts.compare.verdicts import show_nothing_to_compare
 from parts.shared.diff import show_diff
 from parts.shared.navigation import pager, run_link

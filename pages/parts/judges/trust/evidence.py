@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from parts.judges.labelling import pick
 from parts.shared.charts import ACCENT, show_chart, translucent
 from parts.shared.judge_trust import ICONS
-from parts.shared.labelling import pick
 from parts.shared.navigation import page_link, pager, run_link
 from parts.shared.text import (
     count,

@@ -4,8 +4,13 @@ from typing import Any
 
 import streamlit as st
 
-from parts.improve.choices import choose_scoring, choose_suite, choose_variant, offer_to_start
 from parts.shared.models import model_picker
+from parts.variants.improve.choices import (
+    choose_scoring,
+    choose_suite,
+    choose_variant,
+    offer_to_start,
+)
 from redraft.tuning.fine_tuning import local
 from redraft.tuning.fine_tuning.plan import DEFAULT_EPOCHS, MOST_EPOCHS, plan_fine_tune
 from redraft.tuning.fine_tuning.training_sets import TrainingSet

@@ -5,10 +5,10 @@ from functools import partial
 
 import streamlit as st
 
-from parts.evals.grid import open_clicked_run, show_grid
-from parts.evals.listing import describe, status_badge
-from parts.evals.rescore import show_rescore
-from parts.evals.status import go_to_verdict, show_problems, show_unfinished
+from parts.compare.answers.grid import open_clicked_run, show_grid
+from parts.compare.answers.rescore import show_rescore
+from parts.compare.listing import describe, status_badge
+from parts.compare.status import go_to_verdict, show_problems, show_unfinished
 from parts.shared.download import download_button
 from parts.shared.navigation import go_to, page_link
 from parts.shared.progress import watch_job

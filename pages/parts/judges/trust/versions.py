@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from parts.shared.labelling import pick
+from parts.judges.labelling import pick
 from parts.shared.limits import choose_limits
 from parts.shared.progress import show_judging, start_job, watch_job
 from parts.shared.text import count, escape, show_error
