@@ -9,8 +9,9 @@ from starlette.middleware import Middleware
 from redraft.api.access.guard import Guard
 from redraft.api.access.rules import address_url, load_access
 from redraft.api.downloads import download_route
+from redraft.api.manual import manual_route
 from redraft.api.routes import api_routes
-from redraft.api.service import Service
+from redraft.api.server import Server
 from redraft.core.address import note_address
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
@@ -33,18 +34,18 @@ def show_plainly(error: Exception) -> bool:
 
 try:
     access = load_access(st.get_option("server.address"))
-    service = Service(Project.default())
+    server = Server(Project.chosen(make=True))
 except RedraftError as error:
     sys.exit(str(error))
 
 port = st.get_option("server.port")
 print(access.welcome(port), flush=True)
-note_address(service.project, address_url(access.address, port))
+note_address(address_url(access.address, port))
 
 app = st.App(
     PAGES / "shell.py",
-    routes=[*api_routes(service), download_route()],
+    routes=[*api_routes(server), download_route(), manual_route()],
     middleware=[Middleware(Guard, access=access)],
-    lifespan=service.lifespan,
+    lifespan=server.lifespan,
     on_script_error=show_plainly,
 )

@@ -43,10 +43,11 @@ from redraft.library.queries.variants import save_variant
 from redraft.library.suites import save_suite
 from redraft.review.queries.labels import Answer, label_row, save_labels
 from redraft.review.queries.queues import SHUFFLED
+from redraft.runs.queries.feedback import feedback_rows
 from redraft.runs.queries.records import save_preferences
 from redraft.scorers.checks import parse_check
 from redraft.store.encoding import naive_utc
-from redraft.store.runs import feedback_rows, run_rows, start_rows
+from redraft.store.runs import run_rows, start_rows
 
 WORK = Path(__file__).parent / ".work"
 EXPERIMENT, LARGE_SUITE = "does-reflection-pay", "all-questions"

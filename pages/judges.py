@@ -1,26 +1,21 @@
+"""Judges: their rubrics, people's labels, and whether the two agree."""
+
 import streamlit as st
 
-from parts.judges.form import show_form
-from parts.judges.view import show_judge, show_judge_list
-from parts.shared.navigation import back_link, page_header, scroll_to_top
-from parts.shared.text import show_error
-from redraft.core.project import Project
-from redraft.library.queries.judges import list_judges
+from parts.judges.review.tab import show_review
+from parts.judges.trust.tab import show_trust
+from parts.judges.view import show_rubrics
+from parts.shared.address import tabs
+from parts.shared.navigation import page_header
+from parts.shared.session import current_project
 
-page_header("Judges", "A judge is a model with a rubric. It scores each answer from 1 to 5.")
+project = current_project()
+manual = "review" if st.query_params.get("tab") in ("review", "trust") else "scorers#judges"
+page_header(
+    "Judges", "A judge is a model with a rubric. It scores each answer from 1 to 5.", manual
+)
 
-project = Project.default()
-judges = {judge.name: judge for judge in list_judges(project)}
-name = st.query_params.get("judge")
-scroll_to_top(name)
-
-if "new" in st.query_params:
-    back_link("judges", "All judges")
-    show_form(project, None, judges)
-elif name in judges:
-    back_link("judges", "All judges")
-    show_judge(project, judges[name], judges)
-else:
-    if name:
-        show_error(f'There is no judge called "{name}".')
-    show_judge_list(project, judges)
+titles = {"rubrics": "Rubrics", "review": "Review", "trust": "Trust"}
+name, tab = tabs(titles, clears=["new", "version", "against"])
+with tab:
+    {"rubrics": show_rubrics, "review": show_review, "trust": show_trust}[name](project)

@@ -1,35 +1,51 @@
-"""Settings: endpoints, the model for each role, tools, prices and limits."""
+"""Settings: endpoints, models, tools, prices, projects and data."""
 
 import streamlit as st
 
+from parts.settings.data import show_data
 from parts.settings.endpoints import show_endpoints
 from parts.settings.limits import show_embedded, show_limits, show_prices
+from parts.settings.projects import show_projects
 from parts.settings.roles import show_roles, show_summary
 from parts.settings.tools import show_allowed_hosts, show_tools
+from parts.shared.address import tabs
 from parts.shared.navigation import page_header
-from parts.shared.text import escape, show_error
-from redraft.core.errors import RedraftError
+from parts.shared.session import current_project
+from parts.shared.text import escape
 from redraft.core.settings import home
 
-page_header("Settings", "Connect your models and tools.")
+project = current_project()
+titles = {
+    "endpoints": "Endpoints",
+    "models": "Models",
+    "tools": "Tools",
+    "prices": "Prices",
+    "projects": "Projects",
+    "data": "Data",
+    "advanced": "Advanced",
+}
+manuals = {"tools": "tools", "projects": "projects", "data": "data"}
+manual = manuals.get(st.query_params.get("tab", ""), "models")
+page_header("Settings", "Your models, tools, projects and data.", manual)
 
-try:
-    show_summary()
-    endpoints, roles, tools, prices, advanced = st.tabs(
-        ["Endpoints", "Models", "Tools", "Prices", "Advanced"], key="settings_tab"
-    )
-    with endpoints:
-        show_endpoints()
-    with roles:
+name, tab = tabs(titles, clears=["run"])
+with tab:
+    if name == "endpoints":
+        show_summary()
+        show_endpoints(project)
+    elif name == "models":
+        show_summary()
         show_roles()
-    with tools:
+    elif name == "tools":
         show_tools()
         show_allowed_hosts()
-    with prices:
+    elif name == "prices":
         show_prices()
-    with advanced:
+    elif name == "projects":
+        show_projects(project)
+    elif name == "data":
+        show_data(project)
+    else:
         show_limits()
         show_embedded()
         st.caption(f"Settings, saved keys and history are in {escape(home())}")
-except RedraftError as error:
-    show_error(error)

@@ -50,7 +50,7 @@ def test_a_bad_argument_raises_nothing_but_redraft_error(server, name):
 def test_results_show_as_tables_with_their_address_and_names_stay_text(server, project):
     server.responder = doubler
     results = redraft.evaluate(sums(4), {"good": GOOD, "<img src=x>": SLOPPY}, checks="number")
-    note_address(project, "http://127.0.0.1:9000")
+    note_address("http://127.0.0.1:9000")
     page = lxml.html.fromstring(results._repr_html_())
     rows = [[cell.text for cell in row] for row in page.xpath("//table[1]/tr")]
     assert [row[:3] for row in rows[1:]] == [

@@ -17,7 +17,7 @@ def load_run(run_id: str) -> Run:
     """A stored run, with its rounds, calls and scores."""
     from redraft.runs.queries import records
 
-    project = Project.default()
+    project = Project.chosen()
     return records.load_run(project, run_id)
 
 
@@ -26,7 +26,7 @@ def load_results(eval_id: str) -> "EvalResults":
     """The results so far of the eval with this id, or of the newest for `last`."""
     from redraft.evals import results
 
-    project = Project.default()
+    project = Project.chosen()
     return results.load_results(project, eval_id)
 
 
@@ -35,4 +35,4 @@ def sql(query: str, *, seconds: float = 30, memory_mb: int = 1024) -> "pd.DataFr
     """The result of a read-only query on the public views, within those limits."""
     from redraft.insights.sql.query import sql as run_query
 
-    return run_query(Project.default(), query, seconds=seconds, memory_mb=memory_mb)
+    return run_query(Project.chosen(), query, seconds=seconds, memory_mb=memory_mb)

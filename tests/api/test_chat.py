@@ -175,7 +175,7 @@ def test_with_a_key_the_run_outlives_its_client_and_every_retry_gets_it(project,
         server.wait_for_requests(1)
     with ThreadPoolExecutor(3) as pool:
         retries = [pool.submit(api.ask, "direct", **keyed("k")) for _ in range(3)]
-        wait_until(lambda: len(api.service._runs) == 4)
+        wait_until(lambda: len(api.server.load.runs) == 4)
         gate.set()
     answers = {(r.result().id, r.result().choices[0].message.content) for r in retries}
     assert list(answers) == rows(project, "SELECT run_id, answer FROM runs")

@@ -110,11 +110,11 @@ def test_users_whom_memory_has_forgotten_keep_their_assignment(project, server, 
             api.post("/assign", model="greeting", user=user)
         first = rows(project, "SELECT user_id, assigned_at FROM assignments ORDER BY 1")
         api.post("/assign", model="greeting", user="a")
-        assert len(api.service._assigned) == 2
+        assert len(api.server.service()._assigned) == 2
         assert counts_in("b")["experiment"] == "greeting"
     with serving(project) as api:
         assert [counts_in(user)["experiment"] for user in "az"] == ["greeting", None]
-        assert len(api.service._assigned) == 2
+        assert len(api.server.service()._assigned) == 2
     assert rows(project, "SELECT user_id, assigned_at FROM assignments ORDER BY 1") == first
 
 

@@ -8,7 +8,7 @@ import pytest
 from redraft import store
 from redraft.api import repeats
 from redraft.api import service as service_module
-from redraft.api.service import Limits
+from redraft.api.limits import Limits
 from redraft.core.errors import RedraftError
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment
@@ -161,9 +161,9 @@ def test_too_many_requests_at_once_get_429(project, server):
     with serving(project, requests=1) as api:
         with socket.create_connection(("127.0.0.1", api.http.base_url.port)) as slow:
             slow.sendall(b"POST /v1/runs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
-            wait_until(lambda: api.service.requests_in_hand)
+            wait_until(lambda: api.server.load.requests)
             assert api.log("direct", "u").json()["error"]["type"] == "rate_limit_error"
-        wait_until(lambda: not api.service.requests_in_hand)
+        wait_until(lambda: not api.server.load.requests)
         assert api.log("direct", "u").status_code == 200
 
 

@@ -9,7 +9,8 @@ from redraft.insights.queries.regressions import dismiss, load_inbox, restore
 from redraft.insights.regressions import case_from_run, save_run_as_case
 from redraft.library.queries.variants import save_variant
 from redraft.library.suites import save_suite
-from redraft.runs.queries.records import give_feedback, load_run
+from redraft.runs.queries.feedback import give_feedback
+from redraft.runs.queries.records import load_run
 from redraft.store.runs import score_rows
 from support.failures import stored_run
 from support.scripted_server import judgement

@@ -11,11 +11,11 @@ from redraft.insights.monthly import INBOX_REASONS, monthly_report, monthly_revi
 from redraft.insights.queries import trends
 from redraft.insights.queries.regressions import Reason
 from redraft.insights.trends import headline_figures, load_timeline, period_end, runs_behind
-from redraft.render.chart_style import theme_colours
+from redraft.runs.queries.feedback import feedback_rows
 from redraft.runs.queries.log import find_runs
 from redraft.runs.selection import Selection
 from redraft.stats.intervals import wilson_interval
-from redraft.store.runs import feedback_rows, run_rows, score_rows
+from redraft.store.runs import run_rows, score_rows
 from support.labelled import JUDGE, judged_eval, judged_run, pinned_judge, store_eval
 from support.sample_runs import direct_run, model_call, reflected_run
 
@@ -54,7 +54,7 @@ def test_a_click_opens_exactly_the_runs_that_were_counted(project, gap, step):
         )
         assert timeline.step == step
         for chart in (
-            charts.runs_chart(project, timeline, theme_colours),
+            charts.runs_chart(project, timeline),
             charts.stop_reason_chart(project, timeline),
             charts.category_chart(project, timeline),
             charts.thumbs_chart(project, timeline),

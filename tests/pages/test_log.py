@@ -5,7 +5,7 @@ from redraft import store
 from redraft.core.records import Score
 from redraft.runs.export import export_markdown
 from redraft.runs.queries import log
-from redraft.runs.queries.records import give_feedback, load_feedback
+from redraft.runs.queries.feedback import give_feedback, load_feedback
 from redraft.runs.selection import Selection
 from redraft.store.runs import run_rows
 from support.downloads import downloaded, written

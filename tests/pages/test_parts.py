@@ -8,7 +8,6 @@ from streamlit.testing.v1 import AppTest
 
 from parts.shared.navigation import PAGES, SCREENS
 from parts.shared.text import escape, format_when
-from redraft.render.diagram import graph_dot
 from redraft.strategies import STRATEGY_NAMES, find_strategy
 
 MARKUP = [*"\\`*_[]()<>~$&#|!:-+=. \n1a", "![a](http://x.test)", "&amp;", "1. ", "    ", "---"]

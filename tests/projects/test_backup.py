@@ -15,8 +15,9 @@ from redraft.core.settings import load_settings, save_secret, save_settings
 from redraft.library.queries.lessons import add_lesson
 from redraft.library.queries.variants import all_variants, save_variant
 from redraft.library.suites import available_suites, save_suite
-from redraft.projects import backup
-from redraft.projects.backup import back_up, restore
+from redraft.projects.backup import contents, restore
+from redraft.projects.backup.making import back_up
+from redraft.projects.backup.restoring import restore
 from redraft.runs.queries.records import load_run
 from redraft.store.cache import ReplyCache
 from redraft.store.leases import own_lease
@@ -49,14 +50,14 @@ def test_a_backup_restores_whole_and_without_keys(project, tmp_path, monkeypatch
     save_settings(load_settings().model_copy(update={"timeout_seconds": 7}))
     save_secret("SERPER_API_KEY", "serper-1234567890")
     before = all_rows(project)
-    back_up(project, tmp_path / "backup.zip")
+    back_up(tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
         assert not any(b"serper-12345" in archive.read(name) for name in archive.namelist())
 
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
     project = Project.default()
     all_variants(project), available_suites(project)
-    assert restore(project, tmp_path / "backup.zip") == 1
+    assert restore(tmp_path / "backup.zip").runs == 1
     assert all_rows(project) == before
     assert load_settings().timeout_seconds == 7
     with ReplyCache(project) as cache:
@@ -70,21 +71,21 @@ def test_a_backup_restores_whole_and_without_keys(project, tmp_path, monkeypatch
 def test_a_run_in_progress_is_restored_as_interrupted(project, tmp_path, monkeypatch):
     going = sample_run()
     store.append(project, start_rows(going, own_lease(project)))
-    back_up(project, tmp_path / "backup.zip")
+    back_up(tmp_path / "backup.zip")
     assert load_run(project, going.run_id).stop_reason is None
     monkeypatch.setenv("REDRAFT_HOME", str(tmp_path / "new"))
     project = Project.default()
-    restore(project, tmp_path / "backup.zip")
+    restore(tmp_path / "backup.zip")
     assert load_run(project, going.run_id).stop_reason == "interrupted"
 
 
 def test_nothing_is_overwritten(project, tmp_path):
-    back_up(project, tmp_path / "backup.zip")
+    back_up(tmp_path / "backup.zip")
     run = saved_run(project)
     with pytest.raises(RedraftError, match="already exists"):
-        back_up(project, tmp_path / "backup.zip")
+        back_up(tmp_path / "backup.zip")
     with pytest.raises(RedraftError, match="already holds work"):
-        restore(project, tmp_path / "backup.zip")
+        restore(tmp_path / "backup.zip")
     assert load_run(project, run.run_id) == run
 
 
@@ -100,7 +101,7 @@ def test_nothing_is_overwritten(project, tmp_path):
 )
 def test_a_wrong_file_is_not_restored(project, home, tmp_path, members, message):
     with pytest.raises(RedraftError, match=message):
-        restore(project, zipped(tmp_path / "wrong.zip", members))
+        restore(zipped(tmp_path / "wrong.zip", members))
     assert not files_in(home)
 
 
@@ -112,10 +113,10 @@ def test_a_wrong_file_is_not_restored(project, home, tmp_path, members, message)
     ],
 )
 def test_any_work_keeps_a_restore_out(project, tmp_path, work):
-    back_up(project, tmp_path / "backup.zip")
+    back_up(tmp_path / "backup.zip")
     work(project)
     with pytest.raises(RedraftError, match="already holds work"):
-        restore(project, tmp_path / "backup.zip")
+        restore(tmp_path / "backup.zip")
 
 
 @pytest.mark.parametrize("how", ["is cut short", "fails its checksum"])
@@ -124,7 +125,7 @@ def test_damage_deep_in_the_file_is_found_both_ways(project, home, tmp_path, mon
     load_run(project, run.run_id)
     good = tmp_path / "out" / "good.zip"
     good.parent.mkdir()
-    back_up(project, good)
+    back_up(good)
     file = home / "history.duckdb"
     with duckdb.connect(file, read_only=True) as db:
         [(block,)] = db.execute(
@@ -136,7 +137,7 @@ def test_damage_deep_in_the_file_is_found_both_ways(project, home, tmp_path, mon
     file.write_bytes(content)
     advice = f"in {home} is damaged: .*{how}.*redraft data restore"
     with pytest.raises(RedraftError, match=f"No backup was made.*{advice}"):
-        back_up(project, good.with_name("bad.zip"))
+        back_up(good.with_name("bad.zip"))
     assert list(good.parent.iterdir()) == [good]
     with pytest.raises(store.HistoryError, match=advice):
         load_run(project, run.run_id)
@@ -145,9 +146,9 @@ def test_damage_deep_in_the_file_is_found_both_ways(project, home, tmp_path, mon
     project = Project.default()
     bad = zipped(tmp_path / "bad.zip", MANIFEST | {"history.duckdb": bytes(content)})
     with pytest.raises(RedraftError, match=r"bad\.zip is damaged.*Nothing was restored"):
-        restore(project, bad)
+        restore(bad)
     assert not files_in(tmp_path / "new")
-    assert restore(project, good) == 1
+    assert restore(good).runs == 1
 
 
 @pytest.mark.parametrize(("at", "value", "message"), [(8, 1, "is encrypted"), (10, 9, "Deflate64")])
@@ -157,11 +158,11 @@ def test_a_zip_that_cannot_be_read_says_why(project, tmp_path, at, value, messag
     content[content.index(b"PK\x01\x02") + at] = value
     path.write_bytes(content)
     with pytest.raises(RedraftError, match=message):
-        restore(project, path)
+        restore(path)
 
 
 def test_a_zip_bomb_is_not_unpacked(project, home, tmp_path, monkeypatch):
-    monkeypatch.setattr(backup, "FREE_GROWTH_BYTES", 1_000_000)
+    monkeypatch.setattr(contents, "FREE_GROWTH_BYTES", 1_000_000)
     with pytest.raises(RedraftError, match="5 MB, past the limit of 100 times"):
         restore(
             project, zipped(tmp_path / "bomb.zip", MANIFEST | {"history.duckdb": bytes(5_000_000)})
@@ -175,7 +176,7 @@ def test_a_backup_writes_nothing_to_the_disk_that_it_saves(project, home, tmp_pa
     store.close()
     saved_run(project)
     before = files_in(home)
-    back_up(project, tmp_path / "backup.zip")
+    back_up(tmp_path / "backup.zip")
     assert files_in(home) == before
 
 
@@ -196,6 +197,6 @@ def test_a_restore_that_fails_half_way_is_undone(project, home, tmp_path, monkey
 
     with monkeypatch.context() as patch, pytest.raises(RedraftError, match="is full"):
         patch.setattr(shutil, "move", fills_up)
-        restore(project, path)
+        restore(path)
     assert files_in(home) == before
-    assert restore(project, path) > 20
+    assert restore(path).runs > 20

@@ -24,7 +24,8 @@ from redraft.library.suites import replace_cases, save_suite
 from redraft.models import choose
 from redraft.projects.deletion.removal import Deletion, delete_runs, preview_deletion
 from redraft.runs.conversation import follow_up
-from redraft.runs.queries.records import give_feedback, load_run, load_runs
+from redraft.runs.queries.feedback import give_feedback
+from redraft.runs.queries.records import load_run, load_runs
 from redraft.runs.selection import Selection
 from redraft.scorers.judges.pairwise import PairwiseJudge
 from redraft.store import sweep

@@ -6,7 +6,7 @@ from redraft.core.records import Round, Score
 from redraft.review.queries import labels
 from redraft.review.queries.labels import Answer, give_label, undo_label
 from redraft.review.queries.queues import next_answer, next_pair
-from redraft.runs.queries.records import give_feedback
+from redraft.runs.queries.feedback import give_feedback
 from redraft.scorers.checks import parse_check
 from support.labelled import JUDGE, judged_eval, judged_run, label_randomly, store_eval
 

@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 
 from redraft.core.records import Case, Run
 from redraft.runs.export import export_json, export_markdown
-from redraft.runs.queries.records import give_feedback, load_run
+from redraft.runs.queries.feedback import give_feedback
+from redraft.runs.queries.records import load_run
 from redraft.runs.selection import Selection
 from support.downloads import written
 from support.sample_runs import REVISION, direct_run, reflected_run, saved

@@ -5,8 +5,8 @@ import pytest
 from redraft import store
 from redraft.core.errors import RedraftError
 from redraft.core.records import Score
+from redraft.runs.queries.feedback import give_feedback
 from redraft.runs.queries.log import filter_choices, find_runs, summarise_runs
-from redraft.runs.queries.records import give_feedback
 from redraft.runs.selection import Selection
 from redraft.store.runs import run_rows, score_rows, start_rows
 from support.sample_runs import direct_run, reflected_run, saved, supersede

@@ -12,8 +12,8 @@ from redraft.insights.queries.drift import suite_evals
 from redraft.insights.queries.trends import totals
 from redraft.projects.deletion.removal import preview_deletion
 from redraft.runs.export import export_json
+from redraft.runs.queries.feedback import give_feedback
 from redraft.runs.queries.log import find_runs
-from redraft.runs.queries.records import give_feedback
 from redraft.runs.selection import Selection
 from redraft.tuning.queries.examples import ExampleFilter, matching_runs
 from support.downloads import written

@@ -16,9 +16,10 @@ from redraft.insights.queries.regressions import dismiss
 from redraft.library.queries.suites import delete_suite
 from redraft.library.queries.variants import save_variant
 from redraft.library.suites import save_suite
-from redraft.projects.backup import back_up
+from redraft.projects.backup.making import back_up
 from redraft.projects.deletion.removal import delete_runs
-from redraft.runs.queries.records import give_feedback, load_run
+from redraft.runs.queries.feedback import give_feedback
+from redraft.runs.queries.records import load_run
 from redraft.runs.selection import Selection
 from redraft.store import connection, spool, writer
 from redraft.store.cache import ReplyCache
@@ -99,7 +100,7 @@ def test_a_damaged_cache_is_set_aside_until_runs_are_deleted(
             cache.put("1", {"reply": "New"})
             assert cache.get("1") == {"reply": "New"}
     elif found_by == "a backup":
-        back_up(project, tmp_path / "backup.zip")
+        back_up(tmp_path / "backup.zip")
     if found_by != "a deletion":
         assert "replies.sqlite" in [each.name for each in spool.damaged_files(home)]
     delete_runs(project, Selection(run_ids=[run.run_id]))

@@ -13,7 +13,8 @@ from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import Score, Variant
 from redraft.library.queries.variants import UnknownVariant, load_variant, save_variant
-from redraft.runs.queries.records import give_feedback, load_feedback, load_run, load_runs
+from redraft.runs.queries.feedback import give_feedback, load_feedback
+from redraft.runs.queries.records import load_run, load_runs
 from redraft.store import migrate
 from redraft.store.cache import ReplyCache
 from redraft.store.runs import score_rows

@@ -1,7 +1,7 @@
 """Stored runs that went wrong, for tests of the regression inbox."""
 
 from redraft.core.records import Case, Round, Run, Score, Variant
-from redraft.runs.queries.records import give_feedback
+from redraft.runs.queries.feedback import give_feedback
 from support.sample_runs import save_run
 
 

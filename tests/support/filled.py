@@ -4,7 +4,7 @@ import redraft
 from redraft import store
 from redraft.core.records import Score
 from redraft.library.queries.judges import save_judge
-from redraft.runs.queries.records import give_feedback
+from redraft.runs.queries.feedback import give_feedback
 from redraft.store.runs import score_rows
 from redraft.strategies import STRATEGY_NAMES
 from support import evals, labelled, live, tuning

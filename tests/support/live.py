@@ -15,8 +15,9 @@ from starlette.middleware import Middleware
 from redraft import store
 from redraft.api.access.guard import Guard
 from redraft.api.access.rules import load_access
+from redraft.api.limits import Limits
 from redraft.api.routes import api_routes
-from redraft.api.service import Limits, Service
+from redraft.api.server import Server
 from redraft.core.records import Variant, new_id, now
 from redraft.experiments import lifecycle
 from redraft.library.queries.variants import save_variant
@@ -78,10 +79,10 @@ def guarded(routes, lifespan=None, listener=None):
 
 @contextmanager
 def serving(project, **limits):
-    service = Service(project, Limits(**limits))
-    with guarded(api_routes(service), service.lifespan) as port:
+    server = Server(project, Limits(**limits))
+    with guarded(api_routes(server), server.lifespan) as port:
         api = Api(f"http://127.0.0.1:{port}")
-        api.service = service
+        api.server = server
         with api.http, api.openai:
             yield api
 

@@ -40,7 +40,7 @@ async def create_chat_completion(
     body.refuse_unsupported()
     case, user = await aside(body.size, body.as_case), body.user or body.safety_identifier
     route = (await service.directory()).route(body.model, user)
-    work = service.start_run(_answer(service, route, case, user, key))
+    work = service.load.start_run(_answer(service, route, case, user, key))
     return _Reply(work, body, outlives_client=key is not None)
 
 

@@ -23,6 +23,9 @@ class Operation:
     gives: type[BaseModel]
 
 
+_PROJECTS = "For another project than the app's own, put /v1/projects/NAME in place of /v1."
+
+
 def describe(operations: Sequence[Operation]) -> dict[str, Any]:
     shapes = [shape for each in operations for shape in (each.takes, each.gives) if shape]
     _, schemas = models_json_schema(
@@ -35,7 +38,7 @@ def describe(operations: Sequence[Operation]) -> dict[str, Any]:
     }
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Redraft", "version": "1"},
+        "info": {"title": "Redraft", "version": "1", "description": _PROJECTS},
         "paths": paths,
         "security": [{"token": []}, {}],
         "components": {

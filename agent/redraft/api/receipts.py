@@ -30,7 +30,7 @@ class Key:
     body_hash: str
 
 
-def key_of(request: Request, body: dict[str, Any]) -> Key | None:
+def key_of(route: str, request: Request, body: dict[str, Any]) -> Key | None:
     """The request's key, which belongs to its route. Spacing and field order don't count."""
     given = request.headers.get(HEADER)
     if given is None:
@@ -39,7 +39,7 @@ def key_of(request: Request, body: dict[str, Any]) -> Key | None:
         message = f"An {HEADER} has from 1 to {LONGEST_KEY} characters."
         raise ApiError(400, "invalid_idempotency_key", message)
     tidy = json.dumps(body, sort_keys=True)
-    return Key(_digest(f"{request.scope['path']} {given}"), _digest(tidy))
+    return Key(_digest(f"{route} {given}"), _digest(tidy))
 
 
 def _digest(text: str) -> str:

@@ -11,11 +11,15 @@ from starlette.routing import BaseRoute, Route
 from redraft.api import bodies, chat, schemas, tracking
 from redraft.api.access.guard import API_PREFIX
 from redraft.api.errors import ApiError, as_api_error, read_body
+from redraft.api.limits import overloaded
 from redraft.api.openapi import Operation, describe
 from redraft.api.receipts import Key, key_of
-from redraft.api.service import Service, overloaded
+from redraft.api.server import Server
+from redraft.api.service import Service
+from redraft.core.project import UnknownProject
 from redraft.experiments.routing import UnknownModel, UserNeeded
 
+PROJECT_PREFIX = API_PREFIX + "/projects/{project}"
 _ANY_METHOD = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
@@ -71,11 +75,12 @@ OPERATIONS = (
 )
 
 
-def api_routes(service: Service) -> list[BaseRoute]:
+def api_routes(server: Server) -> list[BaseRoute]:
     """Everything under /v1, so that a wrong path or method gets JSON and never the app's page."""
     return [
         *(
-            Route(API_PREFIX + each.path, partial(_serve, service, each), methods=_ANY_METHOD)
+            Route(prefix + each.path, partial(_serve, server, each), methods=_ANY_METHOD)
+            for prefix in (API_PREFIX, PROJECT_PREFIX)
             for each in OPERATIONS
         ),
         Route(f"{API_PREFIX}/openapi.json", lambda _: JSONResponse(_description())),
@@ -95,12 +100,16 @@ async def _no_such_path(request: Request) -> Response:
     return ApiError(404, "not_found", message).response()
 
 
-async def _serve(service: Service, operation: Operation, request: Request) -> Response:
-    if service.requests_in_hand >= service.limits.requests:
-        return overloaded(f"{service.limits.requests} requests").response()
-    service.requests_in_hand += 1
+async def _serve(server: Server, operation: Operation, request: Request) -> Response:
+    load = server.load
+    if load.requests >= load.limits.requests:
+        return overloaded(f"{load.limits.requests} requests").response()
+    load.requests += 1
     try:
+        service = server.service(request.path_params.pop("project", None))
         result = await _handle(service, operation, request)
+    except UnknownProject as error:
+        return ApiError(404, "project_not_found", str(error)).response()
     except UnknownModel as error:
         return ApiError(404, "model_not_found", str(error), "model").response()
     except UserNeeded as error:
@@ -108,7 +117,7 @@ async def _serve(service: Service, operation: Operation, request: Request) -> Re
     except Exception as error:
         return as_api_error(error).response()
     finally:
-        service.requests_in_hand -= 1
+        load.requests -= 1
     return JSONResponse(result.model_dump()) if isinstance(result, BaseModel) else result
 
 
@@ -119,11 +128,13 @@ async def _handle(service: Service, operation: Operation, request: Request) -> R
         raise error
     if operation.takes is None:
         return await operation.handler(service, **request.path_params)
-    raw = await read_body(request, service.limits.body_bytes)
-    body, key = await bodies.aside(len(raw), partial(_parse, operation.takes, request, raw))
+    raw = await read_body(request, service.load.limits.body_bytes)
+    body, key = await bodies.aside(len(raw), partial(_parse, operation, request, raw))
     return await operation.handler(service, body, key)
 
 
-def _parse(shape: type[BaseModel], request: Request, raw: bytes) -> tuple[BaseModel, Key | None]:
+def _parse(operation: Operation, request: Request, raw: bytes) -> tuple[BaseModel, Key | None]:
     value = bodies.read_json(raw)
-    return bodies.validate(shape, value), key_of(request, value)
+    assert operation.takes
+    key = key_of(API_PREFIX + operation.path, request, value)
+    return bodies.validate(operation.takes, value), key

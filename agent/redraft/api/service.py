@@ -1,22 +1,13 @@
-"""What the API keeps between requests, so that a request seldom has to open the history."""
+"""What the API keeps of a project between requests, so that it seldom opens the history."""
 
 import asyncio
-import logging
-import os
-import time
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from typing import Any, Self
 
 from redraft import store
-from redraft.api.errors import ApiError
+from redraft.api.limits import Load
 from redraft.api.queries import has_assignment, latest_assignments
 from redraft.api.receipts import Receipts
 from redraft.api.repeats import Repeats
-from redraft.core.errors import RedraftError
-from redraft.core.failures import describe_failure
 from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.experiments import queries
@@ -27,9 +18,6 @@ from redraft.store.changes import change_mark
 
 RUNS_REMEMBERED = 100_000
 USERS_REMEMBERED = 100_000
-JUDGE_REST_SECONDS = 3.0
-_JUDGE_SWEEP_SECONDS = 60.0
-_TIDY_SECONDS = 6 * 3600.0
 
 Owner = tuple[str | None, str | None]
 """A run's experiment and user."""
@@ -38,59 +26,18 @@ Assigned = OrderedDict[tuple[str, str], None]
 """Experiments and their users, the longest unseen first."""
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Past any of these a request is refused at once; nothing queues."""
-
-    body_bytes: int = 1_000_000
-    runs: int = 64
-    requests: int = 256
-
-    @classmethod
-    def from_environment(cls) -> Self:
-        given = {}
-        for field in cls.__dataclass_fields__:
-            name = f"REDRAFT_API_MAX_{field.upper()}"
-            if text := os.environ.get(name, "").strip():
-                if not text.isdecimal() or int(text) < 1:
-                    raise RedraftError(f"{name} must be a whole number above zero, not '{text}'.")
-                given[field] = int(text)
-        return cls(**given)
-
-
-def overloaded(what: str) -> ApiError:
-    return ApiError(429, "overloaded", f"Redraft is busy with {what}. Try again in a moment.")
-
-
 class Service:
-    """One for each app. All of it is used from the server's event loop."""
+    """All of it is used from the app's event loop."""
 
-    gateway: Gateway
-
-    def __init__(self, project: Project, limits: Limits | None = None) -> None:
-        self.project = project
-        self.limits = limits or Limits.from_environment()
+    def __init__(self, project: Project, gateway: Gateway, load: Load) -> None:
+        self.project, self.gateway, self.load = project, gateway, load
         self.receipts = Receipts(project)
         self.repeats = Repeats()
-        self.requests_in_hand = 0
-        self._runs: set[asyncio.Task[Run]] = set()
         self._directory: Directory | None = None
         self._loading = asyncio.Lock()
         self._assigned: Assigned = OrderedDict()
         self._owners: OrderedDict[str, Owner] = OrderedDict()
         self._with_new_runs: set[str] = set()
-
-    @asynccontextmanager
-    async def lifespan(self, _app: object) -> AsyncIterator[None]:
-        async with Gateway() as self.gateway:
-            background = [asyncio.create_task(each) for each in (self._judge(), self._tidy())]
-            try:
-                yield
-            finally:
-                tasks = [*background, *self._runs]
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
 
     async def directory(self) -> Directory:
         """What `model` can name. Any process's change is seen by the very next request."""
@@ -123,17 +70,6 @@ class Service:
         if len(self._assigned) > USERS_REMEMBERED:
             self._assigned.popitem(last=False)
 
-    def start_run(self, work: Coroutine[Any, Any, Run]) -> asyncio.Task[Run]:
-        if len(self._runs) >= self.limits.runs:
-            work.close()
-            raise overloaded(f"{self.limits.runs} runs")
-        task = asyncio.create_task(work)
-        self._runs.add(task)
-        task.add_done_callback(self._runs.discard)
-        # Its client may have gone, and the failure is in the history already.
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return task
-
     def remember(self, run: Run) -> None:
         self._owners[run.run_id] = run.experiment, run.user_id
         if len(self._owners) > RUNS_REMEMBERED:
@@ -147,30 +83,14 @@ class Service:
             queries.run_owner, self.project, run_id
         )
 
-    async def _judge(self) -> None:
-        """Follow new runs closely, and sweep now and then for those left by a restart or a cap."""
-        last_failure, next_sweep = "", 0.0
-        while True:
-            busy, self._with_new_runs = self._with_new_runs, set()
-            if sweep := time.monotonic() >= next_sweep:
-                next_sweep = time.monotonic() + _JUDGE_SWEEP_SECONDS
-            try:
-                if (sweep or busy) and (
-                    more := await judge_waiting_runs(self.project, None if sweep else busy)
-                ):
-                    self._with_new_runs |= more
-                    continue
-            except Exception as error:  # The worker must outlive a full disk or a busy history.
-                if (failure := describe_failure(error)) != last_failure:
-                    logging.getLogger("redraft").warning("Live runs can't be judged. %s", failure)
-                last_failure = failure
-            await asyncio.sleep(JUDGE_REST_SECONDS)
-
-    async def _tidy(self) -> None:
-        while True:
-            await asyncio.sleep(_TIDY_SECONDS)
-            with suppress(store.HistoryError):
-                await self.receipts.reload()
+    async def judge_live_runs(self, sweep: bool) -> bool:
+        """Those of experiments with new runs, or in a sweep of all. True if more are waiting."""
+        busy, self._with_new_runs = self._with_new_runs, set()
+        if sweep or busy:
+            more = await judge_waiting_runs(self.project, None if sweep else busy)
+            self._with_new_runs |= more
+            return bool(more)
+        return False
 
 
 def _load(project: Project) -> tuple[Directory, Assigned, OrderedDict[str, Owner]]:

@@ -14,7 +14,8 @@ from redraft.core.details import RunDetails
 from redraft.core.records import Call, Case, Round, Run, fingerprint
 from redraft.experiments.queries import outcome_rows
 from redraft.experiments.routing import Directory, Route
-from redraft.store.runs import feedback_rows, run_rows
+from redraft.runs.queries.feedback import feedback_rows
+from redraft.store.runs import run_rows
 
 
 def served(route: Route) -> dict[str, Any]:
@@ -73,10 +74,10 @@ def _route_as_served(directory: Directory, body: schemas.LoggedRun) -> Route:
     route = directory.route(body.model, body.user)
     if body.arm in (None, route.arm.name):
         return route
-    experiment = directory.experiments.get(body.model)
-    arms = {arm.name: arm for arm in experiment.arms} if experiment else {}
+    arms = {arm.name: arm for arm in directory.earlier_arms(body.model)}
     if route.experiment is None and body.arm in arms:
-        return Route(arms[body.arm])  # It was paused or stopped while this run was being made.
+        # There was a pause, a promotion or a roll-back while this run was being made.
+        return Route(arms[body.arm])
     raise ApiError(
         409,
         "wrong_arm",
@@ -141,7 +142,9 @@ async def record_outcome(
             for metric, value in values.items()
         ]
         if body.run_id and body.thumbs:
-            rows.append(feedback_rows(body.run_id, body.thumbs, body.comment or ""))
+            rows.append(
+                feedback_rows(body.run_id, body.thumbs, body.comment or "", role="customer")
+            )
         await store.save(
             service.project, store.merge(*rows, service.receipts.rows(key, receipt.model_dump()))
         )

@@ -6,12 +6,14 @@ import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
 from redraft.cli.progress import ProgressLine
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import CUT_SHORT, Case, Run
 from redraft.core.wording import critique_label, format_cost, round_label, stop_label
 from redraft.models.destinations import sent_to
 from redraft.runs.asking import plan_for
 from redraft.runs.live import LiveRun
+from redraft.tables.errors import quoted
 from redraft.tools import web_tools
 
 app = typer.Typer()
@@ -25,6 +27,12 @@ def ask(
     ] = None,
     system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
     context: Annotated[str | None, typer.Option(help="Text to answer from.")] = None,
+    var: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A value for {{NAME}} in a prompt. May be repeated.", metavar="NAME=VALUE"
+        ),
+    ] = None,
     strategy: Annotated[str | None, typer.Option(help="reflect (default), direct, ...")] = None,
     model: Annotated[str | None, typer.Option(help="The author's model.")] = None,
     critic_model: Annotated[str | None, typer.Option(help="The critic's model.")] = None,
@@ -33,7 +41,8 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer one question. Flags override the variant."""
-    project = Project.default()
+    values = _values(var or [])
+    project = Project.chosen(make=True)
     plan = plan_for(
         project,
         variant,
@@ -45,7 +54,7 @@ def ask(
         tools=tools,
         web_with_context=True if tools and context else None,
     )
-    chosen, case = plan.variant, Case(input=question, context=context)
+    chosen, case = plan.variant, Case(input=question, context=context, vars=values)
     off = plan.tools_off(case)
     say(sent_to(plan.models.items(), [] if off else web_tools(chosen.tools)))
     if off:
@@ -70,6 +79,20 @@ def ask(
     _summarise(run)
     if run.stop_reason in ("error", "cancelled"):
         raise typer.Exit(1)
+
+
+def _values(given: list[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for each in given:
+        name, equals, value = each.partition("=")
+        if not (equals and (name := name.strip())):
+            raise RedraftError(f"--var takes NAME=VALUE, not {quoted(each)}.")
+        if name in values:
+            raise RedraftError(f"--var gives {quoted(name)} twice.")
+        if name in ("input", "context", "instructions"):
+            raise RedraftError(f"{quoted(name)} is the question's own, so --var can't set it.")
+        values[name] = value
+    return values
 
 
 def _document(run: Run) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def calibrate(
     problems: list[str] = []
     for_file = {"--pass-mark": pass_mark, "--random-sample": random_sample or None}
     for_file |= dict.fromkeys(reading.flags, True)
-    project = Project.default()
+    project = Project.chosen()
     if judge is not None and file is None:
         _refuse(for_file, "works only with --file")
         _refuse({"--judge-version": (rescore and version) or None}, "can't be used with --rescore")

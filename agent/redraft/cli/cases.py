@@ -38,11 +38,10 @@ def cases(
     found = list(reader)
     for note in reader.notes:
         say(note)
-    project = Project.default()
     if save is not None:
         from redraft.library.suites import save_suite
 
-        saved = save_suite(project, save, found)
+        saved = save_suite(Project.chosen(make=True), save, found)
         say(f'Saved as "{saved.name}", version {saved.version}.')
     if as_json:
         print_json([case.model_dump() for case in found])

@@ -85,7 +85,7 @@ def compare(
         raise RedraftError(f"An eval needs no such flags ({flags}). They go with --file.")
 
     study = measure = None
-    project = Project.default()
+    project = Project.chosen()
     if file:
         from redraft.comparisons.score_file import compare_file
 

@@ -9,8 +9,9 @@ import typer
 from redraft.cli.common import JsonFlag, print_json, say, show
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
+from redraft.core.settings import home
 from redraft.core.wording import count
-from redraft.projects import backup
+from redraft.projects.backup import making, restoring
 from redraft.projects.deletion import removal
 from redraft.runs.selection import Selection
 
@@ -19,9 +20,8 @@ app = typer.Typer(help="Back up, restore or delete history.")
 
 @app.command("backup")
 def back_up(file: Path, as_json: JsonFlag = False) -> None:
-    """Write all but the keys to a new zip file. The app can go on running."""
-    project = Project.default()
-    size = backup.back_up(project, file)
+    """Write every project, but no key, to a new zip file. The app can go on running."""
+    size = making.back_up(file)
     if as_json:
         print_json({"file": str(file), "bytes": size})
     else:
@@ -31,13 +31,11 @@ def back_up(file: Path, as_json: JsonFlag = False) -> None:
 @app.command()
 def restore(file: Path, as_json: JsonFlag = False) -> None:
     """Fill an empty data folder, named by REDRAFT_HOME, from a backup."""
-    project = Project.default()
-    runs = backup.restore(project, file)
+    restored = restoring.restore(file)
     if as_json:
-        print_json({"folder": str(project.folder), "runs": runs})
+        print_json({"folder": str(home())} | restored._asdict())
     else:
-        restored = f"Restored {count(runs, 'run')} into {project.folder}."
-        show(f"{restored} Enter your keys again in Settings.")
+        show(restored.sentence)
 
 
 @app.command()
@@ -61,7 +59,7 @@ def delete(
         raise RedraftError("Say what to delete, with --run ID, --user ID or --before YYYY-MM-DD.")
     chosen = [Selection(run_ids=run or ()), Selection(users=user or ())]
     chosen += [Selection(before=before)] if before else []
-    project = Project.default()
+    project = Project.chosen()
     done = planned = removal.preview_deletion(project, *chosen)
     if not planned.is_empty:
         _list("These go too:", planned.copies)

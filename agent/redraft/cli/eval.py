@@ -101,7 +101,7 @@ def run(
     for file in filter(None, (junit, export)):
         _check_writable(file, inputs=[cases or "", *(variant or [])])
 
-    project = Project.default()
+    project = Project.chosen(make=True)
     if earlier := [each for each in (resume, retry, score) if each]:
         pinned = [
             cases,

@@ -56,7 +56,7 @@ def report(
 
     if (name is None) == (file is None):
         raise RedraftError("Give either an experiment's name or --file.")
-    project = Project.default()
+    project = Project.chosen()
     if file is None:
         from redraft.experiments.definition import load_experiment
         from redraft.experiments.live_report import report_on
@@ -139,7 +139,7 @@ def create(
     """Save a draft, and say how many users it needs."""
     from redraft.experiments import lifecycle
 
-    project = Project.default()
+    project = Project.chosen(make=True)
     draft = lifecycle.design_experiment(
         project,
         name,
@@ -170,7 +170,7 @@ def list_all(as_json: JsonFlag = False) -> None:
     from redraft.experiments.definition import list_experiments
     from redraft.experiments.releases import live_names
 
-    project = Project.default()
+    project = Project.chosen()
     experiments = list_experiments(project)
     live = [_release_json(name, releases[-1]) for name, releases in live_names(project).items()]
     if as_json:
@@ -190,7 +190,7 @@ def start(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
     """Start splitting users, or resume after a pause. The arms can't change from here on."""
     from redraft.experiments import lifecycle
 
-    project = Project.default()
+    project = Project.chosen()
     started = lifecycle.start(project, name, who)
     say(lifecycle.sent_to(project, started))
     _print_experiment(started, as_json)
@@ -201,7 +201,7 @@ def pause(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
     """Give everyone the baseline for now."""
     from redraft.experiments import lifecycle
 
-    project = Project.default()
+    project = Project.chosen()
     _print_experiment(lifecycle.pause(project, name, who), as_json)
 
 
@@ -210,7 +210,7 @@ def stop(name: Name, who: Who = None, as_json: JsonFlag = False) -> None:
     """End it for good, and give everyone the baseline."""
     from redraft.experiments import lifecycle
 
-    project = Project.default()
+    project = Project.chosen()
     _print_experiment(lifecycle.stop(project, name, who), as_json)
 
 
@@ -229,7 +229,7 @@ def promote(
     from redraft.experiments import lifecycle
     from redraft.experiments.switches import switches_of
 
-    project = Project.default()
+    project = Project.chosen()
     event = lifecycle.promotion(project, name, live_name, arm, who, force=force)
     _announce(switches := switches_of(project, event), dry_run, yes, as_json)
     release = lifecycle.promote(project, name, live_name, event.arm, who, force=force)
@@ -250,7 +250,7 @@ def roll_back(
     from redraft.experiments.releases import live_names
     from redraft.experiments.switches import switches_of
 
-    project = Project.default()
+    project = Project.chosen()
     with store.transaction(project):
         switches = switches_of(project, lifecycle.rolling_back(project, live_name))
         shown = live_names(project)[live_name][-1]
@@ -270,7 +270,7 @@ def export(
     from redraft.experiments.live_report import export_csv, metric_of
     from redraft.experiments.metrics import BUILT_IN
 
-    project = Project.default()
+    project = Project.chosen()
     experiment = load_experiment(project, name)
     sys.stdout.buffer.write(export_csv(project, experiment, metric))
     measured = metric_of(experiment, metric)

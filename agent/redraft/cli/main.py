@@ -4,6 +4,7 @@ import atexit
 import errno
 import gc
 import logging
+import os
 import sys
 import traceback
 from importlib import import_module
@@ -56,10 +57,13 @@ class _Commands(TyperGroup):
             self.listing = False
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        own_options = ("--help", "--version")
-        if not args or (args[0].startswith("-") and args[0] not in own_options):
-            args = ["ui", *args]
-        return super().parse_args(ctx, args)
+        first = args[0] if args else ""
+        own = 2 if first == "--project" else int(first.startswith("--project="))
+        project, rest = args[:own], args[own:]
+        wants_app = not rest or (rest[0].startswith("-") and rest[0] not in ("--help", "--version"))
+        if wants_app and len(project) == own:
+            rest = ["ui", *rest]
+        return super().parse_args(ctx, [*project, *rest])
 
     def invoke(self, ctx: Any) -> Any:
         from redraft.core.errors import RedraftError
@@ -90,8 +94,18 @@ def _redraft(
     version: bool = typer.Option(
         False, "--version", callback=_print_version, is_eager=True, help="Show the version."
     ),
+    project: str | None = typer.Option(
+        None, metavar="NAME", help="The project to work in. A command that writes makes it."
+    ),
 ) -> None:
     """Did the critique help? Which prompt is better? Can I trust the judge?"""
+    if project is not None:
+        from redraft.core.project import VARIABLE
+
+        if not project.strip():
+            raise typer.BadParameter("Give a project's name.", param_hint="--project")
+        # In the environment, where the app and a user's own agent find it too.
+        os.environ[VARIABLE] = project
 
 
 class _PlainLog(logging.Formatter):

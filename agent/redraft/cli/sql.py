@@ -22,7 +22,7 @@ def sql(
     as_json: JsonFlag = False,
 ) -> None:
     """Run one SELECT over views such as runs, rounds, calls and scores. SHOW TABLES lists them."""
-    project = Project.default()
+    project = Project.chosen()
     with run_query(project, query, seconds=seconds, memory_mb=memory_mb) as result:
         if not as_json:
             print_table(result.columns, result.rows())

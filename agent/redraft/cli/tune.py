@@ -77,7 +77,7 @@ def prompt(
     from redraft.tuning.jobs import Scoring
     from redraft.tuning.search.plan import plan_search
 
-    project = Project.default()
+    project = Project.chosen(make=True)
     planned = plan_search(
         project,
         resolve_variant(project, variant),
@@ -110,7 +110,7 @@ def adopt(
     from redraft.tuning.adoption import to_adopt
     from redraft.tuning.comparison import outcome
 
-    project = Project.default()
+    project = Project.chosen()
     if "@" in what:
         variant = override(resolve_variant(project, what), name=name)
     else:
@@ -172,7 +172,7 @@ def build(
     if out and any((out / f"{part}.jsonl").exists() for part in ("train", "validation")):
         raise RedraftError(f"{out} holds a training set already. Choose another folder.")
     options: dict[str, Any] = {"validation_share": validation, "seed": seed}
-    project = Project.default()
+    project = Project.chosen(make=True)
     options["test_suite"] = _suite(project, test, reading) if test else None
     if from_file:
         preview = read_set(project, from_file, from_file.stem, **options)
@@ -255,7 +255,7 @@ def train(
 
     if where == Where.hosted and (learning_rate is not None or not base_model):
         raise RedraftError("A hosted job needs --base-model, and takes no --learning-rate.")
-    project = Project.default()
+    project = Project.chosen(make=True)
     planned = plan_fine_tune(
         load_set(project, training_set),
         resolve_variant(project, variant),
@@ -277,7 +277,7 @@ def list_all(as_json: JsonFlag = False) -> None:
     from redraft.tuning import jobs
     from redraft.tuning.fine_tuning.training_sets import list_sets
 
-    project = Project.default()
+    project = Project.chosen()
     found, sets = map(jobs.current, jobs.list_jobs(project)), list_sets(project)
     rows = [[job.job_id, job.kind, status, job.title] for job, status in found]
     columns = ["job_id", "kind", "status", "title"]
@@ -295,7 +295,7 @@ def follow(job_id: JobId, as_json: JsonFlag = False) -> None:
     """Show a job's result. First wait for it, or carry it on if it was cut short."""
     from redraft.tuning import control, jobs
 
-    project = Project.default()
+    project = Project.chosen()
     job, status = jobs.current(jobs.load_job(project, job_id))
     if status != "running" and control.can_resume(job):
         control.resume(job)
@@ -308,7 +308,7 @@ def cancel(job_id: JobId) -> None:
     """Cancel a job, in whichever process runs it and at its provider."""
     from redraft.tuning import control, jobs
 
-    project = Project.default()
+    project = Project.chosen()
     job = jobs.load_job(project, job_id)
     control.cancel(job)
     _wait(job)
@@ -323,7 +323,7 @@ def delete_set(training_set: SetName) -> None:
     """Delete a training set and its files."""
     from redraft.tuning.fine_tuning import training_sets
 
-    project = Project.default()
+    project = Project.chosen()
     doomed = training_sets.load_set(project, training_set)
     training_sets.delete_set(doomed)
     show(f"Deleted '{doomed.name}' ({doomed.set_id}).")

@@ -18,6 +18,7 @@ import typer
 
 from redraft.core import settings
 from redraft.core.errors import RedraftError
+from redraft.core.project import Project
 
 app = typer.Typer()
 
@@ -37,6 +38,7 @@ def ui(
     from redraft.api.access.rules import load_access
 
     access = load_access(host)
+    Project.chosen(make=True)
     port = choose_port(host, port)
     if browser and _has_desktop():
         threading.Thread(target=_open_when_ready, args=[access.link(port)], daemon=True).start()

@@ -34,7 +34,7 @@ def compare(
     The baseline defaults to the first variant, and the metric to the share of runs that pass every
     scorer. `scorer` picks one scorer's values (with `pass_rate`, its passes), `cost` or `latency`.
     """
-    project = Project.default()
+    project = Project.chosen()
     findings = compare_eval(project, eval_id, baseline, scorer=scorer, pass_rate=pass_rate)
     first = load_eval(project, listed(eval_id)[0]).eval_id
     compared = Compared(findings.as_dict())

@@ -22,10 +22,12 @@ from redraft.comparisons.trust import pairwise_trust, reflection_trust, trust_by
 from redraft.comparisons.verdicts import Findings, disagreements
 from redraft.core.project import Project
 from redraft.core.wording import count, shorten
-from redraft.render.chart_style import theme_colours
+from redraft.library.queries.judges import load_judge_version
 from redraft.render.report import Report, Tone
 from redraft.review.calibration import JudgeNote
+from redraft.runs.colours import variant_colours
 from redraft.runs.queries.records import load_runs
+from redraft.scorers.judges.rubric import Judge
 from redraft.stats.paired import Verdict
 
 TONES: dict[Verdict, Tone] = {"better": "good", "worse": "bad", "inconclusive": "neutral"}
@@ -38,11 +40,10 @@ def comparison_report(
     study: Study | None = None,
     measure: Measure | None = None,
     *,
-    colours: charts.Colours | None = None,
     split_by: str | None = None,
 ) -> str:
     """One HTML page. Without a `study` and its `measure`, as for a file, it has only scores."""
-    colours = colours or theme_colours(findings.summaries)
+    colours = variant_colours(project, study.sides if study else findings.summaries)
     title = " and ".join(each.name for each in study.evals) if study else "Which is better?"
     report = Report(title, _subtitle(findings, study))
     if study and measure:
@@ -58,9 +59,21 @@ def comparison_report(
             f"{s.name} ({s.version if s.kind == 'judge' else s.kind})" for s in measure.scorers
         )
         report.paragraph(f"Scored by: {', '.join(named)}.", muted=True)
+        for judge in measure.judges:
+            _add_rubric(report, load_judge_version(project, judge.name, judge.version))
     for note in findings.notes:
         report.paragraph(note, muted=True)
     return report.html()
+
+
+def _add_rubric(report: Report, judge: Judge) -> None:
+    report.heading(f"The rubric of {judge.name}", level=3)
+    report.paragraph(judge.rubric)
+    rows = [
+        [str(score), anchor, "Passes" if score >= judge.pass_mark else "Fails"]
+        for score, anchor in enumerate(judge.anchors, 1)
+    ]
+    report.table(["Score", "Meaning", "Result"], rows[::-1])
 
 
 def _subtitle(findings: Findings, study: Study | None) -> str:

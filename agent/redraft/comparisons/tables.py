@@ -1,5 +1,6 @@
 """A comparison's figures as rows of text, and its method in words."""
 
+import math
 from collections.abc import Sequence
 
 from redraft import store
@@ -11,7 +12,7 @@ from redraft.comparisons.verdicts import Findings
 from redraft.core.wording import format_cost
 from redraft.render.notebook import TextTable
 from redraft.stats.intervals import Interval
-from redraft.stats.paired import Comparison
+from redraft.stats.paired import FEWEST_CASES, Comparison
 from redraft.stats.wording import (
     METHOD_NAMES,
     Unit,
@@ -26,6 +27,8 @@ from redraft.stats.wording import (
 def verdict_label(result: Comparison, unit: Unit) -> str:
     if result.verdict != "inconclusive":
         return verdict_word(result, unit).capitalize()
+    if result.n < FEWEST_CASES and not result.withheld:
+        return "Too few cases"
     return "No verdict" if result.withheld else "No clear difference"
 
 
@@ -42,6 +45,31 @@ def comparison_table(findings: Findings) -> TextTable:
         for each in findings.contrasts
     ]
     return [*columns, "p", "Adjusted p", "Verdict"], rows
+
+
+def ranking_table(findings: Findings) -> TextTable:
+    """Every variant, by how far it is ahead of the baseline on the cases that they share."""
+    unit, sign = findings.metric.unit, 1 if findings.metric.lower_is_better else -1
+    results = {each.variant: each.comparison for each in findings.contrasts}
+
+    def place(name: str) -> float:
+        diff = results[name].diff if name in results else 0.0
+        return math.inf if diff is None else sign * diff
+
+    def row(name: str) -> list[str]:
+        own = findings.summaries[name]
+        level = format_value(own.mean, unit) + f" ({_range(own.interval, unit)})" * bool(
+            own.interval
+        )
+        if name not in results:
+            return [name, "Baseline", level, "", f"{len(own.values):,}"]
+        cases, diff, interval = _difference(result := results[name], unit)
+        gap = diff + f" ({interval})" * bool(result.interval)
+        return [name, verdict_label(result, unit), level, gap, cases]
+
+    level = "Rate" if unit == "rate" else "Mean"
+    columns = ["Variant", "Verdict", level, _difference_title(unit), "Cases"]
+    return columns, [row(name) for name in sorted(findings.summaries, key=place)]
 
 
 def variant_table(findings: Findings) -> TextTable:

@@ -9,6 +9,7 @@ import stat
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote, urlsplit
@@ -190,9 +191,9 @@ def asset_root() -> Path:
     return package if (package / "app.py").is_file() else package.parents[1]
 
 
-def load_settings() -> Settings:
-    """The saved settings, as a copy that the caller may change and save."""
-    path = home() / "settings.json"
+def load_settings(folder: Path | None = None) -> Settings:
+    """The saved settings, as a copy. `folder` is for those of another data folder."""
+    path = (folder or home()) / "settings.json"
     values = _read(path, json.loads)
     try:
         return Settings.model_validate(values)
@@ -207,6 +208,18 @@ def load_settings() -> Settings:
 def save_settings(settings: Settings) -> None:
     checked = Settings.model_validate(settings.model_dump())
     _write(home() / "settings.json", checked.model_dump(mode="json", exclude_defaults=True))
+
+
+@contextmanager
+def changing_settings() -> Iterator[Settings]:
+    """The settings as they are now, saved after the block. No one's change can come between."""
+    from filelock import FileLock
+
+    with FileLock(home() / "settings.lock"):
+        settings = load_settings()
+        yield settings
+        if settings != load_settings():
+            save_settings(settings)
 
 
 def secret(name: str) -> str | None:

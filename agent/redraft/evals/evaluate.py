@@ -72,7 +72,7 @@ def evaluate(
     `hidden_rows` say how a file is read.
     """
     limits = Limits(concurrency, requests_per_minute, max_spend, cache)
-    project = Project.default()
+    project = Project.chosen(make=True)
     chosen = _variants(project, variants)
     scorers = _scorers(project, checks, judges, judge_model)
     named = dict(columns or {}) | ({"input": input_column} if input_column else {})
@@ -120,7 +120,7 @@ def resume_eval(
         model_ref(chat)
     if not isinstance(functions or {}, Mapping):
         raise RedraftError("`functions` takes your agents by variant name, as in {'mine': agent}.")
-    project = Project.default()
+    project = Project.chosen()
     sitting = Sitting(
         load_eval(project, eval_id).eval_id,
         "errors" if errors_only else "missing",
@@ -141,7 +141,7 @@ def score_eval(
     judge_model: ModelName = None,
 ) -> EvalResults:
     """Give an eval more scorers, and apply them to its stored answers."""
-    project = Project.default()
+    project = Project.chosen()
     scorers = _scorers(project, checks, judges, judge_model)
     return _finish(project, Sitting(load_eval(project, eval_id).eval_id, "scores", add=scorers))
 

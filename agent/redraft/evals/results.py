@@ -159,7 +159,7 @@ class EvalResults:
 
     @property
     def url(self) -> str:
-        return screen_url(self.project, "evals", eval=self.eval_id)
+        return screen_url(self.project, "compare", eval=self.eval_id, tab="answers")
 
     def tables(self) -> tuple[TextTable, TextTable]:
         """By variant, and by variant and scorer."""

@@ -16,6 +16,7 @@ from redraft.evals.setup import (
     Tools,
     check_scorers,
     models_used,
+    pin_for_rescoring,
     refuse_absent_functions,
     restore_plans,
 )
@@ -27,7 +28,6 @@ from redraft.jobs.progress import Progress
 from redraft.jobs.state import JobState
 from redraft.library.queries.suites import suite_info
 from redraft.models import estimate_cost
-from redraft.runs.queries.teams import team_of_evals
 from redraft.runs.scoring import pin_judges
 from redraft.scorers.scoring import Scorer
 from redraft.strategies.own_agent.shapes import Agent
@@ -94,7 +94,7 @@ class _Runner:
         eval_id = sitting.eval_id
         if sitting.add:
             # Outside the read, as it may ask the endpoint for its models.
-            sitting = replace(sitting, add=pin_judges(sitting.add, team_of_evals(project, eval_id)))
+            sitting = replace(sitting, add=pin_for_rescoring(project, sitting.add, eval_id)[0])
         with store.read(project):
             self._record = record = stored.load_eval(project, eval_id)
             self._limits = replace(

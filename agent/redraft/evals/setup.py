@@ -12,7 +12,14 @@ from redraft.core.records import Variant
 from redraft.core.user_code import names_code
 from redraft.core.wording import count
 from redraft.evals.pending import Mode, Pending
-from redraft.evals.queries.definition import Eval, Pins, load_pins, load_scorers, save_eval
+from redraft.evals.queries.definition import (
+    Eval,
+    Pins,
+    imported_without_answers,
+    load_pins,
+    load_scorers,
+    save_eval,
+)
 from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.library.queries.variants import refuse_keys_in
@@ -199,6 +206,12 @@ def pin_for_rescoring(
     project: Project, scorers: Iterable[Scorer], eval_id: str
 ) -> tuple[list[Scorer], list[str]]:
     """The scorers as they would be used on an eval's stored answers, and warnings about them."""
+    scorers = list(scorers)
+    if scorers and (blank := imported_without_answers(project, eval_id)):
+        raise RedraftError(
+            f"The results of {listed(blank)} were imported with no answers, so there is nothing "
+            "to score. Import them again with a column of answers."
+        )
     team = team_of_evals(project, eval_id)
     pinned = pin_judges(scorers, team)
     return pinned, same_model_warnings(pinned, team.authors)

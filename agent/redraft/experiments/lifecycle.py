@@ -21,7 +21,8 @@ from redraft.experiments.definition import (
 )
 from redraft.experiments.live_report import report_on
 from redraft.experiments.metrics import Counting, metric_named, usual_sd
-from redraft.experiments.releases import Action, Event, Release, live_names, local_user, record
+from redraft.experiments.queries import Action
+from redraft.experiments.releases import Event, Release, live_names, local_user, record
 from redraft.experiments.routing import Directory, Kind
 from redraft.experiments.switches import switches_of
 from redraft.library.queries.judges import resolve_judge
@@ -107,18 +108,31 @@ def delete_draft(project: Project, name: str) -> None:
 def start(project: Project, name: str, who: str | None = None) -> Experiment:
     """Start or resume. The first start fixes each arm's models and lessons, and the judge's."""
     seen = load_experiment(project, name)
-    fixed: dict[str, Any] = {}
-    if seen.status == "draft":  # Outside the transaction: choosing a model may ask its endpoint.
-        plans = [prepare(project, arm.variant) for arm in seen.arms]
-        fixed["arms"] = [
-            arm.model_copy(update={"pins": plan.pins()})
-            for arm, plan in zip(seen.arms, plans, strict=True)
-        ]
-        fixed["judge"] = seen.judge.pin(team=team_of(plans)) if seen.judge else None
+    fixed = _pinned(project, seen) if seen.status == "draft" else {}
     with store.transaction(project):
         if load_experiment(project, name) != seen:
             raise RedraftError(f"Someone has just changed '{name}'. Look at it, and try again.")
         return _move(project, name, "running", "started", ("draft", "paused"), who, **fixed)
+
+
+def launch(
+    project: Project, draft: Experiment, who: str | None = None, *, replace: bool = False
+) -> Experiment:
+    """Save a draft of saved variants and start it, or else do neither."""
+    fixed = _pinned(project, draft)
+    with store.transaction(project):
+        save_draft(project, draft, who, replace=replace)
+        return _move(project, draft.name, "running", "started", ("draft",), who, **fixed)
+
+
+def _pinned(project: Project, draft: Experiment) -> dict[str, Any]:
+    """Not for inside a transaction: choosing a model may ask its endpoint."""
+    plans = [prepare(project, arm.variant) for arm in draft.arms]
+    arms = [
+        arm.model_copy(update={"pins": plan.pins()})
+        for arm, plan in zip(draft.arms, plans, strict=True)
+    ]
+    return {"arms": arms, "judge": draft.judge.pin(team=team_of(plans)) if draft.judge else None}
 
 
 def sent_to(project: Project, experiment: Experiment) -> str:

@@ -10,8 +10,7 @@ from redraft.core.project import Project
 from redraft.core.records import Variant
 from redraft.experiments.definition import Arm, Experiment, list_experiments
 from redraft.experiments.releases import Event, Release, list_events, replay
-from redraft.library.queries.variants import all_versions
-from redraft.library.variants import all_variants
+from redraft.library.queries.variants import all_variants, all_versions
 from redraft.store.changes import change_mark
 
 Kind = Literal["experiment", "live", "variant"]
@@ -81,6 +80,15 @@ class Directory:
             return Route(self.live[model][-1].arm)
         variant = self._variant(model)
         return Route(Arm(name=variant.name, variant=variant))
+
+    def earlier_arms(self, model: str) -> list[Arm]:
+        """All that an experiment or a live name may have served, the latest last."""
+        if experiment := self.experiments.get(model):
+            return list(experiment.arms)
+        own = [each for each in self.events if each.live_name == model]
+        return [
+            replay(own[:end], self.experiments)[model][-1].arm for end in range(1, len(own) + 1)
+        ]
 
     def resting_arm(self, experiment: Experiment) -> Arm:
         """What everyone gets while it isn't running: its promoted arm, else its baseline."""

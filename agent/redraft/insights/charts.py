@@ -5,7 +5,7 @@ Each point's `customdata` starts with JSON that `trends.runs_behind` turns into 
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from typing import Any, TypeVar
@@ -18,9 +18,9 @@ from redraft.insights.queries import trends as stored
 from redraft.insights.queries.trends import PeriodScores
 from redraft.insights.trends import Timeline, period_start
 from redraft.render.chart_style import ACCENT, BAD, GOOD, NEUTRAL, WARNING, chart_label, translucent
+from redraft.runs.colours import variant_colours
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
 
-Colours = Callable[[Iterable[str]], dict[str, str]]
 _Point = TypeVar("_Point", bound=Mapping[str, Any])
 
 MOST_VARIANTS = 8
@@ -39,11 +39,11 @@ class Chart:
     caption: str = ""
 
 
-def runs_chart(project: Project, timeline: Timeline, colours: Colours) -> Chart:
+def runs_chart(project: Project, timeline: Timeline) -> Chart:
     rows = stored.runs_by_variant(project, timeline.wanted, timeline.step)
     figure = _over_time(timeline, barmode="stack")
     shown = _busiest(rows, "runs")
-    for name, colour in colours(shown).items():
+    for name, colour in variant_colours(project, shown).items():
         _add_bars(figure, timeline, _having(rows, variant=name), "runs", name, colour, variant=name)
     others: Counter[Any] = Counter()
     for row in rows:
@@ -53,12 +53,10 @@ def runs_chart(project: Project, timeline: Timeline, colours: Colours) -> Chart:
     return Chart(f"Runs by {timeline.step}", figure)
 
 
-def score_charts(
-    project: Project, timeline: Timeline, scorer: str, colours: Colours
-) -> tuple[Chart, Chart]:
+def score_charts(project: Project, timeline: Timeline, scorer: str) -> tuple[Chart, Chart]:
     """Pass rate and mean score. Each version of the scorer gets lines of its own."""
     rows = stored.scores_over_time(project, timeline.wanted, timeline.step, scorer)
-    shown = colours(_busiest(rows, "cases"))
+    shown = variant_colours(project, _busiest(rows, "cases"))
     caption = "With 95% intervals. A change of cases can move the line as much as one of quality."
     if unscored := sum(row["unscored"] for row in rows):
         caption += f" Left out: {count(unscored, 'unscored answer')}."

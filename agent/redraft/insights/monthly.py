@@ -8,14 +8,13 @@ from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.core.wording import category_label, count, shorten
-from redraft.insights.charts import Chart, Colours, runs_chart, score_charts
+from redraft.insights.charts import Chart, runs_chart, score_charts
 from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
 from redraft.insights.queries import monthly as stored
 from redraft.insights.queries import trends
 from redraft.insights.queries.drift import describe_failures, newly_failing
 from redraft.insights.queries.regressions import load_inbox
 from redraft.insights.trends import Timeline, headline_figures, load_timeline
-from redraft.render.chart_style import theme_colours
 from redraft.render.report import Report
 from redraft.runs.selection import Selection
 
@@ -67,7 +66,6 @@ def monthly_review(
     wanted: Selection | None = None,
     *,
     today: date | None = None,
-    colours: Colours = theme_colours,
 ) -> MonthlyReview:
     """The 30 days up to and including today. Of `wanted`, the dates are ignored."""
     today = today or now().date()
@@ -81,7 +79,7 @@ def monthly_review(
             headline_figures(totals),
             headline_figures(trends.totals(project, before)),
             find_drift(project, month),
-            _charts(project, timeline, colours) if timeline else [],
+            _charts(project, timeline) if timeline else [],
             timeline,
             [
                 _failures(project, month),
@@ -150,10 +148,10 @@ def list_changes(timeline: Timeline) -> list[str]:
     return [f"{day.day} {day:%b %Y}: {'; '.join(what)}." for day, what in timeline.changes.items()]
 
 
-def _charts(project: Project, timeline: Timeline, colours: Colours) -> list[Chart]:
-    charts = [runs_chart(project, timeline, colours)]
+def _charts(project: Project, timeline: Timeline) -> list[Chart]:
+    charts = [runs_chart(project, timeline)]
     for scorer in trends.scorers_used(project, timeline.wanted)[:3]:
-        rates, _ = score_charts(project, timeline, scorer, colours)
+        rates, _ = score_charts(project, timeline, scorer)
         charts.append(replace(rates, title=f"Pass rate: {scorer}"))
     return [each for each in charts if each.figure]
 

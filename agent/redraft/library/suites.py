@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from redraft.library.queries.suites import (
     find_suite,
     iter_cases,
     list_suites,
+    position_of,
     save_version,
     store_cases,
     suite_versions,
@@ -142,10 +143,20 @@ def replace_cases(
         if latest is None or latest.version != suite.version:
             raise SuiteChanged(
                 f"Someone changed {quoted(suite.name)} while you were editing it, so your edit "
-                "was not saved over theirs. Make it again on the latest version."
+                "was not saved over theirs. Look at their changes, and save again."
             )
         text = suite.description if description is None else description
         return replace(save_version(project, suite.name, stored, text), notes=stored.notes)
+
+
+def apply_edit(
+    project: Project, latest: SuiteInfo, before: Sequence[Case], after: Sequence[Case]
+) -> SuiteInfo:
+    """Make on `latest` the changes that turned `before` into `after` on an earlier version."""
+    written = [case for case in after if case not in before]
+    touched = {case.id for case in before if case not in after} | {case.id for case in written}
+    positions = (position_of(project, latest.suite_id, each) for each in touched)
+    return replace_cases(project, latest, [at for at in positions if at is not None], written)
 
 
 def add_cases(

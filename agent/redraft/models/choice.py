@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
@@ -89,7 +90,8 @@ def choose(
     Unless a person chose another endpoint for it, it stays on that of `team`'s authors.
     With no model named anywhere this asks the endpoint for its list, so it may block briefly.
     """
-    model = (model or "").strip()
+    # A name that was copied from a web page can hold characters that nobody sees.
+    model = "".join(c for c in model or "" if unicodedata.category(c) != "Cf").strip()
     if base_url:
         agent = Endpoint(name=AGENT, url=clean_url(base_url), api="chat")
         name = model.removesuffix(f"@{AGENT}") or UNNAMED

@@ -14,10 +14,10 @@ from redraft.core.settings import (
     SecretSource,
     Settings,
     SettingsError,
+    changing_settings,
     clean_url,
     load_settings,
     save_secret,
-    save_settings,
     saved_secrets_under,
     secret,
     secret_sources,
@@ -73,22 +73,22 @@ def save_endpoint(endpoint: Endpoint, key: str | None = None) -> None:
     if key and key.strip():
         check_key(key.strip())
         save_secret(_saved_key_name(endpoint.url), key)
-    settings = load_settings()
-    before = settings.endpoints
-    settings.endpoints = list(({e.name: e for e in before} | {endpoint.name: endpoint}).values())
-    save_settings(settings)
+    with changing_settings() as settings:
+        before = settings.endpoints
+        settings.endpoints = list(
+            ({e.name: e for e in before} | {endpoint.name: endpoint}).values()
+        )
     _forget_unused_keys(before, settings.endpoints)
 
 
 def remove_endpoint(name: str) -> None:
     """Remove a saved endpoint and its key, and unset the roles that used it."""
-    settings = load_settings()
-    before = settings.endpoints
-    settings.endpoints = [endpoint for endpoint in before if endpoint.name != name]
-    for role in settings.roles.values():
-        if (role.model or "").endswith(f"@{name}"):
-            role.model = None
-    save_settings(settings)
+    with changing_settings() as settings:
+        before = settings.endpoints
+        settings.endpoints = [endpoint for endpoint in before if endpoint.name != name]
+        for role in settings.roles.values():
+            if (role.model or "").endswith(f"@{name}"):
+                role.model = None
     _forget_unused_keys(before, settings.endpoints)
 
 

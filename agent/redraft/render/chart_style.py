@@ -1,9 +1,9 @@
 """The look that screens' and reports' charts share. Mid-tones read on light and on dark."""
 
+import colorsys
 import html
 import tomllib
-from collections.abc import Iterable
-from itertools import cycle
+from functools import cache
 from typing import TYPE_CHECKING
 
 from redraft.core.settings import asset_root
@@ -16,6 +16,7 @@ BAD = "#dc5550"
 WARNING = "#d99a1e"
 NEUTRAL = "#8a93a6"
 ACCENT = "#4c78dd"
+_GOLDEN_TURN = 0.381966
 
 
 def chart_label(text: object) -> str:
@@ -29,10 +30,19 @@ def translucent(colour: str, opacity: float = 0.2) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def theme_colours(names: Iterable[str]) -> dict[str, str]:
-    """A colour of the app's theme for each name, in order."""
+def nth_colour(place: int) -> str:
+    """One of the theme's, and past those a hue that is as far as can be from the last."""
+    palette = _theme_palette()
+    if place < len(palette):
+        return palette[place]
+    parts = colorsys.hls_to_rgb(place * _GOLDEN_TURN % 1, (0.38, 0.52)[place % 2], 0.55)
+    return "#" + bytes(round(255 * part) for part in parts).hex()
+
+
+@cache
+def _theme_palette() -> list[str]:
     config = tomllib.loads((asset_root() / ".streamlit" / "config.toml").read_text("utf-8"))
-    return dict(zip(dict.fromkeys(names), cycle(config["theme"]["chartCategoricalColors"])))
+    return config["theme"]["chartCategoricalColors"]
 
 
 def apply_house_style(figure: "Figure") -> "Figure":

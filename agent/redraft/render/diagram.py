@@ -1,30 +1,71 @@
-"""A strategy's LangGraph graph in Graphviz's DOT language, which browsers draw with no network."""
+"""A variant's graph as an SVG picture, which needs nothing else to be shown or saved."""
 
-import json
+from html import escape
 
-from redraft.render.chart_style import ACCENT, NEUTRAL
-from redraft.strategies import Strategy
+from redraft.core.records import Variant
+from redraft.render.chart_style import ACCENT, GOOD, NEUTRAL
+from redraft.strategies.strategy import Strategy
 
-_START, _END = "__start__", "__end__"
-_ENDS = {_START: "Question", _END: "Answer"}
+_START, _END, _TOOLS = "Question", "Answer", "Tools"
+_WIDTH, _HEIGHT, _PITCH, _LEFT, _TOOLS_LEFT, _MARGIN = 120, 34, 62, 90, 280, 12
 
 
-def graph_dot(strategy: Strategy) -> str:
-    """Steps are boxes. A dashed arrow is taken only on some condition."""
-    font = 'fontname="Helvetica", fontsize=12'
-    lines = [
-        'rankdir=LR; bgcolor="transparent"',
-        f'node [shape=box, style="rounded,filled", penwidth=0, fontcolor=white, {font}]',
-        f'edge [color="{NEUTRAL}", arrowsize=0.7]',
-    ]
+def graph_svg(strategy: Strategy, variant: Variant) -> str:
+    """Steps are boxes, from top to bottom. A dashed arrow is taken only on some condition."""
     targets = {_START: [strategy.nodes[0].name]}
     for node in strategy.nodes:
         targets[node.name] = [*node.targets, *([_END] if node.may_end or not node.then else [])]
-    for name in [*targets, _END]:
-        label = _ENDS.get(name, name.replace("_", " ").capitalize())
-        colour = NEUTRAL if name in _ENDS else ACCENT
-        lines.append(f'{json.dumps(name)} [label={json.dumps(label)}, fillcolor="{colour}"]')
-    for source, ends in targets.items():
-        style = "dashed" if len(ends) > 1 else "solid"
-        lines += [f"{json.dumps(source)} -> {json.dumps(end)} [style={style}]" for end in ends]
-    return "digraph {\n" + "\n".join(lines) + "\n}"
+    tops = {name: _MARGIN + _PITCH * row for row, name in enumerate([*targets, _END])}
+    shapes = [
+        _arrow(_route(tops[source], tops[end]), dashed=len(ends) > 1)
+        for source, ends in targets.items()
+        for end in ends
+    ]
+    shapes += [_box(name, _LEFT, top) for name, top in tops.items()]
+    allowed = ["author", "critic"] if variant.critic_tools else ["author"]
+    users = [tops[node.name] for node in strategy.nodes if node.tools_of in allowed]
+    width = _LEFT * 2 + _WIDTH
+    if users and variant.tools and variant.max_tool_steps:
+        top, width = sum(users) // len(users), _TOOLS_LEFT + _WIDTH + _MARGIN
+        for user in users:
+            start, end = user + _HEIGHT // 2, top + _HEIGHT // 2 + (user - top) // 5
+            path = f"M{_LEFT + _WIDTH} {start}L{_TOOLS_LEFT} {end}"
+            shapes.append(_arrow(path, dashed=True, both_ways=True))
+        shapes.append(_box(_TOOLS, _TOOLS_LEFT, top))
+    height = tops[_END] + _HEIGHT + _MARGIN
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif" '
+        f'font-size="14"><title>The steps of {escape(strategy.title)}</title>'
+        '<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" '
+        f'orient="auto-start-reverse"><path d="M0 0L8 4L0 8z" fill="{NEUTRAL}"/></marker>'
+        f"{''.join(shapes)}</svg>"
+    )
+
+
+def _route(source: int, target: int) -> str:
+    """Straight down to the next box. Any other is reached by a curve on the left."""
+    if target - source == _PITCH:
+        return f"M{_LEFT + _WIDTH // 2} {source + _HEIGHT}V{target}"
+    way = 6 if target > source else -6
+    start, end = source + _HEIGHT // 2 + way, target + _HEIGHT // 2 - way
+    bulge = max(_LEFT - 20 - abs(target - source) // 3, 0)
+    return f"M{_LEFT} {start}C{bulge} {start} {bulge} {end} {_LEFT} {end}"
+
+
+def _arrow(path: str, *, dashed: bool, both_ways: bool = False) -> str:
+    look = ' stroke-dasharray="5 4"' * dashed + ' marker-start="url(#tip)"' * both_ways
+    return (
+        f'<path d="{path}" fill="none" stroke="{NEUTRAL}" stroke-width="1.5" '
+        f'marker-end="url(#tip)"{look}/>'
+    )
+
+
+def _box(name: str, left: int, top: int) -> str:
+    colour = {_START: NEUTRAL, _END: NEUTRAL, _TOOLS: GOOD}.get(name, ACCENT)
+    label = escape(name.replace("_", " ").capitalize())
+    return (
+        f'<rect x="{left}" y="{top}" width="{_WIDTH}" height="{_HEIGHT}" rx="8" fill="{colour}"/>'
+        f'<text x="{left + _WIDTH // 2}" y="{top + 22}" text-anchor="middle" fill="white">'
+        f"{label}</text>"
+    )

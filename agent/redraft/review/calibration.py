@@ -7,7 +7,12 @@ from dataclasses import dataclass, replace
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.wording import count, shorten
-from redraft.library.queries.judges import judge_versions, load_judge, load_judge_version
+from redraft.library.queries.judges import (
+    is_outdated,
+    judge_versions,
+    load_judge,
+    load_judge_version,
+)
 from redraft.review.corrected import (
     MOST_SKIPPED,
     Arm,
@@ -109,6 +114,8 @@ class JudgeNote:
     version: str
     eval_id: str
     verdict: TrustVerdict
+    plain: str
+    """`trust` without its figures."""
     trust: str
     corrected: str
     difference: Corrected | None
@@ -117,11 +124,14 @@ class JudgeNote:
 
 
 def find_version(project: Project, name: str, version: str | None = None) -> Judge | None:
-    """A judge by name: that version, or else the newest that has given scores, if any has."""
+    """A judge by name: that version, or else the newest with today's rubric, or else the newest.
+
+    None if no version has given scores.
+    """
     if version:
         return load_judge_version(project, name, version)
     if used := judge_versions(project, name):
-        return used[0]
+        return next((each for each in used if not is_outdated(project, each)), used[0])
     load_judge(project, name)  # A name that is not a judge's at all is an error.
     return None
 
@@ -232,16 +242,30 @@ def judge_note(
         "not_random": "has no verdict",
     }
     standing = undecided.get(found.trust.verdict, f"is {found.trust.verdict}")
-    trust = f"The judge {judge} {standing}: {found.trust.reason}"
+    subject = f"The judge {judge}"
+    if is_outdated(project, pinned):
+        subject = f"The earlier rubric of {judge}, which gave these scores,"
+    plain = trust = f"{subject} {standing}: {found.trust.reason}"
+    if found.trust.verdict != "too_few_scores":
+        plain = f"{subject} {standing}, going by {count(len(found.counted), 'labelled answer')}."
     if not found.counted and found.trust.verdict != "too_few_scores":
-        trust = f"The judge {judge} has not been checked against people yet."
+        plain = trust = f"{subject} has not been checked against people yet."
     evals = {row["eval_id"] for row in found.counted}
     if evals and not evals & {baseline.eval_id, variant.eval_id}:
-        trust += " Those labels are of other answers, and it may do differently on these."
+        elsewhere = " Those labels are of other answers, and it may do differently on these."
+        plain, trust = plain + elsewhere, trust + elsewhere
     corrected = correction.sentence + _caution(correction.figure, uncorrected)
     verdict, labelled = found.trust.verdict, len(found.counted)
     return JudgeNote(
-        judge, version, variant.eval_id, verdict, trust, corrected, correction.figure, labelled
+        judge,
+        version,
+        variant.eval_id,
+        verdict,
+        plain,
+        trust,
+        corrected,
+        correction.figure,
+        labelled,
     )
 
 

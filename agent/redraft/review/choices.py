@@ -10,7 +10,7 @@ from redraft.core.records import Preference
 from redraft.core.wording import count
 from redraft.review.queries.calibration import PairChoice, PersonsChoice, choices_by_judges
 from redraft.review.queries.labels import Answer
-from redraft.runs.queries.records import save_preferences
+from redraft.runs.queries.records import require_runs, save_preferences
 from redraft.stats.agreement import Rate, clustered_rate
 from redraft.stats.paired import Comparison, adjust, compare_paired
 from redraft.stats.wording import format_p
@@ -57,6 +57,7 @@ def give_choice(
         by_person=True,
         reason=comment.strip(),
     )
+    require_runs(project, [first.run_id, second.run_id])
     save_preferences(project, [preference])
     return preference
 

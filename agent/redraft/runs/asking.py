@@ -39,7 +39,7 @@ def ask(
     )
     if case.context and _split(tools)[0]:
         changes.setdefault("web_with_context", True)
-    project = Project.default()
+    project = Project.chosen(make=True)
     plan = plan_for(project, variant, tools=tools, function=function, **changes)
     return LiveRun(project, plan, Run(source="python", case=case, variant=plan.variant)).finish()
 

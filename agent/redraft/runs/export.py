@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from datetime import UTC
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from redraft import store
 from redraft.core import settings
 from redraft.core.files import replacing
@@ -23,13 +25,16 @@ from redraft.core.wording import (
     stop_label,
 )
 from redraft.render.markdown import MISQUOTED, misquotes
+from redraft.runs.queries.feedback import Feedback, Remark, load_feedback_of, speaker
 from redraft.runs.queries.log import all_matches
-from redraft.runs.queries.records import Feedback, load_feedback_of, load_runs
+from redraft.runs.queries.records import load_runs
 from redraft.runs.selection import Selection
 from redraft.tables.write import json_list
 
 # HTML, images, links, maths and backslashes: what a viewer would run, fetch or rewrite.
 _UNSAFE_TO_QUOTE = re.compile(r"<\S|!\[|\][(:]|\$[^$\n]*\S\$|\$\$|\\|\w\*\w")
+# A viewer only follows these when they are clicked.
+_WEB_LINK = re.compile(r"\]\(https?://(?:[^\s()<>\\]|\(\w*\))+\)|<https?://[^\s<>\\]+>")
 
 
 def export_markdown(project: Project, path: Path, wanted: Selection) -> None:
@@ -48,8 +53,13 @@ def export_json(project: Project, path: Path, wanted: Selection) -> None:
     redact = settings.redactor()
     records = (
         run.model_dump(mode="json")
-        | {"question": run.question, "answer": run.answer, "cost": run.cost, "feedback": feedback}
-        | {"cut_short": run.cut_short}
+        | {
+            "question": run.question,
+            "answer": run.answer,
+            "cost": run.cost,
+            "cut_short": run.cut_short,
+        }
+        | {"feedback": to_jsonable_python(feedback)}
         for run, feedback in _load(project, wanted)
     )
     with replacing(path) as file:
@@ -75,18 +85,20 @@ def _blocks(run: Run, feedback: Feedback | None) -> Iterator[str]:
         "Cost": format_cost(run.cost),
         "Time": format_seconds(run.seconds),
     }
-    if feedback:
-        thumb = f"Thumbs {feedback['thumb']}. " if feedback["thumb"] else ""
-        facts["Feedback"] = thumb + (feedback["comment"] or "")
     yield f"# {_inline(shorten(run.question))}"
     yield "\n".join(f"- **{name}:** {_inline(value)}" for name, value in facts.items() if value)
+    if feedback:
+        yield from ("## Feedback", "\n".join(map(_remark_line, feedback["thread"])))
     given = [
         ("System prompt", run.variant.system),
         ("Instructions", run.case.instructions),
         ("Context", run.case.context),
         *((f"Earlier turn ({turn.role})", turn.content) for turn in run.case.turns),
+        *((f"Value of {_inline(name)}", text) for name, text in run.case.vars.items()),
         ("Question", run.question),
         ("Expected answer", run.case.expected),
+        ("Expected behaviour", run.case.expected_behaviour),
+        ("Lessons that it started with", "\n".join(run.details.get("lessons_carried", []))),
         ("Delivered answer", run.answer),
     ]
     for title, text in given:
@@ -96,13 +108,21 @@ def _blocks(run: Run, feedback: Feedback | None) -> Iterator[str]:
         yield from _round_blocks(run, each)
 
 
+def _remark_line(remark: Remark) -> str:
+    said = remark["comment"] or f"Thumbs {remark['thumb']}."
+    return f"- **{_inline(speaker(remark))}:** {_inline(said)}"
+
+
 def _round_blocks(run: Run, each: Round) -> Iterator[str]:
     delivered = " (delivered)" if each.round == run.delivered_round else ""
     yield f"## {round_label(run, each)}{delivered}"
     if each.note:
         yield f"**What changed:** {_inline(each.note)}"
+    if reasoning := each.details.get("reasoning"):
+        yield from ("**Reasoning:**", _quoted(reasoning), "**Answer:**")
     yield _quoted(each.answer)
     notes = [f"Warning: {warning}" for warning in round_warnings(each)]
+    notes += _strategy_notes(run, each)
     for call in run.calls:
         if call.role == "tool" and call.round == each.round:
             notes.append(
@@ -118,6 +138,23 @@ def _round_blocks(run: Run, each: Round) -> Iterator[str]:
         yield "\n".join(f"- {_inline(note)}" for note in notes)
     if each.critique:
         yield from _critique_blocks(each.critique, each.answer)
+
+
+def _strategy_notes(run: Run, each: Round) -> Iterator[str]:
+    details = each.details
+    if each.kind == "thought" and each.parent is not None:
+        yield f"Follows {round_label(run, run.rounds[each.parent]).lower()}"
+    if "value" in details:
+        yield f"The critic's value: {details['value']} of 5. {details.get('reason', '')}"
+    if "kept" in details:
+        yield "Kept" if details["kept"] else "Pruned"
+    if lesson := details.get("lesson"):
+        yield f"Lesson: {lesson}"
+    for check in details.get("principles", []):
+        yield f"Principle {check['result']}: {check['principle']} {check['reason']}"
+    for group in vote["tally"] if (vote := run.details.get("vote")) else []:
+        if each.round in group["rounds"]:
+            yield f"Votes: {len(group['rounds'])} of {len(run.rounds)} for {group['answer']}"
 
 
 def _critique_blocks(critique: Critique, answer: str) -> Iterator[str]:
@@ -143,7 +180,7 @@ def _inline(text: str) -> str:
 
 def _quoted(text: str) -> str:
     """Harmless Markdown stays readable in a quotation. Anything else is fenced, as written."""
-    if not _UNSAFE_TO_QUOTE.search(text):
+    if not _UNSAFE_TO_QUOTE.search(_WEB_LINK.sub("] ", text)):
         return "\n".join(f"> {line}".rstrip(" ") for line in text.splitlines())
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}text\n{text}\n{fence}"

@@ -46,7 +46,7 @@ def graph(
     """
     if not isinstance(checkpointer, BaseCheckpointSaver | bool | None):
         raise RedraftError("`checkpointer` takes one of LangGraph's, such as InMemorySaver().")
-    plan = plan_for(Project.default(), variant, tools=tools, **changes)
+    plan = plan_for(Project.chosen(), variant, tools=tools, **changes)
 
     def action(node: Node) -> Any:
         async def run(state: Any, config: RunnableConfig) -> Any:

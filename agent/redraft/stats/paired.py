@@ -117,7 +117,8 @@ def compare_paired(
         method, p_value, interval = "t", _t_p_value(diff, sd, n), t_interval(diff, sd, n)
     else:
         method, p_value = "sign", mcnemar_exact(up, down)
-        interval = _constant_interval(diff, n, span or float(np.ptp(np.append(before, after))))
+        seen = float(np.ptp(np.append(before, after)))
+        interval = _constant_interval(diff, n, span or (seen if seen > noise else 0.0))
 
     comparison = Comparison(
         n=n,

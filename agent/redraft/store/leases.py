@@ -21,7 +21,8 @@ def own_lease(project: Project) -> str:
     folder = project.folder
     key = (os.getpid(), folder)
     with _taking:
-        if key not in _held:
+        # Its file is gone if the project was deleted and made again.
+        if key not in _held or not Path(_held[key][1].lock_file).exists():
             name = new_id()
             lock = FileLock(folder / "leases" / f"{name}.lease", thread_local=False)
             try:

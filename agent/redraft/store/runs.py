@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from redraft.core.records import Call, Round, Run, Score, Thumb, now
+from redraft.core.records import Call, Round, Run, Score, now
 from redraft.store.database import Database
 from redraft.store.spool import Rows, merge
 
@@ -85,10 +85,6 @@ def run_rows(run: Run) -> Rows:
 def superseded_rows(run_ids: Iterable[str]) -> Rows:
     """Takes runs that an eval makes again out of every view but `calls`."""
     return {"superseded": [{"run_id": run_id} for run_id in run_ids]}
-
-
-def feedback_rows(run_id: str, thumb: Thumb | None, comment: str = "") -> Rows:
-    return {"feedback": [{"run_id": run_id, "given_at": now(), "thumb": thumb, "comment": comment}]}
 
 
 def end_interrupted_runs(db: Database, leases: Sequence[str] | None) -> None:

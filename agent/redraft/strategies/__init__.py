@@ -5,7 +5,7 @@ from importlib import import_module
 from redraft.core.errors import RedraftError
 from redraft.strategies.strategy import Strategy
 
-__all__ = ["STRATEGY_NAMES", "Strategy", "find_strategy"]
+__all__ = ["COMMON_STRATEGIES", "STRATEGY_NAMES", "Strategy", "find_strategy"]
 
 STRATEGY_NAMES = (
     "direct",
@@ -16,6 +16,8 @@ STRATEGY_NAMES = (
     "constitution",
     "tree_of_thoughts",
 )
+COMMON_STRATEGIES = ("direct", "reflect")
+"""Screens keep the others behind "Advanced"."""
 
 
 def find_strategy(name: str) -> Strategy:

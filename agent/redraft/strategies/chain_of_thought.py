@@ -17,6 +17,6 @@ STRATEGY = Strategy(
     "chain_of_thought",
     "Chain of thought",
     "Reasons step by step, and keeps the reasoning apart from the answer.",
-    nodes=(Node(think),),
+    nodes=(Node(think, tools_of="author"),),
     one_pass=lambda _: Effort(1, 2),
 )

@@ -156,9 +156,9 @@ STRATEGY = Strategy(
     "Constitution",
     "Checks the answer against each of your principles, revises it, and checks them all again.",
     nodes=(
-        Node(reflect.draft, then="check"),
+        Node(reflect.draft, then="check", tools_of="author"),
         Node(check, then="revise", may_end=True),
-        Node(revise, then="check", may_end=True),
+        Node(revise, then="check", may_end=True, tools_of="author"),
     ),
     go_on=_go_on,
     one_pass=_effort,

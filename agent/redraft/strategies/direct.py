@@ -11,4 +11,6 @@ async def answer(state: State, step: Step) -> State:
     return {"rounds": [written], "outcome": Outcome("done")}
 
 
-STRATEGY = Strategy("direct", "Direct", "Answers once, with no critic.", nodes=(Node(answer),))
+STRATEGY = Strategy(
+    "direct", "Direct", "Answers once, with no critic.", nodes=(Node(answer, tools_of="author"),)
+)

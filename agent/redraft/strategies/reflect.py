@@ -73,9 +73,9 @@ STRATEGY = Strategy(
     "Reflect",
     "Drafts an answer, has a critic review it, and revises until the critic accepts.",
     nodes=(
-        Node(draft, then="critique"),
-        Node(critique, then="revise", may_end=True),
-        Node(revise, then="critique", may_end=True),
+        Node(draft, then="critique", tools_of="author"),
+        Node(critique, then="revise", may_end=True, tools_of="critic"),
+        Node(revise, then="critique", may_end=True, tools_of="author"),
     ),
     go_on=_go_on,
     has_critic=True,

@@ -145,8 +145,8 @@ STRATEGY = Strategy(
     "Reflexion",
     "Attempts, is evaluated strictly, draws a short lesson, and tries again with all its lessons.",
     nodes=(
-        Node(attempt, then="evaluate"),
-        Node(evaluate, then="learn", may_end=True),
+        Node(attempt, then="evaluate", tools_of="author"),
+        Node(evaluate, then="learn", may_end=True, tools_of="critic"),
         Node(learn, then="attempt", may_end=True),
     ),
     go_on=_go_on,

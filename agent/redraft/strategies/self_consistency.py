@@ -156,7 +156,11 @@ STRATEGY = Strategy(
     "self_consistency",
     "Self-consistency",
     "Samples several answers, and delivers the one that most of them agree on.",
-    nodes=(Node(sample, then="vote"), Node(vote, then="consensus", may_end=True), Node(consensus)),
+    nodes=(
+        Node(sample, then="vote", tools_of="author"),
+        Node(vote, then="consensus", may_end=True),
+        Node(consensus),
+    ),
     one_pass=_effort,
     options=SelfConsistencyOptions,
     uses_utility=True,

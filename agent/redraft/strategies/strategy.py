@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, Literal, NamedTuple, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
@@ -35,11 +35,13 @@ class Options(BaseModel):
 class Node:
     """`run(state, step)` returns what it made. The graph goes on to `then`, unless that holds
     an `outcome`. Any node can end at a limit; `may_end` marks those that end of their own accord.
+    `tools_of` is whose tools it may call, for the graph's picture.
     """
 
     run: Callable[[Any, Any], Awaitable[State]]
     then: str | Route | None = None
     may_end: bool = False
+    tools_of: Literal["author", "critic"] | None = None
 
     @property
     def name(self) -> str:

@@ -238,7 +238,7 @@ STRATEGY = Strategy(
         Node(propose, then="value"),
         Node(value, then="prune"),
         Node(prune, then=_after_pruning),
-        Node(answer),
+        Node(answer, tools_of="author"),
     ),
     state=TreeState,
     one_pass=_effort,

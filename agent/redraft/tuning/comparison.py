@@ -71,7 +71,9 @@ async def compare(job: TuningJob, setup: Setup | None = None) -> None:
     job.progress.begin("Comparing on the held-out cases")
     await run_eval(job.project, Sitting(job.eval_id), job.progress)
     if (record := load_eval(job.project, job.eval_id)).status != "finished":
-        more = " Raise its cap on the Evals screen, or with: redraft eval --resume {} --max-spend N"
+        more = (
+            " Raise its cap on the Compare screen, or with: redraft eval --resume {} --max-spend N"
+        )
         advice = more.format(job.eval_id) if held_out.max_spend else ""
         raise RedraftError(f"The comparison stopped early. {record.status_detail}{advice}")
 

@@ -1,46 +1,44 @@
 """The Ask screen once there is a run: earlier turns, the run itself, and the next question."""
 
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import streamlit as st
 
+from parts.shared.actions import action
+from parts.shared.form import Form
 from parts.shared.models import show_destinations, show_model_notice
-from parts.shared.navigation import page_link, run_link
+from parts.shared.navigation import page_link, run_link, set_address
 from parts.shared.run.live import show_live
 from parts.shared.run.view import show_answer, show_question, show_workings
+from parts.shared.session import kept
 from parts.shared.text import show_error, show_plain, show_text
-from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import UNFINISHED, Case, Run, Variant
+from redraft.core.records import UNFINISHED, Run
 from redraft.runs.conversation import follow_up, start_asking
 from redraft.runs.live import LiveRun, find_run
 from redraft.runs.queries.records import load_run
 from redraft.strategies.template import uses_input
 
+SEND_BUTTON: dict[str, Any] = {"type": "primary", "icon": ":material/send:"}
+
 
 def current_run_id() -> str | None:
     """The address outlasts a refresh, and the session outlasts a visit to another screen."""
     if "run" in st.query_params or "variant" in st.query_params:
-        st.session_state["ask_run"] = st.query_params.get("run")
-    elif st.session_state.get("ask_run"):
-        st.query_params["run"] = st.session_state["ask_run"]
-    return st.session_state.get("ask_run")
+        kept()["ask run"] = st.query_params.get("run")
+    elif kept().get("ask run"):
+        st.query_params["run"] = kept()["ask run"]
+    return kept().get("ask run")
 
 
-def begin(project: Project, variant: Variant, case: Case, follows: str | None = None) -> None:
-    """Start a run and go to it. If it is refused, say why and leave what was typed in place."""
-    try:
-        live = start_asking(project, variant, case, follows)
-    except RedraftError as error:
-        show_error(error)
-    else:
-        st.query_params.from_dict({"run": live.run.run_id})
-        st.rerun()
+def open_run(live: LiveRun) -> None:
+    set_address(run=live.run.run_id)
 
 
 def start_afresh() -> None:
-    st.session_state.update(ask_run=None, ask_question="")
-    st.query_params.clear()
+    kept()["ask run"] = None
+    set_address()
 
 
 def show_conversation(project: Project, run_id: str) -> None:
@@ -62,7 +60,7 @@ def show_conversation(project: Project, run_id: str) -> None:
         _ask_next(project, run)
     show_model_notice(run.variant)
     show_workings(project, run)
-    page_link("evals", "One answer proves little: try prompts on a sheet of questions", new=1)
+    page_link("compare", "One answer proves little: try prompts on a sheet of questions", new=1)
 
 
 def _show_earlier_turns(run: Run) -> None:
@@ -88,23 +86,25 @@ def _show_unfinished_text(run: Run, live: LiveRun | None) -> None:
 
 
 def _ask_next(project: Project, run: Run) -> None:
-    if run.stop_reason in UNFINISHED and st.button("Try again", icon=":material/refresh:"):
-        begin(project, run.variant, run.case, run.follows)
+    if run.stop_reason in UNFINISHED:
+        again = partial(start_asking, project, run.variant, run.case, run.follows)
+        action("Try again", again, on=run.run_id, then=open_run, icon=":material/refresh:")
     if not uses_input(run.variant) or (run.answer is None and not run.case.turns):
         return
-    with (
-        st.form(f"follow-up-{run.run_id}", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        question = st.text_area(
+    form = Form("follow up", run.run_id)
+    with st.container(horizontal=True, vertical_alignment="bottom", key="rd-send"):
+        question = form.area(
             "Follow-up question",
             placeholder="Ask a follow-up question",
             label_visibility="collapsed",
             height=68,
         )
-        sent = st.form_submit_button("Follow up", icon=":material/send:", type="primary")
+        follows = run.follows if run.answer is None else run.run_id
+        form.action(
+            "Follow up",
+            lambda: start_asking(project, run.variant, follow_up(run, question), follows),
+            then=open_run,
+            **SEND_BUTTON,
+        )
     offline = run.details.get("tools_off")
     show_destinations(run.variant.model_copy(update={"tools": []}) if offline else run.variant)
-    if sent:
-        follows = run.follows if run.answer is None else run.run_id
-        begin(project, run.variant, follow_up(run, question), follows)

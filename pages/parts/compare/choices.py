@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import streamlit as st
 
-from parts.shared.charts import variant_colours
+from parts.shared.address import pick, pick_several
 from parts.shared.download import download_button
+from parts.shared.session import remembered
 from parts.shared.text import count, distinct, format_when, shorten
 from redraft.comparisons.measure import Measure
 from redraft.comparisons.queries import evals_sharing_cases, results_stamp
@@ -16,16 +17,12 @@ from redraft.comparisons.study import Study, open_study
 from redraft.comparisons.verdicts import Findings
 from redraft.core.project import Project
 from redraft.core.records import fingerprint
-from redraft.evals.queries.definition import Eval, UnknownEval, list_evals, load_eval
+from redraft.evals.queries.definition import Eval, list_evals
+from redraft.runs.colours import variant_colours
+from redraft.stats.paired import FEWEST_CASES
 
 T = TypeVar("T")
-
 _MOST_EVALS = 500
-_DEPENDENTS = {
-    "eval": ("with", "baseline", "variant", "measure"),
-    "with": ("baseline", "variant", "measure"),
-    "baseline": ("variant",),
-}
 
 
 @dataclass(frozen=True)
@@ -40,68 +37,59 @@ class View:
         return f"compare-{fingerprint([[each.eval_id for each in self.study.evals], *parts])}"
 
     @property
-    def first_tab(self) -> str | None:
-        (side, *others) = self.study.sides.values()
-        return "Did reflection help?" if side.revises and not others else None
+    def is_scored(self) -> bool:
+        return any(measure.scorers for measure in self.study.measures)
+
+    @property
+    def first_tab(self) -> str:
+        """The answers come first wherever the scores can't give a verdict."""
+        side, *others = self.study.sides.values()
+        cases = max(each.cases for each in self.findings.summaries.values())
+        if not self.is_scored or (cases < FEWEST_CASES and side.has_answers):
+            return "answers"
+        return "verdict" if others else "reflection" if side.revises else "answers"
 
 
-def choose(project: Project) -> View:
-    evals = {each.eval_id: each for each in list_evals(project, _MOST_EVALS)}
-    if (linked := st.query_params.get("eval")) and linked not in evals:
-        try:
-            evals[linked] = load_eval(project, linked)
-        except UnknownEval:
-            st.warning("The eval in this link no longer exists, so the newest is shown.")
-            st.query_params.clear()
-
-    labels = distinct({key: _describe(each) for key, each in evals.items()})
-    which, on, against = st.columns([2, 1.2, 1])
-    with which:
-        eval_id = _one("Eval", "eval", list(evals), labels.__getitem__)
-    st.query_params["eval"] = eval_id
-    # The second row is left out where it has nothing to offer, which lifts the verdict.
-    more = st.container(horizontal=True)
-    shared = evals_sharing_cases(project, eval_id)
+def choose(project: Project, record: Eval) -> View:
+    row = st.container(horizontal=True)
+    first, last = row.container(horizontal=True), row.container(horizontal=True)
     others = []
-    if related := [each for each in evals if each in shared]:
-        with more:
-            others = _several(
+    shared = evals_sharing_cases(project, record.eval_id)
+    related = list_evals(project, _MOST_EVALS) if shared else []
+    if labels := distinct({e.eval_id: _describe(e) for e in related if e.eval_id in shared}):
+        with last:
+            others = pick_several(
                 "Add evals on the same cases",
                 "with",
-                related,
-                default=[],
+                list(labels),
+                clears=["baseline", "variant", "measure"],
                 format_func=lambda each: f"{labels[each]} · {count(shared[each], 'case')} shared",
                 placeholder="None added",
             )
-    study = open_study(project, [eval_id, *others])
-
-    measures = _named(study.measures)
-    with on:
-        measure = measures[_one("Compare on", "measure", list(measures))]
-    with against:
-        baseline = _one("Baseline", "baseline", list(study.sides))
-    variants = rest = [label for label in study.sides if label != baseline]
-    if len(rest) > 1:
-        with more:
-            variants = _several(
-                "Variants", "variant", rest, default=rest, placeholder="All the others"
-            )
-    findings = remembered(project, "findings", study.compare, measure, baseline, variants or rest)
-    return View(study, measure, findings, variant_colours(study.sides))
+    study = open_study(project, [record.eval_id, *others])
+    measures, (baseline, *rest) = _named(study.measures), study.sides
+    with first:
+        measure = measures[pick("Compare on", "measure", list(measures))]
+        if rest:
+            baseline = pick("Baseline", "baseline", list(study.sides), clears=["variant"])
+    variants = [label for label in study.sides if label != baseline]
+    if len(variants) > 1:
+        with last:
+            chosen = pick_several("Variants", "variant", variants, placeholder="All the others")
+        variants = chosen or variants
+    findings = studied(project, "findings", study.compare, measure, baseline, variants)
+    return View(study, measure, findings, variant_colours(project, study.sides))
 
 
-def remembered(project: Project, name: str, method: Callable[..., T], *arguments: object) -> T:
+def studied(project: Project, name: str, method: Callable[..., T], *arguments: object) -> T:
     """A method of a study, called again only if it or history has changed: paging stays quick."""
     # A bound method's repr holds that of its study.
     asked = repr((method, arguments, results_stamp(project)))
-    kept = st.session_state.get(f"compare-kept-{name}")
-    if kept is None or kept[0] != asked:
-        kept = st.session_state[f"compare-kept-{name}"] = asked, method(*arguments)
-    return kept[1]
+    return remembered(name, asked, lambda: method(*arguments))
 
 
 def show_report_button(project: Project, view: View) -> None:
-    split_by = st.session_state.get(view.key("split"))
+    split_by = st.query_params.get("by")
 
     def write(path: Path) -> None:
         from redraft.comparisons.report import comparison_report
@@ -111,7 +99,6 @@ def show_report_button(project: Project, view: View) -> None:
             view.findings,
             view.study,
             view.measure,
-            colours=view.colours,
             split_by=split_by,
         )
         path.write_bytes(html.encode())
@@ -138,29 +125,3 @@ def _named(measures: Sequence[Measure]) -> dict[str, Measure]:
         name = each.metric.name + (" (lower is better)" if lower else "")
         named[f"{name} (measured)" if name in named else name] = each
     return named
-
-
-def _one(label: str, name: str, options: list[str], describe: Callable[[str], str] = str) -> str:
-    linked = st.query_params.get(name)
-    value = linked if linked in options else options[0]
-    return st.selectbox(label, options, format_func=describe, **_linked(name, value, options))
-
-
-def _several(
-    label: str, name: str, options: list[str], *, default: list[str], **look: Any
-) -> list[str]:
-    linked = [each for each in dict.fromkeys(st.query_params.get_all(name)) if each in options]
-    return st.multiselect(label, options, **_linked(name, linked or default, options), **look)
-
-
-def _linked(name: str, value: str | list[str], options: list[str]) -> dict[str, Any]:
-    """Widget arguments that keep it in step with a query parameter."""
-    key = f"compare-{name}-{fingerprint(options)}"
-    st.session_state[key] = value
-
-    def write_to_address() -> None:
-        for stale in _DEPENDENTS.get(name, ()):
-            st.query_params.pop(stale, None)
-        st.query_params[name] = st.session_state[key]
-
-    return {"key": key, "on_change": write_to_address}

@@ -1,16 +1,16 @@
 """Uploading answers or scores that were made elsewhere."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
 import streamlit as st
 
-from parts.shared.navigation import back_link, go_to
-from parts.shared.progress import show_progress
+from parts.shared.form import Form
+from parts.shared.navigation import set_address
 from parts.shared.text import count, escape, shorten, show_error
 from parts.shared.upload import upload_table
 from redraft.core.project import Project
-from redraft.core.records import fingerprint
 from redraft.importers.direction import lower_is_better_for
 from redraft.importers.layout import HINTS, Layout, guess_layout
 from redraft.importers.results import import_results
@@ -35,10 +35,8 @@ _FOR_LONG = {
 
 
 def show_import(project: Project) -> None:
-    back_link("compare", "Back to Compare")
-    table = upload_table(
-        "A sheet of answers, scores or both", key="results", hints=HINTS, show_notes=False
-    )
+    whole = Form("import results")
+    table = upload_table(whole, "A sheet of answers, scores or both", hints=HINTS, show_notes=False)
     if table is None:
         for column, (title, example) in zip(st.columns(2), _SHAPES.values(), strict=True):
             column.caption(title)
@@ -48,33 +46,33 @@ def show_import(project: Project) -> None:
             "questions and answers to read them side by side, or to score them here."
         )
         return
-    key = f"import-{fingerprint([table.name, table.sheet, table.columns])}"
+    form = whole.part(table.name, table.sheet, table.columns)
     try:
-        results = _read(table, _choose_layout(table, key))
+        results = _read(table, _choose_layout(table, form))
     except TableError as error:
         show_error(error)
         return
     _show_preview(results)
-
     left, right = st.columns(2)
-    name = left.text_input("Name", PurePath(table.name).stem, key=f"{key}-name")
-    lower = right.multiselect(
-        "Scores where lower is better",
-        results.scorers,
-        list(filter(lower_is_better_for, results.scorers)),
-        key=f"{key}-lower-{fingerprint(results.scorers)}",
-        placeholder="None: higher is better",
-        disabled=not results.scorers,
+    with left:
+        name = form.text("Name", PurePath(table.name).stem)
+    with right:
+        lower = form.several(
+            "Scores where lower is better",
+            results.scorers,
+            filter(lower_is_better_for, results.scorers),
+            placeholder="None: higher is better",
+            disabled=not results.scorers,
+        )
+    progress = Progress("Importing")
+    tell = partial(progress.report, "")
+    whole.action(
+        "Import and compare",
+        lambda: import_results(project, name, results, lower_is_better=lower, on_progress=tell),
+        then=lambda eval_id: set_address(eval=eval_id),
+        progress=progress,
+        type="primary",
     )
-    if st.button("Import and compare", type="primary"):
-        bar = st.empty()
-
-        def tell(done: float) -> None:
-            with bar:
-                show_progress(Progress("Importing", fraction=done))
-
-        eval_id = import_results(project, name, results, lower_is_better=lower, on_progress=tell)
-        go_to("compare", eval=eval_id)
 
 
 def _read(table: Table, layout: Layout) -> SheetResults:
@@ -82,28 +80,22 @@ def _read(table: Table, layout: Layout) -> SheetResults:
         return read_results(table, layout)
 
 
-def _choose_layout(table: Table, key: str) -> Layout:
-    wide = st.radio(
+def _choose_layout(table: Table, form: Form) -> Layout:
+    wide = form.choice(
         "Shape",
-        list(_SHAPES),
-        int(guess_layout(table).wide),
+        _SHAPES,
+        guess_layout(table).wide,
+        widget=st.radio,
         format_func=lambda shape: _SHAPES[shape][0],
         horizontal=True,
-        key=f"{key}-shape",
     )
-    guess, key = guess_layout(table, wide), f"{key}-{wide}"
+    guess, form = guess_layout(table, wide), form.part(wide)
 
     def one(role: str, label: str, guessed: str | None) -> str | None:
-        widget_key = f"{key}-{role}"
-        # Only a selectbox that starts empty can be emptied, so the guess goes in as its state.
-        st.session_state.setdefault(widget_key, guessed)
-        return st.selectbox(label, table.columns, None, key=widget_key, placeholder="None")
+        return form.optional_choice(label, table.columns, guessed, key=role, placeholder="None")
 
     def several(role: str, label: str) -> tuple[str, ...]:
-        guessed = getattr(guess, role)
-        return tuple(
-            st.multiselect(label, table.columns, guessed, key=f"{key}-{role}", placeholder="None")
-        )
+        return tuple(form.several(label, table.columns, getattr(guess, role), placeholder="None"))
 
     def row(roles: dict[str, str]) -> dict[str, str | None]:
         chosen = {}
@@ -149,4 +141,4 @@ def _show_preview(results: SheetResults) -> None:
     ]
     st.dataframe(rows, hide_index=True, placeholder="")
     if not results.scorers:
-        st.caption("There are no scores here. After importing, score the answers on Evals.")
+        st.caption("There are no scores here. You can score the answers after importing.")

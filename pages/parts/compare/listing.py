@@ -2,7 +2,9 @@
 
 import streamlit as st
 
-from parts.shared.navigation import go_to, page_link, pager
+from parts.compare.setup.form import eval_form
+from parts.shared.address import pager
+from parts.shared.navigation import page_button, page_link
 from parts.shared.text import count, escape, format_when, shorten
 from redraft.core.project import Project
 from redraft.evals.queries.definition import Eval, list_evals
@@ -13,15 +15,17 @@ _COLOURS = {"running": "blue", "finished": "green", "cancelled": "gray"}
 
 
 def show_list(project: Project, total: int) -> None:
-    if st.button("New eval", type="primary", icon=":material/add:"):
-        go_to("evals", new=1)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = "Carry on with your new eval" if eval_form().edited else "New eval"
+        page_button("compare", label, "add", new=1)
+        page_link("compare", "Import results", **{"import": 1})
     rows = st.container(gap=None)
-    offset = pager(total, key="evals-page", page_size=LISTED)
+    offset = pager(total, LISTED)
     for record in list_evals(project, LISTED, offset):
         key = f"rd-row-{record.eval_id}"
         with rows.container(key=key, horizontal=True, vertical_alignment="center"):
             with st.container(gap=None):
-                page_link("evals", f"**{escape(record.name)}**", eval=record.eval_id)
+                page_link("compare", f"**{escape(record.name)}**", eval=record.eval_id)
                 variants = shorten(", ".join(record.variants), 90)
                 st.caption(escape(f"{describe(record)} · {variants}"))
             st.markdown(status_badge(record, current_status(project, record)), width="content")

@@ -6,11 +6,13 @@ from functools import partial
 
 import streamlit as st
 
-from parts.compare.choices import View, remembered
+from parts.compare.choices import View, studied
+from parts.shared.address import pager, pick, pick_group
+from parts.shared.form import Form
 from parts.shared.judge_trust import show_judge_trust
 from parts.shared.limits import choose_limits
-from parts.shared.navigation import empty_state, open_runs, pager, run_link
-from parts.shared.progress import show_judging, start_job
+from parts.shared.navigation import empty_state, open_runs, run_link, set_address, whole_query
+from parts.shared.progress import show_judging
 from parts.shared.run.view import show_rounds
 from parts.shared.text import count, escape, shorten
 from parts.shared.verdicts import chart, show_table, verdict_card
@@ -46,8 +48,8 @@ def show_reflection(project: Project, view: View) -> None:
         return
     variant = revising[0]
     if len(revising) > 1:
-        variant = st.selectbox("Variant", revising, key=view.key("reflecting"), width=320)
-    reflection = remembered(project, "reflection", view.study.reflection, view.measure, variant)
+        variant = pick("Variant", "of", revising, clears=["flow"], width=320)
+    reflection = studied(project, "reflection", view.study.reflection, view.measure, variant)
     _show_verdict(view, reflection)
     if reflection.runs:
         _show_flows(project, view, reflection)
@@ -61,22 +63,21 @@ def _offer_critic(view: View) -> None:
     findings, record = view.findings, view.study.evals[0]
     leader = next((e.variant for e in findings.ranked if e.comparison.verdict == "better"), None)
     label = leader or findings.baseline
-    reference, scorers = view.study.reference(label), view.measure.scorers
+    reference = view.study.reference(label)
     title = "No variant here revises its answers"
     text = "Add a critic, to see which answers it fixes and which it breaks."
     if not (reference and record.suite_version):
-        empty_state(title, text, "evals", "Run an eval", new=1, critic=1)
+        empty_state(title, text, "compare", "Run an eval", new=1, critic=1)
         return
     empty_state(
         title,
         text,
-        "evals",
+        "compare",
         f"Try {escape(label)} with a critic",
-        suite=record.suite,
+        new=1,
+        again=record.eval_id,
         variant=reference,
         critic=1,
-        judge=[each.name for each in scorers if each.kind == "judge"],
-        check=[each.name for each in scorers if each.kind == "check"],
     )
 
 
@@ -106,14 +107,14 @@ def _show_flows(project: Project, view: View, reflection: Reflection) -> None:
     flow = next((point["customdata"][0] for point in clicked if point.get("customdata")), None)
     # The chart keeps its selection, so only a new click may overrule the buttons.
     if flow != st.session_state.get(f"{key}-clicked"):
-        st.session_state[f"{key}-clicked"] = st.session_state[key] = flow
-    chosen = st.pills(
-        "Click a group to read its runs",
-        list(labels),
-        format_func=lambda each: f"{labels[each]} ({len(reflection.flows[each]):,})",
-        key=key,
-    )
-    if chosen:
+        st.session_state[f"{key}-clicked"] = flow
+        if flow:
+            set_address(**whole_query() | {"flow": flow, "page": None})
+    titles: dict[str, str] = {
+        each: f"{label} ({len(reflection.flows[each]):,})" for each, label in labels.items()
+    }
+    picked = pick_group("Click a group to read its runs", "flow", titles)
+    if chosen := next((each for each in labels if each == picked), None):
         _show_runs(
             project,
             reflection.flows[chosen],
@@ -130,7 +131,7 @@ def _show_runs(project: Project, run_ids: list[str], title: str, key: str) -> No
         return
     holder = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        offset = pager(len(run_ids), key=f"{key}-page", page_size=_PAGE_SIZE)
+        offset = pager(len(run_ids), _PAGE_SIZE)
         if st.button("List them in the log", key=f"{key}-log", icon=":material/list:"):
             open_runs(run_ids, title)
     for run in load_runs(project, run_ids[offset : offset + _PAGE_SIZE]):
@@ -167,10 +168,14 @@ def _show_noise(project: Project, view: View, reflection: Reflection, judge: Eva
             return
         if not state:
             with st.expander("Speed and spend cap", type="compact"):
-                limits = choose_limits(key)
+                limits = choose_limits(form := Form(key))
             label = f"Judge {count(len(sample), 'more answer' if floor else 'answer')} again"
-            if st.button(label, key=key, icon=":material/replay:"):
-                start_job(partial(noise_job, project, side, judge, sample, limits))
+            form.action(
+                label,
+                lambda: noise_job(project, side, judge, sample, limits).start(),
+                on=sample,
+                icon=":material/replay:",
+            )
         with suppress(RedraftError):  # The button says what is wrong.
             choice = load_judge_version(project, judge.name, judge.version).choice
             st.caption(escape(sent_to([("judge", choice)])))
@@ -224,7 +229,7 @@ def _show_rivals(project: Project, view: View, reflection: Reflection) -> None:
             "Then add that eval above."
         )
         return
-    findings = remembered(
+    findings = studied(
         project, "rivals", view.study.compare, view.measure, reflection.variant, others
     )
     st.caption(f"Each of the others is held against “{escape(reflection.variant)}”.")

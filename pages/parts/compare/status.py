@@ -1,9 +1,11 @@
 """An eval while it runs, and how to carry on when it has not finished cleanly."""
 
+from functools import partial
+
 import streamlit as st
 
-from parts.shared.navigation import go_to
-from parts.shared.progress import offer_to_resume, show_ending, start_job
+from parts.shared.actions import action
+from parts.shared.progress import offer_to_resume, show_ending
 from parts.shared.text import count, escape, show_error
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
@@ -16,22 +18,8 @@ from redraft.jobs.background import find_job
 from redraft.jobs.pacing import Limits
 
 
-def wait_for_verdict(eval_id: str) -> None:
-    st.session_state["eval-awaited"] = eval_id
-
-
-def go_to_verdict(results: EvalResults) -> None:
-    """Take whoever pressed Run on to Compare, once, unless something here needs them first."""
-    if st.session_state.get("eval-awaited") != results.eval_id:
-        return
-    del st.session_state["eval-awaited"]
-    comparable = len(results.variants) > 1 and results.eval.scorers
-    if comparable and results.status == "finished" and not describe_gaps(results):
-        go_to("compare", eval=results.eval_id)
-
-
 def begin(project: Project, sitting: Sitting) -> None:
-    start_job(lambda: eval_job(project, sitting))
+    eval_job(project, sitting).start()
 
 
 def show_unfinished(results: EvalResults) -> None:
@@ -65,9 +53,10 @@ def show_problems(results: EvalResults) -> None:
             ":orange[:material/warning:] **Errors and unscored runs don't count as passes.**"
         )
         st.caption(escape("\n".join(lines)))
-        if retryable and st.button(f"Retry {count(retryable, 'run')}", icon=":material/refresh:"):
-            begin(results.project, Sitting(results.eval_id, "errors"))
         if retryable:
+            retry = partial(begin, results.project, Sitting(results.eval_id, "errors"))
+            label = f"Retry {count(retryable, 'run')}"
+            action(label, retry, on=results.eval_id, icon=":material/refresh:")
             _show_destinations(results.project, results.eval, "errors")
 
 

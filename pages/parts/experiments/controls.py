@@ -1,15 +1,17 @@
 """Starting, pausing, stopping, promoting and rolling back, and the record of who did."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
+from parts.shared.actions import action, confirm
+from parts.shared.form import Form
 from parts.shared.identity import signed_in
-from parts.shared.navigation import go_to
-from parts.shared.text import escape, format_when, show_error
+from parts.shared.navigation import page_link, set_address
+from parts.shared.text import escape, format_when, show_error, show_lists
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import fingerprint
 from redraft.experiments import lifecycle
 from redraft.experiments.analysis import Report
 from redraft.experiments.definition import Experiment
@@ -32,33 +34,51 @@ def show_controls(project: Project, experiment: Experiment, report: Report) -> N
         f"{arm.weight / sum(experiment.weights):.0%} of users"
         for arm in experiment.arms
     )
-    action = None
+    who, shown = signed_in(), repr(experiment)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f":{_BADGES[status]}-badge[{status.capitalize()}] {arms}", width="stretch")
+        st.markdown(f"{experiment_badge(experiment)} {arms}", width="stretch")
         if status in ("draft", "paused"):
-            label = "Start" if status == "draft" else "Resume"
-            icon = ":material/play_arrow:"
-            if st.button(label, icon=icon, type="secondary" if report.winner else "primary"):
-                action = partial(lifecycle.start, project)
-        if status == "running" and st.button("Pause", icon=":material/pause:"):
-            action = partial(lifecycle.pause, project)
+            action(
+                "Start" if status == "draft" else "Resume",
+                partial(lifecycle.start, project, name, who),
+                on=shown,
+                icon=":material/play_arrow:",
+                type="secondary" if report.winner else "primary",
+            )
+        if status == "running":
+            pause = partial(lifecycle.pause, project, name, who)
+            action("Pause", pause, on=shown, icon=":material/pause:")
         if status in ("running", "paused"):
-            with st.popover("Stop", icon=":material/stop:"):
-                st.write("It can't be started again. Everyone will get the baseline.")
-                if st.button("Stop for good"):
-                    action = partial(lifecycle.stop, project)
+            confirm(
+                "Stop",
+                "Stop for good",
+                partial(lifecycle.stop, project, name, who),
+                question=f"{name} can't be started again. Everyone will get the baseline.",
+                on=shown,
+                icon=":material/stop:",
+            )
         if status == "draft":
-            _show_draft_buttons(project, name)
+            page_link("experiments", "Edit", edit=name)
+            confirm(
+                "Delete",
+                "Delete the draft",
+                partial(lifecycle.delete_draft, project, name),
+                question=f"Delete the draft {name}?",
+                lists=_switches(switches_of_deleting(project, name)),
+                on=shown,
+                then=lambda _: set_address(),
+                icon=":material/delete:",
+            )
         else:
             _show_promote(project, experiment, report)
     if _TRAFFIC[status]:
         st.caption(_TRAFFIC[status])
     if status in ("draft", "paused"):
         show_where_text_goes(project, experiment)
-    if action:
-        with st.spinner("One moment"):
-            action(name, signed_in())
-        st.rerun()
+
+
+def experiment_badge(experiment: Experiment) -> str:
+    return f":{_BADGES[experiment.status]}-badge[{experiment.status.capitalize()}]"
 
 
 def show_where_text_goes(project: Project, experiment: Experiment) -> None:
@@ -68,20 +88,9 @@ def show_where_text_goes(project: Project, experiment: Experiment) -> None:
         st.caption(escape(str(error)))
 
 
-def _show_draft_buttons(project: Project, name: str) -> None:
-    if st.button("Edit", icon=":material/edit:"):
-        go_to("experiments", edit=name)
-    with st.popover("Delete", icon=":material/delete:"):
-        if _confirm("Delete the draft", name, switches_of_deleting(project, name)):
-            lifecycle.delete_draft(project, name)
-            go_to("experiments")
-
-
-def _confirm(label: str, about: object, switches: list[Switch], *, disabled: bool = False) -> bool:
-    """The key holds what was said, so a press counts for nothing once that is out of date."""
-    sentences = [each.sentence for each in switches] or ["No name will serve anything different."]
-    st.markdown("\n".join(f"- {escape(each)}" for each in sentences), width=440)
-    return st.button(label, key=fingerprint([label, about, sentences]), disabled=disabled)
+def _switches(switches: list[Switch]) -> dict[str, Sequence[str]]:
+    sentences = [each.sentence for each in switches]
+    return {"What is served": sentences or ["No name will serve anything different."]}
 
 
 def _show_promote(project: Project, experiment: Experiment, report: Report) -> None:
@@ -91,17 +100,19 @@ def _show_promote(project: Project, experiment: Experiment, report: Report) -> N
     key = f"promote-{experiment.name}-{len(list_events(project))}"
     icon = ":material/rocket_launch:"
     with st.popover("Promote", icon=icon, type="primary" if urged else "secondary", key=key):
-        arm = st.selectbox("Variant", arms, arms.index(report.winner) if report.winner else 1)
-        known = list(live_names(project))
-        live_name = st.selectbox(
+        form = Form("promote", experiment.name)
+        arm = form.choice("Variant", arms, report.winner or arms[1])
+        known = list(live_names(project)) or ["production"]
+        live_name = form.optional_choice(
             "Live name",
-            known or ["production"],
-            0 if len(known) < 2 else None,
+            known,
+            known[0] if len(known) == 1 else None,
             accept_new_options=True,
             placeholder="Choose or type a name",
             help="Your application sends this as `model`. Type a new name to make another.",
         )
-        sure = arm == report.winner or st.checkbox(f"{escape(arm)} has not won. Promote it anyway")
+        force = arm != report.winner
+        sure = not force or form.check(f"{escape(arm)} has not won. Promote it anyway")
         if not live_name:
             return
         try:
@@ -111,39 +122,58 @@ def _show_promote(project: Project, experiment: Experiment, report: Report) -> N
             return
         st.caption("This stops the experiment. You can roll back.")
         switches = switches_of(project, Event(experiment.name, "promoted", "", live_name, arm))
-        if _confirm("Promote now", [live_name, arm], switches, disabled=not sure):
-            force = arm != report.winner
-            lifecycle.promote(project, experiment.name, live_name, arm, signed_in(), force=force)
-            st.rerun()
+        show_lists(said := _switches(switches))
+        form.action(
+            "Promote now",
+            partial(
+                lifecycle.promote,
+                project,
+                experiment.name,
+                live_name,
+                arm,
+                signed_in(),
+                force=force,
+            ),
+            on=[live_name, arm, sure, force, said],
+            disabled=not sure,
+        )
 
 
-def show_live_names(project: Project, experiment: Experiment) -> None:
-    """The live names that serve, or have served, one of this experiment's arms."""
-    involved = {
-        each.live_name for each in list_events(project) if each.experiment == experiment.name
-    }
+def show_live_names(project: Project, experiment: Experiment | None = None) -> None:
+    """The live names that serve, or have served, one of this experiment's arms. Or all of them."""
+    own = (
+        e.live_name for e in list_events(project) if experiment and e.experiment == experiment.name
+    )
+    involved = set(own)
     for live_name, releases in live_names(project).items():
-        if live_name not in involved:
+        if experiment and live_name not in involved:
             continue
         serving = releases[-1]
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**{escape(live_name)}** serves {_describe(serving)}.", width="stretch")
+            st.markdown(
+                f"**{escape(live_name)}** serves {escape(_describe(serving))}.", width="stretch"
+            )
             if len(releases) > 1:
-                with st.popover("Roll back", icon=":material/undo:"):
-                    st.write(f"Go back to {_describe(releases[-2])}?")
-                    switches = switches_of(project, lifecycle.rolling_back(project, live_name))
-                    if _confirm("Roll back now", [live_name, len(releases)], switches):
-                        lifecycle.roll_back(project, live_name, signed_in(), undoing=serving)
-                        st.rerun()
+                confirm(
+                    "Roll back",
+                    "Roll back now",
+                    partial(lifecycle.roll_back, project, live_name, signed_in(), undoing=serving),
+                    question=f"Go back to {_describe(releases[-2])}?",
+                    lists=_switches(
+                        switches_of(project, lifecycle.rolling_back(project, live_name))
+                    ),
+                    on=[live_name, serving],
+                    icon=":material/undo:",
+                )
 
 
 def _describe(release: Release) -> str:
     variant = release.arm.variant
-    text = f"{escape(variant.name)} version {variant.version}"
+    text = f"{variant.name} version {variant.version}"
     if release.event is None:
-        return f"{text}, the baseline of {escape(release.experiment)}"
-    who, when = escape(release.event.who), format_when(release.event.happened_at)
-    return f"{text}, promoted from {escape(release.experiment)} by {who} on {when}"
+        return f"{text}, the baseline of {release.experiment}"
+    who, when = release.event.who, format_when(release.event.happened_at)
+    return f"{text}, promoted from {release.experiment} by {who} on {when}"
 
 
 def show_record(project: Project, experiment: Experiment) -> None:

@@ -1,14 +1,18 @@
 """An experiment's answer, the figures behind it, and how to send it traffic."""
 
-from urllib.parse import urlsplit
+from functools import partial
+from urllib.parse import quote, urlsplit
 
 import streamlit as st
 
-from parts.shared.charts import NEUTRAL, chart_label, show_chart, translucent, variant_colours
+from parts.shared.address import pick
+from parts.shared.charts import NEUTRAL, chart_label, show_chart, translucent
 from parts.shared.download import download_button
+from parts.shared.form import Form
 from parts.shared.identity import signed_in
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_warnings, viewer_zone
+from redraft.core.address import project_query
 from redraft.core.project import Project
 from redraft.experiments import lifecycle, summary
 from redraft.experiments.analysis import MetricResult, Report
@@ -16,6 +20,7 @@ from redraft.experiments.definition import Experiment
 from redraft.experiments.judging import judging_status
 from redraft.experiments.live_report import export_csv, lifts_over_time
 from redraft.experiments.metrics import COUNTINGS, MEASURED, SENT
+from redraft.runs.colours import variant_colours
 from redraft.stats.sequential import MIN_USERS
 from redraft.strategies.template import template_names
 
@@ -46,7 +51,8 @@ def show_results(project: Project, experiment: Experiment, report: Report) -> No
         "that holds however often you look."
     )
     if experiment.metric == "judge" and experiment.judge:
-        page_link("trust", "Check that this judge agrees with people", judge=experiment.judge.name)
+        judge = experiment.judge.name
+        page_link("judges", "Check that this judge agrees with people", tab="trust", judge=judge)
     _show_chart(project, experiment, report, report.primary)
     _show_others(project, experiment, report)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -57,7 +63,7 @@ def show_results(project: Project, experiment: Experiment, report: Report) -> No
             f"{experiment.name}.csv",
         )
         page_link("log", "Read its runs", experiment=experiment.name)
-        page_link("regressions", "See what went wrong")
+        page_link("log", "See what went wrong", show="inbox", experiment=experiment.name)
 
 
 def _show_others(project: Project, experiment: Experiment, report: Report) -> None:
@@ -78,14 +84,8 @@ def _show_others(project: Project, experiment: Experiment, report: Report) -> No
     if empty := [each.metric.title for each in report.others if not each.has_values]:
         st.caption(escape(f"No values yet: {', '.join(empty)}."))
     if filled:
-        drawn = st.selectbox(
-            "Draw another metric over time",
-            filled,
-            None,
-            lambda name: filled[name].metric.title,
-            width=360,
-        )
-        if drawn:
+        titles = {"": "None"} | {name: each.metric.title for name, each in filled.items()}
+        if drawn := pick("Draw another metric over time", "metric", titles, width=360):
             _show_chart(project, experiment, report, filled[drawn])
 
 
@@ -103,7 +103,7 @@ def _show_chart(
         return
     unit = result.metric.unit
     scale = 100 if unit == "rate" else 1
-    colours = variant_colours(arm.name for arm in experiment.arms)
+    colours = variant_colours(project, (arm.name for arm in experiment.arms))
     figure, reach = go.Figure(), [0.0]
     for arm, looks in over_time.items():
         times = [look.at.astimezone(viewer_zone()).replace(tzinfo=None) for look in looks]
@@ -171,17 +171,19 @@ def show_judging(project: Project, experiment: Experiment) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(escape(status), width="stretch")
         with st.popover("Change the cap", type="tertiary"):
-            cap = st.number_input("Spend cap (dollars)", 0.0, None, experiment.judge_cap, 1.0)
-            if st.button("Save the cap"):
-                lifecycle.set_judge_cap(project, experiment.name, cap, signed_in())
-                st.rerun()
+            form = Form("judge's cap", experiment.name, saved=True)
+            cap = form.number("Spend cap (dollars)", float(experiment.judge_cap), least=0)
+            save = partial(lifecycle.set_judge_cap, project, experiment.name, cap, signed_in())
+            form.action("Save the cap", save, done="Saved.")
     if notice:
         st.warning(escape(notice))
 
 
-def show_sending(experiment: Experiment, report: Report) -> None:
+def show_sending(project: Project, experiment: Experiment, report: Report) -> None:
     address = urlsplit(st.context.url or "http://127.0.0.1:8501")
     base_url = f"{address.scheme}://{address.netloc}/v1"
+    if project_query(project):
+        base_url += f"/projects/{quote(project.name)}"
     used = {name for arm in experiment.arms for name in template_names(arm.variant)}
     variables = dict.fromkeys(sorted(used - _FILLED_BY_MESSAGES), "...")
     metadata = f"    metadata={variables!r},\n" if variables else ""

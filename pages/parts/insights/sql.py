@@ -1,4 +1,4 @@
-"""A query's result: the table, a quick chart and downloads."""
+"""A read-only console: the query, its table, a quick chart and downloads."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +9,22 @@ from plotly import graph_objects as go
 
 from parts.shared.charts import chart_label, show_chart
 from parts.shared.download import download_button
-from parts.shared.navigation import empty_state
+from parts.shared.form import Form
+from parts.shared.navigation import empty_state, manual_link
+from parts.shared.session import kept
 from parts.shared.text import count
 from redraft.core.project import Project
+from redraft.core.records import fingerprint
+from redraft.insights.queries.views import view_columns
+from redraft.insights.sql.examples import EXAMPLE_QUERIES
 from redraft.insights.sql.query import run_query
+from redraft.jobs.progress import Progress
+from redraft.tables.sandbox.process import DEFAULT_SECONDS
+from redraft.tables.sandbox.result import QueryError, readable
 
 SHOWN_ROWS = 5_000
 SHOWN_BYTES = 25_000_000
+_QUERY = "Query"
 
 
 class Preview(NamedTuple):
@@ -29,7 +38,58 @@ def preview(project: Project, query: str) -> Preview:
         return Preview(query, result.frame(), result.truncated)
 
 
-def show_result(project: Project, shown: Preview) -> None:
+def show_console(project: Project) -> None:
+    form, memory = Form("sql"), kept()
+    st.caption(
+        f"A query reads a copy of history, so it can't change anything. {manual_link('sql')}"
+    )
+    examples = st.container()
+    with st.container(key="rd-send"):
+        query = form.area(_QUERY, next(iter(EXAMPLE_QUERIES.values())), height=200)
+
+        def run() -> None:
+            memory.pop("sql result", None)
+            try:
+                memory["sql result"] = preview(project, query)
+            except QueryError as error:
+                memory["sql result"] = error
+
+        with st.container(horizontal=True, vertical_alignment="center"):
+            form.action("Run query", run, keep=True, progress=Progress("Running"), type="primary")
+            st.caption(
+                f"One SELECT in DuckDB's SQL, for up to {DEFAULT_SECONDS:g} s. Times are UTC."
+            )
+    with examples:
+        _offer_examples(form, query)
+    if isinstance(result := memory.get("sql result"), QueryError):
+        st.error("The query didn't run.")
+        st.code(str(result), language=None, wrap_lines=True)
+    elif result:
+        _show_result(project, result)
+    with st.expander("Views and their columns"):
+        views = view_columns(project)
+        columns = [", ".join(name for name, _ in each) for each in views.values()]
+        st.code("\n\n".join(map("{}: {}".format, views, columns)), language=None, wrap_lines=True)
+
+
+def _offer_examples(form: Form, query: str) -> None:
+    """The person's own query is set aside, and offered beside the examples."""
+    queries = dict(EXAMPLE_QUERIES)
+    if own := form.notes.get("own"):
+        queries["My query"] = own
+    key = f"sql-example-{fingerprint([list(queries), query])}"
+
+    def use() -> None:
+        if (typed := form.entered(_QUERY)) and typed not in EXAMPLE_QUERIES.values():
+            form.notes["own"] = typed
+        if chosen := st.session_state[key]:
+            form.put(_QUERY, queries[chosen])
+            kept().pop("sql result", None)
+
+    st.pills("Start from an example", list(queries), key=key, on_change=use)
+
+
+def _show_result(project: Project, shown: Preview) -> None:
     query, frame, truncated = shown
     if frame.empty:
         empty_state(
@@ -53,9 +113,14 @@ def show_result(project: Project, shown: Preview) -> None:
         download_button(project, "CSV", write_csv, "query.csv")
         download_button(project, "Parquet", write_parquet, "query.parquet")
     table, chart = st.tabs(["Table", "Chart"])
-    table.dataframe(frame, hide_index=True)
+    # Streamlit would show a duration as "a few seconds".
+    durations = frame.select_dtypes("timedelta")
+    as_text = {name: each.map(readable, "ignore") for name, each in durations.items()}
+    table.dataframe(frame.assign(**as_text), hide_index=True)
     with chart:
-        _quick_chart(frame, truncated)
+        seconds = {name: each.dt.total_seconds() for name, each in durations.items()}
+        units = {name: f"{name} (seconds)" for name in seconds}
+        _quick_chart(frame.assign(**seconds).rename(columns=units), truncated)
 
 
 def _quick_chart(frame: pd.DataFrame, truncated: bool) -> None:
@@ -66,10 +131,14 @@ def _quick_chart(frame: pd.DataFrame, truncated: bool) -> None:
     if truncated:
         st.warning("This chart leaves rows out. Group them in the query to chart them all.")
     across, up, style = st.columns(3)
-    x = across.selectbox("Across", list(frame.columns))
-    y = up.selectbox("Up", sorted(numbers, key=lambda name: name == x))
-    kind = style.segmented_control("As", ["Bars", "Line", "Points"], default="Bars", required=True)
-    if frame[x].dtype.kind in "iufM":
+    form = Form("sql chart", list(frame.columns))
+    with across:
+        x = form.choice("Across", frame.columns)
+    with up:
+        y = form.choice("Up", numbers, min(numbers, key=lambda name: name == x))
+    with style:
+        kind = form.switch("As", ["Bars", "Line", "Points"], label_visibility="visible")
+    if frame[x].dtype.kind in "iufM" or pd.api.types.infer_dtype(frame[x]) in ("date", "time"):
         frame = frame.sort_values(x)
         labels = frame[x]
     else:

@@ -1,4 +1,4 @@
-"""History's two views: the charts, and the monthly review."""
+"""The charts of Insights, and the monthly review."""
 
 import json
 from collections.abc import Sequence
@@ -6,11 +6,13 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from parts.shared.charts import show_chart, variant_colours
+from parts.shared.address import pager, pick
+from parts.shared.charts import show_chart
 from parts.shared.download import download_button
-from parts.shared.navigation import empty_state, go_to, open_runs, page_link, pager, run_url
+from parts.shared.navigation import empty_state, go_to, open_runs, page_link, run_url
 from parts.shared.text import escape
 from redraft.core.project import Project
+from redraft.core.records import fingerprint
 from redraft.insights import charts
 from redraft.insights.charts import Chart
 from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
@@ -41,12 +43,11 @@ def show_trends(project: Project, wanted: Selection) -> None:
     _show_changes(list_changes(timeline))
 
     st.subheader("Quality", anchor=False)
+    st.caption("Click any point or bar to open the runs behind it.")
     quality: Sequence[Chart] = []
     if scorers := trends.scorers_used(project, wanted):
-        scorer = st.selectbox(
-            "Scorer", scorers, width=360, key="history_scorer", persist_state="session"
-        )
-        quality = charts.score_charts(project, timeline, scorer, variant_colours)
+        scorer = pick("Scorer", "scorer", scorers, width=360)
+        quality = charts.score_charts(project, timeline, scorer)
     else:
         st.caption("None of these runs was scored. Run an eval to chart pass rates and scores.")
     _show_grid(
@@ -64,7 +65,7 @@ def show_trends(project: Project, wanted: Selection) -> None:
     _show_grid(
         project,
         timeline,
-        [charts.runs_chart(project, timeline, variant_colours), spend, latency, length],
+        [charts.runs_chart(project, timeline), spend, latency, length],
     )
     st.subheader("How runs went", anchor=False)
     _show_grid(
@@ -79,7 +80,7 @@ def show_trends(project: Project, wanted: Selection) -> None:
 
 
 def show_monthly_review(project: Project, wanted: Selection) -> None:
-    review = monthly_review(project, wanted, colours=variant_colours)
+    review = monthly_review(project, wanted)
     with st.container(
         horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"
     ):
@@ -103,7 +104,7 @@ def show_monthly_review(project: Project, wanted: Selection) -> None:
         st.subheader(section.title, anchor=False)
         st.caption(section.summary)
         _show_table(section.rows)
-    page_link("regressions", "Work through the inbox")
+    page_link("log", "Work through the inbox", show="inbox")
 
 
 def _show_drift(project: Project, findings: list[Drift]) -> None:
@@ -134,7 +135,7 @@ def _show_newly_failing(project: Project, drift: Drift, *, opened: bool) -> None
     with cases:
         run_ids = [row["failing_run_id"] for row in newly_failing(project, drift.pair)]
         table = st.container()
-        offset = pager(len(run_ids), key=f"page_{key}", page_size=_CASES_A_PAGE)
+        offset = pager(len(run_ids), _CASES_A_PAGE, f"{fingerprint(key)[:6]}-page")
         with table:
             _show_table(failing_cases(project, run_ids[offset : offset + _CASES_A_PAGE]))
         if st.button("Open them all in the log", key=f"open_{key}"):

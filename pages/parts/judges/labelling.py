@@ -10,8 +10,12 @@ from typing import Any
 
 import streamlit as st
 
-from parts.shared.identity import signed_in
-from parts.shared.text import count, distinct, escape, format_when, show_plain
+from parts.shared.actions import announce
+from parts.shared.address import pick
+from parts.shared.identity import given_name
+from parts.shared.session import kept
+from parts.shared.text import count, escape, format_when, show_plain
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.library.queries.judges import list_judges
@@ -50,7 +54,10 @@ class Desk:
         def pressed() -> None:
             if step == self.step:
                 typed = st.session_state.get(self._comment_key, self.comment)
-                self.done.append(action(typed))
+                try:
+                    self.done.append(action(typed))
+                except RedraftError as error:
+                    announce(str(error))
                 self.step, self.comment = step + 1, ""
 
         key = f"{self.name}_{shortcut}_{step}"
@@ -102,15 +109,12 @@ class Desk:
 def open_desk(*what: object) -> Desk:
     """The desk for one person's work on one queue."""
     name = f"review_{fingerprint(what)}"
-    return st.session_state.setdefault(name, Desk(name))
+    return kept().setdefault(name, Desk(name))
 
 
 def ask_for_name(project: Project) -> str | None:
-    state = st.session_state
-    if "labeller" not in state and (name := signed_in()):
-        state["labeller"] = labeller_name(project, name[:LONGEST_NAME])
-    if state.get("labeller"):
-        return state["labeller"]
+    if name := given_name():
+        return labeller_name(project, name[:LONGEST_NAME])
     with st.form("labeller_form", width=560):
         st.markdown(
             "You will see one answer at a time, without its variant or the judge's score. "
@@ -118,7 +122,7 @@ def ask_for_name(project: Project) -> str | None:
         )
         typed = st.text_input("Your name", max_chars=LONGEST_NAME, help="Stored with each label.")
         if st.form_submit_button("Start labelling", type="primary"):
-            state["labeller"] = labeller_name(project, typed)
+            st.session_state["name"] = labeller_name(project, typed)
             st.rerun()
     return None
 
@@ -129,26 +133,15 @@ def show_labeller(labeller: str) -> None:
         type="tertiary",
         icon=":material/person:",
         help="Change the name",
-        on_click=lambda: st.session_state.update(labeller=None),
+        on_click=lambda: st.session_state.update(name=None),
     )
 
 
-def pick(label: str, name: str, options: Mapping[str, str], default: str, **look: Any) -> str:
-    """A choice that lives in the address, so that a reload or a link keeps it."""
-    current = st.query_params.get(name, "")
-    current = current if current in options else default
-    st.query_params[name] = current
-    key = f"pick_{name}_{fingerprint(current)}"
-    st.selectbox(
-        label,
-        list(options),
-        list(options).index(current),
-        format_func=distinct(options).__getitem__,
-        key=key,
-        on_change=lambda: st.query_params.update({name: st.session_state[key]}),
-        **look,
-    )
-    return current
+def pinned(label: str, name: str, options: Mapping[str, str], start: str, **look: Any) -> str:
+    """A `pick` that goes into the address at once, so that it stays put when its default moves."""
+    if st.query_params.get(name) not in options:
+        st.query_params[name] = start
+    return pick(label, name, options, refocus=False, **look)
 
 
 def pick_judge(project: Project, pools: Sequence[Pool]) -> Judge:
@@ -158,7 +151,7 @@ def pick_judge(project: Project, pools: Sequence[Pool]) -> Judge:
     default = next(
         name for name in [*likely, *count_labels(project), "helpfulness"] if name in judges
     )
-    return judges[pick("Rubric", "judge", {name: name for name in judges}, default, width=360)]
+    return judges[pinned("Rubric", "judge", {name: name for name in judges}, default, width=360)]
 
 
 def pick_pool(pools: Sequence[Pool], judge: str | None = None) -> Pool:
@@ -170,7 +163,7 @@ def pick_pool(pools: Sequence[Pool], judge: str | None = None) -> Pool:
         for key, pool in by_id.items()
     }
     judged = [key for key, pool in by_id.items() if judge in pool["judges"]]
-    return by_id[pick("Answers from", "eval", names, next(iter(judged or by_id)))]
+    return by_id[pinned("Answers from", "eval", names, next(iter(judged or by_id)))]
 
 
 def show_case(view: BlindView) -> None:

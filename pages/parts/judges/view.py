@@ -1,25 +1,41 @@
-"""The list of judges, and one judge with its versions."""
+"""The Rubrics tab: the list of judges, and one judge with its versions."""
 
 from collections.abc import Mapping
 
 import streamlit as st
 
-from parts.judges.form import save_and_open, show_form
+from parts.judges.form import judge_saving, show_form
 from parts.shared.diff import show_diff
 from parts.shared.download import yaml_download
-from parts.shared.navigation import go_to, page_link
+from parts.shared.form import Form
+from parts.shared.navigation import back_link, page_button, page_link, scroll_to_top
 from parts.shared.text import escape, shorten, show_error, show_plain
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import fingerprint
-from redraft.library.queries.judges import judge_edits, judge_versions
+from redraft.library.queries.judges import judge_edits, judge_versions, list_judges
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, EXPECTED_BEHAVIOUR, Judge
 
 
-def show_judge_list(project: Project, judges: Mapping[str, Judge]) -> None:
-    with st.container(horizontal=True):
-        if st.button("Write a rubric", type="primary", icon=":material/add:"):
-            go_to("judges", new=1)
+def show_rubrics(project: Project) -> None:
+    judges = {judge.name: judge for judge in list_judges(project)}
+    name = st.query_params.get("judge")
+    scroll_to_top(name)
+    if "new" in st.query_params:
+        back_link("judges", "All judges")
+        show_form(project, None)
+    elif name in judges:
+        back_link("judges", "All judges")
+        _show_judge(project, judges[name])
+    else:
+        if name:
+            show_error(f'There is no judge called "{name}".')
+        _show_list(project, judges)
+
+
+def _show_list(project: Project, judges: Mapping[str, Judge]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        page_button("judges", "Write a rubric", "add", new=1)
         with st.popover("Import YAML", icon=":material/upload:"), st.container(width=480):
             _show_import(project, judges)
     with st.container(gap=None):
@@ -32,20 +48,18 @@ def show_judge_list(project: Project, judges: Mapping[str, Judge]) -> None:
                 st.markdown(f":gray-badge[{_origin(judge)}]", width="content")
 
 
-def show_judge(project: Project, judge: Judge, judges: Mapping[str, Judge]) -> None:
+def _show_judge(project: Project, judge: Judge) -> None:
     used = judge_versions(project, judge.name)
     st.subheader(f"{escape(judge.name)} &nbsp; :gray-badge[{_origin(judge)}]", anchor=False)
-    if message := st.session_state.pop("judge-saved", None):
-        st.success(message, icon=":material/check:")
     with st.container(horizontal=True, vertical_alignment="center"):
         if judge.name == EXPECTED_BEHAVIOUR:
             st.caption("This judge joins any eval whose cases say what behaviour is expected.")
         else:
-            page_link("evals", "Use it in an eval", judge=judge.name)
+            page_link("compare", "Use it in an eval", new=1, judge=judge.name)
         if used:
-            page_link("trust", "Score the labelled answers again", judge=judge.name)
+            page_link("judges", "Score the labelled answers again", tab="trust", judge=judge.name)
         yaml_download("Export YAML", judge.name, judge.to_yaml())
-    show_form(project, judge, judges)
+    show_form(project, judge)
     _show_edits(judge_edits(project, judge.name))
     if used:
         with st.expander("Versions that have given scores"):
@@ -55,7 +69,8 @@ def show_judge(project: Project, judge: Judge, judges: Mapping[str, Judge]) -> N
 
 
 def _show_import(project: Project, judges: Mapping[str, Judge]) -> None:
-    file = st.file_uploader("A judge's YAML file", type=["yaml", "yml"], max_upload_size=1)
+    form = Form("import a judge")
+    file = form.file("A judge's YAML file", type=["yaml", "yml"], max_upload_size=1)
     if file is None:
         return
     try:
@@ -65,8 +80,7 @@ def _show_import(project: Project, judges: Mapping[str, Judge]) -> None:
             show_diff(_as_text(existing), _as_text(judge))
         else:
             st.code(judge.to_yaml(), "yaml", wrap_lines=True)
-        if st.button("Import"):
-            save_and_open(project, judge, existing, judges)
+        form.action("Import", **judge_saving(project, lambda: judge, existing))
     except RedraftError as error:
         show_error(error)
 

@@ -1,26 +1,34 @@
-"""The cards and buttons of the regression inbox."""
+"""The regression inbox: the log's questions that went wrong in real use."""
 
+from datetime import datetime
 from functools import partial
 from typing import Literal, NamedTuple
 
 import streamlit as st
 
-from parts.shared.navigation import page_link, run_link
+from parts.shared.actions import action
+from parts.shared.address import page_offset, pager, pick_group
+from parts.shared.navigation import empty_state, page_link, whole_query
 from parts.shared.save_case import save_as_case
+from parts.shared.session import kept
 from parts.shared.text import count, escape, format_when, shorten, show_plain
 from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import source_label
 from redraft.insights.queries.regressions import (
+    Inbox,
     InboxItem,
     Reason,
     decision_counts,
     dismiss,
     last_saved,
+    load_inbox,
     restore,
 )
 from redraft.insights.regressions import what_went_wrong
 from redraft.library.queries.suites import find_suite
+from redraft.runs.queries.records import load_runs
+from redraft.runs.selection import Selection
 
 
 class Badge(NamedTuple):
@@ -35,10 +43,59 @@ REASONS: dict[Reason, Badge] = {
     "failed_scorer": Badge("Failed a scorer", ":material/gavel:", "violet"),
     "error": Badge("Error", ":material/error:", "red"),
 }
+_PAGE_SIZE = 10
 _OUTCOMES = {"csat": "low satisfaction", "escalated": "escalated", "resolved": "not resolved"}
 
 
-def show_item(project: Project, item: InboxItem, run: Run) -> None:
+def show_inbox(project: Project, wanted: Selection) -> None:
+    reason = next((each for each in REASONS if each == st.query_params.get("reason")), None)
+    inbox = load_inbox(project, reason, _PAGE_SIZE, page_offset(_PAGE_SIZE), wanted)
+    if reason and reason not in inbox.counts:  # Its last item has just been dealt with.
+        del st.query_params["reason"]
+        st.rerun()
+    _show_next_steps(project)
+    _show_undo(project)
+    if inbox.counts:
+        _show_items(project, wanted, reason, inbox)
+    else:
+        empty_state(
+            "Nothing is waiting",
+            "A thumbs-down, an error, a failed score or a poor outcome lands here by itself, from "
+            "Ask, the command line or live traffic. Runs inside evals don't.",
+            page="ask",
+            label="Ask a question and rate the answer",
+        )
+    if dismissed := decision_counts(project).get("dismissed"):
+        label = f"Bring back {count(dismissed, 'dismissed question')}"
+        action(label, partial(restore, project), icon=":material/undo:", type="tertiary")
+
+
+def _show_items(project: Project, wanted: Selection, reason: Reason | None, inbox: Inbox) -> None:
+    counts = inbox.counts
+    total = counts[reason] if reason else sum(counts.values())
+    with st.container(horizontal=True, vertical_alignment="center"):
+        titles: dict[str, str] = {
+            each: f"{badge.title} ({counts[each]:,})"
+            for each, badge in REASONS.items()
+            if each in counts
+        }
+        pick_group("Show only", "reason", titles, label_visibility="collapsed")
+        st.space("stretch")
+        if total > 1:
+            action(
+                f"Dismiss all {total:,}",
+                partial(dismiss, project, reason=reason, wanted=wanted),
+                on=[reason, wanted, inbox.items],
+                then=partial(_offer_undo, total),
+                type="tertiary",
+            )
+    items = {item.run_id: item for item in inbox.items}
+    for run in load_runs(project, items, with_calls=False):
+        _show_item(project, wanted, items[run.run_id], run)
+    pager(total, _PAGE_SIZE)
+
+
+def _show_item(project: Project, wanted: Selection, item: InboxItem, run: Run) -> None:
     badge = REASONS[item.reason]
     facts = [format_when(item.last_seen), run.variant.name, source_label(run.source)]
     facts += [_OUTCOMES[metric] for metric in item.outcomes]
@@ -54,41 +111,30 @@ def show_item(project: Project, item: InboxItem, run: Run) -> None:
             st.markdown(f"**What went wrong:** {escape(shorten(account, 400))}")
         with st.container(horizontal=True, vertical_alignment="center"):
             save_as_case(project, run, "inbox")
-            st.button(
+            action(
                 "Dismiss",
-                key=f"dismiss-{item.case_hash}",
-                on_click=partial(_dismiss, project),
-                args=(1, item.case_hash, None),
+                partial(dismiss, project, case_hash=item.case_hash, wanted=wanted),
+                on=item,
+                then=partial(_offer_undo, 1),
             )
             st.space("stretch")
-            run_link(run.run_id)
+            page_link("log", "Open this run", **whole_query() | {"run": run.run_id})
 
 
-def show_dismiss_all(project: Project, reason: Reason | None, total: int) -> None:
-    if total > 1:
-        label = f"Dismiss all {total:,}"
-        st.button(
-            label, type="tertiary", on_click=partial(_dismiss, project), args=(total, None, reason)
-        )
+def _offer_undo(total: int, moment: datetime) -> None:
+    kept()["dismissed"] = total, moment
 
 
-def show_undo(project: Project) -> None:
-    if last := st.session_state.pop("inbox-dismissed", None):
+def _show_undo(project: Project) -> None:
+    if last := kept().get("dismissed"):
         total, moment = last
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(f"Dismissed {count(total, 'question')}.", width="content")
-            st.button("Undo", type="tertiary", on_click=partial(restore, project), args=(moment,))
+            undo = partial(restore, project, moment)
+            action("Undo", undo, on=moment, then=lambda _: kept().pop("dismissed"), type="tertiary")
 
 
-def show_restore(project: Project) -> None:
-    if dismissed := decision_counts(project).get("dismissed"):
-        label = f"Bring back {count(dismissed, 'dismissed question')}"
-        st.button(
-            label, icon=":material/undo:", type="tertiary", on_click=partial(restore, project)
-        )
-
-
-def show_next_steps(project: Project) -> None:
+def _show_next_steps(project: Project) -> None:
     """Once there are saved cases: mend the variant, test it, then try it on live traffic."""
     name, variant = last_saved(project) or ("", "")
     if suite := find_suite(project, name):
@@ -100,12 +146,5 @@ def show_next_steps(project: Project) -> None:
             with st.container(horizontal=True):
                 page_link("suites", "See the cases", suite=suite.name)
                 page_link("variants", f"Change {escape(shorten(variant, 30))}", variant=variant)
-                page_link("evals", "Run the suite", suite=suite.name)
+                page_link("compare", "Run the suite", new=1, suite=suite.name)
                 page_link("experiments", "Start an experiment", baseline=variant)
-
-
-def _dismiss(project: Project, total: int, case_hash: str | None, reason: Reason | None) -> None:
-    st.session_state["inbox-dismissed"] = (
-        total,
-        dismiss(project, case_hash=case_hash, reason=reason),
-    )

@@ -1,23 +1,33 @@
-"""A page of the log's runs, and their export."""
+"""A page of the log's runs, their export, and one run."""
 
 import streamlit as st
 
-from parts.shared.navigation import PAGES, empty_state, page_offset, pager, scroll_to_top
+from parts.shared.address import page_offset, pager
+from parts.shared.navigation import (
+    PAGES,
+    back_link,
+    empty_state,
+    manual_link,
+    page_link,
+    scroll_to_top,
+    whole_query,
+)
 from parts.shared.run.downloads import show_downloads
+from parts.shared.run.feedback import thumb_badge
+from parts.shared.run.view import show_run
 from parts.shared.text import count, escape, format_when, shorten, show_plain, stop_badge
 from redraft.core.project import Project
-from redraft.core.records import fingerprint
 from redraft.core.wording import source_label
 from redraft.render.markdown import visible_text
 from redraft.runs.queries.log import RunSummary, find_runs, summarise_runs
+from redraft.runs.queries.records import load_run
 from redraft.runs.selection import Selection
 
 PAGE_SIZE = 20
 
 
 def show_list(project: Project, wanted: Selection) -> None:
-    key = f"log-page-{fingerprint(st.query_params.to_dict())}"
-    found = find_runs(project, wanted, limit=PAGE_SIZE, offset=page_offset(key, PAGE_SIZE))
+    found = find_runs(project, wanted, limit=PAGE_SIZE, offset=page_offset(PAGE_SIZE))
     if not found.total:
         empty_state("No runs match", "Try fewer words, or clear a filter.")
         return
@@ -27,7 +37,24 @@ def show_list(project: Project, wanted: Selection) -> None:
     with st.container(gap=None):
         for row in summarise_runs(project, found.run_ids):
             _show_row(row)
-    scroll_to_top(pager(found.total, key=key, page_size=PAGE_SIZE))
+    scroll_to_top(pager(found.total, PAGE_SIZE))
+
+
+def show_one_run(project: Project, run_id: str) -> None:
+    scroll_to_top(run_id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        back_link("log", "Back to the log", **whole_query() | {"run": None})
+        run = load_run(project, run_id)
+        st.space("stretch")
+        if run.follows:
+            page_link("log", "The turn before", run=run.follows)
+        if run.eval_id:
+            page_link("compare", "Its eval", eval=run.eval_id, tab="answers")
+        if run.source == "ask":
+            page_link("ask", "Continue in Ask", run=run_id)
+        page_link("settings", "Delete", tab="data", run=run_id)
+        st.caption(manual_link("ask#reading-a-run"), width="content")
+    show_run(project, run)
 
 
 def _show_row(row: RunSummary) -> None:
@@ -51,9 +78,10 @@ def _badges(row: RunSummary) -> list[str]:
         badges.append(":green-badge[Passed]")
     if row["unscored"]:
         badges.append(f":gray-badge[{row['unscored']} unscored]")
-    if thumb := row["thumb"]:
-        colour = "green" if thumb == "up" else "red"
-        badges.append(f":{colour}-badge[:material/thumb_{thumb}: Thumbs {thumb}]")
+    if thumb := row["customer_thumb"]:
+        badges.append(thumb_badge(thumb, "Customer's thumb"))
+    if thumb := row["reviewer_thumb"]:
+        badges.append(thumb_badge(thumb, "Reviewer's thumb" if row["source"] == "live" else ""))
     return badges
 
 

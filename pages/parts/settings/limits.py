@@ -1,15 +1,17 @@
 """The Prices and Advanced tabs of Settings."""
 
 import os
+from functools import partial
 from typing import get_args
 
 import streamlit as st
 
-from parts.shared.saving import saving
+from parts.settings.saving import save_button
+from parts.shared.form import Form
 from parts.shared.text import escape
 from redraft.core.errors import RedraftError
 from redraft.core.records import ModelRole
-from redraft.core.settings import Price, SettingsError, load_settings, save_settings
+from redraft.core.settings import Price, Settings, SettingsError, load_settings
 from redraft.models import ModelChoice, estimate_cost
 from redraft.models.choice import preview
 from redraft.models.embedded.catalogue import embedded_models, local_models_folder
@@ -32,72 +34,70 @@ def show_prices() -> None:
     for name, price in own.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"{_price_line(name, price.input, price.output)} :blue-badge[Your price]")
-            removed = st.button("Remove price", key=f"price_{name}", type="tertiary")
-        if removed:
-            _remove_price(name)
-    with st.form("price"):
-        wide, left, right = st.columns([3, 1, 1])
-        name = wide.text_input("Model", placeholder="NAME, or NAME@ENDPOINT for one endpoint")
-        read = left.number_input("Input price", 0.0, value=None, format="%g")
-        written = right.number_input("Output price", 0.0, value=None, format="%g")
-        if st.form_submit_button("Set price"):
-            with saving("Price saved."):
-                if not name.strip() or read is None or written is None:
-                    raise SettingsError("Give the model's name and both prices. 0 means free.")
-                settings = load_settings()
-                settings.prices[name.strip()] = Price(input=read, output=written)
-                save_settings(settings)
+            remove = partial(_remove_price, name)
+            save_button(Form("price of", name), "Remove price", remove, seen=price, type="tertiary")
+    form = Form("new price")
+    with st.container(border=True):
+        with st.container(horizontal=True):
+            hint = "NAME, or NAME@ENDPOINT for one endpoint"
+            model = form.text("Model", placeholder=hint).strip()
+            read = form.optional_number("Input price", least=0, width=160)
+            written = form.optional_number("Output price", least=0, width=160)
+
+        def set_price(settings: Settings) -> None:
+            if not model or read is None or written is None:
+                raise SettingsError("Give the model's name and both prices. 0 means free.")
+            settings.prices[model] = Price(input=read, output=written)
+
+        save_button(form, "Set price", set_price, seen=own)
 
 
 def show_limits() -> None:
-    settings = load_settings()
-    with st.form("limits"):
+    saved, form = load_settings(), Form("limits", saved=True)
+    with st.container(border=True):
         st.markdown("**Calls to endpoints**")
-        left, right = st.columns(2)
-        timeout = left.number_input(
-            "Time-out in seconds",
-            min(1.0, settings.timeout_seconds),
-            value=float(settings.timeout_seconds),
-            step=30.0,
-            format="%g",
-            help="For a streamed answer, this is the longest silence.",
-        )
-        retries = right.number_input(
-            "Retries when it is busy or fails", 0, 20, settings.max_retries
-        )
-        if st.form_submit_button("Save limits"):
-            with saving("Limits saved."):
-                settings.timeout_seconds, settings.max_retries = timeout, retries
-                save_settings(settings)
+        with st.container(horizontal=True):
+            timeout = form.number(
+                "Time-out in seconds",
+                float(saved.timeout_seconds),
+                step=30.0,
+                above=0,
+                help="For a streamed answer, this is the longest silence.",
+            )
+            retries = form.number(
+                "Retries when it is busy or fails", saved.max_retries, least=0, most=20
+            )
+
+        def change(settings: Settings) -> None:
+            settings.timeout_seconds, settings.max_retries = timeout, retries
+
+        save_button(form, "Save limits", change, seen=[saved.timeout_seconds, saved.max_retries])
 
 
 def show_embedded() -> None:
-    settings = load_settings()
+    saved, form = load_settings(), Form("embedded", saved=True)
     labels = {"": "The best that suits this machine"}
     labels |= {model.name: f"{model.name} ({model.summary})" for model in embedded_models()}
-    with st.form("embedded"):
+    with st.container(border=True):
         st.markdown("**The model on this machine**")
-        left, right = st.columns(2)
-        names = list(labels)
-        name = left.selectbox(
-            "Embedded model",
-            names,
-            names.index(settings.embedded_model) if settings.embedded_model in names else 0,
-            format_func=labels.__getitem__,
-        )
-        threads = right.number_input(
-            "Threads", 0, None, settings.embedded_threads or 0, help="0 means one a core, up to 8."
-        )
+        with st.container(horizontal=True):
+            name = form.choice(
+                "Embedded model", labels, saved.embedded_model, format_func=labels.__getitem__
+            )
+            why = "0 means one a core, up to 8."
+            threads = form.number("Threads", saved.embedded_threads or 0, least=0, help=why)
         st.caption(
             "It serves when there is no endpoint. A GGUF file put in "
             f"{escape(local_models_folder())} joins the list."
         )
         if os.environ.get("REDRAFT_EMBEDDED_MODEL"):
             st.caption(escape("REDRAFT_EMBEDDED_MODEL is set, and overrides this choice."))
-        if st.form_submit_button("Save embedded model"):
-            with saving("Embedded model saved."):
-                settings.embedded_model, settings.embedded_threads = name or None, threads or None
-                save_settings(settings)
+
+        def change(settings: Settings) -> None:
+            settings.embedded_model, settings.embedded_threads = name or None, threads or None
+
+        seen = [saved.embedded_model, saved.embedded_threads]
+        save_button(form, "Save embedded model", change, seen=seen)
 
 
 def _hosted_models_in_use() -> list[ModelChoice]:
@@ -116,8 +116,5 @@ def _dollars(amount: float) -> str:
     return f"\\${amount:.2f}" if round(amount, 2) == round(amount, 6) else f"\\${amount:g}"
 
 
-def _remove_price(name: str) -> None:
-    with saving("Price removed."):
-        settings = load_settings()
-        settings.prices.pop(name, None)
-        save_settings(settings)
+def _remove_price(name: str, settings: Settings) -> None:
+    settings.prices.pop(name, None)

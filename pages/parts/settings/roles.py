@@ -1,14 +1,17 @@
 """The Models tab of Settings, and the connection test."""
 
+from functools import partial
+
 import streamlit as st
 
+from parts.settings.saving import save_button
 from parts.shared.diagnosis import examined, show_diagnosis
+from parts.shared.form import Form
 from parts.shared.models import model_picker, small_model_caution
-from parts.shared.saving import saving
 from parts.shared.text import escape, show_error
 from redraft.core.errors import RedraftError
 from redraft.core.records import ModelRole
-from redraft.core.settings import RoleSettings, load_settings, save_settings
+from redraft.core.settings import RoleSettings, Settings, load_settings
 from redraft.models import choose
 from redraft.models.choice import preview, role_model
 from redraft.models.listing import shutdown_warning
@@ -67,8 +70,7 @@ def _model_on(endpoint: str) -> str:
 
 def _show_role(role: ModelRole) -> None:
     saved = load_settings().roles.get(role) or RoleSettings()
-    # Keyed on what is saved, so that a change made elsewhere isn't shown as an unsaved edit.
-    key = f"role_{role}_{saved.model_dump_json()}"
+    form = Form("role", role, saved=True)
     wide, *narrow = st.columns([3, 1.2, 1.4, 1.2])
     with wide:
         automatic = "Chosen for you" if role == "author" else "As the author"
@@ -77,19 +79,17 @@ def _show_role(role: ModelRole) -> None:
         if role == "utility" and not role_model("author"):
             automatic = "Chosen for you"
         label = f"{role.capitalize()} model"
-        model = model_picker(label, saved.model, key=key, role=role, placeholder=automatic)
-    for name in ("temperature", "reasoning_effort", "max_tokens"):
-        st.session_state.setdefault(f"{key}_{name}", getattr(saved, name))
-    temperature = narrow[0].number_input(
-        "Temperature", 0.0, 2.0, None, 0.1, placeholder="Not set", key=f"{key}_temperature"
-    )
-    efforts = list(dict.fromkeys([*_EFFORTS, *filter(None, [saved.reasoning_effort])]))
-    effort = narrow[1].selectbox(
-        "Reasoning effort", efforts, None, placeholder="Not set", key=f"{key}_reasoning_effort"
-    )
-    limit = narrow[2].number_input(
-        "Token limit", 1, None, None, 100, placeholder="Not set", key=f"{key}_max_tokens"
-    )
+        model = model_picker(form, label, saved.model, role=role, placeholder=automatic)
+    number = partial(form.optional_number, placeholder="Not set")
+    with narrow[0]:
+        temperature = number("Temperature", saved.temperature, step=0.1, least=0, most=2)
+    with narrow[1]:
+        efforts = dict.fromkeys([*_EFFORTS, *filter(None, [saved.reasoning_effort])])
+        effort = form.optional_choice(
+            "Reasoning effort", efforts, saved.reasoning_effort, placeholder="Not set"
+        )
+    with narrow[2]:
+        limit = number("Token limit", saved.max_tokens, step=100, least=1)
     edited = saved.model_copy(
         update={
             "model": model,
@@ -98,18 +98,18 @@ def _show_role(role: ModelRole) -> None:
             "max_tokens": limit,
         }
     )
-    unsaved = edited.model_dump() != saved.model_dump()
+
+    def change(settings: Settings) -> None:
+        if model:
+            preview(role, model)  # Refuses a model that is nowhere to be found.
+        settings.roles[role] = edited
+
     with st.container(horizontal=True, vertical_alignment="center"):
-        save = st.button("Save", key=f"save_{role}", type="primary", disabled=not unsaved)
-        test = st.button("Test", key=f"test_role_{role}", disabled=unsaved)
-        if unsaved:
+        save_button(
+            form, "Save", change, seen=saved, type="primary" if form.edited else "secondary"
+        )
+        test = st.button("Test", key=f"test_role_{role}", disabled=form.edited)
+        if form.edited:
             st.caption("Not saved yet")
-    if save:
-        with saving(f"The {role}'s model is saved."):
-            if model:
-                preview(role, model)  # Refuses a model that is nowhere to be found.
-            settings = load_settings()
-            settings.roles[role] = edited
-            save_settings(settings)
     if test:
         show_connection_test(role)

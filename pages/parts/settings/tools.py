@@ -1,15 +1,19 @@
 """The Tools tab of Settings."""
 
+from functools import partial
+
 import streamlit as st
 
-from parts.shared.saving import key_field, saving
+from parts.settings.saving import save_button
+from parts.shared.actions import confirm
+from parts.shared.form import Form
 from parts.shared.text import escape
 from redraft.core.errors import RedraftError
 from redraft.core.settings import (
+    Settings,
     clean_host,
     load_settings,
     save_secret,
-    save_settings,
     secret_source,
 )
 from redraft.models.endpoints import check_key
@@ -31,23 +35,17 @@ def show_tools() -> None:
                     _show_key(tool.title, tool.key)
                 elif tool.name in _OPTIONAL_KEYS:
                     _show_key(*_OPTIONAL_KEYS[tool.name], button="Optional key")
-    with st.form("contact", border=False):
-        contact = st.text_input(
-            "Your email address or site, for Wikipedia and Wikidata",
-            load_settings().contact,
-            max_chars=200,
-            width=420,
-        )
-        st.caption(
-            "Wikimedia asks who is calling, and limits the nameless to 10 requests a minute."
-        )
-        if st.form_submit_button("Save contact"):
-            with saving("Contact saved."):
-                if not (contact.isascii() and contact.isprintable()):
-                    raise RedraftError("Write the contact in plain letters, with no accents.")
-                settings = load_settings()
-                settings.contact = contact.strip()
-                save_settings(settings)
+    form, saved = Form("contact", saved=True), load_settings().contact
+    label = "Your email address or site, for Wikipedia and Wikidata"
+    contact = form.text(label, saved, max_chars=200, width=420)
+    st.caption("Wikimedia asks who is calling, and limits the nameless to 10 requests a minute.")
+
+    def change(settings: Settings) -> None:
+        if not (contact.isascii() and contact.isprintable()):
+            raise RedraftError("Write the contact in plain letters, with no accents.")
+        settings.contact = contact.strip()
+
+    save_button(form, "Save contact", change, seen=saved)
 
 
 def _show_key(title: str, name: str, button: str = "Add key") -> None:
@@ -55,38 +53,39 @@ def _show_key(title: str, name: str, button: str = "Add key") -> None:
     if source and source != "saved":
         st.caption(f"Key from {'the environment' if source == 'environment' else source}")
         return
-    with (
-        st.popover("Change key" if source else button, width="stretch"),
-        st.form(f"tool_key_{name}", border=False, width=360),
-    ):
-        key = key_field(f"{escape(title)} key ({escape(name)})", name).strip()
-        with st.container(horizontal=True):
-            saved = st.form_submit_button("Save key", type="primary", key=f"save_{name}")
-            forgotten = st.form_submit_button("Forget key", disabled=not source, key=f"drop_{name}")
-        if saved and key:
-            with saving("Key saved."):
-                check_key(key)
-                save_secret(name, key)
-        if forgotten:
-            with saving("Key forgotten."):
-                save_secret(name, None)
+    form = Form("key", name)
+    with st.popover("Change key" if source else button, width="stretch"), st.container(width=360):
+        key = form.secret(f"{escape(title)} key ({escape(name)})").strip()
+
+        def save() -> None:
+            if not key:
+                raise RedraftError("Paste the key first.")
+            check_key(key)
+            save_secret(name, key)
+
+        form.action("Save key", save, on=source, done="Key saved.", type="primary")
+    if source:
+        confirm(
+            "Forget key",
+            "Forget it",
+            partial(save_secret, name, None),
+            question=f"Forget the {title} key? It can't be shown again.",
+            done="Key forgotten.",
+            width="stretch",
+        )
 
 
 def show_allowed_hosts() -> None:
     st.subheader("Allowed hosts", anchor=False)
-    with st.form("allowed_hosts", border=False):
-        st.caption(
-            "The page reader refuses private addresses, since a web page could talk the agent "
-            "into reading your network. List any private hosts that it may read."
-        )
-        typed = st.text_area(
-            "Hosts, one on a line",
-            "\n".join(load_settings().allowed_hosts),
-            placeholder="wiki.internal\n10.0.0.5:8080",
-        )
-        if st.form_submit_button("Save hosts"):
-            with saving("Hosts saved."):
-                settings = load_settings()
-                hosts = map(clean_host, typed.replace(",", " ").split())
-                settings.allowed_hosts = list(dict.fromkeys(hosts))
-                save_settings(settings)
+    st.caption(
+        "The page reader refuses private addresses, since a web page could talk the agent into "
+        "reading your network. List any private hosts that it may read."
+    )
+    form, saved = Form("hosts", saved=True), "\n".join(load_settings().allowed_hosts)
+    typed = form.area("Hosts, one on a line", saved, placeholder="wiki.internal\n10.0.0.5:8080")
+
+    def change(settings: Settings) -> None:
+        hosts = map(clean_host, typed.replace(",", " ").split())
+        settings.allowed_hosts = list(dict.fromkeys(hosts))
+
+    save_button(form, "Save hosts", change, seen=saved)

@@ -1,6 +1,5 @@
-"""Draws Plotly charts in the house style, with one colour per variant."""
+"""Draws Plotly charts in the house style."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -28,25 +27,7 @@ __all__ = [
     "chart_label",
     "show_chart",
     "translucent",
-    "variant_colours",
 ]
-
-
-def variant_colours(names: Iterable[str]) -> dict[str, str]:
-    """A colour for each variant, which it keeps on every chart and screen of the session.
-
-    The exception is a clash: when the palette has been used up, variants shown together still
-    get different colours.
-    """
-    palette = st.get_option("theme.chartCategoricalColors") or [ACCENT]
-    given: dict[str, str] = st.session_state.setdefault("variant_colours", {})
-    chosen: dict[str, str] = {}
-    for name in sorted(wanted := dict.fromkeys(names), key=lambda name: name not in given):
-        free = [colour for colour in palette if colour not in chosen.values()]
-        if name not in given or (free and given[name] not in free):
-            given[name] = min(free or palette, key=list(given.values()).count)
-        chosen[name] = given[name]
-    return {name: chosen[name] for name in wanted}
 
 
 def show_chart(

@@ -2,12 +2,15 @@
 
 import streamlit as st
 
-from parts.shared.diagnosis import examined, keep_diagnosis
-from parts.shared.saving import key_field, saving
+from parts.shared.diagnosis import keep_diagnosis
+from parts.shared.form import Form
 from parts.shared.text import escape
 from redraft.core.errors import RedraftError
 from redraft.core.settings import Endpoint
+from redraft.jobs.background import run_sync
+from redraft.jobs.progress import Progress
 from redraft.models import choose
+from redraft.models.doctor import Diagnosis, examine
 from redraft.models.endpoints import (
     add_endpoint,
     azure_deployment,
@@ -23,64 +26,72 @@ from redraft.models.providers import PROVIDERS
 
 @st.dialog("Connect a model", width="medium")
 def connect_dialog(first: str = "OpenAI") -> None:
-    show_connect_form(first)
+    show_connect_form(first, "dialog")
 
 
-def show_connect_form(first: str = "OpenAI") -> None:
-    title = st.pills("Provider", list(PROVIDERS), default=first, required=True) or "Other"
-    provider, azure = PROVIDERS[title], title == "Azure"
+def show_connect_form(first: str = "OpenAI", place: str = "settings") -> None:
+    whole = Form("connect", place)
+    title = whole.part(first).choice("Provider", PROVIDERS, first, widget=st.pills, required=True)
+    provider, azure, form = PROVIDERS[title], title == "Azure", whole.part("for", title)
     if missing := missing_package(provider.api):
         st.warning(escape(f"{missing}\nThen start Redraft again."), icon=":material/download:")
-    with st.form(f"add_endpoint_{title}", border=False):
-        main = st.container()
-        more = st.expander("More settings", type="compact")
+    main = st.container()
+    more = st.expander("More settings", type="compact")
+    with more if provider.url and provider.hosted else main:
         hint = "https://NAME.openai.azure.com" if azure else "https://HOST/v1"
-        place = more if provider.url and provider.hosted else main
-        url = place.text_input("Address", provider.url, placeholder=hint)
-        with main:
-            hint = "Paste your key" if provider.hosted else "Only if it needs one"
-            key = key_field("API key", f"new_{title}", hint)
-            model = model_field(None, azure=azure)
-        with more:
-            usual = "custom" if title == "Other" else title.lower().replace(" ", "-")
-            name = st.text_input("Name", usual)
-            version = version_field(None) if azure else None
-            headers = headers_field(f"new_{title}", "Only if it needs any")
-            tested = st.checkbox("Check it with a few tiny calls first", True)
-        st.caption(
-            "The key is kept in a file that only you can read. It is never shown again, and is "
-            "sent to this provider only."
+        url = form.text("Address", provider.url, placeholder=hint)
+    with main:
+        hint = "Paste your key" if provider.hosted else "Only if it needs one"
+        key = form.secret("API key", placeholder=hint)
+        model = model_field(form, None, azure=azure)
+    with more:
+        name = form.text("Name", "custom" if title == "Other" else title.lower().replace(" ", "-"))
+        version = version_field(form, None) if azure else None
+        headers = headers_field(form, "Only if it needs any")
+        tested = form.check("Check it with a few tiny calls first", True)
+    st.caption(
+        "The key is kept in a file that only you can read. It is never shown again, and is "
+        "sent to this provider only."
+    )
+
+    def connect() -> Diagnosis | None:
+        endpoint = Endpoint(
+            name=name.strip(), url=url, api=provider.api, api_version=version, model=model
         )
-        if st.form_submit_button("Connect", type="primary", disabled=bool(missing)):
-            with saving("Connected."):
-                endpoint = Endpoint(
-                    name=name.strip(), url=url, api=provider.api, api_version=version, model=model
-                )
-                extra = parse_headers(headers)
-                _check_key_given(title, endpoint, bool(key.strip() or extra))
-                if azure and not (model or azure_deployment(endpoint)):
-                    raise RedraftError("Give the name of one of your Azure deployments.")
-                add_endpoint(endpoint, key)
-                if extra:
-                    save_headers(endpoint.url, extra)
-                if tested:
-                    _keep_if_it_works(endpoint)
+        extra = parse_headers(headers)
+        _check_key_given(title, endpoint, bool(key.strip() or extra))
+        if azure and not (model or azure_deployment(endpoint)):
+            raise RedraftError("Give the name of one of your Azure deployments.")
+        add_endpoint(endpoint, key)
+        if extra:
+            save_headers(endpoint.url, extra)
+        return _keep_if_it_works(endpoint) if tested else None
+
+    form.action(
+        "Connect",
+        connect,
+        then=keep_diagnosis,
+        done="Connected.",
+        progress=Progress("Calling the model"),
+        type="primary",
+        disabled=bool(missing),
+    )
 
 
-def model_field(current: str | None, *, azure: bool) -> str | None:
+def model_field(form: Form, current: str | None, *, azure: bool) -> str | None:
     label, hint = (
         ("Deployment name", None) if azure else ("Default model", "Empty to pick from its list")
     )
-    return st.text_input(label, current or "", placeholder=hint, max_chars=2000).strip() or None
+    return form.text(label, current or "", placeholder=hint, max_chars=2000).strip() or None
 
 
-def version_field(current: str | None) -> str | None:
+def version_field(form: Form, current: str | None) -> str | None:
     hint = "Leave empty for Azure's v1 API"
-    return st.text_input("API version", current or "", placeholder=hint).strip() or None
+    return form.text("API version", current or "", placeholder=hint).strip() or None
 
 
-def headers_field(key: str, hint: str) -> str:
-    return key_field("Extra headers, as Name: value; Name: value", f"headers_{key}", hint)
+def headers_field(form: Form, hint: str) -> str:
+    return form.secret("Extra headers, as Name: value; Name: value", placeholder=hint)
 
 
 def _check_key_given(title: str, endpoint: Endpoint, given: bool) -> None:
@@ -91,11 +102,11 @@ def _check_key_given(title: str, endpoint: Endpoint, given: bool) -> None:
         raise RedraftError(f'This address is already connected, as "{other.name}".')
 
 
-def _keep_if_it_works(endpoint: Endpoint) -> None:
+def _keep_if_it_works(endpoint: Endpoint) -> Diagnosis:
     """A mistyped key is caught here, where it can be corrected, and not at the first question."""
     works = False
     try:
-        diagnosis = examined(choose("author", f"@{endpoint.name}"))
+        diagnosis = run_sync(examine(choose("author", f"@{endpoint.name}")))
         works = diagnosis.answers
     finally:
         if not works:
@@ -105,4 +116,4 @@ def _keep_if_it_works(endpoint: Endpoint) -> None:
             f"{diagnosis.sentence}\nNothing was saved. To save it anyway, turn off the check "
             "under More settings."
         )
-    keep_diagnosis(diagnosis)
+    return diagnosis

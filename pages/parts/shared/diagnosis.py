@@ -3,6 +3,7 @@
 import streamlit as st
 
 from parts.shared.progress import show_progress
+from parts.shared.session import kept
 from parts.shared.text import escape, show_error
 from redraft.jobs.background import run_sync
 from redraft.jobs.progress import Progress
@@ -40,11 +41,11 @@ def show_diagnosis(diagnosis: Diagnosis) -> None:
             st.markdown(f"{_MARKS[each.state]} **{each.check}.** {escape(each.text)}")
 
 
-def keep_diagnosis(diagnosis: Diagnosis) -> None:
+def keep_diagnosis(diagnosis: Diagnosis | None) -> None:
     """For after the rerun that follows a save."""
-    st.session_state[_KEPT] = diagnosis
+    kept()[_KEPT] = diagnosis
 
 
 def show_kept_diagnosis() -> None:
-    if diagnosis := st.session_state.pop(_KEPT, None):
+    if diagnosis := kept().pop(_KEPT, None):
         show_diagnosis(diagnosis)

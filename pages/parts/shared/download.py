@@ -58,7 +58,7 @@ def download_button(
 ) -> None:
     """Once pressed, `write` makes the file at a new path. It runs in a thread, so without `st`."""
     key = key or f"download-{label}-{file_name}"
-    state = f"{key}-making"
+    state = f"{key}-making-in-{project.name}"
 
     @st.fragment
     def draw() -> None:

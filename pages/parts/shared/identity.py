@@ -7,6 +7,7 @@ import streamlit as st
 from redraft.api.access.door import SIGN_OUT
 from redraft.api.access.sessions import signed_in_name
 from redraft.api.access.sign_in import STILL_SIGNED_IN
+from redraft.experiments.releases import local_user
 
 # The server has cut an ended session off, but Streamlit would leave its last screen showing.
 _LEAVE_WHEN_ENDED = f"""<script>
@@ -21,6 +22,15 @@ window.redraftSessionWatch ??= setInterval(async () => {{
 
 def signed_in() -> str | None:
     return signed_in_name(st.context.cookies)
+
+
+def given_name() -> str:
+    """What this person has said that they are called, if they have."""
+    return st.session_state.get("name", signed_in()) or ""
+
+
+def person() -> str:
+    return signed_in() or given_name() or local_user()
 
 
 def show_sign_out() -> None:

@@ -1,7 +1,5 @@
 """How far a judge can be trusted, for showing beside a verdict that rests on it."""
 
-from functools import partial
-
 import streamlit as st
 
 from parts.shared.navigation import page_link
@@ -18,20 +16,17 @@ ICONS = {
 
 
 def show_judge_trust(note: JudgeNote) -> None:
-    trust = f"{ICONS[note.verdict]} {escape(note.trust)}"
-    what = "Label drafts and revisions" if note.queue == "drafts" else "Label answers"
-    label = partial(
-        page_link, "review", what, judge=note.judge, eval=note.eval_id, queue=note.queue
-    )
-    if not note.labelled and not note.difference:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(trust, width="content")
-            label()
-        return
     with st.container(gap="xxsmall"):
-        st.markdown(trust)
-        if note.corrected:
+        st.markdown(f"{ICONS[note.verdict]} {escape(note.plain)}")
+        if note.corrected and (note.labelled or note.difference):
             (st.markdown if note.difference else st.caption)(escape(note.corrected))
-        with st.container(horizontal=True):
-            label()
-            page_link("trust", "See the evidence", judge=note.judge, version=note.version)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            what = "Label drafts and revisions" if note.queue == "drafts" else "Label answers"
+            where = {"judge": note.judge, "eval": note.eval_id}
+            page_link("judges", what, tab="review", queue=note.queue, **where)
+            if note.labelled:
+                with st.popover("Why?", type="tertiary"):
+                    st.markdown(escape(note.trust), width=440)
+                    page_link(
+                        "judges", "See the evidence", tab="trust", version=note.version, **where
+                    )

@@ -4,44 +4,40 @@ from typing import Any
 
 import streamlit as st
 
+from parts.shared.form import Form
 from redraft.jobs.pacing import DEFAULT_CONCURRENCY, MOST_CONCURRENCY, Limits
 
 
-def choose_limits(key: str, before: Limits | None = None) -> dict[str, Any]:
+def choose_limits(form: Form, before: Limits | None = None) -> dict[str, Any]:
     """Fields of Limits. Each starts as in `before`, and an empty one is None."""
     before = before or Limits()
-
-    def field(name: str, kind: type, least: float) -> dict[str, Any]:
-        given = getattr(before, name)
-        # Only an input that starts empty can be emptied, so the value goes in as its state.
-        st.session_state.setdefault(f"{key}-{name}", given and kind(given))
-        return {
-            "key": f"{key}-{name}",
-            "value": None,
-            "min_value": kind(min(given or least, least)),
-        }
-
     left, middle, right = st.columns(3)
-    return {
-        "concurrency": left.number_input(
+    with left:
+        concurrency = form.optional_number(
             "How many at once",
-            max_value=MOST_CONCURRENCY,
+            before.concurrency,
+            key="concurrency",
+            step=1,
+            least=1,
+            most=MOST_CONCURRENCY,
             placeholder=f"{DEFAULT_CONCURRENCY}, or 1 on the embedded model",
-            **field("concurrency", int, 1),
-        ),
-        "requests_per_minute": middle.number_input(
+        )
+    with middle:
+        pace = form.optional_number(
             "Most calls a minute",
-            step=1.0,
-            format="%g",
+            before.requests_per_minute,
+            key="requests_per_minute",
+            above=0,
             placeholder="No limit",
-            **field("requests_per_minute", float, 1),
-        ),
-        "max_spend": right.number_input(
+        )
+    with right:
+        cap = form.optional_number(
             "Spend cap ($)",
-            format="%g",
+            before.max_spend,
+            key="max_spend",
+            above=0,
             placeholder="No cap",
             help="For all of this work, judges and resumes included. It stops before the cap, and "
             "you can raise it and resume.",
-            **field("max_spend", float, 0.01),
-        ),
-    }
+        )
+    return {"concurrency": concurrency, "requests_per_minute": pace, "max_spend": cap}

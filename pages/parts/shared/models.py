@@ -7,11 +7,12 @@ import streamlit as st
 
 from parts.shared.connect import connect_dialog
 from parts.shared.diagnosis import show_kept_diagnosis
+from parts.shared.form import Form
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, show_error
 from redraft.core.errors import RedraftError
 from redraft.core.records import ModelRole, Variant
-from redraft.core.settings import load_settings, save_settings
+from redraft.core.settings import changing_settings
 from redraft.models import ModelChoice
 from redraft.models.choice import preview, role_model
 from redraft.models.destinations import sent_to, who_answers
@@ -24,22 +25,21 @@ from redraft.tools import web_tools
 
 
 def model_picker(
+    form: Form,
     label: str,
     current: str | None = None,
     *,
-    key: str,
     role: ModelRole = "author",
     placeholder: str | None = None,
 ) -> str | None:
     """Pick a listed model or type a name. None means the one that Settings gives the role."""
     options = _model_options()
-    if current and current not in options:
-        options = {current: current} | options
-    picked = st.selectbox(
+    for typed in filter(None, [current, form.entered(label)]):
+        options = {typed: typed} | options
+    picked = form.optional_choice(
         label,
-        list(options),
-        index=None,
-        key=_seeded(key, current),
+        options,
+        current,
         format_func=lambda ref: options.get(ref, ref),
         placeholder=placeholder or _default_label(role),
         accept_new_options=True,
@@ -102,9 +102,8 @@ def _offer_other_models(current: ModelChoice, *, pinned: bool) -> None:
 
 
 def _use_embedded(name: str) -> None:
-    settings = load_settings()
-    settings.embedded_model = name
-    save_settings(settings)
+    with changing_settings() as settings:
+        settings.embedded_model = name
 
 
 def show_destinations(variant: Variant) -> None:
@@ -138,13 +137,6 @@ def _models(variant: Variant) -> dict[ModelRole, ModelChoice]:
 def _warn_of_shutdown(choice: ModelChoice) -> None:
     if warning := shutdown_warning(choice.endpoint, choice.name):
         st.warning(escape(warning), icon=":material/event_busy:")
-
-
-def _seeded(key: str, current: str | None) -> str:
-    """A picker given its value through state can be cleared again, which an index forbids."""
-    if key not in st.session_state:
-        st.session_state[key] = current
-    return key
 
 
 def _model_options() -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The list of screens, and the ways of getting from one to another."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -8,10 +7,15 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from parts.shared.session import current_project
+from redraft.api.manual import manual_url
+from redraft.core.address import project_query
 from redraft.core.records import fingerprint
 
 PAGES = Path(__file__).parents[2]
-_KEPT_RUN_SETS = 20
+_KEPT_RUN_SETS = 50
+# For every tab, so that a reload finds its list. A token can't be guessed without the ids.
+_run_sets: dict[str, tuple[str, list[str]]] = {}
 
 
 class Screen(NamedTuple):
@@ -24,60 +28,65 @@ class Screen(NamedTuple):
         return PAGES / f"{self.name}.py"
 
 
-SECTIONS = {
-    "Try": [
+SCREENS = {
+    screen.name: screen
+    for screen in (
         Screen("ask", "Ask", "chat_bubble"),
         Screen("log", "Reflection log", "history_edu"),
-    ],
-    "Find what works": [
-        Screen("evals", "Evals", "play_circle"),
+        Screen("insights", "Insights", "monitoring"),
         Screen("compare", "Compare", "compare_arrows"),
         Screen("suites", "Suites", "table_rows"),
         Screen("variants", "Variants", "tune"),
-    ],
-    "Check the judge": [
         Screen("judges", "Judges", "gavel"),
-        Screen("review", "Review", "rate_review"),
-        Screen("trust", "Judge trust", "verified"),
-    ],
-    "Ship and improve": [
         Screen("experiments", "Experiments", "science"),
-        Screen("history", "History", "monitoring"),
-        Screen("regressions", "Regression inbox", "inbox"),
-        Screen("improve", "Improve", "auto_fix_high"),
-        Screen("lessons", "Lessons", "school"),
-    ],
-    "Manage": [
-        Screen("sql", "SQL", "terminal"),
-        Screen("data", "Data", "database"),
         Screen("settings", "Settings", "settings"),
-    ],
+    )
 }
-SCREENS = {screen.name: screen for screens in SECTIONS.values() for screen in screens}
 
 
-def page_header(title: str, purpose: str) -> None:
-    """Every screen starts with its name and one line on what it is for."""
+def page_header(title: str, purpose: str, manual: str) -> None:
+    """Every screen starts with its name, one line on what it is for, and its page of the manual."""
     with st.container(gap=None):
         st.title(title, anchor=False)
-        st.caption(purpose)
+        st.caption(f"{purpose} {manual_link(manual)}")
 
 
-def page_link(page: str, label: str | None = None, **params: Any) -> None:
+def manual_link(page: str) -> str:
+    return f"[Manual]({manual_url(page)})"
+
+
+def page_link(page: str, label: str | None = None, /, **params: Any) -> None:
     """A link to a screen, such as `page_link("compare", eval=eval_id)`. `label` is Markdown."""
     screen = SCREENS[page]
     icon = f":material/{screen.icon}:"
     st.page_link(screen.path, label=label, icon=icon, query_params=_query(params))
 
 
-def back_link(page: str, label: str, **params: Any) -> None:
+def page_button(page: str, label: str, icon: str, /, **params: Any) -> None:
+    """A link that looks like a screen's main button."""
+    with st.container(key=f"rd-button-{fingerprint([page, label])}", width="content"):
+        icon = f":material/{icon}:"
+        st.page_link(SCREENS[page].path, label=label, icon=icon, query_params=_query(params))
+
+
+def back_link(page: str, label: str, /, **params: Any) -> None:
     """The way back from one item to its screen's list."""
     icon = ":material/arrow_back:"
     st.page_link(SCREENS[page].path, label=label, icon=icon, query_params=_query(params))
 
 
-def go_to(page: str, **params: Any) -> NoReturn:
+def go_to(page: str, /, **params: Any) -> NoReturn:
     st.switch_page(SCREENS[page].path, query_params=_query(params))
+
+
+def set_address(**params: Any) -> None:
+    """Stay on this screen, with these parameters in place of all that it has."""
+    st.query_params.from_dict(_query(params))
+
+
+def whole_query() -> dict[str, Any]:
+    """The address's parameters. One that is repeated keeps all of its values."""
+    return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
 def run_link(run_id: str, label: str = "Open this run") -> None:
@@ -86,47 +95,23 @@ def run_link(run_id: str, label: str = "Open this run") -> None:
 
 def run_url(run_id: str) -> str:
     """A relative address, for `st.column_config.LinkColumn` and Markdown links."""
-    return f"log?{urlencode({'run': run_id})}"
+    return f"log?{urlencode(_query({'run': run_id}))}"
 
 
 def open_runs(run_ids: Iterable[str], title: str) -> NoReturn:
     """Go to the log, showing only these runs: "the runs behind" a chart or a figure."""
     ids = list(run_ids)
     token = fingerprint([title, ids])
-    run_sets = st.session_state.setdefault("run_sets", {})
-    run_sets[token] = (title, ids)
-    if len(run_sets) > _KEPT_RUN_SETS:
-        del run_sets[next(name for name in run_sets if name != token)]
+    _run_sets.pop(token, None)
+    _run_sets[token] = title, ids
+    for oldest in list(_run_sets)[:-_KEPT_RUN_SETS]:
+        _run_sets.pop(oldest, None)
     go_to("log", set=token)
 
 
 def handed_runs(token: str) -> tuple[str, list[str]] | None:
-    """The title and ids given to `open_runs`, if that was in this session."""
-    return st.session_state.get("run_sets", {}).get(token)
-
-
-def pager(total: int, *, key: str, page_size: int = 25) -> int:
-    """Draw page buttons where needed, and return the offset of the page to show.
-
-    Put the filters in `key` to go back to the first page when they change.
-    """
-    pages = math.ceil(total / page_size)
-    if pages <= 1:
-        return 0
-    if st.session_state.get(key, 1) > pages:
-        st.session_state[key] = pages
-    with st.container(horizontal=True, vertical_alignment="center"):
-        # At its own width it hides page numbers that it has room for.
-        page = st.pagination(pages, key=key, persist_state="page", width="stretch")
-        offset = (page - 1) * page_size
-        shown = f"{offset + 1:,} to {min(offset + page_size, total):,} of {total:,}"
-        st.caption(shown, width="content")
-    return offset
-
-
-def page_offset(key: str, page_size: int = 25) -> int:
-    """The offset that `pager` will return, for a query that finds the page with the total."""
-    return (st.session_state.get(key, 1) - 1) * page_size
+    """The title and ids given to `open_runs`, unless the app has been restarted since."""
+    return _run_sets.get(token)
 
 
 def scroll_to_top(view: object) -> None:
@@ -152,6 +137,7 @@ def empty_state(
 
 
 def _query(params: dict[str, Any]) -> dict[str, Any]:
+    params = project_query(current_project()) | params
     return {
         name: [str(item) for item in value] if isinstance(value, list | tuple) else str(value)
         for name, value in params.items()

@@ -5,6 +5,8 @@ from typing import Any
 
 import streamlit as st
 
+from parts.shared.actions import action
+from parts.shared.form import Form
 from parts.shared.limits import choose_limits
 from parts.shared.navigation import page_link
 from parts.shared.text import count, escape, show_error
@@ -52,16 +54,6 @@ def watch_job(project: Project, key: str, cancel: Callable[[], None] | None = No
             st.toast(escape(error), duration="long")
 
 
-def start_job(make: Callable[[], Job]) -> None:
-    """Start a job and rerun the page. If it is refused, say why."""
-    try:
-        make().start()
-    except RedraftError as error:
-        show_error(error)
-    else:
-        st.rerun()
-
-
 def show_ending(what: str, status: str, detail: str) -> None:
     """Why `what`, such as "This eval", did not finish."""
     st.warning(escape(f"{_ENDINGS[status].format(what)} {detail}"), icon=":material/pause:")
@@ -77,17 +69,17 @@ def offer_to_resume(
     dismiss: Callable[[], None] | None = None,
 ) -> None:
     """`resume` makes the job, given the limits as they are then set."""
+    form = Form("resume", key)
     at_hand = stopped and limits.max_spend is not None
     with st.expander("Speed and spend cap", at_hand, type="compact"):
-        chosen = choose_limits(f"resume-{key}-{limits}", limits)
+        chosen = choose_limits(form, limits)
     with st.container(horizontal=True, vertical_alignment="center"):
-        pressed = st.button(label, f"resume-{key}", type="primary", icon=":material/play_arrow:")
+        look: dict[str, Any] = {"type": "primary", "icon": ":material/play_arrow:"}
+        form.action(label, lambda: resume(chosen).start(), on=limits, **look)
         if dismiss:
-            st.button("Dismiss", f"dismiss-{key}", on_click=dismiss)
+            action("Dismiss", dismiss, on=key)
         if stopped:
             page_link("settings", "Keys, models and prices are in Settings")
-    if pressed:
-        start_job(lambda: resume(chosen))
 
 
 def show_judging(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from parts.shared.form import Form
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
@@ -17,6 +18,7 @@ from redraft.scorers.checks import CHECKS, Check, parse_check
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.scorers.scoring import Scorer
 
+_MODEL, _MORE = "The judges' model", "More checks, one on each line"
 _NO_ARGUMENT = ("json", "contains_json")
 
 
@@ -31,13 +33,27 @@ def suggested_judges(suite: SuiteInfo) -> list[str]:
     return ["helpfulness" if suite.without_expected else "correctness"]
 
 
+def fill_scorers(
+    form: Form, judges: Sequence[str], specs: Sequence[str], model: str | None = None
+) -> None:
+    """Set the fields of `choose_scorers`."""
+    first: dict[str, str] = {}
+    others = []
+    for spec in specs:
+        kind, _, argument = spec.partition(":")
+        if kind in CHECKS and kind not in first and not (argument and kind in _NO_ARGUMENT):
+            first[kind] = argument
+            form.put(f"check:{kind}", argument)
+        else:
+            others.append(spec)
+    form.put("judges", list(judges))
+    form.put("checks", list(first))
+    form.put(_MORE, "\n".join(others))
+    form.put(_MODEL, model)
+
+
 def choose_scorers(
-    project: Project,
-    key: str,
-    judges: Sequence[str] = (),
-    specs: Sequence[str] = (),
-    *,
-    needs_model: bool = False,
+    project: Project, form: Form, judges: Sequence[str] = (), *, needs_model: bool = False
 ) -> Chosen | None:
     """None while something is wrong with the choice, which is then shown in place."""
     known = {
@@ -45,11 +61,11 @@ def choose_scorers(
     }
     left, right = st.columns(2, gap="medium")
     with left:
-        names = st.multiselect(
+        names = form.several(
             "Judges: a model scores each answer from 1 to 5",
-            list(known),
-            [name for name in judges if name in known],
-            key=f"{key}:judges",
+            known,
+            judges,
+            key="judges",
             placeholder="None",
         )
         for name in names:
@@ -59,19 +75,19 @@ def choose_scorers(
             st.caption(f"**{escape(name)}**: {rubric} Passes at {judge.pass_mark} or more.")
         model = None
         if names or needs_model:
-            model = model_picker("The judges' model", key=f"{key}:model", role="judge")
+            model = model_picker(form, _MODEL, role="judge")
         page_link("judges", "Write a rubric of your own", new=1)
     with right:
-        arguments = {kind: text for kind, _, text in (spec.partition(":") for spec in specs)}
-        kinds = st.multiselect(
+        kinds = form.several(
             "Checks: rules that are exact and free",
-            list(CHECKS),
-            [kind for kind in arguments if kind in CHECKS],
-            key=f"{key}:checks",
+            CHECKS,
+            key="checks",
             format_func=lambda kind: CHECKS[kind].title,
             placeholder="None",
         )
-        checks = [_choose_check(kind, arguments.get(kind, ""), f"{key}:{kind}") for kind in kinds]
+        checks = [_choose_check(form, kind) for kind in kinds]
+        if form.entered(_MORE):
+            checks += map(_parsed, filter(str.strip, form.area(_MORE).splitlines()))
     if None in checks:
         return None
     try:
@@ -81,21 +97,24 @@ def choose_scorers(
         return None
 
 
-def _choose_check(name: str, given: str, key: str) -> Check | None:
+def _choose_check(form: Form, name: str) -> Check | None:
     kind = CHECKS[name]
     if name in _NO_ARGUMENT:
         st.caption(f"**{kind.title}**: {escape(kind.help)}")
         return parse_check(name)
-    argument = st.text_input(
+    argument = form.text(
         f"**{kind.title}**: {escape(kind.help)}",
-        given,
-        key=key,
+        key=f"check:{name}",
         placeholder=f"For example: {kind.example}" if kind.example else "Optional",
     ).strip()
     if kind.example and not argument:
         return None
+    return _parsed(f"{name}:{argument}" if argument else name)
+
+
+def _parsed(spec: str) -> Check | None:
     try:
-        return parse_check(f"{name}:{argument}" if argument else name)
+        return parse_check(spec.strip())
     except RedraftError as error:
         show_error(error)
         return None

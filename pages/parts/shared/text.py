@@ -35,6 +35,7 @@ __all__ = [
     "format_when",
     "shorten",
     "show_error",
+    "show_lists",
     "show_plain",
     "show_text",
     "show_warnings",
@@ -55,9 +56,13 @@ _MARKUP = re.compile(
     r"[\\`*\[\]<>~$&#|]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]", re.MULTILINE | re.I
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)", re.MULTILINE)
-# Streamlit swaps emoji codes and arrows after it has read backslashes, so these are split with an
-# invisible word joiner instead.
-_SHORTCODE = re.compile(r":(?!\d\d:)(?=[\w+/-]+:)|(?<!\S)(?=(?:<->|->|<-|--|>=|<=|~=)(?!\S)).")
+# Streamlit swaps emoji codes and arrows after it has read backslashes. A span of no colour splits
+# one up, and unlike an invisible character it isn't copied with the text.
+_SHORTCODE = re.compile(
+    r"\\:(?!\d\d\\?:)(?=(?:[\w+/-]|\\[_+-])+\\?:)"
+    r"|(?:^|(?<=\s))(?=(?:\\<-\\>|\\?-\\>|\\<-|\\?--|\\>=|\\<=|\\~=)(?!\S))(\\?.)(\\?.)",
+    re.MULTILINE,
+)
 
 
 def show_text(text: str | None, *, marks: Iterable[str] = ()) -> None:
@@ -76,11 +81,23 @@ def show_plain(
     st.html(f'<div class="{classes}" dir="auto">{html.escape(text)}</div>')
 
 
+def show_lists(lists: Mapping[str, Iterable[str]]) -> None:
+    """Each under its heading. An empty one is left out."""
+    for heading, lines in lists.items():
+        if items := "".join(f"<li>{html.escape(line)}</li>" for line in lines):
+            title = f"<strong>{html.escape(heading)}</strong>"
+            st.html(f'<div class="rd-text rd-list">{title}<ul>{items}</ul></div>')
+
+
 def escape(text: object) -> str:
     """Make outside text safe inside a label, caption, heading, `st.error` or `st.markdown`."""
     lines = "\n".join(line.strip() for line in str(text).splitlines())
-    escaped = _MARKUP.sub(r"\\\g<0>", _SHORTCODE.sub("\\g<0>\u2060", lines))
+    escaped = _SHORTCODE.sub(_split_up, _MARKUP.sub(r"\\\g<0>", lines))
     return _LIST_NUMBER.sub(r"\1\\\2", escaped).replace("\n", "  \n")
+
+
+def _split_up(found: re.Match[str]) -> str:
+    return f"{found[1]}:color[{found[2]}]" if found[1] else f":color[{found[0]}]"
 
 
 def distinct(labels: Mapping[str, str]) -> dict[str, str]:

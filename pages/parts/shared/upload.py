@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from parts.shared.form import Form
 from parts.shared.text import escape, show_error
 from redraft.core.decoding import CODE_PAGES
 from redraft.tables import ChoiceNeeded, Table, TableError, read_table
@@ -27,17 +28,13 @@ _QUESTIONS = {
 
 
 def upload_table(
-    label: str,
-    *,
-    key: str,
-    hints: Iterable[str] = (),
-    show_notes: bool = True,
+    form: Form, label: str, *, hints: Iterable[str] = (), show_notes: bool = True
 ) -> Table | None:
     """A file picker. None until there is a file that can be read; faults are shown in place."""
-    file = st.file_uploader(label, type=FILE_TYPES, key=key)
+    file = form.file(label, type=FILE_TYPES)
     if file is None:
         return None
-    table = open_table(file.getvalue(), file.name, f"{key}:{file.file_id}", hints, MAX_ROWS)
+    table = open_table(form.part(file.file_id), file.getvalue(), file.name, hints, MAX_ROWS)
     if table and show_notes:
         for note in table.notes:
             st.caption(escape(note))
@@ -45,10 +42,10 @@ def upload_table(
 
 
 def open_table(
-    data: bytes, name: str, key: str, hints: Iterable[str], max_rows: int, **defaults: Any
+    form: Form, data: bytes, name: str, hints: Iterable[str], max_rows: int, **defaults: Any
 ) -> Table | None:
-    """Read a sheet, with controls to overrule what was worked out. `key` names this content."""
-    given = defaults | reading_choices(key)
+    """Read a sheet, with controls to overrule what was worked out. `form` is for this content."""
+    given = defaults | reading_choices(form)
     table, asked = None, None
     try:
         table = read_table(data, name=name, hints=hints, max_rows=max_rows, **given)
@@ -57,55 +54,52 @@ def open_table(
         st.info(_QUESTIONS.get(question.option) or escape(question), icon=":material/help:")
     except TableError as error:
         show_error(error)
-
-    sheets_key = f"{key}:sheets"
     if table or (asked and asked.option == "sheet"):
-        st.session_state[sheets_key] = asked.choices if asked else table and table.sheets
+        form.notes["sheets", form.name] = asked.choices if asked else table and table.sheets
     has_hidden_rows = "hidden_rows" in given or bool(asked and asked.option == "hidden_rows")
-    if len(sheets := st.session_state.get(sheets_key) or []) > 1:
+    if len(sheets := form.notes.get(("sheets", form.name)) or []) > 1:
         placeholder = table.sheet if table else "Choose a sheet"
-        st.selectbox("Sheet", sheets, None, key=f"{key}:sheet", placeholder=placeholder)
+        form.optional_choice("Sheet", sheets, key="sheet", placeholder=placeholder)
     if has_hidden_rows:
-        st.radio(
+        form.optional_choice(
             "Rows to read",
-            list(_HIDDEN_ROWS),
-            None,
+            _HIDDEN_ROWS,
+            widget=st.radio,
             format_func=_HIDDEN_ROWS.__getitem__,
-            key=f"{key}:hidden_rows",
+            key="hidden_rows",
             horizontal=True,
         )
     if table is None or table.unit == "row":
-        _reading_controls(key, is_text=not (sheets or has_hidden_rows))
+        _reading_controls(form, is_text=not (sheets or has_hidden_rows))
     return table
 
 
-def reading_choices(key: str) -> dict[str, Any]:
+def reading_choices(form: Form) -> dict[str, Any]:
     """What the person has chosen in the controls of `open_table`."""
-    options = ("sheet", "header_row", "separator", "encoding", "hidden_rows")
-    chosen = {option: st.session_state.get(f"{key}:{option}") for option in options}
+    chosen = {
+        each: form.entered(each) for each in ("sheet", "separator", "encoding", "hidden_rows")
+    }
+    if (row := form.entered("header_row")) is not None and row >= 0 and not row % 1:
+        chosen["header_row"] = int(row)
     return {option: value for option, value in chosen.items() if value is not None}
 
 
-def _reading_controls(key: str, is_text: bool) -> None:
-    with (
-        st.expander("Not read correctly?", type="compact"),
-        st.container(horizontal=True),
-    ):
-        st.number_input(
+def _reading_controls(form: Form, is_text: bool) -> None:
+    with st.expander("Not read correctly?", type="compact"), st.container(horizontal=True):
+        form.optional_number(
             "Row with the column names",
-            min_value=0,
-            value=None,
-            key=f"{key}:header_row",
+            key="header_row",
+            step=1,
+            least=0,
             placeholder="Automatic",
             help="0 if the sheet has no column names.",
         )
         if is_text:
             for option, names in (("separator", _SEPARATOR_NAMES), ("encoding", _ENCODINGS)):
-                st.selectbox(
+                form.optional_choice(
                     option.title(),
-                    list(names),
-                    None,
+                    names,
                     format_func=names.__getitem__,
-                    key=f"{key}:{option}",
+                    key=option,
                     placeholder="Automatic",
                 )

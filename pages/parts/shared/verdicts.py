@@ -1,7 +1,7 @@
 """The pieces that Compare's sections share."""
 
 import html
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -53,10 +53,15 @@ def chart(
     return points
 
 
-def show_table(table: TextTable) -> None:
+def show_table(table: TextTable, colours: Mapping[str, str] | None = None) -> None:
+    """With `colours`, a row that starts with a variant's name has that variant's dot."""
+
+    def line(row: Sequence[str]) -> str:
+        cells = list(map(html.escape, row))
+        if colour := (colours or {}).get(row[0]):
+            cells[0] = f'<span class="rd-dot" style="background: {colour}"></span>{cells[0]}'
+        return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+
     columns, rows = table
     head = "".join(f"<th>{html.escape(column)}</th>" for column in columns)
-    body = "".join(
-        f"<tr>{''.join(f'<td>{html.escape(cell)}</td>' for cell in row)}</tr>" for row in rows
-    )
-    st.html(f'<div class="rd-text"><table><tr>{head}</tr>{body}</table></div>')
+    st.html(f'<div class="rd-text"><table><tr>{head}</tr>{"".join(map(line, rows))}</table></div>')

@@ -1,12 +1,15 @@
 """Cases in a grid, to read or to edit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import streamlit as st
 
+from parts.shared.form import Form
 from parts.shared.text import escape, show_error
-from redraft.core.records import Case
+from redraft.core.records import Case, new_id
 from redraft.scorers.checks import parse_check
 from redraft.tables.cases.export import can_name_a_variable, case_grid, grid_cases
 from redraft.tables.cases.fields import FIELD_TITLES
@@ -32,29 +35,60 @@ def show_cases(cases: Sequence[Case]) -> None:
     )
 
 
-def is_edited(key: str) -> bool:
-    return any((st.session_state.get(f"{key}:grid") or {}).values())
+@dataclass(frozen=True)
+class _Grid:
+    """`rows` as the grid was drawn, and the `changes` that Streamlit has reported since."""
+
+    key: str
+    columns: list[str]
+    rows: list[dict[str, Any]]
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def edited_rows(self) -> list[dict[str, Any]]:
+        edits, gone = self.changes.get("edited_rows", {}), self.changes.get("deleted_rows", [])
+        rows = [row | edits.get(at, {}) for at, row in enumerate(self.rows) if at not in gone]
+        rows += self.changes.get("added_rows", [])
+        return [{name: row.get(name) or "" for name in self.columns} for row in rows]
+
+
+def is_edited(form: Form) -> bool:
+    return "grid" in form.notes
 
 
 def edit_cases(
-    cases: Sequence[Case], key: str, extra: Sequence[str], *, blank_rows: int = 0
+    form: Form, cases: Sequence[Case], extra: Sequence[str], *, blank_rows: int = 0
 ) -> tuple[list[str], list[dict[str, Any]]]:
     """An editable grid's columns and rows, as they now stand. `extra` are columns to add."""
     import pandas as pd
 
-    columns, rows = case_grid(cases, always=["expected", *extra])
-    columns += [name for name in extra if name not in columns]
-    frame = pd.DataFrame([*rows, *[{}] * blank_rows], columns=columns).fillna("").astype(object)
-    edited = st.data_editor(
+    grid: _Grid | None = form.notes.get("grid")
+    if grid is None:
+        columns, rows = case_grid(cases, always=["expected", *extra])
+        columns, rows = list(dict.fromkeys([*columns, *extra])), [*rows, *[{}] * blank_rows]
+        grid = _Grid(form.widget_key("grid", [columns, rows]), columns, rows)
+    elif grid.key not in st.session_state or not set(extra) <= set(grid.columns):
+        # A grid that is drawn anew has forgotten its changes, so they go into its rows.
+        columns = list(dict.fromkeys([*grid.columns, *extra]))
+        grid = form.notes["grid"] = _Grid(f"grid-{new_id()}", columns, grid.edited_rows)
+    drawn, turn = grid, form.widget_key("grid", None)
+
+    def keep() -> None:
+        if turn == form.widget_key("grid", None):
+            form.notes["grid"] = replace(drawn, changes=deepcopy(dict(st.session_state[drawn.key])))
+
+    frame = pd.DataFrame(grid.rows, columns=grid.columns).fillna("").astype(object)
+    st.data_editor(
         frame,
-        column_config=_config(columns),
+        column_config=_config(grid.columns),
         num_rows="dynamic",
         hide_index=True,
         height=_height(len(frame) + 1, 13),
         placeholder="",
-        key=f"{key}:grid",
+        key=grid.key,
+        on_change=keep,
     )
-    return columns, [{str(k): v for k, v in row.items()} for row in edited.to_dict("records")]
+    return grid.columns, grid.edited_rows
 
 
 def read_grid(columns: list[str], rows: list[dict[str, Any]], *, need_question: bool) -> list[Case]:
@@ -63,20 +97,17 @@ def read_grid(columns: list[str], rows: list[dict[str, Any]], *, need_question: 
     return list(grid_cases(columns, rows, need_question=need_question, validate_check=parse_check))
 
 
-def choose_extra_columns(key: str, *, disabled: bool) -> list[str]:
-    """Adding a column redraws the grid, so it is disabled while the grid has unsaved edits."""
+def choose_extra_columns(form: Form) -> list[str]:
     titles = {
         name: title for name, title in FIELD_TITLES.items() if name not in ("input", "expected")
     }
-    chosen = st.multiselect(
+    chosen = form.several(
         "Add columns",
         list(titles),
         format_func=lambda name: titles.get(name, name),
         accept_new_options=True,
         placeholder="Add a column, or name a variable",
         label_visibility="collapsed",
-        disabled=disabled,
-        key=f"{key}:columns",
     )
     names = [" ".join(name.split()) for name in chosen]
     for name in names:

@@ -202,6 +202,16 @@ def load_eval(project: Project, eval_id: str) -> Eval:
     return found
 
 
+def imported_without_answers(project: Project, eval_id: str) -> list[str]:
+    """The variants of which only scores were imported."""
+    with read(project) as db:
+        return db.column(
+            "SELECT variant FROM store.run_facts WHERE eval_id = ? AND source = 'import' "
+            "GROUP BY variant HAVING max(answer_words) = 0 ORDER BY variant",
+            [eval_id],
+        )
+
+
 def load_options(project: Project, eval_id: str) -> dict[str, Any]:
     with read(project) as db:
         return db.value("SELECT options FROM store.eval_states WHERE eval_id = ?", [eval_id]) or {}

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from redraft.core.project import Project
-from redraft.insights.queries.trends import GRADES, over_runs
+from redraft.insights.queries.trends import ASKERS_THUMBS, GRADES, over_runs
 from redraft.runs.queries.endings import FAILED
 from redraft.runs.selection import Selection
 from redraft.store.connection import read
@@ -57,8 +57,8 @@ def failures_by_scorer(project: Project, wanted: Selection, limit: int) -> list[
 
 def thumbs_down(project: Project, wanted: Selection, limit: int) -> list[ThumbDown]:
     """Those with a comment first, then the latest."""
-    query = """
-        SELECT run_id, variant, comment FROM runs JOIN store.feedback USING (run_id)
+    query = f"""
+        SELECT run_id, variant, comment FROM runs JOIN {ASKERS_THUMBS} USING (run_id)
         WHERE thumb = 'down' ORDER BY coalesce(comment, '') = '', started_at DESC LIMIT $limit
     """
     return over_runs(project, ThumbDown, query, wanted, limit=limit)

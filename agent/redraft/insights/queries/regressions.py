@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from redraft.core.project import Project
 from redraft.core.records import Case, Run, now
 from redraft.runs.queries.endings import FAILED
+from redraft.runs.queries.selection import where_clause
+from redraft.runs.selection import Selection
 from redraft.store.connection import read, transaction
 
 Reason = Literal["thumbs_down", "bad_outcome", "failed_scorer", "error"]
@@ -16,11 +18,25 @@ CASE_PREFIX = "run-"
 AVOIDS_FAULT = "Answers the question, and avoids this fault of an earlier answer: "
 """Begins the expected behaviour of a case that would otherwise have nothing to test."""
 
+_ASKS = "list_value({0} ->> 'input', {0} ->> 'context', {0} ->> 'vars', {0} ->> 'turns')"
+# The saved runs whose question is still a case in its suite.
+_STILL_CASES = f"""
+    SELECT d.run_id, d.case_hash, d.suite FROM store.inbox_decisions d
+    JOIN store.run_starts s USING (run_id)
+    SEMI JOIN (
+        SELECT name, {_ASKS.format("definition")} AS asks FROM store.suite_cases JOIN (
+            SELECT name, arg_max(suite_id, version) AS suite_id FROM store.suites
+            WHERE NOT deleted AND name IN (SELECT suite FROM store.inbox_decisions) GROUP BY name
+        ) USING (suite_id)
+    ) c ON c.name = d.suite AND c.asks = {_ASKS.format("s.case_definition")}
+    WHERE d.decision = 'saved'
+"""
 # A person's thumbs-up outranks a scorer, and a later grade or outcome outranks an earlier one.
 _WAITING = f"""
     WITH outside AS (
         SELECT * EXCLUDE (question) FROM store.run_facts
         WHERE eval_id IS NULL AND source NOT IN ('eval', 'import') AND stop_reason IS NOT NULL
+            AND {{selected}}
     ), failed AS (
         SELECT DISTINCT s.run_id FROM store.scores s
         JOIN outside o ON o.run_id = s.run_id AND o.delivered_round = s.round
@@ -37,21 +53,20 @@ _WAITING = f"""
         GROUP BY run_id
     ), flagged AS (
         SELECT o.run_id, o.case_hash, o.started_at, coalesce(u.outcomes, []) AS outcomes, CASE
-            WHEN f.thumb = 'down' THEN 'thumbs_down'
+            WHEN 'down' IN (f.customer_thumb, f.reviewer_thumb) THEN 'thumbs_down'
             WHEN u.run_id IS NOT NULL THEN 'bad_outcome'
             WHEN f.thumb = 'up' THEN NULL
             WHEN {FAILED} THEN 'error'
             WHEN x.run_id IS NOT NULL THEN 'failed_scorer'
         END AS reason, coalesce(f.comment, '') <> '' AS commented
         FROM outside o
-        LEFT JOIN store.feedback f ON f.run_id = o.run_id
+        LEFT JOIN feedback f ON f.run_id = o.run_id
         LEFT JOIN unhappy u ON u.run_id = o.run_id
         LEFT JOIN failed x ON x.run_id = o.run_id
     ), waiting AS (
         SELECT * FROM flagged r
         ANTI JOIN store.inbox_decisions d ON d.run_id = r.run_id
-        ANTI JOIN (SELECT case_hash FROM store.inbox_decisions WHERE decision = 'saved') s
-            ON s.case_hash = r.case_hash
+        ANTI JOIN ({_STILL_CASES}) s ON s.case_hash = r.case_hash
         WHERE reason IS NOT NULL
     )
 """
@@ -99,13 +114,19 @@ class LastSaved(NamedTuple):
 
 
 def load_inbox(
-    project: Project, reason: Reason | None = None, limit: int = 10, offset: int = 0
+    project: Project,
+    reason: Reason | None = None,
+    limit: int = 10,
+    offset: int = 0,
+    wanted: Selection = Selection(),  # noqa: B008
 ) -> Inbox:
     """An offset past the end gives the last page."""
     with read(project) as db:
         # Finding the items is most of the work, so it is done once for the counts and the page.
         # A temporary table belongs to the cursor, and goes with it when the read ends.
-        db.execute(f"CREATE OR REPLACE TEMP TABLE inbox AS {_INBOX} SELECT * FROM items")
+        where, parameters = where_clause(wanted)
+        items_of = _INBOX.format(selected=where)
+        db.execute(f"CREATE OR REPLACE TEMP TABLE inbox AS {items_of} FROM items", parameters)
         counts = db.mapping("SELECT reason, count(*) FROM inbox GROUP BY reason")
         last = max(counts.get(reason, sum(counts.values())) - 1, 0) // limit * limit
         items = db.select(
@@ -118,20 +139,26 @@ def load_inbox(
 
 
 def dismiss(
-    project: Project, *, case_hash: str | None = None, reason: Reason | None = None
+    project: Project,
+    *,
+    case_hash: str | None = None,
+    reason: Reason | None = None,
+    wanted: Selection = Selection(),  # noqa: B008
 ) -> datetime:
     """Dismiss one item, those with one reason, or all. A question returns if it fails again.
 
     Returns the moment that `restore` takes to undo this.
     """
     moment = now()
+    where, parameters = where_clause(wanted)
     with transaction(project) as db:
         db.execute(
-            f"INSERT INTO store.inbox_decisions {_INBOX} "
-            "SELECT w.run_id, w.case_hash, ?, 'dismissed', NULL "
+            f"INSERT INTO store.inbox_decisions {_INBOX.format(selected=where)} "
+            "SELECT w.run_id, w.case_hash, $moment, 'dismissed', NULL "
             "FROM waiting w JOIN items i ON i.case_hash = w.case_hash "
-            "WHERE i.case_hash = coalesce(?, i.case_hash) AND i.reason = coalesce(?, i.reason)",
-            [moment, case_hash, reason],
+            "WHERE i.case_hash = coalesce($case, i.case_hash) "
+            "AND i.reason = coalesce($reason, i.reason)",
+            parameters | {"moment": moment, "case": case_hash, "reason": reason},
         )
     return moment
 
@@ -168,9 +195,14 @@ def mark_saved(project: Project, run: Run, suite: str) -> None:
 
 
 def saved_in(project: Project, run_id: str) -> str | None:
-    """The suite that a run was last saved to."""
+    """The suite that has the run's question as a case, which was saved from this run or another."""
     with read(project) as db:
-        return db.value("SELECT suite FROM store.inbox_decisions WHERE run_id = ?", [run_id])
+        return db.value(
+            f"SELECT suite FROM ({_STILL_CASES}) WHERE case_hash = "
+            "(SELECT case_hash FROM store.run_starts WHERE run_id = $run) "
+            "ORDER BY run_id <> $run, suite LIMIT 1",
+            {"run": run_id},
+        )
 
 
 def last_saved(project: Project) -> LastSaved | None:

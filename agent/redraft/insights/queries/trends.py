@@ -17,6 +17,11 @@ Step = Literal["day", "week", "month"]
 _ANSWERED = f"stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL"
 
 # An eval's runs count under the version that it pinned, not under a rubric tried on them later.
+# A reviewer picks which live runs to look at, so their thumbs would skew the customers' rate.
+ASKERS_THUMBS = """(
+    SELECT run_id, if(source = 'live', customer_thumb, thumb) AS thumb, comment
+    FROM feedback JOIN store.run_starts USING (run_id)
+)"""
 GRADES = """
     SELECT r.*, s.scorer, s.scorer_version, s.value, s.passed, s.reason
     FROM runs r
@@ -153,7 +158,7 @@ def totals(project: Project, wanted: Selection) -> Totals:
     query = f"""
         SELECT count(*) AS runs, count(*) FILTER ({FAILED}) AS errors,
             count(*) FILTER (thumb = 'up') AS up, count(*) FILTER (thumb = 'down') AS down
-        FROM runs LEFT JOIN store.feedback USING (run_id)
+        FROM runs LEFT JOIN {ASKERS_THUMBS} USING (run_id)
     """
     spent = """
         SELECT coalesce(sum(cost), 0) AS spend, count(*) - count(cost) AS unpriced,
@@ -249,8 +254,8 @@ def tool_use(project: Project, wanted: Selection) -> list[ToolUse]:
 
 
 def thumbs_over_time(project: Project, wanted: Selection, step: Step) -> list[ThumbCount]:
-    query = """
-        SELECT period, thumb, count(*) AS runs FROM runs JOIN store.feedback USING (run_id)
+    query = f"""
+        SELECT period, thumb, count(*) AS runs FROM runs JOIN {ASKERS_THUMBS} USING (run_id)
         WHERE thumb IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
     return _over_starts(project, ThumbCount, query, wanted, step)

@@ -7,7 +7,7 @@ from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.core.settings import key_guard
-from redraft.library.queries.versions import add_version
+from redraft.library.queries.versions import add_version, require_seen
 from redraft.scorers.checks import CASE_CHECKS, CHECKS
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES, Judge
 from redraft.scorers.scoring import Scorer
@@ -22,13 +22,17 @@ class UnknownJudge(RedraftError):
     pass
 
 
-def save_judge(project: Project, judge: Judge) -> Judge:
-    """Save as the next edit of its name. One that equals the latest makes no new edit."""
+def save_judge(project: Project, judge: Judge, *, after: int | None = None) -> Judge:
+    """Save as the next edit of its name. One that equals the latest makes no new edit.
+
+    `after` is the edit that the person saw, or 0 if they saw none.
+    """
     if judge.name.lower().removeprefix("not_") in {*CHECKS, CASE_CHECKS} or ":" in judge.name:
         raise RedraftError(f"'{judge.name}' would be taken for a check. Choose another name.")
     _refuse_keys_in(judge)
     with transaction(project):
         edits = judge_edits(project, judge.name)
+        require_seen("judge", judge.name, after, edits[-1].edit if edits else 0)
         if edits and edits[-1] == judge.changed(edit=edits[-1].edit):
             return edits[-1]
         fields = {"definition": judge.changed().model_dump(mode="json", exclude={"edit"})}
@@ -98,6 +102,12 @@ def judge_versions(project: Project, name: str | None = None) -> list[Judge]:
             [name],
         )
     return [Judge(**each) for each in used]
+
+
+def is_outdated(project: Project, judge: Judge) -> bool:
+    """Whether its name has another rubric today."""
+    edits = judge_edits(project, judge.name)
+    return bool(edits) and not judge.has_rubric_of(edits[-1])
 
 
 def load_judge_version(project: Project, name: str, version: str) -> Judge:

@@ -106,11 +106,13 @@ def approve_lesson(project: Project, lesson_id: str, text: str) -> None:
             raise RedraftError("That lesson has just been changed or deleted.")
 
 
-def edit_lesson(project: Project, lesson_id: str, text: str) -> None:
+def edit_lesson(project: Project, lesson_id: str, text: str, seen: str | None = None) -> None:
     with transaction(project) as db:
         row = db.first(Lesson, "SELECT * FROM lessons WHERE lesson_id = ?", [lesson_id])
         if row is None:
             raise RedraftError("That lesson has been deleted.")
+        if seen not in (None, row["lesson"]):
+            raise RedraftError("Someone has just changed that lesson, so yours was not saved.")
         edited = row | {"lesson": _checked(text), "edited_at": now(), "approved_at": now()}
         # Not an UPDATE, because `insert` is what keeps keys out of the history.
         delete_lesson(project, lesson_id)

@@ -270,6 +270,18 @@ def cases_at(project: Project, suite_id: str, positions: Sequence[int]) -> list[
     return [Case.model_validate(each) for each in definitions]
 
 
+def cases_new_in(project: Project, after_id: str, before_id: str, limit: int) -> list[Case]:
+    """The first few that the earlier list doesn't have as they now are."""
+    side = "(FROM store.suite_cases WHERE suite_id = ?)"
+    with read(project) as db:
+        definitions = db.column(
+            f"SELECT definition FROM {side} ANTI JOIN {side} USING (definition) "
+            "ORDER BY position LIMIT ?",
+            [after_id, before_id, limit],
+        )
+    return [Case.model_validate(each) for each in definitions]
+
+
 def position_of(project: Project, suite_id: str, case_id: str) -> int | None:
     with read(project) as db:
         return db.value(

@@ -14,7 +14,7 @@ from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import Variant
 from redraft.core.settings import asset_root, key_guard
-from redraft.library.queries.versions import add_version
+from redraft.library.queries.versions import add_version, require_seen
 from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
 from redraft.tables.formats.yaml_text import read_yaml
@@ -42,13 +42,17 @@ def refuse_taken_name(project: Project, name: str) -> None:
         raise RedraftError(f"'{name}' is already {meaning}. Choose another name.")
 
 
-def save_variant(project: Project, variant: Variant) -> Variant:
-    """Make it what its name means. A candidate that equals it is adopted, and keeps its number."""
+def save_variant(project: Project, variant: Variant, *, after: int | None = None) -> Variant:
+    """Make it what its name means. A candidate that equals it is adopted, and keeps its number.
+
+    `after` is the current version as the person saw it, or 0 if they saw none.
+    """
     refuse_keys_in(variant)
     with transaction(project) as db:
         versions = variant_versions(project, variant.name)
         refuse_taken_name(project, variant.name)
         current = current_variant(project, variant.name)
+        require_seen("variant", variant.name, after, current.version if current else 0)
         same = _equal_among(variant, versions[versions.index(current) :] if current else [])
         if same is None:
             return _add_version(project, variant, candidate=False)
@@ -140,6 +144,25 @@ def all_variants(project: Project) -> list[Variant]:
         for name in sorted(missing(list_variants(project))):
             _add_version(project, starter_variants()[name], candidate=False)
         return list_variants(project)
+
+
+def offered_variants(project: Project, *also: str | None) -> dict[str, Variant]:
+    """By name, for a person to pick from: those that aren't archived, and any named in `also`."""
+    hidden = archived_names(project).difference(also)
+    return {each.name: each for each in all_variants(project) if each.name not in hidden}
+
+
+def archived_names(project: Project) -> set[str]:
+    with read(project) as db:
+        return set(db.column("SELECT name FROM store.archived_variants"))
+
+
+def set_archived(project: Project, name: str, archived: bool) -> None:
+    """An archived variant is left out of lists. Its name goes on working everywhere."""
+    with transaction(project) as db:
+        db.execute("DELETE FROM store.archived_variants WHERE name = ?", [name])
+        if archived:
+            db.insert("archived_variants", [{"name": name}])
 
 
 @cache

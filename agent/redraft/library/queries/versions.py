@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.store.connection import transaction
@@ -14,6 +15,18 @@ _NUMBER_COLUMN = {"variants": "version", "suites": "version", "judges": "edit"}
 class Added(NamedTuple):
     number: int
     created_at: datetime
+
+
+def require_seen(kind: str, name: str, seen: int | None, latest: int | None) -> None:
+    """Refuse a save over a version that the person didn't see. A `seen` of 0 is for a new name."""
+    if seen is None or seen == (latest or 0):
+        return
+    if not seen:
+        raise RedraftError(f'There is already a {kind} called "{name}". Choose another name.')
+    raise RedraftError(
+        f'Someone has just changed the {kind} "{name}", so nothing was saved. Your changes are '
+        "still here: look at theirs, and save again."
+    )
 
 
 def add_version(

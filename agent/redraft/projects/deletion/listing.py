@@ -21,7 +21,10 @@ def copies_removed(project: Project, db: Database, sets: list[ThinnedSet]) -> It
         whole = ", and so the whole set" if each.is_emptied else ""
         yield f"{count(each.removed, 'example')} in the training set '{each.name}'{whole}"
     if found.lessons:
-        yield count(found.lessons, "lesson")
+        in_use = f", {found.approved_lessons:,} approved for use" * bool(found.approved_lessons)
+        yield count(found.lessons, "lesson") + in_use
+    if work := [count(total, noun) for noun, total in found.peoples_work.items() if total]:
+        yield f"What people gave: {joined(work)}"
     if places := [count(total, noun) for noun, total in found.lesson_holders.items()]:
         yield f"A lesson's wording in the prompts of {joined(places)}"
     if found.calls:

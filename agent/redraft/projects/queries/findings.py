@@ -11,6 +11,15 @@ _MOST_NAMED = 5
 _SPARED = "(SELECT * FROM store.run_facts ANTI JOIN doomed_runs USING (run_id))"
 _NAMED = "(SELECT * FROM store.run_starts SEMI JOIN (FROM matches WHERE named) USING (run_id))"
 
+_PEOPLES_WORK = {
+    "label": "SELECT count(*) FROM labels SEMI JOIN doomed_runs USING (run_id)",
+    "A-or-B choice": """SELECT count(*) FROM store.preferences WHERE by_person AND (
+        first_run_id IN (SELECT run_id FROM doomed_runs)
+        OR second_run_id IN (SELECT run_id FROM doomed_runs)
+    )""",
+    "comment": "SELECT count(*) FROM comments SEMI JOIN doomed_runs USING (run_id)",
+    "thumb": "SELECT count(*) FROM thumbs SEMI JOIN doomed_runs USING (run_id)",
+}
 _SUITE_LOSSES = """
 SELECT name, count(DISTINCT case_id) AS cases, count(DISTINCT version) AS versions,
     NOT EXISTS (
@@ -96,6 +105,8 @@ class Copies:
     emptied_evals: Some | None
     evals: int
     lessons: int
+    approved_lessons: int
+    peoples_work: dict[str, int]
     lesson_holders: dict[str, int]
     calls: int
     users: Some | None
@@ -137,6 +148,10 @@ def copies(db: Database) -> Copies:
         emptied_evals=_some(db, f"{evals} SEMI JOIN doomed_evals USING (eval_id)"),
         evals=db.value("SELECT count(*) FROM doomed_evals"),
         lessons=db.value("SELECT count(*) FROM store.lessons SEMI JOIN doomed_runs USING (run_id)"),
+        approved_lessons=db.value(
+            "SELECT count(approved_at) FROM store.lessons SEMI JOIN doomed_runs USING (run_id)"
+        ),
+        peoples_work={noun: db.value(query) for noun, query in _PEOPLES_WORK.items()},
         lesson_holders={
             noun: found.total for noun, query in holders.items() if (found := _some(db, query))
         },

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypedDict
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import new_id, now
+from redraft.runs.queries.records import require_runs
 from redraft.runs.queries.selection import one_of
 from redraft.scorers.judges.rubric import Judge
 from redraft.store.connection import read, transaction
@@ -20,7 +21,9 @@ Queue = Literal[
 
 SCALE = range(1, 6)
 LONGEST_NAME = 100
-_ALL_LABELS = "SELECT * FROM labels ORDER BY judge, given_at"
+_ALL_LABELS = (
+    "SELECT * FROM labels SEMI JOIN store.run_starts USING (run_id) ORDER BY judge, given_at"
+)
 _FEW_RUNS = 50
 
 
@@ -105,7 +108,10 @@ def label_row(
 
 
 def save_labels(project: Project, rows: Iterable[LabelEvent]) -> None:
-    append(project, {"label_events": list(rows)})
+    rows = list(rows)
+    with transaction(project) as db:
+        require_runs(project, (row["run_id"] for row in rows))
+        db.insert("label_events", rows)
 
 
 def give_label(

@@ -75,7 +75,7 @@ _CANDIDATES: dict[Queue, str] = {
         WHERE j.passed <> c.passed
     """,
     "judge_vs_thumbs": f"""
-        SELECT run_id, round FROM ({_JUDGED}) JOIN store.feedback USING (run_id)
+        SELECT run_id, round FROM ({_JUDGED}) JOIN feedback USING (run_id)
         WHERE passed <> (thumb = 'up')
     """,
     # Both answers are queued, so that being here doesn't tell the labeller which one failed.

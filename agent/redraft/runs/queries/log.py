@@ -34,7 +34,8 @@ class RunSummary(TypedDict):
     answer: str | None
     first_score: int | None
     delivered_score: int | None
-    thumb: Thumb | None
+    customer_thumb: Thumb | None
+    reviewer_thumb: Thumb | None
     passed: int
     failed: int
     unscored: int
@@ -88,11 +89,14 @@ def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[RunSummary]
             )
             SELECT
                 f.run_id, started_at, source, variant, question, stop_reason, stop_detail,
-                revisions, answer, draft.score AS first_score, last.score AS delivered_score, thumb,
+                revisions, answer, draft.score AS first_score, last.score AS delivered_score,
+                customer_thumb, reviewer_thumb,
                 coalesce(passed, 0) AS passed, coalesce(failed, 0) AS failed,
                 coalesce(unscored, 0) AS unscored
             FROM (FROM store.run_facts WHERE {among}) f
-            LEFT JOIN (SELECT run_id, thumb FROM store.feedback WHERE {among}) USING (run_id)
+            LEFT JOIN (
+                SELECT run_id, customer_thumb, reviewer_thumb FROM feedback WHERE {among}
+            ) USING (run_id)
             LEFT JOIN ({GRADE_COUNTS.format(where=among)}) USING (run_id)
             LEFT JOIN (
                 SELECT run_id, round, left(answer, 400) AS answer FROM store.rounds WHERE {among}
@@ -104,6 +108,13 @@ def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[RunSummary]
         )
     found = {row["run_id"]: row for row in rows}
     return [found[run_id] for run_id in run_ids if run_id in found]
+
+
+def variants_by_first_run(project: Project) -> list[str]:
+    with read(project) as db:
+        return db.column(
+            "SELECT variant FROM store.run_starts GROUP BY 1 ORDER BY min(started_at), 1"
+        )
 
 
 def filter_choices(project: Project) -> dict[str, list[str]]:

@@ -88,6 +88,11 @@ class Judge(Given):
         by_default = not (model or self.model or named_model("judge"))
         return fixed.changed(pinned=f"{choice.name}/{digest}", by_default=by_default)
 
+    def has_rubric_of(self, other: "Judge") -> bool:
+        """Whether they ask the same, of whatever model."""
+        asked = {"rubric", "anchors", "pass_mark", "sees_expected", "sees_sources"}
+        return self.model_dump(include=asked) == other.model_dump(include=asked)
+
     def changed(self, **fields: Any) -> Self:
         """A validated copy. Unlike `model_copy`, it doesn't keep the old version and model."""
         return type(self)(**self.model_dump(exclude={"pinned"}) | fields)

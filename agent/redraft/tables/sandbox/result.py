@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,8 +36,14 @@ class QueryResult:
         return self.schema.names
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
+        from pyarrow import types
+
         for batch in self._batches():
-            yield from zip(*map(_values, batch.columns), strict=True)
+            columns = [
+                map(readable, _values(each)) if types.is_duration(each.type) else _values(each)
+                for each in batch.columns
+            ]
+            yield from zip(*columns, strict=True)
 
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -78,6 +85,14 @@ class QueryResult:
             for batch in pa.ipc.open_stream(file):
                 columns = [_without_keys(column, keys) for column in batch.columns]
                 yield pa.record_batch(columns, schema=self.schema)
+
+
+def readable(value: Any) -> Any:
+    """A duration as hours, minutes and seconds, which a spreadsheet reads as one too."""
+    if not isinstance(value, timedelta):
+        return value
+    hours, rest = divmod(abs(value), timedelta(hours=1))
+    return f"{'-' * (value < timedelta(0))}{hours}:{str(rest).partition(':')[2]}"
 
 
 def _without_keys(column: "pa.Array", keys: list[str]) -> "pa.Array":

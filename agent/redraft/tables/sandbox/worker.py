@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ import duckdb
 import pyarrow as pa
 
 _ONLY_READING = "Only one SELECT query can be run: history can't be changed from here."
+_QUERY_STARTS = ("PIVOT", "SELECT", "FROM", "WITH", "(")
 _PIECE_BYTES = 1_000_000
 
 
@@ -49,14 +51,21 @@ def _answer(folder: Path, request: dict[str, Any]) -> None:
     connection = _connect(request["database"], request["memory"])
     (folder / "ready").touch()
     statements = connection.extract_statements(request["query"])
-    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+    # A PIVOT is several statements to DuckDB, as it first makes a type of its column's values.
+    kinds = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
+    if len(statements) != 1 or statements[0].type not in kinds:
+        raise ValueError(_ONLY_READING)
+    first = request["query"][duckdb.tokenize(request["query"])[0][0] :].upper()
+    if statements[0].type == duckdb.StatementType.MULTI and not first.startswith(_QUERY_STARTS):
         raise ValueError(_ONLY_READING)
     relation = connection.sql(statements[0])
+    if relation is None:
+        raise ValueError(_ONLY_READING)
     if request["cut"]:
         relation = relation.limit(request["rows"] + 1)
     reader = relation.to_arrow_reader(2048)
     names = _unique(reader.schema.names)
-    schema = pa.schema([field.with_name(n) for field, n in zip(reader.schema, names, strict=True)])
+    schema = _with_durations(pa.RecordBatch.from_pylist([], reader.schema), names).schema
     rows = size = 0
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_stream(str(folder / "result.arrow"), schema, options=options) as result:
@@ -66,7 +75,7 @@ def _answer(folder: Path, request: dict[str, Any]) -> None:
             # As Python objects it is far larger.
             if request["held"] and size + rows * len(names) * 32 > request["memory"] * 2**20 / 2:
                 raise MemoryError
-            result.write_batch(wanted.rename_columns(names))
+            result.write_batch(_with_durations(wanted, names))
             if len(wanted) < len(piece):
                 if not request["cut"]:
                     raise ValueError(
@@ -76,6 +85,21 @@ def _answer(folder: Path, request: dict[str, Any]) -> None:
                     )
                 (folder / "cut").touch()
                 return
+
+
+def _with_durations(batch: pa.RecordBatch, names: list[str]) -> pa.RecordBatch:
+    """Arrow's interval is three numbers that nothing else reads. A month is DuckDB's 30 days."""
+
+    def length(each: pa.MonthDayNano) -> timedelta:
+        return timedelta(30 * each.months + each.days, microseconds=each.nanoseconds // 1000)
+
+    columns = [
+        pa.array([each and length(each) for each in column.to_pylist()], pa.duration("us"))
+        if pa.types.is_interval(column.type)
+        else column
+        for column in batch.columns
+    ]
+    return pa.record_batch(columns, names=names)
 
 
 def _pieces(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:

@@ -77,7 +77,7 @@ _TURNED_DOWN = f"""
 WITH {_BAD_OUTCOMES}, faulted AS (
     SELECT run_id, round FROM labels WHERE NOT passed
     UNION SELECT run_id, delivered_round FROM store.run_ends WHERE run_id IN (
-        SELECT run_id FROM store.feedback WHERE thumb = 'down'
+        SELECT run_id FROM store.thumbs WHERE thumb = 'down'
         UNION SELECT run_id FROM bad_outcomes
     )
 )

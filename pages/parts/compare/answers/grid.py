@@ -1,10 +1,13 @@
 """The grid of cases by variants. A cell opens its run."""
 
+import html
 from collections import Counter
+from typing import cast
 
 import streamlit as st
 
-from parts.shared.navigation import pager, run_link
+from parts.shared.address import pager, pick_several, pick_view
+from parts.shared.navigation import run_link
 from parts.shared.run.view import show_run
 from parts.shared.text import escape, shorten, show_plain
 from redraft.core.project import Project
@@ -33,28 +36,26 @@ def show_grid(project: Project, record: Eval) -> None:
     st.subheader("By case", anchor=False)
     positions = grid_cases(project, record.eval_id)
     counts = {name: len(each) for name, each in positions.items()}
-    show = st.segmented_control(
-        "Click a result to open its run. Disagreements are cases on which the variants differ.",
-        list(_FILTERS),
-        default="all",
-        required=True,
-        format_func=lambda name: f"{_FILTERS[name]} ({counts[name]:,})",
-        key=f"eval-filter:{record.eval_id}",
-    )
-    show = show or "all"
+    titles: dict[str, str] = {
+        name: f"{title} ({counts[name]:,})" for name, title in _FILTERS.items()
+    }
+    label = "Click a result to open its run. Disagreements are cases on which the variants differ."
+    show = cast(GridFilter, pick_view(label, "cases", titles, label_visibility="visible"))
     variants = record.variants
     if len(variants) > _MOST_VARIANTS:
-        variants = st.multiselect("Variants shown", variants, variants[:_MOST_VARIANTS])
+        first = f"The first {_MOST_VARIANTS}"
+        chosen = pick_several("Variants shown", "shown", variants, placeholder=first)
+        variants = chosen or variants[:_MOST_VARIANTS]
     if not counts[show]:
         st.caption("There are none.")
         return
     grid = st.container(gap=None)
-    offset = pager(counts[show], key=f"eval-page:{record.eval_id}:{show}", page_size=PAGE)
+    offset = pager(counts[show], PAGE)
     cases: dict[str, list[GridRun]] = {}
     for run in grid_runs(project, record.eval_id, positions[show][offset : offset + PAGE]):
         cases.setdefault(run["case_id"], []).append(run)
     with grid:
-        heads = st.columns(len(variants) + 1)
+        heads = st.container(key="rd-wide-heads").columns(len(variants) + 1)
         for column, head in zip(heads, ["Case", *variants], strict=True):
             column.markdown(f"**{escape(head)}**")
         st.space("small")
@@ -72,6 +73,7 @@ def _show_case(runs: list[GridRun], variants: list[str]) -> None:
             show_plain(f"Expected: {shorten(first['expected'], 60)}", muted=True)
     for cell, variant in zip(cells, variants, strict=True):
         with cell.container(gap=None):
+            st.html(f'<div class="rd-label rd-narrow">{html.escape(variant)}</div>')
             _show_cell([run for run in runs if run["variant"] == variant])
 
 

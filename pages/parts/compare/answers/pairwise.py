@@ -1,14 +1,18 @@
 """The pairwise judge: asking for it, and what it found."""
 
 from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 
 from parts.compare.choices import View
+from parts.shared.actions import action
+from parts.shared.address import pager, pick_group
+from parts.shared.form import Form
 from parts.shared.limits import choose_limits
 from parts.shared.models import model_picker
-from parts.shared.navigation import page_link, pager, run_link
-from parts.shared.progress import show_judging, start_job
+from parts.shared.navigation import page_link, run_link
+from parts.shared.progress import show_judging
 from parts.shared.text import count, escape, format_cost, shorten, show_error, show_text
 from parts.shared.verdicts import verdict_card
 from redraft.comparisons.pairwise import (
@@ -56,16 +60,26 @@ def show_pairwise(project: Project, view: View, variant: str) -> None:
             st.caption(escape(f"It was asked: {shorten(result.criterion, 400)}"))
             st.caption(escape(pairwise_trust(project, result.version)))
             page_link(
-                "review", "Choose between answers yourself", eval=study.sides[variant].eval_id
+                "judges",
+                "Choose between answers yourself",
+                tab="review",
+                task="choose",
+                eval=study.sides[variant].eval_id,
             )
-        _show_pairs(project, result, key)
+        _show_pairs(project, result)
     else:
         st.caption(
             "A judge sees both answers without their names and picks the better one. It is asked "
             "in both orders, and a choice that flips counts as a tie."
         )
     title = "Judge more cases, or ask something else" if result else "Ask a pairwise judge"
-    form = st.expander(title, icon=":material/gavel:", key=f"{key}-form", on_change="rerun")
+    form = st.expander(
+        title,
+        icon=":material/gavel:",
+        key=f"{key}-form",
+        expanded=Form(key).edited,
+        on_change="rerun",
+    )
     if form.open:
         with form:
             _show_form(project, view, variant, result, key)
@@ -75,10 +89,11 @@ def _show_form(
     project: Project, view: View, variant: str, result: HeadToHead | None, key: str
 ) -> None:
     asked = result.criterion if result else DEFAULT_CRITERION
-    criterion = st.text_area("What makes one answer better?", asked, key=f"{key}-criterion")
+    form = Form(key)
+    criterion = form.area("What makes one answer better?", asked)
     left, right = st.columns(2)
     with left:
-        model = model_picker("Model", key=f"{key}-model", role="judge")
+        model = model_picker(form, "Model", role="judge")
     try:
         sides = [view.study.sides[name] for name in (view.findings.baseline, variant)]
         judge = PairwiseJudge.pin(
@@ -90,13 +105,13 @@ def _show_form(
     waiting = unjudged_pairs(view.study, view.findings.baseline, variant, judge)
     if not waiting.pairs:
         st.caption("This judge has decided every pair that there is.")
-        if result and result.version != judge.version and st.button("Show its choices"):
-            make_latest(project, judge)
-            st.rerun()
+        if result and result.version != judge.version:
+            action("Show its choices", partial(make_latest, project, judge), on=judge.version)
         return
     most = len(waiting.pairs)
-    cases = right.number_input("Cases", 1, most, min(most, _USUAL_SAMPLE), key=f"{key}-{most}")
-    limits = choose_limits(key)
+    with right:
+        cases = form.number("Cases", min(most, _USUAL_SAMPLE), least=1, most=most)
+    limits = choose_limits(form)
     cost = "its price is unknown"
     if waiting.cost_a_pair is not None:
         cost = f"roughly {format_cost(waiting.cost_a_pair * cases)}"
@@ -108,12 +123,16 @@ def _show_form(
             f"This model also wrote the answers of {escape(' and '.join(authors))}. "
             "Models tend to favour their own, so another would be a fairer judge."
         )
-    if st.button("Judge in both orders"):
-        baseline, goal = view.findings.baseline, waiting.decided + cases
-        start_job(lambda: pairwise_job(view.study, baseline, variant, judge, goal, limits))
+    baseline, goal = view.findings.baseline, waiting.decided + cases
+
+    def start() -> None:
+        pairwise_job(view.study, baseline, variant, judge, goal, limits).start()
+        form.discard("Cases")
+
+    form.action("Judge in both orders", start, on=waiting.decided, keep=True)
 
 
-def _show_pairs(project: Project, result: HeadToHead, key: str) -> None:
+def _show_pairs(project: Project, result: HeadToHead) -> None:
     groups = {
         f"{result.variant} won": [p for p in result.pairs if p.outcome == "variant"],
         f"{result.baseline} won": [p for p in result.pairs if p.outcome == "baseline"],
@@ -121,16 +140,12 @@ def _show_pairs(project: Project, result: HeadToHead, key: str) -> None:
         "Tied": [p for p in result.pairs if p.picks == ("tie", "tie")],
         "No choice": [p for p in result.pairs if p.outcome is None],
     }
-    chosen = st.pills(
-        "Read the judge's reasons",
-        [name for name, pairs in groups.items() if pairs],
-        format_func=lambda name: f"{escape(name)} ({len(groups[name]):,})",
-        key=f"{key}-group",
-    )
+    titles = {name: f"{escape(name)} ({len(pairs):,})" for name, pairs in groups.items() if pairs}
+    chosen = pick_group("Read the judge's reasons", "pairs", titles)
     if chosen is None:
         return
     holder = st.container()
-    offset = pager(len(groups[chosen]), key=f"{key}-{chosen}", page_size=_PAGE_SIZE)
+    offset = pager(len(groups[chosen]), _PAGE_SIZE, "pairs-page")
     for pair in groups[chosen][offset : offset + _PAGE_SIZE]:
         with holder.container(border=True):
             _show_pair(project, pair, (result.baseline, result.variant))

@@ -1,19 +1,25 @@
 """Scoring an eval's stored answers again."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from parts.compare.status import begin
+from parts.shared.actions import action
+from parts.shared.form import Form
+from parts.shared.limits import choose_limits
 from parts.shared.scorers import choose_scorers
 from parts.shared.text import escape, show_error, show_warnings
 from redraft.core.errors import RedraftError
+from redraft.core.wording import joined
 from redraft.evals.estimate import estimate_scoring
-from redraft.evals.queries.definition import drop_scorer
+from redraft.evals.queries.definition import drop_scorer, imported_without_answers, load_options
 from redraft.evals.queries.results import count_answers
 from redraft.evals.results import EvalResults
 from redraft.evals.runner import Sitting
 from redraft.evals.setup import check_scorers, pin_for_rescoring
+from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import suite_info
 from redraft.scorers.checks import CASE_CHECKS
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
@@ -23,21 +29,24 @@ from redraft.scorers.scoring import Scorer
 def show_rescore(results: EvalResults) -> None:
     record = results.eval
     label = "Score these answers again" if record.scorers else "Score these answers"
-    key = f"eval-rescore:{record.eval_id}:{len(record.scorers)}"
-    section = st.expander(label, not record.scorers, key=key, on_change="rerun")
+    if blank := imported_without_answers(results.project, record.eval_id):
+        st.caption(escape(f"No answers were imported for {joined(blank)}, so none can be scored."))
+        return
+    form, key = Form("score", record.eval_id), f"rescore:{record.eval_id}:{len(record.scorers)}"
+    section = st.expander(label, form.edited or not record.scorers, key=key, on_change="rerun")
     if not section.open:
         return
     with section:
         st.caption("The stored answers are used, so only judges make calls.")
-        chosen = choose_scorers(results.project, key)
+        chosen = choose_scorers(results.project, form)
         if chosen and chosen.scorers:
-            _offer_to_score(results, chosen.scorers)
+            _offer_to_score(form, results, chosen.scorers)
         if record.scorers:
             st.divider()
             _offer_to_drop(results)
 
 
-def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
+def _offer_to_score(form: Form, results: EvalResults, scorers: list[Scorer]) -> None:
     record = results.eval
     suite = suite_info(results.project, record.suite_id) if record.suite_id else None
     try:
@@ -67,8 +76,10 @@ def _offer_to_score(results: EvalResults, scorers: list[Scorer]) -> None:
             ).sentence
         )
     )
-    if st.button("Score", icon=":material/play_arrow:"):
-        begin(results.project, Sitting(record.eval_id, "scores", add=scorers))
+    with st.expander("Speed and spend cap", type="compact"):
+        limits = choose_limits(form, Limits(**load_options(results.project, record.eval_id)))
+    score = partial(begin, results.project, Sitting(record.eval_id, "scores", limits, scorers))
+    form.action("Score", score, on=warnings, icon=":material/play_arrow:")
 
 
 def _offer_to_drop(results: EvalResults) -> None:
@@ -83,6 +94,5 @@ def _offer_to_drop(results: EvalResults) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Stop counting a scorer. Its scores are kept.", names, None, width=360)
-        if st.button("Remove", disabled=name is None) and name:
-            drop_scorer(results.project, results.eval_id, name)
-            st.rerun()
+        drop = partial(drop_scorer, results.project, results.eval_id, name or "")
+        action("Remove", drop, on=[results.eval_id, name], disabled=name is None)

@@ -1,4 +1,4 @@
-"""One eval: its pass rates first, then each scorer, then each case."""
+"""The Answers tab: each variant's totals, each case, and each scorer."""
 
 import re
 from functools import partial
@@ -7,135 +7,84 @@ import streamlit as st
 
 from parts.compare.answers.grid import open_clicked_run, show_grid
 from parts.compare.answers.rescore import show_rescore
-from parts.compare.listing import describe, status_badge
-from parts.compare.status import go_to_verdict, show_problems, show_unfinished
+from parts.compare.answers.side_by_side import show_side_by_side
+from parts.compare.choices import View
+from parts.shared.address import pick_view
 from parts.shared.download import download_button
-from parts.shared.navigation import go_to, page_link
-from parts.shared.progress import watch_job
+from parts.shared.navigation import page_link
 from parts.shared.text import (
-    count,
     escape,
     format_cost,
-    format_percent,
     format_seconds,
     shorten,
     show_warnings,
 )
-from redraft.core.project import Project
+from parts.shared.verdicts import show_table
 from redraft.evals.export import write_results_csv, write_results_xlsx
-from redraft.evals.queries.definition import load_eval
 from redraft.evals.queries.results import self_judged
 from redraft.evals.results import (
     EvalResults,
     ScorerResult,
     VariantResult,
-    current_status,
     early_stop_notes,
     format_rate,
-    job_key,
-    load_results,
 )
+from redraft.render.notebook import TextTable
 from redraft.scorers.checks import CASE_CHECKS
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
+from redraft.stats.paired import FEWEST_CASES
 
-_CARDS_A_ROW = 3
 _TITLES = {CASE_CHECKS: "The cases' own checks", EXPECTED_BEHAVIOUR: "Expected behaviour"}
 
 
-def show_eval(project: Project, eval_id: str) -> None:
-    record = load_eval(project, eval_id)
-    status = current_status(project, record)
-    with st.container(gap=None):
-        st.subheader(escape(record.name), anchor=False)
-        st.caption(f"{status_badge(record, status)} &nbsp; {escape(describe(record))}")
-    if status == "running":
-        watch_job(project, job_key(record.eval_id))
-        return
-    results = load_results(project, record.eval_id)
-    if results.status == "running":
-        st.rerun()
-    go_to_verdict(results)
-    show_unfinished(results)
-    if not any(variant.runs for variant in results.variants):
-        return
-    _show_cards(results)
-    show_warnings(early_stop_notes(results))
-    _show_next_step(results)
-    show_problems(results)
-    if record.scorers:
-        _show_scorers(results)
-    rescoring = st.container()
-    show_grid(project, record)
-    with rescoring:
-        # Outside the read, as listing an endpoint's models can take a while.
-        show_rescore(results)
-    open_clicked_run(project)
-
-
-def _show_cards(results: EvalResults) -> None:
-    variants = results.variants
-    across = min(max(len(variants), 2), _CARDS_A_ROW) if len(variants) != 4 else 4
-    for first in range(0, len(variants), across):
-        for column, variant in zip(
-            st.columns(across), variants[first : first + across], strict=False
-        ):
-            with column.container(border=True, gap="xxsmall", height="stretch"):
-                _show_card(variant)
-
-
-def _show_card(variant: VariantResult) -> None:
-    label = f"**{escape(variant.name)}**"
-    if variant.interval is None or not variant.passed + variant.failed:
-        st.metric(label, count(variant.runs - variant.errors, "answer"))
-        counts = ["None passed or failed", count(variant.errors, "error")]
-    else:
-        st.metric(label, f"{format_percent(variant.pass_rate)} pass")
-        low, high = map(format_percent, variant.interval)
-        st.markdown(f"95% interval {low} to {high}")
-        counts = [
-            f"{variant.passed:,} passed",
-            f"{variant.failed:,} failed",
-            f"{variant.unscored:,} unscored",
-            count(variant.errors, "error"),
-        ]
-    effort = f"Cost {format_cost(variant.cost)}"
-    if variant.median_seconds is not None:
-        effort += f" · typically {format_seconds(variant.median_seconds)} a run"
-    st.caption("  \n".join(map(escape, filter(None, [" · ".join(counts), effort]))))
-
-
-def _show_next_step(results: EvalResults) -> None:
+def show_answers(view: View, results: EvalResults) -> None:
+    if view.findings.contrasts:
+        views = {"cases": "Every case", "pairs": "Side by side"}
+        if pick_view("View", "view", views, clears=["cases"]) == "pairs":
+            show_side_by_side(results.project, view)
+            return
     record = results.eval
-    several = len(record.variants) > 1
-    stem = re.sub(r"[^\w.-]+", "-", f"{record.name}-results")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if record.scorers:
-            label = "Compare: is the difference real?" if several else "Open in Compare"
-            kind = "primary" if results.status == "finished" else "secondary"
-            if st.button(label, type=kind, icon=":material/compare_arrows:"):  # type: ignore[arg-type]
-                go_to("compare", eval=record.eval_id)
-        download_button(
-            results.project, "CSV", partial(write_results_csv, results=results), f"{stem}.csv"
-        )
-        download_button(
-            results.project, "Excel", partial(write_results_xlsx, results=results), f"{stem}.xlsx"
-        )
-        if record.suite_version:
-            _link_to_run_again(results)
+    if record.scorers and record.cases < FEWEST_CASES:
+        st.info(f"A verdict takes at least {FEWEST_CASES} cases, so read the answers themselves.")
+    show_table(_totals(results), view.colours)
+    show_warnings(early_stop_notes(results))
     if results.calls:
         st.caption(escape(results.spend_sentence))
+    show_rescore(results)
+    show_grid(results.project, record)
+    if record.scorers:
+        _show_scorers(results)
+    _show_downloads(results)
+    open_clicked_run(results.project)
 
 
-def _link_to_run_again(results: EvalResults) -> None:
-    scores = results.variants[0].scores
-    page_link(
-        "evals",
-        "Change and run again",
-        suite=results.eval.suite,
-        variant=results.eval.variants,
-        judge=[name for name, each in scores.items() if each.kind == "judge"],
-        check=[name for name, each in scores.items() if each.kind == "check"],
-    )
+def _totals(results: EvalResults) -> TextTable:
+    def row(each: VariantResult) -> list[str]:
+        decided = each.interval and each.passed + each.failed
+        counts = (each.passed, each.failed, each.unscored, each.errors)
+        return [
+            each.name,
+            format_rate(each.pass_rate, each.interval) if decided else "–",
+            *(f"{number:,}" for number in counts),
+            format_cost(each.cost),
+            format_seconds(each.median_seconds),
+        ]
+
+    columns = ["Variant", "Pass rate (95% interval)", "Passed", "Failed", "Unscored", "Errors"]
+    ranked = sorted(results.variants, key=lambda each: -(each.pass_rate or 0))
+    return [*columns, "Cost", "Typical time"], [row(each) for each in ranked]
+
+
+def _show_downloads(results: EvalResults) -> None:
+    stem = re.sub(r"[^\w.-]+", "-", f"{results.eval.name}-results")
+    with st.container(horizontal=True):
+        for label, write, suffix in (
+            ("CSV", write_results_csv, "csv"),
+            ("Excel", write_results_xlsx, "xlsx"),
+        ):
+            download_button(
+                results.project, label, partial(write, results=results), f"{stem}.{suffix}"
+            )
 
 
 def _show_scorers(results: EvalResults) -> None:
@@ -164,7 +113,13 @@ def _show_scorers(results: EvalResults) -> None:
         note += " That model also wrote answers here, and models tend to favour their own."
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(escape(note))
-        page_link("review", "Check the judge", eval=results.eval_id, judge=next(iter(judges)))
+        page_link(
+            "judges",
+            "Check the judge",
+            tab="review",
+            eval=results.eval_id,
+            judge=next(iter(judges)),
+        )
 
 
 def _format_mean(result: ScorerResult) -> str:

@@ -5,8 +5,9 @@ import streamlit as st
 from parts.compare.answers.pairwise import show_pairwise
 from parts.compare.choices import View
 from parts.compare.verdicts import show_nothing_to_compare
+from parts.shared.address import pager, pick, pick_view
 from parts.shared.diff import show_diff
-from parts.shared.navigation import pager, run_link
+from parts.shared.navigation import run_link
 from parts.shared.text import count, escape, shorten, show_text
 from parts.shared.verdicts import show_table
 from redraft.comparisons.examples import Answer, definition_changes, side_by_side
@@ -26,7 +27,7 @@ def show_side_by_side(project: Project, view: View) -> None:
     variant = names[0]
     if len(names) > 1:
         label = f"Hold {escape(baseline)} against"
-        variant = st.selectbox(label, names, key=view.key("beside", baseline), width=320)
+        variant = pick(label, "against", names, width=320)
     _show_changes(view, variant)
     _show_disagreements(project, view, variant)
     if all(view.study.sides[name].has_answers for name in (baseline, variant)):
@@ -76,19 +77,10 @@ def _show_disagreements(project: Project, view: View, variant: str) -> None:
             differing[differing["gain"] < 0],
         ),
     }
-    key = view.key("gaps", findings.baseline, variant, view.measure.metric.name)
-    shown = st.segmented_control(
-        "Cases",
-        list(choices),
-        default="all",
-        required=True,
-        format_func=lambda choice: choices[choice][0],
-        key=key,
-        label_visibility="collapsed",
-    )
+    shown = pick_view("Cases", "cases", {name: title for name, (title, _) in choices.items()})
     cases = choices[shown][1]
     holder = st.container()
-    offset = pager(len(cases), key=f"{key}-{shown}", page_size=_PAGE_SIZE)
+    offset = pager(len(cases), _PAGE_SIZE)
     page = cases.iloc[offset : offset + _PAGE_SIZE]
     for pair in side_by_side(project, findings, view.measure, variant, page):
         with holder.container(border=True, gap="xsmall"):

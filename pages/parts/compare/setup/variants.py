@@ -2,18 +2,19 @@
 
 import streamlit as st
 
+from parts.compare.setup.links import PICK, WRITE
+from parts.shared.form import Form
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Variant, fingerprint
+from redraft.core.records import Variant
 from redraft.library.queries.suites import SuiteInfo
-from redraft.library.queries.variants import newest_versions
+from redraft.library.queries.variants import all_variants, newest_versions, offered_variants
 from redraft.library.suites import starters
 from redraft.library.variants import resolve_variant
 from redraft.library.written_prompts import LONGEST_NAME, from_prompt, with_critic
 
-WRITE, PICK = "Write prompts", "Pick saved variants"
 _FIRST_VARIANTS = ["direct", "reflect"]
 _HINTS = {
     "A": "The instructions that you use today, such as: Answer customers politely.",
@@ -21,24 +22,16 @@ _HINTS = {
 }
 
 
-def choose_variants(project: Project, saved: dict[str, Variant], suite: SuiteInfo) -> list[Variant]:
+def choose_variants(project: Project, form: Form, suite: SuiteInfo) -> list[Variant]:
     """Those that were made here have no version until they are saved."""
+    saved = {variant.name: variant for variant in all_variants(project)}
     starter = starters().get(suite.name)
-    wanted = st.query_params.get_all("variant") or (starter.variants if starter else [])
-    way = st.segmented_control(
-        "Where the variants come from",
-        [WRITE, PICK],
-        default=PICK if wanted else WRITE,
-        required=True,
-        label_visibility="collapsed",
-        key=f"eval-variants-way:{fingerprint(wanted)}",
-        persist_state="session",
-    )
+    usual = PICK if starter and not form.entered("Prompt A") else WRITE
+    way = form.switch("Where the variants come from", [WRITE, PICK], usual, key="variants from")
     try:
-        variants = (
-            _write(saved) if way == WRITE else _pick(project, saved, wanted or _FIRST_VARIANTS)
-        )
-        with_critics = _offer_critic(variants, saved)
+        wanted = starter.variants if starter else _FIRST_VARIANTS
+        variants = _write(form, saved) if way == WRITE else _pick(project, form, wanted)
+        with_critics = _offer_critic(form, variants, saved)
     except RedraftError as error:
         show_error(error)
         return []
@@ -53,38 +46,29 @@ def choose_variants(project: Project, saved: dict[str, Variant], suite: SuiteInf
     return variants
 
 
-def _write(saved: dict[str, Variant]) -> list[Variant]:
+def _write(form: Form, saved: dict[str, Variant]) -> list[Variant]:
     variants: list[Variant] = []
     for column, (letter, hint) in zip(st.columns(2, gap="medium"), _HINTS.items(), strict=True):
-        key, unnamed = f"eval-prompt:{letter}", f"prompt-{letter.lower()}"
-        system = column.text_area(
-            f"Prompt {letter}", height=130, placeholder=hint, key=key, persist_state="session"
-        ).strip()
-        name = column.text_input(
-            f"Name for {letter} (optional)",
-            max_chars=LONGEST_NAME,
-            placeholder=unnamed,
-            key=f"{key}:name",
-            persist_state="session",
-        ).strip()
+        unnamed = f"prompt-{letter.lower()}"
+        with column:
+            system = form.area(f"Prompt {letter}", height=130, placeholder=hint).strip()
+            label = f"Name for {letter} (optional)"
+            name = form.text(label, max_chars=LONGEST_NAME, placeholder=unnamed).strip()
         if system:
             variants.append(from_prompt(name or unnamed, system, [*saved.values(), *variants]))
     return variants
 
 
-def _pick(project: Project, saved: dict[str, Variant], wanted: list[str]) -> list[Variant]:
-    options = _options(project, saved)
-    key = f"eval-variants:{fingerprint(wanted)}"
-    if key not in st.session_state:
-        latest = {f"{name}@{variant.version}": name for name, variant in saved.items()}
-        wanted = [latest.get(name, name) for name in wanted]
-        st.session_state[key] = [name for name in dict.fromkeys(wanted) if name in options]
-    names = st.multiselect(
+def _pick(project: Project, form: Form, wanted: list[str]) -> list[Variant]:
+    entered = form.entered("variants", [])
+    offered = offered_variants(project, *entered, *(each.rpartition("@")[0] for each in entered))
+    options = _options(project, offered)
+    names = form.several(
         "Each variant answers every case. The first is the baseline.",
-        list(options),
-        key=key,
+        options,
+        wanted,
+        key="variants",
         format_func=options.__getitem__,
-        persist_state="session",
     )
     variants = [resolve_variant(project, name) for name in names]
     lines = [
@@ -96,16 +80,11 @@ def _pick(project: Project, saved: dict[str, Variant], wanted: list[str]) -> lis
     return variants
 
 
-def _offer_critic(variants: list[Variant], saved: dict[str, Variant]) -> list[Variant]:
+def _offer_critic(form: Form, variants: list[Variant], saved: dict[str, Variant]) -> list[Variant]:
     if any(variant.strategy != "direct" for variant in variants):
         return []
-    linked = "critic" in st.query_params
-    if not st.checkbox(
-        "Also try each with a critic, to see whether reflection helps",
-        linked,
-        key=f"eval-critic:{linked}",
-        persist_state="session",
-    ):
+    label = "Also try each with a critic, to see whether reflection helps"
+    if not form.check(label, key="critic"):
         return []
     added: list[Variant] = []
     for variant in variants:

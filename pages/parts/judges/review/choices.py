@@ -6,7 +6,7 @@ from typing import cast
 
 import streamlit as st
 
-from parts.judges.labelling import Done, open_desk, pick, pick_pool, show_case, show_progress
+from parts.judges.labelling import Done, open_desk, pick_pool, pinned, show_case, show_progress
 from parts.shared.navigation import empty_state, scroll_to_top
 from parts.shared.text import count, show_text
 from redraft.core.project import Project
@@ -21,7 +21,7 @@ _PAIRINGS = {"variants": "Two variants", "revisions": "A first draft and its rev
 def show_choices(project: Project, labeller: str, pools: Sequence[Pool]) -> None:
     pairing_column, pool_column = st.columns([4, 3])
     with pairing_column:
-        pairing = cast(Pairing, pick("Choose between", "pairs", _PAIRINGS, "variants"))
+        pairing = cast(Pairing, pinned("Choose between", "pairs", _PAIRINGS, "variants"))
     with pool_column:
         eval_id = pick_pool(pools)["eval_id"]
     desk = open_desk(labeller, pairing, eval_id)
@@ -29,11 +29,11 @@ def show_choices(project: Project, labeller: str, pools: Sequence[Pool]) -> None
     if pair is None:
         if done:
             title = f"All done: {count(done, 'pair')}"
-            empty_state(title, "See which side you preferred.", "trust")
+            empty_state(title, "See which side you preferred.", "judges", "Trust", tab="trust")
         else:
             needs = "two variants" if pairing == "variants" else "a variant that revises"
             text = f"This needs an eval with {needs}, and answers that differ."
-            empty_state("No pairs here", text, "evals", "Run an eval")
+            empty_state("No pairs here", text, "compare", "Run an eval", new=1)
         desk.undo_button()
         return
 

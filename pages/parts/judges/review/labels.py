@@ -6,8 +6,11 @@ import streamlit as st
 
 from parts.judges.labelling import open_desk
 from parts.judges.review.scoring import show_answer_to_score
+from parts.shared.address import pager
 from parts.shared.download import download_button
-from parts.shared.navigation import empty_state, pager
+from parts.shared.form import Form
+from parts.shared.navigation import empty_state
+from parts.shared.session import kept
 from parts.shared.text import count, escape, format_when, shorten, show_plain
 from parts.shared.upload import upload_table
 from redraft.core.project import Project
@@ -27,10 +30,10 @@ def show_own_labels(project: Project, labeller: str, judge: Judge) -> None:
     if not labels:
         empty_state("No labels yet", "Those you give on this rubric can be changed here.")
         return
-    if (opened := st.session_state.get("review_editing")) in labels:
+    if (opened := kept().get("label being changed")) in labels:
         _edit(project, opened, labels[opened], judge)
         return
-    offset = pager(len(labels), key="review_own_page", page_size=_PAGE_SIZE)
+    offset = pager(len(labels), _PAGE_SIZE)
     shown = list(labels)[offset : offset + _PAGE_SIZE]
     texts = stored.answer_texts(project, [each.run_id for each in shown], longest=300)
     for at, answer in enumerate(shown):
@@ -70,7 +73,8 @@ def show_sheet_tools(project: Project, labeller: str, judge: Judge) -> None:
         "delivered answer. Imported labels count toward trust, but not toward corrected scores, "
         "because nothing shows that they were drawn at random."
     )
-    table = upload_table("A sheet of labels", key="review_upload", hints=label_sheet.HINTS)
+    form = Form("import labels")
+    table = upload_table(form, "A sheet of labels", hints=label_sheet.HINTS)
     if table is None:
         return
     found = label_sheet.read_labels(project, table, judge.name, labeller)
@@ -82,13 +86,12 @@ def show_sheet_tools(project: Project, labeller: str, judge: Judge) -> None:
         f"{found.new:,} new, {found.changed:,} changed, {found.unchanged:,} the same.{blank}"
     )
     label = f"Import {count(len(found.rows), 'label')}"
-    st.button(
-        label, type="primary", on_click=partial(stored.save_labels, project), args=[found.rows]
-    )
+    save = partial(stored.save_labels, project, found.rows)
+    form.action(label, save, on=[judge.name, labeller, found.changed], keep=True, type="primary")
 
 
-def _open(answer: Answer) -> None:
-    st.session_state["review_editing"] = answer
+def _open(answer: Answer | None) -> None:
+    kept()["label being changed"] = answer
 
 
 def _edit(project: Project, answer: Answer, label: Said, judge: Judge) -> None:
@@ -97,7 +100,7 @@ def _edit(project: Project, answer: Answer, label: Said, judge: Judge) -> None:
         "Back to your labels",
         icon=":material/arrow_back:",
         type="tertiary",
-        on_click=lambda: st.session_state.update(review_editing=None),
+        on_click=partial(_open, None),
     )
     st.markdown(f"Your label is **{label['value']}**. Choose again to change it.")
     desk = open_desk(labeller, judge.name, answer)

@@ -10,9 +10,9 @@ from parts.judges.labelling import (
     Desk,
     Done,
     open_desk,
-    pick,
     pick_judge,
     pick_pool,
+    pinned,
     show_case,
     show_progress,
 )
@@ -54,7 +54,7 @@ def show_scoring(project: Project, labeller: str, pools: Sequence[Pool]) -> None
     with rubric_column:
         judge = pick_judge(project, pools)
     with queue_column:
-        queue = cast(Queue, pick("Queue", "queue", QUEUES, "random", help=_queue_help()))
+        queue = cast(Queue, pinned("Queue", "queue", QUEUES, "random", help=_queue_help()))
     with pool_column:
         is_sample = queue in ("random", "drafts")
         eval_id = pick_pool(pools, judge.name)["eval_id"] if is_sample else None
@@ -69,7 +69,9 @@ def show_scoring(project: Project, labeller: str, pools: Sequence[Pool]) -> None
             if place.done
             else "This queue is empty",
             "See what the labels say." if place.done else _PURPOSES[queue],
-            "compare" if queue == "drafts" else "trust",
+            "compare" if queue == "drafts" else "judges",
+            "Reflection" if queue == "drafts" else "Trust",
+            tab="reflection" if queue == "drafts" else "trust",
             judge=judge.name,
             eval=eval_id,
         )
@@ -80,9 +82,9 @@ def show_scoring(project: Project, labeller: str, pools: Sequence[Pool]) -> None
     show_answer_to_score(project, desk, answers, judge, labeller, queue)
     scroll_to_top(desk.step)
     if place.done >= FEWEST_LABELS and queue == "drafts":
-        page_link("compare", "See what the labels say so far", eval=eval_id)
+        page_link("compare", "See what the labels say so far", eval=eval_id, tab="reflection")
     elif place.done >= FEWEST_LABELS:
-        page_link("trust", "See what the labels say so far", judge=judge.name)
+        page_link("judges", "See what the labels say so far", tab="trust", judge=judge.name)
 
 
 def show_answer_to_score(

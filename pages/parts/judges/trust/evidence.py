@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from parts.judges.labelling import pick
+from parts.shared.address import pager, pick
 from parts.shared.charts import ACCENT, show_chart, translucent
 from parts.shared.judge_trust import ICONS
-from parts.shared.navigation import page_link, pager, run_link
+from parts.shared.navigation import page_link, run_link
 from parts.shared.text import (
     count,
     escape,
@@ -60,7 +60,7 @@ def show_verdict(found: Calibration) -> None:
             return
         label = "Label more answers" if found.answers else "Label answers"
         with st.container(horizontal=True):
-            page_link("review", label, judge=found.judge.name)
+            page_link("judges", label, tab="review", judge=found.judge.name)
             if found.counted:
                 page_link(
                     "judges",
@@ -71,7 +71,8 @@ def show_verdict(found: Calibration) -> None:
 
 def show_figures(found: Calibration) -> None:
     trust = found.trust
-    for column, (name, (label, meaning)) in zip(st.columns(5), _FIGURES.items(), strict=True):
+    columns = st.expander("Kappa and other figures", type="compact").columns(5)
+    for column, (name, (label, meaning)) in zip(columns, _FIGURES.items(), strict=True):
         value = getattr(trust.agreement, name)
         column.metric(
             label, format_percent(value, 0) if name == "exact" else _two(value), help=meaning
@@ -102,7 +103,11 @@ def show_figures(found: Calibration) -> None:
         else:
             st.markdown("**Between people.** No answer has been labelled by two people.")
             page_link(
-                "review", "Give a second opinion", judge=found.judge.name, queue="second_opinion"
+                "judges",
+                "Give a second opinion",
+                tab="review",
+                judge=found.judge.name,
+                queue="second_opinion",
             )
 
 
@@ -113,7 +118,7 @@ def show_corrected(project: Project, judge: Judge) -> None:
         for row in evals_judged_by(project, judge.name, judge.version)
     }
     if not evals:
-        st.caption("No eval uses this version yet. Run one with it, or score one again in Evals.")
+        st.caption("No eval uses this version yet. Run one with it, or score one again in Compare.")
         return
     st.caption(
         "What people would have given the whole eval: the judge's scores, corrected by the "
@@ -125,7 +130,9 @@ def show_corrected(project: Project, judge: Judge) -> None:
     if not any(each.figure for each in means.values()):
         reasons = (each.sentence for each in means.values())
         st.markdown(escape(next(reasons, "The judge has scored none of this eval's answers.")))
-        page_link("review", "Label this eval's answers", judge=judge.name, eval=eval_id)
+        page_link(
+            "judges", "Label this eval's answers", tab="review", judge=judge.name, eval=eval_id
+        )
         return
     rows = []
     for name, mean in means.items():
@@ -157,7 +164,7 @@ def show_disagreements(project: Project, found: Calibration) -> None:
     st.subheader("Worst disagreements", anchor=False)
     st.caption("Read the judge's reasons to see what the rubric leaves unclear.")
     listing = st.container()
-    offset = pager(len(rows), key=f"trust_page_{found.judge.version}", page_size=_PAGE_SIZE)
+    offset = pager(len(rows), _PAGE_SIZE)
     shown = rows[offset : offset + _PAGE_SIZE]
     texts = answer_texts(project, [row["run_id"] for row in shown])
     for row in shown:

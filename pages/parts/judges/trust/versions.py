@@ -4,9 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from parts.judges.labelling import pick
+from parts.shared.address import pick
+from parts.shared.form import Form
 from parts.shared.limits import choose_limits
-from parts.shared.progress import show_judging, start_job, watch_job
+from parts.shared.progress import show_judging, watch_job
+from parts.shared.session import kept
 from parts.shared.text import count, escape, show_error
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
@@ -14,7 +16,7 @@ from redraft.jobs.background import Job, state_of
 from redraft.library.queries.judges import judge_versions
 from redraft.models.destinations import sent_to
 from redraft.review import rescoring
-from redraft.review.calibration import Calibration, calibrate_judge
+from redraft.review.calibration import Calibration, calibrate_judge, find_version
 from redraft.review.queries.labels import count_labels
 from redraft.scorers.judges.rubric import Judge
 
@@ -27,9 +29,8 @@ _ICONS = {
 
 def judge_names(project: Project) -> list[str]:
     """Judges with labels, then those that have only given scores."""
-    return list(
-        dict.fromkeys([*count_labels(project), *(each.name for each in judge_versions(project))])
-    )
+    scoring = (each.name for each in judge_versions(project))
+    return list(dict.fromkeys([*count_labels(project), *scoring]))
 
 
 def pick_version(project: Project, name: str) -> Judge | None:
@@ -38,7 +39,8 @@ def pick_version(project: Project, name: str) -> Judge | None:
         st.caption("This judge has labels but has not scored anything yet.")
         return None
     names = {version: _describe(each) for version, each in versions.items()}
-    return versions[pick("Version", "version", names, next(iter(versions)))]
+    usual = find_version(project, name)
+    return versions[pick("Version", "version", names, usual.version if usual else None)]
 
 
 def show_change(project: Project, found: Calibration) -> None:
@@ -67,10 +69,10 @@ def show_rescoring(project: Project, name: str) -> None:
     key = rescoring.job_key(name)
     state = state_of(project, key)
     if state and state.status == "running":
-        st.session_state[f"{key}-awaited"] = state.order.get("version")
+        kept()[f"{key}-awaited"] = state.order.get("version")
         watch_job(project, key)
         return
-    awaited = st.session_state.pop(f"{key}-awaited", None)
+    awaited = kept().pop(f"{key}-awaited", None)
     if awaited in [each.version for each in judge_versions(project, name)]:
         st.query_params["version"] = awaited
         st.query_params.pop("against", None)
@@ -86,8 +88,10 @@ def show_rescoring(project: Project, name: str) -> None:
     if not waiting:
         return
 
+    memory = kept()
+
     def job(limits: dict[str, Any]) -> Job:
-        st.session_state[f"{key}-awaited"] = judge.version
+        memory[f"{key}-awaited"] = judge.version
         return rescoring.rescoring_job(project, judge, limits)
 
     destination = escape(sent_to([("judge", judge.choice)]))
@@ -103,9 +107,9 @@ def show_rescoring(project: Project, name: str) -> None:
             + destination
         )
         with st.expander("Speed and spend cap", type="compact"):
-            limits = choose_limits(key)
-        if st.button("Score the labelled answers", type="primary"):
-            start_job(lambda: job(limits))
+            limits = choose_limits(form := Form(key))
+        label = "Score the labelled answers"
+        form.action(label, lambda: job(limits).start(), on=judge.version, type="primary")
 
 
 def _describe(judge: Judge) -> str:

@@ -7,7 +7,7 @@ import streamlit as st
 from parts.shared.text import count, escape, format_cost, format_seconds
 from redraft.core.records import Call, Message, Run, total_cost
 from redraft.core.wording import critic_score_label, round_label, score_label
-from redraft.render.diagram import graph_dot
+from redraft.render.diagram import graph_svg
 from redraft.strategies import find_strategy
 
 
@@ -104,7 +104,18 @@ def _text_of(message: Message) -> str:
     return json.dumps(message, ensure_ascii=False, indent=2)
 
 
-def _show_graph(run: Run, _key: str) -> None:
+def _show_graph(run: Run, key: str) -> None:
     strategy = find_strategy(run.variant.strategy)
     st.caption(f"**{strategy.title}.** {escape(strategy.description)}")
-    st.graphviz_chart(graph_dot(strategy), alt=f"The steps of the {strategy.name} strategy")
+    picture = graph_svg(strategy, run.variant)
+    st.image(picture, alt=f"The steps of the {strategy.name} strategy")
+    st.download_button(
+        "Download the picture",
+        picture,
+        f"{strategy.name}.svg",
+        "image/svg+xml",
+        key=f"graph-{key}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )

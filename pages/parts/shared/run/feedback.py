@@ -1,42 +1,89 @@
-"""Thumbs up or down on a run, with a comment."""
+"""What people say of a run: a thumb each, and a thread of comments."""
+
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from parts.shared.text import escape, shorten
+from parts.shared.actions import confirm
+from parts.shared.form import Form
+from parts.shared.identity import person, signed_in
+from parts.shared.session import kept
+from parts.shared.text import escape, format_when, show_plain
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Thumb
-from redraft.runs.queries.records import give_feedback, load_feedback
+from redraft.core.records import Thumb, fingerprint
+from redraft.review.queries.labels import LONGEST_NAME, tidy_name
+from redraft.runs.queries.feedback import (
+    Remark,
+    delete_remark,
+    give_feedback,
+    speaker,
+    take_back_thumb,
+)
 
 THUMBS: list[Thumb] = ["down", "up"]
 
 
-def show_feedback(project: Project, run_id: str, key: str) -> None:
-    saved = load_feedback(project, run_id)
-    thumb_key, comment_key = f"thumb-{key}", f"comment-{key}"
-    # History is the truth: someone else may have changed it since the last rerun.
-    st.session_state[thumb_key] = THUMBS.index(saved["thumb"]) if saved["thumb"] else None
+def show_feedback_buttons(project: Project, run_id: str, thread: list[Remark], key: str) -> None:
+    who = person()
+    own = next((each["thumb"] for each in thread if each["thumb"] and each["who"] == who), None)
+    key = f"feedback-{key}-{fingerprint([who, own])}"
+    st.session_state[f"{key}-thumb"] = THUMBS.index(own) if own else None
 
     def save_thumb() -> None:
-        chosen = st.session_state[thumb_key]
-        comment = load_feedback(project, run_id)["comment"]
-        give_feedback(project, run_id, None if chosen is None else THUMBS[chosen], comment)
+        if (chosen := st.session_state[f"{key}-thumb"]) is None:
+            take_back_thumb(project, run_id, who)
+        else:
+            give_feedback(project, run_id, THUMBS[chosen], who=who)
 
-    def save_comment() -> None:
-        thumb = load_feedback(project, run_id)["thumb"]
-        give_feedback(project, run_id, thumb, st.session_state[comment_key].strip())
-        st.session_state[f"commenting-{key}"] = False
+    st.feedback("thumbs", key=f"{key}-thumb", on_change=save_thumb)
+    # The key closes it once this person's comment has joined the thread.
+    said = kept().get("comments", 0)
+    look: dict[str, Any] = {"icon": ":material/comment:", "type": "tertiary"}
+    with st.popover("Add a comment", key=f"{key}-{said}", **look), st.container(width=380):
+        form = Form("comment on", run_id)
+        text = form.area("What was good or bad about it?")
+        name = signed_in() or form.text("Your name", who, max_chars=LONGEST_NAME)
 
-    st.feedback("thumbs", key=thumb_key, on_change=save_thumb)
-    label = escape(shorten(saved["comment"], 50)) or "Add a comment"
-    with (
-        st.popover(
-            label,
-            icon=":material/comment:",
-            type="tertiary",
-            key=f"commenting-{key}",
-            on_change="rerun",
-        ),
-        st.form(f"feedback-{key}", border=False, width=380),
-    ):
-        st.text_area("What was good or bad about it?", saved["comment"], key=comment_key)
-        st.form_submit_button("Save comment", on_click=save_comment)
+        def save() -> str:
+            if not text.strip():
+                raise RedraftError("Write a comment first.")
+            give_feedback(project, run_id, None, text, who=(tidy := tidy_name(name)))
+            return tidy
+
+        def remember(name: str) -> None:
+            kept()["comments"] = said + 1
+            if name != who:
+                st.session_state["name"] = name
+
+        form.action("Save comment", save, then=remember)
+
+
+def show_thread(project: Project, thread: list[Remark]) -> None:
+    """All but this person's own thumb, which the buttons show."""
+    who = person()
+    for remark in thread:
+        if remark["thumb"] and remark["who"] == who:
+            continue
+        thumb = remark["thumb"]
+        line = f"**{escape(speaker(remark))}**, {format_when(remark['given_at'])}"
+        with st.container(gap=None, key=f"rd-row-{fingerprint(repr(remark))}"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.caption(line + f": {thumb_badge(thumb)}" if thumb else line, width="stretch")
+                if remark["role"] == "reviewer" and remark["who"] in (who, None):
+                    confirm(
+                        "Delete",
+                        "Delete it",
+                        partial(delete_remark, project, remark),
+                        question=f"Delete this {'thumb' if thumb else 'comment'} for good?",
+                        on=remark,
+                        type="tertiary",
+                    )
+            if remark["comment"]:
+                show_plain(remark["comment"])
+
+
+def thumb_badge(thumb: Thumb, words: str = "") -> str:
+    colour = "green" if thumb == "up" else "red"
+    return f":{colour}-badge[:material/thumb_{thumb}: {words or 'Thumbs'} {thumb}]"

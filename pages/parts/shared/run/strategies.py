@@ -107,7 +107,7 @@ def _show_lessons(run: Run, key: str) -> bool:
                 st.markdown(f"**Attempt {each.round + 1}** ({label}) &nbsp; {result}")
                 if lesson := each.details.get("lesson"):
                     show_plain(f"Lesson: {lesson}")
-    page_link("lessons", "See and edit this variant's lessons", variant=run.variant.name)
+    page_link("variants", "See and edit its lessons", variant=run.variant.name, tab="lessons")
     return True
 
 

@@ -1,5 +1,6 @@
 """The tree that `tree_of_thoughts` explored, drawn from left to right."""
 
+import html
 import textwrap
 from collections import defaultdict
 
@@ -27,11 +28,15 @@ def show_tree(run: Run, key: str) -> bool:
     st.subheader("The tree", anchor=False)
     st.caption(
         f"{count(len(thoughts), 'step')} proposed, {pruned} pruned. The number is the critic's "
-        "value, from 1 (a dead end) to 5. Point at a step to read all of it."
+        "value, from 1 (a dead end) to 5."
     )
     height = 110 + 44 * int(max(row for _, row in places.values()))
     figure = _draw(thoughts, places, {each.round for each in best})
-    show_chart(figure, key=f"tree-{key}", height=height, alt="The steps that were explored")
+    with st.container(key=f"rd-wide-tree-{key}"):
+        show_chart(figure, key=f"tree-{key}", height=height, alt="The steps that were explored")
+        st.caption("Point at a step to read all of it.")
+    outline = _outline(thoughts, None, {each.round for each in best})
+    st.html(f'<div class="rd-text rd-narrow rd-outline">{outline}</div>')
     if best:
         with st.container(border=True):
             st.markdown("**The best path**")
@@ -46,6 +51,19 @@ def _best_path(run: Run) -> list[Round]:
         path.insert(0, run.rounds[parent])
         parent = run.rounds[parent].parent
     return path
+
+
+def _outline(thoughts: list[Round], parent: int | None, best: set[int]) -> str:
+    """The tree as nested lists, for a screen that is too narrow for the chart."""
+    items = "".join(
+        f'<li style="border-color: {_COLOURS[fate]}">'
+        f'<div class="rd-label">{fate} · {each.details.get("value", "?")}</div>'
+        f"{html.escape(each.answer)}{_outline(thoughts, each.round, best)}</li>"
+        for each in thoughts
+        if each.parent == parent
+        for fate in [_fate(each, best)]
+    )
+    return f"<ul>{items}</ul>" if items else ""
 
 
 def _lay_out(thoughts: list[Round]) -> dict[int | None, Place]:

@@ -5,7 +5,7 @@ import streamlit as st
 from parts.shared.navigation import page_link
 from parts.shared.run.details import show_details
 from parts.shared.run.downloads import show_downloads
-from parts.shared.run.feedback import show_feedback
+from parts.shared.run.feedback import show_feedback_buttons, show_thread
 from parts.shared.run.live import show_live, wait_for_end
 from parts.shared.run.rounds import show_findings, show_rounds, show_tool_calls
 from parts.shared.run.strategies import show_strategy
@@ -25,6 +25,7 @@ from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import outcome_sentence, source_label
 from redraft.runs.live import find_run
+from redraft.runs.queries.feedback import load_feedback
 from redraft.runs.selection import Selection
 
 __all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
@@ -108,13 +109,15 @@ def show_workings(project: Project, run: Run, key: str = "") -> None:
 
 
 def _show_actions(project: Project, run: Run, key: str) -> None:
+    thread = load_feedback(project, run.run_id)["thread"]
     with st.container(horizontal=True, vertical_alignment="center"):
         if run.answer is not None:
-            show_feedback(project, run.run_id, key)
+            show_feedback_buttons(project, run.run_id, thread, key)
         st.space("stretch")
         save_as_case(project, run, key)
         alone = Selection(run_ids=[run.run_id], superseded=True)
         show_downloads(project, alone, f"redraft-{run.run_id}", key=key)
+    show_thread(project, thread)
 
 
 def _effort(run: Run) -> str:

@@ -1,21 +1,24 @@
 """A search or a fine-tune: its progress, then its verdict and what it made."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from parts.shared.actions import action, confirm
+from parts.shared.address import pager
 from parts.shared.charts import ACCENT, WARNING, show_chart
 from parts.shared.diff import show_diff
 from parts.shared.judge_trust import show_judge_trust
-from parts.shared.navigation import back_link, page_link, pager
+from parts.shared.navigation import back_link, page_link
 from parts.shared.progress import watch_job
 from parts.shared.text import count, escape, format_when, shorten, show_error
 from parts.shared.verdicts import verdict_card
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.experiments.switches import switch_of_adopting
-from redraft.library.queries.variants import save_variant
+from redraft.library.queries.variants import current_variant, save_variant
 from redraft.tuning import control
 from redraft.tuning.adoption import to_adopt
 from redraft.tuning.comparison import Outcome, outcome
@@ -33,23 +36,28 @@ _BADGES: dict[Status, str] = {
 _ON_A_PAGE = 4
 
 
-def show_jobs(project: Project, kinds: Sequence[Kind], title: str) -> None:
-    if not (found := list_jobs(project, kinds)):
+def show_jobs(project: Project, kinds: Sequence[Kind], title: str, variant: str = "") -> None:
+    found = [job for job in list_jobs(project, kinds) if variant in ("", job.variant.name)]
+    if not found:
         return
     with st.container(border=True, gap="xsmall"):
         st.subheader(title, anchor=False)
         rows = st.container(gap="xxsmall")
-        offset = pager(len(found), key=f"improve-jobs:{title}", page_size=_ON_A_PAGE)
+        offset = pager(len(found), _ON_A_PAGE, "jobs-page")
         for job, status in map(current, found[offset : offset + _ON_A_PAGE]):
             with rows.container(horizontal=True, vertical_alignment="center"):
-                page_link("improve", escape(shorten(job.title, 70)), job=job.job_id)
+                page_link("variants", escape(shorten(job.title, 70)), job=job.job_id)
                 st.markdown(_BADGES[status], width="content")
                 st.caption(format_when(job.created_at), width="content")
 
 
 def show_job(stored: TuningJob) -> None:
     job, status = current(stored)
-    back_link("improve", "Back to Improve", path="fine-tune" if job.training else None)
+    if current_variant(job.project, name := job.variant.name):
+        way = "fine-tune" if job.training else None
+        back_link("variants", f"Back to {escape(name)}", variant=name, tab="improve", way=way)
+    else:
+        back_link("variants", "All variants")
     st.header(escape(job.title), anchor=False)
     st.caption(f"{_BADGES[status]} Started {format_when(job.created_at)}")
     if status == "running":
@@ -90,12 +98,17 @@ def _show_ending(job: TuningJob, status: Status) -> None:
     elif text:
         st.info(escape(text), icon=":material/info:")
     with st.container(horizontal=True):
-        if control.can_resume(job) and st.button("Carry on", type="primary"):
-            control.resume(job)
-            st.rerun()
-        if job.unsettled and st.button("Cancel at the provider", icon=":material/stop:"):
-            control.cancel(job)
-            st.rerun()
+        if control.can_resume(job):
+            action("Carry on", partial(control.resume, job), on=job.job_id, type="primary")
+        if job.unsettled:
+            confirm(
+                "Cancel at the provider",
+                "Cancel the training",
+                partial(control.cancel, job),
+                question="The training can't be resumed, and the provider may bill for its work.",
+                on=job.job_id,
+                icon=":material/stop:",
+            )
 
 
 def _show_verdict(job: TuningJob, found: Outcome) -> None:
@@ -112,7 +125,13 @@ def _show_verdict(job: TuningJob, found: Outcome) -> None:
                 baseline=control.reference(job.variant),
                 variant=control.reference(job.result),
             )
-            page_link("compare", "Read the answers side by side", eval=job.eval_id)
+            page_link(
+                "compare",
+                "Read the answers side by side",
+                eval=job.eval_id,
+                tab="answers",
+                view="pairs",
+            )
 
 
 def _show_prompt(job: TuningJob) -> None:
@@ -137,10 +156,8 @@ def _offer_adoption(job: TuningJob, names: Sequence[str]) -> None:
             st.caption(escape(f"It is what the name {name} means."))
             continue
         with st.container(horizontal=True, vertical_alignment="center"):
-            # The key holds what was said, so a press counts for nothing once that is out of date.
-            if st.button(f"Adopt as {escape(name)}", key=f"adopt:{switch.sentence}"):
-                save_variant(job.project, variant)
-                st.rerun()
+            adopt = partial(save_variant, job.project, variant)
+            action(f"Adopt as {escape(name)}", adopt, on=[job.job_id, switch.sentence])
             st.caption(escape(switch.sentence))
 
 

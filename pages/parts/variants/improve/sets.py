@@ -8,13 +8,17 @@ from typing import Any
 
 import streamlit as st
 
+from parts.shared.actions import confirm
+from parts.shared.address import pager, pick
 from parts.shared.download import download_button
-from parts.shared.navigation import pager
-from parts.shared.text import distinct, escape, format_when, shorten, show_error, show_plain
-from parts.variants.improve.choices import choose_suite, choose_variant
-from redraft.core.errors import RedraftError
+from parts.shared.form import Form
+from parts.shared.session import remembered
+from parts.shared.text import escape, format_when, shorten, show_plain
+from parts.variants.improve.choices import choose_suite
 from redraft.core.project import Project
 from redraft.core.records import fingerprint
+from redraft.jobs.progress import Progress
+from redraft.library.queries.variants import offered_variants
 from redraft.runs.selection import Selection
 from redraft.tuning.fine_tuning.examples import OUTPUTS, Example, Format, all_messages, text_of
 from redraft.tuning.fine_tuning.training_sets import (
@@ -44,78 +48,82 @@ def show_training_set(project: Project) -> TrainingSet | None:
     sets = list_sets(project)
     with st.container(border=True):
         st.subheader("Training set", anchor=False)
-        way = st.segmented_control(
-            "Where the examples come from",
-            [SAVED, HISTORY, FILE] if sets else [HISTORY, FILE],
-            default=SAVED if sets else HISTORY,
-            required=True,
-            label_visibility="collapsed",
-            # A new key brings up the set that was just saved.
-            key=f"improve-source:{sets[0].set_id if sets else ''}",
-        )
+        ways = [SAVED, HISTORY, FILE] if sets else [HISTORY, FILE]
+        source = Form("training examples")
+        way = source.switch("Where the examples come from", ways)
         if way == SAVED:
             return _choose_saved(project, sets)
-        if way == HISTORY:
-            _from_history(project)
-        else:
-            _from_file(project)
+
+        def open_set(saved: TrainingSet) -> None:
+            source.discard()
+            st.query_params["set"] = saved.set_id
+
+        (_from_history if way == HISTORY else _from_file)(project, Form("new set", way), open_set)
     return None
 
 
 def _choose_saved(project: Project, sets: list[TrainingSet]) -> TrainingSet:
     by_id = {each.set_id: each for each in sets}
     labels = {key: f"{each.name} · {format_when(each.created_at)}" for key, each in by_id.items()}
-    chosen = by_id[st.selectbox("Set", list(by_id), format_func=distinct(labels).__getitem__)]
+    chosen = by_id[pick("Set", "set", labels)]
     _show_summary(chosen)
     with st.container(horizontal=True):
         for part in _PARTS:
             name = f"{part}.jsonl"
             download_button(project, name, partial(shutil.copyfile, chosen.path(part)), name)
-        with st.popover("Delete", icon=":material/delete:"):
-            st.button("Delete this set for good", on_click=delete_set, args=[chosen])
+        confirm(
+            "Delete",
+            "Delete this set for good",
+            partial(delete_set, chosen),
+            question=f"Delete the set {chosen.name} and its files? Its runs and any model that was "
+            "trained on it stay.",
+            on=chosen.set_id,
+            icon=":material/delete:",
+        )
     return chosen
 
 
-def _from_history(project: Project) -> None:
+def _from_history(project: Project, form: Form, then: Callable[[TrainingSet], None]) -> None:
     variants, scorers = filter_choices(project)
-    shape = _FORMATS[st.radio("Examples", list(_FORMATS), horizontal=True)]
-    filters = _choose_filters(variants, scorers, shape)
+    shape = _FORMATS[form.choice("Examples", _FORMATS, widget=st.radio, horizontal=True)]
+    filters = _choose_filters(form, variants, scorers, shape)
     left, right = st.columns(2)
     with left:
-        options = _choose_split(project)
+        options = _choose_split(project, form)
     with right:
-        options["prompt_from"] = choose_variant(
-            project,
-            "Word the examples with the prompt of",
-            "improve-wording",
-            placeholder="The variant that answered",
+        offered, hint = offered_variants(project), "The variant that answered"
+        name = form.optional_choice(
+            "Word the examples with the prompt of", offered, placeholder=hint
         )
+        options["prompt_from"] = offered.get(name or "")
     _offer_preview(
+        form,
         [shape, filters, options],
         lambda: build_set(project, ExampleFilter(**filters), shape, **options),
+        then,
     )
 
 
-def _choose_filters(variants: list[str], scorers: list[str], shape: Format) -> dict[str, Any]:
-    left, right = st.columns(2)
-    names = left.multiselect("Variants", variants, placeholder="All")
-    days = right.date_input("Days (UTC)", [], format="YYYY-MM-DD")
-    left, middle, right = st.columns([2, 1, 1])
-    scorer = left.selectbox("Scorer", scorers, None, placeholder="Any")
-    lowest = middle.number_input(
-        "Lowest score", value=None, placeholder="A pass", disabled=not scorer
-    )
-    label = right.selectbox("People's label", list(_LABELS))
+def _choose_filters(
+    form: Form, variants: list[str], scorers: list[str], shape: Format
+) -> dict[str, Any]:
     with st.container(horizontal=True):
-        thumbs_up = st.checkbox("Only answers with a thumb up")
-        unchecked = shape == "chat" and st.checkbox("Include answers that nobody has graded")
+        names = form.several("Variants", variants, placeholder="All")
+        since = form.field(st.date_input, "From (UTC)", None, value=None)
+        until = form.field(st.date_input, "To (UTC)", None, value=None)
+    with st.container(horizontal=True):
+        scorer = form.optional_choice("Scorer", scorers, placeholder="Any")
+        lowest = form.optional_number("Lowest score", placeholder="A pass", disabled=not scorer)
+        label = form.choice("People's label", _LABELS)
+    with st.container(horizontal=True):
+        thumbs_up = form.check("Only answers with a thumb up")
+        unchecked = shape == "chat" and form.check("Include answers that nobody has graded")
     st.caption(
         "With no filter, an answer must have passed all its scorers or been approved by a person. "
         "Any bad sign keeps it out, such as a thumb down, an escalation or a low CSAT."
         if shape == "chat"
         else "A scorer or a person must rank the revision above the draft. The critic has no say."
     )
-    since, until, *_ = [*list(days), None, None]
     return {
         "runs": Selection(variant=names or None, since=since, until=until),
         "scorer": scorer,
@@ -126,22 +134,20 @@ def _choose_filters(variants: list[str], scorers: list[str], shape: Format) -> d
     }
 
 
-def _choose_split(project: Project) -> dict[str, Any]:
+def _choose_split(project: Project, form: Form) -> dict[str, Any]:
     label = "Keep out the suite that will test the model"
-    suite = choose_suite(project, label, "improve-kept-out", optional=True)
+    suite = choose_suite(project, form, label)
     with st.expander("Validation share and seed", type="compact"):
-        share = st.slider("For validation", 0, 50, 10, 5, format="%d%%")
-        seed = st.number_input("Seed", 0)
+        share = form.number("For validation (%)", 10, step=5, least=0, most=50)
+        seed = form.number("Seed", 0, least=0)
     return {"test_suite": suite, "validation_share": share / 100, "seed": seed}
 
 
-def _from_file(project: Project) -> None:
-    file = st.file_uploader("A JSONL file of chat examples or preference pairs, in OpenAI's format")
+def _from_file(project: Project, form: Form, then: Callable[[TrainingSet], None]) -> None:
+    file = form.file("A JSONL file of chat examples or preference pairs, in OpenAI's format")
     if file is None:
         return
-    if st.session_state.get("improve-validated", ("",))[0] != file.file_id:
-        st.session_state["improve-validated"] = file.file_id, validate_file(file.getvalue())
-    found = st.session_state["improve-validated"][1]
+    found = remembered("training file", file.file_id, lambda: validate_file(file.getvalue()))
     (st.success if found.valid else st.error)(escape(found.sentence))
     rows = [
         {"Kind": kind, "Line": problem.line, "Problem": problem.message}
@@ -151,39 +157,35 @@ def _from_file(project: Project) -> None:
     if rows:
         st.dataframe(rows, hide_index=True, placeholder="")
     if found.valid:
-        options, name = _choose_split(project), Path(file.name).stem
-        _offer_preview(
-            [file.file_id, options], lambda: read_set(project, file.getvalue(), name, **options)
-        )
+        options, name = _choose_split(project, form), Path(file.name).stem
+        read = partial(read_set, project, file.getvalue(), name, **options)
+        _offer_preview(form, [file.file_id, options], read, then)
 
 
-def _offer_preview(choices: list[Any], make: Callable[[], Preview]) -> None:
+def _offer_preview(
+    form: Form, choices: list[Any], make: Callable[[], Preview], then: Callable[[TrainingSet], None]
+) -> None:
     """Reading the examples can take seconds, so it waits for a click."""
     signature = fingerprint(repr(choices))
-    made_for, preview = st.session_state.get("improve-preview", ("", None))
-    shown = made_for == signature and preview.train
-    if st.button("Preview", key="improve-look", type="secondary" if shown else "primary"):
-        try:
-            with st.spinner("Reading the examples"):
-                st.session_state["improve-preview"] = signature, make()
-        except RedraftError as error:
-            show_error(error)
-            return
-        st.rerun()
+    made_for, preview = form.notes.get("preview", ("", None))
+    form.action(
+        "Preview",
+        lambda: form.notes.update(preview=(signature, make())),
+        keep=True,
+        progress=Progress("Reading the examples"),
+        type="secondary" if made_for == signature and preview.train else "primary",
+    )
     if made_for != signature:
         return
     if not preview.train:
         st.info(escape(preview.why_empty), icon=":material/info:")
         return
     _show_summary(preview.summary)
-    at = pager(len(preview.train), key=f"improve-example:{signature}", page_size=1)
-    _show_example(preview.train[at])
+    _show_example(preview.train[pager(len(preview.train), 1, "example-page")])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Name", placeholder=preview.summary.name, max_chars=100, width=320)
-        if st.button("Save this set", type="primary"):
-            preview.save(name)
-            del st.session_state["improve-preview"]
-            st.rerun()
+        name = form.text("Name", placeholder=preview.summary.name, max_chars=100, width=320)
+        save = partial(preview.save, name)
+        form.action("Save this set", save, on=signature, then=then, type="primary")
 
 
 def _show_summary(summary: TrainingSet) -> None:

@@ -1,16 +1,14 @@
 """Setting up a fine-tune, and the test that follows it."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from parts.shared.form import Form
 from parts.shared.models import model_picker
-from parts.variants.improve.choices import (
-    choose_scoring,
-    choose_suite,
-    choose_variant,
-    offer_to_start,
-)
+from parts.variants.improve.choices import choose_scoring, choose_suite, offer_to_start
+from redraft.core.records import Variant
 from redraft.tuning.fine_tuning import local
 from redraft.tuning.fine_tuning.plan import DEFAULT_EPOCHS, MOST_EPOCHS, plan_fine_tune
 from redraft.tuning.fine_tuning.training_sets import TrainingSet
@@ -18,39 +16,30 @@ from redraft.tuning.fine_tuning.training_sets import TrainingSet
 LOCAL, HOSTED = "On this machine", "At a provider"
 
 
-def show_training_form(training_set: TrainingSet) -> None:
-    key = f"improve-train:{training_set.set_id}"
+def show_training_form(training_set: TrainingSet, variant: Variant) -> None:
+    project, form = training_set.project, Form("fine-tune", variant.name)
     with st.container(border=True):
         st.subheader("Test", anchor=False)
         st.caption(
-            "After training, the base and the tuned model both answer these cases, with no critic. "
-            "A switch needs a gain that is significant, and over 5% of the base model's score."
+            "After training, the base and the tuned model both answer these cases, with this "
+            "variant's prompt and no critic. A switch needs a gain that is significant, and over "
+            "5% of the base model's score."
         )
-        left, right = st.columns(2, gap="medium")
-        with left:
-            suite = choose_suite(
-                training_set.project, "Held-out suite", f"{key}:suite", training_set.test_suite
-            )
-        with right:
-            usual = next(iter(training_set.variants), "direct")
-            variant = choose_variant(
-                training_set.project, "With the prompt of", f"{key}:variant", usual
-            )
-        scoring = choose_scoring(training_set.project, suite, key) if suite else None
+        suite = choose_suite(project, form, "Held-out suite", training_set.test_suite)
+        scoring = choose_scoring(project, form, suite) if suite else None
     with st.container(border=True):
         st.subheader("Train", anchor=False)
-        options = _choose_training()
-        if options and variant and suite and scoring:
-            offer_to_start(
-                lambda: plan_fine_tune(training_set, variant, suite, scoring, **options),
-                "Start training",
-            )
+        options = _choose_training(form)
+        if options and suite and scoring:
+            plan = partial(plan_fine_tune, training_set, variant, suite, scoring, **options)
+            shown = [training_set.set_id, variant.version, suite.suite_id]
+            offer_to_start(form, plan, "Start training", shown)
+        elif options:
+            st.caption("Choose the suite and the scorers that will test the model.")
 
 
-def _choose_training() -> dict[str, Any] | None:
-    where = st.segmented_control(
-        "Where", [LOCAL, HOSTED], default=LOCAL, required=True, label_visibility="collapsed"
-    )
+def _choose_training(form: Form) -> dict[str, Any] | None:
+    where = form.switch("Where", [LOCAL, HOSTED])
     if where == LOCAL and not local.is_installed():
         st.markdown("Training here needs PyTorch, TRL and PEFT. Install them, and restart Redraft:")
         st.code(local.INSTALL, language=None)
@@ -64,12 +53,13 @@ def _choose_training() -> dict[str, Any] | None:
     left, middle, right = st.columns([2, 1, 1])
     with left:
         if where == LOCAL:
-            base: str | None = st.selectbox("Base model", list(local.base_models()))
+            base: str | None = form.choice("Base model", local.base_models(), key="local base")
         else:
-            base = model_picker("Base model", key="improve-base", placeholder="Pick or type one")
-    epochs = middle.number_input(
-        "Epochs", 1, MOST_EPOCHS, DEFAULT_EPOCHS, help="Passes over the set."
-    )
-    suffix = right.text_input("Suffix", "tuned", max_chars=64, help="Goes in the model's name.")
+            base = model_picker(form, "Base model", placeholder="Pick or type one")
+    with middle:
+        why = "Passes over the set."
+        epochs = form.number("Epochs", DEFAULT_EPOCHS, least=1, most=MOST_EPOCHS, help=why)
+    with right:
+        suffix = form.text("Suffix", "tuned", max_chars=64, help="Goes in the model's name.")
     options = {"base_model": base, "epochs": epochs, "suffix": suffix.strip()}
     return options | {"where": "local" if where == LOCAL else "hosted"} if base else None

@@ -1,4 +1,4 @@
-"""What a backup and a restore ask of a whole history."""
+"""What is asked of a whole history."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -39,4 +39,29 @@ def holds_more_than(db: Database, suites: set[SavedSuite], variants: Collection[
     others = stored_tables(db).keys() - _NO_WORK - {"suites", "variants"}
     return bool(db.value(own_variants, [list(variants)])) or any(
         db.value(f"SELECT 1 FROM store.{table} LIMIT 1") for table in others
+    )
+
+
+def count_contents(db: Database) -> dict[str, int]:
+    """By the noun for each kind of thing. Starters are counted too."""
+    queries = {
+        "run": "store.run_facts",
+        "eval": "store.evals",
+        "label": "labels",
+        "comment": "store.comments",
+        "variant": "(SELECT DISTINCT name FROM store.variants)",
+        "suite": "(SELECT DISTINCT name FROM store.suites WHERE NOT deleted)",
+        "rubric": "(SELECT DISTINCT name FROM store.judges)",
+        "lesson": "store.lessons",
+        "experiment": "store.experiments",
+        "live name": "(SELECT DISTINCT live_name FROM experiment_events WHERE live_name <> '')",
+        "training set": "store.training_sets",
+    }
+    return {noun: db.value(f"SELECT count(*) FROM {rows}") for noun, rows in queries.items()}
+
+
+def work_under_way(db: Database) -> str | None:
+    return db.value(
+        "SELECT 'The experiment ' || name FROM store.experiments WHERE status = 'running' "
+        "UNION ALL SELECT 'A question' FROM store.run_facts WHERE stop_reason IS NULL LIMIT 1"
     )
