@@ -52,25 +52,25 @@ SCREENS = [
     Screen("One run", "log?run={run}", "How this strategy works"),
     Screen("Variants", "variants", "careful"),
     Screen("One variant", "variants?variant=careful", "careful"),
-    Screen("Lessons", "lessons", "30 lessons"),
+    Screen("Lessons", "variants?variant={learner}&tab=lessons", "30 lessons"),
     Screen("Suites", "suites", LARGE_SUITE),
     Screen("The large suite", f"suites?suite={LARGE_SUITE}", LARGE_SUITE),
-    Screen("Evals", "evals", LARGE_SUITE),
-    Screen("New eval", f"evals?suite={LARGE_SUITE}&variant=plain", "Variants"),
-    Screen("The large eval's results", "evals?eval={eval}", "By scorer"),
-    Screen("Compare", "compare?eval={eval}", "Which is better?"),
-    Screen("Compare, side by side", "compare?eval={eval}", "careful", "Side by side"),
-    Screen("Compare, reflection", "compare?eval={eval}", "draft", "Did reflection help?"),
+    Screen("Compare", "compare", LARGE_SUITE),
+    Screen("New eval", f"compare?new=1&suite={LARGE_SUITE}&variant=plain", "Variants"),
+    Screen("The large eval: Verdict", "compare?eval={eval}", "Figures and method"),
+    Screen("The large eval: Answers", "compare?eval={eval}&tab=answers", "By scorer"),
+    Screen("The large eval: side by side", "compare?eval={eval}&tab=answers&view=pairs", "careful"),
+    Screen("The large eval: Reflection", "compare?eval={eval}&tab=reflection", "draft"),
     Screen("Judges", "judges", "helpfulness"),
-    Screen("Review", "review?eval={eval}", "Answers from", "Start labelling"),
-    Screen("Judge trust", "trust", "appa"),
-    Screen("An experiment", "experiments", "Resolution rate"),
-    Screen("History", "history", "How runs went"),
-    Screen("Monthly review", "history?view=monthly", "Work through the inbox"),
-    Screen("Regression inbox", "regressions", "Dismiss"),
-    Screen("Improve", "improve", "Improve"),
-    Screen("SQL", "sql", "Views and their columns"),
-    Screen("Data", "data", "Delete runs"),
+    Screen("Review", "judges?tab=review&eval={eval}", "Answers from", "Start labelling"),
+    Screen("Trust", "judges?tab=trust", "appa"),
+    Screen("An experiment", "experiments?experiment={experiment}", "Resolution rate"),
+    Screen("Trends", "insights", "How runs went"),
+    Screen("Monthly review", "insights?tab=monthly", "Work through the inbox"),
+    Screen("Regression inbox", "log?show=inbox", "Dismiss"),
+    Screen("Improve", "variants?variant=careful&tab=improve", "Suggest"),
+    Screen("SQL", "insights?tab=sql", "Views and their columns"),
+    Screen("Data", "settings?tab=data", "Delete runs"),
     Screen("Settings", "settings", "Settings"),
     Screen("Search: a rare word", f"log?q={RARE_WORD}", "newest first"),
     Screen("Search: a common word", f"log?q={COMMON_WORD}", "newest first"),
@@ -104,6 +104,8 @@ class Site:
         with store.read(project) as db:
             revised = "SELECT quantile_disc(run_id, 0.5) FROM store.run_ends WHERE revisions = 2"
             self.ids = {"run": db.value(revised), "eval": load_eval(project, "last").eval_id}
+            self.ids["learner"] = db.value("SELECT variant FROM lessons")
+            self.ids["experiment"] = db.value("SELECT name FROM experiments")
         store.close()
 
     def time(self, screen: Screen) -> float:

@@ -13,6 +13,7 @@ from redraft.core.errors import RedraftError
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment
 from redraft.experiments.live_report import report_on
+from redraft.runs.queries.feedback import load_feedback
 from redraft.store import connection, spool
 from support.live import greeting, rows, serving, wait_until
 
@@ -232,3 +233,19 @@ def test_the_openapi_description_fits_real_requests_and_replies(project, api):
         if body:
             check(body, operation["requestBody"])
             check(api.post(path[3:]).json(), operation["responses"]["default"])
+
+
+def test_a_run_in_flight_during_a_roll_back_is_stored_under_the_arm_that_answered(project, api):
+    lifecycle.promote(project, "greeting", "production", "warm", force=True)
+    arm = api.post("/assign", model="production", user="u").json()["arm"]
+    lifecycle.roll_back(project, "production")
+    assert api.log("production", "u", arm=arm).json()["variant"] == "warm"
+    assert api.log("production", "u", arm="other").status_code == 409
+
+
+def test_a_thumb_that_is_sent_again_keeps_the_customers_comment(project, api):
+    run_id = api.log("greeting", "u").json()["run_id"]
+    for thumbs, comment in (("down", "Curt."), ("down", "Curt."), ("up", None)):
+        api.post("/outcomes", run_id=run_id, thumbs=thumbs, comment=comment).raise_for_status()
+    said = load_feedback(project, run_id)
+    assert (said["thumb"], said["comment"], len(said["thread"])) == ("up", "Curt.", 2)

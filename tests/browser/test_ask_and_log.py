@@ -3,7 +3,7 @@
 import json
 import threading
 
-from support.browser import download, expect, go, press, settle, visit
+from support.browser import download, expect, go, press, see, settle, visit
 from support.sample_runs import direct_run, reflected_run, saved
 from support.scripted_server import Reply, critique
 
@@ -53,7 +53,8 @@ def test_ask_follow_up_stop_and_restart(page, app, server):
     expect(page.locator(".rd-diff ins")).to_have_text("France")
     assert "Wrong country." in download(page, "Markdown").read_text()
     page.get_by_text("How this strategy works").click()
-    expect(page.get_by_test_id("stGraphVizChart")).to_contain_text("Critique")
+    see(page, "Download the picture")
+    assert ">Tools<" in download(page, "Download the picture").read_text()
     page.get_by_test_id("stFeedback").locator("button").first.click()
 
     server.script("Two million people.", Reply(gate=never))
@@ -114,7 +115,7 @@ def test_hostile_text_stays_text(project, page, app, server):
     expect(answer).to_contain_text("<script>f()</script>")
     expect(answer.locator("td")).to_have_text(["$1", "$2"])
     expect(answer.locator("pre")).to_have_text("x = 1")
-    assert line in page.get_by_test_id("stAlert").inner_text().replace("\u2060", "")
+    assert line in page.get_by_test_id("stAlert").inner_text()
     page.get_by_text("Exact messages").click()
     expect(page.get_by_text("Sent: user")).to_be_visible()
     active = page.get_by_test_id("stMain").locator("img, .rd-text script, .katex")

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from support import shop
-from support.browser import download, expect, go, press, settle, visit
+from support.browser import download, expect, fill, follow, go, press, see, settle, visit
 from support.scripted_server import ScriptedServer, error
 
 KEY = "sk-pasted-0123456789abcdef"
@@ -25,22 +25,6 @@ def server():
     with ScriptedServer() as scripted:
         scripted.responder = needs_key
         yield scripted
-
-
-def see(page, *texts):
-    for text in texts:
-        expect(page.get_by_test_id("stMain")).to_contain_text(text)
-    settle(page)
-
-
-def follow(page, name):
-    page.get_by_test_id("stMain").get_by_role("link", name=name).first.click()
-
-
-def fill(page, label, text):
-    field = page.get_by_label(label, exact=True)
-    field.fill(text)
-    field.blur()
 
 
 def test_from_an_empty_folder_to_a_running_experiment(page, app, server, tmp_path):
@@ -96,7 +80,7 @@ def compare_two_prompts(page, folder):
     # The sheet and the prompts outlast a visit to another screen.
     follow(page, "Write a rubric of your own")
     see(page, "What should it look for?")
-    go(page, "Evals")
+    go(page, "Compare")
     see(page, "Using orders.csv", "80 runs and 160 model calls")
     press(page, "Run")
     see(
@@ -106,8 +90,8 @@ def compare_two_prompts(page, folder):
         "The judge correctness has not been checked against people yet.",
     )
 
-    follow(page, "See every answer")
-    see(page, "24 passed · 16 failed", "33 passed · 7 failed", "Disagreements (11)")
+    page.get_by_role("tab", name="Answers").click()
+    see(page, "60.0% (44.6 to 73.7)", "82.5% (68.1 to 91.3)", "Disagreements (11)")
     page.get_by_test_id("stDataFrame").hover()
     expect(page.get_by_role("button", name="Search")).to_be_visible()
     expect(page.locator("[aria-label='Download as CSV']")).to_have_count(1)
@@ -118,16 +102,15 @@ def compare_two_prompts(page, folder):
     expect(page.get_by_role("dialog")).to_contain_text("Your mugs come to a total of £12.")
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
-    press(page, "Compare: is the difference real?")
 
 
 def see_whether_reflection_helps(page):
-    page.get_by_role("tab", name="Did reflection help?").click()
+    page.get_by_role("tab", name="Reflection").click()
     follow(page, "Try prompt-b with a critic")
     see(page, "80 runs and")
     press(page, "Run")
     see(page, "No clear difference: prompt-b-reflect is 5.0 points higher")
-    page.get_by_role("tab", name="Did reflection help?").click()
+    page.get_by_role("tab", name="Reflection").click()
     see(page, "it fixed 5 and broke 3", "first draft 82.5%, delivered 87.5%")
 
     broken = page.locator(".barlayer .point").nth(2)
@@ -139,7 +122,7 @@ def see_whether_reflection_helps(page):
 
 def label_twenty_cases(page):
     """Whether each labelled answer was right. One label can stand for two equal answers."""
-    page.get_by_role("tab", name="Which is better?").click()
+    page.get_by_role("tab", name="Verdict").click()
     follow(page, "Label answers")
     page.get_by_role("textbox", name="Your name").fill("Ana")
     page.keyboard.press("Enter")

@@ -6,7 +6,7 @@ from support.tuning import BETTER, brief, doubler, doubling
 def test_a_search_shows_its_verdict_by_itself_and_can_be_adopted(project, page, app, server):
     brief(project), doubling(project, 30)
     server.responder = doubler()
-    visit(page, app, "improve?suite=doubling&variant=brief")
+    visit(page, app, "variants?tab=improve&suite=doubling&variant=brief")
     press(page, "Start the search")
     screen = page.get_by_test_id("stMain")
     expect(screen).to_contain_text("did better on cases that the search never saw")

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from support.browser import download, expect, go, press, settle, visit
+from support.browser import download, edit_question, expect, go, press, settle, visit
 from support.failures import stored_run
 from support.suites import read_cases, saved_cases
 
@@ -15,13 +15,7 @@ def test_upload_edit_export_and_save_a_failure(project, page, app):
     expect(page.get_by_text("4 cases · version 1")).to_be_visible()
     settle(page)
 
-    grid = page.locator("[data-testid=stDataFrame] .dvn-scroller").first
-    editor = page.locator("#portal textarea")
-    grid.click(position={"x": 150, "y": 52})
-    expect(page.locator("[data-testid=glide-cell-1-0]").first).to_be_focused()
-    page.keyboard.press("Enter")
-    editor.fill("=1+1 is what?")
-    editor.press("Enter")
+    edit_question(page, 0, "=1+1 is what?")
     press(page, "Save as a new version")
     expect(page.get_by_text("4 cases · version 2")).to_be_visible()
     saved = saved_cases(project, "semicolon-bom")
@@ -32,7 +26,8 @@ def test_upload_edit_export_and_save_a_failure(project, page, app):
     assert read_cases(download(page, "Excel (xlsx)")) == saved
     page.keyboard.press("Escape")
 
-    go(page, "Regression inbox")
+    go(page, "Reflection log")
+    page.get_by_text("Regression inbox").click()
     press(page, "Save as a case")
     page.get_by_role("textbox", name="What should a good answer do?").fill("Mentions the 30 days.")
     press(page, "Save case")

@@ -7,8 +7,9 @@ from redraft.comparisons.report import comparison_report
 from redraft.comparisons.study import open_study
 from redraft.core.records import Case, Variant
 from redraft.render.report import Report
+from redraft.scorers.judges.rubric import Judge
 from support.compared import ERROR, graded_eval, graded_run
-from support.labelled import label_randomly, store_eval
+from support.labelled import JUDGE, label_randomly, store_eval
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--plotly-->{{7*7}}"
 
@@ -102,3 +103,10 @@ def test_words_line_up_on_the_left_and_figures_on_the_right():
     report = Report("Table")
     report.table(["Case", "Reason", "Interval"], [["7", "Wrong by 2", "−9.4 to +1.1"]])
     assert '<td class="words">Wrong by 2</td><td>−9.4 to +1.1</td>' in report.html()
+
+
+def test_the_report_has_the_rubric_that_gave_its_scores(project):
+    judge = Judge(name="tone", rubric="Is it <b>warm</b>?", model=JUDGE.model, pinned="m/one")
+    study = open_study(project, [graded_eval(project, {"A": [1] * 6, "B": [5] * 6}, judge=judge)])
+    page = comparison_report(project, study.compare(study.measure(), "A"), study, study.measure())
+    assert "Is it &lt;b&gt;warm&lt;/b&gt;?" in page and judge.anchors[0] in page

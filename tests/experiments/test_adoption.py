@@ -147,7 +147,7 @@ def test_the_screen_says_it_too_and_drops_a_press_that_is_out_of_date(project):
     greeting(project)
     lifecycle.promote(project, "greeting", "production", "warm", force=True)
     lifecycle.promote(project, "greeting", "staging", "warm", force=True)
-    app = open_page("experiments")
+    app = open_page("experiments", experiment="greeting")
     widget(app, "selectbox", "Variant").select("plain")
     checked(widget(app, "selectbox", "Live name").select("staging").run())
     checked(app.checkbox[0].check().run())

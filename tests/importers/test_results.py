@@ -227,3 +227,10 @@ def test_a_judges_prompt_is_not_the_question():
     file = Path(__file__).parents[1] / "inputs" / "files" / "scores-with-judge-prompt.jsonl"
     comparison = compare_file(file, "old").contrasts[0].comparison
     assert (comparison.n, comparison.diff) == (8, -5)
+
+
+def test_scores_imported_with_no_answers_cannot_be_scored_again(project):
+    eval_id = import_results(project, "r", read("case,A,B\n1,1,0\n2,1,1"))
+    with pytest.raises(RedraftError, match="imported with no answers"):
+        score_eval(eval_id, checks="contains:a")
+    assert [each.mean for each in compare_eval(project, eval_id).summaries.values()] == [1, 0.5]

@@ -1,15 +1,19 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import pytest
+
 from redraft import store
+from redraft.core.errors import RedraftError
 from redraft.core.records import Case, Score, Turn, Variant
 from redraft.evals.evaluate import evaluate
 from redraft.experiments.queries import outcome_rows
 from redraft.insights.queries.regressions import dismiss, load_inbox, restore
 from redraft.insights.regressions import case_from_run, save_run_as_case
+from redraft.library.queries.suites import find_suite
 from redraft.library.queries.variants import save_variant
-from redraft.library.suites import save_suite
-from redraft.runs.queries.feedback import give_feedback
+from redraft.library.suites import replace_cases, save_suite
+from redraft.runs.queries.feedback import feedback_rows, take_back_thumb
 from redraft.runs.queries.records import load_run
 from redraft.store.runs import score_rows
 from support.failures import stored_run
@@ -37,7 +41,7 @@ def test_what_lands_in_the_inbox_and_what_does_not(project):
     stored_run(project, "cancelled", stop_reason="cancelled")
     stored_run(project, "in an eval", error="Timed out.", thumb="down", source="eval", eval_id="e")
     stored_run(project, "unscored", scores=[Score(round=0, scorer="tone", reason="Unreadable.")])
-    give_feedback(project, stored_run(project, "changed my mind", thumb="down").run_id, None)
+    take_back_thumb(project, stored_run(project, "changed my mind", thumb="down").run_id, "")
     better = Score(round=0, scorer="tone", scorer_version="2", value=5, passed=True)
     store.append(
         project, score_rows(stored_run(project, "judged again", passed=False).run_id, [better])
@@ -97,7 +101,7 @@ def test_a_saved_question_is_one_case_and_stays_out_of_the_inbox(project):
 
 
 def test_people_saving_at_once_all_get_their_case_in(project):
-    runs = [stored_run(project, f"q{number}", thumb="down") for number in range(4)]
+    runs = [stored_run(project, f"q{number}", thumb="down", comment="Curt") for number in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(partial(save_run_as_case, project), runs))
     assert sorted(case.input for case in saved_cases(project, "regressions")) == [
@@ -139,3 +143,33 @@ def test_the_suite_replays_the_conversation_and_judges_the_expected_behaviour(pr
     assert "Mentions the 30 days." in judge.text
     assert results.variants[0].pass_rate == 0
     assert waiting(project) == {}
+
+
+def test_a_question_returns_to_the_inbox_once_its_case_is_removed(project):
+    first = stored_run(project, "Boots?", thumb="down", comment="Curt")
+    save_suite(project, "regressions", [Case(input="Another")])
+    suite = save_run_as_case(project, first)
+    again = stored_run(project, "Boots?", thumb="down")
+    assert load_inbox(project).items == []
+    replace_cases(project, suite, [1], [])
+    assert [item.run_id for item in load_inbox(project).items] == [again.run_id]
+
+
+def test_saving_again_keeps_what_the_case_expects(project):
+    run = stored_run(project, "Boots?", thumb="down", comment="Curt")
+    save_run_as_case(project, run, case_from_run(project, run, "Says 30 days.", expected="Yes"))
+    save_run_as_case(project, stored_run(project, "Boots?", thumb="down"))
+    [case] = saved_cases(project, "regressions")
+    assert (case.expected_behaviour, case.expected, case.went_wrong) == (
+        "Says 30 days.",
+        "Yes",
+        "Curt",
+    )
+
+
+def test_a_case_with_nothing_to_test_is_refused(project):
+    run = stored_run(project, "Boots?", thumb="down")
+    store.append(project, feedback_rows(run.run_id, "up", "Thanks", role="customer"))
+    with pytest.raises(RedraftError, match="would test nothing"):
+        save_run_as_case(project, run)
+    assert find_suite(project, "regressions") is None

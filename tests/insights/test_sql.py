@@ -1,9 +1,11 @@
 import io
 import threading
 import tracemalloc
+from datetime import timedelta
 
 import pandas as pd
 import pytest
+from pyarrow import parquet
 
 import redraft
 from redraft import store
@@ -112,3 +114,22 @@ def test_the_examples_give_the_right_figures(project):
     assert results["What critics find"] == [{"category": "depth", "issues": 1, "major": 1}]
     assert results["Scores by variant"][0]["mean"] == 1
     assert results["Broken by revision"] == []
+
+
+def test_a_pivot_is_a_query_and_cannot_change_anything(project):
+    pivot = "PIVOT (FROM (VALUES ('a', 1), ('b', 2), ('a', 3)) t(k, n)) ON k USING sum(n)"
+    for query in (pivot, f"-- é\nFROM ({pivot});"):
+        assert redraft.sql(query).to_dict("records") == [{"a": 4, "b": 2}]
+    for query in (f"CREATE TEMP TABLE t AS {pivot}", f"SELECT 1; {pivot}"):
+        with pytest.raises(QueryError, match="Only one SELECT"):
+            redraft.sql(query)
+
+
+def test_a_duration_is_one_in_a_frame_in_parquet_and_as_text(project, tmp_path):
+    query = "SELECT unnest([INTERVAL '1 day 90.5 seconds', -INTERVAL 2 SECOND, NULL]) AS took"
+    lengths = [timedelta(1, 90.5), timedelta(seconds=-2)]
+    assert list(redraft.sql(query).took.dropna()) == lengths
+    with run_query(project, query) as result:
+        assert list(result.rows()) == [("24:01:30.500000",), ("-0:00:02",), (None,)]
+        result.write_parquet(tmp_path / "took.parquet")
+    assert parquet.read_table(tmp_path / "took.parquet")["took"].to_pylist() == [*lengths, None]

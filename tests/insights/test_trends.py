@@ -84,9 +84,7 @@ def test_rates_count_cases_and_keep_versions_apart(project):
     tried_later = Score(round=0, scorer=JUDGE.name, scorer_version="two", value=5, passed=True)
     history.append(project, score_rows(runs[0].run_id, [tried_later]))
 
-    rates, means = charts.score_charts(
-        project, load_timeline(project, Selection()), JUDGE.name, theme_colours
-    )
+    rates, means = charts.score_charts(project, load_timeline(project, Selection()), JUDGE.name)
 
     first, second = rates.figure.data
     assert (first.y, second.y) == ((0.75,), (0,))

@@ -146,3 +146,7 @@ def test_cost_follows_what_the_reply_reports(server, caller, usage, cost):
     choices = [{"message": {"content": "Hi"}}]
     server.script(Reply(body={"model": "gpt-4o-2024-08-06", "choices": choices, "usage": usage}))
     assert caller.chat(choose("author", "my-deployment")).cost == pytest.approx(cost)
+
+
+def test_characters_that_nobody_sees_are_no_part_of_a_models_name(server):
+    assert choose("author", "\ufeffft:\u2060base:\u200bid").name == "ft:base:id"

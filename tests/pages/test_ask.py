@@ -8,12 +8,16 @@ from redraft.runs.live import find_run
 from redraft.runs.queries.records import load_run
 from redraft.strategies import STRATEGY_NAMES
 from redraft.tools import keyless_tools
-from support.pages import checked, click, open_page, page_text, widget
+from support.pages import checked, click, move_to, open_page, page_text, parameter, widget
 from support.scripted_server import Reply, critique, error
 
 
+def run_id(app):
+    return parameter(app, "run")
+
+
 def live_run(project, app):
-    return find_run(project, app.session_state["ask_run"])
+    return find_run(project, run_id(app))
 
 
 def finish(project, app):
@@ -40,7 +44,7 @@ def test_a_question_is_drafted_critiqued_and_revised(project, server):
     assert first.messages[0] == {"role": "system", "content": "Be brief."}
     assert "An atlas." in first.last
     assert first.tools == ["datetime", "calculator", "translate"]
-    stored = load_run(project, app.session_state["ask_run"])
+    stored = load_run(project, run_id(app))
     assert (stored.source, stored.variant.version) == ("ask", None)
 
 
@@ -69,7 +73,7 @@ def test_a_linked_variant_version_asks_for_the_names_in_its_template(project, se
     widget(app, "text_area", "Customer name").input("Ana")
     finish(project, ask(app, "Welsh", field="language"))
     assert server.requests[0].last == "Greet Ana in Welsh."
-    assert load_run(project, app.session_state["ask_run"]).variant.version == 1
+    assert load_run(project, run_id(app)).variant.version == 1
 
 
 def test_a_link_cannot_name_a_file(server, tmp_path):
@@ -82,11 +86,11 @@ def test_a_link_cannot_name_a_file(server, tmp_path):
 def test_a_follow_up_sees_the_delivered_answer_and_not_the_draft(project, server):
     server.script("A poor draft.", critique("revise"), "The good answer.", critique())
     app = finish(project, ask(open_page("ask", variant="reflect"), "First?"))
-    first_id = app.session_state["ask_run"]
+    first_id = run_id(app)
     finish(project, ask(app, "And then?", "Follow-up question", "Follow up"))
     sent = [message["content"] for message in server.of_kind("author")[-1].messages]
     assert sent == ["First?", "The good answer.", "And then?"]
-    assert load_run(project, app.session_state["ask_run"]).follows == first_id
+    assert load_run(project, run_id(app)).follows == first_id
     assert widget(click(app, "New question"), "text_area", "Question").value == ""
 
 
@@ -115,7 +119,7 @@ def test_progress_shows_and_stop_keeps_the_draft(project, server):
 def test_every_strategy_can_be_asked_and_read(project, server, strategy):
     save_variant(project, Variant(name="mine", strategy=strategy))
     app = finish(project, ask(open_page("ask", variant="mine"), "What is 2 + 2?"))
-    assert load_run(project, app.session_state["ask_run"]).answer in page_text(app)
+    assert load_run(project, run_id(app)).answer in page_text(app)
     assert not app.error
 
 
@@ -136,9 +140,30 @@ def test_web_tools_are_on_with_no_context_or_with_the_box_ticked(server, context
     app = open_page("ask")
     assert f"Text goes to environment ({server.origin.removeprefix('http://')})." in page_text(app)
     assert "goes to the web, through" in page_text(app)
-    app.text_area(key="ask_question").set_value("Why?")
-    app.text_area(key="ask_context").set_value(context)
+    widget(app, "text_area", "Question").set_value("Why?")
+    widget(app, "text_area", "Context").set_value(context)
     widget(app, "checkbox", "Use web tools even with a context").set_value(bool(context))
     click(app, "Ask")
     server.wait_for_requests(2)
     assert set(server.requests[0].tools) == set(keyless_tools())
+
+
+def test_what_is_typed_outlasts_other_screens_and_a_new_question_starts_clean(project, server):
+    app = open_page("ask", variant="direct")
+    widget(app, "text_area", "Question").input("Why?")
+    widget(app, "text_area", "Context").input("A private letter.").run()
+    assert "Answer from a policy" not in page_text(app)
+    move_to(move_to(app, "variants"), "ask")
+    click(finish(project, click(app, "Ask")), "New question")
+    finish(project, ask(app, "And this?"))
+    assert ["private" in each.text for each in server.requests] == [True, False]
+
+
+def test_a_name_typed_in_the_system_prompt_gets_a_field(project, server):
+    app = open_page("ask", variant="direct")
+    widget(app, "text_area", "System prompt").input("Answer in {{language}}.")
+    ask(app, "Why?")
+    assert server.requests == []
+    widget(app, "text_area", "language").input("Welsh")
+    finish(project, click(app, "Ask"))
+    assert server.requests[0].messages[0]["content"] == "Answer in Welsh."

@@ -1,48 +1,50 @@
+import pytest
+
 from redraft import store
 from redraft.comparisons.pairwise import job_key
 from redraft.comparisons.study import open_study
-from redraft.core.records import Variant, fingerprint
+from redraft.core.records import Variant
 from redraft.evals.evaluate import evaluate
 from redraft.jobs import background
 from redraft.store.runs import score_rows
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import store_eval
-from support.pages import checked, click, open_page, page_text, widget
+from support.pages import checked, click, link_to, move_to, open_page, page_text, widget
 from support.scripted_server import error, judgement
 
 
-def open_tab(tab, eval_id, **state):
-    key = f"compare-{fingerprint([[eval_id], 'tab'])}"
-    return open_page("compare", state={key: tab} | state, eval=eval_id), key
-
-
-def rerun_on(app, key, tab):
-    """AppTest doesn't keep the open tab as a browser does."""
-    app.session_state[key] = tab
-    return checked(app.run())
-
-
-def press_and_wait(app, key, tab, label):
-    widget(app, "button", label).click()
-    rerun_on(app, key, tab)
+def press_and_wait(app, label):
+    click(app, label)
     for job in list(background._jobs.values()):
         assert job.wait(120)
-    return page_text(rerun_on(app, key, tab))
+    return page_text(checked(app.run()))
 
 
-def test_with_no_evals_it_leads_to_one_or_to_an_import():
+def test_with_no_evals_it_opens_on_the_form_and_offers_an_import():
     app = open_page("compare")
-    assert "Nothing to compare yet" in page_text(app)
-    assert "Wide: a column for each variant" in page_text(click(app, "Import results"))
+    assert "1. Cases" in page_text(app)
+    importing = move_to(app, "compare", **link_to(app, "Import results made elsewhere"))
+    assert "Wide: a column for each variant" in page_text(importing)
 
 
-def test_evals_that_read_the_same_are_told_apart(project):
-    older, newer = (graded_eval(project, {"A": [1] * 12, "B": [score] * 12}) for score in (1, 5))
-    for eval_id in (older, newer):
-        app = checked(open_page("compare", eval=eval_id).run())
-        picker = widget(app, "selectbox", "Eval")
-        assert (picker.value, len(set(picker.options))) == (eval_id, 2)
-        assert ("B is better" in page_text(app)) == (eval_id == newer)
+def test_several_variants_are_one_ranked_table(project):
+    scores = {"A": [5] * 6 + [1] * 6, "B": [1] * 12, "C": [5] * 12}
+    app = open_page("compare", eval=graded_eval(project, scores))
+    rows = [line.split(" | ") for line in page_text(app).splitlines() if " | " in line][:3]
+    assert [row[0] for row in rows] == ["C", "A", "B"]
+    assert rows[0][2:4] == ["100.0% (75.8% to 100.0%)", "+50.0 (0.0 to +74.6)"]
+    assert len(app.subheader) == 1
+
+
+@pytest.mark.parametrize(("cases", "tab"), [(5, "Answers"), (6, "Verdict")])
+def test_with_too_few_cases_the_answers_come_first_and_no_experiment_is_offered(
+    project, cases, tab
+):
+    variants = [Variant(name=name, version=1, strategy="direct") for name in "AB"]
+    eval_id = store_eval(project, [graded_run(n, v, 5) for n in range(cases) for v in variants])
+    assert ("By case" in page_text(open_page("compare", eval=eval_id))) == (tab == "Answers")
+    verdict = page_text(open_page("compare", eval=eval_id, tab="verdict"))
+    assert ("Start an experiment" in verdict) == (tab == "Verdict")
 
 
 def test_verdicts_lead_and_follow_the_choices(project):
@@ -52,7 +54,6 @@ def test_verdicts_lead_and_follow_the_choices(project):
     assert "Against A, C is better; B shows no clear difference." in text
     assert "B gave no answer in 1 run, counted as not passing." in text
     assert text.count("The judge helpfulness has not been checked against people") == 1
-    assert "Start an experiment" in text
     assert len(app.get("plotly_chart")) == 5
 
     checked(widget(app, "selectbox", "Baseline").select("C").run())
@@ -82,7 +83,7 @@ def test_a_link_can_pair_evals_and_a_dead_one_says_so(project):
     (link,) = [each for each in links if each.label == "Start an experiment"]
     assert link.query_string == "baseline=help%401&variant=help%402"
     text = page_text(open_page("compare", eval="gone"))
-    assert "no longer exists" in text and "only one variant" in text
+    assert "no eval with the id gone" in text and "All evals" in text
 
 
 def test_side_by_side_and_the_pairwise_judge(project, server):
@@ -93,7 +94,7 @@ def test_side_by_side_and_the_pairwise_judge(project, server):
     ]
     eval_id = store_eval(project, runs)
     form = f"{job_key(open_study(project, [eval_id]), 'A', 'B')}-form"
-    app, key = open_tab("Side by side", eval_id, **{form: True})
+    app = open_page("compare", eval=eval_id, tab="answers", view="pairs", state={form: True})
     text = page_text(app)
     for expected in ("brief", "B wins with much longer answers", "helpfulness: 2 of 5. It earns 2"):
         assert expected in text
@@ -101,12 +102,12 @@ def test_side_by_side_and_the_pairwise_judge(project, server):
 
     server.responder = lambda request: error(400, "No such field.")
     app.session_state[form] = True
-    text = press_and_wait(app, key, "Side by side", "Judge in both orders")
+    text = press_and_wait(app, "Judge in both orders")
     assert "No verdict: the judge's calls failed" in text and "No such field." in text
     assert "readable" not in text and "Text goes to" in text
 
     server.responder = lambda request: {"reasoning": "It came first.", "winner": "first"}
-    text = press_and_wait(app, key, "Side by side", "Retry 7 pairs")
+    text = press_and_wait(app, "Retry 7 pairs")
     assert "flipped with the order on 7 pairs (100%)" in text and "No such field." not in text
 
 
@@ -138,23 +139,23 @@ def test_the_noise_floor_and_rivals(server, recwarn):
     )
     variants = [Variant(name="R", max_revisions=1), Variant(name="D", strategy="direct")]
     eval_id = evaluate(["One?", "Two?"], variants, judges="helpfulness").eval_id
-    app, key = open_tab("Did reflection help?", eval_id)
+    app = open_page("compare", eval=eval_id, tab="reflection")
     assert "as many tokens" in page_text(app)
 
     server.responder = lambda request: error(400, "No such field.")
-    text = press_and_wait(app, key, "Did reflection help?", "Judge 2 answers again")
+    text = press_and_wait(app, "Judge 2 answers again")
     assert "No such field." in text and "no readable score" not in text
 
     server.responder = lambda request: judgement(1)
-    text = press_and_wait(app, key, "Did reflection help?", "Retry 2 answers")
+    text = press_and_wait(app, "Retry 2 answers")
     assert "about 1 of 2 revised runs look fixed" in text
 
 
 def test_every_tab_explains_an_eval_with_nothing_to_go_on(project):
     eval_id = graded_eval(project, {"A": [ERROR], "B": [[None]]}, price=None)
     for tab, expected in (
-        ("Which is better?", "no scored case in common"),
-        ("Side by side", "no scored case in common"),
-        ("Did reflection help?", "1 run unscored"),
+        ("verdict", "no scored case in common"),
+        ("answers", "no scored case in common"),
+        ("reflection", "1 run unscored"),
     ):
-        assert expected in page_text(open_tab(tab, eval_id)[0])
+        assert expected in page_text(open_page("compare", eval=eval_id, tab=tab, view="pairs"))

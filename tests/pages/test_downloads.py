@@ -7,7 +7,7 @@ from support.suites import read_cases
 
 
 def test_a_querys_download_holds_the_rows_that_the_screen_leaves_out():
-    app = open_page("sql")
+    app = open_page("insights", tab="sql")
     widget(app, "text_area", "Query").set_value("FROM range(6000)")
     assert "The first 5,000 rows" in page_text(click(app, "Run query"))
     assert downloaded(app, "CSV").split()[1:] == [b"%d" % n for n in range(6000)]

@@ -1,9 +1,11 @@
 import json
 
+from redraft.core.records import Variant
 from redraft.experiments.definition import list_experiments, load_experiment
 from redraft.experiments.releases import live_names
+from redraft.library.queries.variants import save_variant
 from support.live import add_users, greeting, won_by_warm
-from support.pages import click, open_page, page_text, widget
+from support.pages import click, open_page, page_text, toasts, widget
 
 
 def test_with_none_it_leads_to_the_first():
@@ -45,7 +47,7 @@ def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted(project):
     changed = load_experiment(project, "greeting")
     assert (changed.metric, changed.lower_is_better) == ("handling_time", True)
     assert changed.primary.counting == "total"
-    app = open_page("experiments")
+    app = open_page("experiments", experiment="greeting")
     assert '"numbers": {"handling_time"' in page_text(app)
     click(app, "Delete the draft")
     assert not list_experiments(project)
@@ -53,7 +55,7 @@ def test_a_draft_can_be_changed_to_a_number_of_ones_own_and_deleted(project):
 
 def test_a_winner_is_shown_drawn_promoted_and_rolled_back(project, server):
     won_by_warm(project)
-    app = open_page("experiments")
+    app = open_page("experiments", experiment="greeting")
     assert "is better than with plain by at least 14.6 points" in page_text(app)
     assert list(app.dataframe[0].value["By at least"]) == ["", "14.6 points"]
     assert list(app.dataframe[0].value["Verdict"]) == ["", "better"]
@@ -67,10 +69,31 @@ def test_a_winner_is_shown_drawn_promoted_and_rolled_back(project, server):
 
 def test_promoting_without_a_winner_takes_a_tick_and_an_empty_arm_is_explained(project, server):
     add_users(project, greeting(project, arms=("plain", "$*warm*")), "plain", [0, 1, None])
-    app = open_page("experiments")
+    app = open_page("experiments", experiment="greeting")
     assert "Too early to call" in page_text(app) and "$*warm* is empty" in page_text(app)
     assert r"\*warm\*" in app.warning[0].value
     assert widget(app, "button", "Promote now").disabled
     app.checkbox[0].check().run()
     click(app, "Promote now")
     assert live_names(project)["production"][-1].event.note.startswith("Not a winner.")
+
+
+def test_a_weight_of_zero_and_a_failed_start_leave_nothing_behind(project, server):
+    greeting(project, "earlier", start=False)
+    save_variant(project, Variant(name="lost", model="m@nowhere"))
+    app = open_page("experiments", baseline="plain", variant="lost")
+    widget(app, "number_input", "Weight of plain, version 1").set_value(0)
+    assert "must be at least 1" in click(app, "Start").error[0].value
+    widget(app, "number_input", "Weight of plain, version 1").set_value(9)
+    assert "nowhere" in click(app, "Start").error[0].value
+    assert [each.name for each in list_experiments(project)] == ["earlier"]
+
+
+def test_promote_ships_the_arm_that_was_shown_or_nothing(project, server):
+    experiment = greeting(project, arms=("plain", "warm", "cool"))
+    app = open_page("experiments", experiment="greeting")
+    app.checkbox[0].check().run()
+    for arm, wins in (("plain", 100), ("warm", 100), ("cool", 380)):
+        add_users(project, experiment, arm, [1] * wins + [0] * (400 - wins))
+    assert "Nothing was done" in toasts(click(app, "Promote now"))
+    assert (live_names(project), widget(app, "selectbox", "Variant").value) == ({}, "cool")

@@ -1,11 +1,13 @@
 import json
 from functools import partial
 
+import redraft
+from parts.shared import navigation
 from redraft import store
 from redraft.core.records import Score
 from redraft.runs.export import export_markdown
 from redraft.runs.queries import log
-from redraft.runs.queries.feedback import give_feedback, load_feedback
+from redraft.runs.queries.feedback import feedback_rows, give_feedback, load_feedback
 from redraft.runs.selection import Selection
 from redraft.store.runs import run_rows
 from support.downloads import downloaded, written
@@ -35,14 +37,14 @@ def test_the_list_is_in_plain_words_and_search_goes_into_the_address(project):
     assert app.query_params["q"] in ("receipt", ["receipt"])
 
 
-def test_links_filter_the_log_and_never_widen_it(project):
+def test_links_filter_the_log_and_never_widen_it(project, monkeypatch):
     saved(project, reflected_run())
     plain = saved(project, direct_run())
     assert "**1 run**" in page_text(open_page("log", category="accuracy", since="2020-01-01"))
     assert "No runs match" in page_text(open_page("log", variant="never used"))
     assert "Pick it again" in page_text(open_page("log", set="lapsed"))
-    state = {"run_sets": {"t": ("Broken by reflection", [plain.run_id])}}
-    text = page_text(open_page("log", state=state, set="t"))
+    monkeypatch.setitem(navigation._run_sets, "t", ("Broken by reflection", [plain.run_id]))
+    text = page_text(open_page("log", set="t"))
     assert "Broken by reflection" in text
     assert "**1 run**" in text
 
@@ -121,6 +123,27 @@ def test_a_thumb_and_a_comment_do_not_overwrite_each_other(project):
     stored = load_feedback(project, run.run_id)
     assert (stored["thumb"], stored["comment"]) == ("up", "Too curt")
     assert open_page("log", run=run.run_id).feedback[0].value == 1
+
+
+def test_two_reviewers_and_the_customer_each_keep_their_say(project):
+    run = saved(project, reflected_run())
+    store.append(project, feedback_rows(run.run_id, "up", "Thanks", role="customer"))
+    tabs = {name: open_page("log", run=run.run_id) for name in ("One", "Two")}
+    for name, app in tabs.items():
+        widget(app, "text_area", "What was good or bad about it?").input(f"From {name}")
+        widget(app, "text_input", "Your name").input(name)
+        click(app, "Save comment")
+    tabs["Two"].feedback[0].set_value(0).run()
+    said = redraft.sql("SELECT coalesce(who, role), comment FROM comments ORDER BY given_at")
+    assert said.values.tolist() == [
+        ["customer", "Thanks"],
+        ["One", "From One"],
+        ["Two", "From Two"],
+    ]
+    thumbs = redraft.sql("SELECT thumb, customer_thumb, reviewer_thumb FROM feedback")
+    assert thumbs.values.tolist() == [["up", "up", "down"]]
+    assert "From One" not in page_text(click(tabs["One"].run(), "Delete it"))
+    assert "From Two" in page_text(tabs["One"])
 
 
 def test_a_failed_run_says_why_and_shows_no_answer(project):

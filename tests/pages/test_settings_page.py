@@ -1,7 +1,9 @@
-from redraft.core.settings import Endpoint, load_settings, secret
+from redraft.core.records import Variant
+from redraft.core.settings import Endpoint, RoleSettings, changing_settings, load_settings, secret
+from redraft.library.queries.variants import save_variant
 from redraft.models import choose
 from redraft.models.endpoints import add_endpoint, extra_headers, key_for
-from support.pages import checked, click, open_page, page_text, widget
+from support.pages import checked, click, move_to, open_page, page_text, widget
 from support.scripted_server import ScriptedServer, error
 
 KEY = "sk-typed-0123456789"
@@ -74,7 +76,7 @@ def test_a_typed_model_and_extra_headers_serve_an_endpoint_with_no_list():
         assert KEY not in page_text(app) + str([field.value for field in app.text_input])
         click(app, "Save endpoint")
         assert (choose("judge").name, extra_headers(server.url)) == ("typed", {"x-key": KEY})
-        click(app, "Remove")
+        click(app, "Remove the endpoint")
         assert extra_headers(server.url) == {}
 
 
@@ -100,16 +102,19 @@ def test_editing_an_address_drops_its_key():
         add_endpoint(Endpoint(name="mine", url=first.url), KEY)
         app = open_page("settings")
         widget(app, "text_input", "Address").set_value(second.url)
+        assert "forgets: Its saved key" in page_text(click(app, "Save endpoint"))
+        assert key_for(first.url) == KEY
+        widget(app, "checkbox", "I can give them again").check()
         assert "No key" in page_text(click(app, "Save endpoint"))
         assert key_for(first.url) is None
         assert ["authorization" in request.headers for request in second.other_requests] == [False]
-        click(app, "Remove")
+        click(app, "Remove the endpoint")
     assert load_settings().endpoints == []
 
 
 def test_a_roles_model_is_picked_from_the_list_with_a_shutdown_warning(server):
     server.models = ["staying", {"id": "going", "shutdown_date": "2999-01-14"}]
-    app = open_page("settings")
+    app = open_page("settings", tab="models")
     widget(app, "selectbox", "Author model").set_value("going@environment")
     widget(app, "number_input", "Temperature").set_value(0.0)
     assert "going shuts down on 14 January 2999" in page_text(checked(app.run()))
@@ -120,20 +125,21 @@ def test_a_roles_model_is_picked_from_the_list_with_a_shutdown_warning(server):
 
 
 def test_tool_keys_hosts_prices_and_limits_are_saved(server):
-    app = open_page("settings")
-    assert "Price unknown" in page_text(app)
+    app = open_page("settings", tab="tools")
     assert "set the environment variable SERPER_API_KEY" in page_text(app)
     widget(app, "text_input", "Google key (SERPER_API_KEY)").set_value(KEY)
-    checked(app.button(key="save_SERPER_API_KEY").click().run())
+    checked([each for each in app.button if each.label == "Save key"][1].click().run())
     assert secret("SERPER_API_KEY") == KEY
     assert "set the environment variable SERPER_API_KEY" not in page_text(app)
 
     widget(app, "text_area", "Hosts, one on a line").set_value("Wiki.example\nhttp://b.example:81/")
     click(app, "Save hosts")
+    assert "Price unknown" in page_text(move_to(app, "settings", tab="prices"))
     widget(app, "text_input", "Model").set_value("scripted-model")
     widget(app, "number_input", "Input price").set_value(0.075)
     widget(app, "number_input", "Output price").set_value(2.5)
     assert "$0.075 in, $2.50 out" in page_text(click(app, "Set price"))
+    move_to(app, "settings", tab="advanced")
     widget(app, "number_input", "Time-out in seconds").set_value(30)
     click(app, "Save limits")
     widget(app, "selectbox", "Embedded model").set_value("Qwen3-1.7B")
@@ -141,4 +147,24 @@ def test_tool_keys_hosts_prices_and_limits_are_saved(server):
     saved = load_settings()
     assert saved.allowed_hosts == ["wiki.example", "b.example:81"]
     assert (saved.timeout_seconds, saved.embedded_model) == (30, "Qwen3-1.7B")
-    assert "Price unknown" in page_text(click(app, "Remove price"))
+    assert "Price unknown" in page_text(
+        click(move_to(app, "settings", tab="prices"), "Remove price")
+    )
+
+
+def test_removing_an_endpoint_says_all_that_goes_with_it(project, server):
+    add_endpoint(Endpoint(name="mine", url=f"{server.origin}/other/v1", model="m"), KEY)
+    save_variant(project, Variant(name="pinned", model="m@mine"))
+    with changing_settings() as settings:
+        settings.roles["judge"] = RoleSettings(model="m@mine")
+    text = page_text(open_page("settings"))
+    assert all(each in text for each in ("saved key", "m@mine as the judge", "variant pinned"))
+
+
+def test_a_stale_tab_changes_only_what_was_changed_in_it(server):
+    stale, other = open_page("settings", tab="advanced"), open_page("settings", tab="advanced")
+    widget(other, "number_input", "Time-out in seconds").set_value(30)
+    click(other, "Save limits")
+    widget(stale, "number_input", "Retries when it is busy or fails").set_value(9).run()
+    click(stale, "Save limits")
+    assert (load_settings().timeout_seconds, load_settings().max_retries) == (30, 9)

@@ -60,27 +60,27 @@ def test_a_run_that_stopped_midway_can_be_shown(project, server, strategy):
 
 
 def test_lessons_can_be_written_edited_and_deleted(project):
-    app = open_page("lessons")
+    app = open_page("variants", tab="lessons", variant="reflexion")
     assert "No lessons yet" in page_text(app)
     widget(app, "text_area", "New lesson").set_value("Show $5 as *typed*.")
     assert "Show $5 as *typed*." in page_text(click(app, "Add"))
     widget(app, "text_area", "Lesson").set_value("Give units.")
     click(app, "Save")
     assert lessons.lessons_to_carry(project, "reflexion", 9) == ["Give units."]
-    assert "No lessons yet" in page_text(click(app, "Delete"))
+    assert "No lessons yet" in page_text(click(app, "Delete this lesson"))
 
 
 def test_deleting_all_spares_other_variants(project):
     lessons.add_lesson(project, "a", "One.")
     lessons.add_lesson(project, "b", "Two.")
-    click(open_page("lessons", variant="b"), "Yes, delete all")
+    click(open_page("variants", tab="lessons", variant="b"), "Yes, delete all")
     assert lessons.lesson_counts(project) == {"a": (1, 0)}
 
 
 def test_a_learnt_lesson_is_in_use_only_once_it_is_approved(project, server):
     server.script(critic=[critique("revise")], structured=[{"lesson": "Check the sum."}])
     redraft.ask("Why?", "reflexion")
-    app = open_page("lessons", variant="reflexion")
+    app = open_page("variants", tab="lessons", variant="reflexion")
     assert "Not approved" in page_text(app) and "In use" not in page_text(app)
     assert "In use" in page_text(click(app, "Approve"))
     assert lessons.lessons_to_carry(project, "reflexion", 5) == ["Check the sum."]

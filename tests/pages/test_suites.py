@@ -5,7 +5,7 @@ import pytest
 from redraft.core.records import Case
 from redraft.library.queries.suites import find_suite
 from redraft.library.suites import save_suite
-from support.pages import checked, click, open_page, page_text, widget
+from support.pages import checked, click, move_to, open_page, page_text, widget
 from support.suites import read_cases, saved_cases
 from support.workbooks import workbook
 
@@ -78,12 +78,12 @@ def test_search_restore_and_delete(project):
     save_suite(project, "$a$", [Case(input="tea"), Case(input="coffee")])
     save_suite(project, "$a$", [Case(input="tea"), Case(input="milk")])
     app = open_page("suites", suite="$a$")
-    assert "Since version 1: 1 added, 1 removed." in page_text(app)
     widget(app, "text_input", "Search").input("MILK").run()
     assert list(app.dataframe[0].value["input"]) == ["milk"]
-    click(choose(app, "Version", 1), "Restore as a new version")
+    move_to(app, "suites", suite="$a$", tab="versions")
+    assert "Since version 1: 1 added, 1 removed." in page_text(app)
+    click(choose(app, "Version", "1"), "Restore as a new version")
     assert saved_cases(project, "$a$", 3)[1].input == "coffee"
-    app.checkbox[0].check().run()
     assert "Add a suite" in page_text(click(app, "Delete suite"))
     assert find_suite(project, "$a$") is None
 

@@ -8,9 +8,9 @@ from redraft.library.queries.variants import (
     save_variant,
     variant_versions,
 )
-from redraft.library.variants import variant_to_yaml
+from redraft.library.variants import resolve_variant, variant_to_yaml
 from redraft.strategies import STRATEGY_NAMES
-from support.pages import checked, click, open_page, page_text, widget
+from support.pages import checked, click, link_to, move_to, open_page, page_text, toasts, widget
 
 EVERYTHING = Variant(
     name="mine", description="d", system=" s\n", prompt="{{input}}!", strategy="reflexion",
@@ -32,6 +32,8 @@ def test_every_field_has_a_widget_and_none_is_changed_by_looking(project, server
 
 def test_each_strategy_shows_its_options(project, server):
     app = open_page("variants", variant="direct")
+    assert len(widget(app, "selectbox", "Strategy").options) == 2
+    app.toggle[0].set_value(True).run()
     for name in STRATEGY_NAMES:
         checked(widget(app, "selectbox", "Strategy").select(name).run())
         assert not app.error
@@ -49,6 +51,7 @@ def test_an_edit_is_a_version_with_a_diff_and_can_be_undone(project, server):
     assert "Unsaved changes to version 1" in page_text(app)
     click(app, "Save as a new version")
     assert load_variant(project, "mine") == Variant(name="mine", version=2, system="Be kind.")
+    move_to(app, "variants", variant="mine", tab="versions")
     assert any("<ins>kind" in each.proto.body for each in app.get("html"))
     click(app, "Restore version 1")
     assert load_variant(project, "mine", 3).system == "Be brief."
@@ -58,7 +61,7 @@ def test_a_candidate_is_shown_can_be_tested_and_is_adopted_in_one_step(project, 
     save_variant(project, Variant(name="mine", system="Be brief."))
     propose_variant(project, Variant(name="mine", system="Be kind."))
     assert "version 1 · 1 candidate" in page_text(open_page("variants"))
-    picked = open_page("evals", suite="support-replies", variant=["mine", "mine@2"])
+    picked = open_page("compare", new="1", suite="support-replies", variant=["mine", "mine@2"])
     assert "mine, version 2 (candidate)**: Be kind." in page_text(picked)
     form = open_page("experiments", baseline="mine", variant="mine@2")
     assert "Weight of mine, version 2 (candidate)" in page_text(form)
@@ -71,7 +74,8 @@ def test_a_candidate_is_shown_can_be_tested_and_is_adopted_in_one_step(project, 
 
 
 def test_a_duplicate_needs_a_name_of_its_own(project, server):
-    app = click(open_page("variants", variant="support-guided"), "Duplicate")
+    app = open_page("variants", variant="support-guided")
+    move_to(app, "variants", **link_to(app, "Duplicate"))
     widget(app, "text_input", "Name").input("direct")
     assert 'already a variant called "direct"' in page_text(click(app, "Save variant"))
     widget(app, "text_input", "Name").input("mine")
@@ -109,3 +113,37 @@ def test_yaml_is_imported(project):
     app.file_uploader[0].set_value(("v.yaml", variant_to_yaml(EVERYTHING).encode(), "")).run()
     click(app, "Import")
     assert load_variant(project, "mine") == EVERYTHING.model_copy(update={"version": 1})
+
+
+def test_a_stale_editor_keeps_a_newer_prompt(project, server):
+    save_variant(project, Variant(name="mine", system="Old."))
+    app = open_page("variants", variant="mine")
+    save_variant(project, Variant(name="mine", system="Newer."))
+    widget(app, "text_input", "Description").input("Mine")
+    assert "Nothing was done" in toasts(click(app, "Save as a new version"))
+    click(app, "Save as a new version")
+    saved = load_variant(project, "mine")
+    assert (saved.version, saved.system, saved.description) == (3, "Newer.", "Mine")
+
+
+@pytest.mark.parametrize(("choice", "system"), [("Keep mine", "Mine."), ("Use theirs", "Theirs.")])
+def test_two_edits_of_one_field_are_both_shown_until_one_is_chosen(project, server, choice, system):
+    save_variant(project, Variant(name="mine", system="Old."))
+    app = open_page("variants", variant="mine")
+    widget(app, "text_area", "System prompt").input("Mine.").run()
+    save_variant(project, Variant(name="mine", system="Theirs."))
+    move_to(move_to(app, "ask", variant="mine"), "variants", variant="mine")
+    assert "Choose which to keep" in page_text(click(app, "Save as a new version"))
+    assert (
+        "Theirs." in page_text(app) and widget(app, "text_area", "System prompt").value == "Mine."
+    )
+    click(click(app, choice), "Save as a new version")
+    assert load_variant(project, "mine").system == system
+
+
+def test_an_archived_variant_leaves_the_lists_and_keeps_its_name(project, server):
+    app = click(open_page("variants", variant="direct"), "Archive")
+    assert "direct" not in widget(open_page("ask"), "selectbox", "Variant").options
+    assert resolve_variant(project, "direct").version == 1
+    click(app, "Bring back")
+    assert "direct" in widget(open_page("ask"), "selectbox", "Variant").options

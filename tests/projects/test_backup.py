@@ -15,7 +15,7 @@ from redraft.core.settings import load_settings, save_secret, save_settings
 from redraft.library.queries.lessons import add_lesson
 from redraft.library.queries.variants import all_variants, save_variant
 from redraft.library.suites import available_suites, save_suite
-from redraft.projects.backup import contents, restore
+from redraft.projects.backup import contents
 from redraft.projects.backup.making import back_up
 from redraft.projects.backup.restoring import restore
 from redraft.runs.queries.records import load_run
@@ -164,9 +164,7 @@ def test_a_zip_that_cannot_be_read_says_why(project, tmp_path, at, value, messag
 def test_a_zip_bomb_is_not_unpacked(project, home, tmp_path, monkeypatch):
     monkeypatch.setattr(contents, "FREE_GROWTH_BYTES", 1_000_000)
     with pytest.raises(RedraftError, match="5 MB, past the limit of 100 times"):
-        restore(
-            project, zipped(tmp_path / "bomb.zip", MANIFEST | {"history.duckdb": bytes(5_000_000)})
-        )
+        restore(zipped(tmp_path / "bomb.zip", MANIFEST | {"history.duckdb": bytes(5_000_000)}))
     assert not files_in(home)
 
 

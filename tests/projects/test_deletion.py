@@ -125,7 +125,7 @@ def test_no_kind_of_copy_keeps_the_text_or_the_user(project, home, server, monke
         save_run_as_case(
             project, first, case_from_run(project, first, "", f"It said {MARK}"), suite
         )
-    save_run_as_case(project, third, suite="mixed")
+    save_run_as_case(project, third, case_from_run(project, third, "Is right."), suite="mixed")
     replace_cases(project, find_suite(project, "mixed"), [], [Case(id="c", input="Three")])
     mixed, alone = evaluate("mixed", ["direct", "learner"]), evaluate("regressions")
     taught = build_set(project, ExampleFilter(unchecked=True), validation_share=0.2).save("taught")
@@ -190,7 +190,7 @@ def test_all_other_rows_stay_as_they_were_and_in_order(project, monkeypatch):
     chosen = cached_run(project, f"{MARK}-chosen")
     assert delete_runs(
         project, Selection(run_ids=[chosen.run_id]), Selection(before=LATER)
-    ) == Deletion(2, 0)
+    ) == Deletion(2, 0, ("What people gave: 2 comments and 2 thumbs",))
     assert load_runs(project, [old.run_id, chosen.run_id, kept[0].run_id]) == kept[:1]
     assert all_rows(project) == before
     assert "replies.sqlite" in traces(project, "kept-topic")
@@ -229,7 +229,7 @@ def test_what_only_looks_alike_stays_and_is_named(project):
     goes, stays = resent(project, mine, "Next", "me"), [resent(project, yours, "Next", "you")]
     stays.append(resent(project, again, "Next", "me"))
     save_suite(project, "written", [Case(input="Hi")])
-    save_run_as_case(project, yours)
+    save_run_as_case(project, yours, case_from_run(project, yours, "Is right."))
     store.append(project, assignment_rows("test", "me", "plain"))
     done = delete_runs(project, Selection(run_ids=[mine.run_id]))
     assert done.copies == (f"1 later turn of the same conversation: {goes.run_id}",)
@@ -254,7 +254,7 @@ def test_old_runs_do_not_take_a_user_who_is_still_in_an_experiment(project):
 
 def test_a_case_is_followed_after_an_edit_and_out_of_a_deleted_suite(project, server):
     run = saved_run(project, f"What is {MARK}?")
-    save_run_as_case(project, run)
+    save_run_as_case(project, run, case_from_run(project, run, "Is right."))
     [case] = saved_cases(project, "regressions")
     save_suite(
         project, "own", [case.model_copy(update={"input": f"Define {MARK}"}), Case(input="Mine")]
@@ -335,7 +335,9 @@ def test_any_selection_can_be_deleted_but_never_all_by_default(project):
             delete_runs(project, everything)
     assert delete_runs(project, Selection(run_ids=[]), Selection(users=[])) == Deletion(0, 0)
 
-    assert delete_runs(project, Selection(search=MARK, users=[USER, "idle"])) == Deletion(2, 0)
+    assert delete_runs(project, Selection(search=MARK, users=[USER, "idle"])) == Deletion(
+        2, 0, ("What people gave: 2 comments and 2 thumbs",)
+    )
     assert not traces(project, MARK)
     assert rows(project, "SELECT run_id FROM runs ORDER BY started_at") == [
         (mine[1].run_id,),
@@ -350,7 +352,7 @@ def test_work_in_progress_is_not_deleted_under_its_feet(project, server):
     assert delete_runs(project, Selection(run_ids=[going.run_id])) == Deletion(0, 1)
 
     run = saved_run(project)
-    save_run_as_case(project, run)
+    save_run_as_case(project, run, case_from_run(project, run, "Is right."))
     eval_id = evaluate("regressions").eval_id
     store.append(project, state_rows(eval_id, "unfinished"))
     with (
@@ -371,7 +373,7 @@ def test_nothing_goes_on_an_unknown_id_a_new_copy_or_a_full_disk(project, home, 
     with pytest.raises(RedraftError, match="no user with the id typo"):
         delete_runs(project, Selection(run_ids=[run.run_id]), Selection(users=["typo"]))
     agreed = preview_deletion(project, Selection(run_ids=[run.run_id]))
-    save_run_as_case(project, run)
+    save_run_as_case(project, run, case_from_run(project, run, "Is right."))
     with pytest.raises(RedraftError, match="History has changed"):
         delete_runs(project, Selection(run_ids=[run.run_id]), agreed=agreed)
 

@@ -9,6 +9,7 @@ from redraft.review.queries.queues import next_answer, next_pair
 from redraft.runs.queries.feedback import give_feedback
 from redraft.scorers.checks import parse_check
 from support.labelled import JUDGE, judged_eval, judged_run, label_randomly, store_eval
+from support.samples import saved_run
 
 
 def standing(project):
@@ -43,7 +44,7 @@ def test_edits_are_kept_and_undo_brings_back_the_label_before(project):
 
 
 def test_a_name_is_the_same_person_however_it_is_typed(project):
-    give_label(project, [Answer("run", 0)], JUDGE, "Ana Lima", "random", 3)
+    give_label(project, [Answer(saved_run(project).run_id, 0)], JUDGE, "Ana Lima", "random", 3)
     assert labels.labeller_name(project, "  ana   LIMA ") == "Ana Lima"
     with pytest.raises(RedraftError, match="needs a name"):
         labels.labeller_name(project, "  ")

@@ -24,7 +24,8 @@ def test_markdown_tells_the_whole_story_with_the_answer_first(project):
     text = exported(partial(export_markdown, project), [run.run_id])
     in_order = [
         "# How long is the refund window?",
-        "Thumbs up. Just right",
+        "Thumbs up.",
+        "Just right",
         "## Delivered answer",
         "is 30 days",
         "## First draft",
@@ -67,10 +68,9 @@ def test_json_holds_whole_runs_newest_first(project):
         exported(partial(export_json, project), [first.run_id, "missing", second.run_id])
     )
     assert [record["answer"] for record in records] == ["Four.", REVISION]
-    assert [record["feedback"] for record in records] == [
-        None,
-        {"thumb": "down", "comment": "Too curt"},
-    ]
+    nothing, said = (record["feedback"] for record in records)
+    assert (nothing, said["thumb"], said["comment"]) == (None, "down", "Too curt")
+    assert [each["role"] for each in said["thread"]] == ["reviewer"] * 2
     assert Run.model_validate(records[1]) == load_run(project, first.run_id)
 
 
@@ -81,3 +81,33 @@ def test_a_key_that_was_saved_later_is_still_left_out(project, monkeypatch):
     assert key[:12] not in exported(partial(export_json, project), [run.run_id]) + exported(
         partial(export_markdown, project), [run.run_id]
     )
+
+
+def test_markdown_has_reasoning_tree_values_and_template_values(project):
+    run = direct_run()
+    run.case.vars = {"language": "Welsh"}
+    run.rounds[0].details = {
+        "reasoning": "Two twos.",
+        "value": 4,
+        "reason": "Sound.",
+        "kept": False,
+    }
+    text = exported(partial(export_markdown, project), [saved(project, run).run_id])
+    for part in ("## Value of language\n\n> Welsh", "> Two twos.", "4 of 5. Sound.", "- Pruned"):
+        assert part in text
+
+
+@pytest.mark.parametrize(
+    ("answer", "fenced"),
+    [
+        ("See [it](https://a.example/b_(c)) or <https://a.example>.", False),
+        ("![it](https://a.example/b.png)", True),
+        ("[it](javascript:f())", True),
+        ("[a](https://a.example) <img src=x>", True),
+    ],
+)
+def test_a_link_stays_a_link_and_only_what_could_run_or_fetch_is_fenced(project, answer, fenced):
+    run = direct_run()
+    run.rounds[0].answer = answer
+    text = exported(partial(export_markdown, project), [saved(project, run).run_id])
+    assert ("```" in text, answer in text) == (fenced, True)

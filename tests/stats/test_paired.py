@@ -186,3 +186,8 @@ def test_sentence_interval_and_p_value_always_agree(family, lower):
             assert result.ci_low < result.ci_high
         mirror = compare_paired(variant, baseline, lower_is_better=lower)
         assert (mirror.p_value, mirror.wins) == (result.p_value, result.losses)
+
+
+def test_costs_that_differ_only_by_rounding_are_the_same():
+    result = compare_paired([0.1 + 0.2] * 8, [0.3] * 8, may_be_binary=False)
+    assert (result.diff, result.interval, result.ties) == (0, None, 8)

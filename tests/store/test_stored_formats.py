@@ -170,3 +170,20 @@ def test_rows_that_an_old_version_spooled_are_migrated_too(project, home, format
     number, own = load_scorers(project, "old")
     assert (number.spec, own.name) == ("number:+-2", "case_checks")
     assert len(spool.damaged_files(home)) == 1
+
+
+def test_old_feedback_is_told_apart_as_the_customers_or_a_reviewers(project, format_8):
+    with duckdb.connect(format_8) as old:
+        old.execute("""
+            DELETE FROM store.feedback;
+            INSERT INTO store.outcomes (outcome_id, given_at, run_id, metric, value)
+            SELECT id, '2026-01-01', id, 'thumbs', 1 FROM unnest(['sent', 'overwritten']) t(id);
+            INSERT INTO store.feedback VALUES
+                ('sent', '2026-01-01 00:00:00.002', 'up', 'Thanks'),
+                ('overwritten', '2026-01-02', 'down', 'Wrong'), ('asked', '2026-01-02', NULL, 'Hm')
+        """)
+    with store.read(project) as db:
+        said = db.mapping("SELECT comment, role FROM comments")
+        thumbs = db.mapping("SELECT run_id, [customer_thumb, reviewer_thumb] FROM feedback")
+    assert said == {"Thanks": "customer", "Wrong": "reviewer", "Hm": "reviewer"}
+    assert thumbs == {"sent": ["up", None], "overwritten": ["up", "down"], "asked": [None, None]}

@@ -16,7 +16,7 @@ import psutil
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 20
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
@@ -139,6 +139,34 @@ def go(page, title):
 def press(page, name):
     """Click the first button with this label. An icon's name comes before the label."""
     page.get_by_role("button", name=re.compile(f"(^|\\s){re.escape(name)}$")).first.click()
+
+
+def see(page, *texts):
+    for text in texts:
+        expect(page.get_by_test_id("stMain")).to_contain_text(text)
+    settle(page)
+
+
+def follow(page, name):
+    page.get_by_test_id("stMain").get_by_role("link", name=name).first.click()
+
+
+def fill(page, label, text):
+    field = page.get_by_label(label, exact=True)
+    field.fill(text)
+    field.blur()
+
+
+def edit_question(page, row, text):
+    """In a suite's grid. Rows count from 0."""
+    grid = page.locator("[data-testid=stDataFrame] .dvn-scroller").first
+    editor = page.locator("#portal textarea")
+    grid.click(position={"x": 150, "y": 52 + 35 * row})
+    expect(page.locator(f"[data-testid=glide-cell-1-{row}]").first).to_be_focused()
+    page.keyboard.press("Enter")
+    editor.fill(text)
+    editor.press("Enter")
+    see(page, "Save as a new version")
 
 
 def download(page, name):

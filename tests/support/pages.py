@@ -3,6 +3,7 @@
 import html
 import re
 from pathlib import Path
+from urllib.parse import parse_qs
 
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
@@ -21,6 +22,30 @@ def open_page(name, *, state=None, **query):
     for key, value in (state or {}).items():
         app.session_state[key] = value
     return checked(app.run())
+
+
+def move_to(app, name, **query):
+    """Another screen, in the same session."""
+    app._page_hash = calc_hash(name)
+    app.query_params.clear()
+    app.query_params.update(query)
+    return checked(app.run())
+
+
+def parameter(app, name):
+    value = app.query_params.get(name)
+    return value[-1] if isinstance(value, list) else value
+
+
+def toasts(app):
+    return "\n".join(unescaped(each.value) for each in app.toast)
+
+
+def link_to(app, label):
+    """The query of the first link with this label."""
+    found = [each.proto for each in app.get("page_link") if unescaped(each.proto.label) == label]
+    assert found, f"no link {label!r}"
+    return parse_qs(found[0].query_string)
 
 
 def checked(app):
@@ -44,8 +69,9 @@ def page_text(app):
     """Roughly what a person would read, in order, with escapes and tags taken out."""
     lines = []
     for element in app.main:
-        if element.type == "html":
-            lines.append(html.unescape(re.sub(r"<[^>]*>", "", element.proto.body)))
+        if element.type == "html" and "rd-guards" not in element.proto.body:
+            body = element.proto.body.replace("</td><td>", " | ").replace("</tr>", "\n")
+            lines.append(html.unescape(re.sub(r"<[^>]*>", "", body)))
         elif element.type in MARKDOWN_KINDS + MESSAGE_KINDS:
             lines.append(unescaped(element.value))
         elif element.type in ("text", "code"):
@@ -58,4 +84,4 @@ def page_text(app):
 
 
 def unescaped(markdown):
-    return re.sub(r"\\([^\w\s]|_)", r"\1", markdown).replace("\u2060", "")
+    return re.sub(r"\\([^\w\s]|_)", r"\1", re.sub(r":color\[(\\?.)\]", r"\1", markdown))

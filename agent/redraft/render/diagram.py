@@ -47,8 +47,8 @@ def _route(source: int, target: int) -> str:
     """Straight down to the next box. Any other is reached by a curve on the left."""
     if target - source == _PITCH:
         return f"M{_LEFT + _WIDTH // 2} {source + _HEIGHT}V{target}"
-    way = 6 if target > source else -6
-    start, end = source + _HEIGHT // 2 + way, target + _HEIGHT // 2 - way
+    # A way back lies inside a way on, so that the two don't cross.
+    start, end = source + _HEIGHT // 4, target + _HEIGHT * 3 // 4
     bulge = max(_LEFT - 20 - abs(target - source) // 3, 0)
     return f"M{_LEFT} {start}C{bulge} {start} {bulge} {end} {_LEFT} {end}"
 

@@ -131,10 +131,12 @@ def pager(total: int, page_size: int, name: str = _PAGE) -> int:
 
     A second list on a screen needs a `name` of its own, which ends in "page".
     """
-    pages = math.ceil(total / page_size)
-    if pages <= 1:
-        return 0
+    pages = max(math.ceil(total / page_size), 1)
     offset = min(page_offset(page_size, name), (pages - 1) * page_size)
+    if offset != page_offset(page_size, name):  # The list has shrunk.
+        st.query_params[name] = str(pages)
+    if pages == 1:
+        return 0
     with st.container(horizontal=True, vertical_alignment="center"):
         key = f"address-{name}-{offset}"
 

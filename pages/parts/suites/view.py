@@ -109,12 +109,11 @@ def _show_exports(project: Project, suite: SuiteInfo, key: str) -> None:
 
 
 def _show_manage(project: Project, suite: SuiteInfo) -> None:
-    opened = partial(open_saved, suite)
-    with st.popover("More", key=f"suite:{suite.name}:{suite.version}"), st.container(width=420):
-        about = Form("description of", suite.name, saved=True)
+    about = Form("description of", suite.name, saved=True)
+    with st.popover("More", key=about.widget_key("popover", None)), st.container(width=420):
         description = about.text("Description", suite.description).strip()
         describe = partial(replace_cases, project, suite, [], [], description)
-        about.action("Save description", describe, then=opened)
+        about.action("Save description", describe, then=partial(open_saved, suite))
         naming = Form("copy of", suite.name)
         name = naming.text("Name for a copy", f"{suite.name} copy").strip()
         copy = partial(_copy, project, suite, name)

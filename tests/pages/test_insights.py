@@ -4,20 +4,20 @@ from support.sample_runs import direct_run, reflected_run, saved
 
 
 def test_with_no_runs_it_leads_to_ask():
-    assert "No runs yet" in page_text(open_page("history"))
+    assert "No runs yet" in page_text(open_page("insights"))
 
 
 def test_one_unscored_run_with_no_answer_is_explained(project):
     saved(project, direct_run(stop_reason="error", delivered_round=None, rounds=[], calls=[]))
-    assert "None of these runs was scored" in page_text(open_page("history"))
-    assert "1 run ended in an error." in page_text(open_page("history", view="monthly"))
+    assert "None of these runs was scored" in page_text(open_page("insights"))
+    assert "1 run ended in an error." in page_text(open_page("insights", tab="monthly"))
 
 
 def test_a_fall_leads_the_screen_and_filters_narrow_it(project):
     judged_eval(project, {"$a$": [5] * 20}, days_ago=3)
     judged_eval(project, {"$a$": [1] * 10 + [5] * 10})
     saved(project, reflected_run())
-    app = open_page("history")
+    app = open_page("insights")
     assert "The pass rate of $a$ on support fell from 100.0%" in page_text(app)
     assert len(app.dataframe[0].value) == 5
     assert len(app.get("plotly_chart")) == 10
