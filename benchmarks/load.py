@@ -32,10 +32,7 @@ from support.browser import RunningApp, find_chromium
 from support.scripted_server import Request, ScriptedServer
 
 REDRAFT = [sys.executable, "-c", "from redraft.cli.main import main; main()"]
-TOUR = [
-    "Reflection log", "Suites", "Evals", "Compare", "Judge trust", "Experiments", "History",
-    "Regression inbox", "Lessons", "Judges", "Improve", "Data", "Settings",
-]  # fmt: skip
+TOUR = ["Reflection log", "Suites", "Compare", "Experiments", "Insights", "Variants", "Settings"]
 EVAL_CASES, MOST_EVALS = 100, 20
 API_CLIENTS, MOST_CHATS_EACH = 4, 500
 MODEL_SECONDS, REST_SECONDS, STEP_SECONDS = 0.2, 1.0, 180
@@ -93,13 +90,14 @@ class Session:
 
         await self._go("Ask")
         await self._box("Question").fill(self.question)
-        await page.get_by_test_id("stFormSubmitButton").get_by_role("button").click()
+        await page.locator(".st-key-rd-send [class*=st-key-rd-act-] button").click()
         answer = page.locator("[class*=st-key-rd-answer-]").first
         await expect(answer).to_contain_text("Accepted")
         await expect(answer).to_contain_text(f"Answer to {self.question}.")
         await self._and_wait(page.get_by_test_id("stFeedback").locator("button").first.click)
 
-        await self._go("Review")
+        await self._go("Judges")
+        await self._and_wait(page.get_by_role("tab", name="Review").click)
         await self._box("Your name").fill(self.name)
         await page.keyboard.press("Enter")
         undo = page.get_by_role("button", name="Undo")

@@ -29,6 +29,7 @@ def test_the_wheel_serves_the_app_away_from_the_checkout(tmp_path, server):
     assert {path.name.partition("-")[0] for path in site.iterdir()} == {"redraft"}
     needed = [ROOT / "app.py", ROOT / ".streamlit" / "config.toml"]
     needed += [*(ROOT / "data").rglob("*.*"), *(ROOT / "pages").rglob("*.*")]
+    needed += [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").rglob("*.md")]
     for file in (file for file in needed if file.suffix != ".pyc"):
         assert (site / "redraft" / file.relative_to(ROOT)).read_bytes() == file.read_bytes()
 

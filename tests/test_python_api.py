@@ -57,7 +57,9 @@ def test_results_show_as_tables_with_their_address_and_names_stay_text(server, p
         ["good", "4", "100.0% (51.0 to 100.0)"],
         ["<img src=x>", "4", "50.0% (15.0 to 85.0)"],
     ]
-    assert page.xpath("//a/@href") == [f"http://127.0.0.1:9000/evals?eval={results.eval_id}"]
+    assert page.xpath("//a/@href") == [
+        f"http://127.0.0.1:9000/compare?eval={results.eval_id}&tab=answers"
+    ]
     assert results.url in repr(results) and "50.0% (15.0 to 85.0)" in repr(results)
 
     compared = redraft.compare("last")

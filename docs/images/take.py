@@ -20,7 +20,7 @@ QUESTION = "Why is the sky blue? Answer in two sentences."
 
 def ask() -> None:
     with browse() as (page, app):
-        visit(page, app)
+        visit(page, app, "ask?variant=reflect")
         field = page.get_by_label("Question", exact=True)
         field.fill(QUESTION)
         field.blur()
@@ -43,13 +43,12 @@ def compare() -> None:
         checked = redraft.Variant(name="careful-reflect", system=shop.CAREFUL, strategy="reflect")
         with browse() as (page, app):
             redraft.evaluate(sheet, [brief, careful], judges=["correctness"])
-            visit(page, app, "compare")
+            visit(page, app, "compare?eval=last")
             page.locator(".js-plotly-plot .main-svg").first.wait_for()
             page.screenshot(path=HERE / "compare.png", animations="disabled")
 
             redraft.evaluate(sheet, [careful, checked], judges=["correctness"])
-            visit(page, app, "compare")
-            page.get_by_role("tab", name="Did reflection help?").click()
+            visit(page, app, "compare?eval=last&tab=reflection")
             expect(page.get_by_text("it fixed 5 and broke 3")).to_be_visible()
             page.locator(".barlayer .point").first.wait_for()
             settle(page)

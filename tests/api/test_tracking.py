@@ -236,6 +236,7 @@ def test_the_openapi_description_fits_real_requests_and_replies(project, api):
 
 
 def test_a_run_in_flight_during_a_roll_back_is_stored_under_the_arm_that_answered(project, api):
+    greeting(project)
     lifecycle.promote(project, "greeting", "production", "warm", force=True)
     arm = api.post("/assign", model="production", user="u").json()["arm"]
     lifecycle.roll_back(project, "production")
@@ -244,7 +245,7 @@ def test_a_run_in_flight_during_a_roll_back_is_stored_under_the_arm_that_answere
 
 
 def test_a_thumb_that_is_sent_again_keeps_the_customers_comment(project, api):
-    run_id = api.log("greeting", "u").json()["run_id"]
+    run_id = api.log("direct", "u").json()["run_id"]
     for thumbs, comment in (("down", "Curt."), ("down", "Curt."), ("up", None)):
         api.post("/outcomes", run_id=run_id, thumbs=thumbs, comment=comment).raise_for_status()
     said = load_feedback(project, run_id)

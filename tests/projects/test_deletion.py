@@ -149,7 +149,8 @@ def test_no_kind_of_copy_keeps_the_text_or_the_user(project, home, server, monke
         "1 case in 1 version of the suite 'regressions', and so the whole suite",
         "5 runs of those cases",
         "in the training set 'taught'\n",
-        "1 lesson\nA lesson's wording in the prompts of 4 runs, 1 eval and 1 experiment",
+        "1 lesson, 1 approved for use\nWhat people gave:",
+        "A lesson's wording in the prompts of 4 runs, 1 eval and 1 experiment",
         f"of 1 user: {USER}",
     ):
         assert phrase in listed
@@ -335,9 +336,7 @@ def test_any_selection_can_be_deleted_but_never_all_by_default(project):
             delete_runs(project, everything)
     assert delete_runs(project, Selection(run_ids=[]), Selection(users=[])) == Deletion(0, 0)
 
-    assert delete_runs(project, Selection(search=MARK, users=[USER, "idle"])) == Deletion(
-        2, 0, ("What people gave: 2 comments and 2 thumbs",)
-    )
+    assert delete_runs(project, Selection(search=MARK, users=[USER, "idle"])) == Deletion(2, 0)
     assert not traces(project, MARK)
     assert rows(project, "SELECT run_id FROM runs ORDER BY started_at") == [
         (mine[1].run_id,),

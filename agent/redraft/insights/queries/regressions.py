@@ -157,7 +157,7 @@ def dismiss(
             "SELECT w.run_id, w.case_hash, $moment, 'dismissed', NULL "
             "FROM waiting w JOIN items i ON i.case_hash = w.case_hash "
             "WHERE i.case_hash = coalesce($case, i.case_hash) "
-            "AND i.reason = coalesce($reason, i.reason)",
+            "AND i.reason = coalesce($reason, i.reason) ORDER BY w.run_id",
             parameters | {"moment": moment, "case": case_hash, "reason": reason},
         )
     return moment

@@ -18,7 +18,7 @@ import duckdb
 import pyarrow as pa
 
 _ONLY_READING = "Only one SELECT query can be run: history can't be changed from here."
-_QUERY_STARTS = ("PIVOT", "SELECT", "FROM", "WITH", "(")
+_QUERY_STARTS = (b"PIVOT", b"SELECT", b"FROM", b"WITH", b"(")
 _PIECE_BYTES = 1_000_000
 
 
@@ -55,7 +55,7 @@ def _answer(folder: Path, request: dict[str, Any]) -> None:
     kinds = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
     if len(statements) != 1 or statements[0].type not in kinds:
         raise ValueError(_ONLY_READING)
-    first = request["query"][duckdb.tokenize(request["query"])[0][0] :].upper()
+    first = request["query"].encode()[duckdb.tokenize(request["query"])[0][0] :].upper()
     if statements[0].type == duckdb.StatementType.MULTI and not first.startswith(_QUERY_STARTS):
         raise ValueError(_ONLY_READING)
     relation = connection.sql(statements[0])
