@@ -157,7 +157,7 @@ def test_the_whole_form_outlasts_a_trip_to_write_a_rubric(project, server):
     click(app, "Run")
     finished_page(project)
     record = load_eval(project, "last")
-    assert (record.repeats, record.scorers) == (2, ["number", "tone"])
+    assert (record.repeats, record.scorers) == (2, ["number", "correctness", "tone"])
     assert load_options(project, record.eval_id)["max_spend"] == 0.005
     assert saved_cases(project, "s")[0].expected == "2"
 

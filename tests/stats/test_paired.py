@@ -11,7 +11,7 @@ from redraft.stats.intervals import mean_interval, t_interval, tango_interval, w
 from redraft.stats.mcnemar import mcnemar_exact, mcnemar_power
 from redraft.stats.paired import adjust, compare_paired, holm
 from redraft.stats.power import cases_needed
-from redraft.stats.wording import cautions, format_diff, format_p, verdict_sentence
+from redraft.stats.wording import cautions, format_diff, format_p, format_value, verdict_sentence
 
 
 def pass_fail(up, down, n):
@@ -191,3 +191,4 @@ def test_sentence_interval_and_p_value_always_agree(family, lower):
 def test_costs_that_differ_only_by_rounding_are_the_same():
     result = compare_paired([0.1 + 0.2] * 8, [0.3] * 8, may_be_binary=False)
     assert (result.diff, result.interval, result.ties) == (0, None, 8)
+    assert format_diff(-3.4e-21, "dollars") == format_value(-3.4e-21, "dollars") == "$0.00"

@@ -18,7 +18,7 @@ import typer
 
 from redraft.core import settings
 from redraft.core.errors import RedraftError
-from redraft.core.project import Project
+from redraft.core.project import VARIABLE, Project
 
 app = typer.Typer()
 
@@ -33,11 +33,14 @@ def ui(
         int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
+    project: Annotated[str | None, typer.Option(help="The project to open in.")] = None,
 ) -> None:
     """Open the app in your browser."""
     from redraft.api.access.rules import load_access
 
     access = load_access(host)
+    if project:
+        os.environ[VARIABLE] = project
     Project.chosen(make=True)
     port = choose_port(host, port)
     if browser and _has_desktop():

@@ -29,6 +29,7 @@ def format_value(value: float | None, unit: Unit = "score") -> str:
     """A mean or an amount: `68.5%`, `4.12`, `$0.0031`, or a dash if undefined."""
     if value is None:
         return "–"
+    value = _without_noise(value, unit)
     text = ("−" if value < 0 else "") + _magnitude(value, unit)
     return text + ("%" if unit == "rate" else _SUFFIXES.get(unit, ""))
 
@@ -37,6 +38,7 @@ def format_diff(diff: float | None, unit: Unit = "score") -> str:
     """A signed difference, in points for a rate: `+1.1`, `−9.4`, `0.0`."""
     if diff is None:
         return "–"
+    diff = _without_noise(diff, unit)
     return ("+" if diff > 0 else "−" if diff < 0 else "") + _magnitude(diff, unit)
 
 
@@ -144,6 +146,11 @@ def _next_step(comparison: Comparison) -> str:
         f"About {needed:,} new cases, tested without these, would give an 80% chance of "
         "confirming a gap this size."
     )
+
+
+def _without_noise(value: float, unit: Unit) -> float:
+    """No price or clock is that fine, so such an amount is what is left of equal sums."""
+    return 0.0 if unit in _AMOUNTS and abs(value) < 1e-12 else value
 
 
 def _magnitude(value: float, unit: Unit) -> str:

@@ -18,7 +18,6 @@ import duckdb
 import pyarrow as pa
 
 _ONLY_READING = "Only one SELECT query can be run: history can't be changed from here."
-_QUERY_STARTS = (b"PIVOT", b"SELECT", b"FROM", b"WITH", b"(")
 _PIECE_BYTES = 1_000_000
 
 
@@ -55,11 +54,8 @@ def _answer(folder: Path, request: dict[str, Any]) -> None:
     kinds = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
     if len(statements) != 1 or statements[0].type not in kinds:
         raise ValueError(_ONLY_READING)
-    first = request["query"].encode()[duckdb.tokenize(request["query"])[0][0] :].upper()
-    if statements[0].type == duckdb.StatementType.MULTI and not first.startswith(_QUERY_STARTS):
-        raise ValueError(_ONLY_READING)
     relation = connection.sql(statements[0])
-    if relation is None:
+    if relation is None:  # Such as CREATE TABLE AS PIVOT, which can't outlast this process.
         raise ValueError(_ONLY_READING)
     if request["cut"]:
         relation = relation.limit(request["rows"] + 1)

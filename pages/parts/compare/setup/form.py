@@ -57,7 +57,7 @@ def show_form(project: Project) -> None:
     with st.container(border=True):
         st.subheader("3. Scorers", anchor=False)
         _mention_own_scorers(suite)
-        judges = suggested_judges(suite)
+        judges = form.notes["suggested judges"] = suggested_judges(suite)
         chosen = choose_scorers(project, form, judges, needs_model=suite.with_behaviour > 0)
     with st.container(border=True):
         st.subheader("4. Run", anchor=False)

@@ -35,7 +35,8 @@ def take_up_link(project: Project, form: Form) -> None:
     if variants := query.get_all("variant"):
         _fill_variants(project, form, variants)
     if judges := query.get_all("judge"):
-        form.put("judges", list(dict.fromkeys([*form.entered("judges", []), *judges])))
+        shown = form.entered("judges", form.notes.get("suggested judges", []))
+        form.put("judges", list(dict.fromkeys([*shown, *judges])))
     if "critic" in query:
         form.put("critic", True)
     set_address(new=1)
