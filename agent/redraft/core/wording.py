@@ -35,6 +35,9 @@ _SOURCES = {
 }
 _CATEGORIES = {"unsupported": "Unsupported claim", "instructions": "Following instructions"}
 
+ROUNDING_NOISE = 1e-12
+"""No price or clock is this fine, so a smaller amount is what is left of equal sums."""
+
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """Such as "1 run" or "1,200 runs"."""
@@ -121,10 +124,10 @@ def format_cost(dollars: float | None) -> str:
     """An unknown price is never shown as $0, and nor is a tiny one."""
     if dollars is None or math.isnan(dollars):
         return "unknown"
+    if abs(dollars) < ROUNDING_NOISE:
+        return "$0"
     if dollars < 0:
         return f"−{format_cost(-dollars)}"
-    if dollars == 0:
-        return "$0"
     if dollars < 0.0001:
         return "under $0.0001"
     return f"${dollars:.4f}" if dollars < 0.1 else f"${dollars:,.2f}"

@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from redraft.core.wording import count
+from redraft.core.wording import ROUNDING_NOISE, count
 from redraft.stats.intervals import ALPHA
 from redraft.stats.paired import FEWEST_CASES, Comparison
 from redraft.stats.power import cases_needed
@@ -149,8 +149,7 @@ def _next_step(comparison: Comparison) -> str:
 
 
 def _without_noise(value: float, unit: Unit) -> float:
-    """No price or clock is that fine, so such an amount is what is left of equal sums."""
-    return 0.0 if unit in _AMOUNTS and abs(value) < 1e-12 else value
+    return 0.0 if unit in _AMOUNTS and abs(value) < ROUNDING_NOISE else value
 
 
 def _magnitude(value: float, unit: Unit) -> str:

@@ -46,17 +46,23 @@ def _unique(names: list[str]) -> list[str]:
     return unique
 
 
+def _is_query(statement: duckdb.Statement) -> bool:
+    """A PIVOT is several statements to DuckDB, as it first makes a type of its column's values."""
+    if statement.type != duckdb.StatementType.MULTI:
+        return statement.type == duckdb.StatementType.SELECT
+    tokens = duckdb.tokenize(statement.query)
+    first = next(at for at, kind in tokens if kind != duckdb.token_type.comment)
+    text = statement.query.encode()[first:].upper()
+    return text.startswith((b"PIVOT", b"SELECT", b"FROM", b"WITH", b"("))
+
+
 def _answer(folder: Path, request: dict[str, Any]) -> None:
     connection = _connect(request["database"], request["memory"])
     (folder / "ready").touch()
     statements = connection.extract_statements(request["query"])
-    # A PIVOT is several statements to DuckDB, as it first makes a type of its column's values.
-    kinds = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
-    if len(statements) != 1 or statements[0].type not in kinds:
+    if len(statements) != 1 or not _is_query(statements[0]):
         raise ValueError(_ONLY_READING)
     relation = connection.sql(statements[0])
-    if relation is None:  # Such as CREATE TABLE AS PIVOT, which can't outlast this process.
-        raise ValueError(_ONLY_READING)
     if request["cut"]:
         relation = relation.limit(request["rows"] + 1)
     reader = relation.to_arrow_reader(2048)
