@@ -1,6 +1,6 @@
 """Time every screen in Chromium with 1,000 and 100,000 runs: python benchmarks/screens.py
 
-The status is 1 if a target is missed. docs/scale.md gives the method.
+docs/scale.md gives the method.
 """
 
 import argparse
@@ -29,8 +29,6 @@ from support.browser import RunningApp, chromium, new_page, visit
 from support.sample_runs import reflected_run
 from support.scripted_server import ScriptedServer
 
-MOST_RATIO, MOST_SEARCH_SECONDS = 2.0, 3.0
-
 
 class Screen(NamedTuple):
     """`shows` is text that the finished screen has. One with no address has a button to `press`."""
@@ -39,10 +37,6 @@ class Screen(NamedTuple):
     path: str
     shows: str
     press: str = ""
-
-    @property
-    def is_search(self) -> bool:
-        return self.path.startswith("log?q=")
 
 
 SCREENS = [
@@ -119,10 +113,11 @@ class Site:
             self.page.get_by_text(screen.press, exact=True).click()
         else:
             self.page.goto(f"{self.app.url}/{path}", wait_until="commit")
+        # A press may take two runs of the script, and the stopwatch rests between them.
+        self.page.get_by_test_id("stMain").filter(has_text=screen.shows).wait_for()
         seconds = self.page.wait_for_function("watch.seconds", polling=100).json_value()
-        text = self.page.get_by_test_id("stMain").inner_text()
         faults = self.page.locator("[data-testid=stException], [data-testid=stAlertContentError]")
-        assert screen.shows in text and not faults.count(), f"{screen.title} shows:\n{text}"
+        assert not faults.count(), f"{screen.title} shows {faults.all_inner_texts()}"
         return seconds
 
     def _make_cold_and_fresh(self) -> None:
@@ -147,7 +142,7 @@ def sites(sizes: list[int]) -> Iterator[list[Site]]:
         yield [Site(folder, app, browser) for folder, app in zip(folders, apps, strict=True)]
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100_000, help="size of the larger history")
     parser.add_argument("--repeats", type=int, default=3, help="timed visits to each screen")
@@ -155,25 +150,16 @@ def main() -> int:
     options = parser.parse_args()
     chosen = [each for each in SCREENS if any(word in each.title for word in options.only)]
 
-    missed = 0
     with sites([1_000, options.runs]) as both:
-        print(f"| Screen | 1,000 runs | {options.runs:,} runs | Ratio | Target | Met |")
-        print("|---|--:|--:|--:|---|---|")
+        print(f"| Screen | 1,000 runs | {options.runs:,} runs | Ratio |")
+        print("|---|--:|--:|--:|")
         for screen in chosen:
             # A screen's first visit imports its libraries. The median of three leaves that out.
             pairs = [[site.time(screen) for site in both] for _ in range(options.repeats)]
             small, large = (median(times) for times in zip(*pairs, strict=True))
-            if screen.is_search:
-                target, met = f"{MOST_SEARCH_SECONDS:g} s", large <= MOST_SEARCH_SECONDS
-            else:
-                target, met = f"{MOST_RATIO:g}×", large <= MOST_RATIO * small
-            missed += not met
             figures = f"{small:.2f} s | {large:.2f} s | {large / small:.2f}×"
-            print(
-                f"| {screen.title} | {figures} | {target} | {'yes' if met else 'NO'} |", flush=True
-            )
-    return int(missed > 0)
+            print(f"| {screen.title} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

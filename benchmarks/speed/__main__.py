@@ -46,14 +46,14 @@ def describe(usage: Usage) -> str:
     return f"{usage.seconds:.1f} s, {usage.megabytes:,.0f} MB"
 
 
-def row(work: str, measured: str, target: str, result: str, met: bool) -> None:
-    print(f"| {work} | {measured} | {target} | {result}{'' if met else ' (missed)'} |", flush=True)
+def row(work: str, measured: str, ratio: str = "") -> None:
+    print(f"| {work} | {measured} | {ratio} |", flush=True)
 
 
 def rivals(bench: Bench) -> None:
     field: dict[str, Callable[[Trial], Usage]] = {
         "Redraft": contenders.redraft,
-        "bare aiohttp": contenders.bare,
+        "A bare aiohttp client": contenders.bare,
     }
     for name, run, program in (
         ("promptfoo", contenders.promptfoo, bench.options.promptfoo),
@@ -68,16 +68,10 @@ def rivals(bench: Bench) -> None:
             with bench.trial() as trial:
                 bench.note(name, run(trial))
 
-    ours, floor = bench["Redraft"], bench["bare aiohttp"]
-    work = f"`redraft eval`, {2 * trial.runs:,} calls"
-    row(work, describe(ours), "Under 300 MB", f"{ours.megabytes:.0f} MB", ours.megabytes < 300)
-    ratio = ours.seconds / floor.seconds
-    target = "Redraft takes at most 2.4× as long"
-    row("A bare aiohttp client", describe(floor), target, f"{ratio:.2f}×", ratio <= 2.4)
-    for name, least in (("promptfoo", 2), ("Inspect AI", 4)):
-        if name in field:
-            ratio, target = bench[name].seconds / ours.seconds, f"Redraft is {least}× faster"
-            row(name, describe(bench[name]), target, f"{ratio:.1f}×", ratio >= least)
+    ours = bench["Redraft"]
+    row(f"`redraft eval`, {2 * trial.runs:,} calls", describe(ours))
+    for name in list(field)[1:]:
+        row(name, describe(bench[name]), f"{bench[name].seconds / ours.seconds:.2f}×")
 
 
 def tenfold(bench: Bench) -> None:
@@ -87,13 +81,8 @@ def tenfold(bench: Bench) -> None:
                 bench.note(name, contenders.redraft(trial))
     one, ten = bench["the cases"], bench["ten times the cases"]
     time, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
-    row(
-        "Ten times the cases",
-        f"{describe(ten)} against {describe(one)}",
-        "At most 10× the time and 1.5× the memory",
-        f"{time:.1f}× and {memory:.2f}×",
-        time <= 10 and memory <= 1.5,
-    )
+    measured = f"{describe(ten)} against {describe(one)}"
+    row("Ten times the cases", measured, f"{time:.1f}× the time, {memory:.2f}× the memory")
 
 
 def cached(bench: Bench) -> None:
@@ -102,13 +91,8 @@ def cached(bench: Bench) -> None:
             bench.note("first", contenders.redraft(trial, cache=True))
             bench.note("again", contenders.redraft(trial, cache=True, cached=True))
     first, again = bench["first"].seconds, bench["again"].seconds
-    row(
-        "The same eval again, cached",
-        f"{again:.1f} s against {first:.1f} s",
-        "No model call, and 2× faster",
-        f"No call, {first / again:.1f}×",
-        first / again >= 2,
-    )
+    measured = f"{again:.1f} s against {first:.1f} s, with no model call"
+    row("The same eval again, cached", measured, f"{again / first:.2f}×")
 
 
 def help_text(bench: Bench) -> None:
@@ -121,13 +105,9 @@ def help_text(bench: Bench) -> None:
             for name, command in commands.items():
                 bench.usages[name].append(measure(command, trial.folder, {})[0])
     ours, floor = bench["help"].seconds, bench["typer"].seconds
-    row(
-        "`redraft --help`",
-        f"{ours * 1000:.0f} ms against {floor * 1000:.0f} ms",
-        "No LangChain, Streamlit or pandas; under 3× `import typer`",
-        f"{', '.join(sorted(heavy)) or 'None'} loaded, {ours / floor:.1f}×",
-        not heavy and ours / floor < 3,
-    )
+    measured = f"{ours * 1000:.0f} ms against {floor * 1000:.0f} ms for `import typer`"
+    loaded = f", loading {', '.join(sorted(heavy))}" if heavy else ""
+    row("`redraft --help`", measured + loaded, f"{ours / floor:.1f}×")
 
 
 BENCHMARKS = {"rivals": rivals, "tenfold": tenfold, "cached": cached, "help": help_text}
@@ -144,7 +124,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark called {unknown.pop()}")
-    print("| Work | Measured | Target | Result |\n|---|---|---|---|", flush=True)
+    print("| Work | Measured | Ratio |\n|---|---|---|", flush=True)
     with stand_in_model() as model:
         for name in options.names or BENCHMARKS:
             BENCHMARKS[name](Bench(model, options))

@@ -1,13 +1,12 @@
 """Going from one project to another, and making and deleting them."""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from parts.shared.actions import confirm
 from parts.shared.form import Form
-from parts.shared.navigation import go_to, page_link
+from parts.shared.navigation import go_to, icon_link, page_link
 from parts.shared.text import escape, shorten
 from redraft.core.errors import RedraftError
 from redraft.core.project import DEFAULT, Project
@@ -20,12 +19,14 @@ from redraft.projects.deletion.whole_project import delete_project, project_cont
 def show_switcher(project: Project, screen: str) -> None:
     """Links, so that a project opens in a new tab as any screen does."""
     label = escape(shorten(project.name, 40))
-    look: dict[str, Any] = {"icon": ":material/folder:", "help": "The project", "width": "stretch"}
-    with st.popover(label, key=f"projects-{project.name}-{screen}", **look):
+    key = f"projects-{project.name}-{screen}"
+    menu = st.popover(label, key=key, icon=":material/folder:", width="stretch")
+    with menu, st.container(key="rd-projects", gap="xsmall"):
+        st.caption("Projects")
         for each in Project.every():
-            name = escape(each.name)
-            page_link(screen, f"**{name}**" if each == project else name, project=each.name)
-        page_link("settings", "New project", tab="projects")
+            icon = "check" if each == project else "folder"
+            icon_link(screen, escape(each.name), icon, project=each.name)
+        icon_link("settings", "New project", "add", tab="projects")
 
 
 def show_projects(current: Project) -> None:

@@ -57,22 +57,23 @@ def manual_link(page: str) -> str:
 
 def page_link(page: str, label: str | None = None, /, **params: Any) -> None:
     """A link to a screen, such as `page_link("compare", eval=eval_id)`. `label` is Markdown."""
-    screen = SCREENS[page]
-    icon = f":material/{screen.icon}:"
-    st.page_link(screen.path, label=label, icon=icon, query_params=_query(params))
+    icon_link(page, label, SCREENS[page].icon, **params)
+
+
+def icon_link(page: str, label: str | None, icon: str, /, **params: Any) -> None:
+    icon = f":material/{icon}:"
+    st.page_link(SCREENS[page].path, label=label, icon=icon, query_params=_query(params))
 
 
 def page_button(page: str, label: str, icon: str, /, **params: Any) -> None:
     """A link that looks like a screen's main button."""
     with st.container(key=f"rd-button-{fingerprint([page, label])}", width="content"):
-        icon = f":material/{icon}:"
-        st.page_link(SCREENS[page].path, label=label, icon=icon, query_params=_query(params))
+        icon_link(page, label, icon, **params)
 
 
 def back_link(page: str, label: str, /, **params: Any) -> None:
     """The way back from one item to its screen's list."""
-    icon = ":material/arrow_back:"
-    st.page_link(SCREENS[page].path, label=label, icon=icon, query_params=_query(params))
+    icon_link(page, label, "arrow_back", **params)
 
 
 def go_to(page: str, /, **params: Any) -> NoReturn:
