@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from redraft.evals.evaluate import evaluate, resume_eval, score_eval
     from redraft.evals.results import EvalResults
     from redraft.python import load_results, load_run, sql
-    from redraft.runs.asking import ask
+    from redraft.runs.asking import ask, revise
     from redraft.runs.graph import graph
     from redraft.scorers.judges.rubric import Judge
 
@@ -34,6 +34,7 @@ __all__ = [
     "load_results",
     "load_run",
     "resume_eval",
+    "revise",
     "score_eval",
     "sql",
 ]
@@ -49,6 +50,7 @@ _MODULES = {
     "graph": "runs.graph",
     "load_results": "python",
     "resume_eval": "evals.evaluate",
+    "revise": "runs.asking",
     "score_eval": "evals.evaluate",
     "load_run": "python",
     "sql": "python",

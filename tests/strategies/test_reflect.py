@@ -233,7 +233,7 @@ def test_an_embedded_critic_needs_no_issue_to_accept_and_cant_contradict_itself(
 
 def test_full_marks_are_never_shown_beside_a_request_to_revise(server):
     server.script("Draft.", critique("revise", 5), "Better.", critique("accept", 5))
-    assert [critique_label(each.critique) for each in ask().rounds] == [
+    assert [critique_label(each) for each in ask().rounds] == [
         "revise",
         "5 out of 5, accept",
     ]

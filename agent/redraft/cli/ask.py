@@ -1,15 +1,14 @@
 """`redraft ask`: one question, answered and recorded."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from redraft.cli.common import JsonFlag, print_json, say, show
-from redraft.cli.progress import ProgressLine
+from redraft.cli.common import JsonFlag, say
+from redraft.cli.one_run import finish, print_run
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import CUT_SHORT, Case, Run
-from redraft.core.wording import critique_label, format_cost, round_label, stop_label
+from redraft.core.records import Case, Run
 from redraft.models.destinations import sent_to
 from redraft.runs.asking import plan_for
 from redraft.runs.live import LiveRun
@@ -65,20 +64,7 @@ def ask(
             "Set OPENAI_API_KEY or OPENAI_BASE_URL to use a better one."
         )
     run = Run(source="cli", case=case, variant=chosen)
-    line = ProgressLine(lambda: live.progress)
-    live: LiveRun = LiveRun(project, plan, run, on_change=line.show)
-    try:
-        with line:
-            live.finish()
-    except KeyboardInterrupt:
-        run.stop_reason = run.stop_reason or "cancelled"
-    if as_json:
-        print_json(_document(run))
-    elif run.answer is not None:
-        show(run.answer)
-    _summarise(run)
-    if run.stop_reason in ("error", "cancelled"):
-        raise typer.Exit(1)
+    print_run(finish(LiveRun(project, plan, run)), as_json)
 
 
 def _values(given: list[str]) -> dict[str, str]:
@@ -93,25 +79,3 @@ def _values(given: list[str]) -> dict[str, str]:
             raise RedraftError(f"{quoted(name)} is the question's own, so --var can't set it.")
         values[name] = value
     return values
-
-
-def _document(run: Run) -> dict[str, Any]:
-    shown = {"run_id", "stop_reason", "stop_detail", "delivered_round", "model", "seconds"}
-    rounds = [each.model_dump(exclude={"details"}) for each in run.rounds]
-    return run.model_dump(include=shown) | {
-        "answer": run.answer,
-        "cost": run.cost,
-        "cut_short": run.cut_short,
-        "rounds": rounds,
-    }
-
-
-def _summarise(run: Run) -> None:
-    say("")
-    for each in run.rounds:
-        if critique := each.critique:
-            say(f"{round_label(run, each)}: {critique_label(critique)}. {critique.summary}")
-    say(f"{stop_label(run.stop_reason)}. {run.stop_detail}".strip())
-    if run.cut_short and run.answer:
-        say(f"The answer was {CUT_SHORT[run.cut_short]}.")
-    say(f"Cost: {format_cost(run.cost)}. Run {run.run_id}.")

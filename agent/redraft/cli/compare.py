@@ -12,6 +12,7 @@ from redraft.core.files import replacing
 from redraft.core.project import Project
 
 if TYPE_CHECKING:
+    from redraft.comparisons.critics import Duel
     from redraft.comparisons.measure import Measure
     from redraft.comparisons.study import Study
     from redraft.comparisons.verdicts import Findings
@@ -85,6 +86,7 @@ def compare(
         raise RedraftError(f"An eval needs no such flags ({flags}). They go with --file.")
 
     study = measure = None
+    duels: list[Duel] = []
     project = Project.chosen()
     if file:
         from redraft.comparisons.score_file import compare_file
@@ -98,11 +100,13 @@ def compare(
             reading=reading,
         )
     else:
+        from redraft.comparisons.critics import compare_critics
         from redraft.comparisons.study import open_study
 
         study = open_study(project, eval_ids or [])
         measure = study.measure(scorer, pass_rate=pass_rate)
         findings = study.compare(measure, baseline, variant)
+        duels = compare_critics(study, measure, list(findings.summaries))
     if not findings.contrasts:
         raise RedraftError(f"There is no other variant to compare with {findings.baseline}.")
 
@@ -111,9 +115,10 @@ def compare(
 
         _write(report, comparison_report(project, findings, study, measure))
     if as_json:
-        print_json(findings.as_dict())
+        print_json(findings.as_dict() | {"critics": [each.as_dict() for each in duels]})
     else:
         _print_findings(findings)
+        _print_duels(duels)
         if study and measure and measure.judges:
             _print_trust(findings, study, measure)
     if fail_if_worse and (failures := _failures(project, findings, study)):
@@ -152,6 +157,14 @@ def _print_findings(findings: "Findings") -> None:
     print_table(*comparison_table(findings))
     for note in findings.notes:
         say(note)
+
+
+def _print_duels(duels: "list[Duel]") -> None:
+    from redraft.comparisons.tables import duel_table
+
+    for duel in duels:
+        show("\n" + " ".join([duel.sentence, *duel.warnings]))
+        print_table(*duel_table(duel))
 
 
 def _print_trust(findings: "Findings", study: "Study", measure: "Measure") -> None:

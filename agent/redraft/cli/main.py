@@ -19,6 +19,7 @@ from redraft.cli.stopping import discard_output, stop_as_ctrl_c_does
 _COMMANDS = {
     "ui": "Open the app in a browser. This is what `redraft` alone does.",
     "ask": "Answer one question, with critique and revision.",
+    "revise": "Overrule the critic of a run, and have it revised.",
     "cases": "Show how a sheet of cases is read.",
     "eval": "Run variants on cases and score their answers.",
     "compare": "Say whether variants differ from a baseline.",

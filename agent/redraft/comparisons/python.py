@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.comparisons.study import compare_eval
-from redraft.comparisons.tables import comparison_table, variant_table
+from redraft.comparisons.critics import compare_critics
+from redraft.comparisons.study import open_study
+from redraft.comparisons.tables import comparison_table, duel_table, variant_table
 from redraft.core.address import screen_url
 from redraft.core.project import Project
 from redraft.core.public import listed, public
-from redraft.evals.queries.definition import load_eval
 from redraft.render.notebook import Display
 
 
@@ -35,13 +35,17 @@ def compare(
     scorer. `scorer` picks one scorer's values (with `pass_rate`, its passes), `cost` or `latency`.
     """
     project = Project.chosen()
-    findings = compare_eval(project, eval_id, baseline, scorer=scorer, pass_rate=pass_rate)
-    first = load_eval(project, listed(eval_id)[0]).eval_id
-    compared = Compared(findings.as_dict())
+    study = open_study(project, listed(eval_id))
+    measure = study.measure(scorer, pass_rate=pass_rate)
+    findings = study.compare(measure, baseline or next(iter(study.sides)))
+    duels = compare_critics(study, measure, list(findings.summaries))
+    first = study.evals[0].eval_id
+    compared = Compared(findings.as_dict(), critics=[each.as_dict() for each in duels])
     compared.display = Display(
         [line for each in findings.contrasts for line in (each.sentence, *each.warnings)]
+        + [each.sentence for each in duels]
         + list(findings.notes),
-        [comparison_table(findings), variant_table(findings)],
+        [comparison_table(findings), variant_table(findings), *map(duel_table, duels)],
         screen_url(project, "compare", eval=first, baseline=findings.baseline),
     )
     return compared

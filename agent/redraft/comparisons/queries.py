@@ -24,6 +24,8 @@ class Side:
     revises: bool = False
     has_answers: bool = False
     critic_model: str | None = None
+    strategy: str | None = None
+    wording: str | None = None
 
     @property
     def where(self) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class _AsRun(TypedDict):
 
 
 # A run that was cut short is made again when its eval resumes, so it is not yet a result.
-_RUNS = """
+RUNS = """
 runs AS (
     SELECT f.*, c.scopes, f.stop_reason = 'error' OR f.delivered_round IS NULL AS errored
     FROM store.run_facts f
@@ -100,7 +102,7 @@ _NOT_DUE = f"(^|: )({'|'.join(NOT_FOR_SCORING)})"
 
 # An answer that lacks a due score has no result. Keeping it when another scorer fails it, but not
 # when they pass it, would turn a judge's outage into a fall.
-_GRADES = f"""
+GRADES = f"""
 due AS (
     SELECT * FROM store.eval_scorers
     WHERE eval_id = $eval AND list_contains(CAST($scorers AS VARCHAR[]), scorer)
@@ -148,7 +150,8 @@ def load_sides(project: Project, eval_id: str) -> list[Side]:
                 coalesce(bool_or(f.revisions > 0 OR f.stop_reason IN
                     ('accepted', 'max_revisions', 'critic_failed')), false) AS revises,
                 coalesce(bool_or(f.answer_words > 0), false) AS has_answers,
-                max(f.critic_model) AS critic_model
+                max(f.critic_model) AS critic_model, max(f.strategy) AS strategy,
+                max(f.wording) AS wording
             FROM store.eval_variants v
             LEFT JOIN store.run_facts f ON f.eval_id = $eval AND f.variant = v.variant
             WHERE v.eval_id = $eval
@@ -231,10 +234,10 @@ def delivered_results(project: Project, side: Side, scorers: Sequence[str]) -> "
     with read(project) as db:
         return db.frame(
             f"""
-            WITH {_RUNS},
+            WITH {RUNS},
             answers AS (
                 SELECT run_id, delivered_round AS round, scopes FROM runs WHERE NOT errored
-            ), {_GRADES}
+            ), {GRADES}
             SELECT
                 r.run_id, r.case_hash AS "case", r.case_id, r.delivered_round AS round,
                 r.repeat, r.seen, r.outage, coalesce(g.due, true) AS due,
@@ -247,65 +250,6 @@ def delivered_results(project: Project, side: Side, scorers: Sequence[str]) -> "
             ORDER BY r.repeat, r.case_hash, r.run_id
             """,
             side.where | {"scorers": list(scorers)},
-        )
-
-
-def round_results(project: Project, side: Side, scorers: Sequence[str]) -> "pd.DataFrame":
-    """A row for each whole answer. `origin` is the first round that had the same text."""
-    with read(project) as db:
-        return db.frame(
-            f"""
-            WITH {_RUNS},
-            answers AS (
-                SELECT
-                    r.run_id, r.case_hash, r.seen, r.scopes, r.delivered_round, d.round, d.words,
-                    coalesce(TRY_CAST(d.details ->> 'same_as' AS INTEGER), d.round) AS origin,
-                    coalesce(json_array_length(d.details, 'unmet'), 0) > 0 AS unmet
-                FROM runs r JOIN store.rounds d USING (run_id)
-                WHERE NOT r.errored AND d.kind <> 'thought'
-            ), {_GRADES},
-            reviews AS (
-                SELECT run_id, round, max(verdict) AS verdict, max(score) AS score
-                FROM store.critiques SEMI JOIN runs USING (run_id) GROUP BY run_id, round
-            )
-            SELECT
-                a.run_id, a.case_hash AS "case", a.seen, g.due, a.round, a.origin, a.unmet,
-                a.round = a.delivered_round AS delivered, g.value,
-                CAST(g.passed AS DOUBLE) AS passed, c.verdict,
-                CAST(c.score AS DOUBLE) AS critic_score, CAST(nullif(a.words, 0) AS DOUBLE) AS words
-            FROM answers a JOIN grades g USING (run_id, round)
-            LEFT JOIN reviews c USING (run_id, round)
-            ORDER BY a.run_id, a.round
-            """,
-            side.where | {"scorers": list(scorers)},
-        )
-
-
-def step_spending(project: Project, side: Side) -> "pd.DataFrame":
-    """What each further revision added to each run. NaN where a price or a count is unknown.
-
-    The first draft's critique belongs to step 1: with no revisions, nobody would pay for it.
-    """
-    with read(project) as db:
-        return db.frame(
-            f"""
-            WITH {_RUNS}, own AS (
-                SELECT
-                    run_id, coalesce(round, 0) AS round, cost,
-                    input_tokens + output_tokens AS tokens,
-                    role = 'author' OR coalesce(started_at < min(started_at)
-                        FILTER (role = 'critic') OVER (PARTITION BY run_id), true) AS drafting
-                FROM store.calls SEMI JOIN runs USING (run_id)
-                WHERE scorer IS NULL AND role <> 'tool'
-                    AND (error IS NULL OR cost IS DISTINCT FROM 0)
-            )
-            SELECT
-                run_id, CASE WHEN round = 0 AND drafting THEN 0 ELSE greatest(round, 1) END AS step,
-                CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost,
-                CASE WHEN count(tokens) = count(*) THEN CAST(sum(tokens) AS DOUBLE) END AS tokens
-            FROM own GROUP BY run_id, step
-            """,
-            side.where,
         )
 
 
@@ -378,10 +322,10 @@ def load_rejudgements(
         return db.select(
             Rejudgement,
             f"""
-            WITH {_RUNS}, answers AS (
+            WITH {RUNS}, answers AS (
                 SELECT j.*, r.scopes FROM store.rejudgements j JOIN runs r USING (run_id)
                 WHERE j.scorer = $judge AND j.scorer_version = $version
-            ), {_GRADES}
+            ), {GRADES}
             SELECT
                 a.run_id, a.passed, s.passed AS first_passed,
                 coalesce(g.passed = 0, false) AS failed_anyway

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from redraft import store
 from redraft.comparisons import charts, tables
 from redraft.comparisons.breakdown import break_down
+from redraft.comparisons.critics import compare_critics
 from redraft.comparisons.examples import definition_changes, reasons, side_by_side
 from redraft.comparisons.measure import Measure
 from redraft.comparisons.pairwise import head_to_heads
@@ -120,6 +121,11 @@ def _add_study(
             TONES[reflection.comparison.verdict],
             [f"{reflection.tally} {reflection.basis}", *reflection.warnings, *trust],
         )
+    if duels := compare_critics(study, measure, list(findings.summaries)):
+        report.heading("Which critic is better?")
+    for duel in duels:
+        report.callout(duel.sentence, "neutral", duel.warnings)
+        report.table(*tables.duel_table(duel))
 
     _add_evidence(report, findings, colours)
     _add_breakdown(report, findings, study, colours, split_by)
@@ -185,7 +191,7 @@ def _add_reflection(
     measure: Measure,
     colours: charts.Colours,
 ) -> None:
-    name, colour = reflection.variant, colours[reflection.variant]
+    name = reflection.variant
     report.heading(f"What reflection did in “{name}”")
     report.chart(reflection_charts.flow_chart(reflection), "From first draft to delivered answer")
     for judge in measure.judges if reflection.revised else ():
@@ -193,13 +199,17 @@ def _add_reflection(
         unknown = f"The noise of {judge.name} was not measured, and may explain some of these."
         report.paragraph(floor.sentence if floor else unknown)
     report.paragraph(" ".join([cost_sentence(reflection), *critic_sentences(reflection)]))
-    if len(reflection.curve.steps) > 1:
-        figure = reflection_charts.quality_by_round_chart(reflection, colour)
-        report.chart(figure, reflection.curve.advice, "A run that stopped keeps its answer.")
-        report.table(*tables.rounds_table(reflection))
+    if reflection.causes:
+        report.table(*tables.causes_table(reflection))
+        report.paragraph(tables.CAUSES_NOTE, muted=True)
+    found = reflection.what_if
+    report.heading("What if it stopped sooner?", level=3)
+    report.paragraph(f"{found.headline} {found.reasons} {found.limits}")
     rivals = [each for each in findings.summaries.values() if each.name != name]
-    if rivals and (beside := reflection_charts.rivals_chart(reflection, rivals, colours)):
-        report.chart(beside, "Beside the other variants, at their measured cost")
+    if figure := reflection_charts.what_if_chart(reflection, rivals, colours):
+        report.chart(figure, "Quality against cost, for each setting")
+    if found.points:
+        report.table(*tables.what_if_table(reflection))
 
     labels = flow_labels(reflection.has_pass_mark)
     for flow in ("fixed", "broken") if study.sides[name].has_answers else ():

@@ -13,6 +13,7 @@ from redraft.comparisons import queries as stored
 from redraft.comparisons.measure import COST, LATENCY, Measure
 from redraft.comparisons.proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.comparisons.queries import EvalScorer, Side
+from redraft.comparisons.reflection import queries as by_round
 from redraft.comparisons.reflection.analysis import DELIVERED, Reflection, analyse_reflection
 from redraft.comparisons.verdicts import Findings, compare_results, require_variant
 from redraft.core.errors import RedraftError
@@ -140,8 +141,12 @@ class Study:
             raise RedraftError("Reflection is measured by a scorer, not by cost or latency.")
         side = self.sides[label]
         with store.read(self.project):
-            rounds = stored.round_results(self.project, side, measure.scorer_names)
-            spending, runs = stored.step_spending(self.project, side), self.results(measure, label)
+            rounds = by_round.round_results(self.project, side, measure.scorer_names)
+            spending, runs = (
+                by_round.step_spending(self.project, side),
+                self.results(measure, label),
+            )
+            issues = by_round.revision_causes(self.project, side)
             early = self._early_stops(label)
             shared = shared_judges(side, measure.scorers)
             gains = [self.corrected_gain(measure, label, each) for each in shared]
@@ -153,7 +158,7 @@ class Study:
         # A run that failed before it had a draft says nothing about reflection.
         errors = runs.assign(due=runs["round"].notna()).loc[runs["error"], ["case", "seen", "due"]]
         doubt = UNPROVEN if unproven else ""
-        found = analyse_reflection(label, rounds, spending, errors, measure.metric, doubt)
+        found = analyse_reflection(label, rounds, spending, issues, errors, measure.metric, doubt)
         corrected = gains[0].sentence if gains and by_labels and len(measure.scorers) == 1 else ""
         findings = _warned(found.findings, {DELIVERED: early})
         return replace(found, findings=findings, corrected=corrected)
@@ -218,10 +223,19 @@ class Study:
             notes.append(
                 f"Cases with the same content count as one, which merges {count(twins, 'case')}."
             )
+        sides = [self.sides[label] for label in distinct.index]
+        wordings = {(each.strategy, each.wording) for each in sides if each.wording}
+        if len(wordings) > len({strategy for strategy, _ in wordings}):
+            notes.append(
+                "Redraft's built-in prompts differ between these variants, as they do for small "
+                "models and between releases. That may explain part of any gap."
+            )
         return notes + list(self.unshared.values())
 
 
 def open_study(project: Project, eval_ids: Sequence[str]) -> Study:
+    if not eval_ids:
+        raise RedraftError("Give the id of at least one eval.")
     with store.read(project):
         evals = list(
             {each.eval_id: each for each in map(partial(load_eval, project), eval_ids)}.values()
@@ -253,8 +267,6 @@ def compare_eval(
     scorer. `scorer` picks one scorer's values (with `pass_rate`, its passes), `cost` or `latency`.
     """
     eval_ids = [eval_id] if isinstance(eval_id, str) else eval_id
-    if not eval_ids:
-        raise RedraftError("Give the id of at least one eval.")
     study = open_study(project, eval_ids)
     measure = study.measure(scorer, pass_rate=pass_rate)
     return study.compare(measure, baseline or next(iter(study.sides)), variants)

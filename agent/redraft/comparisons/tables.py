@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from redraft import store
 from redraft.comparisons.breakdown import Slice
+from redraft.comparisons.critics import Duel
 from redraft.comparisons.queries import side_costs
-from redraft.comparisons.reflection.analysis import Reflection
+from redraft.comparisons.reflection.analysis import Reflection, flow_labels
 from redraft.comparisons.study import Study
 from redraft.comparisons.verdicts import Findings
 from redraft.core.wording import format_cost
@@ -131,16 +132,46 @@ def breakdown_table(slices: Sequence[Slice], unit: Unit) -> TextTable:
     return [*columns, "Verdict"], rows
 
 
-def rounds_table(reflection: Reflection) -> TextTable:
-    unit = reflection.findings.metric.unit
+def what_if_table(reflection: Reflection) -> TextTable:
+    found, unit = reflection.what_if, reflection.findings.metric.unit
     rows = [
-        [str(step.revisions), f"{step.runs_reaching:,}"]
-        + [format_value(mean, unit) for mean in (step.mean, step.delivered_mean)]
-        + [_dollars(step.cost)]
-        for step in reflection.curve.steps
+        [
+            "; ".join(each.title for each in alike[:2])
+            + f"; {len(alike) - 2} more" * (len(alike) > 2),
+            format_value(alike[0].mean, unit),
+            _range(alike[0].interval, unit),
+            _dollars(alike[0].cost),
+            format_value(alike[0].tokens, "tokens"),
+        ]
+        for alike in found.alike(found.points)
     ]
-    columns = ["Revisions", "Runs that got this far", "That round's answer"]
-    return [*columns, "Delivered, with that limit", "Cost a run"], rows
+    return ["Setting", "Delivered", "95% interval", "Cost a run", "Tokens a run"], rows
+
+
+def causes_table(reflection: Reflection) -> TextTable:
+    labels = flow_labels(reflection.has_pass_mark)
+    rows = [
+        [each.name, *(f"{n:,}" for n in (each.revisions, len(each.fixed), len(each.broken)))]
+        for each in reflection.causes
+    ]
+    return ["Kind of issue", "Revisions that it caused", labels["fixed"], labels["broken"]], rows
+
+
+CAUSES_NOTE = (
+    "An answer counts under each major issue of the critique that led to its change. These are "
+    "counts, not tests: take a gap as a lead for the next critic to try."
+)
+
+
+def duel_table(duel: Duel) -> TextTable:
+    rows = []
+    for title, unit, result in duel.results.values():
+        cases, diff, interval = _difference(result, unit)
+        means = [format_value(each, unit) for each in (result.baseline_mean, result.variant_mean)]
+        gap = diff + " points" * (unit == "rate" and result.n > 0)
+        gap += f" ({interval})" * bool(result.interval)
+        rows.append([title, verdict_label(result, unit), *means, gap, cases])
+    return ["", "Verdict", duel.baseline, duel.variant, "Difference (95% interval)", "Cases"], rows
 
 
 def method_paragraph(findings: Findings) -> str:

@@ -21,6 +21,10 @@ class RoundDetails(TypedDict, total=False):
     unsourced_urls: list[str]
     cut_off: bool  # At the token limit.
     filtered: bool  # By a content filter.
+    accept_score: int  # The variant's rule for accepting it, where the verdict doesn't decide.
+    major_issues_only: bool
+    written_by: str  # A person.
+    earlier_rulings: list[dict[str, Any]]  # Issues ruled on in the runs that this one came from.
     same_as: int  # An earlier round with this text, and so with its critique.
     reasoning: str
     agrees_with: int  # The earliest sample with this answer.
@@ -56,6 +60,8 @@ class RunDetails(TypedDict, total=False):
     own_agent: bool  # It was the user's own agent that failed.
     arm: str  # In an experiment.
     made_elsewhere: bool
+    draft_from: str  # The run that wrote its first draft.
+    steered_by: str
 
 
 ANY_KEYS = GetPydanticSchema(lambda _, handler: handler(dict[str, Any]))

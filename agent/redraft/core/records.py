@@ -33,6 +33,8 @@ RoundKind = Literal["draft", "revision", "sample", "thought"]
 Source = Literal["ask", "cli", "python", "eval", "live", "import"]
 Thumb = Literal["up", "down"]
 Severity = Literal["minor", "major"]
+Ruling = Literal["kept", "reworded", "dismissed", "added", "repeated"]
+"""What a person did with an issue. `repeated` is the critic raising a dismissed one again."""
 Category = Literal[
     "accuracy",
     "unsupported",
@@ -139,6 +141,9 @@ class Case(Given):
         return self
 
 
+CRITIC_FIELDS = ("critic_prompt", "criteria", "revise_prompt", "accept_score", "major_issues_only")
+
+
 class Variant(Given):
     """A named configuration. An edit makes a new version; `version` is None until it is saved.
 
@@ -160,6 +165,11 @@ class Variant(Given):
     temperature: float | None = Field(default=None, ge=0, le=2)
     reasoning_effort: str | None = None
     max_tokens: int | None = Field(default=None, ge=1)
+    critic_prompt: str = ""
+    criteria: list[str] = Field(default_factory=list)
+    revise_prompt: str = ""
+    accept_score: int | None = Field(default=None, ge=1, le=5)
+    major_issues_only: bool = False
     critic_tools: bool = False
     web_with_context: bool = False
     requirements: list[str] = Field(default_factory=list)
@@ -177,6 +187,34 @@ class Variant(Given):
         names = [name.strip() for name in value.split(",")]
         return [name for name in names if name and name.lower() != "none"]
 
+    @field_validator("criteria", mode="before")
+    @classmethod
+    def _criteria_as_written(cls, value: object) -> object:
+        """YAML reads the line `- Tone: be warm` as a mapping."""
+        given = value.splitlines() if isinstance(value, str) else value
+        if not isinstance(given, list | tuple):
+            return given
+        return [
+            ": ".join(map(str, *each.items()))
+            if isinstance(each, dict) and len(each) == 1
+            else each
+            for each in given
+        ]
+
+    @field_validator("criteria")
+    @classmethod
+    def _each_criterion_once(cls, criteria: list[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, (" ".join(each.split()) for each in criteria))))
+
+    @field_validator("accept_score", mode="before")
+    @classmethod
+    def _true_is_no_score(cls, value: object) -> object:
+        return str(value) if isinstance(value, bool) else value
+
+    @property
+    def has_own_critic(self) -> bool:
+        return any(getattr(self, name) for name in CRITIC_FIELDS)
+
     @property
     def content_hash(self) -> str:
         """Equal for variants that behave alike, whatever they are called."""
@@ -185,24 +223,71 @@ class Variant(Given):
 
 
 class Issue(BaseModel):
-    """One fault that a critic found. `quote` is empty when something is missing from the answer."""
+    """One fault that a critic found. `quote` is empty when something is missing from the answer.
+
+    `criterion` is the variant's that it falls under. `ruling` is that of the person `who`.
+    """
 
     quote: str = ""
     category: Category = "other"
     severity: Severity = "minor"
     problem: str
     fix: str = ""
+    criterion: str = ""
+    ruling: Ruling | None = None
+    who: str = ""
+
+    @property
+    def overruled(self) -> bool:
+        return self.ruling in ("dismissed", "repeated")
+
+    @property
+    def is_persons(self) -> bool:
+        return self.ruling in ("added", "reworded")
+
+    def repeats(self, other: "Issue") -> bool:
+        """The same kind of fault in the same passage, or the same complaint in any."""
+        from rapidfuzz import fuzz, utils
+
+        quotes = sorted((utils.default_process(each.quote) for each in (self, other)), key=len)
+        if quotes[0] and (self.criterion or self.category) == (other.criterion or other.category):
+            return f" {quotes[0]} " in f" {quotes[1]} "
+        alike = fuzz.token_sort_ratio(self.problem, other.problem, processor=utils.default_process)
+        return alike >= 85 and quotes[0] in quotes[1]
 
 
 class Critique(BaseModel):
-    """A critic's view of one round. `resolved` names earlier issues that this round mends."""
+    """A critic's view of one round. `resolved` names earlier issues that this round mends.
+
+    There is no `score` where only a person has reviewed the round.
+    """
 
     summary: str = ""
     strengths: list[str] = Field(default_factory=list)
     resolved: list[str] = Field(default_factory=list)
     issues: list[Issue] = Field(default_factory=list)
-    score: int = Field(ge=1, le=5)
+    score: int | None = Field(default=None, ge=1, le=5)
     verdict: Literal["accept", "revise"]
+
+    @property
+    def standing(self) -> list[Issue]:
+        return [each for each in self.issues if not each.overruled]
+
+    @property
+    def sent_back_by_person(self) -> bool:
+        return any(each.ruling for each in self.standing)
+
+    def approves(self, accept_score: int | None = None, major_issues_only: bool = False) -> bool:
+        """A person's word comes first, then the variant's rule, and then the critic's verdict."""
+        if self.sent_back_by_person:
+            return False
+        if self.issues and not self.standing:
+            return True
+        if major_issues_only and all(each.severity != "major" for each in self.standing):
+            return True
+        if accept_score and self.score:
+            return self.score >= accept_score
+        return self.verdict == "accept"
 
 
 class Round(BaseModel):
@@ -227,10 +312,15 @@ class Round(BaseModel):
         return "length" if self.details.get("cut_off") else None
 
     @property
+    def approved(self) -> bool:
+        """Its critique passes the variant's rule."""
+        rule = self.details.get("accept_score"), self.details.get("major_issues_only", False)
+        return self.critique is not None and self.critique.approves(*rule)
+
+    @property
     def accepted(self) -> bool:
-        """Its critique accepts it, and it meets the requirements."""
-        approved = self.critique is not None and self.critique.verdict == "accept"
-        return approved and not self.details.get("unmet")
+        """It is approved, and meets the requirements."""
+        return self.approved and not self.details.get("unmet")
 
     def reviewed(self, critique: Critique | None, details: RoundDetails | None = None) -> Self:
         merged = self.details | (details or {})
@@ -324,7 +414,8 @@ class Preference(BaseModel):
 class Run(BaseModel):
     """One question answered by one variant. `stop_reason` is None while it is going.
 
-    `seen` is a hash of what the author was given, where that is known.
+    `seen` is a hash of what the author was given, where that is known. `wording` names the built-in
+    prompts that it used. A run that a person steered began at `steered_round` of `steered_from`.
     """
 
     run_id: str = Field(default_factory=new_id)
@@ -339,6 +430,9 @@ class Run(BaseModel):
     user_id: str | None = None
     follows: str | None = None
     seen: str | None = None
+    wording: str | None = None
+    steered_from: str | None = None
+    steered_round: int | None = None
     started_at: datetime = Field(default_factory=now)
     stop_reason: StopReason | None = None
     stop_detail: str = ""
@@ -367,6 +461,11 @@ class Run(BaseModel):
         return self.rounds[self.delivered_round].cut_short
 
     @property
+    def by_function(self) -> bool:
+        """Whether its author was the user's own code, which is never stored."""
+        return (self.model or "").startswith("function:")
+
+    @property
     def answers(self) -> list[Round]:
         """The rounds that are whole answers, and so can be scored."""
         return [each for each in self.rounds if each.kind != "thought"]
@@ -375,14 +474,14 @@ class Run(BaseModel):
     def cost(self) -> float | None:
         """What the variant cost: cached calls at their original price, scorers left out."""
         own_calls = [call for call in self.calls if call.scorer is None]
-        return total_cost(own_calls) if own_calls else None
+        return total_cost(own_calls) if own_calls or self.steered_from else None
 
     def best_round(self) -> int | None:
         """The round to deliver when none was accepted.
 
-        Meeting the requirements comes first, then the critic's score, then being the latest. A
-        round with no critique ranks below those that have one: nothing shows that it is better.
-        Among samples, the most votes win, and then the earliest.
+        Meeting the requirements comes first, then not having been sent back by a person, the
+        critic's score, and being the latest. A round with no critique ranks below those that have
+        one: nothing shows that it is better. Among samples, the most votes win, then the earliest.
         """
 
         def ballot(each: Round) -> tuple[bool, int]:
@@ -391,7 +490,8 @@ class Run(BaseModel):
         votes = Counter(ballot(each) for each in self.answers if each.kind == "sample")
 
         def rank(each: Round) -> tuple[bool, int, int, int]:
-            score = each.critique.score if each.critique else 0
+            critique = each.critique or Critique(verdict="revise")
+            score = -1 if critique.sent_back_by_person else critique.score or 0
             order = -each.round if each.kind == "sample" else each.round
             return not each.details.get("unmet"), score, votes[ballot(each)], order
 

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from typing import Literal
 
-from redraft.core.records import CUT_SHORT, Critique, Round, Run, Score
+from redraft.core.records import CUT_SHORT, Issue, Round, Run, Score
 
 _STOPS: dict[str | None, tuple[str, str]] = {
     None: ("Running", "This run is still going."),
@@ -67,10 +67,14 @@ def outcome_sentence(run: Run) -> str:
     made_elsewhere = run.source == "import" and run.stop_reason == "done"
     usual = "This answer was made elsewhere." if made_elsewhere else _STOPS[run.stop_reason][1]
     sentence = run.stop_detail.strip() or usual
-    if run.delivered_round is None or len(run.answers) == 1:
+    if run.delivered_round is None or len(run.answers) == 1 or _by_person(run):
         return sentence
     delivered = round_label(run, run.rounds[run.delivered_round])
     return f"{sentence.removesuffix('.')}. {delivered} was delivered."
+
+
+def _by_person(run: Run) -> bool:
+    return run.steered_from is not None and run.stop_reason == "done"
 
 
 def round_warnings(each: Round) -> list[str]:
@@ -102,18 +106,47 @@ def category_label(category: str) -> str:
     return _CATEGORIES.get(category, category.replace("_", " ").capitalize())
 
 
-def critic_score_label(critique: Critique) -> str:
-    """Empty for full marks with a request to revise: the verdict decides, and the two would jar."""
+def critic_score_label(reviewed: Round) -> str:
+    """Empty for full marks with a verdict of revise that decides: the two would jar."""
+    critique = reviewed.critique
+    if critique is None or critique.score is None:
+        return ""
     at_odds = critique.score == 5 and critique.verdict == "revise"
-    return "" if at_odds else f"{critique.score} out of 5"
+    return (
+        "" if at_odds and "accept_score" not in reviewed.details else f"{critique.score} out of 5"
+    )
 
 
-def critique_label(critique: Critique) -> str:
-    return ", ".join(filter(None, [critic_score_label(critique), critique.verdict]))
+def critique_label(reviewed: Round) -> str:
+    verdict = "accept" if reviewed.approved else "revise"
+    return ", ".join(filter(None, [critic_score_label(reviewed), verdict]))
+
+
+def cause_label(criterion: str | None, category: str) -> str:
+    """What kind of issue it is. A criterion written as "Name: more words" goes by its name."""
+    name, colon, _ = (criterion or "").partition(": ")
+    if colon and len(name) <= 30:
+        return name
+    return shorten(criterion, 60) or category_label(category)
+
+
+def issue_label(issue: Issue) -> str:
+    """Its kind and weight, and what any person did with it."""
+    if issue.ruling == "added":
+        return f"Added by {issue.who}"
+    ruled = f"{issue.ruling} by {issue.who}" if issue.ruling else ""
+    if issue.ruling == "repeated":
+        ruled = "set aside, as a person dismissed it before"
+    kind = cause_label(issue.criterion, issue.category)
+    return " · ".join(filter(None, [kind, issue.severity, ruled]))
 
 
 def round_label(run: Run, each: Round) -> str:
     """Such as "First draft", "Revision 2" or "Sample 3"."""
+    if "written_by" in each.details:
+        return "Edited by a person"
+    if each.round == 0 and run.steered_from:
+        return "Starting point"
     number = sum(other.kind == each.kind and other.round <= each.round for other in run.rounds)
     if each.kind == "draft" and number == 1:
         return "First draft"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from redraft.core.wording import count, format_cost
+from redraft.evals.drafts import draft_groups
 from redraft.evals.setup import Setup, destinations
 from redraft.library.queries.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens
@@ -68,14 +69,17 @@ def estimate(setup: Setup) -> Estimate:
     suite, runs = setup.suite, setup.suite.size * setup.repeats
     fewest: list[_Calls] = []
     most: list[_Calls] = []
+    groups = draft_groups({plan.variant.name: plan for plan in setup.plans})
+    later = {name for names in groups for name in names[1:]}
     for plan in setup.plans:
+        shares = plan.variant.name in later
         effort = plan.strategy.effort(plan.variant, plan.options)
         for calls, number, answers in (
             (fewest, effort.fewest_calls, effort.fewest_answers),
             (most, effort.most_calls, effort.most_answers),
         ):
-            calls += _own_calls(plan, suite, runs, number)
-            calls += _judge_calls(setup.scorers, suite, runs * answers)
+            calls += _own_calls(plan, suite, runs, number, has_draft=shares or bool(setup.drafts))
+            calls += _judge_calls(setup.scorers, suite, runs * (answers - shares))
     return _total(runs * len(setup.plans), fewest, most, setup.scorers, setup.plans)
 
 
@@ -87,7 +91,9 @@ def estimate_scoring(
     return _total(runs, calls, calls, scorers)
 
 
-def _own_calls(plan: Plan, suite: SuiteInfo, runs: int, calls_a_run: int) -> list[_Calls]:
+def _own_calls(
+    plan: Plan, suite: SuiteInfo, runs: int, calls_a_run: int, *, has_draft: bool
+) -> list[_Calls]:
     variant = plan.variant
     prompt = suite.mean_characters / _CHARACTERS_A_TOKEN
     prompt += estimate_tokens(variant.system + variant.prompt)
@@ -97,7 +103,9 @@ def _own_calls(plan: Plan, suite: SuiteInfo, runs: int, calls_a_run: int) -> lis
     if plan.author:
         # Each revision is shown the answer and the critique before it.
         shown = (answer + _CRITIQUE) * (written - 1) / written if plan.critic else 0
-        calls.append(_Calls(plan.author, runs * written, prompt + max(shown, 0), answer))
+        calls.append(
+            _Calls(plan.author, runs * (written - has_draft), prompt + max(shown, 0), answer)
+        )
     if plan.critic:
         seen = prompt + answer + _CRITIC_PROMPT
         calls.append(_Calls(plan.critic, runs * written, seen, _CRITIQUE))

@@ -1,6 +1,7 @@
 """The work that an eval has left, read from history a page at a time."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from itertools import product
 from typing import Literal
@@ -8,13 +9,17 @@ from typing import Literal
 from redraft import store
 from redraft.core.project import Project
 from redraft.core.records import Case, Score
+from redraft.evals.drafts import Draft, draft_groups
 from redraft.evals.queries.definition import Eval, count_states, run_states
+from redraft.evals.queries.drafts import draft_source, runs_with_drafts
 from redraft.evals.unit import ToMake, ToScore, Unit, sharing_a_draft
+from redraft.jobs.fan_out import Stopped
 from redraft.library.queries.suites import page_cases
 from redraft.runs.queries.records import load_runs
 from redraft.scorers.failures import call_failed
 from redraft.scorers.scoring import Scorer
 from redraft.strategies.plan import Plan
+from redraft.tables.errors import quoted
 
 Mode = Literal["missing", "errors", "scores"]
 """All that has no result yet; only what went wrong; or only scores for the answers there are."""
@@ -58,6 +63,10 @@ class Pending:
         eval_id, groups = self._record.eval_id, sharing_a_draft(plans)
         if not self.to_make + self.to_score:
             return
+        source = await asyncio.to_thread(draft_source, self.project, eval_id)
+        sharing = [list(plans)] if source else draft_groups(plans)
+        groups = sharing if source else groups
+        group_of = {name: number for number, names in enumerate(sharing) for name in names}
         loop = asyncio.get_running_loop()
         coming = loop.run_in_executor(None, self._read_page, 0)
         for first in range(0, self._record.cases, CASES_AT_ONCE):
@@ -71,15 +80,40 @@ class Pending:
                 for run in await asyncio.to_thread(load_runs, self.project, some):
                     known = [score for score in run.scores if self._stands(score)]
                     yield Unit(eval_id, [ToScore(run, known)], scorers)
+            given = {}
+            if source and cases:
+                ids = [case.id for case in cases]
+                given = await asyncio.to_thread(runs_with_drafts, self.project, source, ids)
             # Variants take turns, so that a stop leaves them with the same cases.
             for case, repeat, variants in product(cases, range(self._record.repeats), groups):
-                tasks = []
+                tasks, earlier = [], defaultdict(list)
                 for variant in variants:
                     run_id, state = made.get((case.id, variant, repeat), (None, "absent"))
+                    group = group_of.get(variant)
                     if state in self._make:
-                        tasks.append(ToMake(plans[variant], case, repeat, replaces=run_id))
-                if tasks:
-                    yield Unit(eval_id, tasks, scorers)
+                        tasks.append(ToMake(plans[variant], case, repeat, run_id, group))
+                    if run_id and group is not None:
+                        earlier[group].append(run_id)
+                if not tasks:
+                    continue
+                if run_id := given.get((case.id, repeat)):
+                    earlier[0].append(run_id)
+                drafts = await asyncio.to_thread(self._drafts, earlier) if earlier else {}
+                if source and not drafts:
+                    raise Stopped(
+                        f"The draft for the case {quoted(case.id)} has been deleted from the eval "
+                        "that it came from. Start again from that eval's Reflection tab."
+                    )
+                yield Unit(eval_id, tasks, scorers, drafts)
+
+    def _drafts(self, runs: Mapping[int, list[str]]) -> dict[int, Draft]:
+        """For each group, the draft that any of these runs has: a judged one, if there is one."""
+        drafts = {}
+        for group, run_ids in runs.items():
+            if drafted := [run for run in load_runs(self.project, run_ids) if run.answers]:
+                best = max(drafted, key=lambda run: bool(run.scores))
+                drafts[group] = Draft.of(best, self._record.eval_id)
+        return drafts
 
     def _read_page(
         self, first: int

@@ -20,6 +20,7 @@ from redraft.evals.queries.definition import (
     load_scorers,
     save_eval,
 )
+from redraft.evals.queries.drafts import DraftSource
 from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.library.queries.variants import refuse_keys_in
@@ -58,6 +59,8 @@ class Setup:
     repeats: int
     limits: Limits
     warnings: list[str]
+    drafts: DraftSource | None = None
+    """Where the first drafts come from, if not from the variants' authors."""
 
     @property
     def functions(self) -> dict[str, Agent]:
@@ -93,6 +96,7 @@ class Setup:
             suite_version=self.suite.version,
             repeats=self.repeats,
             options=asdict(self.limits),
+            drafts=self.drafts,
         )
 
 

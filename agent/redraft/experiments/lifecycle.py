@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from redraft import store
 from redraft.core.errors import RedraftError, explain
+from redraft.core.people import local_user
 from redraft.core.project import Project
 from redraft.core.records import Variant, now
 from redraft.evals.setup import destinations
@@ -22,7 +23,7 @@ from redraft.experiments.definition import (
 from redraft.experiments.live_report import report_on
 from redraft.experiments.metrics import Counting, metric_named, usual_sd
 from redraft.experiments.queries import Action
-from redraft.experiments.releases import Event, Release, live_names, local_user, record
+from redraft.experiments.releases import Event, Release, live_names, record
 from redraft.experiments.routing import Directory, Kind
 from redraft.experiments.switches import switches_of
 from redraft.library.queries.judges import resolve_judge

@@ -1,6 +1,5 @@
 """Live names, which serve the last promoted variant, and the record of who did what."""
 
-import getpass
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
@@ -33,13 +32,6 @@ class Release:
     experiment: str
     arm: Arm
     event: Event | None
-
-
-def local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "unnamed"
 
 
 def record(project: Project, event: Event) -> None:

@@ -17,7 +17,7 @@ def check_variant(variant: Variant) -> None:
 
 def options_of(variant: Variant) -> Options:
     try:
-        return find_strategy(variant.strategy).options.model_validate(variant.options)
+        return find_strategy(variant.strategy).options.model_validate(variant.options).of(variant)
     except ValidationError as error:
         raise RedraftError(
             f"The options of '{variant.name}' don't suit {variant.strategy}. {explain(error)}."

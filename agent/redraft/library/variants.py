@@ -8,12 +8,13 @@ from pydantic import ValidationError
 
 from redraft.core.errors import RedraftError, check_length, explain
 from redraft.core.project import Project
-from redraft.core.records import LONGEST_DESCRIPTION, LONGEST_LINE, Variant
+from redraft.core.records import CRITIC_FIELDS, LONGEST_DESCRIPTION, LONGEST_LINE, Variant
 from redraft.library.checking import check_variant
 from redraft.library.queries.variants import UnknownVariant, all_variants, load_variant
 from redraft.tables.yaml_files import dump_yaml, file_content, names_yaml, read_fields
 
 _LONGEST_TEXT, _MOST_LISTED, _MOST_TOKENS = 1_000_000, 100, 10_000_000
+_MOST_CRITERIA, _LONGEST_CRITERION = 30, 1000
 _VERSIONED = re.compile(r"(.+)@(\d{1,9})")
 
 
@@ -41,6 +42,16 @@ def override(variant: Variant, **changes: Any) -> Variant:
         return variant
     _check_size(changed)
     return changed.model_copy(update={"version": None})
+
+
+def critic_fields(variant: Variant) -> dict[str, Any]:
+    return variant.model_dump(include={*CRITIC_FIELDS, "critic_model"}, exclude_defaults=True)
+
+
+def with_critic_of(variant: Variant, other: Variant) -> Variant:
+    """It keeps its critic's model, unless `other` names one."""
+    taken = other.model_dump(include={*CRITIC_FIELDS}) | critic_fields(other)
+    return make_variant(variant.model_dump() | taken | {"version": None})
 
 
 def variant_from_yaml(content: str | bytes, origin: str = "The file") -> Variant:
@@ -81,9 +92,14 @@ def _check_size(variant: Variant) -> None:
         check_length(f"{own} {key}", len(getattr(variant, key) or ""), LONGEST_LINE)
     for key in ("tools", "requirements"):
         check_length(f"{own} the list of {key}", len(getattr(variant, key)), _MOST_LISTED, "items")
+    check_length(f"{own} the list of criteria", len(variant.criteria), _MOST_CRITERIA, "items")
+    check_length(
+        f"{own} a criterion", max(map(len, variant.criteria), default=0), _LONGEST_CRITERION
+    )
     check_length(f"{own} the description", len(variant.description), LONGEST_DESCRIPTION)
     check_length(f"{own} max_tokens", variant.max_tokens or 0, _MOST_TOKENS, "tokens")
     texts = [variant.system, variant.prompt, *variant.tools, *variant.requirements]
+    texts += [variant.critic_prompt, variant.revise_prompt]
     size = sum(map(len, texts)) + len(str(variant.options))
     check_length(f"{own} the text", size, _LONGEST_TEXT)
 

@@ -2,11 +2,11 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from redraft.render.markdown import find_passages, marked_html
+from redraft.render.markdown import Span, marked_html
 from redraft.render.matching import matches
 
 # Chinese and Japanese have no spaces, so a character is a word. "1,000.5" and "don't" stay whole.
@@ -25,18 +25,21 @@ def word_diff(before: str, after: str) -> list[Change]:
     return _tidy(_by_words(before, after))
 
 
-def diff_html(before: str, after: str, marks: Iterable[str] = ()) -> str:
-    """Escaped text with <del> and <ins>, and <mark> on passages of `before`.
+def diff_html(before: str, after: str) -> str:
+    return changes_html(word_diff(before, after))
 
-    Show it with `white-space: pre-wrap`.
+
+def changes_html(changes: Iterable[Change], marks: Sequence[Span] = (), offset: int = 0) -> str:
+    """Escaped text with <del> and <ins>. Show it with `white-space: pre-wrap`.
+
+    `marks` are spans of the earlier text, in which these changes begin at `offset`.
     """
-    spans = find_passages(before, marks)
-    parts, offset = [], 0
-    for kind, text in word_diff(before, after):
+    parts = []
+    for kind, text in changes:
         if kind == "added":
             parts.append(f"<ins>{html.escape(text)}</ins>")
             continue
-        marked = marked_html(text, spans, offset)
+        marked = marked_html(text, marks, offset)
         parts.append(f"<del>{marked}</del>" if kind == "removed" else marked)
         offset += len(text)
     return "".join(parts)

@@ -1,17 +1,21 @@
-"""`redraft.ask`: one question from Python."""
+"""`redraft.ask` and `redraft.revise`: one run from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import checked
+from redraft.core.people import local_user
 from redraft.core.project import Project
 from redraft.core.public import listed, public
-from redraft.core.records import Case, Run, Variant
+from redraft.core.records import Case, Issue, Run, Variant
 from redraft.library.agents import resolve_agent
 from redraft.library.variants import override
+from redraft.runs import steering
 from redraft.runs.live import LiveRun
 from redraft.runs.prepare import prepare
+from redraft.runs.queries.records import load_run
+from redraft.runs.steering import Steer
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import Plan
 
@@ -42,6 +46,36 @@ def ask(
     project = Project.chosen(make=True)
     plan = plan_for(project, variant, tools=tools, function=function, **changes)
     return LiveRun(project, plan, Run(source="python", case=case, variant=plan.variant)).finish()
+
+
+@public
+def revise(
+    run: Run | str,
+    *,
+    round: int | None = None,
+    dismiss: Sequence[int] = (),
+    reword: Mapping[int, str] | None = None,
+    add: Sequence[Issue] = (),
+    note: str = "",
+    deliver: bool | str = False,
+    function: Agent | None = None,
+    tools: Sequence[Any] = (),
+) -> Run:
+    """Overrule the critic of a stored run, and return the new, linked run that this makes.
+
+    It starts from `round`: by default the delivered one. `dismiss` and `reword` name issues of that
+    round's critique, counted from 1, and the rest are kept. `add` and `note` are your own issues.
+    With `deliver` no model is asked: True delivers the round as it is, and a text is your edit.
+    Code isn't stored, so pass again any `function` or LangChain `tools` that the run had.
+    """
+    project = Project.chosen()
+    old = load_run(project, run.run_id if isinstance(run, Run) else run)
+    own = [checked(Issue, each, "An added issue") for each in listed(add)]
+    steer = Steer(local_user(), round, (), listed(dismiss), reword or {}, own, note)
+    if deliver is not False:
+        return steering.deliver(project, old, steer, "python", None if deliver is True else deliver)
+    made = steering.revising(project, old, steer, "python", function, _split(tools)[1])
+    return made.finish() if isinstance(made, LiveRun) else made
 
 
 def plan_for(

@@ -4,7 +4,7 @@ from redraft.core.project import Project
 from redraft.core.records import Case, Run, Turn, Variant
 from redraft.runs.live import LiveRun
 from redraft.runs.prepare import prepare
-from redraft.strategies.template import TemplateError, check_names, template_names
+from redraft.strategies.template import TemplateError, check_names, critic_names, template_names
 from redraft.tools import keyless_tools
 
 STARTING_VARIANT = "assistant"
@@ -51,4 +51,4 @@ def extra_names(variant: Variant) -> list[str]:
             return True
         return False
 
-    return list(filter(is_extra, template_names(variant)))
+    return list(filter(is_extra, dict.fromkeys([*template_names(variant), *critic_names(variant)])))

@@ -14,6 +14,7 @@ from redraft.store.leases import own_lease
 from redraft.strategies.listener import Listener
 from redraft.strategies.plan import Plan
 from redraft.strategies.running import make_run
+from redraft.strategies.start import Start
 
 
 class Recorder(Listener):
@@ -71,7 +72,12 @@ class Recorder(Listener):
 
 
 async def execute(
-    project: Project, plan: Plan, run: Run, gateway: Gateway, watcher: Listener | None = None
+    project: Project,
+    plan: Plan,
+    run: Run,
+    gateway: Gateway,
+    watcher: Listener | None = None,
+    start: Start | None = None,
 ) -> Run:
     """`make_run`, with each step stored as it is made."""
-    return await make_run(plan, run, gateway, Recorder(project, run, watcher or Listener()))
+    return await make_run(plan, run, gateway, Recorder(project, run, watcher or Listener()), start)

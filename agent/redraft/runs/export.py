@@ -13,10 +13,10 @@ from redraft.core.files import replacing
 from redraft.core.project import Project
 from redraft.core.records import Critique, Round, Run
 from redraft.core.wording import (
-    category_label,
     critique_label,
     format_cost,
     format_seconds,
+    issue_label,
     outcome_sentence,
     round_label,
     round_warnings,
@@ -80,6 +80,7 @@ def _blocks(run: Run, feedback: Feedback | None) -> Iterator[str]:
         "Run": run.run_id,
         "Asked": f"{run.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         "Variant": f"{run.variant.name}{version} ({run.variant.strategy})",
+        "Steered from": run.steered_from and f"round {run.steered_round} of run {run.steered_from}",
         "Model": run.model,
         "Outcome": f"{stop_label(run.stop_reason)}. {outcome_sentence(run)}",
         "Cost": format_cost(run.cost),
@@ -137,7 +138,7 @@ def _round_blocks(run: Run, each: Round) -> Iterator[str]:
     if notes:
         yield "\n".join(f"- {_inline(note)}" for note in notes)
     if each.critique:
-        yield from _critique_blocks(each.critique, each.answer)
+        yield from _critique_blocks(each, each.critique)
 
 
 def _strategy_notes(run: Run, each: Round) -> Iterator[str]:
@@ -157,14 +158,14 @@ def _strategy_notes(run: Run, each: Round) -> Iterator[str]:
             yield f"Votes: {len(group['rounds'])} of {len(run.rounds)} for {group['answer']}"
 
 
-def _critique_blocks(critique: Critique, answer: str) -> Iterator[str]:
-    yield f"### Critique: {critique_label(critique)}"
+def _critique_blocks(reviewed: Round, critique: Critique) -> Iterator[str]:
+    yield f"### Critique: {critique_label(reviewed)}"
     if critique.summary:
         yield f"**Summary:** {_inline(critique.summary)}"
     lines = [
-        f"- **{category_label(issue.category)} ({issue.severity}):** {_inline(issue.problem)}"
+        f"- **{_inline(issue_label(issue))}:** {_inline(issue.problem)}"
         + (f"\n  - Passage: “{_inline(issue.quote)}”" if issue.quote else "")
-        + (f" ({MISQUOTED})" if misquotes(issue, answer) else "")
+        + (f" ({MISQUOTED})" if misquotes(issue, reviewed.answer) else "")
         + (f"\n  - Fix: {_inline(issue.fix)}" if issue.fix else "")
         for issue in critique.issues
     ]

@@ -176,6 +176,8 @@ async def _inspected(step: Step) -> list[Round]:
         if unseen[each.round]:
             details.pop("unmet", None)
             details.pop("unsourced_urls", None)
+            details.pop("accept_score", None)
+            details.pop("major_issues_only", None)
             details |= await step.inspect(each.answer)
         rounds.append(each.model_copy(update={"details": details}))
     return rounds

@@ -11,6 +11,7 @@ from redraft.models import Gateway
 from redraft.runs.execute import execute
 from redraft.strategies.listener import Listener
 from redraft.strategies.plan import Plan
+from redraft.strategies.start import Start
 from redraft.strategies.template import opening_messages
 
 
@@ -28,8 +29,8 @@ class LiveRun(Job, Listener):
         plan: Plan,
         run: Run,
         *,
+        start: Start | None = None,
         wants_text: bool = False,
-        on_change: Callable[[], None] = lambda: None,
     ) -> None:
         opening_messages(plan.variant, run.case)  # A bad template is refused before any spend.
         # So is a newer version's history. A busy one is no obstacle: the spool takes the run.
@@ -37,7 +38,8 @@ class LiveRun(Job, Listener):
             pass
         super().__init__(project, _job_key(run.run_id), self._answer)
         self.run, self.partial, self.wants_text = run, "", wants_text
-        self._plan, self._on_change = plan, on_change
+        self.plan, self._start = plan, start
+        self.on_change: Callable[[], None] = lambda: None
 
     def finish(self) -> Run:
         """Make the run in the foreground. After Ctrl-C, `run` holds what was done."""
@@ -47,7 +49,7 @@ class LiveRun(Job, Listener):
     def step(self, label: str) -> None:
         self.partial = ""
         self.progress.begin(label)
-        self._on_change()
+        self.on_change()
 
     def text(self, so_far: str) -> None:
         self.partial = so_far
@@ -55,11 +57,11 @@ class LiveRun(Job, Listener):
 
     def _report(self, note: str, fraction: float | None) -> None:
         self.progress.report(note, fraction)
-        self._on_change()
+        self.on_change()
 
     async def _answer(self) -> None:
         async with Gateway(on_status=self._report) as gateway:
-            await execute(self.project, self._plan, self.run, gateway, self)
+            await execute(self.project, self.plan, self.run, gateway, self, self._start)
 
 
 def find_run(project: Project, run_id: str) -> LiveRun | None:

@@ -25,6 +25,7 @@ class Selection:
     eval: str | None = None
     experiment: str | None = None
     revised: bool | None = None
+    steered: bool | None = None
     category: str | None = None
     tool: str | None = None
     thumbs: str | None = None

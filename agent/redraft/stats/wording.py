@@ -8,7 +8,7 @@ from redraft.stats.intervals import ALPHA
 from redraft.stats.paired import FEWEST_CASES, Comparison
 from redraft.stats.power import cases_needed
 
-Unit = Literal["rate", "score", "dollars", "seconds", "words"]
+Unit = Literal["rate", "score", "dollars", "seconds", "words", "tokens"]
 
 NO_VERDICT = "No verdict: "
 SMALL_SAMPLE = 30
@@ -20,8 +20,12 @@ METHOD_NAMES = {
     "sign": "sign test where every case differs by the same amount",
     "none": "no test",
 }
-_DECIMALS = {"rate": 1, "score": 2, "dollars": 2, "seconds": 1, "words": 0}
-_AMOUNTS = {"dollars": ("cheaper", "dearer"), "seconds": ("faster", "slower")}
+_DECIMALS = {"rate": 1, "score": 2, "dollars": 2, "seconds": 1, "words": 0, "tokens": 0}
+_AMOUNTS = {
+    "dollars": ("cheaper", "dearer"),
+    "tokens": ("cheaper", "dearer"),
+    "seconds": ("faster", "slower"),
+}
 _SUFFIXES = {"rate": " points", "seconds": " s", "words": " words"}
 
 

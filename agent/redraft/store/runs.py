@@ -9,7 +9,7 @@ from redraft.store.spool import Rows, merge
 
 _RUN_FIELDS = (
     "run_id", "started_at", "source", "eval_id", "repeat", "model", "critic_model",
-    "experiment", "user_id", "follows", "seen",
+    "experiment", "user_id", "follows", "seen", "wording", "steered_from", "steered_round",
 )  # fmt: skip
 _END_FIELDS = ("stop_reason", "stop_detail", "delivered_round", "seconds", "details")
 

@@ -1,6 +1,6 @@
 """`chain_of_thought`: reason first, and deliver the answer without the reasoning."""
 
-from redraft.strategies.reasoning import reason
+from redraft.strategies.reasoning import WORDING, reason
 from redraft.strategies.state import Outcome, State
 from redraft.strategies.step import Step
 from redraft.strategies.strategy import Effort, Node, Strategy
@@ -19,4 +19,5 @@ STRATEGY = Strategy(
     "Reasons step by step, and keeps the reasoning apart from the answer.",
     nodes=(Node(think, tools_of="author"),),
     one_pass=lambda _: Effort(1, 2),
+    wording=WORDING,
 )

@@ -1,18 +1,20 @@
 """`constitution`: check each principle, revise what violates them, and check them all again."""
 
 import asyncio
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from redraft.core.details import PrincipleCheck
-from redraft.core.records import Critique, Issue, Round, StopReason
+from redraft.core.records import Critique, Issue, Message, Round, StopReason, Variant
 from redraft.models import UnreadableReply
 from redraft.strategies import reflect
-from redraft.strategies.critic import critic_request, verify
+from redraft.strategies.critic.prompts import paragraphs
+from redraft.strategies.critic.review import critic_request, verify, without_dismissed
 from redraft.strategies.state import Outcome, State
 from redraft.strategies.step import Step
 from redraft.strategies.strategy import Effort, Node, Options, Strategy
+from redraft.strategies.template import case_values, fill
 
 CHECK = """\
 Check the answer below against one principle, and nothing else. A principle that doesn't apply is \
@@ -39,6 +41,13 @@ class ConstitutionOptions(Options):
     def _each_once(cls, principles: list[str]) -> list[str]:
         return list(dict.fromkeys(principles))
 
+    def of(self, variant: Variant) -> Self:
+        """Criteria are principles too, and take the place of the built-in ones."""
+        if not variant.criteria:
+            return self
+        own = self.principles if "principles" in self.model_fields_set else []
+        return self.model_validate({"principles": [*own, *variant.criteria]})
+
 
 class CheckReply(BaseModel):
     reason: str = Field(default="", json_schema_extra={"maxLength": 400})
@@ -62,7 +71,8 @@ async def check(state: State, step: Step) -> State:
     if checked.critique is None:
         return {"rounds": [checked], "outcome": _best_of(rounds, "critic_failed")}
     if checked.accepted:
-        outcome = Outcome("accepted", "Every principle was followed.", latest.round)
+        detail = _shortfall(found) or "Every principle was followed."
+        outcome = Outcome("accepted", detail, latest.round)
         return {"rounds": [checked], "outcome": outcome}
     if latest.round >= step.variant.max_revisions:
         return {"rounds": [checked], "outcome": _best_of(rounds, "max_revisions")}
@@ -80,10 +90,19 @@ def _go_on(state: State) -> Literal["check", "revise"]:
     return "revise" if state["rounds"][-1].critique else "check"
 
 
-async def _check_one(step: Step, checked: Round, principle: str) -> PrincipleCheck:
-    messages = critic_request(CHECK, step, checked, afresh=True)
+def _request(step: Step, checked: Round, principle: str = "") -> list[Message]:
+    principle = principle or cast(ConstitutionOptions, step.plan.options).principles[0]
+    values = case_values(step.case)
+    instructions = paragraphs(fill(step.variant.critic_prompt, values), CHECK)
+    messages = critic_request(instructions, step, checked, afresh=True)
+    asked = fill(principle, values) if principle in step.variant.criteria else principle
     # The principle comes last, so that a server can reuse what it has read of the rest.
-    messages[-1]["content"] += f"\n\nThe principle: {principle}"
+    messages[-1]["content"] += f"\n\nThe principle: {asked}"
+    return messages
+
+
+async def _check_one(step: Step, checked: Round, principle: str) -> PrincipleCheck:
+    messages = _request(step, checked, principle)
     schema = ShortCheckReply if step.model("critic").small else CheckReply
     try:
         reply = await step.ask_for(schema, "critic", messages, round=checked.round)
@@ -106,7 +125,7 @@ def _as_critique(step: Step, checked: Round, found: list[PrincipleCheck]) -> Cri
     if not must_revise and len(passed) < len(found):
         return None
     before = [] if checked.parent is None else _findings(step.rounds[checked.parent])
-    return Critique(
+    critique = Critique(
         summary=f"Principles followed: {len(passed)} of {len(found)}.",
         strengths=passed,
         resolved=[f["principle"] for f in _having("violated", before) if f["principle"] in passed],
@@ -116,12 +135,14 @@ def _as_critique(step: Step, checked: Round, found: list[PrincipleCheck]) -> Cri
                 severity="major",
                 problem=f"It violates the principle: {each['principle']}",
                 fix=each["reason"],
+                criterion=each["principle"],
             )
             for each in violated
         ],
         score=1 + 4 * len(passed) // len(found),
         verdict="revise" if must_revise else "accept",
     )
+    return without_dismissed(critique, step.rounds)
 
 
 def _findings(checked: Round) -> list[PrincipleCheck]:
@@ -132,18 +153,23 @@ def _best_of(rounds: list[Round], stop_reason: StopReason, why: str = "") -> Out
     """Deliver the round that meets the requirements and follows the most principles."""
 
     def rank(each: Round) -> tuple[bool, int, int]:
-        return not each.details.get("unmet"), len(_having("passed", _findings(each))), each.round
+        sent_back = each.critique and each.critique.sent_back_by_person
+        followed = -1 if sent_back else len(_having("passed", _findings(each)))
+        return not each.details.get("unmet"), followed, each.round
 
     best = max([each for each in rounds if _findings(each)] or rounds, key=rank)
-    found = _findings(best)
-    sentences = [why] + [
-        f"Principles {words}: {count} of {len(found)}."
-        for result, words in (("violated", "still violated"), ("unchecked", "not checked"))
-        if (count := len(_having(result, found)))
-    ]
+    sentences = [why, _shortfall(_findings(best))]
     if best.details.get("unmet"):
         sentences.append("No answer met the requirements.")
     return Outcome(stop_reason, " ".join(filter(None, sentences)), best.round)
+
+
+def _shortfall(found: list[PrincipleCheck]) -> str:
+    return " ".join(
+        f"Principles {words}: {count} of {len(found)}."
+        for result, words in (("violated", "still violated"), ("unchecked", "not checked"))
+        if (count := len(_having(result, found)))
+    )
 
 
 def _effort(options: ConstitutionOptions) -> Effort:
@@ -164,4 +190,6 @@ STRATEGY = Strategy(
     one_pass=_effort,
     has_critic=True,
     options=ConstitutionOptions,
+    wording=(CHECK, *reflect.STRATEGY.wording),
+    critic_request=_request,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -64,6 +65,17 @@ class Plan:
         """By role, those that it uses."""
         roles = {"author": self.author, "critic": self.critic, "utility": self.utility}
         return {role: choice for role, choice in roles.items() if choice}
+
+    @cached_property
+    def wording(self) -> str | None:
+        """The set of built-in prompts that suits its model, and a hash that an edit changes."""
+        if not self.strategy.wording:
+            return None
+        reader = self.critic or self.author
+        size = "full"
+        if reader and reader.small:
+            size = "short" if reader.short_prompts else "embedded"
+        return f"{size}-{fingerprint(self.strategy.wording)[:6]}"
 
     def tools_off(self, case: Case) -> list[str]:
         """A pasted document can be private, and can tell the model to send it somewhere."""

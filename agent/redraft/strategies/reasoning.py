@@ -9,10 +9,13 @@ from redraft.strategies.step import Step
 
 REQUEST = """\
 Think it through step by step. Then write "Final answer:" at the start of a line, followed by your \
-answer. The person sees only what follows those words, so it must stand alone and keep to any \
-format that was asked for. If it is a number, a label or a name, give just that."""
-SHORT_REQUEST = 'Think step by step, briefly. End with "Final answer:" and the answer.'
-ANSWER_REQUEST = "Now give only the final answer, without the reasoning."
+answer. The person sees only what follows those words, so it must stand alone, and be in exactly \
+the format that was asked for. If none was, and it is a number, label or name, give just that."""
+ANSWER_REQUEST = "Now give only the final answer, without the reasoning, in any format asked for."
+# A small model takes its format from what it read last, so it answers in a call of its own.
+SHORT_REQUEST = "Don't answer yet. Think step by step, briefly."
+NOTES = "Your notes on the message that follows:"
+WORDING = (REQUEST, ANSWER_REQUEST, SHORT_REQUEST, NOTES)
 
 # It starts a line or, spelt as it was asked for, a sentence. "Our final answer: no" is prose.
 _MARKER = re.compile(
@@ -37,10 +40,19 @@ def with_request(opening: list[Message], request: str) -> list[Message]:
     return [*earlier, question | {"content": f"{question['content']}\n\n{request}"}]
 
 
+def after_notes(opening: list[Message], notes: str) -> list[Message]:
+    """The opening with notes before the question, so that the person's own words come last."""
+    *earlier, question = opening
+    return [*earlier, question | {"content": f"{notes.strip()}\n\n{question['content']}"}]
+
+
 async def reason(step: Step, **options: Any) -> Reasoned:
     """One call or, if the reply marks no final answer, a second that asks for it alone."""
-    small = bool(step.plan.author and step.plan.author.short_prompts)
-    messages = with_request(step.opening, SHORT_REQUEST if small else REQUEST)
+    if step.plan.author and step.plan.author.short_prompts:
+        notes = await step.write(with_request(step.opening, SHORT_REQUEST), **options)
+        messages = after_notes(step.opening, f"{NOTES}\n{notes}")
+        return Reasoned(notes, await step.write(messages, **options))
+    messages = with_request(step.opening, REQUEST)
     reply = await step.write(messages, **options)
     reasoning, answer = split_reasoning(reply)
     if answer:

@@ -4,8 +4,10 @@ from typing import Literal
 
 from redraft.core.records import Round
 from redraft.models import UnreadableReply
-from redraft.strategies.critic import criticise, describe, findings, transcript
-from redraft.strategies.revision import rewrite, same_text
+from redraft.strategies.critic import prompts
+from redraft.strategies.critic.material import describe, findings, transcript
+from redraft.strategies.critic.review import criticise, review_request
+from redraft.strategies.revision import WORDING, rewrite, same_text
 from redraft.strategies.state import Outcome, State
 from redraft.strategies.step import Step
 from redraft.strategies.strategy import Node, Strategy
@@ -63,7 +65,7 @@ def _feedback(step: Step, reviewed: Round) -> str:
 
 
 def _no_note(previous: Round) -> str:
-    issues = previous.critique.issues if previous.critique else []
+    issues = previous.critique.standing if previous.critique else []
     asked = " ".join(issue.fix or issue.problem for issue in issues)
     return "The author left no note." + (f" It was asked: {asked}" if asked else "")
 
@@ -79,4 +81,6 @@ STRATEGY = Strategy(
     ),
     go_on=_go_on,
     has_critic=True,
+    wording=(*prompts.WORDING, *WORDING),
+    critic_request=review_request,
 )

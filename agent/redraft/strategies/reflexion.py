@@ -1,13 +1,17 @@
 """`reflexion`: attempt, evaluate strictly, draw a lesson, and try afresh with all the lessons."""
 
+from functools import partial
 from typing import Literal, cast
 
 from pydantic import BaseModel, Field
 
 from redraft.core.records import Critique, Message, Round
 from redraft.models import UnreadableReply
-from redraft.strategies.critic import criticise, describe, findings, tagged, transcript
-from redraft.strategies.reasoning import with_request
+from redraft.strategies.critic import prompts
+from redraft.strategies.critic.material import describe, findings, tagged, transcript
+from redraft.strategies.critic.review import criticise, review_request
+from redraft.strategies.reasoning import after_notes
+from redraft.strategies.revision import own_guidance
 from redraft.strategies.state import Outcome, State
 from redraft.strategies.step import Step
 from redraft.strategies.strategy import Effort, Node, Options, Strategy
@@ -24,7 +28,7 @@ LESSONS = "Lessons from earlier attempts. Apply those that fit, and don't mentio
 
 class ReflexionOptions(Options):
     pass_score: int = Field(
-        default=4, ge=1, le=5, description="The lowest score from the critic that passes."
+        default=4, ge=1, le=5, description="The lowest passing score, unless one decides alone."
     )
     carry_over: bool = Field(
         default=False, description="Start each run with the variant's approved lessons."
@@ -75,12 +79,13 @@ async def evaluate(state: State, step: Step) -> ReflexionState:
     except UnreadableReply as error:
         detail = f"No attempt passed: the critic gave no critique. {error}"
         return {"outcome": Outcome("critic_failed", detail)}
-    reviewed = latest.reviewed(critique)
     flawed = any(issue.severity == "major" for issue in critique.issues)
-    if reviewed.accepted and critique.score >= options.pass_score and not flawed:
+    if flawed or (critique.score or 0) < options.pass_score:
+        critique.verdict = "revise"
+    if (reviewed := latest.reviewed(critique)).accepted:
         outcome = Outcome("accepted", "It passed the evaluation.", latest.round)
         return {"rounds": [reviewed], "outcome": outcome}
-    return {"critique": critique.model_copy(update={"verdict": "revise"})}
+    return {"critique": critique}
 
 
 async def learn(state: ReflexionState, step: Step) -> State:
@@ -116,7 +121,7 @@ def _with_lessons(step: Step) -> list[Message]:
     lines = [LESSONS, *(f"- {lesson}" for lesson in dict.fromkeys(lessons))]
     if rounds and (facts := findings(rounds[-1])):
         lines += ["About the last attempt:", *facts]
-    return with_request(step.opening, "\n".join(lines))
+    return after_notes(step.opening, "\n".join([*lines, own_guidance(step) if rounds else ""]))
 
 
 async def _lesson(step: Step, failed: Round, critique: Critique) -> str:
@@ -154,4 +159,6 @@ STRATEGY = Strategy(
     one_pass=lambda _: Effort(2, 3),
     has_critic=True,
     options=ReflexionOptions,
+    wording=(*prompts.WORDING, STRICT, LESSON, LESSONS),
+    critic_request=partial(review_request, standard=STRICT, afresh=True),
 )

@@ -1,6 +1,7 @@
 """Making one run, which a listener hears as it goes."""
 
 import asyncio
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -12,26 +13,36 @@ from redraft.models.budget import OverBudget
 from redraft.strategies.limits import take
 from redraft.strategies.listener import Listener
 from redraft.strategies.plan import Plan
+from redraft.strategies.start import Start
 from redraft.strategies.state import Outcome, State, add_rounds
-from redraft.strategies.step import Services, Step
+from redraft.strategies.step import Services, Step, tool_limit
 from redraft.strategies.strategy import Node, Strategy
 
 
-async def make_run(plan: Plan, run: Run, gateway: Gateway, listener: Listener) -> Run:
+async def make_run(
+    plan: Plan,
+    run: Run,
+    gateway: Gateway,
+    listener: Listener,
+    start: Start | None = None,
+    on_node: Callable[[Run, float], None] | None = None,
+) -> Run:
     """Fill in `run` and return it, however it ends.
 
     A failure ends it as `error`; `details["fatal"]` then says that other runs would fail alike.
     Cancellation is recorded and raised again. A bad template and a failure to store are raised.
+    `on_node` is given the run, and its seconds so far, after each node.
     """
     run.seen = plan.seen(run.case)
+    run.wording = plan.wording
     run.model = plan.author_name
     run.critic_model = plan.critic.name if plan.critic else None
     if off := plan.tools_off(run.case):
         run.details["tools_off"] = off
-    filling = _Filling(run, listener)
+    filling = _Filling(run, listener, on_node)
     listener.started(run)
     try:
-        outcome = await _outcome(Services(plan, gateway, filling, run.repeat), run)
+        outcome = await _outcome(Services(plan, gateway, filling, run.repeat), run, start)
     except (asyncio.CancelledError, NotRecorded) as error:
         cancelled = isinstance(error, asyncio.CancelledError)
         filling.end(Outcome("cancelled") if cancelled else Outcome("error", str(error)))
@@ -45,7 +56,10 @@ async def make_run(plan: Plan, run: Run, gateway: Gateway, listener: Listener) -
 class _Filling(Listener):
     """Keeps a Run up to date, for whoever shows it and for a run that ends inside a node."""
 
-    def __init__(self, run: Run, listener: Listener) -> None:
+    def __init__(
+        self, run: Run, listener: Listener, on_node: Callable[[Run, float], None] | None
+    ) -> None:
+        self._on_node = on_node
         self._run, self._listener, self._seconds = run, listener, 0.0
         self.wants_text = listener.wants_text
 
@@ -70,6 +84,8 @@ class _Filling(Listener):
     def node_left(self, seconds: float, details: RunDetails) -> None:
         self._run.details |= details
         self._seconds += seconds
+        if self._on_node:
+            self._on_node(self._run, self._seconds)
 
     def end(self, outcome: Outcome) -> None:
         run, chosen = self._run, outcome.delivered_round
@@ -79,9 +95,12 @@ class _Filling(Listener):
         run.stop_reason = outcome.stop_reason
 
 
-async def _outcome(services: Services, run: Run) -> Outcome:
+async def _outcome(services: Services, run: Run, start: Start | None) -> Outcome:
     try:
-        state = await _invoke(services, {"case": run.case})
+        state: State = {"case": run.case}
+        if start:
+            state = await _begun(services, state, start)
+        state = await _invoke(services, state)
     except NotRecorded:
         raise
     except OverBudget as error:
@@ -96,6 +115,25 @@ async def _outcome(services: Services, run: Run) -> Outcome:
                 run.details["own_agent"] = True
         return Outcome("error", describe_failure(error))
     return state.get("outcome") or Outcome("done")
+
+
+async def _begun(services: Services, state: State, start: Start) -> State:
+    """The given rounds are held to this variant's requirements, and recorded as its own are."""
+    calls = start.copied_calls()
+    for call in calls:
+        services.listener.call_made(call)
+    state = state | {"calls": calls, "tool_turns": {"author": start.tool_turns}}
+    step = Step(state, services)
+    for given in start.rounds:
+        inspected = given.reviewed(None, await step.inspect(given.answer))
+        await step.keep(inspected)
+        if given.critique:
+            await step.keep(inspected.reviewed(given.critique))
+    services.listener.node_left(start.seconds, {})
+    if 0 < step.variant.max_tool_steps <= sum(bool(call.tool_requests) for call in calls):
+        state["limit_reached"] = tool_limit(step.variant)
+    spend = sum(call.cost or 0.0 for call in calls)
+    return state | {"rounds": step.rounds, "spend": spend}
 
 
 async def _invoke(services: Services, state: State) -> State:
@@ -129,4 +167,4 @@ def _compiled(strategy: Strategy) -> Any:
 
         return run
 
-    return wire(strategy, action).compile(checkpointer=False)
+    return wire(strategy, action, takes=State).compile(checkpointer=False)

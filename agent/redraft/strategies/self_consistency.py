@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, create_model
 from redraft.core.details import RoundDetails, Vote
 from redraft.core.records import Round
 from redraft.models import UnreadableReply
-from redraft.strategies.critic import tagged, transcript
-from redraft.strategies.reasoning import Reasoned, reason
+from redraft.strategies.critic.material import tagged, transcript
+from redraft.strategies.reasoning import WORDING, Reasoned, reason
 from redraft.strategies.state import Outcome, State
 from redraft.strategies.step import Step
 from redraft.strategies.strategy import Effort, Node, Options, Strategy
@@ -164,4 +164,5 @@ STRATEGY = Strategy(
     one_pass=_effort,
     options=SelfConsistencyOptions,
     uses_utility=True,
+    wording=(*WORDING, CONSENSUS),
 )

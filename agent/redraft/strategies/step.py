@@ -21,6 +21,7 @@ from redraft.core.records import (
     Run,
     StopReason,
     ToolRequest,
+    Variant,
     total_cost,
 )
 from redraft.models import Gateway, ModelChoice, strip_thinking
@@ -31,6 +32,7 @@ from redraft.strategies.listener import Listener
 from redraft.strategies.own_agent.calling import ask_agent
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import Plan
+from redraft.strategies.start import own_tool_turns
 from redraft.strategies.state import State, ToolTurns, add_rounds, add_turns
 from redraft.strategies.template import opening_messages
 from redraft.tools import Tool, ToolEnvironment, call_tool, make_tools, tool_message
@@ -172,8 +174,7 @@ class Step:
             self._add_turns(role, turns)
         if specs and self.variant.max_tool_steps:
             if role == "author":
-                limit = self.variant.max_tool_steps
-                self.limit_reached = f"It reached its limit of {limit} tool steps."
+                self.limit_reached = tool_limit(self.variant)
             last_word = "No more tools can be used. Reply now with what you have."
             # In the tool's own message, since Mistral takes none from the user straight after.
             messages[-1] = messages[-1] | {"content": f"{messages[-1]['content']}\n\n{last_word}"}
@@ -267,6 +268,10 @@ class Step:
         known = [*(turn.content for turn in self.case.turns), *self._given()]
         if urls := unsourced_urls(answer, known):
             found["unsourced_urls"] = urls
+        if self.plan.strategy.revises and self.variant.accept_score:
+            found["accept_score"] = self.variant.accept_score
+        if self.plan.strategy.revises and self.variant.major_issues_only:
+            found["major_issues_only"] = True
         return found
 
     async def keep(self, *rounds: Round) -> None:
@@ -336,13 +341,9 @@ class Step:
             self.seconds = max(self.seconds, before + time.perf_counter() - started)
             for call in calls:
                 self._record(call, round)
+        self._add_turns("author", own_tool_turns(calls))
         for call in calls:
-            if call.role == "tool":
-                # So that the critic sees what the agent's tools told it.
-                arguments = call.messages[0]["content"]
-                request = ToolRequest(id=call.call_id, name=call.model, arguments=arguments)
-                self._add_turns("author", [tool_turn([request]), tool_message(request, call)])
-            elif call.reply == reply:
+            if call.role != "tool" and call.reply == reply:
                 self._said(call, round)
         return reply
 
@@ -352,7 +353,8 @@ class Step:
         self._services.listener.call_made(call)
 
     def _add_turns(self, role: ModelRole, turns: list[Message]) -> None:
-        self._tool_turns = add_turns(self._tool_turns, {role: turns})
+        if turns:
+            self._tool_turns = add_turns(self._tool_turns, {role: turns})
 
     def _streamer(self, shown: Callable[[str], str]) -> Callable[[str], None]:
         pieces: list[str] = []
@@ -365,6 +367,10 @@ class Step:
 
     def _salt(self, salt: str) -> str:
         return f"{self._services.repeat}:{salt}"
+
+
+def tool_limit(variant: Variant) -> str:
+    return f"It reached its limit of {variant.max_tool_steps} tool steps."
 
 
 def _budget(cap: float | None, state: State) -> Budget | None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args, get_type_hints
+from typing import Any, Literal, NamedTuple, Self, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
-from redraft.core.records import Variant
+from redraft.core.records import Message, Round, Variant
 from redraft.strategies.state import State
 
 Route = Callable[[Any], str]
@@ -24,6 +24,10 @@ class Options(BaseModel):
     """A strategy's own settings, read from a variant's `options`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def of(self, variant: Variant) -> Self:
+        """With whatever the variant's other fields add to them."""
+        return self
 
     @property
     def lessons_carried(self) -> int:
@@ -61,7 +65,8 @@ class Strategy:
     """A graph of `nodes`, which begins at the first, or at `go_on` if it is given rounds.
 
     `state` adds what its nodes hand to each other. `one_pass` gives, for some options, the effort
-    of a run that needs no revision.
+    of a run that needs no revision. `wording` is every built-in text that it can send, and
+    `critic_request` makes, from a step and an answer, what its critic is first sent.
     """
 
     name: str
@@ -76,6 +81,8 @@ class Strategy:
     needs_author_model: bool = False
     options: type[Options] = Options
     one_pass: Callable[[Any], Effort] | None = None
+    wording: tuple[str, ...] = ()
+    critic_request: Callable[[Any, Round], list[Message]] | None = None
 
     @property
     def revises(self) -> bool:

@@ -19,6 +19,7 @@ _NEAR_MISS = re.compile(
     r"\{\{-? {0,8}(\w{1,120}) {0,8}[|\[(-][^{}]{0,120}\}\}|(?<!\{)\{ ?(\w[\w ]{0,120})\}"
 )
 _HIDDEN = ("expected", "expected_behaviour", "went_wrong")
+_ALWAYS_SENT = ("answer", "draft", "output", "response", "critique", "feedback", "issues")
 LONGEST_FILLED = 5_000_000
 
 
@@ -28,7 +29,15 @@ class TemplateError(RedraftError):
 
 def template_names(variant: Variant) -> list[str]:
     """The names that a variant's system prompt and prompt fill in."""
-    found = _PLACEHOLDER.findall(variant.system) + _PLACEHOLDER.findall(variant.prompt)
+    return _names_in(variant.system, variant.prompt)
+
+
+def critic_names(variant: Variant) -> list[str]:
+    return _names_in(variant.critic_prompt, *variant.criteria, variant.revise_prompt)
+
+
+def _names_in(*templates: str) -> list[str]:
+    found = [name for template in templates for name in _PLACEHOLDER.findall(template)]
     return list(dict.fromkeys(name.strip() for name in found))
 
 
@@ -42,10 +51,15 @@ def check_names(variant: Variant, columns: Iterable[str]) -> None:
     """Raise unless each name is one of `columns`, such as `input`, `context` and a case's vars."""
     known = _Columns(columns)
     _refuse_near_misses(variant, known)
-    for name in template_names(variant):
+    for name in [*template_names(variant), *critic_names(variant)]:
         if known[name]:
             continue
         used = f"The variant '{variant.name}' uses {{{{{name}}}}}"
+        if name.lower() in _ALWAYS_SENT and name not in template_names(variant):
+            raise TemplateError(
+                f"{used}. Leave it out: the critic and the author are always sent the answer and "
+                "the critique."
+            )
         if field_for(name) in _HIDDEN:
             raise TemplateError(f"{used}, which would show the model what its answer is held to.")
         names = ", ".join(known.names)

@@ -11,7 +11,8 @@ from redraft.core.details import RoundDetails
 from redraft.core.records import Message, Round
 from redraft.models import UnreadableReply
 from redraft.scorers.reading.words import normalise
-from redraft.strategies.critic import tagged, transcript
+from redraft.strategies.critic.material import tagged, transcript
+from redraft.strategies.critic.prompts import brief, paragraphs
 from redraft.strategies.reasoning import with_request
 from redraft.strategies.state import Outcome, State
 from redraft.strategies.step import Step
@@ -110,7 +111,7 @@ async def prune(state: TreeState, step: Step) -> TreeState:
         dead_end = Outcome("done", "The search ended early: every next step was a dead end.")
         return {"rounds": reviewed, "ended": ended or dead_end}
     leader, found = best[0]
-    solved = found.complete and found.value >= _PROMISING
+    solved = found.complete and found.value >= (step.variant.accept_score or _PROMISING)
     if not ended and (solved or len(_path(step.rounds, leader)) >= options.depth):
         ended = Outcome("done", f"It answered from the best path among {step.next_round} steps.")
     return {"rounds": reviewed, "ended": ended}
@@ -167,8 +168,9 @@ def _proposal(breadth: int, length: int) -> type[BaseModel]:
 async def _value(step: Step, thought: Round) -> dict[str, Any] | None:
     small = step.model("critic").short_prompts
     material = f"{transcript(step.opening)}\n\n{tagged('answer', _numbered(step.rounds, thought))}"
+    instructions = paragraphs(brief(step.variant, step.case), SHORT_VALUE if small else VALUE)
     messages = [
-        {"role": "system", "content": SHORT_VALUE if small else VALUE},
+        {"role": "system", "content": instructions},
         {"role": "user", "content": material},
     ]
     schema: type[BaseModel] = ShortValue if small else Value
@@ -246,4 +248,5 @@ STRATEGY = Strategy(
     critic_only_steers=True,
     needs_author_model=True,
     options=TreeOptions,
+    wording=(PROPOSE, VALUE, SHORT_VALUE, ANSWER),
 )

@@ -14,9 +14,10 @@ def wire(
     strategy: Strategy,
     action: Callable[[Node], Any],
     current: Callable[[Any], State] = lambda state: state,
+    takes: type = Input,
 ) -> StateGraph[Any, Any, Any, Any]:
     """`action` makes what LangGraph calls for a node. `current` leaves out an earlier run."""
-    graph = StateGraph(strategy.state, input_schema=Input)
+    graph = StateGraph(strategy.state, input_schema=takes)
     for node in strategy.nodes:
         graph.add_node(node.name, action(node), input_schema=strategy.state)
         graph.add_conditional_edges(node.name, _after(node), [*node.targets, END])

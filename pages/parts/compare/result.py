@@ -5,7 +5,7 @@ import streamlit as st
 from parts.compare.answers.results import show_answers
 from parts.compare.choices import choose, show_report_button
 from parts.compare.listing import describe, status_badge
-from parts.compare.reflection import show_reflection
+from parts.compare.reflection.tab import show_reflection
 from parts.compare.status import show_problems, show_unfinished
 from parts.compare.verdicts import show_verdicts
 from parts.shared.address import tabs

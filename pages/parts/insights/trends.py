@@ -9,6 +9,7 @@ import streamlit as st
 from parts.shared.address import pager, pick
 from parts.shared.charts import show_chart
 from parts.shared.download import download_button
+from parts.shared.false_alarms import show_false_alarms
 from parts.shared.navigation import empty_state, go_to, open_runs, page_link, run_url
 from parts.shared.text import escape
 from redraft.core.project import Project
@@ -77,6 +78,7 @@ def show_trends(project: Project, wanted: Selection) -> None:
             charts.tool_chart(project, timeline),
         ],
     )
+    show_false_alarms(project, wanted)
 
 
 def show_monthly_review(project: Project, wanted: Selection) -> None:

@@ -15,7 +15,7 @@ from redraft.runs.queries.log import filter_choices
 from redraft.runs.selection import Selection
 
 _YES_OR_NO = {"yes": True, "no": False}
-_MORE = ("model", "category", "tool", "thumbs", "passed", "revised", "since", "until")
+_MORE = ("model", "category", "tool", "thumbs", "passed", "revised", "steered", "since", "until")
 
 
 def show_filters(project: Project) -> Selection:
@@ -60,6 +60,8 @@ def _more_filters(known: dict[str, list[str]]) -> dict[str, Any]:
         chosen["tool"] = pick_any("Tool used", "tool", known["tool"])
         chosen["revised"] = _yes_or_no("revised", "Revised", str.capitalize)
         chosen["passed"] = _yes_or_no("passed", "Scorers", grades.__getitem__)
+    with left:
+        chosen["steered"] = _yes_or_no("steered", "Steered by a person", str.capitalize)
     return chosen
 
 

@@ -72,6 +72,8 @@ def _show_row(row: RunSummary) -> None:
 
 def _badges(row: RunSummary) -> list[str]:
     badges = [stop_badge(row["stop_reason"])]
+    if row["steered"]:
+        badges.append(":violet-badge[Steered]")
     if row["failed"]:
         badges.append(f":red-badge[Failed {count(row['failed'], 'scorer')}]")
     elif row["passed"] and not row["unscored"]:

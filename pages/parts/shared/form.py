@@ -81,9 +81,9 @@ class Form:
         entry = self._draft.entries.get(self._prefix + key)
         return entry.value if entry else otherwise
 
-    def put(self, key: str, value: Any) -> None:
-        """As if the person had entered it."""
-        self._draft.reset(self._prefix + key, _Entry(None, value))
+    def put(self, key: str, value: Any, over: Any = None) -> None:
+        """As if the person had entered it. For something saved, say what it goes `over`."""
+        self._draft.reset(self._prefix + key, _Entry(over, value))
 
     def discard(self, *keys: str) -> None:
         """These fields, or else all."""

@@ -7,7 +7,7 @@ import streamlit as st
 from redraft.api.access.door import SIGN_OUT
 from redraft.api.access.sessions import signed_in_name
 from redraft.api.access.sign_in import STILL_SIGNED_IN
-from redraft.experiments.releases import local_user
+from redraft.core.people import local_user
 
 # The server has cut an ended session off, but Streamlit would leave its last screen showing.
 _LEAVE_WHEN_ENDED = f"""<script>

@@ -64,5 +64,5 @@ def show_table(table: TextTable, colours: Mapping[str, str] | None = None) -> No
 
     columns, rows = table
     head = "".join(f"<th>{html.escape(column)}</th>" for column in columns)
-    style = "rd-text" + " rd-figures" * bool(colours)
+    style = "rd-text" + " rd-figures" * (colours is not None)
     st.html(f'<div class="{style}"><table><tr>{head}</tr>{"".join(map(line, rows))}</table></div>')

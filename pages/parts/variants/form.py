@@ -10,7 +10,9 @@ from parts.shared.form import Form
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import escape
-from redraft.core.records import ModelRole, Variant
+from redraft.core.project import Project
+from redraft.core.records import CRITIC_FIELDS, ModelRole, Variant
+from redraft.library.queries.variants import offered_critics
 from redraft.strategies import COMMON_STRATEGIES, STRATEGY_NAMES, Strategy, find_strategy
 from redraft.tools import list_tools
 
@@ -20,6 +22,11 @@ TITLES = {
     "prompt": "Prompt template",
     "strategy": "Strategy",
     "max_revisions": "Most revisions",
+    "critic_prompt": "What the critic looks for",
+    "criteria": "Criteria, one on each line",
+    "revise_prompt": "How the author should revise",
+    "accept_score": "Accept an answer",
+    "major_issues_only": "Revise only for major issues",
     "model": "Author model",
     "critic_model": "Critic model",
     "temperature": "Temperature",
@@ -56,14 +63,17 @@ class _Fields:
         self.ask(partial(model_picker, self.form), name, role=role)
 
 
-def variant_form(form: Form, start: Variant) -> dict[str, Any]:
+def variant_form(project: Project, form: Form, start: Variant) -> dict[str, Any]:
     """The fields as they now stand, not yet checked."""
     fields = _Fields(form, start)
     prompts, strategy = st.columns([3, 2], gap="medium")
     with prompts:
         _prompts(fields)
     with strategy:
-        has_critic = _strategy(fields).has_critic
+        chosen = _strategy(fields)
+    if has_critic := chosen.has_critic:
+        with st.expander("Critic", start.has_own_critic):
+            _critic(project, fields, chosen.revises)
     with st.expander("Models", bool(start.model or start.critic_model)):
         _models(fields, has_critic)
     with st.expander(TITLES["tools"], bool(start.tools)):
@@ -145,6 +155,46 @@ def _lines(form: Form, title: str, start: list[str], **options: Any) -> list[str
     text = form.area(title, "\n".join(start), height="content", **options)
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     return start if text == "\n".join(start) else lines
+
+
+def _critic(project: Project, fields: _Fields, revises: bool) -> None:
+    form, critics = fields.form, offered_critics(project)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = Form("start critic from").choice("Start from", critics, width=260)
+        take = partial(_take_critic, fields, critics[name])
+        if any(form.entered(TITLES[each]) for each in CRITIC_FIELDS):
+            with st.popover("Fill in its words", key=form.widget_key("take critic", name)):
+                st.write("They will take the place of what you have entered below.")
+                st.button("Replace it", on_click=take)
+        else:
+            st.button("Fill in its words", on_click=take)
+        st.caption(escape(critics[name].description), width="stretch")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        hint = "In plain words. Left empty, it checks accuracy, completeness, clarity and more."
+        fields.ask(form.area, "critic_prompt", height=130, placeholder=hint)
+        hint = "Tone: warm, and never blames the customer"
+        fields.ask(partial(_lines, form), "criteria", placeholder=hint)
+    with right:
+        if revises:
+            hint = "Left empty: mend the real faults, and keep all else."
+            fields.ask(form.area, "revise_prompt", height=130, placeholder=hint)
+            fields.values["accept_score"] = form.optional_choice(
+                TITLES["accept_score"],
+                range(1, 6),
+                fields.start.accept_score,
+                format_func=lambda score: f"At a score of {score} or more, whatever the verdict",
+                placeholder="When the critic's verdict is to accept",
+            )
+            fields.ask(form.check, "major_issues_only")
+    st.caption("Redraft adds the reply format, and a guard against instructions in the material.")
+
+
+def _take_critic(fields: _Fields, critic: Variant) -> None:
+    for name in CRITIC_FIELDS:
+        given = (getattr(each, name) for each in (critic, fields.start))
+        fields.form.put(TITLES[name], *("\n".join(v) if isinstance(v, list) else v for v in given))
+    fields.form.discard("take critic")
 
 
 def _models(fields: _Fields, has_critic: bool) -> None:

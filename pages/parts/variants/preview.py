@@ -5,7 +5,7 @@ import streamlit as st
 from parts.shared.text import escape, show_error, show_plain
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Variant
+from redraft.core.records import Message, Variant
 from redraft.library.queries.suites import page_cases
 from redraft.library.suites import available_suites
 from redraft.strategies.template import check_names, opening_messages, template_names
@@ -29,10 +29,14 @@ def show_preview(project: Project, variant: Variant, key: str) -> None:
         except RedraftError as error:
             show_error(error)
             return
-        for message in messages:
-            with st.container(gap="xxsmall"):
-                st.caption(_ROLES[message["role"]])
-                show_plain(message["content"])
+        show_messages(messages)
+
+
+def show_messages(messages: list[Message]) -> None:
+    for message in messages:
+        with st.container(gap="xxsmall"):
+            st.caption(_ROLES[message["role"]])
+            show_plain(message["content"])
 
 
 def _warn_about_names(variant: Variant) -> None:

@@ -10,9 +10,11 @@ from parts.shared.actions import action
 from parts.shared.address import pick, tabs
 from parts.shared.download import yaml_download
 from parts.shared.editors import editor_of
+from parts.shared.false_alarms import show_false_alarms
 from parts.shared.form import Form
 from parts.shared.navigation import back_link, page_link, set_address
 from parts.shared.text import escape, show_error
+from parts.variants.critic_trial import show_critic_trial
 from parts.variants.diff import show_changes
 from parts.variants.form import variant_form
 from parts.variants.improve.tab import show_improve
@@ -31,6 +33,7 @@ from redraft.library.queries.variants import (
     variant_versions,
 )
 from redraft.library.variants import make_variant, variant_to_yaml
+from redraft.runs.selection import Selection
 from redraft.tables.yaml_files import names_yaml
 
 
@@ -42,10 +45,11 @@ def show_new_variant(
     form = Form("new variant", copy_of and copy_of.name)
     suggested = _free_name(f"{copy_of.name}-copy", variants) if copy_of else ""
     name = form.text("Name", suggested, max_chars=200, width=400).strip()
-    fields = variant_form(form, copy_of or Variant(name="new"))
+    fields = variant_form(project, form, copy_of or Variant(name="new"))
     if not (variant := _checked(fields | {"name": name or "new"})):
         return
     show_preview(project, variant, form.key)
+    show_critic_trial(project, variant, form.key)
     options = variant_saving(project, variant, None)
     save = options.pop("do")
     del options["on"]
@@ -134,9 +138,10 @@ def _show_candidates(project: Project, current: Variant) -> None:
 
 def _show_editor(project: Project, latest: Variant) -> None:
     form = editor_of(latest.name)
-    variant = _checked(variant_form(form, latest))
+    variant = _checked(variant_form(project, form, latest))
     if variant:
         show_preview(project, variant, form.key)
+        show_critic_trial(project, variant, form.key)
     with st.container(horizontal=True, vertical_alignment="center"):
         # Never disabled for want of changes: a text box sends its text only when it is left.
         if variant:
@@ -148,6 +153,7 @@ def _show_editor(project: Project, latest: Variant) -> None:
         with st.container(border=True):
             st.markdown(f"**Unsaved changes to version {latest.version}**")
             show_changes(latest, variant)
+    show_false_alarms(project, Selection(variant=latest.name))
 
 
 def _show_versions(project: Project, latest: Variant) -> None:

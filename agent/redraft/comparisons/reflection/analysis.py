@@ -1,9 +1,7 @@
 """Did reflection help? One variant's first drafts against the answers that it delivered.
 
-The table of rounds has a row for each whole answer of each finished run, in order, with the
-columns `run_id`, `case`, `seen`, `due`, `round`, `delivered`, `value` and `passed` (1, 0 or NaN,
-from a scorer and never from the critic), `verdict` (the critic's), `words` and `origin` (the first
-round that had the same text).
+The tables come from `queries`. A round's `value` and `passed` (1, 0 or NaN) are a scorer's, and
+never the critic's.
 """
 
 from dataclasses import dataclass
@@ -12,7 +10,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from redraft.comparisons.reflection.rounds import Curve, revision_curve
+from redraft.comparisons.reflection.causes import Cause, find_causes
+from redraft.comparisons.reflection.replay import approved
+from redraft.comparisons.reflection.what_if import WhatIf, what_if
 from redraft.comparisons.verdicts import Findings, compare_results, known_mean
 from redraft.core.wording import count
 from redraft.stats.intervals import Interval, wilson_interval
@@ -57,7 +57,8 @@ class Reflection:
     left_out: str
     extra_cost: float | None
     fixes_confirmed: bool
-    curve: Curve
+    what_if: WhatIf
+    causes: list[Cause]
     accepted_failing: CriticMistake
     sent_back_passing: CriticMistake
     corrected: str = ""
@@ -127,13 +128,14 @@ def analyse_reflection(
     variant: str,
     rounds: pd.DataFrame,
     spending: pd.DataFrame,
+    issues: pd.DataFrame,
     errors: pd.DataFrame,
     metric: Metric,
     doubt: str = "",
 ) -> Reflection:
     """`errors` has the `case`, `seen` and `due` of each run that failed.
 
-    `doubt` is why these scores can't show a gain. See `revision_curve` for `spending`.
+    `doubt` is why these scores can't show a gain.
     """
     draft = rounds.drop_duplicates("run_id").set_index("run_id")
     delivered = rounds[rounds["delivered"]].set_index("run_id").reindex(draft.index)
@@ -151,18 +153,21 @@ def analyse_reflection(
     priced = costs["run_id"].nunique() == len(draft) and known_mean(costs, "cost") is not None
     lost = {"with an error": len(errors), "unscored": int((~scored).sum())}
     left_out = ", ".join(f"{count(runs, 'run')} {why}" for why, runs in lost.items() if runs)
+    flows = _flows(draft, delivered, has_pass_mark, metric)
+    by = "passed" if has_pass_mark else "value"
     return Reflection(
         variant=variant,
         findings=findings,
-        flows=_flows(draft, delivered, has_pass_mark, metric),
+        flows=flows,
         has_pass_mark=has_pass_mark,
         revised=list(draft.index[draft["origin"] != delivered["origin"]]),
         left_out=f"Left out: {left_out}." if left_out else "",
         extra_cost=float(costs["cost"][costs["step"] > 0].sum()) if priced else None,
         fixes_confirmed=gain.verdict == "better" and not doubt and not net.withheld,
-        curve=revision_curve(rounds, spending, metric, can_gain=not doubt and not net.withheld),
-        accepted_failing=_critic_mistake(rounds, passed=0, verdict="accept"),
-        sent_back_passing=_critic_mistake(rounds, passed=1, verdict="revise"),
+        what_if=what_if(rounds, spending, metric, doubt or net.withheld),
+        causes=find_causes(rounds, issues, flows["fixed"], flows["broken"], by),
+        accepted_failing=_critic_mistake(rounds, passed=0, accepts=True),
+        sent_back_passing=_critic_mistake(rounds, passed=1, accepts=False),
     )
 
 
@@ -268,9 +273,9 @@ def _flows(
     return {flow: draft.index[members].tolist() for flow, members in groups.items()}
 
 
-def _critic_mistake(rounds: pd.DataFrame, *, passed: int, verdict: str) -> CriticMistake:
+def _critic_mistake(rounds: pd.DataFrame, *, passed: int, accepts: bool) -> CriticMistake:
     chances = rounds[(rounds["passed"] == passed) & rounds["verdict"].notna()]
-    wrong = chances[chances["verdict"] == verdict]
+    wrong = chances[approved(chances) == accepts]
     # Answers to one case resemble each other, so the interval counts each case once.
     cases = chances["seen"].nunique()
     interval = wilson_interval(len(wrong) / len(chances) * cases, cases) if cases else None

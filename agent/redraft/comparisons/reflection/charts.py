@@ -11,10 +11,10 @@ from redraft.comparisons.charts import (
     add_variant_point,
     cost_axis,
     error_bars,
-    label,
     value_axis,
 )
 from redraft.comparisons.reflection.analysis import Flow, Reflection, flow_labels
+from redraft.comparisons.reflection.what_if import Point
 from redraft.comparisons.verdicts import Summary
 from redraft.core.wording import count
 from redraft.render.chart_style import BAD, GOOD, NEUTRAL, chart_label, translucent
@@ -94,73 +94,41 @@ def flow_chart(reflection: Reflection) -> go.Figure:
     )
 
 
-def quality_by_round_chart(reflection: Reflection, colour: str) -> go.Figure:
-    steps, metric = reflection.curve.steps, reflection.findings.metric
-    rounds, means = [step.revisions for step in steps], [step.mean for step in steps]
-    figure = go.Figure()
-    figure.add_scatter(
-        name="That round's answer",
-        x=rounds,
-        y=means,
-        mode="lines+markers",
-        line={"color": colour, "width": 2.5},
-        marker={"size": 9},
-        error_y=error_bars(means, [step.interval for step in steps], translucent(colour, 0.45)),
-        hovertext=[chart_label(format_value(mean, metric.unit)) for mean in means],
-        hovertemplate="%{hovertext}<extra></extra>",
-    )
-    delivered = [step.delivered_mean for step in steps]
-    if not np.allclose(delivered, means):
-        figure.add_scatter(
-            name="Delivered, with that limit",
-            x=rounds,
-            y=delivered,
-            mode="lines+markers",
-            line={"color": colour, "dash": "dot"},
-            marker={"size": 9, "symbol": "diamond-open"},
-            hovertext=[chart_label(format_value(mean, metric.unit)) for mean in delivered],
-            hovertemplate="%{hovertext}<extra></extra>",
-        )
-    return figure.update_layout(xaxis=_rounds_axis(rounds), yaxis=value_axis(metric), height=290)
-
-
-def cost_by_round_chart(reflection: Reflection, colour: str) -> go.Figure | None:
-    steps = reflection.curve.steps
-    axis = cost_axis(steps)
-    if axis is None:
-        return None
-    rounds = [step.revisions for step in steps]
-    bars = go.Bar(
-        x=rounds,
-        y=[axis.of(step) for step in steps],
-        width=0.55,
-        marker_color=colour,
-        hovertemplate="%{y}<extra></extra>",
-    )
-    return go.Figure(bars).update_layout(xaxis=_rounds_axis(rounds), yaxis=axis.layout, height=290)
-
-
-def rivals_chart(
+def what_if_chart(
     reflection: Reflection, rivals: Sequence[Summary], colours: Colours
 ) -> go.Figure | None:
-    """What each limit on revisions would deliver and cost, beside other variants."""
-    steps, metric = reflection.curve.steps, reflection.findings.metric
-    axis = cost_axis([*steps[-1:], *rivals])
-    if axis is None or not steps:
+    """What each setting would deliver and cost, beside other variants."""
+    found, metric = reflection.what_if, reflection.findings.metric
+    axis = cost_axis([*found.points, *rivals])
+    if axis is None or not found.points:
         return None
-    figure = go.Figure()
-    figure.add_scatter(
-        name=f"{label(reflection.variant)}, by revisions",
-        x=[axis.of(step) for step in steps],
-        y=[step.delivered_mean for step in steps],
-        mode="lines+markers+text",
-        text=[str(step.revisions or "") for step in steps],
-        textposition="top center",
-        line={"color": colours[reflection.variant], "width": 2.5},
-        marker={"size": 9},
-        cliponaxis=False,
-        hovertemplate="%{y} at %{x}<extra></extra>",
-    )
+    colour, figure = colours[reflection.variant], go.Figure()
+
+    def add(name: str, points: Sequence[Point], bars: bool = False, **marker: object) -> None:
+        means = [each.mean for each in points]
+        figure.add_scatter(
+            name=name,
+            x=[axis.of(each) for each in points],
+            y=means,
+            mode="markers",
+            marker={"color": colour, "size": 13} | marker,
+            error_y=error_bars(means, [p.interval for p in points], colour) if bars else None,
+            hovertext=[
+                chart_label(f"{each.title}: {format_value(each.mean, metric.unit)}")
+                for each in points
+            ],
+            hovertemplate="%{hovertext} at %{x}<extra></extra>",
+            cliponaxis=False,
+        )
+
+    as_run, draft, *others = found.points
+    if others := [alike[0] for alike in found.alike(others)]:
+        add("Other settings", others, size=9, color=translucent(colour, 0.4))
+    add(draft.title, [draft], True, symbol="square")
+    add(as_run.title, [as_run], True)
+    if found.advice:
+        ring = {"symbol": "circle-open", "size": 26, "color": GOOD, "line": {"width": 2.5}}
+        add("Recommended", [found.advice.point], False, **ring)
     for rival in rivals:
         add_variant_point(figure, rival, axis, metric.unit, colours[rival.name])
     return figure.update_layout(xaxis=axis.layout, yaxis=value_axis(metric), showlegend=True)
@@ -197,8 +165,3 @@ def _add_node(figure: go.Figure, x: float, top: float, bottom: float, text: str)
     figure.add_annotation(
         x=outer, y=(top + bottom) / 2, text=text, xanchor=anchor, align=anchor, showarrow=False
     )
-
-
-def _rounds_axis(rounds: list[int]) -> dict[str, object]:
-    ticks = [str(number or "First draft") for number in rounds]
-    return {"title": "Revisions", "tickvals": rounds, "ticktext": ticks, "zeroline": False}

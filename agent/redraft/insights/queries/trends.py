@@ -239,7 +239,8 @@ def stop_reasons(project: Project, wanted: Selection) -> list[StopCount]:
 def issue_categories(project: Project, wanted: Selection) -> list[CategoryCount]:
     query = """
         SELECT category, count(DISTINCT run_id) AS runs, max(run_id) AS latest_run_id
-        FROM store.issues SEMI JOIN runs USING (run_id) GROUP BY ALL ORDER BY runs DESC, category
+        FROM store.critics_issues SEMI JOIN runs USING (run_id)
+        GROUP BY ALL ORDER BY runs DESC, category
     """
     return _over_starts(project, CategoryCount, query, wanted)
 

@@ -152,6 +152,12 @@ def offered_variants(project: Project, *also: str | None) -> dict[str, Variant]:
     return {each.name: each for each in all_variants(project) if each.name not in hidden}
 
 
+def offered_critics(project: Project) -> dict[str, Variant]:
+    """The built-in critic, and the variants that have one of their own."""
+    own = {name: v for name, v in offered_variants(project).items() if v.has_own_critic}
+    return {"built-in": Variant(name="built-in", description="Redraft's general critic.")} | own
+
+
 def archived_names(project: Project) -> set[str]:
     with read(project) as db:
         return set(db.column("SELECT name FROM store.archived_variants"))

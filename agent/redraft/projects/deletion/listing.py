@@ -16,6 +16,8 @@ def copies_removed(project: Project, db: Database, sets: list[ThinnedSet]) -> It
     found = findings.copies(db)
     if runs := found.later_turns:
         yield f"{count(runs.total, 'later turn')} of the same conversation: {_named(runs)}"
+    if runs := found.steered:
+        yield f"{count(runs.total, 'run')} that people steered from there: {_named(runs)}"
     yield from _case_lines(found)
     for each in sets:
         whole = ", and so the whole set" if each.is_emptied else ""

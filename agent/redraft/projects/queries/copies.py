@@ -4,7 +4,7 @@ Nothing records a copy when it is made, so they are known by ids and by their te
 version stored them. What is found is left in temporary tables:
 
     matches         the selected runs; `named` unless they were selected only for their age
-    doomed_runs     runs, and `why`: chosen, follow_up, case, or eval (made again since)
+    doomed_runs     runs, and `why`: chosen, follow_up, steered, case, or eval (made again since)
     doomed_cases    ids of cases that were made from those runs
     struck_notes    notes on what went wrong in one of them, left on a case that stays
     dropped_cases   the cases that each list loses; `changed_lists` also has those with a note
@@ -350,11 +350,10 @@ def _follow_conversations(db: Database) -> None:
     """)  # fmt: skip
     if db.value("SELECT 1 FROM resent LIMIT 1"):
         _doom(db, "follow_up", _COPIED_TURNS)
-    next_turns = (
-        "SELECT s.run_id FROM store.run_starts s JOIN doomed_runs d ON d.run_id = s.follows"
-    )
-    while _doom(db, "follow_up", next_turns):
+    made_from = "SELECT run_id FROM store.run_starts WHERE {} IN (SELECT run_id FROM doomed_runs)"
+    while _doom(db, "follow_up", made_from.format("follows")):
         pass
+    _doom(db, "steered", made_from.format("steered_from"))
 
 
 def _follow_cases(db: Database) -> None:

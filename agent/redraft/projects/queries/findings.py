@@ -98,6 +98,7 @@ class Copies:
     """What goes with the runs. `lesson_holders` counts each kind whose prompts had a lesson."""
 
     later_turns: Some | None
+    steered: Some | None
     suites: list[SuiteLoss]
     notes: Some | None
     runs_of_cases: int
@@ -141,6 +142,7 @@ def copies(db: Database) -> Copies:
     }
     return Copies(
         later_turns=_some(db, "SELECT run_id FROM doomed_runs WHERE why = 'follow_up'"),
+        steered=_some(db, "SELECT run_id FROM doomed_runs WHERE why = 'steered'"),
         suites=db.select(SuiteLoss, _SUITE_LOSSES),
         notes=_some(db, "SELECT case_id FROM struck_notes"),
         runs_of_cases=db.value("SELECT count(*) FROM doomed_runs WHERE why = 'case'"),

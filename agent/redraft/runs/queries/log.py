@@ -31,6 +31,7 @@ class RunSummary(TypedDict):
     stop_reason: StopReason | None
     stop_detail: str | None
     revisions: int | None
+    steered: bool
     answer: str | None
     first_score: int | None
     delivered_score: int | None
@@ -89,7 +90,8 @@ def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[RunSummary]
             )
             SELECT
                 f.run_id, started_at, source, variant, question, stop_reason, stop_detail,
-                revisions, answer, draft.score AS first_score, last.score AS delivered_score,
+                revisions, steered_from IS NOT NULL AS steered, answer,
+                draft.score AS first_score, last.score AS delivered_score,
                 customer_thumb, reviewer_thumb,
                 coalesce(passed, 0) AS passed, coalesce(failed, 0) AS failed,
                 coalesce(unscored, 0) AS unscored
@@ -108,6 +110,13 @@ def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[RunSummary]
         )
     found = {row["run_id"]: row for row in rows}
     return [found[run_id] for run_id in run_ids if run_id in found]
+
+
+def steered_from(project: Project, run_id: str) -> list[str]:
+    """The runs that people made from this one, oldest first."""
+    query = "SELECT run_id FROM store.run_starts WHERE steered_from = ? ORDER BY run_id"
+    with read(project) as db:
+        return db.column(query, [run_id])
 
 
 def variants_by_first_run(project: Project) -> list[str]:

@@ -35,7 +35,8 @@ _CONDITIONS = {
     "eval": "eval_id = $eval",
     "experiment": "experiment = $experiment",
     "revised": "(revisions > 0) = $revised",
-    "category": "run_id IN (SELECT run_id FROM store.issues WHERE category = $category)",
+    "steered": "(steered_from IS NOT NULL) = $steered",
+    "category": "run_id IN (SELECT run_id FROM store.critics_issues WHERE category = $category)",
     "tool": "run_id IN (SELECT run_id FROM store.calls WHERE role = 'tool' AND model = $tool)",
     "thumbs": "run_id IN (SELECT run_id FROM store.thumbs WHERE thumb = $thumbs)",
     "passed": f"""run_id IN (

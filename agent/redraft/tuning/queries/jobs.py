@@ -51,7 +51,7 @@ def issues_found_at(
             FaultedRun,
             """
             WITH recent AS (
-                SELECT run_id FROM store.run_facts SEMI JOIN store.issues USING (run_id)
+                SELECT run_id FROM store.run_facts SEMI JOIN store.critics_issues USING (run_id)
                 SEMI JOIN (
                     SELECT run_id FROM store.calls WHERE role = 'critic' AND endpoint = $address
                 ) USING (run_id)

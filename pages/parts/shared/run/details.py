@@ -35,7 +35,7 @@ def _show_figures(run: Run, _key: str) -> None:
     for each in run.rounds:
         calls = [call for call in own_calls if call.round == each.round]
         row = {"Round": round_label(run, each)}
-        row["Critic's score"] = (each.critique and critic_score_label(each.critique)) or "–"
+        row["Critic's score"] = critic_score_label(each) or "–"
         scores = {f"Score: {s.scorer}": score_label(s) for s in run.scores if s.round == each.round}
         rows.append(row | _effort(calls) | scores)
     if others := [call for call in own_calls if call.round not in range(len(run.rounds))]:

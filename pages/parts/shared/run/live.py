@@ -5,7 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from parts.shared.progress import show_progress
-from parts.shared.run.rounds import show_rounds, show_tool_calls
+from parts.shared.run.findings import show_tool_calls
+from parts.shared.run.rounds import show_rounds
 from parts.shared.text import escape, format_seconds, show_text
 from redraft.core.project import Project
 from redraft.core.records import now

@@ -9,7 +9,7 @@ import streamlit as st
 from parts.shared.charts import ACCENT, NEUTRAL, chart_label, show_chart
 from parts.shared.navigation import page_link
 from parts.shared.run.audit import show_audit
-from parts.shared.run.rounds import score_badge
+from parts.shared.run.critique import score_badge
 from parts.shared.run.tree import show_tree
 from parts.shared.text import count, escape, format_percent, shorten, show_plain, show_text
 from redraft.core.project import Project
@@ -99,9 +99,9 @@ def _show_lessons(run: Run, key: str) -> bool:
             if each.critique is None:
                 result = ":gray-badge[Not evaluated]"
             else:
-                passed = each.critique.verdict == "accept"
+                passed = each.approved
                 result = ":green-badge[Passed]" if passed else ":red-badge[Failed]"
-                result += f" {score_badge(each.critique)}"
+                result += f" {score_badge(each)}"
             with st.container(gap="xxsmall"):
                 label = round_label(run, each).lower()
                 st.markdown(f"**Attempt {each.round + 1}** ({label}) &nbsp; {result}")

@@ -2,12 +2,14 @@
 
 import streamlit as st
 
-from parts.shared.navigation import page_link
+from parts.shared.navigation import page_link, run_url
 from parts.shared.run.details import show_details
 from parts.shared.run.downloads import show_downloads
 from parts.shared.run.feedback import show_feedback_buttons, show_thread
+from parts.shared.run.findings import show_findings, show_tool_calls
 from parts.shared.run.live import show_live, wait_for_end
-from parts.shared.run.rounds import show_findings, show_rounds, show_tool_calls
+from parts.shared.run.rounds import show_rounds, show_strip
+from parts.shared.run.steering import Steering
 from parts.shared.run.strategies import show_strategy
 from parts.shared.save_case import save_as_case
 from parts.shared.text import (
@@ -26,9 +28,12 @@ from redraft.core.records import Run
 from redraft.core.wording import outcome_sentence, source_label
 from redraft.runs.live import find_run
 from redraft.runs.queries.feedback import load_feedback
+from redraft.runs.queries.log import steered_from
 from redraft.runs.selection import Selection
 
 __all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
+
+_LONG_ANSWER = 1200
 
 
 def show_run(project: Project, run: Run, key: str = "") -> None:
@@ -76,10 +81,19 @@ def show_answer(project: Project, run: Run, key: str = "") -> None:
     with st.container(border=True, key=f"rd-answer-{key}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             title = "No answer" if run.answer is None and run.stop_reason else "Answer"
-            st.markdown(f"**{title}** &nbsp; {stop_badge(run.stop_reason)}", width="stretch")
+            badges = stop_badge(run.stop_reason) + " :violet-badge[Steered]" * bool(
+                run.steered_from
+            )
+            st.markdown(f"**{title}** &nbsp; {badges}", width="stretch")
             st.caption(escape(_effort(run)), width="content")
+        reviewed = len(run.answers) > 1 and any(each.critique for each in run.answers)
+        if reviewed:
+            show_strip(run, key)
         if run.delivered_round is not None:
-            show_text(run.answer)
+            # It scrolls within its box, so that the critiques stay in sight.
+            long = reviewed and len(run.answer or "") > _LONG_ANSWER
+            with st.container(height=300 if long else "content", border=False):
+                show_text(run.answer)
             show_findings(run, run.rounds[run.delivered_round], tools=not _has_story(run))
         if run.stop_reason == "error":
             show_error(outcome_sentence(run))
@@ -88,6 +102,7 @@ def show_answer(project: Project, run: Run, key: str = "") -> None:
             st.warning(escape(outcome_sentence(run)), icon=":material/warning:")
         else:
             st.caption(escape(outcome_sentence(run)))
+        _show_links(project, run)
         if run.stop_reason:
             _show_actions(project, run, key)
         else:
@@ -97,15 +112,30 @@ def show_answer(project: Project, run: Run, key: str = "") -> None:
 def show_workings(project: Project, run: Run, key: str = "") -> None:
     has_own_view = show_strategy(project, run, key)
     key += run.run_id
+    steer_in = project if run.stop_reason else None
     if has_own_view and _has_story(run) and not any(each.critique for each in run.rounds):
         with st.expander(f"{count(len(run.answers), 'candidate answer')} in full"):
-            show_rounds(run, key)
+            show_rounds(run, key, steer_in)
     elif _has_story(run):
         st.subheader("How it got there", anchor=False)
-        show_rounds(run, key)
+        show_rounds(run, key, steer_in)
     elif not run.rounds:
         show_tool_calls(run.calls)
+    elif steer_in and (steering := Steering.offered(project, run, run.rounds[0], key)):
+        steering.show_actions()
     show_details(run, key)
+
+
+def _show_links(project: Project, run: Run) -> None:
+    links = []
+    if run.steered_from:
+        who = escape(run.details.get("steered_by", "A person"))
+        links.append(f"{who} steered this from [another run]({run_url(run.steered_from)}).")
+    if made := steered_from(project, run.run_id):
+        listed = ", ".join(f"[run {at}]({run_url(each)})" for at, each in enumerate(made, 1))
+        links.append(f"Steered by people into: {listed}.")
+    if links:
+        st.caption(" ".join(links))
 
 
 def _show_actions(project: Project, run: Run, key: str) -> None:

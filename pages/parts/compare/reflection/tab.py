@@ -1,0 +1,73 @@
+"""Did reflection help? First drafts against delivered answers, for a variant that revises."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from parts.compare.choices import View, studied
+from parts.compare.reflection.critics import show_duels, show_mistakes, show_retrial
+from parts.compare.reflection.flows import show_flows
+from parts.compare.reflection.what_if import show_what_if
+from parts.shared.address import pick
+from parts.shared.judge_trust import show_judge_trust
+from parts.shared.navigation import empty_state
+from parts.shared.verdicts import verdict_card
+from redraft.comparisons.critics import compare_critics
+from redraft.comparisons.reflection.analysis import (
+    Reflection,
+)
+from redraft.comparisons.trust import reflection_trust
+from redraft.core.project import Project
+
+
+def show_reflection(project: Project, view: View) -> None:
+    sides = view.study.sides
+    revising = [label for label, side in sides.items() if side.revises]
+    if not revising:
+        _offer_critic(project, view)
+        return
+    if not view.measure.scorers:
+        st.info("Reflection is measured by a scorer. Choose one under “Compare on”.")
+        return
+    labels = list(view.findings.summaries)
+    if duels := studied(project, "critics", compare_critics, view.study, view.measure, labels):
+        show_duels(duels)
+    variant = revising[0]
+    if len(revising) > 1:
+        variant = pick("Variant", "of", revising, clears=["flow"], width=320)
+    reflection = studied(project, "reflection", view.study.reflection, view.measure, variant)
+    _show_verdict(view, reflection)
+    if reflection.runs:
+        show_flows(project, view, reflection)
+        show_mistakes(reflection)
+    show_retrial(project, view, variant)
+    if reflection.runs:
+        show_what_if(project, view, reflection)
+
+
+def _offer_critic(project: Project, view: View) -> None:
+    """On the drafts of the variant that did best."""
+    findings = view.findings
+    leader = next((e.variant for e in findings.ranked if e.comparison.verdict == "better"), None)
+    label = leader or findings.baseline
+    title = "No variant here revises its answers"
+    text = "Add a critic, to see which answers it fixes and which it breaks."
+    if view.study.sides[label].has_answers:
+        empty_state(title, text)
+        show_retrial(project, view, label)
+    else:
+        empty_state(title, text, "compare", "Run an eval", new=1, critic=1)
+
+
+def _show_verdict(view: View, reflection: Reflection) -> None:
+    graders = ", ".join(view.measure.scorer_names)
+    with verdict_card(
+        reflection.comparison.verdict,
+        reflection.sentence,
+        f"{reflection.basis} Graded by {graders}, never by the critic.",
+        reflection.warnings,
+        lead=reflection.tally,
+    ):
+        for note in reflection_trust(view.study, view.measure, reflection.variant):
+            said = note.corrected in reflection.sentence
+            show_judge_trust(replace(note, corrected="") if said else note)
