@@ -1,17 +1,14 @@
-import numpy as np
-import pandas as pd
 import pytest
 
 from redraft import store
 from redraft.comparisons.reflection.analysis import cost_sentence, critic_sentences
 from redraft.comparisons.reflection.noise import next_sample, noise_floor, noise_job
-from redraft.comparisons.reflection.rounds import worth_paying_for
+from redraft.comparisons.reflection.replay import Setting
 from redraft.comparisons.study import open_study
 from redraft.core.records import Variant
 from redraft.evals.evaluate import evaluate
 from redraft.evals.results import early_stop_notes
 from redraft.jobs.background import run_sync
-from redraft.stats.metric import Metric
 from support.compared import ERROR, graded_eval, graded_run
 from support.labelled import store_eval
 from support.scripted_server import critique, judgement
@@ -20,6 +17,11 @@ from support.scripted_server import critique, judgement
 def reflect(project, eval_id, scorer=None):
     study = open_study(project, [eval_id])
     return study.reflection(study.measure(scorer), "R")
+
+
+def by_limit(reflection):
+    points = {each.setting: each for each in reflection.what_if.points}
+    return [points[Setting(limit)] for limit in range(9) if Setting(limit) in points]
 
 
 def sizes(reflection):
@@ -38,7 +40,7 @@ def test_a_small_net_change_can_hide_many_fixed_and_broken_answers(project):
     assert (found.runs, len(found.revised)) == (200, 41)
     assert all(told in found.tally for told in ("changed 41", "fixed 17", "broke 24"))
     assert found.cost_per_net_fix is None and "no net fix" in cost_sentence(found)
-    assert found.curve.worth_paying_for == 0
+    assert found.what_if.headline == "Recommended: don't reflect."
     failing, passing = critic_sentences(found)
     assert "accepted 70 of 87 failing answers" in failing
     assert "sent back 24 of 154 passing answers" in passing
@@ -46,22 +48,20 @@ def test_a_small_net_change_can_hide_many_fixed_and_broken_answers(project):
 
 def test_quality_and_cost_by_round(project):
     found = reflect(project, graded_eval(project, {"R": [[1, 5]] * 8 + [[1, 1, 5]] + [[5]] * 3}))
-    steps = found.curve.steps
-    assert [step.runs_reaching for step in steps] == [12, 9, 1]
+    steps = by_limit(found)
     assert [step.mean * 12 for step in steps] == pytest.approx([3, 11, 12])
     # 12 drafts; then 12 critiques and 9 critiqued revisions; then 1 more of those.
     assert [step.cost * 1200 for step in steps] == pytest.approx([12, 42, 44])
     assert found.cost_per_net_fix == pytest.approx(0.32 / 9)
     assert found.sentence.startswith("Reflection helped. The delivered answer is better")
-    assert found.curve.advice.startswith("1 revision is worth paying for. Later ones")
+    assert found.what_if.advice is None and "there are 12" in found.what_if.reasons
 
 
 def test_the_delivered_answer_need_not_be_the_last(project):
     runs = [graded_run(0, "R", [1, 5, 1], critic=[2, 3, 1]), graded_run(1, "R", [1, 1, 1, 1])]
     found = reflect(project, store_eval(project, runs))
     assert sizes(found)["fixed"] == 1
-    assert [step.mean for step in found.curve.steps] == [0, 0.5, 0, 0.5]
-    assert [step.delivered_mean for step in found.curve.steps] == [0, 0.5, 0.5, 0.5]
+    assert [step.mean for step in by_limit(found)] == [0, 0.5, 0.5]
 
 
 def test_errors_and_unscored_answers_are_neither_fixed_nor_broken(project):
@@ -70,7 +70,7 @@ def test_errors_and_unscored_answers_are_neither_fixed_nor_broken(project):
     )
     assert sizes(found) == {"fixed": 1, "broken": 0, "still_right": 1, "still_wrong": 0}
     assert "1 run with an error" in found.left_out and "2 runs unscored" in found.left_out
-    assert (found.curve.runs, found.curve.left_out) == (1, 3)
+    assert (found.what_if.runs, found.what_if.left_out) == (1, 3)
 
 
 def test_repeats_are_runs_in_the_flow_but_one_case_in_the_test(project):
@@ -90,27 +90,14 @@ def test_a_higher_mean_does_not_confirm_the_fixes(project):
 
 def test_unknown_prices_give_no_cost_per_fix(project):
     found = reflect(project, graded_eval(project, {"R": [[1, 5]] * 3}, price=None))
-    assert found.extra_cost is found.cost_per_net_fix is found.curve.steps[1].cost is None
-    assert found.curve.steps[1].tokens == 4 * 1280
+    assert found.extra_cost is found.cost_per_net_fix is by_limit(found)[1].cost is None
+    assert by_limit(found)[1].tokens == 4 * 1280
     assert "unknown" in cost_sentence(found)
 
 
 def test_a_variant_whose_runs_all_failed(project):
     found = reflect(project, graded_eval(project, {"R": [ERROR] * 2}))
-    assert (found.runs, found.curve.steps, found.comparison.n) == (0, [], 0)
-
-
-def test_the_luckiest_round_is_not_recommended():
-    """Five revisions that only reshuffle: the best of them beats the draft by luck alone."""
-    rng, metric = np.random.default_rng(0), Metric("passed", "rate")
-    curves = [[pd.Series(row) for row in rng.integers(0, 2, (6, 100))] for _ in range(100)]
-    assert np.mean([np.argmax([step.mean() for step in curve]) > 0 for curve in curves]) > 0.7
-    assert np.mean([worth_paying_for(curve, metric) > 0 for curve in curves]) <= 0.05
-
-
-def test_every_revision_with_a_confirmed_gain_is_recommended():
-    curve = [pd.Series([1] * passing + [0] * (60 - passing)) for passing in (10, 25, 40, 41, 20)]
-    assert worth_paying_for(curve, Metric("passed", "rate")) == 2
+    assert (found.runs, found.what_if.points, found.comparison.n) == (0, [], 0)
 
 
 def run_for_real(server, revision, **scorers):
@@ -183,4 +170,4 @@ def test_a_fresh_attempt_with_the_same_text_is_no_change(project, server):
     server.script(author=["4", "4"], structured=[{"lesson": "Check."}] * 2)
     variant = Variant(name="R", strategy="reflexion", max_revisions=1)
     found = reflect(project, evaluate(["Two and two?"], variant, checks="contains:4").eval_id)
-    assert (found.runs, found.revised, len(found.curve.steps)) == (1, [], 2)
+    assert (found.runs, found.revised, len(by_limit(found))) == (1, [], 2)

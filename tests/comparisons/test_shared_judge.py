@@ -58,7 +58,7 @@ def test_only_a_gain_needs_more_than_the_critics_own_model(project):
     assert reflection(project, graded_eval(project, loss, **SHARED)).comparison.verdict == "worse"
     found = reflection(project, graded_eval(project, gain, **SHARED))
     assert (found.comparison.verdict, found.comparison.diff) == ("inconclusive", 1)
-    assert (found.curve.worth_paying_for, found.fixes_confirmed) == (0, False)
+    assert (found.what_if.advice, found.fixes_confirmed) == (None, False)
     assert found.sentence.startswith("No verdict")
 
 

@@ -165,7 +165,7 @@ def test_imported_rounds_with_no_pass_mark_and_no_cost(project):
     )
     found = study.reflection(study.measure(), "R")
     assert found.tally.endswith("it improved 1 and worsened 0.")
-    assert found.extra_cost is found.curve.steps[1].cost is None
+    assert found.extra_cost is found.what_if.points[0].cost is None
 
 
 def test_game24_as_a_file(reference_data):

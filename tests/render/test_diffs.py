@@ -87,7 +87,7 @@ def test_an_added_sentence_is_not_split_by_words_that_it_shares():
     assert (kind, sorted(text.split())) == ("added", sorted(added.split()))
 
 
-def test_html_is_escaped_and_quoted_passages_are_marked():
-    assert diff_html("<b> is 60 days", "<b> is 30 days", ["60 days"]) == (
-        "&lt;b&gt; is <del><mark>60</mark></del><ins>30</ins><mark> days</mark>"
+def test_html_is_escaped():
+    assert diff_html("<b> is 60 days", "<b> is 30 days") == (
+        "&lt;b&gt; is <del>60</del><ins>30</ins> days"
     )

@@ -7,7 +7,7 @@ import redraft
 from redraft import Case, Turn
 from redraft.core.wording import critique_label
 from redraft.models.schemas import wire_schema
-from redraft.strategies import critic
+from redraft.strategies.critic.replies import Shape, reply_model
 from support.scripted_server import Reply, critique, error, hang, tool_call
 
 
@@ -219,8 +219,9 @@ def test_advice_under_the_critics_own_field_names_reaches_the_author(server, lis
     assert "No city. Fix: Name Calgary." in server.of_kind("author")[-1].last
 
 
-@pytest.mark.parametrize("reply", [critic.EmbeddedCritiqueReply, critic.ShortCritiqueReply])
-def test_an_embedded_critic_needs_no_issue_to_accept_and_cant_contradict_itself(reply):
+@pytest.mark.parametrize("short", [False, True])
+def test_an_embedded_critic_needs_no_issue_to_accept_and_cant_contradict_itself(short):
+    reply = reply_model(Shape(embedded=True, short=short))
     grammar = jsonschema.Draft202012Validator(wire_schema(reply, bounded=True))
     issue = critique("revise")["issues"][0]
     said = {"my_own_answer": "8", "summary": "So."}

@@ -33,5 +33,6 @@ def fill(project, server):
     tuning.doubling_set(project)
     server.script(author=["It is 4.", "It is 5."], critic=[critique("revise"), critique()])
     broken = redraft.ask("What is 2 + 2?", "reflect")
+    redraft.revise(broken, round=0, dismiss=[1], note="Show the sum.")
     grades = [Score(round=at, scorer="right", value=1 - at, passed=not at) for at in (0, 1)]
     store.append(project, score_rows(broken.run_id, grades))

@@ -15,9 +15,8 @@ Fate = Literal["changed", "changed nearby", "ignored"]
 
 _LONGEST_PASSAGE = 400
 _LINE_START = re.compile(r"\n\s*\n|\n")
-_SENTENCE_START = re.compile(
-    r"(?<=[^\d\s][.!?])[ \t]+(?=[^a-z\s])|(?<=\d[.!?]) +(?=[A-Z])|(?<=[。！？])"
-)
+# The stop after a list's number, such as "1. Go", ends no sentence.
+_SENTENCE_START = re.compile(r"(?<=.[.!?])(?<!^\d\.)(?<!^\d\d\.) +(?=[^a-z\s])|(?<=[。！？])", re.M)
 
 
 @dataclass

@@ -71,15 +71,17 @@ def revising(
 
 
 def revising_variant(run: Run) -> Variant:
-    """Its own, with `reflect` in place of a strategy that can't go on from a round."""
-    goes_on = find_strategy(run.variant.strategy).go_on
-    return run.variant if goes_on else override(run.variant, strategy="reflect")
+    """Its own, with `reflect` in place of a strategy that never shows its author a critique."""
+    nodes = [node.name for node in find_strategy(run.variant.strategy).nodes]
+    return run.variant if "revise" in nodes else override(run.variant, strategy="reflect")
 
 
 def deliver(
     project: Project, old: Run, steer: Steer, source: Source, edit: str | None = None
 ) -> Run:
     """Deliver a round as it is, or the person's `edit` of it. No model is asked."""
+    if steer.note.strip():
+        raise RedraftError("A note is for the author, and to deliver an answer makes no revision.")
     chosen = _chosen(old, steer.round)
     rounds = [_ruled(old, chosen, steer, sent_back=False)]
     if edit is None or same_text(edit, chosen.answer):

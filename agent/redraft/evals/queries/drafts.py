@@ -1,7 +1,7 @@
 """An eval whose critics review the first drafts that another eval stored."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from redraft.core.project import Project
 from redraft.core.records import Case
@@ -32,7 +32,7 @@ class _Drafted(NamedTuple):
 
 
 class _Case(NamedTuple):
-    case_definition: dict[str, Any]
+    case_definition: str
 
 
 def source_rows(eval_id: str, source: DraftSource) -> Rows:
@@ -63,11 +63,12 @@ def runs_with_drafts(
 def drafted_cases(project: Project, source: DraftSource, repeats: int) -> Iterator[Case]:
     """The cases that have a draft for each of the first `repeats`, in the eval's order."""
     query = f"""
-        SELECT case_definition FROM store.run_starts JOIN ({_WHOLE}) USING (run_id)
+        SELECT case_definition::VARCHAR AS case_definition
+        FROM store.run_starts JOIN ({_WHOLE}) USING (run_id)
         JOIN store.eval_cases USING (eval_id, case_id) ORDER BY position
     """
     for page in pages(project, _Case, query, source._asdict() | {"repeats": repeats}, 500):
-        yield from (Case(**row.case_definition) for row in page)
+        yield from (Case.model_validate_json(row.case_definition) for row in page)
 
 
 def count_drafted(project: Project, source: DraftSource, repeats: int) -> int:

@@ -44,8 +44,9 @@ Then give your finding: correct, or incorrect."""
 OWN_EMBEDDED_REQUEST = """\
 Now review the answer above. {brief}
 
-In working, do that checking, briefly. In summary, say what you found. Then give your finding on \
-the answer: correct if it can stay as it is, or incorrect if it must change."""
+In my_own_working, do that checking yourself, briefly: write the facts or sums, not an opinion. In \
+summary, say how the answer compares. Then give your finding on it: correct if it can stay as it \
+is, or incorrect if it must change."""
 
 VERIFY = """\
 You are the critic, and will shortly review the answer below. First use the tools to verify any \

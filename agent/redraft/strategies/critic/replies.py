@@ -199,8 +199,10 @@ def _hold_together(schema: dict[str, Any], shape: Shape) -> None:
     of what it gave 5 out of 5, and fills an empty list of issues with faults that aren't there.
     """
     fields = schema["properties"]
-    room = {"type": "string", "maxLength": 600 if shape.own and not shape.short else 300}
-    reasons = {"working" if shape.own else "my_own_answer": room, "summary": fields["summary"]}
+    room = {"type": "string", "maxLength": 450 if shape.own and not shape.short else 300}
+    # Called "working", and with no least length, it was left empty.
+    first = {"my_own_working": room | {"minLength": 40}} if shape.own else {"my_own_answer": room}
+    reasons = first | {"summary": fields["summary"]}
 
     def reply(sound: bool, verdict: str, scores: list[int], part: str) -> dict[str, Any]:
         decided = {

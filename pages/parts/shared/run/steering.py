@@ -76,7 +76,7 @@ class Steering:
                 if chosen.round != run.delivered_round:
                     form.action(
                         "Deliver this round as it is",
-                        lambda: deliver(project, run, steer, "ask"),
+                        lambda: deliver(project, run, replace(steer, note=""), "ask"),
                         then=_open,
                     )
                 form.discard_button()
