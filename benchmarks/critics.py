@@ -15,6 +15,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
+
+from redraft.comparisons.critics import compare_critics
+from redraft.comparisons.reflection.queries import round_results
+from redraft.comparisons.reflection.replay import approved
+from redraft.comparisons.study import open_study
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import CRITIC_FIELDS, Case, Variant, fingerprint
@@ -25,6 +31,8 @@ from redraft.jobs.background import run_sync
 from redraft.library.queries.suites import iter_cases
 from redraft.library.queries.variants import starter_variants
 from redraft.library.suites import resolve_suite
+from redraft.stats.intervals import mean_interval, wilson_interval
+from redraft.stats.wording import format_diff, format_interval
 
 SET_ASIDE = 8
 CRITICS = ("reflect", "critic-verify-first", "critic-grounded", "critic-instructions")
@@ -55,6 +63,7 @@ def variants(suite: str, model: str) -> list[Variant]:
         Variant(
             name=name,
             max_revisions=1,
+            max_seconds=7200,
             **author,
             **starters[name].model_dump(include={*CRITIC_FIELDS}),
         )
@@ -83,6 +92,48 @@ async def carry_on(project: Project, eval_id: str, minutes: float) -> None:
             await run_eval(project, Sitting(eval_id))
 
 
+def table(project: Project, eval_id: str) -> str:
+    """On the cases that every critic finished."""
+    study = open_study(project, [eval_id])
+    measure = study.measure(pass_rate=True)
+    rounds = {
+        name: round_results(project, study.sides[name], measure.scorer_names) for name in CRITICS
+    }
+    scored = (
+        each.groupby("case")["passed"].agg(lambda p: p.notna().all()) for each in rounds.values()
+    )
+    cases = set.intersection(*(set(each.index[each]) for each in scored))
+    lines = [
+        "| Critic | Failing drafts missed | Passing drafts sent back | Fixed | Broken "
+        "| Net change (points) | Tokens a run |",
+        "|---" * 7 + "|",
+    ]
+    for name in CRITICS:
+        own = rounds[name][rounds[name]["case"].isin(cases)]
+        own = own.assign(approved=approved(own))
+        drafts = own.drop_duplicates("case").set_index("case")
+        after = own[own["delivered"]].set_index("case")["passed"]
+        right = drafts["passed"] == 1
+        net = measure.metric.compare(drafts["passed"], after)
+        tokens = study.results(measure, name).set_index("case")["tokens"][list(cases)]
+        low, high = mean_interval(tokens) or (tokens.mean(),) * 2
+        cells = [
+            f"`{name}`",
+            *map(_share, (drafts["approved"][~right], ~drafts["approved"][right])),
+            *map(_share, (after[~right] == 1, after[right] == 0)),
+            f"{format_diff(net.diff, 'rate')} ({format_interval(net.ci_low, net.ci_high, 'rate')})",
+            f"{tokens.mean():,.0f} ({low:,.0f} to {high:,.0f})",
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join([*lines, "", *(d.sentence for d in compare_critics(study, measure, CRITICS))])
+
+
+def _share(hits: pd.Series) -> str:
+    interval = wilson_interval(hits.sum(), len(hits))
+    ends = f" ({interval.low:.0%} to {interval.high:.0%})" if interval else ""
+    return f"{hits.sum()} of {len(hits)}{ends}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gsm8k", type=Path, required=True, help="From grade-school-math.")
@@ -100,7 +151,7 @@ def main() -> None:
             eval_id = eval_of(project, suite, arguments)
             if arguments.minutes:
                 run_sync(carry_on(project, eval_id, arguments.minutes / len(suites)))
-            print(suite, eval_id)
+            print(f"\n{suite}\n\n{table(project, eval_id)}")
     except RedraftError as error:
         sys.exit(str(error))
 

@@ -42,7 +42,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def variants(model: str, max_tokens: int) -> list[Variant]:
+def variants(model: str, max_tokens: int, only: list[str] | None) -> list[Variant]:
     """Alike but for their strategy. Those that revise start from the baseline's own answer."""
     return [
         Variant(
@@ -54,8 +54,10 @@ def variants(model: str, max_tokens: int) -> list[Variant]:
             temperature=0,
             max_tokens=max_tokens,
             max_revisions=1,
+            max_seconds=3600,
         )
         for strategy, options in OPTIONS.items()
+        if strategy in (BASELINE, *(only or OPTIONS))
     ]
 
 
@@ -64,7 +66,7 @@ def run(project: Project, arguments: argparse.Namespace) -> EvalResults:
     cases = list(iter_cases(project, resolve_suite(project, SUITE).suite_id))
     random.Random(0).shuffle(cases)
     del cases[arguments.cases :]
-    chosen = variants(arguments.model, arguments.max_tokens)
+    chosen = variants(arguments.model, arguments.max_tokens, arguments.strategy)
     started = time.monotonic()
     for size in range(CASES_A_STEP, len(cases) + CASES_A_STEP, CASES_A_STEP):
         results = evaluate(cases[:size], chosen, name="Strategies benchmark")
@@ -114,6 +116,7 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=20, choices=range(2, 53), metavar="N")
     parser.add_argument("--minutes", type=float, default=60, help="Start no case after this.")
     parser.add_argument("--model", default="SmolLM2-360M-Instruct@embedded")
+    parser.add_argument("--strategy", choices=OPTIONS, action="append", help="Only these.")
     parser.add_argument("--max-tokens", type=int, default=160)
     parser.add_argument("--home", type=Path, default=Path(__file__).parent / ".work" / "strategies")
     arguments = parser.parse_args()

@@ -2,8 +2,9 @@
 name: critic-verify-first
 description: A critic that works the answer out for itself, and asks for a change only on evidence.
 strategy: reflect
+critic_answers_first: true
 critic_prompt: |-
-  First work out the right answer yourself, from the question and what came with it. Then compare.
+  State the result that you worked out for yourself, and then the answer's result. Compare them.
   Ask for a change only if the two differ in their result and you can point to the step or the fact that is wrong.
   Other wording, more detail or a vague doubt is no reason to change an answer.
 revise_prompt: |-

@@ -27,7 +27,9 @@ FUSSY, CAREFUL = Variant(name="fussy"), Variant(name="careful", critic_prompt="C
 
 
 def drafts_written(server):
-    return sum(len(each.messages) == 1 for each in server.of_kind("author"))
+    return sum(
+        len(each.messages) == 1 and each.text.startswith("Say") for each in server.of_kind("author")
+    )
 
 
 def distinct_drafts(eval_id=None):
@@ -139,7 +141,7 @@ def test_another_critic_on_stored_drafts(project, server, strategy):
     duel, expected = try_another(project, old, "mine")
     assert drafts_written(server) == distinct_drafts() == duel["drafts"] == 12
     assert (duel["variant"], duel["broken"]["diff"]) == ("mine + critic-verify-first", -1)
-    assert expected.fewest_calls == 24
+    assert expected.fewest_calls == 36
 
 
 def test_another_critic_on_imported_drafts(project, server):

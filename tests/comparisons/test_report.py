@@ -54,7 +54,7 @@ def test_a_report_has_verdicts_charts_cost_examples_and_method(project):
         "exact McNemar",
     ):
         assert expected in page.text
-    assert len(page.charts) == 8
+    assert len(page.charts) == 7
     assert page.addresses == ["data:,"]
 
 

@@ -37,7 +37,7 @@ def test_a_question_is_drafted_critiqued_and_revised(project, server):
     widget(app, "text_area", "Context").input("An atlas.")
     text = page_text(finish(project, ask(app, "Where is Paris?")))
 
-    assert text.index("in France") < text.index("in Spain") < text.index("It gives no example.")
+    assert text.index("in France") < text.index("It gives no example.") < text.index("in Spain")
     assert "Accepted" in text
     assert "cost unknown" in text
     first = server.requests[0]

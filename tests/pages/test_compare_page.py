@@ -118,7 +118,7 @@ def test_one_reflecting_variant_opens_on_reflection(project):
     for expected in (
         "Reflection helped.",
         "it fixed 9 and broke 1",
-        "1 revision is worth paying for",
+        "What if it stopped sooner?",
         "$0.040 for each net fix",
         "Sent back a passing answer: 9%",
         "Judge 10 answers again",
@@ -126,7 +126,7 @@ def test_one_reflecting_variant_opens_on_reflection(project):
         assert expected in text
     checked(app.pills[0].set_value("broken").run())
     text = page_text(app)
-    assert "Question 9?" in text and "Critique of first draft" in text and "Question 0?" not in text
+    assert "Question 9?" in text and "A critique." in text and "Question 0?" not in text
 
 
 def test_the_noise_floor_and_rivals(server, recwarn):

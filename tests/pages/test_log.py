@@ -80,7 +80,7 @@ def test_a_run_shows_its_answer_first_and_each_critique_beside_its_revision(proj
     for expected in ("Too long.", "https://made.up/x", "Used wikipedia", "Sources: Refund"):
         assert expected in text
     assert "Unscored] helpfulness" in text
-    critique, revision = ("".join(e.proto.body for e in c.get("html")) for c in app.columns[:2])
+    revision, critique = ("".join(e.proto.body for e in c.get("html")) for c in app.columns[:2])
     assert "The policy says 30 days." in critique
     assert "<del><mark>60</mark></del><ins>30</ins>" in revision
 

@@ -37,6 +37,7 @@ def test_each_field_selects_the_same_runs_everywhere(project):
     other = direct_run(
         started_at=MAY,
         case=Case(input="Other"),
+        steered_from="another",
         variant=Variant(name="other", strategy="direct"),
         calls=[model_call("author", 0, cost=7, started_at=MAY)],
     )
@@ -55,6 +56,7 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         "eval": "e",
         "experiment": "x",
         "revised": True,
+        "steered": False,
         "category": "accuracy",
         "tool": "wikipedia",
         "thumbs": "up",

@@ -96,3 +96,12 @@ def test_a_trial_sends_what_the_preview_showed_and_stores_only_its_spend(project
     assert (reviewed.answer, reviewed.accepted) == (old.answer, True)
     counts = redraft.sql("SELECT (SELECT count(*) FROM runs), (SELECT count(*) FROM calls)")
     assert counts.values.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("strategy", ["reflect", "reflexion"])
+def test_a_critic_can_answer_first_once_and_without_the_draft(server, strategy):
+    server.script(author=["THE DRAFT", "MY OWN", "Better."], critic=[critique("revise")])
+    run = redraft.ask("Why?", strategy=strategy, critic_answers_first=True)
+    assert "Why?" in server.requests[1].text and "THE DRAFT" not in server.requests[1].text
+    assert [("MY OWN" in each.text) for each in server.of_kind("critic")] == [True, True]
+    assert (run.answer, run.calls[1].role) == ("Better.", "critic")

@@ -109,7 +109,7 @@ def test_pinned_lessons_are_frozen_and_nothing_leaks(project, server, source):
     fail_with(server, "From case one.")
     run_plan(project, plan, "One", source=source)
     run_plan(project, plan, "Two", source=source)
-    assert server.of_kind("author")[-1].last.endswith("them:\n- Before.")
+    assert server.of_kind("author")[-1].last.endswith("them:\n- Before.\n\nTwo")
     assert saved(project) == ["Before.", "After."]
 
 
@@ -120,7 +120,7 @@ def test_no_case_of_an_eval_learns_from_another(project, server):
     evaluate(["One", "Two"], LEARNER, checks="max_words:9", concurrency=1)
     first, retry, second = (request.last for request in server.of_kind("author"))
     assert "From the first case." in retry
-    assert first.endswith("- Before.") and second.endswith("- Before.")
+    assert first.endswith("- Before.\n\nOne") and second.endswith("- Before.\n\nTwo")
     assert saved(project) == ["Before."]
 
 

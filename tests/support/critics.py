@@ -34,6 +34,8 @@ def fussy_and_careful(server):
     def respond(request):
         if request.kind not in ("author", "critic"):
             return None
+        if "for yourself, briefly" in request.last:
+            return "My own answer."
         case, round, right = _seen(request)
         if request.kind == "author":
             mark = "x" * next(marks) if round < 0 else ""

@@ -141,7 +141,14 @@ class Case(Given):
         return self
 
 
-CRITIC_FIELDS = ("critic_prompt", "criteria", "revise_prompt", "accept_score", "major_issues_only")
+CRITIC_FIELDS = (
+    "critic_prompt",
+    "criteria",
+    "revise_prompt",
+    "accept_score",
+    "major_issues_only",
+    "critic_answers_first",
+)
 
 
 class Variant(Given):
@@ -170,6 +177,7 @@ class Variant(Given):
     revise_prompt: str = ""
     accept_score: int | None = Field(default=None, ge=1, le=5)
     major_issues_only: bool = False
+    critic_answers_first: bool = False
     critic_tools: bool = False
     web_with_context: bool = False
     requirements: list[str] = Field(default_factory=list)

@@ -43,7 +43,9 @@ class Retrial:
         with store.read(project):
             record, pins = load_eval(project, eval_id), load_pins(project, eval_id).get(variant)
             repeats = 1 if record.imported else record.repeats
-            suite = suite_info(project, record.suite_id) if record.suite_id else SuiteInfo()
+            suite = (
+                suite_info(project, record.suite_id) if pins and record.suite_id else SuiteInfo()
+            )
             size = count_drafted(project, source, repeats)
             scorers = load_scorers(project, eval_id)
         return cls(

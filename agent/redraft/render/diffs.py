@@ -83,7 +83,8 @@ def _tidy(changes: Iterable[Change]) -> list[Change]:
     pieces: list[Change] = []
     for block in blocks:
         old, new = _side(block, "added"), _side(block, "removed")
-        shared = " " if old != new and old[:1] == new[:1] == " " else ""
+        space = old[: len(old) - len(old.lstrip())]
+        shared = space if old != new and new.startswith(space) else ""
         pieces += [Change("same", shared), *_replaced(old[len(shared) :], new[len(shared) :])]
     kinds = groupby((each for each in pieces if each.text), lambda each: each.kind)
     return [Change(kind, "".join(each.text for each in group)) for kind, group in kinds]

@@ -94,6 +94,9 @@ class Strategy:
         calls = 2 if self.has_critic else 1
         once = self.one_pass(options) if self.one_pass else Effort(calls, calls)
         passes = variant.max_revisions + 1 if self.revises else 1
+        blind = self.revises and variant.critic_answers_first
         return once._replace(
-            most_calls=once.most_calls * passes, most_answers=once.most_answers * passes
+            fewest_calls=once.fewest_calls + blind,
+            most_calls=once.most_calls * passes + blind,
+            most_answers=once.most_answers * passes,
         )

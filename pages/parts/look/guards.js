@@ -22,6 +22,10 @@ if (!window.redraftGuards) {
   first("click", (event) => {
     if (event.target.closest(LINK) && (event.ctrlKey || event.metaKey || event.shiftKey)) {
       event.stopPropagation(); // Left to the browser, which opens a new tab.
+    } else if (event.target.closest("a.rd-step")) {
+      drop(event); // A change to the address would run the script again.
+      const card = event.target.closest("a").hash.slice(1);
+      document.querySelector(`.st-key-rd-${card}`)?.scrollIntoView();
     } else if (event.detail > 1 && event.target.closest(`${BUTTON}, ${LINK}`)) {
       drop(event); // By now it may be another item's button that is under the pointer.
     } else if (unreadable) {

@@ -27,6 +27,7 @@ TITLES = {
     "revise_prompt": "How the author should revise",
     "accept_score": "Accept an answer",
     "major_issues_only": "Revise only for major issues",
+    "critic_answers_first": "The critic first answers for itself, without seeing the draft",
     "model": "Author model",
     "critic_model": "Critic model",
     "temperature": "Temperature",
@@ -187,6 +188,7 @@ def _critic(project: Project, fields: _Fields, revises: bool) -> None:
                 placeholder="When the critic's verdict is to accept",
             )
             fields.ask(form.check, "major_issues_only")
+            fields.ask(form.check, "critic_answers_first")
     st.caption("Redraft adds the reply format, and a guard against instructions in the material.")
 
 

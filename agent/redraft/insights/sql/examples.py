@@ -18,7 +18,7 @@ GROUP BY day
 ORDER BY day""",
     "What critics find": """\
 SELECT category, count(*) AS issues, count(*) FILTER (severity = 'major') AS major
-FROM issues
+FROM issues SEMI JOIN (FROM runs WHERE steered_from IS NULL) USING (run_id)
 GROUP BY category
 ORDER BY issues DESC""",
     "Scores by variant": """\

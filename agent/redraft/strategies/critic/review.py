@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from redraft.core.records import Critique, Issue, Message, Round
+from redraft.models import strip_thinking
 from redraft.strategies.critic import prompts
 from redraft.strategies.critic.material import (
     describe,
@@ -13,6 +14,8 @@ from redraft.strategies.critic.material import (
 )
 from redraft.strategies.critic.replies import Shape, as_critique, reply_model
 from redraft.strategies.step import Step
+
+_SMALL_OWN_ANSWER_TOKENS = 300
 
 
 async def criticise(
@@ -48,7 +51,10 @@ def review_request(
 
 
 async def verify(step: Step, reviewed: Round, *, afresh: bool = False) -> None:
-    """Let the critic look things up, if it may. What it finds joins later requests."""
+    """Let the critic answer for itself and look things up, if it may. That joins later requests."""
+    if step.variant.critic_answers_first and _own_answer(step) is None:
+        most = _SMALL_OWN_ANSWER_TOKENS if step.model("critic").small else None
+        await step.chat("critic", _blind_request(step), round=reviewed.round, max_tokens=most)
     if step.variant.critic_tools and step.tools:
         instructions = prompts.paragraphs(prompts.VERIFY, prompts.brief(step.variant, step.case))
         messages = critic_request(instructions, step, reviewed, afresh=afresh)
@@ -85,6 +91,18 @@ def rulings(rounds: Sequence[Round]) -> list[Issue]:
     return [each for each in [*earlier, *own] if each.ruling == "dismissed" or each.is_persons]
 
 
+def _blind_request(step: Step) -> list[Message]:
+    material = transcript([*step.opening, *step.tool_turns("author")])
+    return [{"role": "user", "content": f"{material}\n\n{prompts.ANSWER_FIRST}"}]
+
+
+def _own_answer(step: Step) -> str | None:
+    """It is asked for once in a run, whatever the rounds."""
+    asked = (each for each in step.calls if each.role == "critic" and not each.error)
+    blind = (c for c in asked if c.messages[-1]["content"].endswith(prompts.ANSWER_FIRST))
+    return next((strip_thinking(each.reply).strip() for each in blind), None)
+
+
 def _earlier_critiques(step: Step, reviewed: Round) -> list[Critique]:
     return [each.critique for each in step.rounds[: reviewed.round] if each.critique]
 
@@ -97,6 +115,10 @@ def _dossier(step: Step, reviewed: Round, earlier: list[Critique]) -> str:
     sections.append(transcript(step.tool_turns("author")))
     sections += [tagged("earlier_critique", describe(critique)) for critique in earlier]
     sections.append(tagged("answer", reviewed.answer))
+    if step.variant.critic_answers_first:
+        own = _own_answer(step)
+        own = "(its reply to a first call, which doesn't show the answer)" if own is None else own
+        sections.append(f"{prompts.OWN_ANSWER}\n{tagged('own_answer', own)}")
     if facts := findings(reviewed):
         sections.append(tagged("checked_by_code", "\n".join(facts)))
     if evidence := transcript(step.tool_turns("critic")):

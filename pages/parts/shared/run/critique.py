@@ -64,6 +64,11 @@ def show_critique(
     if not revision and not laid.quoted:
         return
     with st.container(gap="xsmall"):
+        if revision:
+            note = html.escape(revision.note)
+            st.html(
+                f'<div class="rd-text rd-small" dir="auto"><b>What changed next.</b> {note}</div>'
+            )
         for quoted, group in groupby(laid.passages, lambda each: bool(each.issues)):
             if not quoted:
                 st.html("".join(_between_issues(laid, list(group))))

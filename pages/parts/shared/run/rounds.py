@@ -7,7 +7,7 @@ import streamlit as st
 from parts.shared.run.critique import fold, show_critique, verdict_badges
 from parts.shared.run.findings import show_findings
 from parts.shared.run.steering import Steering
-from parts.shared.text import count, escape, show_plain, show_text
+from parts.shared.text import count, escape, show_text
 from redraft.core.project import Project
 from redraft.core.records import Round, Run, fingerprint
 from redraft.core.wording import critic_score_label, round_label
@@ -42,7 +42,6 @@ def show_rounds(run: Run, key: str = "", steer_in: Project | None = None) -> Non
 def _show_round(run: Run, each: Round, key: str, steer_in: Project | None) -> None:
     revision = next((other for other in run.answers if other.parent == each.round), None)
     label = round_label(run, each)
-    st.html(f'<span class="rd-anchor" id="{_anchor(run, each, key)}"></span>')
     with st.container(horizontal=True, vertical_alignment="center"):
         delivered = " :blue-badge[Delivered]" if each.round == run.delivered_round else ""
         st.markdown(
@@ -54,8 +53,6 @@ def _show_round(run: Run, each: Round, key: str, steer_in: Project | None) -> No
         st.caption(escape(f"The same text as {twin}, so it has the same critique."))
     elif each.critique or revision:
         show_critique(each, revision, steering.rule_on if steering else None)
-    if revision and revision.note:
-        show_plain(f"{round_label(run, revision)}, by its author: {revision.note}", muted=True)
     if not (each.critique or revision) and len(each.answer) <= _SHORT_ANSWER:
         show_text(each.answer)
     else:

@@ -32,7 +32,8 @@ class Steering:
         """Draws the switch. None while it is off; what was entered is kept meanwhile."""
         form = Form("steer", run.run_id, chosen.round, key)
         label = "Overrule" if chosen.critique and chosen.critique.issues else "Revise or edit"
-        return cls(project, run, chosen, form) if form.field(st.toggle, label, False) else None
+        is_on = Form("steering", form.key).field(st.toggle, label, False)
+        return cls(project, run, chosen, form) if is_on else None
 
     def rule_on(self, number: int, issue: Issue) -> None:
         form, start = self._form.part(number), "Dismiss" if issue.overruled else "Keep"
@@ -80,7 +81,7 @@ class Steering:
                         then=_open,
                     )
                 form.discard_button()
-            st.caption(escape(f"This makes a new run in the name of {steer.who}. This one stays."))
+            st.caption(escape(f"You are {steer.who}. This makes a new run, and leaves this one."))
             variant = revising_variant(run)
             offline = run.details.get("tools_off")
             show_destinations(variant.model_copy(update={"tools": []}) if offline else variant)
