@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from redraft.core.records import Call, Case, Critique, Issue, Round, Run, Score, Turn, Variant
     from redraft.evals.evaluate import evaluate, resume_eval, score_eval
     from redraft.evals.results import EvalResults
-    from redraft.python import load_results, load_run, sql
+    from redraft.python import import_runs, load_results, load_run, sql
     from redraft.runs.asking import ask, revise
     from redraft.runs.graph import graph
     from redraft.scorers.judges.rubric import Judge
@@ -31,6 +31,7 @@ __all__ = [
     "compare",
     "evaluate",
     "graph",
+    "import_runs",
     "load_results",
     "load_run",
     "resume_eval",
@@ -48,6 +49,7 @@ _MODULES = {
     "compare": "comparisons.python",
     "evaluate": "evals.evaluate",
     "graph": "runs.graph",
+    "import_runs": "python",
     "load_results": "python",
     "resume_eval": "evals.evaluate",
     "revise": "runs.asking",

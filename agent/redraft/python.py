@@ -1,7 +1,10 @@
 """The public functions that only read, on the project in the data folder."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.public import public
 from redraft.core.records import Run
@@ -36,3 +39,27 @@ def sql(query: str, *, seconds: float = 30, memory_mb: int = 1024) -> "pd.DataFr
     from redraft.insights.sql.query import sql as run_query
 
     return run_query(Project.chosen(), query, seconds=seconds, memory_mb=memory_mb)
+
+
+@public
+def import_runs(
+    file: str | Path,
+    *,
+    variant: str | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+) -> dict[str, Any]:
+    """Import a log as runs, and return what `redraft import --json` prints.
+
+    `columns` names a table's column for a role, as in `{"input": "review"}`.
+    """
+    from redraft.importers.traffic.importing import import_traffic
+    from redraft.importers.traffic.reading import Traffic
+    from redraft.tables.choices import SheetChoices
+
+    if not isinstance(file, str | Path):
+        raise RedraftError(f"import_runs: `file` is a path, not {type(file).__name__}.")
+    traffic = Traffic(file, SheetChoices(sheet, header_row, encoding, columns=columns or {}))
+    return import_traffic(Project.chosen(make=True), traffic, variant).as_dict()

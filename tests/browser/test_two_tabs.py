@@ -166,7 +166,7 @@ def test_input_outlasts_other_screens_and_the_address_keeps_the_view(project, pa
     assert server.requests[0].messages == [{"role": "user", "content": "Still here?"}]
 
     visit(page, app, "insights")
-    page.get_by_role("tab", name="Monthly review").click()
+    page.get_by_role("tab", name="Periodic review").click()
     see(page, "Download the report")
     go(page, "Reflection log")
     page.get_by_role("textbox", name="Search").fill("still")

@@ -18,6 +18,7 @@ from redraft.jobs.background import run_sync
 from redraft.jobs.pacing import Limits
 from redraft.library.queries.variants import offered_critics
 from redraft.runs.scoring import resolve_scorers
+from redraft.runs.selection import Selection
 from redraft.tables import read_table
 from support.critics import fussy_and_careful, sums
 from support.evals import quietly, set_price
@@ -124,7 +125,7 @@ def test_critics_that_differ_only_by_chance_are_seldom_told_apart():
 
 
 def try_another(project, eval_id, variant, scorers=None):
-    trial = Retrial.of(project, eval_id, variant)
+    trial = Retrial.of(project, Selection(eval=eval_id, variant=variant))
     name = "critic-verify-first"
     variants = trial.line_up({name: offered_critics(project)[name]}, None)
     scorers = scorers or trial.scorers
@@ -151,6 +152,6 @@ def test_another_critic_on_imported_drafts(project, server):
         f"case,variant,input,expected,answer,score\n{rows}".encode(), name="r.csv", hints=HINTS
     )
     old = import_results(project, "theirs", read_results(table, guess_layout(table)))
-    assert not Retrial.of(project, old, "theirs").has_scorers
+    assert not Retrial.of(project, Selection(eval=old)).has_scorers
     duel, _ = try_another(project, old, "theirs", resolve_scorers(project, ["number"]))
     assert (drafts_written(server), duel["drafts"], duel["fixed"]["n"]) == (0, 8, 4)

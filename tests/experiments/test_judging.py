@@ -8,11 +8,13 @@ from filelock import FileLock
 from redraft import store
 from redraft.core.records import Case, Round, Run, now
 from redraft.core.settings import Price, Settings, save_settings
-from redraft.experiments import judging, lifecycle, queries
+from redraft.experiments import lifecycle, queries
 from redraft.experiments.definition import load_experiment
 from redraft.experiments.judging import judge_waiting_runs, judging_status
 from redraft.experiments.live_report import report_on
+from redraft.insights import rules
 from redraft.insights.queries.regressions import load_inbox
+from redraft.insights.queries.rules import charges
 from redraft.projects.deletion.removal import delete_runs
 from redraft.runs.selection import Selection
 from redraft.store.runs import run_rows
@@ -50,7 +52,7 @@ def status(project):
 
 
 def spent(project):
-    return queries.judge_charges(project, "greeting")["dollars"]
+    return charges(project, "greeting")["dollars"]
 
 
 @pytest.fixture
@@ -122,7 +124,7 @@ def test_a_call_cut_off_by_a_crash_still_counts_as_spent(project, server, priced
 
 
 def test_an_unknown_price_is_capped_by_count(project, server, monkeypatch):
-    monkeypatch.setattr(judging, "UNPRICED_RUNS", 3)
+    monkeypatch.setattr(rules, "UNPRICED_RUNS", 3)
     add_runs(project, greeting(project, judge="helpfulness", judge_share=1), 6)
     judge(project), judge(project)
     assert len(server.requests) == 3 and "price in Settings" in status(project)[1]

@@ -234,3 +234,34 @@ def test_scores_imported_with_no_answers_cannot_be_scored_again(project):
     with pytest.raises(RedraftError, match="imported with no answers"):
         score_eval(eval_id, checks="contains:a")
     assert [each.mean for each in compare_eval(project, eval_id).summaries.values()] == [1, 0.5]
+
+
+@pytest.mark.parametrize("counter", ["No.", "#", "Unnamed: 0"])
+def test_a_column_that_numbers_the_rows_is_no_variant(counter):
+    found = read(f"{counter},question,A,B\n1,Q1,1,0\n2,Q2,0,0\n3,Q3,1,1\n")
+    assert {run.variant for run in found.runs} == {"A", "B"}
+
+
+def test_pass_and_fail_beside_an_expected_answer_are_scores():
+    found = read("question,expected,A,B\nQ1,Paris,pass,fail\nQ2,Rome,pass,pass\n")
+    assert [each[1:] for each in scores(found)] == [("A", 1), ("B", 0), ("A", 1), ("B", 1)]
+
+
+def test_cells_that_could_be_answers_or_marks_are_not_guessed():
+    with pytest.raises(RedraftError):
+        read("question,expected,A,B\nQ1,yes,yes,no\nQ2,no,yes,yes\n")
+
+
+def test_prompts_that_recur_on_every_case_are_the_variants():
+    found = read("case,prompt,score\n1,terse,1\n1,warm,0\n2,terse,1\n2,warm,1\n")
+    assert scores(found) == [
+        ("1", "terse", 1),
+        ("1", "warm", 0),
+        ("2", "terse", 1),
+        ("2", "warm", 1),
+    ]
+
+
+def test_a_second_score_is_kept_and_a_count_of_tokens_is_not():
+    found = read("case,variant,score,tone,tokens\n1,A,1,4,90\n1,B,0,2,70\n2,A,1,5,9\n2,B,1,3,8\n")
+    assert found.runs[0].answers[-1].scores == {"score": 1, "tone": 4}

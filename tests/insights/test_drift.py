@@ -4,7 +4,7 @@ import numpy as np
 
 from redraft.core.records import Variant, now
 from redraft.insights.drift import drift_summary, find_drift
-from redraft.insights.monthly import failing_cases
+from redraft.insights.periodic import failing_cases
 from redraft.insights.queries.drift import newly_failing
 from redraft.runs.selection import Selection
 from redraft.stats.paired import compare_paired

@@ -7,13 +7,13 @@ from redraft import store
 from redraft.core.errors import RedraftError
 from redraft.core.records import Case, Score, Turn, Variant
 from redraft.evals.evaluate import evaluate
-from redraft.experiments.queries import outcome_rows
 from redraft.insights.queries.regressions import dismiss, load_inbox, restore
 from redraft.insights.regressions import case_from_run, save_run_as_case
 from redraft.library.queries.suites import find_suite
 from redraft.library.queries.variants import save_variant
 from redraft.library.suites import replace_cases, save_suite
 from redraft.runs.queries.feedback import feedback_rows, take_back_thumb
+from redraft.runs.queries.outcomes import outcome_rows
 from redraft.runs.queries.records import load_run
 from redraft.store.runs import score_rows
 from support.failures import stored_run

@@ -7,7 +7,7 @@ import pytest
 from redraft import store as history
 from redraft.core.records import Score, Variant, now
 from redraft.insights import charts
-from redraft.insights.monthly import INBOX_REASONS, monthly_report, monthly_review
+from redraft.insights.periodic import INBOX_REASONS, periodic_report, periodic_review
 from redraft.insights.queries import trends
 from redraft.insights.queries.regressions import Reason
 from redraft.insights.trends import headline_figures, load_timeline, period_end, runs_behind
@@ -133,11 +133,11 @@ def test_changes_of_version_and_model_are_marked_once(project):
     }
 
 
-def test_the_monthly_review_has_words_for_every_reason_of_the_inbox():
+def test_the_periodic_review_has_words_for_every_reason_of_the_inbox():
     assert set(INBOX_REASONS) == set(get_args(Reason))
 
 
-def test_the_monthly_report_gathers_thirty_days_and_keeps_text_as_text(project):
+def test_the_periodic_report_gathers_thirty_days_and_keeps_text_as_text(project):
     judged_eval(project, {"<b>v</b>": [5] * 20}, days_ago=10)
     judged_eval(project, {"<b>v</b>": [1] * 10 + [5] * 10})
     recent = [reflected_run(f"Recent {at}", started_at=now() - timedelta(29)) for at in range(2)]
@@ -146,8 +146,8 @@ def test_the_monthly_report_gathers_thirty_days_and_keeps_text_as_text(project):
     comment = feedback_rows(recent[0].run_id, "down", "<img src=x onerror=alert(1)>")
     store(project, [*recent, old, errored], comment, feedback_rows(old.run_id, "down", "Long ago"))
 
-    review = monthly_review(project)
-    page = monthly_report(project, review)
+    review = periodic_review(project)
+    page = periodic_report(project, review)
 
     assert (review.figures["Runs"], review.earlier_figures["Runs"]) == ("43", "1")
     sections = {each.title: each.rows for each in review.sections}

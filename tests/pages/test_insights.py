@@ -10,7 +10,7 @@ def test_with_no_runs_it_leads_to_ask():
 def test_one_unscored_run_with_no_answer_is_explained(project):
     saved(project, direct_run(stop_reason="error", delivered_round=None, rounds=[], calls=[]))
     assert "None of these runs was scored" in page_text(open_page("insights"))
-    assert "1 run ended in an error." in page_text(open_page("insights", tab="monthly"))
+    assert "1 run ended in an error." in page_text(open_page("insights", tab="review"))
 
 
 def test_a_fall_leads_the_screen_and_filters_narrow_it(project):

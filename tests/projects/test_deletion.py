@@ -14,7 +14,7 @@ from redraft.core.records import Call, Case, Turn, Variant, now
 from redraft.evals.queries.definition import load_eval, state_rows
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import load_experiment
-from redraft.experiments.queries import assignment_rows, outcome_rows, receipt_rows
+from redraft.experiments.queries import assignment_rows, receipt_rows
 from redraft.insights.regressions import case_from_run, save_run_as_case
 from redraft.jobs.background import run_sync
 from redraft.library.queries import lessons
@@ -25,6 +25,7 @@ from redraft.models import choose
 from redraft.projects.deletion.removal import Deletion, delete_runs, preview_deletion
 from redraft.runs.conversation import follow_up
 from redraft.runs.queries.feedback import give_feedback
+from redraft.runs.queries.outcomes import outcome_rows
 from redraft.runs.queries.records import load_run, load_runs
 from redraft.runs.selection import Selection
 from redraft.scorers.judges.pairwise import PairwiseJudge

@@ -18,7 +18,7 @@ from redraft.api.receipts import Key
 from redraft.api.service import Service
 from redraft.api.tracking import live_run
 from redraft.core.errors import RedraftError
-from redraft.core.records import UNFINISHED, Case, Run
+from redraft.core.records import UNFINISHED, Run
 from redraft.experiments.routing import Route
 from redraft.runs.execute import execute
 from redraft.runs.prepare import prepare
@@ -40,7 +40,9 @@ async def create_chat_completion(
     body.refuse_unsupported()
     case, user = await aside(body.size, body.as_case), body.user or body.safety_identifier
     route = (await service.directory()).route(body.model, user)
-    work = service.load.start_run(_answer(service, route, case, user, key))
+    run = live_run(route, case, user)
+    run.conversation = body.conversation
+    work = service.load.start_run(_answer(service, route, run, key))
     return _Reply(work, body, outlives_client=key is not None)
 
 
@@ -48,16 +50,13 @@ def _is_answered(run: Run) -> bool:
     return run.stop_reason not in (None, *UNFINISHED) and run.answer is not None
 
 
-async def _answer(
-    service: Service, route: Route, case: Case, user: str | None, key: Key | None
-) -> Run:
+async def _answer(service: Service, route: Route, run: Run, key: Key | None) -> Run:
     async with service.receipts.turn(key) as earlier:
         if earlier:
-            for run in await asyncio.to_thread(load_runs, service.project, [earlier["run_id"]]):
-                if _is_answered(run):
-                    return run
-        run = live_run(route, case, user)
-        await service.enrol(route, user)
+            for first in await asyncio.to_thread(load_runs, service.project, [earlier["run_id"]]):
+                if _is_answered(first):
+                    return first
+        await service.enrol(route, run.user_id)
         # The receipt goes first. A retry after a crash then finds the run, answered or not.
         await store.save(service.project, service.receipts.rows(key, {"run_id": run.run_id}))
         await _make(service, route, run)

@@ -1,6 +1,9 @@
 """Errors in OpenAI's shape, and the limits on what a request may send."""
 
 import asyncio
+import gzip
+import io
+import zlib
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
@@ -53,9 +56,10 @@ def as_api_error(error: BaseException) -> ApiError:
     return ApiError(500, "internal_error", describe_failure(error))
 
 
-async def read_body(request: Request, limit: int) -> bytes:
+async def read_body(request: Request, limit: int, *, may_be_gzip: bool = False) -> bytes:
     """The body, given up on as soon as it is too large or too slow, whatever its headers claim."""
-    if request.headers.get("content-encoding", "").strip().lower() not in ("", "identity"):
+    encoding = request.headers.get("content-encoding", "").strip().lower()
+    if encoding not in ("", "identity", *["gzip"] * may_be_gzip):
         raise ApiError(415, "compressed_body", "Send the body as it is, with no Content-Encoding.")
     too_large = ApiError(413, "body_too_large", f"A request's body can be {limit:,} bytes at most.")
     declared = request.headers.get("content-length", "")
@@ -73,4 +77,12 @@ async def read_body(request: Request, limit: int) -> bytes:
         raise ApiError(408, "body_too_slow", message) from None
     except ClientDisconnect:
         raise ApiError(400, "body_cut_short", "The connection closed early.") from None
-    return bytes(body)
+    if encoding != "gzip":
+        return bytes(body)
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+    except (OSError, EOFError, zlib.error):
+        raise ApiError(400, "invalid_request", "The body is not gzip, or is cut short.") from None
+    if len(unpacked) > limit:
+        raise too_large
+    return unpacked

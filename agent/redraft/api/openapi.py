@@ -68,6 +68,9 @@ def _operation(operation: Operation) -> dict[str, Any]:
         described["requestBody"] = {"required": True, "content": _json(operation.takes)}
         key = {"type": "string", "minLength": 1, "maxLength": receipts.LONGEST_KEY}
         described["parameters"] = [{"name": receipts.HEADER, "in": "header", "schema": key}]
+    elif operation.method == "POST":
+        bodies: dict[str, Any] = {"application/x-protobuf": {}, "application/json": {}}
+        described["requestBody"] = {"required": True, "content": bodies}
     elif "{model" in operation.path:
         name = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}
         described["parameters"] = [name]

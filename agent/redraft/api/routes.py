@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from redraft.api import bodies, chat, schemas, tracking
+from redraft.api import bodies, chat, schemas, traces, tracking
 from redraft.api.access.guard import API_PREFIX
 from redraft.api.errors import ApiError, as_api_error, read_body
 from redraft.api.limits import overloaded
@@ -72,6 +72,14 @@ OPERATIONS = (
         schemas.OutcomeRequest,
         schemas.OutcomeReceipt,
     ),
+    Operation(
+        "POST",
+        "/traces",
+        "Take OpenTelemetry spans, as protobuf or JSON. Each trace becomes a run",
+        traces.take_traces,
+        None,
+        schemas.TracesReceipt,
+    ),
 )
 
 
@@ -126,6 +134,8 @@ async def _handle(service: Service, operation: Operation, request: Request) -> R
         error = ApiError(405, "method_not_allowed", f"Use {operation.method} here.")
         error.headers["Allow"] = operation.method
         raise error
+    if operation.takes is None and operation.method == "POST":
+        return await operation.handler(service, request)
     if operation.takes is None:
         return await operation.handler(service, **request.path_params)
     raw = await read_body(request, service.load.limits.body_bytes)

@@ -1,8 +1,10 @@
 """What the API takes and gives. The OpenAPI description is made from these classes."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AwareDatetime,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -14,7 +16,7 @@ from pydantic import (
 
 from redraft.api.bodies import LONGEST_LIST, LONGEST_NAME
 from redraft.api.errors import ApiError
-from redraft.core.records import Case, Turn
+from redraft.core.records import Case, Category, Severity, Turn, now
 from redraft.experiments.metrics import MEASURED, NAME_PATTERN, SENT
 
 
@@ -66,8 +68,10 @@ class ChatMessage(BaseModel):
 
 
 class _Conversation(BaseModel):
-    model: ModelName
     user: User | None = None
+    conversation: Name | None = Field(
+        None, description="Your id for the thread that it is part of."
+    )
     messages: list[ChatMessage] = Field(
         min_length=1,
         max_length=LONGEST_LIST,
@@ -119,6 +123,7 @@ class ChatRequest(_Conversation):
 
     model_config = ConfigDict(extra="allow")
 
+    model: ModelName
     safety_identifier: User | None = Field(None, description="Used when `user` is absent.")
     stream: bool | None = None
     stream_options: StreamOptions | None = None
@@ -199,9 +204,45 @@ class Assignment(Served):
     definition: dict[str, Any] = Field(description="The variant: system, prompt, model and so on.")
 
 
-class LoggedRun(_Conversation, _Exact):
-    """A run that you made yourself. It has an `answer`, or else an `error`."""
+class LoggedIssue(_Exact):
+    problem: str
+    quote: str = ""
+    fix: str = ""
+    category: Category = "other"
+    severity: Severity = "minor"
+    criterion: str = ""
 
+
+class LoggedCritique(_Exact):
+    summary: str = ""
+    verdict: Literal["accept", "revise"] | None = None
+    score: Annotated[int, Field(strict=True, ge=1, le=5)] | None = None
+    issues: list[LoggedIssue] = Field(default_factory=list, max_length=100)
+
+
+def _text_as_summary(value: object) -> object:
+    return {"summary": value} if isinstance(value, str) else value
+
+
+class LoggedRound(_Exact):
+    answer: str
+    critique: Annotated[
+        LoggedCritique | None,
+        BeforeValidator(_text_as_summary, json_schema_input_type=str | LoggedCritique | None),
+    ] = None
+
+
+class LoggedRun(_Conversation, _Exact):
+    """A run that you made yourself. It has an `answer` or `rounds`, or else an `error`."""
+
+    model: ModelName | None = None
+    agent: Annotated[str, Field(min_length=1, max_length=200)] | None = Field(
+        None, description="In place of `model`: the name of an agent that Redraft doesn't serve."
+    )
+    time: AwareDatetime | None = Field(None, description="When it began. By default, now.")
+    rounds: list[LoggedRound] = Field(
+        default_factory=list, max_length=100, description="From the first draft on."
+    )
     arm: Name | None = Field(None, description="The arm that you served, to be checked.")
     answer: str | None = None
     error: Annotated[str, Field(min_length=1)] | None = None
@@ -213,8 +254,14 @@ class LoggedRun(_Conversation, _Exact):
 
     @model_validator(mode="after")
     def _answer_or_error(self) -> Self:
-        if (self.answer is None) == (self.error is None):
+        if (self.answer is None) == (self.error is None) and (self.error or not self.rounds):
             raise ValueError("Give `answer` or `error`, and not both")
+        if (self.model is None) == (self.agent is None):
+            raise ValueError("Give `model`, or `agent` for one that Redraft doesn't serve")
+        if self.agent and self.arm:
+            raise ValueError("An `arm` needs `model`")
+        if self.time and not datetime(2000, 1, 1, tzinfo=UTC) < self.time < now() + timedelta(1):
+            raise ValueError("`time` is in the future, or long ago")
         return self
 
 
@@ -255,6 +302,12 @@ class OutcomeReceipt(BaseModel):
     recorded: dict[str, float]
     experiment: str | None = Field(description="The experiment that it counts in, if any.")
     note: str | None = Field(None, description="Why it doesn't count, or was taken for a retry.")
+
+
+class TracesReceipt(BaseModel):
+    """OTLP's ExportTraceServiceResponse."""
+
+    partialSuccess: dict[str, str] | None = None
 
 
 class ErrorDetail(BaseModel):

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from redraft import store
@@ -32,7 +32,14 @@ class Server:
     @asynccontextmanager
     async def lifespan(self, _app: object) -> AsyncIterator[None]:
         async with Gateway() as self._gateway:
-            background = [asyncio.create_task(each) for each in (self._judge(), self._tidy())]
+            chores = (
+                self._keep_up(
+                    Service.judge_live_runs, "Live runs of the project %s can't be judged."
+                ),
+                self._keep_up(Service.settle_traces, "Traces of the project %s can't be stored."),
+                self._tidy(),
+            )
+            background = [asyncio.create_task(each) for each in chores]
             try:
                 yield
             finally:
@@ -49,7 +56,9 @@ class Server:
             self._services[project] = Service(project, self._gateway, self.load)
         return self._services[project]
 
-    async def _judge(self) -> None:
+    async def _keep_up(
+        self, chore: Callable[[Service, bool], Awaitable[bool | None]], fault: str
+    ) -> None:
         """Follow new runs closely, and sweep now and then for those left by a restart or a cap."""
         failures: dict[Project, str] = {}
         next_sweep = 0.0
@@ -59,13 +68,12 @@ class Server:
             more = False
             for project in Project.inside(self._data_folder) if sweep else list(self._services):
                 try:
-                    more |= await self.service(project.name).judge_live_runs(sweep)
+                    more |= bool(await chore(self.service(project.name), sweep))
                 except UnknownProject:
                     self._services.pop(project, None)
                 except Exception as error:  # It must outlive a full disk or a busy history.
                     if (failure := describe_failure(error)) != failures.get(project):
-                        message = "Live runs of the project %s can't be judged. %s"
-                        logging.getLogger("redraft").warning(message, project.name, failure)
+                        logging.getLogger("redraft").warning(f"{fault} %s", project.name, failure)
                     failures[project] = failure
             if not more:
                 await asyncio.sleep(JUDGE_REST_SECONDS)

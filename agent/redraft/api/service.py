@@ -11,8 +11,9 @@ from redraft.api.repeats import Repeats
 from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.experiments import queries
-from redraft.experiments.judging import judge_waiting_runs
+from redraft.experiments.judging import all_rules, judge_waiting_runs
 from redraft.experiments.routing import Directory, Route
+from redraft.importers.traffic.staging import forget_old_spans, settle_traces
 from redraft.models import Gateway
 from redraft.store.changes import change_mark
 
@@ -37,7 +38,7 @@ class Service:
         self._loading = asyncio.Lock()
         self._assigned: Assigned = OrderedDict()
         self._owners: OrderedDict[str, Owner] = OrderedDict()
-        self._with_new_runs: set[str] = set()
+        self.has_new_spans = self._has_new_runs = self._has_rules = False
 
     async def directory(self) -> Directory:
         """What `model` can name. Any process's change is seen by the very next request."""
@@ -49,6 +50,7 @@ class Service:
                     self._directory, self._assigned, self._owners = await asyncio.to_thread(
                         _load, self.project
                     )
+                    self._has_rules = bool(await asyncio.to_thread(all_rules, self.project))
         return self._directory
 
     async def is_assigned(self, experiment: str, user: str) -> bool:
@@ -74,9 +76,7 @@ class Service:
         self._owners[run.run_id] = run.experiment, run.user_id
         if len(self._owners) > RUNS_REMEMBERED:
             self._owners.popitem(last=False)
-        experiment = self._directory and self._directory.experiments.get(run.experiment or "")
-        if experiment and experiment.judge:
-            self._with_new_runs.add(experiment.name)
+        self._has_new_runs |= self._has_rules
 
     async def owner(self, run_id: str) -> Owner | None:
         return self._owners.get(run_id) or await asyncio.to_thread(
@@ -84,13 +84,20 @@ class Service:
         )
 
     async def judge_live_runs(self, sweep: bool) -> bool:
-        """Those of experiments with new runs, or in a sweep of all. True if more are waiting."""
-        busy, self._with_new_runs = self._with_new_runs, set()
+        """If there are new runs, or in a sweep. True if more are waiting."""
+        busy, self._has_new_runs = self._has_new_runs, False
+        more = (sweep or busy) and await judge_waiting_runs(self.project)
+        self._has_new_runs |= more
+        return more
+
+    async def settle_traces(self, sweep: bool) -> None:
+        busy, self.has_new_spans = self.has_new_spans, False
         if sweep or busy:
-            more = await judge_waiting_runs(self.project, None if sweep else busy)
-            self._with_new_runs |= more
-            return bool(more)
-        return False
+            waiting = await asyncio.to_thread(settle_traces, self.project)
+            self.has_new_spans |= waiting
+            self._has_new_runs |= self._has_rules
+        if sweep:
+            await asyncio.to_thread(forget_old_spans, self.project)
 
 
 def _load(project: Project) -> tuple[Directory, Assigned, OrderedDict[str, Owner]]:

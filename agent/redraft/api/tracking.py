@@ -11,10 +11,12 @@ from redraft.api.receipts import Key
 from redraft.api.repeats import REPEATED
 from redraft.api.service import Service
 from redraft.core.details import RunDetails
-from redraft.core.records import Call, Case, Round, Run, fingerprint
-from redraft.experiments.queries import outcome_rows
+from redraft.core.records import Call, Case, Critique, Run, Variant, fingerprint
+from redraft.experiments.definition import Arm
 from redraft.experiments.routing import Directory, Route
+from redraft.importers.traffic.logged import chain_of
 from redraft.runs.queries.feedback import feedback_rows
+from redraft.runs.queries.outcomes import outcome_rows
 from redraft.store.runs import run_rows
 
 
@@ -56,7 +58,11 @@ async def log_run(service: Service, body: schemas.LoggedRun, key: Key | None) ->
         if earlier:
             return schemas.RunReceipt(**earlier)
         route = _route_as_served(directory, body)
-        size = body.size + len(body.answer or body.error or "")
+        size = (
+            body.size
+            + len(body.answer or body.error or "")
+            + sum(len(r.answer) for r in body.rounds)
+        )
         run = await aside(size, lambda: _logged(route, body))
         receipt = schemas.RunReceipt(**served(route), run_id=run.run_id)
         await service.enrol(route, body.user)
@@ -71,6 +77,8 @@ async def log_run(service: Service, body: schemas.LoggedRun, key: Key | None) ->
 
 
 def _route_as_served(directory: Directory, body: schemas.LoggedRun) -> Route:
+    if body.model is None:
+        return _outside(directory, body.agent or "")
     route = directory.route(body.model, body.user)
     if body.arm in (None, route.arm.name):
         return route
@@ -87,8 +95,16 @@ def _route_as_served(directory: Directory, body: schemas.LoggedRun) -> Route:
     )
 
 
+def _outside(directory: Directory, agent: str) -> Route:
+    if directory.kinds().get(agent) in ("experiment", "live"):
+        problem = f"'{agent}' is served by Redraft. Give it as `model`, so that the run counts."
+        raise ApiError(400, "invalid_request", problem, "agent")
+    return Route(Arm(name=agent, variant=Variant(name=agent, strategy="direct")))
+
+
 def _logged(route: Route, body: schemas.LoggedRun) -> Run:
     run = live_run(route, body.as_case(), body.user)
+    run.started_at, run.conversation = body.time or run.started_at, body.conversation
     run.model = body.answered_by or run.variant.model
     run.seconds = body.seconds
     run.details["made_elsewhere"] = True
@@ -104,13 +120,21 @@ def _logged(route: Route, body: schemas.LoggedRun) -> Run:
             output_tokens=body.output_tokens,
             cost=body.cost,
             seconds=body.seconds or 0.0,
+            started_at=run.started_at,
         )
     ]
-    if body.answer is None:
-        run.stop_reason, run.stop_detail = "error", body.error or ""
+    answers = [
+        (each.answer, Critique(**each.critique.model_dump()) if each.critique else None)
+        for each in body.rounds
+    ]
+    if body.answer is not None and all(text != body.answer for text, _ in answers):
+        answers.append((body.answer, None))
+    run.rounds = chain_of(answers)
+    if body.error:
+        run.stop_reason, run.stop_detail = "error", body.error
     else:
-        run.rounds = [Round(round=0, answer=body.answer)]
-        run.stop_reason, run.delivered_round = "done", 0
+        delivered = [each.round for each in run.rounds if body.answer in (None, each.answer)]
+        run.stop_reason, run.delivered_round = "done", delivered[-1]
     return run
 
 

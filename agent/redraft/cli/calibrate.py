@@ -1,6 +1,5 @@
 """`redraft calibrate`: a judge against people's labels."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -135,11 +134,8 @@ def _rescore(
     project: Project, name: str, model: str | None, limits: dict[str, Any]
 ) -> tuple[str, list[str]]:
     """Returns the judge's version, and why it has not scored every labelled answer."""
-    import asyncio
-
     from redraft import store
-    from redraft.cli.progress import ProgressLine
-    from redraft.jobs.background import run_sync
+    from redraft.cli.progress import run_job
     from redraft.library.queries.judges import judge_version_rows
     from redraft.models.destinations import sent_to
     from redraft.review.rescoring import current_judge, rescoring_job
@@ -148,11 +144,9 @@ def _rescore(
     job = rescoring_job(project, judge, limits)
     say(sent_to([("judge", judge.choice)]))
     store.append(project, judge_version_rows([judge]))
-    with suppress(KeyboardInterrupt, asyncio.CancelledError), ProgressLine(lambda: job.progress):
-        run_sync(job.run_here())
+    problems = run_job(job)
     say(f"Scored again: {job.progress.tally}")
-    ending = [] if job.state.status == "finished" else [job.state.detail or "It was cancelled."]
-    return judge.version, [*ending, *job.progress.failures]
+    return judge.version, problems
 
 
 def _from_history(

@@ -51,14 +51,20 @@ def delete(
         list[str] | None,
         typer.Option(help="All of a live user's runs and outcomes. May be repeated.", metavar="ID"),
     ] = None,
+    import_id: Annotated[
+        str | None, typer.Option("--import", help="All that one import added.", metavar="ID")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Delete runs for good, with the copies of their text, which are listed first."""
-    if not run and not user and before is None:
-        raise RedraftError("Say what to delete, with --run ID, --user ID or --before YYYY-MM-DD.")
+    if not run and not user and not import_id and before is None:
+        raise RedraftError(
+            "Say what to delete, with --run ID, --user ID, --import ID or --before YYYY-MM-DD."
+        )
     chosen = [Selection(run_ids=run or ()), Selection(users=user or ())]
     chosen += [Selection(before=before)] if before else []
+    chosen += [Selection(import_id=import_id)] if import_id else []
     project = Project.chosen()
     done = planned = removal.preview_deletion(project, *chosen)
     if not planned.is_empty:

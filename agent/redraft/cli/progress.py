@@ -1,5 +1,6 @@
 """The one way that a command shows long work, on standard error."""
 
+import asyncio
 import sys
 import threading
 import time
@@ -12,10 +13,19 @@ import typer
 
 from redraft.cli.common import printable, say
 from redraft.core.wording import shorten
+from redraft.jobs.background import Job, run_sync
 from redraft.jobs.progress import Progress
 
 _LOOK_EVERY_SECONDS = 0.5
 _LOG_EVERY_SECONDS = 10
+
+
+def run_job(job: Job) -> list[str]:
+    """In the foreground. Returns why it ended early, if it did, and its commonest failures."""
+    with suppress(KeyboardInterrupt, asyncio.CancelledError), ProgressLine(lambda: job.progress):
+        run_sync(job.run_here())
+    ending = [] if job.state.status == "finished" else [job.state.detail or "It was cancelled."]
+    return [*ending, *job.progress.failures]
 
 
 class ProgressLine:

@@ -16,6 +16,7 @@ from typing import Annotated, Any
 
 import typer
 
+from redraft.cli.common import with_parameters
 from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.read import HiddenRows
 
@@ -71,11 +72,7 @@ def sheet_options(**roles: str) -> Callable[[Command], Command]:
             )
             command(**given, reading=reading)
 
-        # Typer reads a command's flags from its signature and annotations.
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-        parameters = [*own, *general, *columns.values()]
-        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
-        return with_flags
+        return with_parameters(with_flags, [*own, *general, *columns.values()])
 
     return decorate

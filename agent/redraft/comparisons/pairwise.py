@@ -217,7 +217,7 @@ def pairwise_job(
         {"judge": judge.judge.model_dump(mode="json"), "goal": goal},
         waiting.pairs[: max(goal - waiting.decided, 0)],
         both_orders,
-        model=judge.judge.choice,
+        models=[judge.judge.choice],
         noun="pair",
         limits=limits,
     )

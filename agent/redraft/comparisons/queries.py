@@ -6,30 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import Score, Variant, now
+from redraft.runs.queries.selection import where_clause
+from redraft.runs.selection import Selection
 from redraft.scorers.scoring import NOT_FOR_SCORING
 from redraft.store.connection import read
 from redraft.store.spool import Rows
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True)
-class Side:
-    """One variant in one eval. Two versions of a variant are always two sides."""
-
-    eval_id: str
-    variant: str
-    version: int | None = None
-    revises: bool = False
-    has_answers: bool = False
-    critic_model: str | None = None
-    strategy: str | None = None
-    wording: str | None = None
-
-    @property
-    def where(self) -> dict[str, Any]:
-        return {"eval": self.eval_id, "variant": self.variant}
 
 
 @dataclass(frozen=True)
@@ -45,6 +29,40 @@ class EvalScorer:
     @property
     def model(self) -> str | None:
         return self.version.rpartition("/")[0] if self.kind == "judge" else None
+
+
+@dataclass(frozen=True)
+class Side:
+    """One variant in one eval. Two versions of a variant are always two sides.
+
+    Or else, in no eval, those of the `wanted` runs that one `scorer` has seen.
+    """
+
+    eval_id: str
+    variant: str
+    version: int | None = None
+    revises: bool = False
+    has_answers: bool = False
+    critic_model: str | None = None
+    strategy: str | None = None
+    wording: str | None = None
+
+    wanted: Selection | None = None
+    scorer: EvalScorer | None = None
+
+    @property
+    def runs(self) -> str:
+        """The common tables `runs`, `own_scorers` and `replayed`, which take `where`."""
+        if self.wanted is None:
+            return _OF_AN_EVAL
+        return _OF_A_SELECTION.replace("{selected}", where_clause(self.wanted)[0])
+
+    @property
+    def where(self) -> dict[str, Any]:
+        if self.wanted is None or self.scorer is None:
+            return {"eval": self.eval_id, "variant": self.variant}
+        by = {"by": self.scorer.name, "by_version": self.scorer.version}
+        return where_clause(self.wanted)[1] | by
 
 
 class ResultsStamp(TypedDict):
@@ -89,14 +107,37 @@ class _AsRun(TypedDict):
 
 
 # A run that was cut short is made again when its eval resumes, so it is not yet a result.
-RUNS = """
+_OF_AN_EVAL = """
 runs AS (
     SELECT f.*, c.scopes, f.stop_reason = 'error' OR f.delivered_round IS NULL AS errored
     FROM store.run_facts f
     JOIN store.eval_cases c ON c.eval_id = $eval AND c.case_id = f.case_id
     WHERE f.eval_id = $eval AND f.variant = $variant
         AND f.stop_reason NOT IN ('cancelled', 'interrupted')
-)"""
+),
+own_scorers AS (FROM store.eval_scorers WHERE eval_id = $eval),
+replayed AS (SELECT run_id FROM store.replays WHERE eval_id = $eval)"""
+
+# Each run is its own case. Those of one user, else one conversation, else one question, are alike.
+_OF_A_SELECTION = """
+runs AS (
+    SELECT
+        * REPLACE (
+            run_id AS case_hash,
+            coalesce('user ' || user_id, 'talk ' || coalesce(conversation, if(
+                run_id IN (SELECT conversation FROM store.run_starts WHERE follows IS NOT NULL),
+                run_id, NULL
+            )), seen) AS seen
+        ),
+        ['all'] AS scopes, false AS errored
+    FROM store.run_facts
+    WHERE {selected} AND steered_from IS NULL AND delivered_round IS NOT NULL
+        AND stop_reason NOT IN ('cancelled', 'interrupted', 'error') AND run_id IN (
+            SELECT run_id FROM store.scores WHERE scorer = $by AND scorer_version = $by_version
+        )
+),
+own_scorers AS (SELECT $by AS scorer, $by_version AS scorer_version, 'all' AS scope),
+replayed AS (SELECT '' AS run_id)"""
 
 _NOT_DUE = f"(^|: )({'|'.join(NOT_FOR_SCORING)})"
 
@@ -104,8 +145,7 @@ _NOT_DUE = f"(^|: )({'|'.join(NOT_FOR_SCORING)})"
 # when they pass it, would turn a judge's outage into a fall.
 GRADES = f"""
 due AS (
-    SELECT * FROM store.eval_scorers
-    WHERE eval_id = $eval AND list_contains(CAST($scorers AS VARCHAR[]), scorer)
+    FROM own_scorers WHERE list_contains(CAST($scorers AS VARCHAR[]), scorer)
 ), grades AS (
     SELECT
         a.run_id, a.round, max(s.value) AS value,
@@ -133,7 +173,8 @@ def results_stamp(project: Project) -> ResultsStamp:
                 count(*) AS scores, epoch_us(max(scored_at)) AS last_score,
                 (SELECT [count(*), epoch_us(max(finished_at))] FROM store.run_ends) AS runs,
                 (SELECT count(*) FROM store.superseded) AS superseded,
-                (SELECT count(*) FROM store.label_events) AS labels
+                (SELECT count(*) FROM store.label_events) + (SELECT count(*) FROM store.thumbs)
+                    + (SELECT count(*) FROM store.outcomes) AS labels
             FROM store.scores
         """,
         )
@@ -151,7 +192,7 @@ def load_sides(project: Project, eval_id: str) -> list[Side]:
                     ('accepted', 'max_revisions', 'critic_failed')), false) AS revises,
                 coalesce(bool_or(f.answer_words > 0), false) AS has_answers,
                 max(f.critic_model) AS critic_model, max(f.strategy) AS strategy,
-                max(f.wording) AS wording
+                max(f.wording) AS wording, NULL AS wanted, NULL AS scorer
             FROM store.eval_variants v
             LEFT JOIN store.run_facts f ON f.eval_id = $eval AND f.variant = v.variant
             WHERE v.eval_id = $eval
@@ -234,14 +275,14 @@ def delivered_results(project: Project, side: Side, scorers: Sequence[str]) -> "
     with read(project) as db:
         return db.frame(
             f"""
-            WITH {RUNS},
+            WITH {side.runs},
             answers AS (
                 SELECT run_id, delivered_round AS round, scopes FROM runs WHERE NOT errored
             ), {GRADES}
             SELECT
                 r.run_id, r.case_hash AS "case", r.case_id, r.delivered_round AS round,
                 r.repeat, r.seen, r.outage, coalesce(g.due, true) AS due,
-                r.run_id IN (SELECT run_id FROM store.replays WHERE eval_id = $eval) AS replayed,
+                r.run_id IN (FROM replayed) AS replayed, r.started_at, r.variant AS made_by,
                 r.errored AS error, g.value, CAST(g.passed AS DOUBLE) AS passed, r.cost, r.seconds,
                 CAST(r.input_tokens + r.output_tokens AS DOUBLE) AS tokens,
                 CAST(nullif(r.answer_words, 0) AS DOUBLE) AS words
@@ -322,7 +363,7 @@ def load_rejudgements(
         return db.select(
             Rejudgement,
             f"""
-            WITH {RUNS}, answers AS (
+            WITH {side.runs}, answers AS (
                 SELECT j.*, r.scopes FROM store.rejudgements j JOIN runs r USING (run_id)
                 WHERE j.scorer = $judge AND j.scorer_version = $version
             ), {GRADES}

@@ -67,6 +67,8 @@ def _score_layout(
             f"for each variant, {quoted(baseline)} among them. It has {listed(table.columns)}. "
             "Name them with --case-column, --variant-column and --score-column."
         )
+    if not scorer and (main := table.role("score")) in layout.scores:
+        layout = replace(layout, scores=(str(main),))
     if scorer and not layout.scorer:
         column = table.require(scorer)
         freed = {r: None for r in ("cost", "seconds", "error") if getattr(layout, r) == column}

@@ -41,7 +41,7 @@ class Study:
     """One or more evals, side by side. `sides` is keyed by a label that no other side has.
 
     `measures` rest only on scorers that every eval has in the same version; `unshared` names the
-    rest, each with the reason.
+    rest, each with the reason. `unsound` is why its runs can give no verdict at all.
     """
 
     project: Project
@@ -49,6 +49,7 @@ class Study:
     sides: dict[str, Side]
     measures: list[Measure]
     unshared: dict[str, str]
+    unsound: str = ""
 
     def label(self, name: str) -> str:
         """The side that `name` means. A variant that several evals have means the first eval's."""
@@ -158,7 +159,9 @@ class Study:
         # A run that failed before it had a draft says nothing about reflection.
         errors = runs.assign(due=runs["round"].notna()).loc[runs["error"], ["case", "seen", "due"]]
         doubt = UNPROVEN if unproven else ""
-        found = analyse_reflection(label, rounds, spending, issues, errors, measure.metric, doubt)
+        found = analyse_reflection(
+            label, rounds, spending, issues, errors, measure.metric, doubt, self.unsound
+        )
         corrected = gains[0].sentence if gains and by_labels and len(measure.scorers) == 1 else ""
         findings = _warned(found.findings, {DELIVERED: early})
         return replace(found, findings=findings, corrected=corrected)
@@ -166,7 +169,11 @@ class Study:
     def corrected_gain(self, measure: Measure, label: str, judge: EvalScorer) -> Correction:
         """From first draft to delivered answer, as people would have scored it."""
         pinned = load_judge_version(self.project, judge.name, judge.version)
-        return correct_gain(self.project, pinned, self._arm(label), measure.scale)
+        among = None
+        if self.sides[label].wanted:
+            runs = self.results(measure, label).dropna(subset="value")
+            among = dict(zip(runs["run_id"], runs["seen"], strict=True))
+        return correct_gain(self.project, pinned, self._arm(label), measure.scale, among)
 
     def columns(self, label: str) -> dict[str, Column]:
         """The suite's columns that results can be split by."""
@@ -209,6 +216,8 @@ class Study:
 
     def _early_stops(self, label: str) -> list[str]:
         side = self.sides[label]
+        if side.wanted:
+            return []
         return early_stop_warnings(self.project, side.eval_id, side.variant, label)
 
     def _notes(self, results: pd.DataFrame) -> list[str]:
@@ -249,7 +258,7 @@ def open_study(project: Project, eval_ids: Sequence[str]) -> Study:
         for scorer in own
         if scorer not in shared
     }
-    return Study(project, evals, _labelled(sides, evals), _measures(shared), unshared)
+    return Study(project, evals, _labelled(sides, evals), measures_of(shared), unshared)
 
 
 def compare_eval(
@@ -293,7 +302,7 @@ def _unknown_amounts(measure: Measure, findings: Findings) -> dict[str, list[str
     }
 
 
-def _measures(scorers: list[EvalScorer]) -> list[Measure]:
+def measures_of(scorers: list[EvalScorer]) -> list[Measure]:
     """The default comes first. A judge has its pass rate, and then its mean."""
     measures = []
     deciding = tuple(scorer for scorer in scorers if scorer.decides)

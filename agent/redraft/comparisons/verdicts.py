@@ -18,7 +18,7 @@ import pandas as pd
 from redraft.comparisons.gaps import Weighed, weigh
 from redraft.core.errors import RedraftError
 from redraft.core.wording import count, joined
-from redraft.stats.clusters import find_twins, merge_twins
+from redraft.stats.clusters import find_twins
 from redraft.stats.intervals import Interval
 from redraft.stats.metric import Metric
 from redraft.stats.paired import LATER_ALPHA, Comparison, Verdict, differences
@@ -306,7 +306,7 @@ def _summarise(name: str, runs: pd.DataFrame, metric: Metric, ends: tuple[float,
         unscored=int((blank & ~by_case["error"]).sum()),
         lost_repeats=int((by_case["runs"] - by_case["scored"])[~blank].sum()),
         failures=int(failed.sum()),
-        mean=float(merge_twins(values, metric.twins).mean()) if len(values) else None,
+        mean=float(metric.merge(values).mean()) if len(values) else None,
         interval=metric.interval(values),
         cost=known_mean(finished, "cost"),
         tokens=known_mean(finished, "tokens"),

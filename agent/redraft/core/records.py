@@ -267,7 +267,7 @@ class Issue(BaseModel):
 class Critique(BaseModel):
     """A critic's view of one round. `resolved` names earlier issues that this round mends.
 
-    There is no `score` where only a person has reviewed the round.
+    There is no `score` where only a person has reviewed the round, and a log may give no `verdict`.
     """
 
     summary: str = ""
@@ -275,7 +275,7 @@ class Critique(BaseModel):
     resolved: list[str] = Field(default_factory=list)
     issues: list[Issue] = Field(default_factory=list)
     score: int | None = Field(default=None, ge=1, le=5)
-    verdict: Literal["accept", "revise"]
+    verdict: Literal["accept", "revise"] | None
 
     @property
     def standing(self) -> list[Issue]:
@@ -424,6 +424,7 @@ class Run(BaseModel):
 
     `seen` is a hash of what the author was given, where that is known. `wording` names the built-in
     prompts that it used. A run that a person steered began at `steered_round` of `steered_from`.
+    One that was made elsewhere is known by its `source_key` if it comes again.
     """
 
     run_id: str = Field(default_factory=new_id)
@@ -441,6 +442,9 @@ class Run(BaseModel):
     wording: str | None = None
     steered_from: str | None = None
     steered_round: int | None = None
+    conversation: str | None = None
+    import_id: str | None = None
+    source_key: str | None = None
     started_at: datetime = Field(default_factory=now)
     stop_reason: StopReason | None = None
     stop_detail: str = ""
@@ -467,6 +471,11 @@ class Run(BaseModel):
         if self.delivered_round is None:
             return self.details.get("cut_short")
         return self.rounds[self.delivered_round].cut_short
+
+    @property
+    def thread(self) -> str:
+        """Its conversation, which a first question on Ask gives its own id."""
+        return self.conversation or self.run_id
 
     @property
     def by_function(self) -> bool:

@@ -64,7 +64,9 @@ def stop_label(reason: str | None) -> str:
 
 def outcome_sentence(run: Run) -> str:
     """Why the run stopped and, where there was a choice, which answer it delivered."""
-    made_elsewhere = run.source == "import" and run.stop_reason == "done"
+    made_elsewhere = run.stop_reason == "done" and (
+        run.source == "import" or run.details.get("made_elsewhere")
+    )
     usual = "This answer was made elsewhere." if made_elsewhere else _STOPS[run.stop_reason][1]
     sentence = run.stop_detail.strip() or usual
     if run.delivered_round is None or len(run.answers) == 1 or _by_person(run):
@@ -119,6 +121,8 @@ def critic_score_label(reviewed: Round) -> str:
 
 def critique_label(reviewed: Round) -> str:
     verdict = "accept" if reviewed.approved else "revise"
+    if not (reviewed.critique and reviewed.critique.verdict):
+        verdict = "no verdict"
     return ", ".join(filter(None, [critic_score_label(reviewed), verdict]))
 
 

@@ -11,7 +11,7 @@ from redraft.core.project import Project
 from redraft.core.records import Case, Score
 from redraft.evals.drafts import Draft, draft_groups
 from redraft.evals.queries.definition import Eval, count_states, run_states
-from redraft.evals.queries.drafts import draft_source, runs_with_drafts
+from redraft.evals.queries.drafts import given_drafts, has_given_drafts
 from redraft.evals.unit import ToMake, ToScore, Unit, sharing_a_draft
 from redraft.jobs.fan_out import Stopped
 from redraft.library.queries.suites import page_cases
@@ -63,7 +63,7 @@ class Pending:
         eval_id, groups = self._record.eval_id, sharing_a_draft(plans)
         if not self.to_make + self.to_score:
             return
-        source = await asyncio.to_thread(draft_source, self.project, eval_id)
+        source = await asyncio.to_thread(has_given_drafts, self.project, eval_id)
         sharing = [list(plans)] if source else draft_groups(plans)
         groups = sharing if source else groups
         group_of = {name: number for number, names in enumerate(sharing) for name in names}
@@ -83,7 +83,7 @@ class Pending:
             given = {}
             if source and cases:
                 ids = [case.id for case in cases]
-                given = await asyncio.to_thread(runs_with_drafts, self.project, source, ids)
+                given = await asyncio.to_thread(given_drafts, self.project, eval_id, ids)
             # Variants take turns, so that a stop leaves them with the same cases.
             for case, repeat, variants in product(cases, range(self._record.repeats), groups):
                 tasks, earlier = [], defaultdict(list)
@@ -101,8 +101,8 @@ class Pending:
                 drafts = await asyncio.to_thread(self._drafts, earlier) if earlier else {}
                 if source and not drafts:
                     raise Stopped(
-                        f"The draft for the case {quoted(case.id)} has been deleted from the eval "
-                        "that it came from. Start again from that eval's Reflection tab."
+                        f"The draft for the case {quoted(case.id)} has been deleted with its run. "
+                        "Try the critic again, on the runs that are left."
                     )
                 yield Unit(eval_id, tasks, scorers, drafts)
 

@@ -1,21 +1,22 @@
-"""Trying other critics on the first drafts that an eval stored."""
+"""Trying other critics on the first drafts of stored runs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from redraft import store
-from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import LONGEST_NAME, Variant
 from redraft.evals.queries.definition import load_eval, load_pins, load_scorers
-from redraft.evals.queries.drafts import DraftSource, count_drafted, drafted_cases
+from redraft.evals.queries.drafts import Drafted, drafted_cases, find_drafts
 from redraft.evals.setup import Setup, set_up
 from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import SuiteInfo, suite_info
 from redraft.library.queries.variants import propose_variant
 from redraft.library.suites import resolve_suite
 from redraft.library.variants import critic_fields, override, with_critic_of
+from redraft.runs.queries.records import load_run
+from redraft.runs.selection import Selection
 from redraft.scorers.checks import CaseChecks
 from redraft.scorers.scoring import Scorer
 from redraft.strategies import find_strategy
@@ -23,14 +24,14 @@ from redraft.strategies import find_strategy
 
 @dataclass(frozen=True)
 class Retrial:
-    """`own` is the variant that wrote the drafts, or a plain one if they were made elsewhere.
+    """`own` is the variant that wrote the drafts, which is a plain one if they were made elsewhere.
 
-    `scorers` are those of the eval that can be run again. `suite` has no cases until it is saved,
+    `scorers` are those of its eval that can be run again. `suite` has no cases until it is saved,
     so that a plan is quick to draw.
     """
 
     project: Project
-    source: DraftSource
+    drafts: list[Drafted]
     own: Variant
     by_own_model: bool
     suite: SuiteInfo
@@ -38,22 +39,29 @@ class Retrial:
     scorers: list[Scorer]
 
     @classmethod
-    def of(cls, project: Project, eval_id: str, variant: str) -> Self:
-        source = DraftSource(eval_id, variant)
+    def of(cls, project: Project, wanted: Selection) -> Self | None:
+        """None if the runs have no draft."""
+        suite, repeats, scorers = SuiteInfo(name="runs"), 1, []
         with store.read(project):
-            record, pins = load_eval(project, eval_id), load_pins(project, eval_id).get(variant)
-            repeats = 1 if record.imported else record.repeats
-            suite = (
-                suite_info(project, record.suite_id) if pins and record.suite_id else SuiteInfo()
+            if wanted.eval:
+                record = load_eval(project, wanted.eval)
+                if record.suite_id and load_pins(project, wanted.eval):
+                    suite, repeats = suite_info(project, record.suite_id), record.repeats
+                suite = replace(suite, name=record.suite or record.name)
+                scorers = load_scorers(project, wanted.eval)
+            if not (drafts := find_drafts(project, wanted, repeats)):
+                return None
+            run = load_run(project, drafts[0].run_id)
+        if not wanted.eval:
+            suite = replace(
+                suite, variables=list(run.case.vars), with_context=int(bool(run.case.context))
             )
-            size = count_drafted(project, source, repeats)
-            scorers = load_scorers(project, eval_id)
         return cls(
             project,
-            source,
-            Variant(**pins["variant"]) if pins else Variant(name=variant),
-            pins is not None and not pins["function"],
-            replace(suite, size=size, name=record.suite or record.name, version=None, suite_id=""),
+            drafts,
+            run.variant,
+            not (run.by_function or run.source == "import" or run.details.get("made_elsewhere")),
+            replace(suite, size=len(drafts) // repeats, version=None, suite_id=""),
             repeats,
             [
                 s
@@ -88,8 +96,6 @@ class Retrial:
         return [base, *(each for each in others if critic_fields(each) != critic_fields(base))]
 
     def plan(self, variants: Sequence[Variant], scorers: Sequence[Scorer], limits: Limits) -> Setup:
-        if not self.suite.size:
-            raise RedraftError("This variant has no stored draft for a critic to review.")
         setup = set_up(
             self.project,
             self.suite,
@@ -98,16 +104,16 @@ class Retrial:
             repeats=self.repeats,
             limits=limits,
         )
-        return replace(setup, drafts=self.source)
+        return replace(setup, drafts=self.drafts)
 
     def save(self, variants: Sequence[Variant], scorers: Sequence[Scorer], limits: Limits) -> str:
         """The new eval's id. New variants are kept as candidates, so that one can be adopted."""
-        cases = drafted_cases(self.project, self.source, self.repeats)
+        cases = drafted_cases(self.project, self.drafts)
         suite = resolve_suite(self.project, cases, need_question=False)
         whole = replace(self, suite=replace(suite, name=self.suite.name))
         whole.plan(variants, scorers, limits)  # Nothing is kept of a line-up that is refused.
         saved = [each if each.version else propose_variant(self.project, each) for each in variants]
-        name = f"Critics on the drafts of {self.source.variant}"[:LONGEST_NAME]
+        name = f"Critics on the drafts of {self.own.name}"[:LONGEST_NAME]
         return whole.plan(saved, scorers, limits).save(name)
 
 

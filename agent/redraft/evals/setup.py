@@ -20,7 +20,7 @@ from redraft.evals.queries.definition import (
     load_scorers,
     save_eval,
 )
-from redraft.evals.queries.drafts import DraftSource
+from redraft.evals.queries.drafts import Drafted
 from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import SuiteInfo, iter_cases
 from redraft.library.queries.variants import refuse_keys_in
@@ -59,7 +59,7 @@ class Setup:
     repeats: int
     limits: Limits
     warnings: list[str]
-    drafts: DraftSource | None = None
+    drafts: Sequence[Drafted] = ()
     """Where the first drafts come from, if not from the variants' authors."""
 
     @property

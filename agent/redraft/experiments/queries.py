@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import UNFINISHED, now
-from redraft.scorers.scoring import JUDGE_FAILED
 from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
 from redraft.store.spool import Rows
@@ -91,19 +90,6 @@ class Observed(TypedDict):
     users: list[str] | None
 
 
-class JudgedCounts(TypedDict):
-    scored: int
-    unscored: int
-
-
-class JudgeCharges(TypedDict):
-    """What judging has cost, its dearest call, and how many runs had no known price."""
-
-    dollars: float
-    dearest: float
-    unpriced: int
-
-
 class StoredReceipt(TypedDict):
     key_hash: str
     body_hash: str
@@ -161,21 +147,6 @@ def assignment_rows(experiment: str, user: str, arm: str) -> Rows:
     return {"assignments": [row]}
 
 
-def outcome_rows(
-    outcome_id: str,
-    metric: str,
-    value: float,
-    *,
-    run_id: str | None = None,
-    experiment: str | None = None,
-    user: str | None = None,
-) -> Rows:
-    """An outcome replaces an earlier one with the same id."""
-    about = {"run_id": run_id, "experiment": experiment, "user_id": user}
-    row = {"outcome_id": outcome_id, "given_at": now(), "metric": metric, "value": value}
-    return {"outcomes": [row | about]}
-
-
 def stray_outcomes(project: Project, experiment: str) -> int:
     """How many outcomes don't count, because their user had not been assigned by then."""
     with read(project) as db:
@@ -214,73 +185,6 @@ def observations(
     """
     with read(project) as db:
         return db.select(Observed, _VALUES, _about(experiment, judge) | {"metric": metric})
-
-
-def runs_to_judge(
-    project: Project, experiment: str, judge: Scorer, share: float, limit: int
-) -> list[str]:
-    """The oldest answered runs in the judged share that the judge has not yet graded.
-
-    The share is picked by a hash of the run's id, so it can't depend on the arm or the answer.
-    A run whose judging failed is offered again every ten minutes, for a day.
-    """
-    with read(project) as db:
-        return db.column(
-            f"""SELECT run_id FROM store.run_facts r
-            ANTI JOIN (
-                SELECT run_id FROM store.scores
-                WHERE scorer = $judge AND scorer_version = $judge_version AND NOT (
-                    value IS NULL AND starts_with(reason, $failed)
-                    AND scored_at < $now - INTERVAL 10 MINUTE
-                    AND run_id IN (
-                        SELECT run_id FROM store.run_ends WHERE finished_at > $now - INTERVAL 1 DAY
-                    )
-                )
-            ) USING (run_id)
-            WHERE experiment = $experiment AND {_ANSWERED}
-                AND ('0x' || sha256('judge:' || run_id)[:8])::BIGINT < $share * 4294967296
-            ORDER BY started_at, run_id LIMIT {limit:d}""",
-            _about(experiment, judge)
-            | {"share": float(share), "failed": JUDGE_FAILED, "now": now()},
-        )
-
-
-def judged_counts(project: Project, experiment: str, judge: Scorer) -> JudgedCounts:
-    with read(project) as db:
-        return db.only(
-            JudgedCounts,
-            """SELECT count(value) AS scored, count(*) - count(value) AS unscored
-            FROM store.scores JOIN store.run_starts USING (run_id)
-            WHERE experiment = $experiment
-                AND scorer = $judge AND scorer_version = $judge_version""",
-            _about(experiment, judge),
-        )
-
-
-def charge_rows(charge_id: str, experiment: str, dollars: float | None) -> Rows:
-    row = {"charge_id": charge_id, "experiment": experiment, "dollars": dollars}
-    return {"judge_charges": [row]}
-
-
-def judge_charges(project: Project, experiment: str) -> JudgeCharges:
-    with read(project) as db:
-        return db.only(
-            JudgeCharges,
-            "SELECT coalesce(sum(dollars), 0) AS dollars, count(*) - count(dollars) AS unpriced, "
-            "coalesce(max(dollars), 0) AS dearest FROM store.judge_charges WHERE experiment = ?",
-            [experiment],
-        )
-
-
-def judge_notice_rows(experiment: str, notice: str) -> Rows:
-    return {"judge_notices": [{"experiment": experiment, "notice": notice}]}
-
-
-def judge_notice(project: Project, experiment: str) -> str:
-    """Why the background judge has stopped, or nothing if it hasn't."""
-    with read(project) as db:
-        query = "SELECT notice FROM store.judge_notices WHERE experiment = ?"
-        return db.value(query, [experiment]) or ""
 
 
 def receipt_rows(key_hash: str, body_hash: str, result: Mapping[str, Any]) -> Rows:

@@ -32,6 +32,11 @@ _LONG_NAMES = {
     "seconds": ("seconds", "latency seconds"),
 }
 HINTS = (*_NAMES["case"], *_NAMES["question"], "variant", "score", "answer")
+_ROW_NUMBERS = ("no", "nr", "#", "№", "num", "number", "row", "index", "idx", "unnamed 0", "s/n")
+_NO_SCORES = re.compile(
+    r"tokens?|time|latency|cost|seed|temperature|turn|step|length|words|chars|count|tstamp|date"
+    r"|year|version|epoch|index|^(run|n|k|ms|topp)$|id$"
+)
 _SCORE_WORD = re.compile(r"^score[\s_:-]+|[\s_:-]+score$|\s*\(score\)$", re.I)
 _ANSWER_WORD = re.compile(
     r"^(answer|output|response)[\s_:-]+|[\s_:-]+(answer|output|response)$|\s*\(answer\)$", re.I
@@ -83,14 +88,26 @@ def guess_layout(table: Table, wide: bool | None = None) -> Layout:
     names = _NAMES if wide else _NAMES | _LONG_NAMES
     layout = Layout(wide, **{role: table.role(*each) for role, each in names.items()})  # type: ignore[arg-type]
     sample = list(islice(table, _SAMPLE_ROWS))
-    layout = _settle_case(layout, sample, table.chosen)
-    free = {c: [row[c] for row in sample] for c in table.columns if c not in layout.columns}
+    counters = table.matching(*_ROW_NUMBERS)
+    if counters and not (layout.case or layout.question or "case" in table.chosen):
+        layout = replace(layout, case=counters[0])
+    layout = _settle_case(_settle_variant(layout, sample, table.chosen), sample, table.chosen)
+    free = {
+        c: [row[c] for row in sample]
+        for c in table.columns
+        if c not in (*layout.columns, *counters)
+    }
     ids = table.matching(*_NAMES["case"])
     numeric = [c for c, cells in free.items() if c not in ids and _mostly_numbers(cells)]
-    layout = _wide(layout, free, numeric) if wide else _long(layout, table, numeric)
-
     key = layout.case or layout.question
     cases = [row[key] if key else str(row.number) for row in sample]
+    expected = {row[layout.expected].casefold() for row in sample} if layout.expected else set()
+    layout = (
+        _wide(layout, free, numeric, expected)
+        if wide
+        else _long(layout, table, free, numeric, cases)
+    )
+
     unused = [column for column in free if column not in layout.columns]
     return replace(layout, groups=tuple(c for c in unused if _describes_cases(cases, free[c])))
 
@@ -98,17 +115,39 @@ def guess_layout(table: Table, wide: bool | None = None) -> Layout:
 def _has_rivals(table: Table) -> bool:
     """Whether there is more to the sheet than one set of answers and their scores."""
     named = [name for names in (_NAMES | _LONG_NAMES).values() for name in names]
-    others = set(table.columns) - set(table.matching(*named, *_SCORE_NAMES, *_ANSWER_NAMES))
+    others = set(table.columns) - set(
+        table.matching(*named, *_SCORE_NAMES, *_ANSWER_NAMES, *_ROW_NUMBERS)
+    )
     return len(others) > 1
 
 
-def _long(layout: Layout, table: Table, numeric: list[str]) -> Layout:
+def _long(
+    layout: Layout, table: Table, free: dict[str, list[str]], numeric: list[str], cases: list[str]
+) -> Layout:
+    """Beside a column called "score", another is one too if it varies with the answer."""
     answer, score = table.role(*_ANSWER_NAMES), table.role(*_SCORE_NAMES)
-    scores = [score] if score else [column for column in numeric if column != answer]
-    return replace(layout, answers=(answer,) if answer else (), scores=tuple(scores))
+    others = [c for c in numeric if c not in (answer, score)]
+    if score:
+        others = [
+            c
+            for c in others
+            if "score" not in table.chosen
+            and any(free[c])
+            and not _NO_SCORES.search(column_key(c))
+            and (
+                table.matching(*_SCORE_NAMES).count(c)
+                or "score" in column_key(c)
+                or not _steady(cases, free[c])
+            )
+        ]
+    return replace(
+        layout, answers=(answer,) if answer else (), scores=(*filter(None, [score]), *others)
+    )
 
 
-def _wide(layout: Layout, free: dict[str, list[str]], numeric: list[str]) -> Layout:
+def _wide(
+    layout: Layout, free: dict[str, list[str]], numeric: list[str], expected: set[str]
+) -> Layout:
     scores = [column for column in free if _SCORE_WORD.search(column)]
     answers = [column for column in free if _ANSWER_WORD.search(column) and column not in scores]
     if scores or answers:
@@ -117,9 +156,13 @@ def _wide(layout: Layout, free: dict[str, list[str]], numeric: list[str]) -> Lay
     if key := next((column for column in free if column.casefold() == "answer"), None):
         layout = replace(layout, expected=layout.expected or key)
     numeric = [column for column in numeric if column != key]
-    pass_fail = all(cell in ("", "0", "1") for column in numeric for cell in free[column])
-    expected_is_there = layout.expected is not None
-    if len(numeric) > 1 and (pass_fail or not expected_is_there):
+    cells = {cell.casefold() for column in numeric for cell in free[column]} - {""}
+    pass_fail = all(
+        _is_number(cell) and set(read_number(cell).values.values()) <= {0, 1} for cell in cells
+    )
+    if pass_fail and cells & expected and len(numeric) > 1:
+        return layout  # They could be answers or marks, and only the person knows.
+    if len(numeric) > 1 and (pass_fail or layout.expected is None):
         return replace(layout, scores=tuple(numeric))
     varied = [c for c, cells in free.items() if c != key and 2 * len(set(cells)) > len(cells)]
     return replace(layout, answers=tuple(varied or (c for c in free if c != key)))
@@ -141,6 +184,19 @@ def _is_number(cell: str) -> bool:
     except TableError:
         return False
     return True
+
+
+def _settle_variant(layout: Layout, sample: list[Row], chosen: Container[str]) -> Layout:
+    """In `case,prompt,score`, the same few prompts recur on every case, and so are the variants."""
+    named = layout.wide or layout.variant or "variant" in chosen or "input" in chosen
+    if named or not (layout.case and layout.question and "prompt" in column_key(layout.question)):
+        return layout
+    cases, prompts = ([row[column] for row in sample] for column in (layout.case, layout.question))
+    if _steady(cases, prompts) or 2 * len(set(prompts)) > len(
+        set(zip(cases, prompts, strict=True))
+    ):
+        return layout
+    return replace(layout, variant=layout.question, question=None)
 
 
 def _settle_case(layout: Layout, sample: list[Row], chosen: Container[str]) -> Layout:

@@ -14,6 +14,7 @@ from redraft.stats.metric import Metric
 IMPORTED = "imported"
 IMPORTED_LOWER_IS_BETTER = "imported, lower is better"
 """An imported score's version, which is all that is known of how it was made."""
+IMPORTED_EITHER_WAY = "imported, direction unknown"
 _PROGRESS_EVERY = 500
 
 

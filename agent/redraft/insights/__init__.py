@@ -1,1 +1,1 @@
-"""Trends, falls, the monthly review, regressions and users' SQL."""
+"""Trends, falls, the periodic review, regressions and users' SQL."""

@@ -1,4 +1,4 @@
-"""History's charts, for the screen and the monthly report.
+"""History's charts, for the screen and the periodic report.
 
 Each point's `customdata` starts with JSON that `trends.runs_behind` turns into its runs.
 """
@@ -19,6 +19,7 @@ from redraft.insights.queries.trends import PeriodScores
 from redraft.insights.trends import Timeline, period_start
 from redraft.render.chart_style import ACCENT, BAD, GOOD, NEUTRAL, WARNING, chart_label, translucent
 from redraft.runs.colours import variant_colours
+from redraft.runs.queries.outcomes import OUTCOMES
 from redraft.stats.intervals import Interval, t_interval, wilson_interval
 
 _Point = TypeVar("_Point", bound=Mapping[str, Any])
@@ -191,6 +192,18 @@ def thumbs_chart(project: Project, timeline: Timeline) -> Chart:
         some = _having(rows, thumb=thumb)
         _add_bars(figure, timeline, some, "runs", thumb.capitalize(), colour, thumbs=thumb)
     return Chart("Thumbs", figure)
+
+
+def outcomes_chart(project: Project, timeline: Timeline) -> Chart:
+    rows = stored.outcomes_over_time(project, timeline.wanted, timeline.step)
+    if not rows:
+        return Chart("Outcomes", None, "No run has a CSAT, an escalation or a resolution.")
+    figure = _over_time(timeline, barmode="stack")
+    colours = BAD, WARNING, GOOD, translucent(BAD, 0.5), translucent(GOOD, 0.5)
+    for (name, (title, _)), colour in zip(OUTCOMES.items(), colours, strict=True):
+        if some := _having(rows, outcome=name):
+            _add_bars(figure, timeline, some, "runs", title, colour, outcome=name)
+    return Chart("Outcomes", figure, "A run counts under each outcome that was reported for it.")
 
 
 def _over_time(timeline: Timeline, **layout: Any) -> go.Figure:

@@ -1,17 +1,27 @@
 """Turning a run that went wrong into a case that tests for it."""
 
+from collections.abc import Sequence
+
 from redraft import store
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import Case, Run
 from redraft.insights.queries.regressions import AVOIDS_FAULT, case_id_for, mark_saved
-from redraft.library.queries.suites import SuiteInfo, find_suite, page_cases, position_of
+from redraft.library.queries.suites import (
+    SuiteInfo,
+    find_suite,
+    iter_cases,
+    page_cases,
+    position_of,
+)
 from redraft.library.queries.variants import variant_versions
 from redraft.library.suites import replace_cases, save_suite
 from redraft.runs.queries.feedback import load_feedback, speaker
+from redraft.runs.queries.records import load_runs
 from redraft.strategies.template import case_values, fill
 
 DEFAULT_SUITE = "regressions"
+MOST_AT_ONCE = 1_000
 ANSWERS = "Answers the question."
 """All that is expected of a case whose run gave no answer."""
 
@@ -125,5 +135,27 @@ def save_run_as_case(
                 case = case.model_copy(update={"id": run.case.id})
             at = position_of(project, latest.suite_id, case.id)
             saved = replace_cases(project, latest, [] if at is None else [at], [case])
-        mark_saved(project, run, saved.name)
+        mark_saved(project, [run], saved.name)
     return saved
+
+
+def save_runs_as_cases(project: Project, run_ids: Sequence[str], suite: str) -> SuiteInfo:
+    """As one new version. A question that the suite has already stays as it is there."""
+    if len(run_ids) > MOST_AT_ONCE:
+        raise RedraftError(f"Up to {MOST_AT_ONCE:,} runs can be saved at once. Narrow the filter.")
+    with store.transaction(project):
+        runs = [run for run in load_runs(project, run_ids, with_calls=False) if run.stop_reason]
+        if not runs:
+            raise RedraftError("There is no finished run to save.")
+        latest = find_suite(project, suite.strip())
+        have = {case.id for case in iter_cases(project, latest.suite_id)} if latest else set()
+        found = (case_from_run(project, run, suite="") for run in runs if run.case.id not in have)
+        # The first is the most telling, or the latest.
+        new = {case.id: case for case in reversed(list(found)) if case.id not in have}
+        cases = list(new.values())[::-1]
+        if latest is None:
+            latest = save_suite(project, suite, cases, "Saved from runs in the log.")
+        elif cases:
+            latest = replace_cases(project, latest, [], cases)
+        mark_saved(project, runs, latest.name)
+    return latest

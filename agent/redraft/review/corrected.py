@@ -1,6 +1,6 @@
 """Corrected scores for stored evals, from labels drawn at random from those same evals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal, NamedTuple
@@ -123,9 +123,18 @@ def correct_difference(
     return Correction(figure, _difference_sentence(named, figure, scale, [before, after]))
 
 
-def correct_gain(project: Project, judge: Judge, arm: Arm, scale: Scale) -> Correction:
-    """Delivered answer minus first draft. A run that delivered its draft gained exactly nothing."""
-    rows = revised_answers(project, judge.name, judge.version, *arm)
+def correct_gain(
+    project: Project, judge: Judge, arm: Arm, scale: Scale, among: Mapping[str, str] | None = None
+) -> Correction:
+    """Delivered answer minus first draft. A run that delivered its draft gained exactly nothing.
+
+    Outside evals, `among` has the runs in place of `arm`, each with the group that it is in.
+    """
+    if among is None:
+        rows = revised_answers(project, judge.name, judge.version, *arm)
+    else:
+        rows = revised_answers(project, judge.name, judge.version)
+        rows = [row | {"seen": among[row["run_id"]]} for row in rows if row["run_id"] in among]
     before, after = (
         _side([row for row in rows if (row["round"] > 0) == delivered], judge, scale)
         for delivered in (False, True)
@@ -140,7 +149,7 @@ def correct_gain(project: Project, judge: Judge, arm: Arm, scale: Scale) -> Corr
         )
     if obstacle := _obstacle(figure, [before, after]):
         return Correction(None, f"No corrected change yet: {obstacle}")
-    runs = len(judged_answers(project, judge.name, judge.version, *arm))
+    runs = len(among or judged_answers(project, judge.name, judge.version, *arm))
     figure = scaled_to_all(figure, len(after.answers), max(runs, len(after.answers)))
     return Correction(figure, _difference_sentence("the change", figure, scale, [before, after]))
 

@@ -77,7 +77,7 @@ def rescoring_job(project: Project, judge: Judge, limits: Mapping[str, Any] | No
         {"version": judge.version},
         [[run_id] for run_id in wanted],
         score,
-        model=judge.choice,
+        models=[judge.choice],
         noun="run",
         limits=limits,
     )

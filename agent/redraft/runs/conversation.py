@@ -4,6 +4,7 @@ from redraft.core.project import Project
 from redraft.core.records import Case, Run, Turn, Variant
 from redraft.runs.live import LiveRun
 from redraft.runs.prepare import prepare
+from redraft.runs.queries.records import load_run
 from redraft.strategies.template import TemplateError, check_names, critic_names, template_names
 from redraft.tools import keyless_tools
 
@@ -14,6 +15,7 @@ def start_asking(
     project: Project, variant: Variant, case: Case, follows: str | None = None
 ) -> LiveRun:
     run = Run(source="ask", case=case, variant=variant, follows=follows)
+    run.conversation = follows and load_run(project, follows).thread
     return LiveRun(project, prepare(project, variant), run, wants_text=True).start()
 
 

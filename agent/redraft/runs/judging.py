@@ -29,7 +29,7 @@ def judging_job(
     groups: Sequence[Sequence[str]],
     judge: JudgeGroup,
     *,
-    model: ModelChoice,
+    models: Sequence[ModelChoice],
     noun: str,
     limits: Mapping[str, Any] | None = None,
 ) -> Job:
@@ -42,12 +42,12 @@ def judging_job(
     if (earlier := read_state(project, key)) and earlier.order == order:
         state = earlier.model_copy(update={"status": "running", "detail": ""})
     state.limits = replace(state.limits, **(limits or {}))
-    cap, progress = state.limits.cap_on([model]), state.progress
+    cap, progress = state.limits.cap_on(models), state.progress
     progress.expect(len(groups), noun)
     progress.spend = progress.spend or 0.0
 
     async def work() -> None:
-        budget = _budget(project, key, state, cap, model) if cap else None
+        budget = _budget(project, key, state, cap, models) if cap else None
 
         async def one(runs: list[Run]) -> None:
             earlier_calls = [len(run.calls) for run in runs]
@@ -58,14 +58,16 @@ def judging_job(
                     progress.add_spend(run.calls[known:])
 
         async with open_gateway(project, state.limits, progress, budget) as gateway:
-            await fan_out(_loaded(project, groups), one, state.limits.at_once([model]), budget)
+            await fan_out(_loaded(project, groups), one, state.limits.at_once(models), budget)
         if budget and budget.refused:
             raise AtCap(budget, progress.spend or 0.0)
 
     return Job(project, key, work, state)
 
 
-def _budget(project: Project, key: str, state: JobState, cap: float, model: ModelChoice) -> Budget:
+def _budget(
+    project: Project, key: str, state: JobState, cap: float, models: Sequence[ModelChoice]
+) -> Budget:
     """A call counts at its greatest from before it goes, so that the cap holds through a crash."""
     held: dict[str, float] = {}
 
@@ -83,7 +85,8 @@ def _budget(project: Project, key: str, state: JobState, cap: float, model: Mode
     # An earlier sitting may have had no cap, and so no charges.
     state.charged = max(state.charged, state.progress.spend or 0.0)
     budget = Budget(cap, state.charged, record)
-    budget.expect(model.name, state.dearest_call)
+    for model in models:
+        budget.expect(model.name, state.dearest_call)
     return budget
 
 

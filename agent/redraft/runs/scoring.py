@@ -16,6 +16,7 @@ from redraft.models import Gateway
 from redraft.models.choice import Team
 from redraft.scorers.checks import parse_check
 from redraft.scorers.checks.function import FunctionCheck
+from redraft.scorers.failures import call_failed
 from redraft.scorers.judges.rubric import Judge
 from redraft.scorers.scoring import Scorer, score_answers
 from redraft.store.runs import call_rows, score_rows
@@ -111,6 +112,15 @@ async def score_run(
             await asyncio.wrap_future(write)
         write.result()
     return scores
+
+
+async def score_ends(
+    project: Project, run: Run, scorers: Sequence[Scorer], gateway: Gateway
+) -> list[Score]:
+    """Its first draft and its delivered answer, which say whether reflection helped."""
+    rounds = {run.answers[0].round, run.delivered_round or 0}
+    known = [each for each in run.scores if not call_failed(each)]
+    return await score_run(project, run, scorers, gateway, rounds=rounds, known=known)
 
 
 async def try_judge(project: Project, judge: Judge, case: Case, answer: str) -> Score:

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Literal
+
+FaultState = Literal["delivered", "introduced", "mended"]
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,7 @@ class Selection:
     `since` and `until` are days in UTC, inclusive; `before` is a moment. Where a field takes
     several values a run needs one of them, so an empty list selects nothing. `superseded` lets
     export and deletion reach the runs that an eval has since made again, which no figure counts.
+    `fault` says which runs of any fault among `themes` are meant.
     """
 
     search: str = ""
@@ -32,6 +36,12 @@ class Selection:
     passed: bool | None = None
     run_ids: Sequence[str] | None = None
     users: Sequence[str] | None = None
+    conversation: str | None = None
+    import_id: str | None = None
+    outcome: str | None = None
+    in_evals: bool | None = None
+    themes: Sequence[str] | None = None
+    fault: FaultState = "delivered"
     superseded: bool = False
 
     @property

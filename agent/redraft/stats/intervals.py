@@ -35,10 +35,15 @@ def t_interval(mean: float, sd: float | None, n: int) -> Interval | None:
     """
     if n < 2 or not sd:
         return None
+    half = t_quantile(n) * sd / math.sqrt(n)
+    return Interval(mean - half, mean + half)
+
+
+def t_quantile(n: float) -> float:
+    """How many standard errors a 95% interval reaches, for a mean of `n` values."""
     from scipy.special import stdtrit
 
-    half = float(stdtrit(n - 1, 1 - ALPHA / 2)) * sd / math.sqrt(n)
-    return Interval(mean - half, mean + half)
+    return float(stdtrit(n - 1, 1 - ALPHA / 2))
 
 
 def mean_interval(values: "ArrayLike") -> Interval | None:

@@ -1,6 +1,7 @@
 """Runs as rows, rows as runs, and ending those whose process died."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 from redraft.core.records import Call, Round, Run, Score, now
@@ -10,6 +11,7 @@ from redraft.store.spool import Rows, merge
 _RUN_FIELDS = (
     "run_id", "started_at", "source", "eval_id", "repeat", "model", "critic_model",
     "experiment", "user_id", "follows", "seen", "wording", "steered_from", "steered_round",
+    "conversation", "import_id", "source_key",
 )  # fmt: skip
 _END_FIELDS = ("stop_reason", "stop_detail", "delivered_round", "seconds", "details")
 
@@ -55,11 +57,11 @@ def score_rows(run_id: str, scores: Iterable[Score]) -> Rows:
     return {"scores": [score.model_dump() | where for score in scores]}
 
 
-def end_rows(run: Run) -> Rows:
+def end_rows(run: Run, finished_at: datetime | None = None) -> Rows:
     own_calls = [call for call in run.calls if call.scorer is None and call.role != "tool"]
     row = {name: getattr(run, name) for name in _END_FIELDS} | {
         "run_id": run.run_id,
-        "finished_at": now(),
+        "finished_at": finished_at or now(),
         "revisions": sum(each.kind == "revision" for each in run.rounds),
         "answer_words": None if run.answer is None else len(run.answer.split()),
         "input_tokens": _known_sum(call.input_tokens for call in own_calls),
@@ -70,7 +72,7 @@ def end_rows(run: Run) -> Rows:
     return {"run_ends": [row]}
 
 
-def run_rows(run: Run) -> Rows:
+def run_rows(run: Run, finished_at: datetime | None = None) -> Rows:
     """All of a finished run that was made elsewhere."""
     return merge(
         start_rows(run),
@@ -78,7 +80,7 @@ def run_rows(run: Run) -> Rows:
         *(critique_rows(run.run_id, each) for each in run.rounds if each.critique),
         call_rows(run.run_id, run.calls),
         score_rows(run.run_id, run.scores),
-        end_rows(run),
+        end_rows(run, finished_at),
     )
 
 
@@ -121,8 +123,8 @@ def runs_from(db: Database, run_ids: list[str], with_calls: bool) -> dict[str, R
     for row in critiques:
         reviewed = rounds.get((row["run_id"], row["round"]), {})
         reviewed["details"] = reviewed.get("details", {}) | row.get("details", {})
-        if "verdict" in row:
-            reviewed["critique"] = row | {"issues": []}
+        if "verdict" in row or "summary" in row:
+            reviewed["critique"] = {"verdict": None} | row | {"issues": []}
     for row in fetch("issues", "position") if critiques else []:
         if critique := rounds.get((row["run_id"], row["round"]), {}).get("critique"):
             critique["issues"].append(row)

@@ -34,7 +34,7 @@ class View:
 
     def key(self, *parts: object) -> str:
         """A widget's key, which starts afresh when other evals are chosen."""
-        return f"compare-{fingerprint([[each.eval_id for each in self.study.evals], *parts])}"
+        return f"compare-{fingerprint([repr(self.study.sides), *parts])}"
 
     @property
     def is_scored(self) -> bool:

@@ -6,10 +6,12 @@ from typing import get_args
 import streamlit as st
 
 from parts.shared.address import pick, pick_any, pick_day
+from parts.shared.text import distinct
 from redraft.core.project import Project
 from redraft.core.records import Source, now
 from redraft.core.wording import source_label
-from redraft.runs.queries.log import filter_choices
+from redraft.importers.traffic.queries import list_imports
+from redraft.runs.queries.log import filter_choices, find_runs
 from redraft.runs.selection import Selection
 
 _SPANS = {
@@ -22,21 +24,26 @@ _SPANS = {
 }
 
 
-def show_filters(project: Project, *, with_dates: bool) -> Selection:
+def show_filters(project: Project) -> Selection:
     known = filter_choices(project)
+    imports = distinct({each.import_id: each.name for each in list_imports(project)})
     with st.container(horizontal=True):
-        since, until = _dates() if with_dates else (None, None)
+        since, until = _dates(project)
         return Selection(
             since=since,
             until=until,
             variant=pick_any("Variant", "variant", known["variant"]),
             model=pick_any("Model", "model", known["model"]),
             source=pick_any("Source", "source", get_args(Source), source_label),
+            import_id=pick_any("Import", "import", imports, lambda key: imports.get(key, key))
+            if imports
+            else None,
         )
 
 
-def _dates() -> tuple[date | None, date | None]:
-    span = pick("Dates", "days", _SPANS, "90", clears=["since", "until"])
+def _dates(project: Project) -> tuple[date | None, date | None]:
+    lately = find_runs(project, Selection(since=now().date() - timedelta(89)), limit=1).total
+    span = pick("Dates", "days", _SPANS, "90" if lately else "all", clears=["since", "until"])
     if span == "chosen":
         return pick_day("From (UTC)", "since"), pick_day("To (UTC)", "until")
     return None if span == "all" else now().date() - timedelta(int(span) - 1), None

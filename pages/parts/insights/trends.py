@@ -1,28 +1,27 @@
-"""The charts of Insights, and the monthly review."""
+"""The charts of Insights, and the periodic review."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import streamlit as st
 
+from parts.insights.answers import show_answers
 from parts.shared.address import pager, pick
 from parts.shared.charts import show_chart
 from parts.shared.download import download_button
 from parts.shared.false_alarms import show_false_alarms
-from parts.shared.navigation import empty_state, go_to, open_runs, page_link, run_url
-from parts.shared.text import escape
+from parts.shared.navigation import empty_state, go_to, log_query, open_runs, page_link, run_url
+from parts.shared.text import count, escape
 from redraft.core.project import Project
 from redraft.core.records import fingerprint
 from redraft.insights import charts
 from redraft.insights.charts import Chart
 from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
-from redraft.insights.monthly import (
-    DAYS,
+from redraft.insights.periodic import (
     failing_cases,
     list_changes,
-    monthly_report,
-    monthly_review,
+    periodic_report,
+    periodic_review,
 )
 from redraft.insights.queries import trends
 from redraft.insights.queries.drift import newly_failing
@@ -50,26 +49,27 @@ def show_trends(project: Project, wanted: Selection) -> None:
         scorer = pick("Scorer", "scorer", scorers, width=360)
         quality = charts.score_charts(project, timeline, scorer)
     else:
-        st.caption("None of these runs was scored. Run an eval to chart pass rates and scores.")
-    _show_grid(
+        st.caption("None of these runs was scored. Score them from the log, or run an eval.")
+    show_grid(
         project,
         timeline,
         [
             *quality,
             charts.category_chart(project, timeline),
             charts.thumbs_chart(project, timeline),
+            charts.outcomes_chart(project, timeline),
         ],
     )
     latency, length, revisions = charts.effort_charts(project, timeline)
     st.subheader("Use, cost and speed", anchor=False)
     spend = charts.spend_chart(project, timeline, totals["unpriced"])
-    _show_grid(
+    show_grid(
         project,
         timeline,
         [charts.runs_chart(project, timeline), spend, latency, length],
     )
     st.subheader("How runs went", anchor=False)
-    _show_grid(
+    show_grid(
         project,
         timeline,
         [
@@ -81,8 +81,8 @@ def show_trends(project: Project, wanted: Selection) -> None:
     show_false_alarms(project, wanted)
 
 
-def show_monthly_review(project: Project, wanted: Selection) -> None:
-    review = monthly_review(project, wanted)
+def show_periodic_review(project: Project, wanted: Selection) -> None:
+    review = periodic_review(project, wanted)
     with st.container(
         horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"
     ):
@@ -90,18 +90,21 @@ def show_monthly_review(project: Project, wanted: Selection) -> None:
         download_button(
             project,
             "Download the report",
-            lambda path: path.write_bytes(monthly_report(project, review).encode()),
-            f"redraft-monthly-review-{review.wanted.until}.html",
+            lambda path: path.write_bytes(periodic_report(project, review).encode()),
+            f"redraft-periodic-review-{review.wanted.until}.html",
             type="primary",
         )
+    show_answers(review.overview)
     _show_drift(project, review.drift)
     for column, (name, value) in zip(st.columns(5), review.figures.items(), strict=True):
         with column.container(gap=None):
             st.metric(name, escape(value))
-            st.caption(escape(f"{review.earlier_figures[name]} in the {DAYS} days before"))
+            st.caption(
+                escape(f"{review.earlier_figures[name]} in the {count(review.days, 'day')} before")
+            )
     if review.timeline:
         _show_changes(list_changes(review.timeline))
-        _show_grid(project, review.timeline, review.charts)
+        show_grid(project, review.timeline, review.charts)
     for section in review.sections:
         st.subheader(section.title, anchor=False)
         st.caption(section.summary)
@@ -157,7 +160,7 @@ def _show_table(rows: Sequence[dict[str, str]]) -> None:
         st.dataframe(linked, hide_index=True, column_config={"run_id": link})
 
 
-def _show_grid(project: Project, timeline: Timeline, shown: Sequence[Chart]) -> None:
+def show_grid(project: Project, timeline: Timeline, shown: Sequence[Chart]) -> None:
     for start in range(0, len(shown), 2):
         for column, chart in zip(
             st.columns(2, gap="medium"), shown[start : start + 2], strict=False
@@ -179,4 +182,4 @@ def _open(project: Project, timeline: Timeline, point: str) -> None:
     behind = runs_behind(project, timeline, json.loads(point))
     if behind.run_ids is not None:
         open_runs(behind.run_ids, behind.title)
-    go_to("log", **{name: value for name, value in asdict(behind.wanted).items() if value})
+    go_to("log", **log_query(behind.wanted))

@@ -13,6 +13,7 @@ import streamlit as st
 from parts.shared.actions import announce
 from parts.shared.address import pick
 from parts.shared.identity import given_name
+from parts.shared.judge_trust import OUTSIDE_EVALS
 from parts.shared.session import kept
 from parts.shared.text import count, escape, format_when, show_plain
 from redraft.core.errors import RedraftError
@@ -24,7 +25,6 @@ from redraft.review.queries.labels import LONGEST_NAME, count_labels, labeller_n
 from redraft.review.queries.queues import Pool
 from redraft.scorers.judges.rubric import Judge
 
-_OUTSIDE = "outside"
 _LONG_BACKGROUND = 500
 
 
@@ -155,7 +155,7 @@ def pick_judge(project: Project, pools: Sequence[Pool]) -> Judge:
 
 
 def pick_pool(pools: Sequence[Pool], judge: str | None = None) -> Pool:
-    by_id = {pool["eval_id"] or _OUTSIDE: pool for pool in pools}
+    by_id = {pool["eval_id"] or OUTSIDE_EVALS: pool for pool in pools}
     names = {
         key: f"{pool['name']} · {format_when(pool['created_at'])}"
         if pool["created_at"]

@@ -11,11 +11,27 @@ from parts.shared.text import escape, stop_label
 from redraft.core.project import Project
 from redraft.core.records import Category, Source, StopReason
 from redraft.core.wording import category_label, source_label
+from redraft.importers.traffic.queries import list_imports
+from redraft.insights.themes.queries import load_themes
 from redraft.runs.queries.log import filter_choices
-from redraft.runs.selection import Selection
+from redraft.runs.queries.outcomes import OUTCOMES
+from redraft.runs.selection import FaultState, Selection
 
 _YES_OR_NO = {"yes": True, "no": False}
-_MORE = ("model", "category", "tool", "thumbs", "passed", "revised", "steered", "since", "until")
+_MORE = (
+    "model",
+    "category",
+    "tool",
+    "thumbs",
+    "passed",
+    "revised",
+    "steered",
+    "outcome",
+    "user",
+    "conversation",
+    "since",
+    "until",
+)
 
 
 def show_filters(project: Project) -> Selection:
@@ -41,7 +57,7 @@ def show_filters(project: Project) -> Selection:
     in_use = sum(name in st.query_params for name in _MORE)
     with more, st.popover(f"More ({in_use})" if in_use else "More", width="stretch", key="more"):
         chosen |= _more_filters(known)
-    return Selection(**chosen, **_handed_filters())
+    return Selection(**chosen, **_handed_filters(project))
 
 
 def _more_filters(known: dict[str, list[str]]) -> dict[str, Any]:
@@ -62,18 +78,43 @@ def _more_filters(known: dict[str, list[str]]) -> dict[str, Any]:
         chosen["passed"] = _yes_or_no("passed", "Scorers", grades.__getitem__)
     with left:
         chosen["steered"] = _yes_or_no("steered", "Steered by a person", str.capitalize)
+        user = st.text_input("User", **linked("user", st.query_params.get("user", "")))
+        chosen["users"] = [user] if user else None
+    with right:
+        titles = {name: title for name, (title, _) in OUTCOMES.items()}
+        chosen["outcome"] = pick_any(
+            "For the user", "outcome", titles, lambda key: titles.get(key, key)
+        )
+        thread = linked("conversation", st.query_params.get("conversation", ""))
+        chosen["conversation"] = st.text_input("Conversation", **thread) or None
     return chosen
 
 
-def _handed_filters() -> dict[str, Any]:
+def _handed_filters(project: Project) -> dict[str, Any]:
     """Filters that only a link from another screen can set."""
     chosen: dict[str, Any] = {name: st.query_params.get(name) for name in ("eval", "experiment")}
     titles = [f"{name} {value}" for name, value in chosen.items() if value]
+    if import_id := st.query_params.get("import"):
+        names = {each.import_id: each.name for each in list_imports(project)}
+        chosen["import_id"] = import_id
+        titles.append(f"the import of {names.get(import_id, 'a file that has been undone')}")
+    if (in_evals := _YES_OR_NO.get(st.query_params.get("in_evals", ""))) is not None:
+        chosen["in_evals"] = in_evals
+        titles.append("runs of evals" if in_evals else "runs outside evals")
+    if themes := st.query_params.get_all("theme"):
+        chosen["themes"], state = themes, st.query_params.get("fault")
+        names = {each.theme_id: each.name for each in load_themes(project)}
+        titles.append(
+            " or ".join(f"“{names.get(each, 'a theme that has gone')}”" for each in themes)
+        )
+        if state in get_args(FaultState):
+            chosen["fault"] = state
+            titles[-1] += f" where it was {state}"
     if token := st.query_params.get("set"):
         lapsed = "a selection that lasted only until Redraft was restarted. Pick it again"
         title, chosen["run_ids"] = handed_runs(token) or (lapsed, [])
         titles.append(title)
-    if st.query_params.keys() - {"project", "page", "show", "reason"}:
+    if st.query_params.keys() - {"project", "page", "show", "reason", "do"}:
         with st.container(horizontal=True, vertical_alignment="center"):
             if titles:
                 st.markdown(f"Showing only: **{escape(', '.join(titles))}**")

@@ -8,7 +8,9 @@ import streamlit as st
 
 from parts.shared.actions import action
 from parts.shared.address import page_offset, pager, pick_group
+from parts.shared.form import Form
 from parts.shared.navigation import empty_state, page_link, whole_query
+from parts.shared.run.bulk import offer_to_save
 from parts.shared.save_case import save_as_case
 from parts.shared.session import kept
 from parts.shared.text import count, escape, format_when, shorten, show_plain
@@ -21,11 +23,12 @@ from redraft.insights.queries.regressions import (
     Reason,
     decision_counts,
     dismiss,
+    inbox_runs,
     last_saved,
     load_inbox,
     restore,
 )
-from redraft.insights.regressions import what_went_wrong
+from redraft.insights.regressions import MOST_AT_ONCE, what_went_wrong
 from redraft.library.queries.suites import find_suite
 from redraft.runs.queries.records import load_runs
 from redraft.runs.selection import Selection
@@ -61,7 +64,7 @@ def show_inbox(project: Project, wanted: Selection) -> None:
         empty_state(
             "Nothing is waiting",
             "A thumbs-down, an error, a failed score or a poor outcome lands here by itself, from "
-            "Ask, the command line or live traffic. Runs inside evals don't.",
+            "Ask, the command line, live traffic or an import. Runs inside evals don't.",
             page="ask",
             label="Ask a question and rate the answer",
         )
@@ -82,6 +85,11 @@ def _show_items(project: Project, wanted: Selection, reason: Reason | None, inbo
         pick_group("Show only", "reason", titles, label_visibility="collapsed")
         st.space("stretch")
         if total > 1:
+            saving = st.popover("Save all as cases", key="save-inbox", on_change="rerun")
+            if saving.open:
+                with saving, st.container(width=560):
+                    run_ids = inbox_runs(project, reason, wanted)[:MOST_AT_ONCE]
+                    offer_to_save(project, Form("save inbox"), run_ids, total)
             action(
                 f"Dismiss all {total:,}",
                 partial(dismiss, project, reason=reason, wanted=wanted),

@@ -12,15 +12,16 @@ from parts.shared.navigation import (
     scroll_to_top,
     whole_query,
 )
+from parts.shared.run.bulk import show_bulk_actions
 from parts.shared.run.downloads import show_downloads
-from parts.shared.run.feedback import thumb_badge
+from parts.shared.run.feedback import outcome_badges, thumb_badge
 from parts.shared.run.view import show_run
-from parts.shared.text import count, escape, format_when, shorten, show_plain, stop_badge
+from parts.shared.text import count, escape, format_when, shorten, show_plain, show_text, stop_badge
 from redraft.core.project import Project
 from redraft.core.wording import source_label
 from redraft.render.markdown import visible_text
 from redraft.runs.queries.log import RunSummary, find_runs, summarise_runs
-from redraft.runs.queries.records import load_run
+from redraft.runs.queries.records import load_run, load_runs
 from redraft.runs.selection import Selection
 
 PAGE_SIZE = 20
@@ -32,8 +33,15 @@ def show_list(project: Project, wanted: Selection) -> None:
         empty_state("No runs match", "Try fewer words, or clear a filter.")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{count(found.total, 'run')}**, newest first", width="stretch")
+        st.markdown(
+            f"**{count(found.total, 'run')}**" + ", newest first" * (not wanted.conversation),
+            width="stretch",
+        )
         show_downloads(project, wanted, "redraft-log", key="log")
+    show_bulk_actions(project, wanted)
+    if wanted.conversation:
+        _show_thread(project, wanted, found.total)
+        return
     with st.container(gap=None):
         for row in summarise_runs(project, found.run_ids):
             _show_row(row)
@@ -48,6 +56,10 @@ def show_one_run(project: Project, run_id: str) -> None:
         st.space("stretch")
         if run.follows:
             page_link("log", "The turn before", run=run.follows)
+        if find_runs(project, Selection(conversation=run.thread), limit=1).total > 1:
+            page_link("log", "Its conversation", conversation=run.thread)
+        if run.user_id:
+            page_link("log", "This user's runs", user=run.user_id)
         if run.eval_id:
             page_link("compare", "Its eval", eval=run.eval_id, tab="answers")
         if run.source == "ask":
@@ -55,6 +67,28 @@ def show_one_run(project: Project, run_id: str) -> None:
         page_link("settings", "Delete", tab="data", run=run_id)
         st.caption(manual_link("ask#reading-a-run"), width="content")
     show_run(project, run)
+
+
+def _show_thread(project: Project, wanted: Selection, total: int) -> None:
+    """From its first turn on, as it was read."""
+    holder, offset = st.container(), pager(total, PAGE_SIZE)
+    skipped = max(total - offset - PAGE_SIZE, 0)
+    run_ids = find_runs(project, wanted, limit=total - offset - skipped, offset=skipped).run_ids[
+        ::-1
+    ]
+    runs = {run.run_id: run for run in load_runs(project, run_ids, with_calls=False)}
+    for row in summarise_runs(project, list(runs)):
+        run = runs[row["run_id"]]
+        with holder.container(key=f"rd-row-{run.run_id}", gap="xsmall"):
+            show_plain(run.question, style="question")
+            show_text(run.answer or run.stop_detail)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                badges = [*_badges(row), *outcome_badges(project, run.run_id)]
+                st.markdown(
+                    f"{' '.join(badges)} &nbsp; :small[:gray[{escape(_story(row))}]]",
+                    width="stretch",
+                )
+                page_link("log", "Open this run", **whole_query() | {"run": run.run_id})
 
 
 def _show_row(row: RunSummary) -> None:
@@ -83,7 +117,9 @@ def _badges(row: RunSummary) -> list[str]:
     if thumb := row["customer_thumb"]:
         badges.append(thumb_badge(thumb, "Customer's thumb"))
     if thumb := row["reviewer_thumb"]:
-        badges.append(thumb_badge(thumb, "Reviewer's thumb" if row["source"] == "live" else ""))
+        badges.append(
+            thumb_badge(thumb, "Reviewer's thumb" if row["source"] in ("live", "import") else "")
+        )
     return badges
 
 

@@ -74,6 +74,9 @@ def _show_deletion(project: Project) -> None:
     chosen = [Selection(run_ids=run_ids)] if run_ids else []
     chosen += [Selection(users=[user])] if user else []
     chosen += [Selection(before=datetime.combine(day, time(), UTC))] if day else []
+    if undone := st.query_params.get("import"):
+        st.markdown("And all that the linked import added.")
+        chosen.append(Selection(import_id=undone))
     if not chosen:
         return
     planned = removal.preview_deletion(project, *chosen)

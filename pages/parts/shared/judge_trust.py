@@ -6,6 +6,7 @@ from parts.shared.navigation import page_link
 from parts.shared.text import escape
 from redraft.review.calibration import JudgeNote
 
+OUTSIDE_EVALS = "outside"
 ICONS = {
     "trustworthy": ":green[:material/verified:]",
     "doubtful": ":red[:material/report:]",
@@ -22,7 +23,7 @@ def show_judge_trust(note: JudgeNote) -> None:
             (st.markdown if note.difference else st.caption)(escape(note.corrected))
         with st.container(horizontal=True, vertical_alignment="center"):
             what = "Label drafts and revisions" if note.queue == "drafts" else "Label answers"
-            where = {"judge": note.judge, "eval": note.eval_id}
+            where = {"judge": note.judge, "eval": note.eval_id or OUTSIDE_EVALS}
             page_link("judges", what, tab="review", queue=note.queue, **where)
             if note.labelled:
                 with st.popover("Why?", type="tertiary"):

@@ -1,6 +1,7 @@
 """The list of screens, and the ways of getting from one to another."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlencode
@@ -11,6 +12,7 @@ from parts.shared.session import current_project
 from redraft.api.manual import manual_url
 from redraft.core.address import project_query
 from redraft.core.records import fingerprint
+from redraft.runs.selection import Selection
 
 PAGES = Path(__file__).parents[2]
 _KEPT_RUN_SETS = 50
@@ -97,6 +99,18 @@ def run_link(run_id: str, label: str = "Open this run") -> None:
 def run_url(run_id: str) -> str:
     """A relative address, for `st.column_config.LinkColumn` and Markdown links."""
     return f"log?{urlencode(_query({'run': run_id}))}"
+
+
+def log_query(wanted: Selection) -> dict[str, Any]:
+    """The log's parameters that select these runs. It has none for `before` or `run_ids`."""
+    given = {
+        name: value for name, value in asdict(wanted).items() if value != getattr(Selection, name)
+    }
+    renamed = {"search": "q", "users": "user", "import_id": "import", "themes": "theme"}
+    return {
+        renamed.get(name, name): ("yes" if value else "no") if isinstance(value, bool) else value
+        for name, value in given.items()
+    }
 
 
 def open_runs(run_ids: Iterable[str], title: str) -> NoReturn:

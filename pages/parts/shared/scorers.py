@@ -9,11 +9,13 @@ from parts.shared.form import Form
 from parts.shared.models import model_picker
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
+from redraft.comparisons.traffic.study import usable_scorers
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.library.queries.judges import list_judges
 from redraft.library.queries.suites import SuiteInfo
 from redraft.runs.scoring import resolve_scorers
+from redraft.runs.selection import Selection
 from redraft.scorers.checks import CHECKS, Check, parse_check
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.scorers.scoring import Scorer
@@ -31,6 +33,12 @@ def suggested_judges(suite: SuiteInfo) -> list[str]:
     if suite.with_checks + suite.with_behaviour >= suite.size:
         return []
     return ["helpfulness" if suite.without_expected else "correctness"]
+
+
+def judges_in_use(project: Project, wanted: Selection) -> list[str]:
+    """The judge that has scored most of these runs, or else one that needs no expected answer."""
+    used = [each.name for each in usable_scorers(project, wanted).values() if each.kind == "judge"]
+    return used[:1] or ["helpfulness"]
 
 
 def fill_scorers(

@@ -14,7 +14,7 @@ from redraft.comparisons.tables import TextTable
 from redraft.stats.paired import Verdict
 from redraft.stats.wording import NO_VERDICT
 
-_ICONS: dict[Verdict, str] = {
+ICONS: dict[Verdict, str] = {
     "better": ":green[:material/trending_up:]",
     "worse": ":red[:material/trending_down:]",
     "inconclusive": ":gray[:material/balance:]",
@@ -31,7 +31,7 @@ def verdict_card(
     if sentence.startswith(NO_VERDICT):
         finding, stop, advice = sentence.partition(". ")
     with st.container(border=True, gap="xsmall"):
-        st.subheader(f"{_ICONS[verdict]} {escape(finding + stop.strip())}", anchor=False)
+        st.subheader(f"{ICONS[verdict]} {escape(finding + stop.strip())}", anchor=False)
         if lead or advice:
             st.markdown(escape(f"{lead} {advice}"))
         st.caption(escape(basis))

@@ -5,10 +5,10 @@ import pytest
 from redraft import store
 from redraft.core.errors import RedraftError
 from redraft.core.records import Case, Preference, Score, Turn, Variant, new_id
-from redraft.experiments.queries import outcome_rows
 from redraft.library.suites import save_suite
 from redraft.review.queries.labels import Answer, label_row, save_labels
 from redraft.runs.queries.feedback import give_feedback
+from redraft.runs.queries.outcomes import outcome_rows
 from redraft.runs.queries.records import save_preferences
 from redraft.runs.selection import Selection
 from redraft.scorers.judges.rubric import BUILT_IN_JUDGES

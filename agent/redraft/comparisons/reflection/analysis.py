@@ -61,6 +61,8 @@ class Reflection:
     causes: list[Cause]
     accepted_failing: CriticMistake
     sent_back_passing: CriticMistake
+    doubt: str = ""
+    unsound: str = ""
     corrected: str = ""
 
     @property
@@ -114,8 +116,15 @@ class Reflection:
             return self.left_out
         before, after = (format_value(m, unit) for m in (result.baseline_mean, result.variant_mean))
         repeats = " Repeats are averaged within a case." if self.runs > result.n else ""
+        cases = count(result.n, "case")
+        if self.findings.metric.pooled:
+            cases = count(self.runs, "scored run")
+            repeats = repeats and (
+                " Runs of one user, conversation or question are not independent, so the interval "
+                f"rests on {count(result.n, 'such group')}."
+            )
         return (
-            f"{self.variant}, on {count(result.n, 'case')}: first draft {before}, delivered "
+            f"{self.variant}, on {cases}: first draft {before}, delivered "
             f"{after}.{repeats} {self.left_out}"
         ).strip()
 
@@ -132,15 +141,16 @@ def analyse_reflection(
     errors: pd.DataFrame,
     metric: Metric,
     doubt: str = "",
+    unsound: str = "",
 ) -> Reflection:
     """`errors` has the `case`, `seen` and `due` of each run that failed.
 
-    `doubt` is why these scores can't show a gain.
+    `doubt` is why these scores can't show a gain, and `unsound` why they can't show anything.
     """
     draft = rounds.drop_duplicates("run_id").set_index("run_id")
     delivered = rounds[rounds["delivered"]].set_index("run_id").reindex(draft.index)
     scored = draft["value"].notna() & delivered["value"].notna()
-    findings = _draft_against_delivered(draft, delivered, scored, errors, metric, doubt)
+    findings = _draft_against_delivered(draft, delivered, scored, errors, metric, doubt, unsound)
     draft, delivered, metric = draft[scored], delivered[scored], findings.metric
 
     has_pass_mark = bool(draft["passed"].notna().all() and delivered["passed"].notna().all())
@@ -148,7 +158,9 @@ def analyse_reflection(
     if has_pass_mark:
         # A judge's mean can rise clearly while the number of passes doesn't.
         passes = (answers.groupby("case")["passed"].mean() for answers in (draft, delivered))
-        gain = Metric("Passes", "rate", scale=(0, 1), twins=metric.twins).compare(*passes)
+        gain = Metric(
+            "Passes", "rate", scale=(0, 1), twins=metric.twins, pooled=metric.pooled
+        ).compare(*passes)
     costs = spending.merge(draft.index.to_frame(index=False), on="run_id")
     priced = costs["run_id"].nunique() == len(draft) and known_mean(costs, "cost") is not None
     lost = {"with an error": len(errors), "unscored": int((~scored).sum())}
@@ -164,10 +176,12 @@ def analyse_reflection(
         left_out=f"Left out: {left_out}." if left_out else "",
         extra_cost=float(costs["cost"][costs["step"] > 0].sum()) if priced else None,
         fixes_confirmed=gain.verdict == "better" and not doubt and not net.withheld,
-        what_if=what_if(rounds, spending, metric, doubt or net.withheld),
+        what_if=what_if(rounds, spending, metric, doubt or net.withheld, unsound),
         causes=find_causes(rounds, issues, flows["fixed"], flows["broken"], by),
         accepted_failing=_critic_mistake(rounds, passed=0, accepts=True),
         sent_back_passing=_critic_mistake(rounds, passed=1, accepts=False),
+        doubt=doubt,
+        unsound=unsound,
     )
 
 
@@ -239,6 +253,7 @@ def _draft_against_delivered(
     errors: pd.DataFrame,
     metric: Metric,
     doubt: str,
+    unsound: str,
 ) -> Findings:
     """A run counts on both sides or on neither, so that repeats stay paired."""
     sides = []
@@ -251,6 +266,9 @@ def _draft_against_delivered(
     # Such a run's draft has no score either, so its error counts against neither side.
     results = pd.concat(sides, ignore_index=True).assign(outage=True)
     barred: dict[str, tuple[Verdict, str]] = {DELIVERED: ("better", doubt)} if doubt else {}
+    if unsound:
+        seen = compare_results(results, metric, DRAFT, [DELIVERED]).contrasts[0].comparison
+        barred = {DELIVERED: (seen.verdict, unsound)}
     return compare_results(results, metric, DRAFT, [DELIVERED], barred=barred)
 
 

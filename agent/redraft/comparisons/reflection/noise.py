@@ -81,7 +81,8 @@ def next_sample(
 
 
 def job_key(side: Side, judge: EvalScorer) -> str:
-    return f"noise-{fingerprint([side.where, judge.name, judge.version])}"
+    runs = side.eval_id or repr(side.wanted)
+    return f"noise-{fingerprint([runs, side.variant, judge.name, judge.version])}"
 
 
 def noise_job(
@@ -113,7 +114,7 @@ def noise_job(
         {"sample": sample},
         [[run_id] for run_id in sample if run_id not in done],
         second_look,
-        model=pinned.choice,
+        models=[pinned.choice],
         noun="answer",
         limits=limits,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from redraft.comparisons.queries import GRADES, RUNS, Side
+from redraft.comparisons.queries import GRADES, Side
 from redraft.core.project import Project
 from redraft.store.connection import read
 
@@ -20,7 +20,7 @@ def round_results(project: Project, side: Side, scorers: Sequence[str]) -> "pd.D
     with read(project) as db:
         return db.frame(
             f"""
-            WITH {RUNS},
+            WITH {side.runs},
             answers AS (
                 SELECT
                     r.run_id, r.case_hash, r.repeat, r.seen, r.scopes, r.delivered_round,
@@ -65,7 +65,7 @@ def step_spending(project: Project, side: Side) -> "pd.DataFrame":
     with read(project) as db:
         return db.frame(
             f"""
-            WITH {RUNS}, own AS (
+            WITH {side.runs}, own AS (
                 SELECT
                     run_id, coalesce(round, 0) AS round, cost,
                     input_tokens + output_tokens AS tokens,
@@ -90,7 +90,7 @@ def revision_causes(project: Project, side: Side) -> "pd.DataFrame":
     with read(project) as db:
         return db.frame(
             f"""
-            WITH {RUNS}, weighed AS (
+            WITH {side.runs}, weighed AS (
                 SELECT run_id, round, coalesce(criterion, '') AS criterion, category
                 FROM store.issues SEMI JOIN runs USING (run_id)
                 QUALIFY severity = min(severity) OVER (PARTITION BY run_id, round)
@@ -105,7 +105,7 @@ def revision_causes(project: Project, side: Side) -> "pd.DataFrame":
 def draft_hashes(project: Project, side: Side) -> "pd.DataFrame":
     with read(project) as db:
         return db.frame(
-            f"WITH {RUNS} SELECT run_id, hash(answer) AS draft FROM store.rounds "
+            f"WITH {side.runs} SELECT run_id, hash(answer) AS draft FROM store.rounds "
             "SEMI JOIN runs USING (run_id) WHERE round = 0",
             side.where,
         )

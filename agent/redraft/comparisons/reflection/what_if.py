@@ -10,7 +10,6 @@ import pandas as pd
 from redraft.comparisons.reflection.replay import DONT_REFLECT, Replay, Replayed, Setting
 from redraft.core.records import fingerprint
 from redraft.core.wording import count, joined
-from redraft.stats.clusters import merge_twins
 from redraft.stats.intervals import Interval
 from redraft.stats.metric import Metric
 from redraft.stats.paired import Comparison
@@ -22,7 +21,7 @@ _SCORES = (None, 2, 3, 4, 5)
 
 @dataclass(frozen=True)
 class Point:
-    """A setting on all cases: None is the eval as it ran. Cost and tokens are means a run."""
+    """A setting on all cases: None is how it ran. Cost and tokens are means a run."""
 
     setting: Setting | None
     mean: float
@@ -84,7 +83,7 @@ class WhatIf:
             return self.why_none
         point, as_run = self.advice.point, self.points[0]
         gains = {
-            "the eval as it ran": self.advice.over_as_run if point.setting else None,
+            "how it ran": self.advice.over_as_run if point.setting else None,
             "not reflecting": self.advice.over_draft if point.setting != DONT_REFLECT else None,
         }
         said = [f"{self._gain(gain)} against {rival}" for rival, gain in gains.items() if gain]
@@ -132,9 +131,9 @@ class WhatIf:
 
 
 def what_if(
-    rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric, doubt: str = ""
+    rounds: pd.DataFrame, spending: pd.DataFrame, metric: Metric, doubt: str = "", unsound: str = ""
 ) -> WhatIf:
-    """`doubt` is why these scores can't show a gain from reflection."""
+    """`doubt` is why these scores can't show a gain from reflection, and `unsound` anything."""
     has_gap = rounds["value"].isna().groupby(rounds["run_id"]).transform("any")
     left_out, rounds = rounds["run_id"][has_gap].nunique(), rounds[~has_gap]
     if rounds.empty:
@@ -148,7 +147,7 @@ def what_if(
         cost, tokens = (replay.paid(replayed, what).mean() for what in ("cost", "tokens"))
         return Point(
             setting,
-            float(merge_twins(values, metric.twins).mean()),
+            float(metric.merge(values).mean()),
             metric.interval(values),
             None if np.isnan(cost) else float(cost),
             None if np.isnan(tokens) else float(tokens),
@@ -166,7 +165,9 @@ def what_if(
         elif limit <= max(replay.longest, 1):
             points.append(point(setting, replayed))
     advice, why = None, ""
-    if (distinct := len(merge_twins(points[0].by_case, metric.twins))) < FEWEST_CASES_TO_SPLIT:
+    if unsound:
+        why = unsound
+    elif (distinct := len(metric.merge(points[0].by_case))) < FEWEST_CASES_TO_SPLIT:
         why = (
             f"It takes {FEWEST_CASES_TO_SPLIT} cases to choose on one half and check on the "
             f"other, and there are {distinct}."
@@ -182,7 +183,7 @@ def recommend(points: Sequence[Point], metric: Metric) -> Advice:
     The best of many noisy figures is partly luck, so its gain is measured on the other half.
     """
     as_run, draft = points[:2]
-    table = pd.concat([merge_twins(each.by_case, metric.twins) for each in points], axis=1)
+    table = pd.concat([metric.merge(each.by_case) for each in points], axis=1)
     order = sorted(table.index, key=fingerprint)
     choosing, checking = table.loc[order[::2]].to_numpy(), table.loc[order[1::2]]
     gains = -choosing if metric.lower_is_better else choosing

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from redraft.core.errors import RedraftError, check_length
 from redraft.core.project import Project
 from redraft.core.records import Case, Run, Variant, fingerprint, new_id, now
-from redraft.evals.queries.drafts import DraftSource, source_rows
+from redraft.evals.queries.drafts import Drafted, draft_rows
 from redraft.library.queries.judges import judge_version_rows
 from redraft.scorers.restoring import restore_scorer
 from redraft.scorers.scoring import JUDGE_FAILED, Scorer, scopes
@@ -88,7 +88,7 @@ def save_eval(
     suite_version: int | None,
     repeats: int,
     options: Mapping[str, Any],
-    drafts: DraftSource | None = None,
+    drafts: Sequence[Drafted] = (),
 ) -> str:
     """Record an eval that is about to run. `variants` holds each one's pins, by name."""
     check_length("The eval's name", len(name), LONGEST_EVAL_NAME)
@@ -106,7 +106,7 @@ def save_eval(
             _head_rows(eval_id, head, variants),
             scorer_rows(eval_id, scorers),
             state_rows(eval_id, "unfinished", options=options),
-            source_rows(eval_id, drafts) if drafts else {},
+            draft_rows(eval_id, drafts),
         ),
     )
     return eval_id

@@ -100,6 +100,9 @@ class _Cell(TypedDict):
 
 
 class GridRun(_Cell, Texts):
+    """It has `values` where all of its scores are there, and none has a pass mark."""
+
+    values: list[float]
     failed_by: list[str]
 
 
@@ -291,6 +294,13 @@ def grid_runs(project: Project, eval_id: str, positions: Sequence[int]) -> list[
             "AND list_contains(?, position) AND NOT passed GROUP BY run_id",
             page,
         )
+        unmarked = db.mapping(
+            "SELECT run_id, list(value ORDER BY scorer_position) "
+            "FROM store.eval_grades WHERE eval_id = ? AND position BETWEEN ? AND ? "
+            "AND list_contains(?, position) GROUP BY run_id "
+            "HAVING count(value) = count(*) AND count(passed) = 0",
+            page,
+        )
         firsts = {(run["case_id"], run["variant"]): run["run_id"] for run in reversed(runs)}
         texts = _texts(project, list(firsts.values()), longest=300)
     return [
@@ -298,6 +308,7 @@ def grid_runs(project: Project, eval_id: str, positions: Sequence[int]) -> list[
             **run,
             **texts[firsts[run["case_id"], run["variant"]]],
             "failed_by": failed_by.get(run["run_id"], []),
+            "values": unmarked.get(run["run_id"], []),
         }
         for run in runs
     ]

@@ -1,5 +1,6 @@
 """The regression inbox. It is a query over runs, so nothing has to remember to file them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -35,7 +36,7 @@ _STILL_CASES = f"""
 _WAITING = f"""
     WITH outside AS (
         SELECT * EXCLUDE (question) FROM store.run_facts
-        WHERE eval_id IS NULL AND source NOT IN ('eval', 'import') AND stop_reason IS NOT NULL
+        WHERE eval_id IS NULL AND source <> 'eval' AND stop_reason IS NOT NULL
             AND {{selected}}
     ), failed AS (
         SELECT DISTINCT s.run_id FROM store.scores s
@@ -187,11 +188,23 @@ def case_id_for(case: Case) -> str:
     return CASE_PREFIX + Case(**asked).content_hash[:10]
 
 
-def mark_saved(project: Project, run: Run, suite: str) -> None:
+def inbox_runs(project: Project, reason: Reason | None, wanted: Selection) -> list[str]:
+    """The most telling run of each item, the latest first."""
+    where, parameters = where_clause(wanted)
+    query = (
+        f"{_INBOX.format(selected=where)} SELECT run_id FROM items "
+        "WHERE reason = coalesce($reason, reason) ORDER BY last_seen DESC, case_hash"
+    )
+    with read(project) as db:
+        return db.column(query, parameters | {"reason": reason})
+
+
+def mark_saved(project: Project, runs: Iterable[Run], suite: str) -> None:
     """Once a question is a case, further failures of it stay out of the inbox."""
-    row = {"run_id": run.run_id, "case_hash": run.case.content_hash, "decided_at": now()}
+    saved = {"decided_at": now(), "decision": "saved", "suite": suite}
+    rows = [saved | {"run_id": run.run_id, "case_hash": run.case.content_hash} for run in runs]
     with transaction(project) as db:
-        db.insert("inbox_decisions", [row | {"decision": "saved", "suite": suite}])
+        db.insert("inbox_decisions", rows)
 
 
 def saved_in(project: Project, run_id: str) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict
 from redraft.core.project import Project
 from redraft.core.records import UNFINISHED, Category, Thumb
 from redraft.runs.queries.endings import FAILED
+from redraft.runs.queries.outcomes import OUTCOMES
 from redraft.runs.queries.selection import starts_for, where_clause
 from redraft.runs.selection import Selection
 from redraft.store.connection import read
@@ -19,7 +20,7 @@ _ANSWERED = f"stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL"
 # An eval's runs count under the version that it pinned, not under a rubric tried on them later.
 # A reviewer picks which live runs to look at, so their thumbs would skew the customers' rate.
 ASKERS_THUMBS = """(
-    SELECT run_id, if(source = 'live', customer_thumb, thumb) AS thumb, comment
+    SELECT run_id, if(source IN ('live', 'import'), customer_thumb, thumb) AS thumb, comment
     FROM feedback JOIN store.run_starts USING (run_id)
 )"""
 GRADES = """
@@ -109,6 +110,12 @@ class ToolUse(TypedDict):
 class ThumbCount(TypedDict):
     period: date
     thumb: Thumb
+    runs: int
+
+
+class OutcomeCount(TypedDict):
+    period: date
+    outcome: str
     runs: int
 
 
@@ -260,6 +267,16 @@ def thumbs_over_time(project: Project, wanted: Selection, step: Step) -> list[Th
         WHERE thumb IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
     return _over_starts(project, ThumbCount, query, wanted, step)
+
+
+def outcomes_over_time(project: Project, wanted: Selection, step: Step) -> list[OutcomeCount]:
+    named = " ".join(f"WHEN {condition} THEN '{name}'" for name, (_, condition) in OUTCOMES.items())
+    query = f"""
+        SELECT period, CASE {named} END AS outcome, count(DISTINCT run_id) AS runs
+        FROM runs JOIN store.outcomes USING (run_id)
+        WHERE outcome IS NOT NULL GROUP BY ALL ORDER BY ALL
+    """
+    return _over_starts(project, OutcomeCount, query, wanted, step)
 
 
 def configurations(project: Project, wanted: Selection) -> list[Configuration]:

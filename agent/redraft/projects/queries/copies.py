@@ -70,7 +70,7 @@ WITH talks AS (
         case_definition -> 'turns', '[{{"role": "VARCHAR", "content": "VARCHAR"}}]'
     ) AS turns
     FROM {_SPARED}
-    WHERE follows IS NULL AND source NOT IN ('eval', 'import')
+    WHERE follows IS NULL AND eval_id IS NULL
         AND started_at >= (SELECT min(started_at) FROM {DOOMED})
         AND contains(case_definition, '"turns"')
 )
@@ -133,7 +133,7 @@ WITH candidates AS (
         CASE d.decision WHEN 'saved' THEN 2 WHEN 'dismissed' THEN 1 ELSE 0 END AS claim
     FROM store.run_starts s LEFT JOIN store.inbox_decisions d USING (run_id)
     WHERE d.run_id IS NOT NULL
-        OR s.source NOT IN ('eval', 'import') AND s.run_id IN (SELECT run_id FROM doomed_runs)
+        OR s.eval_id IS NULL AND s.run_id IN (SELECT run_id FROM doomed_runs)
 )
 SELECT c.case_id, r.run_id, r.claim
 FROM candidates r JOIN saved_cases c USING (asked)
@@ -309,6 +309,7 @@ def _refuse_unknown_ids(db: Database, chosen: Sequence[Selection]) -> None:
     users = [user for each in chosen for user in each.users or ()]
     for noun, ids, tables in (
         ("run", runs, ["run_starts"]),
+        ("import", [each.import_id for each in chosen if each.import_id], ["run_starts"]),
         ("user", users, ["run_starts", "assignments", "outcomes"]),
     ):
         known = "".join(f" EXCEPT SELECT {noun}_id FROM store.{table}" for table in tables)

@@ -31,6 +31,12 @@ _GOES = {
     "eval_cases": "(eval_id, case_id) IN (SELECT (eval_id, case_id) FROM dropped_eval_cases)",
     "eval_variants": "eval_id IN (FROM pinning_evals)",
     "experiments": "name IN (FROM pinning_experiments)",
+    "spans": f"source_key IN (SELECT source_key FROM history.store.traces WHERE run_id IN {_RUNS})",
+    "imports": "import_id NOT IN (SELECT import_id FROM history.store.run_starts "
+    f"WHERE import_id IS NOT NULL AND run_id NOT IN {_RUNS})",
+    # A theme's name may be words of its runs.
+    "themes": "coalesce(merged_into, theme_id) IN (SELECT theme_id FROM history.store.theme_items "
+    f"WHERE theme_id IS NOT NULL GROUP BY 1 HAVING bool_and(run_id IN {_RUNS}))",
     "api_receipts": f"(result ->> 'run_id') IN {_RUNS}",
     # Another run of the question may reach the inbox again, now that it has no case.
     "inbox_decisions": "decision = 'saved' AND run_id IN "

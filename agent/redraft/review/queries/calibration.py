@@ -178,7 +178,11 @@ def skipped_answers(project: Project, judge: str, version: str) -> list[ScoredAn
 
 
 def revised_answers(
-    project: Project, judge: str, version: str, eval_id: str, variant: str
+    project: Project,
+    judge: str,
+    version: str,
+    eval_id: str | None = None,
+    variant: str | None = None,
 ) -> list[DrawnAnswer]:
     """The draft and the delivered answer of each revised run, with this version's `score`.
 
@@ -199,7 +203,8 @@ def revised_answers(
                 ) USING (run_id, round)
             )
             JOIN store.scores s USING (run_id, round)
-            WHERE variant = $variant AND scorer = $judge AND scorer_version = $version
+            WHERE variant = coalesce($variant, variant)
+                AND scorer = $judge AND scorer_version = $version
             QUALIFY count(s.value) OVER (PARTITION BY run_id) = 2
             ORDER BY run_id, round
             """,

@@ -18,7 +18,7 @@ ANSWERS = f"""
         revisions
     FROM store.run_facts
     WHERE delivered_round IS NOT NULL AND stop_reason NOT IN {UNFINISHED}
-        AND NOT (source = 'import' AND answer_words = 0)
+        AND NOT (source = 'import' AND answer_words = 0) AND steered_from IS NULL
 """
 
 # Unlike IS NOT DISTINCT FROM, this lets DuckDB skip the row groups of other evals.
@@ -46,11 +46,14 @@ SHUFFLED = f"""
     )
 """
 
-# An eval's revised runs in one shuffle for everybody. A run's two answers share its `turn`, and
+# An eval's revised runs, or those outside evals that the judge has scored, in one
+# shuffle for everybody. A run's two answers share its `turn`, and
 # come in either order, so that the labeller can't tell which is the draft.
 BEFORE_AND_AFTER = f"""
     SELECT run_id, unnest([0, round]) AS round, variant, seen, md5($judge || run_id) AS turn
     FROM ({ANSWERS}) WHERE {_IN_POOL} AND revisions > 0 AND round > 0 AND {_JUDGE_APPLIES}
+        AND (eval_id IS NOT NULL
+            OR run_id IN (SELECT run_id FROM store.scores WHERE scorer = $judge))
 """
 
 DRAWN = "SELECT * FROM store.label_states WHERE judge = $judge AND queue = 'random'"

@@ -4,7 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from redraft.runs.queries.outcomes import OUTCOMES
 from redraft.runs.queries.search import search_condition
+from redraft.runs.queries.themes import in_themes
 from redraft.runs.selection import Selection
 
 EVERY_RUN = "true"
@@ -34,6 +36,12 @@ _CONDITIONS = {
     "stop_reason": "coalesce(stop_reason, 'running') = $stop_reason",
     "eval": "eval_id = $eval",
     "experiment": "experiment = $experiment",
+    "conversation": "coalesce(conversation, run_id) = $conversation",
+    "import_id": "import_id = $import_id",
+    "in_evals": "(eval_id IS NOT NULL) = $in_evals",
+    "outcome": "run_id IN (SELECT run_id FROM store.outcomes WHERE CASE $outcome {} END)".format(
+        " ".join(f"WHEN '{name}' THEN {condition}" for name, (_, condition) in OUTCOMES.items())
+    ),
     "revised": "(revisions > 0) = $revised",
     "steered": "(steered_from IS NOT NULL) = $steered",
     "category": "run_id IN (SELECT run_id FROM store.critics_issues WHERE category = $category)",
@@ -81,7 +89,8 @@ def where_clause(wanted: Selection) -> tuple[str, dict[str, Any]]:
     variants = None if wanted.variant is None else wanted.variants
     lists = {"variant": variants, "run_id": wanted.run_ids, "user_id": wanted.users}
     others = [one_of(column, values) for column, values in lists.items() if values is not None]
-
+    if wanted.themes is not None:
+        others.append(in_themes(wanted.themes, wanted.fault))
     others += filter(None, [search_condition(wanted.search)])
     for condition, named in others:
         conditions.append(condition)

@@ -12,13 +12,14 @@ UPDATE store.issues SET criterion = substr(problem, length('It violates the prin
 WHERE starts_with(problem, 'It violates the principle: ')
     AND run_id IN (SELECT run_id FROM store.run_starts WHERE strategy = 'constitution');
 
--- An eval whose critics review another's first drafts.
+-- An eval whose critics review the first drafts of stored runs. The row outlasts such a run, so
+-- that no other draft can pass for it.
 CREATE TABLE store.eval_drafts (
     eval_id VARCHAR NOT NULL,
-    source_eval VARCHAR NOT NULL,
-    source_variant VARCHAR NOT NULL
+    case_id VARCHAR NOT NULL,
+    repeat INTEGER NOT NULL,
+    drafted_in VARCHAR NOT NULL
 );
-COMMENT ON TABLE store.eval_drafts IS 'keep first: eval_id';
 
 CREATE OR REPLACE VIEW store.run_facts AS
 SELECT

@@ -6,7 +6,7 @@ from redraft.core.records import CUT_SHORT, Critique, Issue, Message, Round
 
 _TAGS = (
     "system|user|assistant|tools|tool_call|tool_result|earlier_critique|answer|checked_by_code"
-    "|issues|own_answer"
+    "|issues|own_answer|texts"
 )
 _CLOSING_TAG = re.compile(rf"<(?=/(?:{_TAGS})>)")
 

@@ -80,18 +80,24 @@ def json_records(
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each record with its line (JSONL) or its place in the list (JSON)."""
     unit = "line" if layout == "jsonl" else "item"
+    for number, value in json_values(source, encoding, layout):
+        place = f"{source.name}, {unit} {number:,}"
+        if isinstance(value, TableError):
+            raise value
+        if isinstance(value, str):
+            value = {"input": value}
+        if not isinstance(value, dict):
+            raise TableError(f'{place} is not an object, such as {{"input": "..."}}.')
+        yield number, record_cells(value, place)
+
+
+def json_values(source: Source, encoding: str, layout: str) -> Iterator[tuple[int, Any]]:
+    """A line that is not JSON gives its error in place of a value."""
     with source.text(encoding) as stream:
         if layout == "jsonl":
-            values = _lines(stream, source.name)
+            yield from _lines(stream, source.name)
         else:
-            values = enumerate(_Document(stream, source.name).records(), 1)
-        for number, value in values:
-            place = f"{source.name}, {unit} {number:,}"
-            if isinstance(value, str):
-                value = {"input": value}
-            if not isinstance(value, dict):
-                raise TableError(f'{place} is not an object, such as {{"input": "..."}}.')
-            yield number, record_cells(value, place)
+            yield from enumerate(_Document(stream, source.name).records(), 1)
 
 
 def record_cells(record: dict[str, Any], place: str) -> dict[str, str]:
@@ -124,7 +130,10 @@ def _lines(stream: TextIO, name: str) -> Iterator[tuple[int, Any]]:
         if len(line) > MAX_ROW_CHARACTERS:
             raise too_long(f"{name}, line {number:,}")
         if (text := line.strip().lstrip("\ufeff")) and not text.startswith(_ASIDES):
-            yield number, parse_json(text, f"{name}, line {number:,}")
+            try:
+                yield number, parse_json(text, f"{name}, line {number:,}")
+            except TableError as error:
+                yield number, error
 
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:

@@ -81,12 +81,16 @@ def _show_cell(repeats: list[GridRun]) -> None:
     if not repeats:
         st.caption("Not run")
         return
-    outcomes = Counter(run["outcome"] for run in repeats)
+    outcomes = Counter(run["outcome"] for run in repeats if not run["values"])
     badges = [
         badge if len(repeats) == 1 else badge.replace("]", f" × {outcomes[outcome]}]")
         for outcome, badge in _BADGES.items()
         if outcomes[outcome]
     ]
+    scores = [
+        " / ".join(f"{value:g}" for value in run["values"]) for run in repeats if run["values"]
+    ]
+    badges += [f":blue-badge[Score {shorten(', '.join(scores), 40)}]"] * bool(scores)
     first = repeats[0]
     failed_by = dict.fromkeys(
         name.partition(":")[0] for run in repeats for name in run["failed_by"]

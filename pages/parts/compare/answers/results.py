@@ -33,6 +33,7 @@ from redraft.render.notebook import TextTable
 from redraft.scorers.checks import CASE_CHECKS
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.stats.paired import FEWEST_CASES
+from redraft.stats.wording import format_value
 
 _TITLES = {CASE_CHECKS: "The cases' own checks", EXPECTED_BEHAVIOUR: "Expected behaviour"}
 
@@ -58,7 +59,34 @@ def show_answers(view: View, results: EvalResults) -> None:
     open_clicked_run(results.project)
 
 
+def _means(results: EvalResults) -> TextTable:
+    """For scores that have no pass mark."""
+    names = results.eval.scorers
+    rows = [
+        [
+            each.name,
+            *(format_value(each.scores[name].mean) for name in names),
+            f"{each.runs:,}",
+            f"{each.errors:,}",
+            format_cost(each.cost),
+            format_seconds(each.median_seconds),
+        ]
+        for each in results.variants
+    ]
+    return [
+        "Variant",
+        *(f"Mean {name}" for name in names),
+        "Runs",
+        "Errors",
+        "Cost",
+        "Typical time",
+    ], rows
+
+
 def _totals(results: EvalResults) -> TextTable:
+    if results.eval.scorers and all(each.pass_rate is None for each in results.variants):
+        return _means(results)
+
     def row(each: VariantResult) -> list[str]:
         decided = each.interval and each.passed + each.failed
         counts = (each.passed, each.failed, each.unscored, each.errors)

@@ -5,12 +5,13 @@ from dataclasses import replace
 import streamlit as st
 
 from parts.compare.choices import View, studied
-from parts.compare.reflection.critics import show_duels, show_mistakes, show_retrial
+from parts.compare.reflection.critics import show_duels, show_mistakes
 from parts.compare.reflection.flows import show_flows
 from parts.compare.reflection.what_if import show_what_if
 from parts.shared.address import pick
 from parts.shared.judge_trust import show_judge_trust
 from parts.shared.navigation import empty_state
+from parts.shared.retrial import show_retrial
 from parts.shared.verdicts import verdict_card
 from redraft.comparisons.critics import compare_critics
 from redraft.comparisons.reflection.analysis import (
@@ -18,6 +19,7 @@ from redraft.comparisons.reflection.analysis import (
 )
 from redraft.comparisons.trust import reflection_trust
 from redraft.core.project import Project
+from redraft.runs.selection import Selection
 
 
 def show_reflection(project: Project, view: View) -> None:
@@ -35,14 +37,23 @@ def show_reflection(project: Project, view: View) -> None:
     variant = revising[0]
     if len(revising) > 1:
         variant = pick("Variant", "of", revising, clears=["flow"], width=320)
+    show_reflection_of(project, view, variant)
+
+
+def show_reflection_of(project: Project, view: View, variant: str) -> None:
     reflection = studied(project, "reflection", view.study.reflection, view.measure, variant)
     _show_verdict(view, reflection)
     if reflection.runs:
         show_flows(project, view, reflection)
         show_mistakes(reflection)
-    show_retrial(project, view, variant)
+    _offer_retrial(project, view, variant)
     if reflection.runs:
         show_what_if(project, view, reflection)
+
+
+def _offer_retrial(project: Project, view: View, label: str) -> None:
+    if (side := view.study.sides[label]).has_answers:
+        show_retrial(project, side.wanted or Selection(eval=side.eval_id, variant=side.variant))
 
 
 def _offer_critic(project: Project, view: View) -> None:
@@ -54,7 +65,7 @@ def _offer_critic(project: Project, view: View) -> None:
     text = "Add a critic, to see which answers it fixes and which it breaks."
     if view.study.sides[label].has_answers:
         empty_state(title, text)
-        show_retrial(project, view, label)
+        _offer_retrial(project, view, label)
     else:
         empty_state(title, text, "compare", "Run an eval", new=1, critic=1)
 

@@ -30,9 +30,11 @@ def show_what_if(project: Project, view: View, reflection: Reflection) -> None:
     if found.advice and (setting := found.advice.point.setting):
         _offer_to_save(project, view.study.reference(reflection.variant), setting)
     others = [label for label in view.study.sides if label != reflection.variant]
-    findings = studied(
-        project, "rivals", view.study.compare, view.measure, reflection.variant, others
-    )
+    findings = view.findings
+    if others:
+        findings = studied(
+            project, "rivals", view.study.compare, view.measure, reflection.variant, others
+        )
     if figure := what_if_chart(reflection, [findings.summaries[n] for n in others], view.colours):
         caption = "Replayed from the stored rounds, with no model call. Lines are 95% intervals."
         if found.left_out:
@@ -42,6 +44,8 @@ def show_what_if(project: Project, view: View, reflection: Reflection) -> None:
     if found.points:
         with st.expander("Every setting"):
             show_table(what_if_table(reflection))
+    if not view.study.evals:
+        return
     st.subheader("Is it better than spending the money another way?", anchor=False)
     if not others:
         st.caption(

@@ -63,13 +63,14 @@ def show_scoring(project: Project, labeller: str, pools: Sequence[Pool]) -> None
 
     desk = open_desk(labeller, judge.name, queue, eval_id)
     place = next_answer(project, queue, judge.name, labeller, eval_id)
+    reflection_page = "compare" if eval_id else "insights"
     if place.answer is None:
         empty_state(
             f"All done: {count(place.done, 'answer')} labelled"
             if place.done
             else "This queue is empty",
             "See what the labels say." if place.done else _PURPOSES[queue],
-            "compare" if queue == "drafts" else "judges",
+            reflection_page if queue == "drafts" else "judges",
             "Reflection" if queue == "drafts" else "Trust",
             tab="reflection" if queue == "drafts" else "trust",
             judge=judge.name,
@@ -82,7 +83,7 @@ def show_scoring(project: Project, labeller: str, pools: Sequence[Pool]) -> None
     show_answer_to_score(project, desk, answers, judge, labeller, queue)
     scroll_to_top(desk.step)
     if place.done >= FEWEST_LABELS and queue == "drafts":
-        page_link("compare", "See what the labels say so far", eval=eval_id, tab="reflection")
+        page_link(reflection_page, "See what the labels say so far", eval=eval_id, tab="reflection")
     elif place.done >= FEWEST_LABELS:
         page_link("judges", "See what the labels say so far", tab="trust", judge=judge.name)
 

@@ -26,6 +26,8 @@ def verdict_badges(reviewed: Round) -> str:
     if reviewed.critique is None:
         return ""
     verdict = ":green-badge[Accept]" if reviewed.approved else ":orange-badge[Revise]"
+    if not reviewed.critique.verdict:
+        verdict = ""
     if reviewed.critique.sent_back_by_person:
         verdict = ":violet-badge[Sent back by a person]"
     elif reviewed.critique.issues and not reviewed.critique.standing:

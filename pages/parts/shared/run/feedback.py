@@ -21,6 +21,7 @@ from redraft.runs.queries.feedback import (
     speaker,
     take_back_thumb,
 )
+from redraft.runs.queries.outcomes import outcomes_of
 
 THUMBS: list[Thumb] = ["down", "up"]
 
@@ -87,3 +88,21 @@ def show_thread(project: Project, thread: list[Remark]) -> None:
 def thumb_badge(thumb: Thumb, words: str = "") -> str:
     colour = "green" if thumb == "up" else "red"
     return f":{colour}-badge[:material/thumb_{thumb}: {words or 'Thumbs'} {thumb}]"
+
+
+def outcome_badges(project: Project, run_id: str) -> list[str]:
+    """What came of the run for its user."""
+    badges = []
+    for metric, value in outcomes_of(project, run_id).items():
+        words, good = f"{metric} {value:g}", None
+        if metric == "csat":
+            words, good = f"CSAT {value:g} of 5", None if 2 < value < 4 else value >= 4
+        elif metric in ("escalated", "resolved"):
+            words, good = (
+                (metric if value else f"not {metric}").capitalize(),
+                bool(value) == (metric == "resolved"),
+            )
+        badges.append(
+            f":{ {True: 'green', False: 'red', None: 'gray'}[good] }-badge[{escape(words)}]"
+        )
+    return badges

@@ -23,7 +23,9 @@ def show_strip(run: Run, key: str = "") -> None:
         issues = each.critique.standing if each.critique else []
         facts = [critic_score_label(each), count(len(issues), "issue") if issues else ""]
         facts += ["accepted"] * each.accepted + ["delivered"] * (each.round == run.delivered_round)
-        tone = "good" if each.accepted else "warn" if each.critique else "neutral"
+        facts = facts if any(facts) or not each.critique else ["critiqued"]
+        sent_back = each.critique and each.critique.verdict
+        tone = "good" if each.accepted else "warn" if sent_back else "neutral"
         steps.append(
             f'<a class="rd-step rd-{tone}{" rd-delivered" * (each.round == run.delivered_round)}" '
             f'href="#{_anchor(run, each, key)}"><b>{html.escape(round_label(run, each))}</b>'

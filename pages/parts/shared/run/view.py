@@ -5,7 +5,7 @@ import streamlit as st
 from parts.shared.navigation import page_link, run_url
 from parts.shared.run.details import show_details
 from parts.shared.run.downloads import show_downloads
-from parts.shared.run.feedback import show_feedback_buttons, show_thread
+from parts.shared.run.feedback import outcome_badges, show_feedback_buttons, show_thread
 from parts.shared.run.findings import show_findings, show_tool_calls
 from parts.shared.run.live import show_live, wait_for_end
 from parts.shared.run.rounds import show_rounds, show_strip
@@ -54,6 +54,7 @@ def show_question(run: Run, *, turns: bool = True) -> None:
         run.model,
         source_label(run.source) if run.source != "ask" else None,
         f"case {run.case.id}" if run.eval_id else None,
+        f"user {run.user_id}" if run.user_id else None,
     ]
     with st.container(gap="xxsmall"):
         st.caption(escape(" · ".join(filter(None, facts))))
@@ -147,6 +148,8 @@ def _show_actions(project: Project, run: Run, key: str) -> None:
         save_as_case(project, run, key)
         alone = Selection(run_ids=[run.run_id], superseded=True)
         show_downloads(project, alone, f"redraft-{run.run_id}", key=key)
+    if badges := outcome_badges(project, run.run_id):
+        st.markdown(" ".join(badges))
     show_thread(project, thread)
 
 

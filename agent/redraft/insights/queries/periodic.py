@@ -1,4 +1,4 @@
-"""What went wrong in a period, for the monthly review."""
+"""What went wrong in a period, for the periodic review."""
 
 from typing import TypedDict
 

@@ -1,0 +1,1 @@
+"""Runs that were made elsewhere: logs, exports and traces."""

@@ -1,0 +1,1 @@
+"""Themes: a topic groups what was asked, and a fault what went wrong."""
