@@ -154,7 +154,7 @@ def test_failures_are_never_scores_and_their_runs_are_tried_again(
         and not report_on(project, experiment).primary.has_values
     )
 
-    monkeypatch.setattr(queries, "now", lambda: now() + timedelta(minutes=11))
+    monkeypatch.setattr(rules.stored, "now", lambda: now() + timedelta(minutes=11))
     judge(project)
     assert "1 scored, 0 unscored" in status(project)[0] and status(project)[1] == ""
 

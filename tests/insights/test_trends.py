@@ -146,7 +146,7 @@ def test_the_periodic_report_gathers_thirty_days_and_keeps_text_as_text(project)
     comment = feedback_rows(recent[0].run_id, "down", "<img src=x onerror=alert(1)>")
     store(project, [*recent, old, errored], comment, feedback_rows(old.run_id, "down", "Long ago"))
 
-    review = periodic_review(project)
+    review = periodic_review(project, Selection(since=now().date() - timedelta(29)))
     page = periodic_report(project, review)
 
     assert (review.figures["Runs"], review.earlier_figures["Runs"]) == ("43", "1")

@@ -14,6 +14,7 @@ from redraft.projects.deletion.removal import preview_deletion
 from redraft.runs.export import export_json
 from redraft.runs.queries.feedback import give_feedback
 from redraft.runs.queries.log import find_runs
+from redraft.runs.queries.outcomes import run_outcome_rows
 from redraft.runs.selection import Selection
 from redraft.tuning.queries.examples import ExampleFilter, matching_runs
 from support.downloads import written
@@ -30,6 +31,8 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         eval_id="e",
         experiment="x",
         user_id="u",
+        conversation="talk",
+        import_id="i",
         scores=[Score(round=1, scorer="check", value=1, passed=True)],
     )
     for call in wanted.calls:
@@ -63,8 +66,15 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         "passed": True,
         "run_ids": [wanted.run_id],
         "users": ["u", *map(str, range(60))],
+        "conversation": "talk",
+        "import_id": "i",
+        "outcome": "low_csat",
+        "in_evals": True,
+        "themes": ["t"],
     }
-    assert {each.name for each in fields(Selection)} == {*values, "superseded"}
+    assert {each.name for each in fields(Selection)} == {*values, "superseded", "fault"}
+    item = {"run_id": wanted.run_id, "item": "question", "theme_id": "t", "by_person": False}
+    store.append(project, {"theme_items": [item]} | run_outcome_rows(wanted, {"csat": 1}))
     store.append(project, store.merge(*(assignment_rows("x", str(n), "a") for n in range(60))))
 
     for name, value in values.items():

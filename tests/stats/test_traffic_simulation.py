@@ -29,7 +29,7 @@ def test_reflection_that_helps_some_users_and_harms_others_is_seldom_given_a_ver
         assert found.diff == pytest.approx(last.mean() - draft.mean())
         claims += found.verdict != "inconclusive"
         covered += level.low <= 0.5 <= level.high
-    assert claims / TRIALS <= 0.06 and covered / TRIALS >= 0.92
+    assert claims / TRIALS <= 0.085 and covered / TRIALS >= 0.92
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ def score_charts(project: Project, timeline: Timeline, scorer: str) -> tuple[Cha
     rows = stored.scores_over_time(project, timeline.wanted, timeline.step, scorer)
     shown = variant_colours(project, _busiest(rows, "cases"))
     caption = "With 95% intervals. A change of cases can move the line as much as one of quality."
+    caption += " One user's runs count as one."
     if unscored := sum(row["unscored"] for row in rows):
         caption += f" Left out: {count(unscored, 'unscored answer')}."
     if len({row["variant"] for row in rows}) > len(shown):

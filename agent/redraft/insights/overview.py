@@ -9,8 +9,10 @@ from redraft import store
 from redraft.comparisons.reflection.analysis import Reflection
 from redraft.comparisons.study import Study
 from redraft.comparisons.traffic.study import THESE_RUNS, traffic_study
+from redraft.comparisons.trust import reflection_trust
 from redraft.core.project import Project
 from redraft.core.wording import count, joined
+from redraft.insights.drift import drift_summary, find_drift
 from redraft.insights.themes.figures import Topic, fault_sentence, find_topics
 from redraft.insights.themes.queries import Fault, Rest, fault_counts
 from redraft.render.notebook import TextTable
@@ -45,6 +47,7 @@ class Overview:
     runs: int
     study: Study | None
     reflection: Reflection | None
+    trust: list[str]
     quality: Answer
     variants: TextTable
     faults: list[Fault]
@@ -113,7 +116,7 @@ class Overview:
             return Answer(question, "Unknown until these runs are scored.")
         if not found.runs:
             return Answer(question, "Unknown until their first drafts are scored too.")
-        basis = " ".join(filter(None, [found.tally, found.basis, *found.warnings]))
+        basis = " ".join(filter(None, [found.tally, found.basis, *found.warnings, *self.trust]))
         return Answer(question, found.sentence, basis, found.comparison.verdict)
 
     def _wrong(self) -> Answer:
@@ -148,19 +151,38 @@ def load_overview(project: Project, wanted: Selection, scorer: str | None = None
             find_runs(project, wanted, limit=1).total,
             traffic_study(project, wanted, scorer),
         )
-        reflection = None
+        reflection, trust = None, []
         variants: TextTable = [], []
         quality = Answer("Is quality moving?", "Unknown until these runs are scored.")
         if study:
             measure = study.measures[0]
             reflection = study.reflection(measure, THESE_RUNS)
+            for note in reflection_trust(study, measure, THESE_RUNS):
+                corrected = note.difference and note.corrected not in reflection.sentence
+                trust += [note.plain, note.corrected] if corrected else [note.plain]
             graded = study.results(measure, THESE_RUNS).dropna(subset="value")
             metric = reflection.findings.metric
             quality = _movement(graded, metric, runs, study.unsound)
             variants = _described(graded, metric)
+        quality = _with_suites(project, wanted, quality)
         faults = fault_counts(project, wanted)
         topics = find_topics(project, wanted, reflection)
-    return Overview(project, wanted, runs, study, reflection, quality, variants, *faults, *topics)
+    return Overview(
+        project, wanted, runs, study, reflection, trust, quality, variants, *faults, *topics
+    )
+
+
+def _with_suites(project: Project, wanted: Selection, quality: Answer) -> Answer:
+    """Evals of different suites can't be pooled over time, so each suite is set against itself."""
+    if wanted.import_id or wanted.source not in (None, "eval"):
+        return quality
+    drift = find_drift(project, replace(wanted, in_evals=None))
+    falls = " ".join([each.sentence for each in drift if each.fell][:LEADING_FAULTS])
+    if find_runs(project, replace(wanted, in_evals=False), limit=1).total:
+        return quality._replace(basis=f"{quality.basis} {falls}".strip())
+    if falls:
+        return Answer(quality.question, falls, "Trends has the cases that began to fail.", "worse")
+    return Answer(quality.question, drift_summary(drift))
 
 
 def _movement(graded: pd.DataFrame, metric: Metric, runs: int, unsound: str) -> Answer:

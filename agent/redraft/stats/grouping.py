@@ -10,21 +10,34 @@ MOST_GROUPS = 60
 SAME_GROUP = 0.85
 """Centres that are more alike than this are two wordings of one thing."""
 _REFINEMENTS = 5
+_FEW = 12
 
 
 def find_groups(vectors: Vectors) -> Labels:
-    """Ward's linkage, cut where the mean silhouette is highest, and then refined as k-means is."""
+    """Ward's linkage, cut at a peak of the mean silhouette, and then refined as k-means is."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
     if len(vectors) < 6:
         return _joined(vectors, np.arange(len(vectors)))
     tree = linkage(vectors, "ward")
-    most = min(MOST_GROUPS, max(len(vectors) // 5, min(len(vectors) - 1, 12)))
-    cuts = (fcluster(tree, groups, "maxclust") - 1 for groups in range(2, most + 1))
-    labels = max(cuts, key=lambda each: silhouette(vectors, each))
+    most = min(MOST_GROUPS, max(len(vectors) // 5, min(len(vectors) - 1, _FEW)))
+    cuts = {groups: fcluster(tree, groups, "maxclust") - 1 for groups in range(2, most + 1)}
+    labels = cuts[_first_peak({groups: silhouette(vectors, cut) for groups, cut in cuts.items()})]
     for _ in range(_REFINEMENTS):
         labels = _numbered((vectors @ centres(vectors, labels).T).argmax(axis=1))
     return _joined(vectors, labels)
+
+
+def _first_peak(widths: dict[int, float]) -> int:
+    """The fewest groups that twice as many don't beat.
+
+    Texts that are nearly the same make the silhouette climb without end, and then a few will do.
+    """
+    for groups, width in widths.items():
+        rivals = (widths.get(more, -1) for more in range(groups, 2 * groups + 5))
+        if width >= max(rivals) and groups <= 0.8 * max(widths):
+            return groups
+    return max((groups for groups in widths if groups <= _FEW), key=widths.__getitem__)
 
 
 def centres(vectors: Vectors, labels: Labels) -> Vectors:

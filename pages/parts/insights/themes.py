@@ -44,6 +44,7 @@ from redraft.runs.selection import Selection
 
 _RUNS_A_PAGE = 10
 _FAULTS_SHOWN = 8
+_TOPICS_SHOWN = 15
 _KINDS: dict[str, Kind] = {"other-faults": "fault", "other-topics": "topic"}
 
 
@@ -91,7 +92,9 @@ def show_faults(found: Overview) -> None:
         with (first if at < _FAULTS_SHOWN else rest).container(
             gap=None, key=f"rd-row-{fault.theme_id}"
         ):
-            _open(f"{fault.name}: {fault_sentence(fault)}", fault.theme_id)
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                _open(fault.name, fault.theme_id)
+                st.markdown(fault_sentence(fault))
             st.caption(escape(f"{fault.description} {evidence_sentence(fault)}"))
     _show_rest(
         rest_sentence(found.other_faults, "with a complaint that fits none"),
@@ -102,7 +105,10 @@ def show_faults(found: Overview) -> None:
 
 def show_topics(found: Overview) -> None:
     st.subheader("Topics", anchor=False)
-    show_table(topic_table(found.topics, found.unit))
+    show_table(topic_table(found.topics[:_TOPICS_SHOWN], found.unit))
+    if rarer := found.topics[_TOPICS_SHOWN:]:
+        with st.expander("Rarer topics", type="compact"):
+            show_table(topic_table(rarer, found.unit))
     if found.reflection and found.reflection.revised:
         st.caption(
             f"The verdicts on reflection allow for there being {count(len(found.topics), 'topic')}."

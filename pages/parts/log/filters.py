@@ -51,7 +51,7 @@ def show_filters(project: Project) -> Selection:
         chosen["variant"] = pick_any("Variant", "variant", known["variant"])
     with outcome:
         reasons = [*get_args(StopReason), "running"]
-        chosen["stop_reason"] = pick_any("Outcome", "stop_reason", reasons, _outcome_label)
+        chosen["stop_reason"] = pick_any("Ending", "stop_reason", reasons, _ending_label)
     with source:
         chosen["source"] = pick_any("Source", "source", get_args(Source), source_label)
     in_use = sum(name in st.query_params for name in _MORE)
@@ -82,9 +82,7 @@ def _more_filters(known: dict[str, list[str]]) -> dict[str, Any]:
         chosen["users"] = [user] if user else None
     with right:
         titles = {name: title for name, (title, _) in OUTCOMES.items()}
-        chosen["outcome"] = pick_any(
-            "For the user", "outcome", titles, lambda key: titles.get(key, key)
-        )
+        chosen["outcome"] = pick_any("Outcome", "outcome", titles, lambda key: titles.get(key, key))
         thread = linked("conversation", st.query_params.get("conversation", ""))
         chosen["conversation"] = st.text_input("Conversation", **thread) or None
     return chosen
@@ -128,5 +126,5 @@ def _yes_or_no(name: str, label: str, describe: Callable[[str], str]) -> bool | 
     return _YES_OR_NO.get(pick_any(label, name, _YES_OR_NO, describe) or "")
 
 
-def _outcome_label(reason: str) -> str:
+def _ending_label(reason: str) -> str:
     return stop_label(None if reason == "running" else reason)

@@ -116,16 +116,15 @@ class Reflection:
             return self.left_out
         before, after = (format_value(m, unit) for m in (result.baseline_mean, result.variant_mean))
         repeats = " Repeats are averaged within a case." if self.runs > result.n else ""
-        cases = count(result.n, "case")
+        cases = f"{self.variant}, on {count(result.n, 'case')}"
         if self.findings.metric.pooled:
-            cases = count(self.runs, "scored run")
+            cases = f"On {count(self.runs, 'scored run')}"
             repeats = repeats and (
                 " Runs of one user, conversation or question are not independent, so the interval "
                 f"rests on {count(result.n, 'such group')}."
             )
         return (
-            f"{self.variant}, on {cases}: first draft {before}, delivered "
-            f"{after}.{repeats} {self.left_out}"
+            f"{cases}: first draft {before}, delivered {after}.{repeats} {self.left_out}"
         ).strip()
 
     @property

@@ -49,12 +49,12 @@ class Imported:
             f"{self.already:,} already here" if self.already else "",
             f"{len(self.skipped):,} skipped" if self.skipped else "",
         ]
-        return f"{self.format}: {joined(list(filter(None, parts)))}."
+        return f"{joined(list(filter(None, parts)))}, read as {self.format}."
 
     @property
     def contents(self) -> str:
         having = [f"{runs:,} with {what}" for what, runs in self.having.items() if runs]
-        return f"Of the new runs: {joined(having)}." if having else ""
+        return f"That includes {joined(having)}." if having else ""
 
     @property
     def table(self) -> TextTable:

@@ -81,7 +81,7 @@ class Rows:
 
     @property
     def title(self) -> str:
-        return "Chats" if self._chat else "A table"
+        return "chats" if self._chat else "a table"
 
     @property
     def notes(self) -> list[str]:

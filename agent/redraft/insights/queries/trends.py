@@ -194,7 +194,7 @@ def scorers_used(project: Project, wanted: Selection) -> list[str]:
 def scores_over_time(
     project: Project, wanted: Selection, step: Step, scorer: str
 ) -> list[PeriodScores]:
-    """By variant and scorer version. Runs of one case in one period are averaged first.
+    """By variant and scorer version. One case's or user's runs in a period are averaged first.
 
     A replay from the cache says nothing of the day on which it was replayed, so it is left out.
     """
@@ -207,7 +207,7 @@ def scores_over_time(
             SELECT period, variant, scorer_version, avg(value) AS value, avg(passed::INT) AS passed,
                 min(value) AS lowest, max(value) AS highest, count(*) - count(value) AS unscored
             FROM ({GRADES}) ANTI JOIN store.replays USING (run_id) WHERE scorer = $scorer
-            GROUP BY period, variant, scorer_version, seen
+            GROUP BY period, variant, scorer_version, coalesce(user_id, conversation, seen)
         )
         GROUP BY ALL ORDER BY period, variant, scorer_version
     """
