@@ -201,3 +201,10 @@ def test_any_value_in_any_place_is_read_or_refused_and_never_crashes(name, chanc
     holder[key] = value
     traffic = Traffic("\n".join(map(json.dumps, records)).encode(), AUTOMATIC, "log.jsonl")
     assert len(list(traffic.runs())) + len(traffic.skipped) >= 1
+
+
+@pytest.mark.parametrize("field", ["question", "answer", "user", "comment", "variant", "critique"])
+def test_half_an_emoji_costs_no_more_than_its_own_record(bring, field):
+    good = {"question": "Q?", "answer": "A."}
+    done = bring([good | {field: "Cut \ud83d"}, good | {field: "Whole"}])
+    assert done["imported"] + len(done["skipped"]) == 2 and len(runs()) == done["imported"] > 0

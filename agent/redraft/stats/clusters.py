@@ -37,13 +37,19 @@ def merge_twins(values: "pd.Series", twins: Twins, *, pooled: bool = False) -> "
     """
     if not twins:
         return values
-    groups = values.groupby([twins.get(case, case) for case in values.index], sort=False)
+    groups = values.groupby(leaders(values, twins), sort=False)
     if not pooled or groups.ngroups in (1, len(values)):
         return groups.mean()
     sizes, mean = groups.size(), values.mean()
     pulls = (groups.sum() - mean * sizes) / (len(values) - sizes)
     stretch = t_quantile(effective_groups(sizes.tolist())) / t_quantile(len(sizes))
     return mean + (pulls - pulls.mean()) * (len(sizes) - 1) * stretch
+
+
+def leaders(values: "pd.Series", twins: Twins) -> "pd.Index":
+    import pandas as pd
+
+    return pd.Index([twins.get(case, case) for case in values.index.tolist()])
 
 
 def effective_groups(sizes: Sequence[int]) -> float:

@@ -1,11 +1,10 @@
 """What is compared: its unit, direction and scale, and the test that suits it."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from redraft.stats.clusters import Twins, effective_groups, merge_twins
+from redraft.stats.clusters import Twins, effective_groups, leaders, merge_twins
 from redraft.stats.intervals import (
     Interval,
     Z,
@@ -80,7 +79,7 @@ class Metric:
     def _pooled_rate(self, values: pd.Series) -> Interval | None:
         """Wilson's interval, on as many independent runs as these are worth."""
         rate, merged = float(values.mean()), self.merge(values)
-        sizes = list(Counter(self.twins.get(case, case) for case in values.index).values())
+        sizes = leaders(values, self.twins).value_counts().tolist()
         worth = min(effective_groups(sizes), len(sizes))
         if 0 < rate < 1 and 1 < len(sizes) < len(values):
             variance = merged.var() / len(sizes) * (t_quantile(len(sizes)) / Z) ** 2

@@ -4,7 +4,9 @@ The tables come from `queries`. A round's `value` and `passed` (1, 0 or NaN) are
 never the critic's.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -57,13 +59,17 @@ class Reflection:
     left_out: str
     extra_cost: float | None
     fixes_confirmed: bool
-    what_if: WhatIf
+    replay: Callable[[], WhatIf] = field(repr=False)
     causes: list[Cause]
     accepted_failing: CriticMistake
     sent_back_passing: CriticMistake
     doubt: str = ""
     unsound: str = ""
     corrected: str = ""
+
+    @cached_property
+    def what_if(self) -> WhatIf:
+        return self.replay()
 
     @property
     def comparison(self) -> Comparison:
@@ -175,7 +181,7 @@ def analyse_reflection(
         left_out=f"Left out: {left_out}." if left_out else "",
         extra_cost=float(costs["cost"][costs["step"] > 0].sum()) if priced else None,
         fixes_confirmed=gain.verdict == "better" and not doubt and not net.withheld,
-        what_if=what_if(rounds, spending, metric, doubt or net.withheld, unsound),
+        replay=partial(what_if, rounds, spending, metric, doubt or net.withheld, unsound),
         causes=find_causes(rounds, issues, flows["fixed"], flows["broken"], by),
         accepted_failing=_critic_mistake(rounds, passed=0, accepts=True),
         sent_back_passing=_critic_mistake(rounds, passed=1, accepts=False),

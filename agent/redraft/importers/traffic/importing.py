@@ -23,9 +23,9 @@ from redraft.store.leases import claim_file
 
 PREVIEWED_RECORDS = 5000
 _SHOWN = 5
-_RUNS_AT_ONCE = 1000
-_CHARACTERS_AT_ONCE = 1_500_000
-_BATCHES_A_CLOSING = 8
+_RUNS_AT_ONCE = 4000
+_CHARACTERS_AT_ONCE = 4_000_000
+_BATCHES_A_CLOSING = 4
 
 
 @dataclass
@@ -97,19 +97,22 @@ def import_traffic(
     try:
         with FileLock(claim_file(project, "import"), timeout=0.3):
             runs = _new_runs(project, traffic, variant, found, progress or Progress())
+            head = import_rows(found.import_id or "", traffic.log.name)
             for number, rows in enumerate(_batches(traffic, runs), 1):
-                store.append(
-                    project,
-                    store.merge(import_rows(found.import_id or "", traffic.log.name), *rows),
-                )
-                with store.read(project):  # Or the spool would grow faster than it is folded.
-                    pass
-                if number % _BATCHES_A_CLOSING == 0:
-                    store.close()
+                store.append(project, store.merge(head, *rows))
+                _fold(project, number % _BATCHES_A_CLOSING == 0)
     except Timeout:
         raise RedraftError("Another import is under way. Try again when it has ended.") from None
     found.import_id = found.import_id if found.imported else None
     return found
+
+
+def _fold(project: Project, then_close: bool) -> None:
+    """The spool must not grow faster than it is folded. Closing DuckDB frees its buffers."""
+    with store.read(project):
+        pass
+    if then_close:
+        store.close()
 
 
 def _batches(traffic: Traffic, runs: Iterator[tuple[Run, Logged]]) -> Iterator[list[store.Rows]]:

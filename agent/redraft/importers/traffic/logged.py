@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from redraft import store
 from redraft.core.records import Call, Case, Critique, Round, Run, Score, Thumb, Variant, now
@@ -19,6 +20,7 @@ NO_ANSWER = "The log has no answer here."
 _THUMB_NAME = re.compile(
     r"(user|customer)?(thumbs?(up)?(down)?|likes?d?)|user(feedback|score|rating|vote)"
 )
+_key, _is_lower_better = lru_cache(256)(column_key), lru_cache(256)(lower_is_better_for)
 
 
 @dataclass
@@ -64,16 +66,16 @@ class Marks:
         return (
             len(self._values[name]) < 3
             and 2 not in self._values[name]
-            and bool(_THUMB_NAME.fullmatch(column_key(name)))
+            and bool(_THUMB_NAME.fullmatch(_key(name)))
         )
 
     def outcome(self, name: str, value: float) -> str | None:
-        key = column_key(name)
+        key = _key(name)
         fits = {"csat": 1 <= value <= 5, "escalated": value in (0, 1), "resolved": value in (0, 1)}
         return key if fits.get(key) else None
 
     def score(self, round: int, name: str, value: float, reason: str) -> Score:
-        lower = lower_is_better_for(name)
+        lower = _is_lower_better(name)
         version = {True: IMPORTED_LOWER_IS_BETTER, False: IMPORTED, None: IMPORTED_EITHER_WAY}[
             lower
         ]
@@ -141,9 +143,12 @@ def rows_of(run: Run, logged: Logged, marks: Marks) -> store.Rows:
         thumb = "up" if given[name] == 1 else "down"
         comments += filter(None, (each.reasons.get(name) for each in logged.rounds))
     outcomes = {key: value for name, value in given.items() if (key := marks.outcome(name, value))}
+    rows = run_rows(run, run.started_at + timedelta(seconds=min(run.seconds or 0, 1e8)))
+    if not (thumb or comments or outcomes):
+        return rows
     said: Sequence[tuple[Thumb | None, str]] = [(thumb, ""), *((None, each) for each in comments)]
     return store.merge(
-        run_rows(run, run.started_at + timedelta(seconds=min(run.seconds or 0, 1e8))),
+        rows,
         run_outcome_rows(run, outcomes),
         *(feedback_rows(run.run_id, a, b[:LONGEST_COMMENT], role="customer") for a, b in said),
     )

@@ -1,12 +1,13 @@
 """Reading a log as runs. Its records wait on disk, since those of one run can be anywhere in it."""
 
-import json
 import pickle
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from itertools import islice
+from functools import cached_property
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ class Traffic:
     def notes(self) -> list[str]:
         return [*(self.log.table.notes if self.log.table else ()), *self.reader.notes]
 
-    @property
+    @cached_property
     def usual_variant(self) -> str:
         return PurePath(self.log.name).stem[:200] or "imported"
 
@@ -63,21 +64,18 @@ class Traffic:
         """The whole file is read before the first is given, so a fault in it comes before any."""
         self.reader.check()
         with closing(sqlite3.connect("")) as waiting:
-            waiting.execute("CREATE TABLE items (kin TEXT, line INTEGER, item BLOB)")
+            waiting.execute("CREATE TABLE items (run INTEGER, line INTEGER, item BLOB)")
+            waiting.execute("CREATE INDEX by_run ON items (run)")
             waiting.executemany(
                 "INSERT INTO items VALUES (?, ?, ?)", self._items(most_records, on_record)
             )
-            waiting.execute("CREATE INDEX kinship ON items (kin)")
-            [(self.total,)] = waiting.execute("SELECT count(DISTINCT kin) FROM items")
+            items = waiting.execute("SELECT * FROM items ORDER BY run, rowid")
             alike: Counter[str] = Counter()
-            for (kin,) in waiting.execute("SELECT kin FROM items GROUP BY kin ORDER BY min(rowid)"):
-                found = waiting.execute(
-                    "SELECT line, item FROM items WHERE kin = ?", [kin]
-                ).fetchall()
+            for found in (list(own) for _, own in groupby(items, itemgetter(0))):
                 try:
-                    run = self.reader.logged([pickle.loads(item) for _, item in found])
+                    run = self.reader.logged([pickle.loads(item) for *_, item in found])
                 except (RedraftError, ValidationError, RecursionError) as error:
-                    self._skip(found[0][0], error)
+                    self._skip(found[0][1], error)
                     continue
                 # With no id, two rows alike are two runs.
                 alike[run.key] += not run.is_unique
@@ -87,7 +85,8 @@ class Traffic:
 
     def _items(
         self, most: int | None, on_record: Callable[[int], object]
-    ) -> Iterator[tuple[str, int, bytes]]:
+    ) -> Iterator[tuple[int, int, bytes]]:
+        runs: dict[str | int, int] = {}
         for number, (line, record) in enumerate(islice(self.log.records(), most), 1):
             on_record(number)
             try:
@@ -103,7 +102,8 @@ class Traffic:
                 kin, item = each
                 with suppress(TableError):  # It is said when its run is put together.
                     self.marks.note(self.reader.marks(item))
-                yield json.dumps(kin or line), line, pickle.dumps(item)
+                yield runs.setdefault(kin or line, len(runs)), line, pickle.dumps(item)
+        self.total = len(runs)
 
     def _skip(self, line: int, error: Exception) -> None:
         reason = f"{explain(error)}." if isinstance(error, ValidationError) else str(error)

@@ -106,27 +106,26 @@ class Rows:
     def items(self, record: Record) -> Iterator[tuple[str | None, Row]]:
         cells = _flattened(record)
         row = {role: cells.get(column) for role, column in self.columns.items()}
+        row = {role: value for role, value in row.items() if value not in (None, "")}
         if self._chat:
-            reply = read_messages({"choices": cells.get("choices")})
+            reply = read_messages({"choices": cells["choices"]}) if "choices" in cells else []
             row["messages"] = read_messages(cells.get(self._chat)) + reply
-        if "round" in row and not as_name(row["run"]):
+        has_rounds = "round" in self.columns
+        if has_rounds and not as_name(row.get("run")):
             raise TableError(
                 f"Its {quoted(self.columns['run'])} is blank, so it belongs to no run."
             )
-        yield as_name(row["run"]) if "round" in row else None, row
+        yield as_name(row["run"]) if has_rounds else None, row
 
     def marks(self, row: Row) -> dict[str, float]:
         named = {self.columns.get("score", ""): row.get("score")}
         named |= {role: row.get(role) for role in ("csat", "escalated", "resolved")}
-        found = {name: values.as_number(value) for name, value in named.items()}
+        found = {n: values.as_number(value) for n, value in named.items() if value is not None}
         return {name: value for name, value in found.items() if value is not None}
 
     def logged(self, rows: Sequence[Row]) -> Logged:
         rows = _in_order(rows) if "round" in self.columns else rows
-
-        def given(role: str) -> Any:
-            return next((row[role] for row in rows if row.get(role) not in (None, "")), None)
-
+        given = {role: value for row in rows[::-1] for role, value in row.items()}.get
         case, error = _case(rows[0], given), as_text(rows[-1].get("error")).strip()
         rounds = [each for row in rows for each in self._rounds(row)]
         if rounds and not all(each.answer.strip() for each in rounds):
@@ -152,7 +151,7 @@ class Rows:
         run.calls = list(self._calls(rows, run))
         # Other logs number their runs from 1 too, so an id alone is no key.
         draft = rounds[0].answer if rounds else ""
-        known = as_name(given("run")), str(run.at), run.user, run.variant, case.content_hash, draft
+        known = as_name(given("run")), str(run.at), run.user, run.variant, case.id, draft
         run.key, run.is_unique = fingerprint(known), bool(known[0])
         return run
 
@@ -231,7 +230,7 @@ def _case(row: Row, given: Any) -> Case:
 def _in_order(rows: Sequence[Row]) -> list[Row]:
     by_round: dict[float, Row] = {}
     for row in rows:
-        if (number := values.as_number(row["round"])) is None:
+        if (number := values.as_number(row.get("round"))) is None:
             if len(rows) > 1:
                 raise TableError("One of its rounds has no number.")
             number = 0

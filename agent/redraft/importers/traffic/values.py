@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 
 from redraft.core.records import Thumb
@@ -57,11 +58,13 @@ def as_text(value: Any) -> str:
 
 
 def as_name(value: Any) -> str | None:
-    return as_text(value).strip()[:200] or None
+    if value is None:
+        return None
+    return as_text(value).strip()[:200].encode(errors="replace").decode() or None
 
 
 def as_number(value: Any) -> float | None:
-    if not isinstance(value, int | float | Decimal):
+    if value is not None and not isinstance(value, int | float | Decimal):
         value = parse_number(as_text(value))
     if value is not None and not (abs(value) < LARGEST_VALUE and math.isfinite(value)):
         raise TableError(f"{quoted(str(value))} is not a usable number.")
@@ -84,6 +87,8 @@ def thumb_of(value: Any) -> Thumb | None:
 
 
 def as_thumb(value: Any) -> Thumb | None:
+    if value is None:
+        return None
     if (thumb := thumb_of(value)) is None and as_text(value).strip().lower() not in ("", "none"):
         raise TableError(f"{quoted(as_text(value))} is not a thumb: up or down.")
     return thumb
@@ -110,7 +115,9 @@ def as_time(value: Any, day_first: bool | None = None) -> datetime | None:
 def day_comes_first(times: Iterable[Any]) -> bool | None:
     """For dates such as 3/4/2026, which only others in their column can settle."""
     example = None
-    for found in filter(None, (_LOCAL_DATE.fullmatch(as_text(each).strip()) for each in times)):
+    dates = (_LOCAL_DATE.fullmatch(text) for each in times if (text := as_text(each).strip()))
+    first = list(islice(dates, 100))
+    for found in filter(None, chain(first, dates) if any(first) else ()):
         if found[2] == "." or max(int(found[1]), int(found[3])) > 12:
             return int(found[3]) <= 12
         example = example or found[0]
