@@ -159,7 +159,16 @@ def test_anthropics_blocks_are_read_and_thinking_is_no_answer(bring):
 
 @pytest.mark.parametrize(
     "text",
-    ["2026-03-02T09:00:00Z", "2026-03-02 10:00+01:00", "1772442000", 1772442000000, "2/3/26 9:00"],
+    [
+        "2026-03-02T09:00:00Z",
+        "2026-03-02 10:00+01:00",
+        "1772442000",
+        1772442000000,
+        "2/3/26 9:00",
+        "2 Mar 2026 09:00",
+        "March 2, 2026 9:00 AM",
+        "46083.375",
+    ],
 )
 def test_times_as_logs_write_them(text):
     assert as_time(text, day_first=True) == MORNING
@@ -208,3 +217,9 @@ def test_half_an_emoji_costs_no_more_than_its_own_record(bring, field):
     good = {"question": "Q?", "answer": "A."}
     done = bring([good | {field: "Cut \ud83d"}, good | {field: "Whole"}])
     assert done["imported"] + len(done["skipped"]) == 2 and len(runs()) == done["imported"] > 0
+
+
+@pytest.mark.parametrize("gap", ["", "NaN", "n/a"])
+def test_a_round_with_no_cost_makes_its_runs_cost_unknown(bring, gap):
+    bring((LOGS / "rounds.csv").read_text("utf-8").replace("0.002", gap), "log.csv")
+    assert [run.cost for run in runs()] == [None, 0.001]

@@ -95,7 +95,7 @@ def _role(given: Mapping[str, Any]) -> str | None:
     speaker = first_of(given, "role", "from")
     if given.get("lc") and isinstance(path := given.get("id"), list) and path:
         speaker = str(path[-1]).removesuffix("Chunk").removesuffix("Message")
-    return _ROLES.get(str(speaker or given.get("type")).lower())
+    return _ROLES.get(str(speaker or given.get("type")).strip().lower())
 
 
 def _messages_of(given: Any) -> list[Message] | None:

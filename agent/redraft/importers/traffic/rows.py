@@ -168,18 +168,18 @@ class Rows:
         return rounds
 
     def _calls(self, rows: Sequence[Row], run: Logged) -> Iterator[Call]:
+        """Where only some rounds have a cost, the run's is unknown."""
+        is_billed = any(row.keys() & {"cost", "input_tokens", "output_tokens"} for row in rows)
         for at, row in enumerate(rows):
             yield from tool_calls_of(row.get("messages", ()))
-            cost = values.as_amount(row.get("cost"))
-            read, wrote = (values.as_count(row.get(f"{e}_tokens")) for e in ("input", "output"))
-            if (cost, read, wrote) != (None, None, None):
+            if is_billed:
                 yield Call(
                     round=at,
                     role="author",
                     model=run.model or "unknown",
-                    cost=cost,
-                    input_tokens=read,
-                    output_tokens=wrote,
+                    cost=values.as_amount(row.get("cost")),
+                    input_tokens=values.as_count(row.get("input_tokens")),
+                    output_tokens=values.as_count(row.get("output_tokens")),
                 )
 
     def _guess_thumbs(self, chosen: Mapping[str, str | None]) -> None:
@@ -221,6 +221,8 @@ def _case(row: Row, given: Any) -> Case:
     asked = given("input")
     chat = row.get("messages") or read_messages(asked)
     case = case_of(chat) if chat or "messages" in row else Case(input=as_text(asked))
+    if "messages" in row and not chat:
+        raise TableError("It has no messages, or one has no known role, such as user or assistant.")
     if not (case and case.input.strip()):
         raise TableError("It has no question.")
     more = {name: text for name in ("context", "expected") if (text := as_text(given(name)))}

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
@@ -19,6 +19,9 @@ from redraft.tables.grid.numbers import parse_number
 _LOCAL_DATE = re.compile(
     r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b[ ,]*(?:(\d\d?):(\d\d)(?::(\d\d))? ?([AP]M)?)?", re.I
 )
+_NAMED_MONTH = re.compile(r"(\d\d? [a-z]{3,9}|[a-z]{3,9} \d\d?),? \d{4}\b.{0,20}", re.I)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_NO_NUMBER = ("nan", "n/a", "na", "#n/a", "null", "none", "-")
 _UP = ("up", "thumbsup", "👍", "1", "1.0", "+1", "true", "yes", "good", "positive", "like", "liked")
 _DOWN = (
     "down", "thumbsdown", "👎", "0", "0.0", "-1", "-1.0", "false", "no", "bad", "negative",
@@ -64,7 +67,9 @@ def as_name(value: Any) -> str | None:
 
 
 def as_number(value: Any) -> float | None:
-    if value is not None and not isinstance(value, int | float | Decimal):
+    if value is None or str(value).strip().lower() in _NO_NUMBER:
+        return None
+    if not isinstance(value, int | float | Decimal):
         value = parse_number(as_text(value))
     if value is not None and not (abs(value) < LARGEST_VALUE and math.isfinite(value)):
         raise TableError(f"{quoted(str(value))} is not a usable number.")
@@ -104,6 +109,12 @@ def as_time(value: Any, day_first: bool | None = None) -> datetime | None:
             while seconds > 1e11:
                 seconds /= 1000
             return datetime.fromtimestamp(seconds, UTC)
+        if re.fullmatch(r"[45]\d{4}(\.\d+)?", text):
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86_400))
+        if _NAMED_MONTH.fullmatch(text):
+            import pandas as pd
+
+            return pd.to_datetime(text, utc=True).to_pydatetime()
         local = _LOCAL_DATE.fullmatch(text)
         if local and day_first is not None:
             return _local_time(local, day_first)
