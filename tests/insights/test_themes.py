@@ -100,3 +100,13 @@ def test_banking77s_intents_are_found(reference_data, tmp_path, command):
     runs = redraft.sql("SELECT run_id, question FROM runs")
     labels = runs.run_id.map(found).fillna("none"), runs.question.map(intents)
     assert normalised_mutual_information(*map(np.array, labels)) >= 0.85
+
+
+def test_a_fault_that_is_split_by_its_wording_is_not_taken_to_come_and_go(plant, command):
+    planted = plant(150)
+    command("score", *JUDGE)
+    found = counts(command("insights", "--themes", "--theme-model", "none"))
+    total = sum(found.values(), Counter())
+    assert len(found) > len(planted.counts)
+    for state, flow in (("mended", "fixed"), ("introduced", "broken")):
+        assert 0.9 * planted.flows[flow] <= total[state] <= planted.flows[flow]

@@ -40,6 +40,7 @@ _TIGHT = 0.6
 """What fits no theme is a mixed lot, so a later group must be this like its centre."""
 _LEAST_REACH = 0.35
 _SHOWN_TO_NAME = 8
+_SAME_WORDING = 0.75
 _SHOWN_TO_PROPOSE = 80
 _SORTED_AT_ONCE = 25
 _PROPOSALS = 2
@@ -239,11 +240,9 @@ class _Finder:
         self._progress.expect(len(groups), self._kind)
 
         async def name(at: int) -> None:
-            shown = groups[at].texts[: max(_SHOWN_TO_NAME, len(groups[at].texts) // 2)]
             if self._namer:
                 with suppress(UnreadableReply):
-                    spread = shown[:: max(len(shown) // _SHOWN_TO_NAME, 1)][:_SHOWN_TO_NAME]
-                    names[at] = await self._namer.name(self._kind, spread) or names[at]
+                    names[at] = await self._namer.name(self._kind, groups[at].shown) or names[at]
             self._progress.advance()
 
         await fan_out(range(len(groups)), name, self._at_once)
@@ -253,7 +252,8 @@ class _Finder:
             groups, names, typical_words([g.texts for g in groups]), strict=True
         ):
             taken.add(given := f"{given} ({words.lower()})" if given in taken else given)
-            themes.append(Theme(new_id(), self._kind, given, "", packed(group.centre), group.reach))
+            place = packed(group.centre), group.reach
+            themes.append(Theme(new_id(), self._kind, given, "", *place, by_wording=True))
             self._placed |= dict.fromkeys(group.texts, themes[-1].theme_id)
         return themes
 
@@ -262,15 +262,26 @@ class _Group:
     """`texts` has the most typical first, and `mixed` has them in no order."""
 
     def __init__(self, members: Sequence[tuple[Item, int]], centre: Any) -> None:
-        likeness = unpacked(item.vector for item, _ in members) @ centre
+        vectors = unpacked(item.vector for item, _ in members)
+        likeness = vectors @ centre
         self.mixed = [item.text for item, _ in members]
         self.texts = [self.mixed[at] for at in np.argsort(-likeness, kind="stable")]
+        self.shown = [self.mixed[at] for at in _unlike(vectors, likeness)]
         self.centre, self.runs = centre, sum(runs for _, runs in members)
         self.tightness = float(likeness.mean())
         self.reach = float(np.clip(np.quantile(likeness, 0.05) - 0.1, _LEAST_REACH, 0.6))
 
     def is_new(self, known_centres: Any) -> bool:
         return self.tightness >= _TIGHT and (known_centres @ self.centre).max() < SAME_GROUP
+
+
+def _unlike(vectors: Any, likeness: Any) -> list[int]:
+    """Typical texts, but no two nearly the same: a small model takes that for the fault."""
+    chosen: list[int] = []
+    for at in np.argsort(-likeness, kind="stable").tolist():
+        if len(chosen) < _SHOWN_TO_NAME and (vectors[chosen] @ vectors[at] < _SAME_WORDING).all():
+            chosen.append(at)
+    return chosen
 
 
 def _groups(pool: Sequence[tuple[Item, int]]) -> list[_Group]:

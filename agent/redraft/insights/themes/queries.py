@@ -40,6 +40,7 @@ class Theme(NamedTuple):
     centre: str
     reach: float
     merged_into: str | None = None
+    by_wording: bool = False
 
 
 class Item(NamedTuple):

@@ -40,6 +40,7 @@ def fault_notes(runs: str) -> str:
         SELECT run_id, round, 'critic', summary
         FROM store.critiques JOIN answered USING (run_id) LEFT JOIN sound USING (run_id, round)
         ANTI JOIN store.issues USING (run_id, round)
+        ANTI JOIN (FROM marked WHERE trim(reason) <> '') USING (run_id, round)
         WHERE round IN (0, origin, delivered_round) AND coalesce(NOT passed, verdict = 'revise')
             AND verdict IS DISTINCT FROM 'accept'
         UNION ALL
@@ -67,11 +68,12 @@ def fault_notes(runs: str) -> str:
         FROM notes n LEFT JOIN store.theme_items i USING (run_id, item)
     ), faults AS (
         -- An answer is clear of a fault only if something that could have found it has looked.
+        -- Where wording made the theme, any other complaint might be the same in other words.
         SELECT theme_id, run_id, delivered, sources,
-            delivered AND NOT in_draft AND NOT draft_waits
+            delivered AND NOT in_draft AND NOT if(by_wording, draft_faulted, draft_waits)
                 AND (draft_scored OR (draft_critiqued AND 'critic' IN sources)) IS TRUE
                 AS introduced,
-            NOT delivered AND NOT delivered_waits
+            NOT delivered AND NOT if(by_wording, delivered_faulted, delivered_waits)
                 AND (delivered_scored OR (delivered_critiqued AND 'critic' IN sources)) IS TRUE
                 AS mended
         FROM (
@@ -81,9 +83,11 @@ def fault_notes(runs: str) -> str:
         )
         JOIN (
             SELECT run_id, bool_or(on_draft AND NOT is_sorted) AS draft_waits,
-                bool_or(on_delivered AND NOT is_sorted) AS delivered_waits
+                bool_or(on_delivered AND NOT is_sorted) AS delivered_waits,
+                bool_or(on_draft) AS draft_faulted, bool_or(on_delivered) AS delivered_faulted
             FROM sorted GROUP BY run_id
         ) USING (run_id)
+        JOIN (SELECT theme_id, by_wording FROM store.themes) USING (theme_id)
         LEFT JOIN ends USING (run_id)
     )"""
 

@@ -55,7 +55,8 @@ ALTER TABLE store.judge_charges ADD COLUMN day DATE;
 ALTER TABLE store.judge_notices RENAME COLUMN experiment TO rule;
 COMMENT ON TABLE store.judge_notices IS 'keep last: rule';
 
--- A text joins a theme if its likeness to the `centre` is at least `reach`.
+-- A text joins a theme if its likeness to the `centre` is at least `reach`. A theme that was
+-- found `by_wording` may be only a part of its fault.
 CREATE TABLE store.themes (
     theme_id VARCHAR NOT NULL,
     kind VARCHAR NOT NULL,
@@ -63,7 +64,8 @@ CREATE TABLE store.themes (
     description VARCHAR NOT NULL,
     centre VARCHAR NOT NULL,
     reach DOUBLE NOT NULL,
-    merged_into VARCHAR
+    merged_into VARCHAR,
+    by_wording BOOLEAN NOT NULL
 );
 COMMENT ON TABLE store.themes IS 'keep last: theme_id';
 
