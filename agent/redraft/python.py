@@ -1,4 +1,4 @@
-"""The public functions that only read, on the project in the data folder."""
+"""The public functions that need no model, on the project in the data folder."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -45,9 +45,9 @@ def test_ask_follow_up_stop_and_restart(page, app, server):
     settle(page)
     expect(answer_card(page)).to_contain_text("in France")
 
-    critique_box = page.locator(".rd-critique").first.bounding_box()
+    critique_box = page.locator(".rd-issue").first.bounding_box()
     revision_box = page.locator(".rd-diff").bounding_box()
-    assert critique_box["x"] + critique_box["width"] < revision_box["x"]
+    assert revision_box["x"] + revision_box["width"] < critique_box["x"]
     assert revision_box["y"] < critique_box["y"] + critique_box["height"]
     expect(page.locator(".rd-diff del mark")).to_have_text("Spain")
     expect(page.locator(".rd-diff ins")).to_have_text("France")

@@ -1,5 +1,5 @@
 from redraft.review.queries.labels import all_labels
-from support.browser import expect, go, settle, visit
+from support.browser import expect, go, see, settle, visit
 from support.labelled import JUDGE, judged_run, store_eval
 
 
@@ -44,6 +44,8 @@ def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(project, page
     assert given == [(4, ""), (2, "says 5 but 3 us"), (1, "By mouse")]
 
     go(page, "Insights")
+    page.get_by_role("tab", name="Trends").click()
+    see(page, "How runs went")
     bar = page.locator("[class*='st-key-history_Why-runs-stopped'] .point path").first
     bar.scroll_into_view_if_needed()
     bar.hover(force=True)
@@ -52,4 +54,5 @@ def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(project, page
     expect(page.get_by_text("Question 3?")).to_be_visible()
     assert "stop_reason=done" in page.url
     go(page, "Insights")
+    page.get_by_role("tab", name="Trends").click()
     expect(page.get_by_text("Why runs stopped")).to_be_visible()

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
-from redraft.core.records import Critique
 from redraft.models import UnreadableReply, estimate_tokens, strip_thinking
 from redraft.models.parsing import parse_reply
 from redraft.models.schemas import wire_schema
+from redraft.strategies.critic.replies import CritiqueReply
 from support.calling import Grade
 from support.scripted_server import critique
 
@@ -91,10 +91,10 @@ def test_the_ending_is_given_as_the_reason():
 
 def test_choices_are_read_whatever_their_case():
     issues = [{"problem": "p", "category": name} for name in ("Tool use", "grammar")]
-    read = parse_reply(json.dumps(critique("Revise ", 2, issues)), Critique)
+    read = parse_reply(json.dumps(critique("Revise ", 2, issues)), CritiqueReply)
     assert (read.verdict, [i.category for i in read.issues]) == ("revise", ["tool_use", "other"])
     with pytest.raises(UnreadableReply, match="verdict"):
-        parse_reply(json.dumps(critique("not accept")), Critique)
+        parse_reply(json.dumps(critique("not accept")), CritiqueReply)
 
 
 @given(st.text(max_size=200), st.integers(1, 5), st.data())
@@ -110,7 +110,9 @@ JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(0, 6) | st.floats() | st.sampled_from(["accept", "x"]),
     lambda inner: (
         st.lists(inner, max_size=3)
-        | st.dictionaries(st.sampled_from([*Critique.model_fields, "problem", "category"]), inner)
+        | st.dictionaries(
+            st.sampled_from([*CritiqueReply.model_fields, "problem", "category"]), inner
+        )
     ),
     max_leaves=12,
 )
@@ -121,7 +123,7 @@ PIECES = [*'{}[]",:\\ \n', '"score"', '"verdict"', '"accept"', "4", "<think>", "
 @given(JSON_VALUES.map(json.dumps) | st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_gives_a_sound_value_or_a_clear_refusal(text):
     with suppress(UnreadableReply):
-        assert str(parse_reply(text, Critique).score) in text
+        assert str(parse_reply(text, CritiqueReply).score) in text
 
 
 @pytest.mark.parametrize(
@@ -158,7 +160,7 @@ def nodes(schema):
         yield from nodes(child)
 
 
-@pytest.mark.parametrize("model", [Outline, Critique])
+@pytest.mark.parametrize("model", [Outline, CritiqueReply])
 def test_schemas_meet_strict_modes_rules(model):
     schema = wire_schema(model, bounded=False)
     jsonschema.Draft202012Validator.check_schema(schema)
@@ -176,7 +178,7 @@ def test_a_grammar_bounds_everything_and_keeps_the_bounds_given():
     schema = wire_schema(Outline, bounded=True)
     assert schema["properties"]["title"]["maxLength"] == 40
     assert schema["properties"]["parts"]["maxItems"] == 2
-    for node in nodes(wire_schema(Critique, bounded=True)):
+    for node in nodes(wire_schema(CritiqueReply, bounded=True)):
         assert node["type"] == "object" or node.keys() & {
             "maxLength",
             "maxItems",

@@ -12,6 +12,7 @@ from parts.shared.address import pick
 from parts.shared.judge_trust import show_judge_trust
 from parts.shared.navigation import empty_state
 from parts.shared.retrial import show_retrial
+from parts.shared.text import escape
 from parts.shared.verdicts import verdict_card
 from redraft.comparisons.critics import compare_critics
 from redraft.comparisons.reflection.analysis import (
@@ -57,17 +58,21 @@ def _offer_retrial(project: Project, view: View, label: str) -> None:
 
 
 def _offer_critic(project: Project, view: View) -> None:
-    """On the drafts of the variant that did best."""
+    """For the variant that did best: against itself with a critic, or critics on its drafts."""
     findings = view.findings
     leader = next((e.variant for e in findings.ranked if e.comparison.verdict == "better"), None)
     label = leader or findings.baseline
     title = "No variant here revises its answers"
     text = "Add a critic, to see which answers it fixes and which it breaks."
-    if view.study.sides[label].has_answers:
+    record, reference = view.study.evals[0], view.study.reference(label)
+    if reference and record.suite_version:
+        again = {"again": record.eval_id, "variant": reference, "new": 1, "critic": 1}
+        empty_state(title, text, "compare", f"Try {escape(label)} with a critic", **again)
+    elif view.study.sides[label].has_answers:
         empty_state(title, text)
-        _offer_retrial(project, view, label)
     else:
         empty_state(title, text, "compare", "Run an eval", new=1, critic=1)
+    _offer_retrial(project, view, label)
 
 
 def _show_verdict(view: View, reflection: Reflection) -> None:
