@@ -5,19 +5,18 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
-from redraft.core.records import UNFINISHED, now
+from redraft.core.records import now
+from redraft.runs.queries.endings import ANSWERED
 from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
 from redraft.store.spool import Rows
-
-_ANSWERED = f"(stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL)"
 
 # Every value of every metric. A run with no answer counts towards `unanswered` and nothing else,
 # or an arm that fails at once would look quick and cheap.
 _VALUES = f"""
     WITH live AS MATERIALIZED (
         SELECT run_id, user_id, finished_at, delivered_round, answer_words, cost, seconds,
-            {_ANSWERED} AS answered
+            {ANSWERED} AS answered
         FROM store.run_facts WHERE experiment = $experiment AND stop_reason IS NOT NULL
     ),
     seen(user_id, metric, value, seen_at) AS (

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from redraft.comparisons.queries import EvalScorer
 from redraft.core.project import Project
-from redraft.runs.queries.grading import ANSWERED
+from redraft.runs.queries.endings import ANSWERED
 from redraft.runs.queries.outcomes import POOR
 from redraft.runs.queries.selection import where_clause
 from redraft.runs.selection import Selection

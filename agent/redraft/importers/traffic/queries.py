@@ -1,6 +1,5 @@
 """Imports, and the spans that wait to become runs."""
 
-import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -8,10 +7,10 @@ from typing import Any, NamedTuple
 from redraft.core.project import Project
 from redraft.core.records import now
 from redraft.importers.traffic.spans import Span, trace_key
+from redraft.runs.queries.selection import one_of
 from redraft.store.connection import read, transaction
 from redraft.store.spool import Rows
 
-_LISTED = """(SELECT unnest(from_json(?, '["VARCHAR"]')))"""
 _OWN_ROWS = ("run_starts", "run_ends", "rounds")
 _OF_THE_ANSWER = ("scores", "label_events", "rejudgements", "theme_items")
 
@@ -90,9 +89,10 @@ def waiting_traces(
 
 def staged_spans(project: Project, keys: Sequence[str]) -> dict[str, list[Span]]:
     found: dict[str, list[Span]] = {}
-    query = f"SELECT source_key, span FROM store.spans WHERE source_key IN {_LISTED}"
+    among, named = one_of("source_key", keys)
+    query = f"SELECT source_key, span FROM store.spans WHERE {among}"
     with read(project) as db:
-        for key, span in db.select(_Staged, query, [json.dumps(keys)]):
+        for key, span in db.select(_Staged, query, named):
             found.setdefault(key, []).append(Span(**span))
     return found
 
@@ -103,13 +103,12 @@ def store_traces(
     """In place of the runs in `remade`. What was said of an answer that has `changed` goes."""
     with transaction(project) as db:
         for ids, tables in ((remade, _OWN_ROWS), (changed, _OF_THE_ANSWER)):
+            among, named = one_of("run_id", ids)
             for table in tables if ids else ():
-                db.execute(
-                    f"DELETE FROM store.{table} WHERE run_id IN {_LISTED}", [json.dumps(ids)]
-                )
+                db.execute(f"DELETE FROM store.{table} WHERE {among}", named)
         if remade:
-            query = f"DELETE FROM store.calls WHERE scorer IS NULL AND run_id IN {_LISTED}"
-            db.execute(query, [json.dumps(remade)])
+            among, named = one_of("run_id", remade)
+            db.execute(f"DELETE FROM store.calls WHERE scorer IS NULL AND {among}", named)
         for table, some in rows.items():
             db.insert(table, some)
 

@@ -56,7 +56,6 @@ class Span(BaseModel):
     conversation: str | None = None
     marks: dict[str, float] = Field(default_factory=dict)
     reasons: dict[str, str] = Field(default_factory=dict)
-    comments: list[str] = Field(default_factory=list)
 
 
 class Traces:
@@ -118,7 +117,6 @@ def assemble(given: Sequence[Span]) -> Logged:
         model=next((each.model for each in [*models[::-1], main] if each.model), None),
         error="" if answer else next((each.error for each in [main, *spans] if each.error), ""),
         calls=_calls(in_time, models, main),
-        comments=[comment for each in spans for comment in each.comments],
     )
 
 

@@ -6,7 +6,8 @@ from typing import Any, TypedDict
 
 from redraft.core.project import Project
 from redraft.core.records import now
-from redraft.runs.queries.grading import ANSWERED, by_any_of
+from redraft.runs.queries.endings import ANSWERED
+from redraft.runs.queries.grading import by_any_of
 from redraft.runs.queries.selection import where_clause
 from redraft.runs.selection import Selection
 from redraft.scorers.scoring import JUDGE_FAILED, Scorer

@@ -5,8 +5,8 @@ from datetime import date
 from typing import Any, Literal, TypedDict
 
 from redraft.core.project import Project
-from redraft.core.records import UNFINISHED, Category, Thumb
-from redraft.runs.queries.endings import FAILED
+from redraft.core.records import Category, Thumb
+from redraft.runs.queries.endings import ANSWERED, FAILED
 from redraft.runs.queries.outcomes import OUTCOMES
 from redraft.runs.queries.selection import starts_for, where_clause
 from redraft.runs.selection import Selection
@@ -15,7 +15,6 @@ from redraft.store.database import Kind
 
 Step = Literal["day", "week", "month"]
 
-_ANSWERED = f"stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL"
 
 # An eval's runs count under the version that it pinned, not under a rubric tried on them later.
 # A reviewer picks which live runs to look at, so their thumbs would skew the customers' rate.
@@ -229,7 +228,7 @@ def effort_over_time(project: Project, wanted: Selection, step: Step) -> list[Ef
             quantile_cont(seconds, 0.5) AS seconds_p50, quantile_cont(seconds, 0.95) AS seconds_p95,
             quantile_cont(words, 0.5) AS words_p50, quantile_cont(words, 0.95) AS words_p95,
             avg(revisions) FILTER (stop_reason <> 'done' OR revisions > 0) AS revisions
-        FROM (SELECT *, nullif(answer_words, 0) AS words FROM runs) WHERE {_ANSWERED}
+        FROM (SELECT *, nullif(answer_words, 0) AS words FROM runs) WHERE {ANSWERED}
         GROUP BY period ORDER BY period
     """
     return over_runs(project, Effort, query, wanted, step)

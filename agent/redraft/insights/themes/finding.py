@@ -236,7 +236,8 @@ class _Finder:
         ]
 
     async def _named(self, groups: Sequence["_Group"], known: Sequence[Theme]) -> list[Theme]:
-        names = typical_words([each.texts for each in groups])
+        typical = typical_words([each.texts for each in groups])
+        names = list(typical)
         self._progress.expect(len(groups), self._kind)
 
         async def name(at: int) -> None:
@@ -248,9 +249,7 @@ class _Finder:
         await fan_out(range(len(groups)), name, self._at_once)
         # Two groups may be told apart by no name, but only a person says that they are one.
         taken, themes = {each.name for each in known}, []
-        for group, given, words in zip(
-            groups, names, typical_words([g.texts for g in groups]), strict=True
-        ):
+        for group, given, words in zip(groups, names, typical, strict=True):
             taken.add(given := f"{given} ({words.lower()})" if given in taken else given)
             place = packed(group.centre), group.reach
             themes.append(Theme(new_id(), self._kind, given, "", *place, by_wording=True))

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple, TypedDict
 
 from redraft.core.project import Project
-from redraft.core.records import UNFINISHED
 from redraft.review.queries.labels import Answer, Queue, answer_texts
+from redraft.runs.queries.endings import ANSWERED
 from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR
 from redraft.store.connection import read
 
@@ -17,7 +17,7 @@ ANSWERS = f"""
         run_id, delivered_round AS round, eval_id, case_id, case_hash, seen, variant, repeat,
         revisions
     FROM store.run_facts
-    WHERE delivered_round IS NOT NULL AND stop_reason NOT IN {UNFINISHED}
+    WHERE {ANSWERED}
         AND NOT (source = 'import' AND answer_words = 0) AND steered_from IS NULL
 """
 

@@ -1,10 +1,12 @@
-"""Runs that did not end as their strategy meant them to."""
+"""How runs ended: answered, failed, or sooner than their strategy meant them to."""
 
 from typing import TypedDict
 
 from redraft.core.project import Project
+from redraft.core.records import UNFINISHED
 from redraft.store.connection import read
 
+ANSWERED = f"(stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL)"
 FAILED = "(stop_reason = 'error' OR (stop_reason = 'budget' AND delivered_round IS NULL))"
 """A run that reached a limit before it had any answer let its user down as an error does."""
 

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from redraft.core.project import Project
-from redraft.core.records import UNFINISHED
+from redraft.runs.queries.endings import ANSWERED
 from redraft.runs.queries.selection import where_clause
 from redraft.runs.selection import Selection
 from redraft.scorers.scoring import JUDGE_FAILED, Scorer
 from redraft.store.connection import read
-
-ANSWERED = f"stop_reason NOT IN {UNFINISHED} AND delivered_round IS NOT NULL"
 
 
 class Standing(NamedTuple):
