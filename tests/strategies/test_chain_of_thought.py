@@ -52,3 +52,14 @@ def test_a_marker_that_may_be_part_of_the_answer_is_asked_about(project, server)
     letter = "Dear Sam,\nFinal answer: no refund.\nRegards"
     server.script(f"Be firm.\nFinal answer:\n{letter}", letter)
     assert run_strategy(project, "chain_of_thought").answer == letter
+
+
+def test_a_tiny_model_gets_its_notes_first_and_the_question_as_it_was_asked(
+    project, server, monkeypatch
+):
+    monkeypatch.setattr("redraft.models.ModelChoice.short_prompts", True)
+    server.script("Six sevens.", '{"n": 42}')
+    run = run_strategy(project, "chain_of_thought", system="Reply in JSON.")
+    system, question = server.requests[-1].messages
+    assert system["content"].endswith("Six sevens.\n\nReply in JSON.")
+    assert (question["content"], run.answer) == (run.question, '{"n": 42}')

@@ -40,18 +40,18 @@ def with_request(opening: list[Message], request: str) -> list[Message]:
     return [*earlier, question | {"content": f"{question['content']}\n\n{request}"}]
 
 
-def after_notes(opening: list[Message], notes: str) -> list[Message]:
-    """The opening with notes before the question, so that the person's own words come last."""
-    *earlier, question = opening
-    return [*earlier, question | {"content": f"{notes.strip()}\n\n{question['content']}"}]
+def with_notes(opening: list[Message], notes: str) -> list[Message]:
+    """Notes go first of all. Anywhere later, a small model replies to them or carries them on."""
+    system = [each["content"] for each in opening if each["role"] == "system"]
+    first = {"role": "system", "content": "\n\n".join([f"{NOTES}\n{notes.strip()}", *system])}
+    return [first, *opening[len(system) :]]
 
 
 async def reason(step: Step, **options: Any) -> Reasoned:
     """One call or, if the reply marks no final answer, a second that asks for it alone."""
     if step.plan.author and step.plan.author.short_prompts:
         notes = await step.write(with_request(step.opening, SHORT_REQUEST), **options)
-        messages = after_notes(step.opening, f"{NOTES}\n{notes}")
-        return Reasoned(notes, await step.write(messages, **options))
+        return Reasoned(notes, await step.write(with_notes(step.opening, notes), **options))
     messages = with_request(step.opening, REQUEST)
     reply = await step.write(messages, **options)
     reasoning, answer = split_reasoning(reply)

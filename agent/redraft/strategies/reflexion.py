@@ -10,7 +10,6 @@ from redraft.models import UnreadableReply
 from redraft.strategies.critic import prompts
 from redraft.strategies.critic.material import describe, findings, tagged, transcript
 from redraft.strategies.critic.review import criticise, review_request
-from redraft.strategies.reasoning import after_notes
 from redraft.strategies.revision import own_guidance
 from redraft.strategies.state import Outcome, State
 from redraft.strategies.step import Step
@@ -121,7 +120,10 @@ def _with_lessons(step: Step) -> list[Message]:
     lines = [LESSONS, *(f"- {lesson}" for lesson in dict.fromkeys(lessons))]
     if rounds and (facts := findings(rounds[-1])):
         lines += ["About the last attempt:", *facts]
-    return after_notes(step.opening, "\n".join([*lines, own_guidance(step) if rounds else ""]))
+    notes = "\n".join([*lines, own_guidance(step) if rounds else ""]).strip()
+    # The person's own words come last, since a small model takes its format from those.
+    *earlier, question = step.opening
+    return [*earlier, question | {"content": f"{notes}\n\n{question['content']}"}]
 
 
 async def _lesson(step: Step, failed: Round, critique: Critique) -> str:
