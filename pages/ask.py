@@ -1,23 +1,30 @@
-"""Ask: put a question to the agent, and watch it draft, critique and revise."""
+"""Ask: put a question to the agent and watch it work, or try prompts side by side."""
 
 import streamlit as st
 
-from parts.ask.conversation import current_run_id, show_conversation, start_afresh
+from parts.ask.conversation import current_id, show_conversation, start_afresh
 from parts.ask.form import show_ask_form
+from parts.ask.side_by_side.form import show_side_by_side
+from parts.shared.address import pick_view
 from parts.shared.navigation import page_header, page_link, run_link
 from parts.shared.session import current_project
 
 project = current_project()
-run_id = current_run_id()
-
-with st.container(horizontal=True, vertical_alignment="center"):
+heading = st.container(horizontal=True, vertical_alignment="center")
+with heading:
     purpose = "An author drafts an answer, a critic reviews it, and the author revises."
     page_header("Ask", purpose, "ask#asking")
-    if run_id:
-        run_link(run_id, "Open in the log")
-        st.button("New question", icon=":material/add:", on_click=start_afresh)
+    views = {"one": "One answer", "side": "Side by side"}
+    side_by_side = pick_view("View", "view", views, clears=["run", "grid", "variant"]) == "side"
 
-if run_id:
+if side_by_side:
+    if grid_id := current_id("grid"):
+        heading.button("New grid", icon=":material/add:", on_click=start_afresh, args=["grid"])
+    show_side_by_side(project, grid_id)
+elif run_id := current_id("run"):
+    with heading:
+        run_link(run_id, "Open in the log")
+        st.button("New question", icon=":material/add:", on_click=start_afresh, args=["run"])
     show_conversation(project, run_id)
 else:
     show_ask_form(project)

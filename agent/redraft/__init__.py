@@ -6,15 +6,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from redraft.comparisons.python import compare
     from redraft.core.errors import RedraftError
-    from redraft.core.records import Call, Case, Critique, Issue, Round, Run, Score, Turn, Variant
+    from redraft.core.records import (
+        Attachment,
+        Call,
+        Case,
+        Critique,
+        Issue,
+        Round,
+        Run,
+        Score,
+        Turn,
+        Variant,
+    )
     from redraft.evals.evaluate import evaluate, resume_eval, score_eval
     from redraft.evals.results import EvalResults
     from redraft.python import import_runs, load_results, load_run, sql
-    from redraft.runs.asking import ask, revise
+    from redraft.runs.asking import ask, attach, revise
     from redraft.runs.graph import graph
     from redraft.scorers.judges.rubric import Judge
 
 __all__ = [
+    "Attachment",
     "Call",
     "Case",
     "Critique",
@@ -28,6 +40,7 @@ __all__ = [
     "Turn",
     "Variant",
     "ask",
+    "attach",
     "compare",
     "evaluate",
     "graph",
@@ -46,6 +59,7 @@ _MODULES = {
     "Judge": "scorers.judges.rubric",
     "RedraftError": "core.errors",
     "ask": "runs.asking",
+    "attach": "runs.asking",
     "compare": "comparisons.python",
     "evaluate": "evals.evaluate",
     "graph": "runs.graph",

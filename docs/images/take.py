@@ -26,7 +26,7 @@ def ask() -> None:
         field.blur()
         started = time.monotonic()
         press(page, "Ask")
-        page.get_by_role("button", name="Markdown").wait_for(timeout=600_000)
+        page.get_by_role("button", name="Download").wait_for(timeout=600_000)
         print(f"Answered in {time.monotonic() - started:.0f} s")
         settle(page)
         screenshot(page, HERE / "ask.png")

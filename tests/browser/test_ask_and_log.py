@@ -51,6 +51,7 @@ def test_ask_follow_up_stop_and_restart(page, app, server):
     assert revision_box["y"] < critique_box["y"] + critique_box["height"]
     expect(page.locator(".rd-diff del mark")).to_have_text("Spain")
     expect(page.locator(".rd-diff ins")).to_have_text("France")
+    press(page, "Download")
     assert "Wrong country." in download(page, "Markdown").read_text()
     page.get_by_text("How this strategy works").click()
     see(page, "Download the picture")

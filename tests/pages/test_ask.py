@@ -142,7 +142,7 @@ def test_web_tools_are_on_with_no_context_or_with_the_box_ticked(server, context
     assert "goes to the web, through" in page_text(app)
     widget(app, "text_area", "Question").set_value("Why?")
     widget(app, "text_area", "Context").set_value(context)
-    widget(app, "checkbox", "Use web tools even with a context").set_value(bool(context))
+    widget(app, "checkbox", "Use web tools even with a context or files").set_value(bool(context))
     click(app, "Ask")
     server.wait_for_requests(2)
     assert set(server.requests[0].tools) == set(keyless_tools())

@@ -199,7 +199,7 @@ def test_all_other_rows_stay_as_they_were_and_in_order(project, monkeypatch):
     assert not traces(project, MARK)
 
     # A judge that was at work on it meanwhile.
-    store.append(project, store.merge(call_rows(chosen.run_id, chosen.calls)))
+    store.append(project, store.merge(call_rows(chosen, chosen.calls)))
     give_feedback(project, kept[0].run_id, "up", "Still heard")
     assert not traces(project, MARK) and traces(project, "Still heard")
 

@@ -24,10 +24,9 @@ def test_markdown_tells_the_whole_story_with_the_answer_first(project):
     text = exported(partial(export_markdown, project), [run.run_id])
     in_order = [
         "# How long is the refund window?",
+        "is 30 days",
         "Thumbs up.",
         "Just right",
-        "## Delivered answer",
-        "is 30 days",
         "## First draft",
         "https://example.org/refund",
         "### Critique: 2 out of 5, revise",
@@ -35,6 +34,7 @@ def test_markdown_tells_the_whole_story_with_the_answer_first(project):
         "## Revision 1 (delivered)",
         "Corrected the number of days.",
         "### Critique: 5 out of 5, accept",
+        "## Question",
     ]
     places = [text.index(part) for part in in_order]
     assert places == sorted(places)

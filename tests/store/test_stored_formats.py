@@ -16,11 +16,13 @@ from redraft.evals.queries.definition import load_pins, load_scorers
 from redraft.experiments.definition import load_experiment
 from redraft.library.queries.judges import load_judge
 from redraft.library.queries.lessons import lessons_to_carry
+from redraft.runs.attachments.evidence import attached_to, cited_pages
 from redraft.runs.queries.records import load_runs
 from redraft.scorers.checks import parse_check
 from redraft.store import spool
 from redraft.store.migrate import format_version
 from redraft.tuning.fine_tuning.training_sets import list_sets
+from support.attached import BY_REGION, select
 from support.suites import saved_cases
 
 STORED = Path(__file__).with_name("stored")
@@ -187,3 +189,12 @@ def test_old_feedback_is_told_apart_as_the_customers_or_a_reviewers(project, for
         thumbs = db.mapping("SELECT run_id, [customer_thumb, reviewer_thumb] FROM feedback")
     assert said == {"Thanks": "customer", "Wrong": "reviewer", "Hm": "reviewer"}
     assert thumbs == {"sent": ["up", None], "overwritten": ["up", "down"], "asked": [None, None]}
+
+
+def test_stored_files_can_still_be_queried_and_cited(project, home):
+    with zipfile.ZipFile(STORED / "format-17.zip") as archive:
+        archive.extractall(home)
+    run = redraft.load_run(redraft.sql("FROM attachments").run_id[0])
+    assert run.case.context == "A long context. " * 300
+    assert select(project, BY_REGION, *attached_to(project, run.case))[0] == ("North", 1201.73)
+    assert cited_pages(project, run)[0].page.text.startswith("Refunds")

@@ -16,6 +16,7 @@ from redraft.scorers.checks import parse_check
 from redraft.store.runs import score_rows
 from redraft.strategies import STRATEGY_NAMES
 from support import evals, labelled, live, tuning
+from support.attached import POLICY, SALES, query
 from support.scripted_server import critique
 from support.traffic import LOGS
 
@@ -46,6 +47,13 @@ def fill(project, server):
     grades = [Score(round=at, scorer="right", value=1 - at, passed=not at) for at in (0, 1)]
     store.append(project, score_rows(broken.run_id, grades))
     _add_traffic(project)
+    _add_files(project, server)
+
+
+def _add_files(project, server):
+    server.script(query(), "North has 1,201.73 [policy.pdf, p. 1].")
+    long = redraft.Case(input="Who leads?", context="A long context. " * 300)
+    redraft.ask(long, "direct", files=[SALES, POLICY])
 
 
 def _add_traffic(project):

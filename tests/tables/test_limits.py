@@ -65,7 +65,7 @@ LIMITS = {
     "deep.json": ("[" * 1_000_000, "limit of 50 levels"),
     "deep.jsonl": ('{"a": 1}\n{"a": ' + "[" * 50 + "]" * 50 + "}", "limit of 50 levels"),
     "turns.csv": ("input,turns\nq," + "[" * 100_000, "limit of 50 levels"),
-    "unpacked.xlsx": (lambda: claiming(4_000_000_000), "limit of 300 MB"),
+    "unpacked.xlsx": (lambda: claiming(4_000_000_000), "limit of 1000 MB"),
     "ratio.xlsx": (lambda: claiming(50_000_000), "limit of 300 times"),
     "shared.xlsx": (lambda: claiming(150_000_000, 1_000_000), "limit of 100 MB"),
     "texts.xlsx": (

@@ -1,17 +1,21 @@
 """`redraft ask`: one question, answered and recorded."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from redraft.cli.common import JsonFlag, say
 from redraft.cli.one_run import finish, print_run
+from redraft.cli.sheet_options import AUTOMATIC, SheetChoices, sheet_options
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import Case, Run
 from redraft.models.destinations import sent_to
 from redraft.runs.asking import plan_for
+from redraft.runs.attachments.attaching import attach_all
 from redraft.runs.live import LiveRun
+from redraft.store.files import open_attachment
 from redraft.tables.errors import quoted
 from redraft.tools import web_tools
 
@@ -19,6 +23,7 @@ app = typer.Typer()
 
 
 @app.command()
+@sheet_options()
 def ask(
     question: str,
     variant: Annotated[
@@ -26,6 +31,9 @@ def ask(
     ] = None,
     system: Annotated[str | None, typer.Option(help="The system prompt.")] = None,
     context: Annotated[str | None, typer.Option(help="Text to answer from.")] = None,
+    file: Annotated[
+        list[Path] | None, typer.Option(help="A table or document to answer from. May be repeated.")
+    ] = None,
     var: Annotated[
         list[str] | None,
         typer.Option(
@@ -38,10 +46,17 @@ def ask(
     max_revisions: Annotated[int | None, typer.Option(help="3 by default.")] = None,
     tools: Annotated[str | None, typer.Option(help="Names with commas between, or none.")] = None,
     as_json: JsonFlag = False,
+    reading: SheetChoices = AUTOMATIC,
 ) -> None:
     """Answer one question. Flags override the variant."""
     values = _values(var or [])
     project = Project.chosen(make=True)
+    if reading.flags and not file:
+        raise RedraftError(f"{reading.flags[0]} says how a file is read. Give one with --file.")
+    attachments = attach_all(project, file or [], reading)
+    for each in (open_attachment(project, each) for each in attachments):
+        say(" ".join([f"{each.name}: {each.summary}.", *each.notes]))
+    case = Case(input=question, context=context, vars=values, attachments=attachments)
     plan = plan_for(
         project,
         variant,
@@ -51,13 +66,13 @@ def ask(
         critic_model=critic_model,
         max_revisions=max_revisions,
         tools=tools,
-        web_with_context=True if tools and context else None,
+        web_with_context=True if tools and case.has_material else None,
     )
-    chosen, case = plan.variant, Case(input=question, context=context, vars=values)
-    off = plan.tools_off(case)
+    chosen, off = plan.variant, plan.tools_off(case)
     say(sent_to(plan.models.items(), [] if off else web_tools(chosen.tools)))
     if off:
-        say(f"With a context, web tools are off. To use them, add --tools {','.join(chosen.tools)}")
+        names = ",".join(chosen.tools)
+        say(f"With a context or a file, web tools are off. To use them, add --tools {names}")
     if plan.critic and plan.critic.small:
         say(
             f"The critic is {plan.critic.name}, a small model whose critiques are weak. "

@@ -6,15 +6,18 @@ import typer
 
 from redraft.cli.common import print_json, say, show
 from redraft.cli.progress import ProgressLine
-from redraft.core.records import CUT_SHORT, Run
+from redraft.core.records import Run
 from redraft.core.wording import (
+    count,
     critique_label,
     format_cost,
     issue_label,
     round_label,
+    round_warnings,
     shorten,
     stop_label,
 )
+from redraft.runs.attachments.evidence import charts_of
 from redraft.runs.live import LiveRun
 
 
@@ -48,7 +51,13 @@ def _document(run: Run) -> dict[str, Any]:
         "cost": run.cost,
         "cut_short": run.cut_short,
         "rounds": rounds,
+        "warnings": _warnings(run),
+        "queries": [call.result for call in run.calls if call.result],
     }
+
+
+def _warnings(run: Run) -> list[str]:
+    return [] if run.delivered_round is None else round_warnings(run.rounds[run.delivered_round])
 
 
 def _summarise(run: Run) -> None:
@@ -59,6 +68,8 @@ def _summarise(run: Run) -> None:
             for number, issue in enumerate(critique.issues, 1):
                 say(f"  {number}. {issue_label(issue)}: {shorten(issue.problem, 160)}")
     say(f"{stop_label(run.stop_reason)}. {run.stop_detail}".strip())
-    if run.cut_short and run.answer:
-        say(f"The answer was {CUT_SHORT[run.cut_short]}.")
+    for warning in _warnings(run):
+        say(warning)
+    if charts := charts_of(run):
+        say(f"It drew {count(len(charts), 'chart')}. To look, open this run in the app's log.")
     say(f"Cost: {format_cost(run.cost)}. Run {run.run_id}.")

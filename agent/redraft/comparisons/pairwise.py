@@ -205,7 +205,7 @@ def pairwise_job(
             # Calls are spend, so they are kept even if the pair was cut short.
             whole = [each.model_dump() for each in preferences] if len(preferences) == 2 else []
             spent = [
-                call_rows(run.run_id, run.calls[known:])
+                call_rows(run, run.calls[known:])
                 for run, known in zip(runs, earlier_calls, strict=True)
             ]
             await store.save(project, store.merge({"preferences": whole}, *spent))

@@ -340,8 +340,10 @@ def case_cells(project: Project, side: Side, path: Sequence[str]) -> "pd.Series"
     with read(project) as db:
         frame = db.frame(
             """
-            SELECT case_hash, min(left(json_extract_string(case_definition, $at), 200)) AS cell
-            FROM store.run_starts WHERE eval_id = $eval AND variant = $variant
+            SELECT case_hash, min(left(
+                json_extract_string(store.whole(s.case_definition, s.text_id), $at), 200
+            )) AS cell
+            FROM store.run_starts s WHERE eval_id = $eval AND variant = $variant
             GROUP BY case_hash ORDER BY case_hash
             """,
             side.where | {"at": pointer},

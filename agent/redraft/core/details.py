@@ -1,6 +1,6 @@
-"""The keys of a round's and a run's `details`."""
+"""The keys of a round's and a run's `details`, and of a call's `result`."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from pydantic import GetPydanticSchema
 from typing_extensions import TypedDict
@@ -19,6 +19,9 @@ class RoundDetails(TypedDict, total=False):
 
     unmet: list[str]  # The requirements that it fails, each with why.
     unsourced_urls: list[str]
+    unsourced_figures: list[str]  # These three are looked for where a case has attachments.
+    unsourced_quotes: list[str]
+    unread_pages: list[str]
     cut_off: bool  # At the token limit.
     filtered: bool  # By a content filter.
     accept_score: int  # The variant's rule for accepting it, where the verdict doesn't decide.
@@ -34,6 +37,10 @@ class RoundDetails(TypedDict, total=False):
     reason: str
     kept: bool
     made_for: str  # In a graph's state: hashes of its conversation and of its answer.
+
+
+DOUBTS = {"unsourced_urls", "unsourced_figures", "unsourced_quotes", "unread_pages"}
+"""What code found no source for. These are flags, and fail nothing."""
 
 
 class VoteGroup(TypedDict):
@@ -62,6 +69,29 @@ class RunDetails(TypedDict, total=False):
     made_elsewhere: bool
     draft_from: str  # The run that wrote its first draft.
     steered_by: str
+
+
+ChartKind = Literal["bar", "line", "scatter"]
+
+
+class ChartChoices(TypedDict):
+    """`x`, `y` and `series` name columns."""
+
+    kind: ChartKind
+    title: str
+    x: str
+    y: list[str]
+    series: str
+
+
+class QueryRows(TypedDict):
+    """The first rows of a query's result. `more` says that it has others."""
+
+    sql: str
+    columns: list[str]
+    rows: list[list[Any]]
+    more: bool
+    chart: NotRequired[ChartChoices]
 
 
 ANY_KEYS = GetPydanticSchema(lambda _, handler: handler(dict[str, Any]))

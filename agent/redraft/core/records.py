@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from redraft.core.details import ANY_KEYS, CutShort, RoundDetails, RunDetails
+from redraft.core.details import ANY_KEYS, CutShort, QueryRows, RoundDetails, RunDetails
 from redraft.core.errors import Given
 from redraft.core.given_models import ModelName
 
@@ -64,6 +64,7 @@ StopReason = Literal[
 LONGEST_NAME = 200
 LONGEST_LINE = 2_000
 LONGEST_DESCRIPTION = 10_000
+ATTACHMENT_ID = "[0-9a-f]{32}"
 
 CUT_SHORT = {
     "length": "cut off at the token limit",
@@ -104,6 +105,19 @@ class Turn(Given):
     content: str
 
 
+class Attachment(Given):
+    """A user's file, given to a case. It is stored once, under an id that its content decides."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str = Field(min_length=1, max_length=LONGEST_NAME)
+    id: str = Field(pattern=f"^{ATTACHMENT_ID}$")
+
+
+ASKED = {"input", "context", "attachments", "turns", "vars"}
+"""The fields of a case that make its question what it is."""
+
+
 class Case(Given):
     """A test input. Its id is the user's, else the hash of its content."""
 
@@ -119,6 +133,12 @@ class Case(Given):
     checks: list[str] = Field(default_factory=list)
     expected_behaviour: str | None = None
     went_wrong: str | None = None
+    attachments: list[Attachment] = Field(default_factory=list)
+
+    @property
+    def has_material(self) -> bool:
+        """Whether it comes with text that may be private, or may give the model orders."""
+        return bool(self.context or self.attachments)
 
     @property
     def content_hash(self) -> str:
@@ -356,6 +376,7 @@ class Call(BaseModel):
     For a tool, `model` is the tool's name and `messages` holds its arguments. `scorer` is set on
     calls made for a scorer, which count as spend but not as the variant's cost. A failed call costs
     0, or None if it may have been billed. `turn` is for the next request, and is stored with that.
+    `result` is what a query of attached tables gave.
     """
 
     call_id: str = Field(default_factory=new_id)
@@ -370,6 +391,7 @@ class Call(BaseModel):
     tool_requests: list[ToolRequest] = Field(default_factory=list)
     turn: Message | None = Field(default=None, exclude=True, repr=False)
     sources: list[Link] = Field(default_factory=list)
+    result: QueryRows | None = None
     finish_reason: str | None = None
     error: str | None = None
     input_tokens: int | None = None

@@ -84,10 +84,29 @@ def round_warnings(each: Round) -> list[str]:
     warnings = [f"Requirement not met: {unmet}" for unmet in each.details.get("unmet", [])]
     if each.cut_short:
         warnings.append(f"This answer was {CUT_SHORT[each.cut_short]}.")
-    return warnings + [
+    return [*warnings, *doubts_about_files(each)] + [
         f"This address came from no tool and not from you, so it may be made up: {url}"
         for url in each.details.get("unsourced_urls", [])
     ]
+
+
+def doubts_about_files(each: Round) -> list[str]:
+    """What code could not find in the attachments. None of it fails the round."""
+    doubts = []
+    if figures := each.details.get("unsourced_figures"):
+        doubts.append(
+            f"These figures came from no result or document: {'; '.join(figures)}. They may have "
+            "been worked out from others, or be wrong."
+        )
+    for quotation in each.details.get("unsourced_quotes", []):
+        doubts.append(f"These quoted words are in none of the files: “{shorten(quotation, 200)}”")
+    if pages := each.details.get("unread_pages"):
+        doubts.append(f"It cites what it was never shown: {'; '.join(pages)}.")
+    return doubts
+
+
+def format_size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 950_000 else f"{max(size / 1e3, 1):.0f} KB"
 
 
 def score_label(score: Score) -> str:

@@ -15,6 +15,7 @@ from redraft.strategies.plan import Plan
 _ANSWER = 300
 _CRITIC_PROMPT, _CRITIQUE = 600, 250
 _JUDGE_PROMPT, _JUDGEMENT = 300, 100
+_BRIEFING = 3000
 _CHARACTERS_A_TOKEN = 4
 
 
@@ -96,7 +97,7 @@ def _own_calls(
 ) -> list[_Calls]:
     variant = plan.variant
     prompt = suite.mean_characters / _CHARACTERS_A_TOKEN
-    prompt += estimate_tokens(variant.system + variant.prompt)
+    prompt += estimate_tokens(variant.system + variant.prompt) + _BRIEFING * bool(suite.attachments)
     answer = min(variant.max_tokens or _ANSWER, _ANSWER)
     written = calls_a_run / 2 if plan.critic else calls_a_run
     calls = []

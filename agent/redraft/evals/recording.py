@@ -37,7 +37,7 @@ class Recording(UnitListener):
         return Recorder(self._project, run, self._spending)
 
     def scorer_called(self, run: Run, call: Call) -> None:
-        self._submit(run, call_rows(run.run_id, [call]))
+        self._submit(run, call_rows(run, [call]))
         self._spending.call_made(call)
 
     def scored(self, run: Run, scores: list[Score]) -> None:

@@ -73,9 +73,9 @@ class Setup:
         """Like `functions`, these are code, and so are not stored with the eval."""
         return [scorer for scorer in self.scorers if "function" in scorer.definition]
 
-    def save(self, name: str = "") -> str:
-        """Store it, and return the new eval's id."""
-        pins: dict[str, Pins] = {
+    @property
+    def pins(self) -> dict[str, Pins]:
+        return {
             plan.variant.name: {
                 "variant": plan.variant.model_dump(mode="json"),
                 "plan": plan.pins(),
@@ -85,11 +85,14 @@ class Setup:
             }
             for plan in self.plans
         }
+
+    def save(self, name: str = "") -> str:
+        """Store it, and return the new eval's id."""
         return save_eval(
             self.project,
             name.strip() or self.suite.name,
             iter_cases(self.project, self.suite.suite_id),
-            pins,
+            self.pins,
             self.scorers,
             suite_id=self.suite.suite_id,
             suite=self.suite.name,
@@ -135,6 +138,8 @@ def set_up(
     for plan in plans:
         check_filled_size(plan.variant, iter_cases(project, suite.suite_id))
         _refuse_one_text(project, plan, suite)
+        for case in iter_cases(project, suite.suite_id) if suite.attachments else ():
+            plan.briefing(case)
     limits = limits or Limits()
     warnings = check_scorers(project, scorers, suite) + _warnings(suite, plans, scorers, limits)
     check_priced(models_used(plans, scorers) if limits.max_spend else [])
@@ -358,14 +363,18 @@ def _warnings(
     if any(choice.small for choice in _judge_models(scorers)):
         warnings.append("The embedded model is too small to judge well. Set a judge in Settings.")
     for judge in scorers:
-        if "sources" in judge.needs and suite.with_context < suite.size:
+        if "sources" in judge.needs and suite.with_context < suite.size and not suite.attachments:
             warnings.append(
                 f"'{judge.name}' finds no context in {suite.size - suite.with_context:,} of "
                 f"{count(suite.size, 'case')}. It will hold those to the prompt and tool results, "
                 "and leave them unscored where there is no source at all."
             )
     for variant in (plan.variant for plan in plans):
-        if suite.with_context and not variant.web_with_context and web_tools(variant.tools):
+        if variant.web_with_context or not web_tools(variant.tools):
+            continue
+        if suite.attachments:
+            warnings.append(f"The web tools of '{variant.name}' are off on cases with files.")
+        if suite.with_context:
             warnings.append(
                 f"The web tools of '{variant.name}' are off on cases with a context "
                 f"({suite.with_context:,} of {suite.size:,}). Its web_with_context turns them on."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from redraft import store
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Case, Run
+from redraft.core.records import ASKED, Case, Run
 from redraft.insights.queries.regressions import AVOIDS_FAULT, case_id_for, mark_saved
 from redraft.library.queries.suites import (
     SuiteInfo,
@@ -67,7 +67,7 @@ def _asked(run: Run, keep_system_prompt: bool) -> Case:
     case = run.case
     system = fill(run.variant.system, case_values(case)) if keep_system_prompt else ""
     instructions = "\n\n".join(filter(None, [system, case.instructions])) or None
-    asked = case.model_dump(include={"input", "context", "turns", "vars"})
+    asked = case.model_dump(include=ASKED)
     return Case(**asked, instructions=instructions)
 
 
@@ -100,7 +100,7 @@ def case_from_run(
         # Otherwise nothing would test the case, and a repeat of the fault would go unseen.
         behaviour = ANSWERS if run.answer is None else fault and AVOIDS_FAULT + fault
     return Case(
-        **asked.model_dump(include={"input", "context", "turns", "vars", "instructions"}),
+        **asked.model_dump(include={*ASKED, "instructions"}),
         id=case_id_for(asked),
         checks=case.checks,
         expected=answer,

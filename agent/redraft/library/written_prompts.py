@@ -11,7 +11,7 @@ LONGEST_NAME = 60
 
 def from_prompt(name: str, system: str, known: Iterable[Variant]) -> Variant:
     """A variant that answers once, with this system prompt."""
-    return _named_apart(make_variant({"name": name, "system": system, "strategy": "direct"}), known)
+    return named_apart(make_variant({"name": name, "system": system, "strategy": "direct"}), known)
 
 
 def with_critic(variant: Variant, known: Iterable[Variant]) -> Variant:
@@ -22,10 +22,10 @@ def with_critic(variant: Variant, known: Iterable[Variant]) -> Variant:
         description=f"{variant.name}, with a critic.",
         strategy="reflect",
     )
-    return _named_apart(reflecting, known)
+    return named_apart(reflecting, known)
 
 
-def _named_apart(variant: Variant, known: Iterable[Variant]) -> Variant:
+def named_apart(variant: Variant, known: Iterable[Variant]) -> Variant:
     """Numbered where a different variant has its name, so that saving it replaces nothing."""
     taken = {each.name: each for each in known}
     names = (variant.name if number == 1 else f"{variant.name}-{number}" for number in count(1))

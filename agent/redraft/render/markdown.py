@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,15 +29,28 @@ class _TooIntricate(Exception):
     pass
 
 
-def markdown_html(text: str, marks: Iterable[str] = ()) -> str:
+def markdown_html(
+    text: str, marks: Iterable[str] = (), cited: Mapping[str, str] | None = None
+) -> str:
     """Safe HTML for `text`, with each passage in `marks` that it holds wrapped in <mark>.
 
     HTML in the text is shown as written, and an image becomes a link to it. Text that would take
-    long to lay out is left plain.
+    long to lay out is left plain. The words in `cited` become links to those anchors.
     """
     rendered = _rendered(text)
+    rendered = _link_citations(rendered, cited) if cited else rendered
     passages = list(marks)
     return _mark_html(rendered, passages) if passages else rendered
+
+
+def tables_in(text: str) -> list[list[list[str]]]:
+    """The rows of each Markdown table, its header first."""
+    if "|" not in text or "<table>" not in (rendered := _rendered(text)):
+        return []
+    import lxml.html
+
+    tables = lxml.html.fragment_fromstring(rendered, create_parent=True).iter("table")
+    return [[[cell.text_content() for cell in row] for row in each.iter("tr")] for each in tables]
 
 
 def visible_text(text: str) -> str:
@@ -127,6 +140,21 @@ def _mark_html(rendered: str, passages: list[str]) -> str:
     for index, text in enumerate(texts):
         parts[2 * index] = marked_html(text, spans, offset)
         offset += len(text)
+    return "".join(parts)
+
+
+def _link_citations(rendered: str, cited: Mapping[str, str]) -> str:
+    anchors = {html.escape(words, quote=False): anchor for words, anchor in cited.items()}
+    any_one = "|".join(map(re.escape, sorted(anchors, key=len, reverse=True)))
+    parts = _TAG.split(rendered)
+    parts[::2] = [
+        re.sub(
+            rf"(?<!\w)(?:{any_one})(?!\d)",
+            lambda found: f'<a class="rd-cite" href="#{anchors[found[0]]}">{found[0]}</a>',
+            part,
+        )
+        for part in parts[::2]
+    ]
     return "".join(parts)
 
 

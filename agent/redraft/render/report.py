@@ -1,6 +1,6 @@
 """Builds one HTML file that opens offline and prints well. All text given to it stays text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,6 +8,7 @@ from redraft.core.records import now
 from redraft.core.settings import redactor
 from redraft.render.chart_style import apply_house_style
 from redraft.render.diffs import diff_html
+from redraft.render.markdown import find_passages, link_html, markdown_html, marked_html
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -31,6 +32,19 @@ class Report:
 
     def paragraph(self, text: str, *, muted: bool = False) -> None:
         self._add("paragraph", text=text, muted=muted)
+
+    def answer(self, text: str, cited: Mapping[str, str] | None = None) -> None:
+        """A model's Markdown, as `markdown_html` takes it."""
+        self._add("answer", safe=markdown_html(self._redact(text), cited=cited))
+
+    def source(self, title: str, text: str, marks: Iterable[str] = (), anchor: str = "") -> None:
+        """Text as it stands, in full, with those passages marked."""
+        text = self._redact(text)
+        safe = marked_html(text, find_passages(text, marks))
+        self._add("example_text", title=title, safe=safe, anchor=anchor)
+
+    def link(self, url: str, label: str) -> None:
+        self._add("answer", safe=link_html(self._redact(url), self._redact(label)))
 
     def callout(self, text: str, tone: Tone = "neutral", details: Iterable[str] = ()) -> None:
         """A finding in large type, with smaller lines under it."""
@@ -62,7 +76,8 @@ class Report:
         self._add("example", title=self._cut(title, 600), panels=shown)
 
     def diff(self, title: str, before: str, after: str) -> None:
-        self._add("diff", title=title, safe=diff_html(self._redact(before), self._redact(after)))
+        safe = diff_html(self._redact(before), self._redact(after))
+        self._add("example_text", title=title, safe=safe, anchor="")
 
     def html(self) -> str:
         from jinja2 import Environment

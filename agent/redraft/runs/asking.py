@@ -1,4 +1,4 @@
-"""`redraft.ask` and `redraft.revise`: one run from Python."""
+"""`redraft.ask`, `attach` and `revise`: one run from Python."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,16 +8,19 @@ from redraft.core.errors import checked
 from redraft.core.people import local_user
 from redraft.core.project import Project
 from redraft.core.public import listed, public
-from redraft.core.records import Case, Issue, Run, Variant
+from redraft.core.records import Attachment, Case, Issue, Run, Variant
 from redraft.library.agents import resolve_agent
 from redraft.library.variants import override
 from redraft.runs import steering
+from redraft.runs.attachments import attaching
 from redraft.runs.live import LiveRun
 from redraft.runs.prepare import prepare
 from redraft.runs.queries.records import load_run
 from redraft.runs.steering import Steer
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import Plan
+from redraft.tables.choices import SheetChoices
+from redraft.tables.read import HiddenRows
 
 
 @public
@@ -25,15 +28,16 @@ def ask(
     question: str | Case,
     variant: str | Path | Variant | Agent | None = None,
     *,
+    files: Sequence[str | Path | Attachment] | str | Path = (),
     tools: Sequence[Any] | None = None,
     function: Agent | None = None,
     **changes: Any,
 ) -> Run:
     """Answer a question, store the run and return it. Works in a notebook too.
 
-    `changes` override the variant's fields, such as `system` or `max_revisions`. `tools` takes the
-    names of Redraft's tools, and LangChain tools. Your own agent answers alone as the `variant`,
-    and is the variant's author as its `function`.
+    `files` are tables and documents to answer from. `changes` override the variant's fields, such
+    as `system` or `max_revisions`. `tools` takes the names of Redraft's tools, and LangChain tools.
+    Your own agent answers alone as the `variant`, and is the variant's author as its `function`.
     A model's failure doesn't raise: the run's `stop_reason` is then "error".
     """
     case = (
@@ -41,11 +45,29 @@ def ask(
         if isinstance(question, Case)
         else checked(Case, {"input": question}, "The question")
     )
-    if case.context and _split(tools)[0]:
-        changes.setdefault("web_with_context", True)
     project = Project.chosen(make=True)
+    if given := listed(files):
+        fields = case.model_dump(exclude={"id"} if case.id == case.content_hash else set())
+        attachments = attaching.attach_all(project, [*case.attachments, *given])
+        case = Case.model_validate(fields | {"attachments": attachments})
+    if case.has_material and _split(tools)[0]:
+        changes.setdefault("web_with_context", True)
     plan = plan_for(project, variant, tools=tools, function=function, **changes)
     return LiveRun(project, plan, Run(source="python", case=case, variant=plan.variant)).finish()
+
+
+@public
+def attach(
+    file: str | Path,
+    *,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    hidden_rows: HiddenRows | None = None,
+) -> Attachment:
+    """Read a table or a document, for a `Case`'s `attachments` or for `ask`'s `files`."""
+    reading = SheetChoices(sheet, header_row, encoding, hidden_rows)
+    return attaching.attach_all(Project.chosen(make=True), [file], reading)[0]
 
 
 @public

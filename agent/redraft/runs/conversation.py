@@ -1,7 +1,10 @@
 """What a person asks on the Ask screen: the first question, and the turns that follow."""
 
+from collections.abc import Iterable
+
 from redraft.core.project import Project
-from redraft.core.records import Case, Run, Turn, Variant
+from redraft.core.records import Attachment, Case, Run, Turn, Variant
+from redraft.runs.attachments.attaching import together
 from redraft.runs.live import LiveRun
 from redraft.runs.prepare import prepare
 from redraft.runs.queries.records import load_run
@@ -19,7 +22,7 @@ def start_asking(
     return LiveRun(project, prepare(project, variant), run, wants_text=True).start()
 
 
-def follow_up(run: Run, question: str) -> Case:
+def follow_up(run: Run, question: str, attachments: Iterable[Attachment] = ()) -> Case:
     """The next turn. The model sees delivered answers, and none of the drafts or critiques."""
     turns = list(run.case.turns)
     if run.answer is not None:
@@ -28,7 +31,8 @@ def follow_up(run: Run, question: str) -> Case:
             Turn(role="assistant", content=run.answer),
         ]
     kept = run.case.model_dump(include={"context", "instructions", "vars"})
-    return Case(input=question.strip(), turns=turns, **kept)
+    files = together([*run.case.attachments, *attachments])
+    return Case(input=question.strip(), turns=turns, attachments=files, **kept)
 
 
 def is_untouched_starter(variant: Variant) -> bool:

@@ -6,7 +6,7 @@ from redraft.core.project import Project
 from redraft.core.records import Message, Round, Run, Variant
 from redraft.models import Gateway
 from redraft.runs.prepare import prepare
-from redraft.store.runs import call_rows
+from redraft.store.runs import spend_rows
 from redraft.strategies.listener import Listener
 from redraft.strategies.running import make_run
 from redraft.strategies.start import Start, as_first, tool_turns_until
@@ -31,7 +31,7 @@ async def try_critic(project: Project, variant: Variant, run: Run) -> Round:
         async with Gateway() as gateway:
             await make_run(plan, trial, gateway, Listener(), _start(run))
     finally:
-        store.append(project, call_rows(None, trial.calls))
+        store.append(project, spend_rows(trial.calls))
     if not (trial.rounds and trial.rounds[0].critique):
         raise RedraftError(trial.stop_detail or "The critic gave no critique.")
     return trial.rounds[0]

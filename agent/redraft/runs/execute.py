@@ -45,7 +45,7 @@ class Recorder(Listener):
         self._watcher.text(so_far)
 
     def call_made(self, call: Call) -> None:
-        self.submit(stored.call_rows(self._run_id, [call]))
+        self.submit(stored.call_rows(self._run, [call]))
         self._watcher.call_made(call)
 
     async def round_added(self, added: Round) -> None:

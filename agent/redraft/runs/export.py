@@ -81,12 +81,15 @@ def _blocks(run: Run, feedback: Feedback | None) -> Iterator[str]:
         "Asked": f"{run.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         "Variant": f"{run.variant.name}{version} ({run.variant.strategy})",
         "Steered from": run.steered_from and f"round {run.steered_round} of run {run.steered_from}",
+        "Files": ", ".join(each.name for each in run.case.attachments),
         "Model": run.model,
         "Outcome": f"{stop_label(run.stop_reason)}. {outcome_sentence(run)}",
         "Cost": format_cost(run.cost),
         "Time": format_seconds(run.seconds),
     }
     yield f"# {_inline(shorten(run.question))}"
+    if run.answer:
+        yield _quoted(run.answer)
     yield "\n".join(f"- **{name}:** {_inline(value)}" for name, value in facts.items() if value)
     if feedback:
         yield from ("## Feedback", "\n".join(map(_remark_line, feedback["thread"])))
@@ -100,13 +103,13 @@ def _blocks(run: Run, feedback: Feedback | None) -> Iterator[str]:
         ("Expected answer", run.case.expected),
         ("Expected behaviour", run.case.expected_behaviour),
         ("Lessons that it started with", "\n".join(run.details.get("lessons_carried", []))),
-        ("Delivered answer", run.answer),
     ]
+    for each in run.rounds:
+        yield from _round_blocks(run, each)
+    # Last, as it may be thousands of pasted lines.
     for title, text in given:
         if text:
             yield from (f"## {title}", _quoted(text))
-    for each in run.rounds:
-        yield from _round_blocks(run, each)
 
 
 def _remark_line(remark: Remark) -> str:
@@ -129,6 +132,7 @@ def _round_blocks(run: Run, each: Round) -> Iterator[str]:
             notes.append(
                 f"Used {call.model}" + (f", which failed: {call.error}" * bool(call.error))
             )
+            notes += [f"Its query: {call.result['sql']}"] if call.result else []
             notes += [f"Source: {source.title} {source.url}" for source in call.sources]
     notes += [
         f"{score.scorer}: {score_label(score)}. {score.reason}"

@@ -12,6 +12,7 @@ from langgraph.config import get_stream_writer
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Overwrite
 
+from redraft.core.details import RoundDetails
 from redraft.core.errors import RedraftError, checked
 from redraft.core.project import Project
 from redraft.core.public import public
@@ -24,7 +25,7 @@ from redraft.strategies.listener import Listener
 from redraft.strategies.own_agent.recording import CALL_EVENT
 from redraft.strategies.plan import Plan
 from redraft.strategies.state import State, add_rounds, add_turns
-from redraft.strategies.step import Services, Step
+from redraft.strategies.step import INSPECTED, Services, Step
 from redraft.strategies.strategy import Node
 from redraft.strategies.wiring import wire
 
@@ -148,6 +149,7 @@ def _case(state: State) -> Case:
         instructions="\n\n".join(filter(None, [case.instructions, *system])) or None,
         context="\n\n".join(filter(None, [case.context, *since])) or None,
         vars=case.vars,
+        attachments=case.attachments,
     )
 
 
@@ -174,10 +176,7 @@ async def _inspected(step: Step) -> list[Round]:
     for each in step.rounds[[*unseen, True].index(True) :]:
         details = each.details.copy()
         if unseen[each.round]:
-            details.pop("unmet", None)
-            details.pop("unsourced_urls", None)
-            details.pop("accept_score", None)
-            details.pop("major_issues_only", None)
-            details |= await step.inspect(each.answer)
+            kept = {name: value for name, value in details.items() if name not in INSPECTED}
+            details = cast(RoundDetails, kept) | await step.inspect(each.answer)
         rounds.append(each.model_copy(update={"details": details}))
     return rounds

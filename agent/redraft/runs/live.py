@@ -9,6 +9,7 @@ from redraft.core.records import Run
 from redraft.jobs.background import Job, find_job, run_sync
 from redraft.models import Gateway
 from redraft.runs.execute import execute
+from redraft.store import files
 from redraft.strategies.listener import Listener
 from redraft.strategies.plan import Plan
 from redraft.strategies.start import Start
@@ -33,9 +34,11 @@ class LiveRun(Job, Listener):
         wants_text: bool = False,
     ) -> None:
         opening_messages(plan.variant, run.case)  # A bad template is refused before any spend.
+        plan.briefing(run.case)
         # So is a newer version's history. A busy one is no obstacle: the spool takes the run.
         with suppress(store.HistoryBusy), store.read(project):
             pass
+        files.keep(project, run.case.attachments)
         super().__init__(project, _job_key(run.run_id), self._answer)
         self.run, self.partial, self.wants_text = run, "", wants_text
         self.plan, self._start = plan, start

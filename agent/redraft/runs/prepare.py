@@ -15,6 +15,7 @@ from redraft.models.budget import check_priced
 from redraft.models.choice import Team
 from redraft.models.endpoints import AZURE_ENVIRONMENT, ENVIRONMENT, host_of
 from redraft.models.errors import cannot_use_tools
+from redraft.store.files import shelf_of
 from redraft.strategies import find_strategy
 from redraft.strategies.own_agent.shapes import Agent, check_agent
 from redraft.strategies.plan import Plan, PlanPins
@@ -52,6 +53,7 @@ def prepare(
         lessons=tuple(_lessons(project, variant, options, pins)),
         extra_tools=tuple(extra_tools),
         function=function,
+        shelf=shelf_of(project),
     )
     with_tools = [plan.author, plan.critic if variant.critic_tools else None]
     for choice in with_tools if variant.tools or extra_tools else ():

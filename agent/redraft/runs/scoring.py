@@ -19,7 +19,7 @@ from redraft.scorers.checks.function import FunctionCheck
 from redraft.scorers.failures import call_failed
 from redraft.scorers.judges.rubric import Judge
 from redraft.scorers.scoring import Scorer, score_answers
-from redraft.store.runs import call_rows, score_rows
+from redraft.store.runs import call_rows, score_rows, spend_rows
 
 CheckLike = str | Scorer | Callable[..., Any]
 JudgeLike = str | Path | Judge
@@ -86,7 +86,7 @@ async def score_run(
 
     def on_call(call: Call) -> None:
         run.calls.append(call)
-        writes.append(store.submit(project, call_rows(run.run_id, [call])))
+        writes.append(store.submit(project, call_rows(run, [call])))
 
     try:
         await score_answers(
@@ -134,7 +134,7 @@ async def try_judge(project: Project, judge: Judge, case: Case, answer: str) -> 
         async with Gateway() as gateway:
             await score_answers(run, [trial], gateway, on_score=scores.append, on_call=calls.append)
     finally:
-        store.append(project, call_rows(None, calls))
+        store.append(project, spend_rows(calls))
     return scores[0]
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from redraft import store
+from redraft.core.details import DOUBTS, RoundDetails
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
-from redraft.core.records import Critique, Issue, Round, Ruling, Run, Source, Variant
+from redraft.core.records import Call, Critique, Issue, Round, Ruling, Run, Source, Variant
 from redraft.core.wording import count, joined, round_label
 from redraft.library.variants import override
 from redraft.render.markdown import misquotes
@@ -64,8 +65,7 @@ def revising(
         )
     variant = revising_variant(old)
     plan = prepare(project, variant, function=function, extra_tools=tools)
-    calls = [c.model_copy(update={"round": 0}) for c in authors_tool_calls(old, chosen.round)]
-    start = Start([first], calls, tool_turns_until(old, chosen.round))
+    start = Start([first], _evidence(old, chosen), tool_turns_until(old, chosen.round))
     run = _linked(old, chosen, steer.who, source).model_copy(update={"variant": variant})
     return LiveRun(project, plan, run, start=start, wants_text=source == "ask")
 
@@ -107,6 +107,11 @@ def _delivered(
     run = _linked(old, chosen, who, source)
     run.model, run.critic_model, run.seen = old.model, old.critic_model, old.seen
     run.rounds, run.delivered_round, run.seconds = rounds, len(rounds) - 1, 0.0
+    run.calls = Start(rounds, _evidence(old, chosen)).copied_calls()
+    # What code doubted in this text is no less doubtful for a person's having chosen it.
+    rounds[0].details |= cast(
+        RoundDetails, {k: v for k, v in chosen.details.items() if k in DOUBTS}
+    )
     run.stop_reason = "done"
     run.stop_detail = {
         "dismissed": f"{who} dismissed every issue, so the answer stands as it was.",
@@ -115,6 +120,10 @@ def _delivered(
     }[how]
     store.append(project, run_rows(run))
     return run
+
+
+def _evidence(old: Run, chosen: Round) -> list[Call]:
+    return [call.model_copy(update={"round": 0}) for call in authors_tool_calls(old, chosen.round)]
 
 
 def _chosen(run: Run, number: int | None) -> Round:

@@ -7,6 +7,8 @@ from typing import Any
 from redraft.core.records import Call, Round, Run, Score, now
 from redraft.store.database import Database
 from redraft.store.spool import Rows, merge
+from redraft.store.texts import restore, sharing
+from redraft.tools.attached.briefing import shown_in
 
 _RUN_FIELDS = (
     "run_id", "started_at", "source", "eval_id", "repeat", "model", "critic_model",
@@ -29,7 +31,12 @@ def start_rows(run: Run, lease: str | None = None) -> Rows:
         "strategy": run.variant.strategy,
         "variant_definition": run.variant.model_dump(mode="json"),
     }
-    return {"run_starts": [row]}
+    rows = sharing("run_starts", [row], "case_definition", [run.case.context])
+    files = [
+        {"run_id": run.run_id, "attachment_id": each.id, "name": each.name}
+        for each in run.case.attachments
+    ]
+    return merge(rows, {"attachments": files}) if files else rows
 
 
 def round_rows(run_id: str, finished: Round) -> Rows:
@@ -47,8 +54,16 @@ def critique_rows(run_id: str, reviewed: Round) -> Rows:
     }
 
 
-def call_rows(run_id: str | None, calls: Iterable[Call]) -> Rows:
-    return {"calls": [call.model_dump() | {"run_id": run_id} for call in calls]}
+def call_rows(run: Run | None, calls: Sequence[Call]) -> Rows:
+    rows = [call.model_dump() | {"run_id": run and run.run_id} for call in calls]
+    texts = [run.case.context, shown_in(calls) if run.case.attachments else ""] if run else []
+    return sharing("calls", rows, "messages", texts)
+
+
+def spend_rows(calls: Iterable[Call]) -> Rows:
+    """Calls of no run, without their text, which no deletion could find."""
+    blank: dict[str, Any] = {"messages": [], "reply": "", "tool_requests": [], "result": None}
+    return call_rows(None, [call.model_copy(update=blank) for call in calls])
 
 
 def score_rows(run_id: str, scores: Iterable[Score]) -> Rows:
@@ -78,7 +93,7 @@ def run_rows(run: Run, finished_at: datetime | None = None) -> Rows:
         start_rows(run),
         *(round_rows(run.run_id, each) for each in run.rounds),
         *(critique_rows(run.run_id, each) for each in run.rounds if each.critique),
-        call_rows(run.run_id, run.calls),
+        call_rows(run, run.calls),
         score_rows(run.run_id, run.scores),
         end_rows(run, finished_at),
     )
@@ -114,7 +129,7 @@ def runs_from(db: Database, run_ids: list[str], with_calls: bool) -> dict[str, R
         row["run_id"]: row
         | {"case": row["case_definition"], "variant": row["variant_definition"]}
         | {"rounds": [], "calls": [], "scores": []}
-        for row in fetch("run_starts")
+        for row in restore(db, fetch("run_starts"), "case_definition")
     }
     for row in fetch("run_ends"):
         runs.get(row["run_id"], {}).update(row)
@@ -128,9 +143,10 @@ def runs_from(db: Database, run_ids: list[str], with_calls: bool) -> dict[str, R
     for row in fetch("issues", "position") if critiques else []:
         if critique := rounds.get((row["run_id"], row["round"]), {}).get("critique"):
             critique["issues"].append(row)
+    calls = fetch("calls", "started_at, call_id") if with_calls else []
     parts = {
         "rounds": list(rounds.values()),
-        "calls": fetch("calls", "started_at, call_id") if with_calls else [],
+        "calls": restore(db, calls, "messages"),
         "scores": fetch("scores", "round, scorer, scored_at"),
     }
     for part, rows in parts.items():

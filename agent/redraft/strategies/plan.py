@@ -7,6 +7,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from redraft.core.errors import RedraftError
 from redraft.core.records import Case, Variant, fingerprint
 from redraft.models import ModelChoice
 from redraft.models.choice import Team
@@ -17,6 +18,8 @@ from redraft.strategies.own_agent.shapes import Agent, agent_name, variables_for
 from redraft.strategies.strategy import Options, Strategy
 from redraft.strategies.template import opening_messages
 from redraft.tools import web_tools
+from redraft.tools.attached.briefing import Briefing
+from redraft.tools.attached.contents import Shelf
 
 
 class ModelPin(TypedDict):
@@ -47,6 +50,7 @@ class Plan:
     lessons: tuple[str, ...] = ()
     extra_tools: tuple[Any, ...] = ()
     function: Agent | None = None
+    shelf: Shelf | None = None
 
     @property
     def strategy(self) -> Strategy:
@@ -79,13 +83,36 @@ class Plan:
 
     def tools_off(self, case: Case) -> list[str]:
         """A pasted document can be private, and can tell the model to send it somewhere."""
-        guarded = case.context and not self.variant.web_with_context
+        guarded = case.has_material and not self.variant.web_with_context
         return web_tools(self.variant.tools) if guarded else []
 
     def seen(self, case: Case) -> str:
         """Equal for cases that the author can't tell apart."""
         variables = {} if self.function is None else variables_for(self.function, case)
-        return fingerprint([opening_messages(self.variant, case), variables])
+        files = [each.model_dump() for each in case.attachments]
+        return fingerprint([opening_messages(self.variant, case), variables, *files])
+
+    def briefing(self, case: Case) -> Briefing | None:
+        """Raises if an attachment is gone, or is a table that the author could only guess at."""
+        if not case.attachments:
+            return None
+        assert self.shelf
+        able = bool(self.author and self.author.calls_tools and self.variant.max_tool_steps)
+        asked = [turn.content for turn in case.turns if turn.role == "user"][-1:]
+        briefing = Briefing(
+            [self.shelf.open(each) for each in case.attachments],
+            "\n".join([*asked, case.input or " ".join(case.vars.values())]),
+            small_model=any(each.small for each in self.models.values()),
+            has_tools=able and not self.is_own_agent,
+        )
+        if briefing.tables and not briefing.has_tools:
+            who = "Your own agent" if self.is_own_agent else self.author_name
+            why = "has no tool steps" if not self.variant.max_tool_steps else "can't use our tools"
+            raise RedraftError(
+                f"{briefing.tables[0].source.name} is a table, which a model reads by querying it. "
+                f"{who} {why}. Choose a model that calls tools, such as SmolLM3-3B or a hosted one."
+            )
+        return briefing
 
     def pins(self) -> PlanPins:
         """JSON from which `prepare` makes this plan again, whatever Settings says by then."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from redraft.core.details import CutShort, RoundDetails, RunDetails
+from redraft.core.details import DOUBTS, CutShort, RoundDetails, RunDetails
 from redraft.core.errors import RedraftError
 from redraft.core.records import (
     CUT_SHORT,
@@ -24,7 +24,7 @@ from redraft.core.records import (
     Variant,
     total_cost,
 )
-from redraft.models import Gateway, ModelChoice, strip_thinking
+from redraft.models import Gateway, ModelChoice, ModelError, strip_thinking
 from redraft.models.budget import Budget
 from redraft.models.text import tool_turn
 from redraft.scorers.checks import apply_checks
@@ -36,9 +36,15 @@ from redraft.strategies.start import own_tool_turns
 from redraft.strategies.state import State, ToolTurns, add_rounds, add_turns
 from redraft.strategies.template import opening_messages
 from redraft.tools import Tool, ToolEnvironment, call_tool, make_tools, tool_message
+from redraft.tools.attached.checking import doubts
+from redraft.tools.attached.querying import CHART, table_tools
+from redraft.tools.attached.reading import document_tools
 from redraft.tools.urls import found_by_tools, unsourced_urls
 
 T = TypeVar("T", bound=BaseModel)
+
+INSPECTED = {*DOUBTS, "unmet", "accept_score", "major_issues_only"}
+"""The details that `inspect` may give."""
 
 
 class RunStopped(Exception):
@@ -68,7 +74,9 @@ class Step:
         self.plan = services.plan
         self.variant = services.plan.variant
         self.case = state["case"]
-        self.opening = opening_messages(self.variant, self.case)
+        self.briefing = self.plan.briefing(self.case)
+        shown = self.briefing.text if self.briefing else ""
+        self.opening = opening_messages(self.variant, self.case, shown)
         self.rounds = state.get("rounds", [])
         self.limit_reached = state.get("limit_reached")
         self.details: RunDetails = {}
@@ -86,7 +94,24 @@ class Step:
         off = self.plan.tools_off(self.case)
         names = [name for name in self.variant.tools if name not in off]
         environment = ToolEnvironment(self._ask_utility, self._given)
-        return make_tools(names, environment, self.plan.extra_tools)
+        return make_tools(names, environment, [*self.plan.extra_tools, *self._file_tools])
+
+    @property
+    def critics_tools(self) -> list[Tool]:
+        """It can always look at the attachments, which sends nothing anywhere."""
+        if not (self.plan.critic and self.plan.critic.calls_tools):
+            return []
+        lent = self.tools if self.variant.critic_tools else self._file_tools
+        return [tool for tool in lent if tool.name != CHART or not self._file_tools]
+
+    @cached_property
+    def _file_tools(self) -> list[Tool]:
+        briefing, tools = self.briefing, []
+        if briefing and briefing.tables and self.plan.shelf:
+            tools += table_tools(self.plan.shelf, briefing.tables)
+        if briefing and briefing.long_documents and briefing.has_tools:
+            tools += document_tools(briefing.documents, small_model=briefing.small_model)
+        return tools
 
     @property
     def calls(self) -> list[Call]:
@@ -164,12 +189,19 @@ class Step:
     ) -> str:
         """Let a model call tools until it replies in words, or reaches the limit and must."""
         messages = list(messages)
-        specs = [tool.spec for tool in self.tools]
+        tools = self.critics_tools if role == "critic" else self.tools
+        specs = [tool.spec for tool in tools]
         for _ in range(self.variant.max_tool_steps if specs else 0):
-            call = await self.chat(role, messages, round=round, tools=specs, **options)
+            try:
+                call = await self.chat(role, messages, round=round, tools=specs, **options)
+            except ModelError as error:
+                if error.kind != "no_tools" or not self._can_do_without(tools, role):
+                    raise
+                specs = []
+                break
             if not call.tool_requests:
                 return self._said(call, round)
-            turns = await self._use_tools(call, round)
+            turns = await self._use_tools(tools, call, round)
             messages += turns
             self._add_turns(role, turns)
         if specs and self.variant.max_tool_steps:
@@ -268,6 +300,10 @@ class Step:
         known = [*(turn.content for turn in self.case.turns), *self._given()]
         if urls := unsourced_urls(answer, known):
             found["unsourced_urls"] = urls
+        if self.briefing:
+            found |= await asyncio.to_thread(
+                doubts, answer, self.briefing, self._written(), self.calls
+            )
         if self.plan.strategy.revises and self.variant.accept_score:
             found["accept_score"] = self.variant.accept_score
         if self.plan.strategy.revises and self.variant.major_issues_only:
@@ -294,8 +330,10 @@ class Step:
 
     def _given(self) -> list[str]:
         """What the user wrote, and the addresses that tools found."""
-        written = [each["content"] for each in self.opening if each["role"] != "assistant"]
-        return [*written, *found_by_tools(self.calls)]
+        return [*self._written(), *found_by_tools(self.calls)]
+
+    def _written(self) -> list[str]:
+        return [each["content"] for each in self.opening if each["role"] != "assistant"]
 
     async def _begin_call(self, round: int) -> Callable[[Call], None]:
         """Return what records the coming call and its retries."""
@@ -314,10 +352,15 @@ class Step:
 
         return record
 
-    async def _use_tools(self, call: Call, round: int) -> list[Message]:
+    def _can_do_without(self, tools: list[Tool], role: ModelRole) -> bool:
+        """An author has a document's best passages, and a critic has the author's results."""
+        has_enough = role == "critic" or not (self.briefing and self.briefing.tables)
+        return has_enough and all(tool in self._file_tools for tool in tools)
+
+    async def _use_tools(self, tools: list[Tool], call: Call, round: int) -> list[Message]:
         async def use(request: ToolRequest) -> Message:
             record = await self._begin_call(round)
-            result = await call_tool(self.tools, request)
+            result = await call_tool(tools, request)
             result.parameters = result.parameters | {"asked_by": call.role}
             record(result)
             return tool_message(request, result)

@@ -112,7 +112,7 @@ def _fillings(template: str, values: dict[str, str]) -> dict[str, str]:
     return texts
 
 
-def opening_messages(variant: Variant, case: Case) -> list[Message]:
+def opening_messages(variant: Variant, case: Case, attachments: str = "") -> list[Message]:
     """The system prompt, earlier turns and question. What no template placed is added."""
     values = case_values(case)
     check_names(variant, values)
@@ -126,6 +126,8 @@ def opening_messages(variant: Variant, case: Case) -> list[Message]:
         raise TemplateError("The question is empty, so nothing was sent to a model.")
     if case.context and "context" not in placed:
         question = f"<context>\n{case.context}\n</context>\n\n{question}"
+    if attachments:
+        question = f"{attachments}\n\n{question}"
     system_text = "\n\n".join(part for part in system if part.strip())
     return [
         *([{"role": "system", "content": system_text}] if system_text else []),

@@ -18,6 +18,7 @@ class SheetChoices:
     encoding: str | None = None
     hidden_rows: HiddenRows | None = None
     columns: Mapping[str, str | None] = field(default_factory=dict)
+    separator: str | None = None
 
     @property
     def flags(self) -> list[str]:
@@ -42,6 +43,7 @@ class SheetChoices:
             sheet=self.sheet,
             header_row=self.header_row,
             encoding=self.encoding,
+            separator=self.separator,
             hidden_rows=self.hidden_rows,
             max_rows=max_rows,
         )

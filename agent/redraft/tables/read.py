@@ -186,29 +186,33 @@ def _grid_table(
         raise TableError(f"{name} has no header in row {header_row}.")
     places, repeated = _name_columns(header.cells)
 
-    def read_rows() -> Iterator[Row]:
-        kept = 0
+    kept_at, width = list(places.values()), len(header.cells)
+
+    def read_lists() -> Iterator[RawRow]:
         for seen, (number, cells) in enumerate(raw_rows()):
             if seen > MAX_ROWS + header.number:
                 raise too_many(name, MAX_ROWS)
             if number <= header.number or (cells == header.cells and len(places) > 1):
                 continue
-            if separator and not is_blank(cells[len(header.cells) :]):
-                raise TableError(
-                    f"{name}, row {number:,} has {extent(cells)} cells, but the header has "
-                    f"{len(header.cells)}. If a cell holds a {SEPARATORS.get(separator, separator)}"
-                    ', put quotes (") around that cell.'
-                )
-            named = {column: cells[i] if i < len(cells) else "" for column, i in places.items()}
-            if not is_blank(list(named.values())):
-                kept += 1
-                check_size(name, kept, len(places), max_rows)
-                yield Row(number, named)
+            if not len(cells) == width == len(kept_at):
+                if separator and not is_blank(cells[width:]):
+                    mark = SEPARATORS.get(separator, separator)
+                    raise TableError(
+                        f"{name}, row {number:,} has {extent(cells)} cells, but the header has "
+                        f'{width}. If a cell holds a {mark}, put quotes (") around that cell.'
+                    )
+                cells = [cells[at] if at < len(cells) else "" for at in kept_at]
+            if not is_blank(cells):
+                yield number, cells
+
+    def read_rows() -> Iterator[Row]:
+        for kept, (number, cells) in enumerate(read_lists(), 1):
+            check_size(name, kept, len(places), max_rows)
+            yield Row(number, dict(zip(places, cells, strict=True)))
 
     notes = _layout_notes(sample, header, set(places.values()), separator)
-    return Table(
-        name, list(places), read_rows, notes=notes, separator=separator, repeated_names=repeated
-    )
+    table = Table(name, list(places), read_rows, notes=notes, separator=separator)
+    return replace(table, repeated_names=repeated, read_lists=read_lists)
 
 
 def _name_columns(cells: list[str]) -> tuple[dict[str, int], dict[str, str]]:
@@ -295,7 +299,9 @@ def _workbook_table(
 
 def _shown(table: Table, hidden: set[int], choice: HiddenRows | None) -> Table:
     """A filter may be a selection, or only someone's last view of the sheet, so we ask."""
-    numbers = [row.number for row in table if row.number in hidden] if hidden else []
+    read_lists = table.read_lists
+    assert read_lists
+    numbers = [number for number, _ in read_lists() if number in hidden] if hidden else []
     if not numbers:
         return table
     found = f"{table.name} has {count(len(numbers), 'hidden row')}, from row {numbers[0]:,}"
@@ -309,6 +315,7 @@ def _shown(table: Table, hidden: set[int], choice: HiddenRows | None) -> Table:
     return replace(
         table,
         read_rows=lambda: (row for row in table if row.number not in hidden),
+        read_lists=lambda: (row for row in read_lists() if row[0] not in hidden),
         notes=[*table.notes, f"{found}. Hidden rows are left out."],
     )
 

@@ -10,7 +10,7 @@ from typing import Any
 from redraft.core.errors import RedraftError
 from redraft.core.records import Call, Link, Message, ToolRequest
 from redraft.core.settings import redact
-from redraft.tools.tool import Tool, ToolError
+from redraft.tools.tool import Tool, ToolError, ToolResult
 
 _MAX_ERROR_CHARACTERS = 500
 _MAX_SOURCES = 20
@@ -25,7 +25,8 @@ async def call_tool(tools: Sequence[Tool], request: ToolRequest) -> Call:
     started = time.perf_counter()
     try:
         tool = _find(tools, request.name)
-        call.reply, call.sources = await _run(tool, _read_arguments(request.arguments))
+        result = await _run(tool, _read_arguments(request.arguments))
+        call.reply, call.sources, call.result = result.text, result.sources, result.rows
     except Exception as error:
         reason = str(error) if isinstance(error, RedraftError) else repr(error)
         call.error = storable(reason)[:_MAX_ERROR_CHARACTERS]
@@ -66,7 +67,7 @@ def _read_arguments(text: str) -> dict[str, Any]:
     return arguments
 
 
-async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, list[Link]]:
+async def _run(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
     try:
         async with asyncio.timeout(tool.timeout):
             result = await tool.run(arguments)
@@ -77,7 +78,7 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> tuple[str, list[Link]]:
         text = f"{text[: tool.max_characters]}\n[Cut at {tool.max_characters:,} characters.]"
     links = {link.url: link for link in result.sources}.values()
     sources = [Link(title=storable(each.title)[:300], url=storable(each.url)) for each in links]
-    return text, sources[:_MAX_SOURCES]
+    return ToolResult(text, sources[:_MAX_SOURCES], result.rows)
 
 
 def storable(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from redraft.core.details import QueryRows
 from redraft.core.errors import RedraftError
 from redraft.core.records import Link, Message
 
@@ -27,6 +28,7 @@ ArgumentsT = TypeVar("ArgumentsT", bound=Arguments)
 class ToolResult:
     text: str
     sources: list[Link] = field(default_factory=list)
+    rows: QueryRows | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import streamlit as st
 
 from parts.shared.actions import action
+from parts.shared.attachments import choose_attachments, uploads
 from parts.shared.form import Form
 from parts.shared.models import show_destinations, show_model_notice
 from parts.shared.navigation import page_link, run_link, set_address
@@ -23,22 +24,22 @@ from redraft.strategies.template import uses_input
 SEND_BUTTON: dict[str, Any] = {"type": "primary", "icon": ":material/send:"}
 
 
-def current_run_id() -> str | None:
+def current_id(kind: Literal["run", "grid"]) -> str | None:
     """The address outlasts a refresh, and the session outlasts a visit to another screen."""
-    if "run" in st.query_params or "variant" in st.query_params:
-        kept()["ask run"] = st.query_params.get("run")
-    elif kept().get("ask run"):
-        st.query_params["run"] = kept()["ask run"]
-    return kept().get("ask run")
+    if kind in st.query_params or "variant" in st.query_params:
+        kept()[f"ask {kind}"] = st.query_params.get(kind)
+    elif kept().get(f"ask {kind}"):
+        st.query_params[kind] = kept()[f"ask {kind}"]
+    return kept().get(f"ask {kind}")
 
 
 def open_run(live: LiveRun) -> None:
     set_address(run=live.run.run_id)
 
 
-def start_afresh() -> None:
-    kept()["ask run"] = None
-    set_address()
+def start_afresh(kind: Literal["run", "grid"]) -> None:
+    kept()[f"ask {kind}"] = None
+    set_address(view="side" if kind == "grid" else None)
 
 
 def show_conversation(project: Project, run_id: str) -> None:
@@ -55,7 +56,7 @@ def show_conversation(project: Project, run_id: str) -> None:
     show_answer(project, run)
     _show_unfinished_text(run, live)
     if run.details.get("tools_off"):
-        st.caption("Web tools were off, as this question has a context.")
+        st.caption("Web tools were off, as this question has a context or files.")
     if run.stop_reason:
         _ask_next(project, run)
     show_model_notice(run.variant)
@@ -92,7 +93,10 @@ def _ask_next(project: Project, run: Run) -> None:
     if not uses_input(run.variant) or (run.answer is None and not run.case.turns):
         return
     form = Form("follow up", run.run_id)
-    with st.container(horizontal=True, vertical_alignment="bottom", key="rd-send"):
+    row = st.container(horizontal=True, vertical_alignment="bottom", key="rd-send")
+    with st.expander("Attach a file to the follow-up", bool(uploads(form)), type="compact"):
+        files = choose_attachments(project, form)
+    with row:
         question = form.area(
             "Follow-up question",
             placeholder="Ask a follow-up question",
@@ -102,9 +106,10 @@ def _ask_next(project: Project, run: Run) -> None:
         follows = run.follows if run.answer is None else run.run_id
         form.action(
             "Follow up",
-            lambda: start_asking(project, run.variant, follow_up(run, question), follows),
+            lambda: start_asking(project, run.variant, follow_up(run, question, files), follows),
+            on=files,
             then=open_run,
             **SEND_BUTTON,
         )
-    offline = run.details.get("tools_off")
+    offline = run.details.get("tools_off") or (files and not run.variant.web_with_context)
     show_destinations(run.variant.model_copy(update={"tools": []}) if offline else run.variant)

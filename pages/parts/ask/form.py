@@ -5,6 +5,7 @@ import streamlit as st
 from parts.ask.conversation import SEND_BUTTON, open_run
 from parts.ask.examples import EXAMPLES
 from parts.shared.address import pick
+from parts.shared.attachments import choose_attachments, uploads
 from parts.shared.editors import editor_of
 from parts.shared.form import Form
 from parts.shared.models import author_calls_tools, show_destinations, show_model_notice
@@ -39,6 +40,7 @@ def show_ask_form(project: Project) -> None:
     own = form.part(variant.name, variant.version)
     with st.container(border=True, key="rd-send"):
         asked = st.container()
+        files = choose_attachments(project, form)
         in_use = own.edited or bool(form.entered(_CONTEXT))
         with st.expander("System prompt, context and tools (optional)", in_use, type="compact"):
             left, right = st.columns(2)
@@ -50,12 +52,13 @@ def show_ask_form(project: Project) -> None:
                 context = form.area(_CONTEXT, placeholder=hint).strip()
             tools = _choose_tools(own, variant)
             web = own.check(
-                "Use web tools even with a context",
+                "Use web tools even with a context or files",
                 variant.web_with_context,
-                help="Searches and page addresses go to outside sites, and a pasted document could "
-                "tell the model to put its text in them. So with a context those tools are off.",
+                help="Searches and page addresses go to outside sites, and a document could tell "
+                "the model to put its text in them. So with one, those tools are off.",
             )
-        used = [each for each in tools if web or not context or not web_tools([each])]
+        private = bool(context or files)
+        used = [each for each in tools if web or not private or not web_tools([each])]
         typed = variant.model_copy(update={"system": system, "tools": used})
         with asked:
             question = form.area(_QUESTION, placeholder="Ask anything") if uses_input(typed) else ""
@@ -63,19 +66,24 @@ def show_ask_form(project: Project) -> None:
                 name: form.area(escape(name), key=f"var:{name}") for name in extra_names(typed)
             }
 
+        sent = uploads(form)
+
         def ask() -> LiveRun:
-            with_context = web if context else None
+            with_context = web if private else None
             changed = override(variant, system=system, tools=tools, web_with_context=with_context)
-            case = Case(input=question.strip(), context=context or None, vars=values)
+            case = Case(
+                input=question.strip(), context=context or None, vars=values, attachments=files
+            )
             live = start_asking(project, changed, case)
             form.discard(_QUESTION, _CONTEXT, *(f"var:{name}" for name in values))
+            sent.clear()
             return live
 
         with st.container(horizontal=True, vertical_alignment="center"):
-            shown = variant.name, variant.version, list(values)
+            shown = variant.name, variant.version, list(values), files
             form.action("Ask", ask, keep=True, on=shown, then=open_run, **SEND_BUTTON)
             show_destinations(typed)
-    if uses_input(typed):
+    if uses_input(typed) and not files:
         _show_examples(form)
 
 

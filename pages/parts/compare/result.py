@@ -14,6 +14,7 @@ from parts.shared.progress import watch_job
 from parts.shared.session import kept, remembered
 from parts.shared.text import escape
 from redraft.comparisons.queries import results_stamp
+from redraft.comparisons.side_by_side.queries import load_definition
 from redraft.core.project import Project
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import current_status, load_results
@@ -48,6 +49,8 @@ def show_result_page(project: Project, eval_id: str) -> None:
     with buttons.container(
         horizontal=True, horizontal_alignment="right", vertical_alignment="center"
     ):
+        if load_definition(project, record.eval_id):
+            page_link("ask", "Open side by side", view="side", grid=record.eval_id)
         if record.suite_version:
             page_link("compare", "Change and run again", new=1, again=record.eval_id)
         show_report_button(project, view)

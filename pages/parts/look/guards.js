@@ -12,6 +12,25 @@ if (!window.redraftGuards) {
   const BUTTON = ":is(.stButton, .stFormSubmitButton, .stFeedback, .stDownloadButton) button";
   let unreadable = null;
 
+  const showCited = (page) => {
+    page.open = true;
+    const text = page.lastElementChild;
+    text.scrollTop = (text.querySelector("mark")?.offsetTop ?? 0) - 60;
+    page.scrollIntoView({ block: "nearest" });
+  };
+
+  // navigator.clipboard is missing where a team reaches the app over plain HTTP.
+  const copy = (button) => {
+    const fill = (event) => {
+      event.clipboardData.setData("text/plain", decodeURIComponent(button.dataset.copy));
+      drop(event);
+    };
+    first("copy", fill);
+    button.textContent = document.execCommand("copy") ? "Copied" : "Can't copy";
+    window.removeEventListener("copy", fill, true);
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  };
+
   first("mousedown", (event) => {
     // Leaving a field that holds such as "1.2.3" would empty it, and an empty cap is no cap.
     const field = document.activeElement;
@@ -26,6 +45,11 @@ if (!window.redraftGuards) {
       drop(event); // A change to the address would run the script again.
       const card = event.target.closest("a").hash.slice(1);
       document.querySelector(`.st-key-rd-${card}`)?.scrollIntoView();
+    } else if (event.target.closest("a.rd-cite")) {
+      drop(event);
+      showCited(document.getElementById(event.target.closest("a").hash.slice(1)));
+    } else if (event.target.closest("button.rd-copy")) {
+      copy(event.target.closest("button"));
     } else if (event.detail > 1 && event.target.closest(`${BUTTON}, ${LINK}`)) {
       drop(event); // By now it may be another item's button that is under the pointer.
     } else if (unreadable) {

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -95,6 +96,22 @@ def _deliver(link: Future[str]) -> None:
             st.html(_FOLLOW % json.dumps(link.result()), unsafe_allow_javascript=True)
     except RedraftError as error:
         show_error(f"Nothing was downloaded. {error}")
+
+
+def table_downloads(
+    project: Project, write: Callable[[str, Path], object], name: str, *, key: str, label: str = ""
+) -> None:
+    """`write` is given the format and the path."""
+    with st.container(horizontal=True):
+        for format, title in (("csv", "CSV"), ("xlsx", "Excel")):
+            download_button(
+                project,
+                f"{label} {title}".strip(),
+                partial(write, format),
+                f"{name}.{format}",
+                key=f"download-{format}-{key}",
+                type="tertiary",
+            )
 
 
 def yaml_download(label: str, name: str, text: str) -> None:

@@ -33,7 +33,7 @@ def model_picker(
     placeholder: str | None = None,
 ) -> str | None:
     """Pick a listed model or type a name. None means the one that Settings gives the role."""
-    options = _model_options()
+    options = model_options()
     for typed in filter(None, [current, form.entered(label)]):
         options = {typed: typed} | options
     picked = form.optional_choice(
@@ -139,7 +139,7 @@ def _warn_of_shutdown(choice: ModelChoice) -> None:
         st.warning(escape(warning), icon=":material/event_busy:")
 
 
-def _model_options() -> dict[str, str]:
+def model_options() -> dict[str, str]:
     """Labels by model reference. An endpoint that can't be asked just adds nothing."""
     options = {}
     with suppress(RedraftError):

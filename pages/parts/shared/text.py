@@ -65,10 +65,14 @@ _SHORTCODE = re.compile(
 )
 
 
-def show_text(text: str | None, *, marks: Iterable[str] = ()) -> None:
+def show_text(
+    text: str | None, *, marks: Iterable[str] = (), cited: Mapping[str, str] | None = None
+) -> None:
     """The one renderer for model text: Markdown works, no HTML runs and nothing is fetched."""
     body = (
-        markdown_html(text, marks) if text and text.strip() else '<p class="rd-muted">(empty)</p>'
+        markdown_html(text, marks, cited)
+        if text and text.strip()
+        else '<p class="rd-muted">(empty)</p>'
     )
     st.html(f'<div class="rd-text" dir="auto">{body}</div>')
 

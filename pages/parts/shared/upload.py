@@ -51,7 +51,7 @@ def open_table(
         table = read_table(data, name=name, hints=hints, max_rows=max_rows, **given)
     except ChoiceNeeded as question:
         asked = question
-        st.info(_QUESTIONS.get(question.option) or escape(question), icon=":material/help:")
+        show_question(question)
     except TableError as error:
         show_error(error)
     if table or (asked and asked.option == "sheet"):
@@ -61,16 +61,9 @@ def open_table(
         placeholder = table.sheet if table else "Choose a sheet"
         form.optional_choice("Sheet", sheets, key="sheet", placeholder=placeholder)
     if has_hidden_rows:
-        form.optional_choice(
-            "Rows to read",
-            _HIDDEN_ROWS,
-            widget=st.radio,
-            format_func=_HIDDEN_ROWS.__getitem__,
-            key="hidden_rows",
-            horizontal=True,
-        )
+        choose_hidden_rows(form)
     if table is None or table.unit == "row":
-        _reading_controls(form, is_text=not (sheets or has_hidden_rows))
+        reading_controls(form, is_text=not (sheets or has_hidden_rows))
     return table
 
 
@@ -84,7 +77,22 @@ def reading_choices(form: Form) -> dict[str, Any]:
     return {option: value for option, value in chosen.items() if value is not None}
 
 
-def _reading_controls(form: Form, is_text: bool) -> None:
+def choose_hidden_rows(form: Form) -> None:
+    form.optional_choice(
+        "Rows to read",
+        _HIDDEN_ROWS,
+        widget=st.radio,
+        format_func=_HIDDEN_ROWS.__getitem__,
+        key="hidden_rows",
+        horizontal=True,
+    )
+
+
+def show_question(question: ChoiceNeeded) -> None:
+    st.info(_QUESTIONS.get(question.option) or escape(question), icon=":material/help:")
+
+
+def reading_controls(form: Form, is_text: bool) -> None:
     with st.expander("Not read correctly?", type="compact"), st.container(horizontal=True):
         form.optional_number(
             "Row with the column names",

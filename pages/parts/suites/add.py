@@ -1,4 +1,4 @@
-"""Making a suite from a file, from pasted cells or in a grid."""
+"""Making a suite from a file, from pasted cells, in a grid or from a document."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -10,6 +10,7 @@ from parts.shared.form import Form
 from parts.shared.text import count, escape
 from parts.shared.upload import FILE_TYPES, open_table
 from parts.suites.editor import open_saved
+from parts.suites.from_document import write_cases
 from parts.suites.grid import (
     choose_extra_columns,
     edit_cases,
@@ -27,13 +28,14 @@ from redraft.tables.cases.fields import CASE_HINTS
 from redraft.tables.errors import MAX_CASES
 
 UPLOAD, PASTE, TYPE = "Upload a file", "Paste from a spreadsheet", "Type in a grid"
+DOCUMENT = "Write from a document"
 _EXAMPLE = [["What is 12 times 12?", "144"], ["Which is the largest planet?", "Jupiter"]]
 
 
 def show_add_suite(project: Project, suites: Mapping[str, SuiteInfo]) -> None:
     with st.container(border=True):
         st.subheader("Add a suite", anchor=False)
-        ways = {UPLOAD: _upload, PASTE: _paste, TYPE: _type}
+        ways = {UPLOAD: _upload, PASTE: _paste, TYPE: _type, DOCUMENT: _from_document}
         way = Form("add a suite").switch("How", ways)
         ways[way](project, Form("add a suite", way), suites)
 
@@ -77,6 +79,13 @@ def _type(project: Project, form: Form, suites: Mapping[str, SuiteInfo]) -> None
     _show_save(project, form, "", suites, lambda: read_grid(columns, rows, need_question=asked))
 
 
+def _from_document(project: Project, form: Form, suites: Mapping[str, SuiteInfo]) -> None:
+    if written := write_cases(project, form):
+        writing, cases = written
+        name = Path(writing.document.name).stem
+        _show_save(project, form, name, suites, cases, writing.description)
+
+
 def _starts_with_names(text: str) -> bool:
     try:
         table = read_table(text.encode(errors="replace"), hints=CASE_HINTS)
@@ -91,10 +100,11 @@ def _show_save(
     name: str,
     suites: Mapping[str, SuiteInfo],
     cases: Callable[[], Iterable[Case]],
+    description: str = "",
 ) -> None:
     with st.container(horizontal=True):
         name = form.text("Name", name, max_chars=200, width=300).strip()
-        description = form.text("Description (optional)").strip()
+        typed = form.text("Description (optional)", description).strip()
     adding = False
     if existing := suites.get(name):
         size = count(existing.size, "case")
@@ -107,6 +117,8 @@ def _show_save(
             horizontal=True,
         )
     save = add_cases if adding else save_suite
+    # What was only suggested doesn't replace the description of a suite that is added to.
+    description = "" if adding and typed == description else typed
     form.action(
         "Save suite",
         lambda: save(project, name, cases(), description or None),

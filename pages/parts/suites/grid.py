@@ -24,6 +24,7 @@ FIELD_HELP = {
     "checks": "One on each line, such as max_words:150 or contains:refund.",
     "expected_behaviour": "What a good answer does, in words. A judge checks it.",
     "went_wrong": "A note for people. No model sees it.",
+    "attachments": "One on each line. Copy a line to give another case that file.",
     "vars": "Variables, as a JSON object.",
 }
 

@@ -35,7 +35,7 @@ TITLES = {
     "max_tokens": "Longest reply, in tokens",
     "tools": "Tools",
     "critic_tools": "The critic may use the tools too",
-    "web_with_context": "Use web tools even when a question has a context",
+    "web_with_context": "Use web tools even when a question has a context or files",
     "max_tool_steps": "Most tool steps for one answer",
     "requirements": "Requirements",
     "max_seconds": "Time limit for a run, in seconds",

@@ -234,8 +234,11 @@ def cache_scope(project: Project, eval_id: str) -> str:
     """Equal for evals of the same variants, which alone may reuse each other's replies.
 
     Otherwise a variant's old answers would be held against another's new ones. An own agent is
-    always asked afresh, and so are its rivals.
+    always asked afresh, and so are its rivals. A grid's variants change, so it has its own scope.
     """
+    with read(project) as db:
+        if db.value("SELECT 1 FROM store.grids WHERE eval_id = ?", [eval_id]):
+            return eval_id
     line_up = []
     for pins in load_pins(project, eval_id).values():
         variant = Variant(**pins["variant"])

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from redraft.core.project import Project
-from redraft.core.records import Case, Run, now
+from redraft.core.records import ASKED, Case, Run, now
 from redraft.runs.queries.endings import FAILED
 from redraft.runs.queries.selection import where_clause
 from redraft.runs.selection import Selection
@@ -19,7 +19,7 @@ CASE_PREFIX = "run-"
 AVOIDS_FAULT = "Answers the question, and avoids this fault of an earlier answer: "
 """Begins the expected behaviour of a case that would otherwise have nothing to test."""
 
-_ASKS = "list_value({0} ->> 'input', {0} ->> 'context', {0} ->> 'vars', {0} ->> 'turns')"
+_ASKS = f"json_extract_string({{0}}, {sorted(f'$.{name}' for name in ASKED)})"
 # The saved runs whose question is still a case in its suite.
 _STILL_CASES = f"""
     SELECT d.run_id, d.case_hash, d.suite FROM store.inbox_decisions d
@@ -29,7 +29,7 @@ _STILL_CASES = f"""
             SELECT name, arg_max(suite_id, version) AS suite_id FROM store.suites
             WHERE NOT deleted AND name IN (SELECT suite FROM store.inbox_decisions) GROUP BY name
         ) USING (suite_id)
-    ) c ON c.name = d.suite AND c.asks = {_ASKS.format("s.case_definition")}
+    ) c ON c.name = d.suite AND c.asks = {_ASKS.format("store.whole(s.case_definition, s.text_id)")}
     WHERE d.decision = 'saved'
 """
 # A person's thumbs-up outranks a scorer, and a later grade or outcome outranks an earlier one.
@@ -184,7 +184,7 @@ def decision_counts(project: Project) -> dict[Decision, int]:
 
 def case_id_for(case: Case) -> str:
     """The id of a case made from a run. It depends only on what is asked."""
-    asked = case.model_dump(include={"input", "context", "turns", "vars", "instructions"})
+    asked = case.model_dump(include={*ASKED, "instructions"})
     return CASE_PREFIX + Case(**asked).content_hash[:10]
 
 

@@ -30,7 +30,7 @@ from redraft.runs.queries.log import find_runs
 from redraft.runs.queries.teams import team_of_runs
 from redraft.runs.selection import Selection
 from redraft.stats.grouping import SAME_GROUP, centres, find_groups
-from redraft.store.runs import call_rows
+from redraft.store.runs import spend_rows
 
 JOB_KEY = "themes"
 _MOST_GROUPED = 3000
@@ -83,9 +83,7 @@ def themes_job(
 
     def on_call(call: Call) -> None:
         progress.add_spend([call])
-        store.submit(
-            project, call_rows(None, [call.model_copy(update={"messages": [], "reply": ""})])
-        )
+        store.submit(project, spend_rows([call]))
 
     async def work() -> None:
         async with open_gateway(

@@ -14,6 +14,7 @@ from redraft.core.project import Project
 from redraft.core.records import Case
 from redraft.core.settings import key_guard
 from redraft.library.queries.versions import add_version
+from redraft.store import files
 from redraft.store.connection import read, transaction
 
 PAGE = 500
@@ -41,6 +42,7 @@ class Summary:
     with_context: int = 0
     characters: int = 0
     longest_case: int = 0
+    attachments: list[str] = field(default_factory=list)
 
     @property
     def mean_characters(self) -> float:
@@ -56,6 +58,7 @@ class Summary:
         self.with_checks += bool(case.checks)
         self.with_behaviour += bool(case.expected_behaviour)
         self.with_context += bool(case.context)
+        self.attachments += [e.id for e in case.attachments if e.id not in self.attachments]
         texts = [case.input, case.context, case.instructions, *case.vars.values()]
         self.characters += sum(len(text or "") for text in texts)
         self.characters += sum(len(turn.content) for turn in case.turns)
@@ -101,7 +104,7 @@ class CaseChanges(TypedDict):
 
 def store_cases(project: Project, cases: Iterable[Case]) -> SuiteInfo:
     """Store a list of cases unless it is there already. Nothing is stored if reading it fails."""
-    with encoded_cases(_without_keys(cases)) as (info, summary, batches):
+    with encoded_cases(_storable(project, cases)) as (info, summary, batches):
         with read(project) as db:
             known = db.value("SELECT 1 FROM store.case_lists WHERE suite_id = ?", [info.suite_id])
         # A transaction for each batch bounds memory and lets others in. It resumes after a crash.
@@ -137,11 +140,12 @@ def encoded_cases(
         yield info, row, _batches(info.suite_id, lines)
 
 
-def _without_keys(cases: Iterable[Case]) -> Iterator[Case]:
+def _storable(project: Project, cases: Iterable[Case]) -> Iterator[Case]:
     refuse_keys = key_guard()
     for number, case in enumerate(cases, 1):
         sent = case.model_dump(exclude_defaults=True, exclude={"went_wrong"})
         refuse_keys(f"Case {number:,}", sent)
+        files.keep(project, case.attachments)
         yield case
 
 
@@ -187,7 +191,7 @@ def delete_suite(project: Project, name: str) -> None:
 
 
 def drop_unused_cases(project: Project, suite_ids: Iterable[str]) -> None:
-    """Delete those of these lists of cases that no suite and no eval has any more."""
+    """Delete those of these lists of cases that nothing has any more, and files only they had."""
     with transaction(project) as db:
         unused = db.column(
             "SELECT unnest(?::VARCHAR[]) "
@@ -195,8 +199,18 @@ def drop_unused_cases(project: Project, suite_ids: Iterable[str]) -> None:
             "EXCEPT SELECT suite_id FROM store.evals",
             [list(suite_ids)],
         )
-        for table in ("case_lists", "suite_cases") if unused else ():
+        if not unused:
+            return
+        in_lists = "SELECT unnest(summary ->> '$.attachments[*]') FROM store.case_lists WHERE {}"
+        unused_files = db.column(
+            f"{in_lists.format('list_contains($1, suite_id)')} "
+            f"EXCEPT {in_lists.format('NOT list_contains($1, suite_id)')} "
+            "EXCEPT SELECT attachment_id FROM store.attachments",
+            [unused],
+        )
+        for table in ("case_lists", "suite_cases"):
             db.execute(f"DELETE FROM store.{table} WHERE list_contains(?, suite_id)", [unused])
+        files.remove(project, unused_files)
 
 
 def find_suite(project: Project, name: str, version: int | None = None) -> SuiteInfo | None:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from redraft.core.project import DEFAULT, FOLDER, Project, can_name_a_project
 from redraft.projects.queries.whole import count_runs, read_every_value
-from redraft.store import cache
+from redraft.store import cache, files
 from redraft.store.connection import read
 from redraft.store.database import Database
 from redraft.store.errors import (
@@ -25,7 +25,7 @@ FREE_GROWTH_BYTES = 500_000_000
 MANIFEST = "backup.json"
 # Beside the two databases. A list of what goes in, so that no key can come along by mistake.
 SETTINGS = "settings.json"
-_SHARED, _OWN = (SETTINGS, "models"), ("tuning",)
+_SHARED, _OWN = (SETTINGS, "models"), ("tuning", files.FOLDER)
 DATABASES = (FILE_NAME, LOG_NAME, cache.FILE_NAME)
 BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
@@ -40,8 +40,8 @@ def kept_files(project: Project) -> Iterator[Path]:
 def project_summary(project: Project) -> tuple[int, int]:
     """How many runs it has, and how many bytes it takes."""
     with read(project) as db:
-        files = [*(project.folder / name for name in DATABASES), *kept_files(project)]
-        return count_runs(db), sum(file.stat().st_size for file in files if file.exists())
+        paths = [*(project.folder / name for name in DATABASES), *kept_files(project)]
+        return count_runs(db), sum(file.stat().st_size for file in paths if file.exists())
 
 
 def read_through(folder: Path, *, restoring: bool = False) -> int:
@@ -95,4 +95,4 @@ def _belongs(parts: tuple[str, ...]) -> bool:
             return True
     if not parts or parts[0] not in allowed or ".." in parts:
         return False
-    return len(parts) == 1 or parts[0] in ("models", "tuning")
+    return len(parts) == 1 or parts[0] in ("models", *_OWN)

@@ -18,6 +18,8 @@ def copies_removed(project: Project, db: Database, sets: list[ThinnedSet]) -> It
         yield f"{count(runs.total, 'later turn')} of the same conversation: {_named(runs)}"
     if runs := found.steered:
         yield f"{count(runs.total, 'run')} that people steered from there: {_named(runs)}"
+    if files := found.files:
+        yield f"{count(files.total, 'attached file')}: {_named(files)}"
     yield from _case_lines(found)
     for each in sets:
         whole = ", and so the whole set" if each.is_emptied else ""
@@ -50,6 +52,8 @@ def copies_left(db: Database, sets: list[ThinnedSet]) -> Iterator[str]:
             yield f"What the model {training.model} has learnt{doubt}"
     if variants := found.searched_variants:
         yield f"What a prompt search may have learnt, in the variant {_named(variants)}"
+    if files := found.shared_files:
+        yield f"{count(files.total, 'attached file')} still in use elsewhere: {_named(files)}"
     if runs := found.runs_asking_the_same:
         yield f"The same question in {count(runs.total, 'other run')}: {_named(runs)}"
     if suites := found.suites_asking_the_same:

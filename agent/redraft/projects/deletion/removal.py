@@ -17,10 +17,10 @@ from redraft.jobs.state import forget_ended
 from redraft.projects.deletion.listing import copies_left, copies_removed, work_in_the_way
 from redraft.projects.deletion.training_sets import ThinnedSet, thinned_sets
 from redraft.projects.queries.copies import find_doomed
-from redraft.projects.queries.findings import matched
+from redraft.projects.queries.findings import doomed_files, matched
 from redraft.projects.queries.rewrite import doomed_cache_keys, rewrite
 from redraft.runs.selection import Selection
-from redraft.store import spool
+from redraft.store import files, spool
 from redraft.store.cache import ReplyCache
 from redraft.store.changes import note_change
 from redraft.store.connection import alone, read
@@ -91,6 +91,7 @@ def delete_runs(project: Project, *chosen: Selection, agreed: Deletion | None = 
                 )
                 with ReplyCache(project) as cache:
                     cache.forget(doomed_cache_keys(db))
+                files.remove(project, doomed_files(db) if not deletion.is_empty else ())
             _clear_other_files(folder, sets, drafts)
             rewritten.chmod(0o600)
             rewritten.replace(folder / FILE_NAME)

@@ -10,6 +10,7 @@ version stored them. What is found is left in temporary tables:
     dropped_cases   the cases that each list loses; `changed_lists` also has those with a note
     doomed_evals    evals that are left with no run or no case
     doomed_users    users who are left with no run
+    doomed_files    attachments that no run or case is left with
     struck_lessons  the wording of their lessons; `carriers` are the runs that were given one
     blanked_calls   calls that showed them to a pairwise judge or a prompt search
 """
@@ -114,7 +115,7 @@ WHERE coalesce(a.doomed, b.doomed, c.doomed) AND t.started_at >= c.since
 def _asked(definition: str) -> str:
     return (
         f"hash({definition} ->> 'input', nullif(trim({definition} ->> 'context'), ''), "
-        f"{definition} ->> 'turns', {definition} ->> 'vars')"
+        f"{definition} ->> 'turns', {definition} ->> 'vars', {definition} ->> 'attachments')"
     )
 
 
@@ -128,7 +129,7 @@ FROM store.suite_cases WHERE starts_with(case_id, '{CASE_PREFIX}')
 _MAKERS = f"""
 WITH candidates AS (
     SELECT
-        s.run_id, s.case_id, {_asked("s.case_definition")} AS asked,
+        s.run_id, s.case_id, {_asked("store.whole(s.case_definition, s.text_id)")} AS asked,
         coalesce(trim(s.case_definition ->> 'instructions'), '') AS told,
         CASE d.decision WHEN 'saved' THEN 2 WHEN 'dismissed' THEN 1 ELSE 0 END AS claim
     FROM store.run_starts s LEFT JOIN store.inbox_decisions d USING (run_id)
@@ -211,6 +212,22 @@ UNION SELECT user_id FROM known WHERE user_id IN {_listed("$users")}
 EXCEPT SELECT user_id FROM {_SPARED}
 """
 
+_DOOMED_FILES = f"""
+WITH in_cases AS (
+    SELECT suite_id, case_id, unnest(definition ->> '$.attachments[*].id') AS attachment_id,
+        unnest(definition ->> '$.attachments[*].name') AS name
+    FROM store.suite_cases SEMI JOIN (
+        FROM store.case_lists WHERE json_array_length(summary, '$.attachments') > 0
+    ) USING (suite_id)
+), kept AS (
+    SELECT attachment_id FROM store.attachments ANTI JOIN doomed_runs USING (run_id)
+    UNION SELECT attachment_id FROM in_cases ANTI JOIN dropped_cases USING (suite_id, case_id)
+    SEMI JOIN ({LISTS_IN_USE}) USING (suite_id)
+)
+SELECT attachment_id, name FROM store.attachments ANTI JOIN kept USING (attachment_id)
+UNION SELECT attachment_id, name FROM in_cases ANTI JOIN kept USING (attachment_id)
+"""
+
 # A lesson that was edited or deleted since has its first wording in the run itself.
 _STRUCK_LESSONS = f"""
 SELECT lesson FROM store.lessons SEMI JOIN doomed_runs USING (run_id)
@@ -285,6 +302,7 @@ def find_doomed(project: Project, db: Database, chosen: Sequence[Selection]) -> 
         user for each in chosen if each == Selection(users=each.users) for user in each.users or ()
     ]
     _table(db, "doomed_users", _DOOMED_USERS, {"before": before, "users": json.dumps(users)})
+    _table(db, "doomed_files", _DOOMED_FILES)
     _table(db, "struck_lessons", _STRUCK_LESSONS)
     _table(db, "carriers", _CARRIERS)
     _table(db, "blanked_calls", _PAIRWISE_CALLS)
@@ -361,8 +379,9 @@ def _follow_cases(db: Database) -> None:
     _table(db, "makers", _MAKERS)
     # A case that was edited since still has the id that it was given.
     saved = db.mapping(
-        f"SELECT run_id, case_definition FROM {DOOMED} SEMI JOIN store.inbox_decisions "
-        "USING (run_id) ANTI JOIN makers USING (run_id) WHERE EXISTS (FROM saved_cases)"
+        f"SELECT run_id, store.whole(s.case_definition, s.text_id) FROM {DOOMED} s "
+        "SEMI JOIN store.inbox_decisions USING (run_id) "
+        "ANTI JOIN makers USING (run_id) WHERE EXISTS (FROM saved_cases)"
     )
     for run_id, definition in saved.items():
         case = Case(**definition)

@@ -53,7 +53,7 @@ SELECT md5(r.answer), left(CASE
     ELSE list_reduce(
         list_append(
             json_extract_string(s.case_definition, '$.vars.*'),
-            coalesce(s.case_definition ->> 'context', '')
+            coalesce(store.whole(s.case_definition, s.text_id) ->> 'context', '')
         ),
         lambda longest, text: if(length(text) > length(longest), text, longest)
     )
@@ -99,6 +99,7 @@ class Copies:
 
     later_turns: Some | None
     steered: Some | None
+    files: Some | None
     suites: list[SuiteLoss]
     notes: Some | None
     runs_of_cases: int
@@ -119,6 +120,7 @@ class Remains:
 
     trainings: list[Training]
     searched_variants: Some | None
+    shared_files: Some | None
     runs_asking_the_same: Some | None
     suites_asking_the_same: Some | None
     users_with_other_runs: Some | None
@@ -143,6 +145,7 @@ def copies(db: Database) -> Copies:
     return Copies(
         later_turns=_some(db, "SELECT run_id FROM doomed_runs WHERE why = 'follow_up'"),
         steered=_some(db, "SELECT run_id FROM doomed_runs WHERE why = 'steered'"),
+        files=_some(db, "SELECT name FROM doomed_files"),
         suites=db.select(SuiteLoss, _SUITE_LOSSES),
         notes=_some(db, "SELECT case_id FROM struck_notes"),
         runs_of_cases=db.value("SELECT count(*) FROM doomed_runs WHERE why = 'case'"),
@@ -170,12 +173,21 @@ def remains(db: Database, thinned_sets: Sequence[str]) -> Remains:
         searched_variants=_some(
             db, "SELECT result FROM tuning_jobs SEMI JOIN searched USING (job_id)"
         ),
+        shared_files=_some(
+            db,
+            "SELECT name FROM store.attachments SEMI JOIN doomed_runs USING (run_id) "
+            "ANTI JOIN doomed_files USING (attachment_id)",
+        ),
         runs_asking_the_same=_some(db, f"SELECT run_id FROM {_SPARED} WHERE question IN ({asked})"),
         suites_asking_the_same=_some(db, f"{other_cases} WHERE input IN ({asked})"),
         users_with_other_runs=_some(
             db, f"SELECT user_id FROM {_NAMED} ANTI JOIN doomed_users USING (user_id)"
         ),
     )
+
+
+def doomed_files(db: Database) -> list[str]:
+    return db.column("SELECT attachment_id FROM doomed_files")
 
 
 def running_eval_with_a_copy(db: Database) -> str | None:

@@ -37,6 +37,7 @@ _GOES = {
     # A theme's name may be words of its runs.
     "themes": "coalesce(merged_into, theme_id) IN (SELECT theme_id FROM history.store.theme_items "
     f"WHERE theme_id IS NOT NULL GROUP BY 1 HAVING bool_and(run_id IN {_RUNS}))",
+    "texts": "text_id NOT IN (FROM kept_texts)",
     "api_receipts": f"(result ->> 'run_id') IN {_RUNS}",
     # Another run of the question may reach the inbox again, now that it has no case.
     "inbox_decisions": "decision = 'saved' AND run_id IN "
@@ -57,6 +58,7 @@ _CHANGES = {
         "messages": f"CASE WHEN {_BLANKED} THEN '[]'::JSON "
         f"WHEN {_CARRIER} THEN {_struck('messages', '- {}')} ELSE messages END",
         "reply": f"if({_BLANKED}, '{DELETED}', reply)",
+        "text_id": f"if({_BLANKED}, NULL, text_id)",
     },
     "run_ends": {"details": f"""if({_CARRIER}, {_struck("details", '"{}"')}, details)"""},
     "run_starts": {
@@ -70,6 +72,10 @@ _CHANGES = {
 _PREPARE = f"""
 CREATE TEMP TABLE cache_keys AS SELECT DISTINCT cache_key FROM store.calls
     WHERE cache_key IS NOT NULL AND (run_id IN {_RUNS} OR {_BLANKED} OR {_CARRIER});
+CREATE TEMP TABLE kept_texts AS
+    SELECT text_id FROM store.run_starts WHERE text_id IS NOT NULL AND run_id NOT IN {_RUNS}
+    UNION SELECT text_id FROM store.calls
+    WHERE text_id IS NOT NULL AND run_id NOT IN {_RUNS} AND NOT {_BLANKED};
 CREATE TEMP TABLE lists_in_use AS FROM ({LISTS_IN_USE}) WHERE suite_id IS NOT NULL;
 CREATE TEMP TABLE pinning_evals AS {PINNING_EVALS} EXCEPT FROM doomed_evals;
 CREATE TEMP TABLE pinning_experiments AS {PINNING_EXPERIMENTS};

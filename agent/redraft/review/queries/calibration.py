@@ -20,6 +20,8 @@ _WHOLLY_LABELLED = f"""
 # A score that is missing through the judge's own fault: a failed call, or an unreadable reply.
 _FAILED = "s.value IS NULL AND (s.raw_reply IS NOT NULL OR starts_with(s.reason, $failed))"
 
+NOT_BLIND = "not blind"
+"""The `chooser_version` of a person who could see which variant wrote which answer."""
 _CHOICE = "first_run_id, first_round, second_run_id, second_round, choice, chooser, chooser_version"
 
 
@@ -279,7 +281,7 @@ def evals_judged_by(project: Project, judge: str, version: str) -> list[JudgedEv
 
 
 def choices_by_people(project: Project, judge: str = "", version: str = "") -> list[PersonsChoice]:
-    """Each A-or-B choice, with where its two answers came from and any scores by this version."""
+    """Each blind choice, with where its two answers came from and any scores by this version."""
     with read(project) as db:
         return db.select(
             PersonsChoice,
@@ -297,7 +299,8 @@ def choices_by_people(project: Project, judge: str = "", version: str = "") -> l
             LEFT JOIN store.evals e ON e.eval_id = a.eval_id
             LEFT JOIN scored x ON x.run_id = p.first_run_id AND x.round = p.first_round
             LEFT JOIN scored y ON y.run_id = p.second_run_id AND y.round = p.second_round
-            WHERE p.by_person ORDER BY p.given_at
+            WHERE p.by_person AND p.chooser_version IS DISTINCT FROM '{NOT_BLIND}'
+            ORDER BY p.given_at
             """,
             {"judge": judge, "version": version},
         )

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from redraft.core.records import Case, Message, Run, fingerprint
 from redraft.tables import column_key
+from redraft.tools.attached.briefing import shown_in
 
 _SYSTEM = """\
 You grade one answer against a rubric.
@@ -82,6 +83,12 @@ def material(judge: Rubric, run: Run) -> list[tuple[str, str]]:
         *(_variant_sources(run) if judge.sees_sources else []),
         ("instructions", case.instructions),
         ("context", case.context),
+        ("attachments", shown_in(run.calls) if case.attachments else None),
+        # What was found in them is as much the case's context.
+        (
+            "tool_results",
+            _tool_results(run) if case.attachments and not judge.sees_sources else None,
+        ),
         ("earlier_turns", "\n".join(f"{turn.role}: {turn.content}" for turn in case.turns)),
         ("variables", _used_variables(run)),
         ("question", case.input or (None if _used_variables(run) else run.question)),
@@ -95,7 +102,7 @@ def material(judge: Rubric, run: Run) -> list[tuple[str, str]]:
 def has_sources(run: Run) -> bool:
     case = run.case
     given = [text for _, text in _variant_sources(run)]
-    return any([*given, case.context, case.instructions, case.turns, _used_variables(run)])
+    return any([*given, case.has_material, case.instructions, case.turns, _used_variables(run)])
 
 
 def _expected(case: Case) -> str | None:
@@ -106,14 +113,18 @@ def _expected(case: Case) -> str | None:
 
 def _variant_sources(run: Run) -> list[tuple[str, str | None]]:
     variant = run.variant
-    tool_calls = [call for call in run.calls if call.role == "tool" and call.error is None]
-    # Tools run side by side, and the order in which they finish must not change the request.
-    results = sorted({f"{call.model}: {call.reply}" for call in tool_calls})
     return [
         ("system_prompt", variant.system),
         ("prompt_template", None if variant.prompt == "{{input}}" else variant.prompt),
-        ("tool_results", "\n\n".join(results)),
+        ("tool_results", _tool_results(run)),
     ]
+
+
+def _tool_results(run: Run) -> str:
+    calls = (call for call in run.calls if call.role == "tool" and call.error is None)
+    # Tools run side by side, and the order in which they finish must not change the request.
+    results = {f"{c.result['sql'] if c.result else c.model}: {c.reply}" for c in calls}
+    return "\n\n".join(sorted(results))
 
 
 def _used_variables(run: Run) -> str:

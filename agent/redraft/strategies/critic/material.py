@@ -3,6 +3,7 @@
 import re
 
 from redraft.core.records import CUT_SHORT, Critique, Issue, Message, Round
+from redraft.core.wording import doubts_about_files
 
 _TAGS = (
     "system|user|assistant|tools|tool_call|tool_result|earlier_critique|answer|checked_by_code"
@@ -52,5 +53,6 @@ def findings(reviewed: Round) -> list[str]:
             f"It gives the link {url}, which no tool returned and the user didn't give."
             for url in details.get("unsourced_urls", [])
         ),
+        *doubts_about_files(reviewed),
         *([f"It was {CUT_SHORT[reviewed.cut_short]}."] if reviewed.cut_short else []),
     ]

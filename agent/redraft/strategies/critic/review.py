@@ -55,7 +55,7 @@ async def verify(step: Step, reviewed: Round, *, afresh: bool = False) -> None:
     if step.variant.critic_answers_first and _own_answer(step) is None:
         most = _SMALL_OWN_ANSWER_TOKENS if step.model("critic").small else None
         await step.chat("critic", _blind_request(step), round=reviewed.round, max_tokens=most)
-    if step.variant.critic_tools and step.tools:
+    if step.critics_tools and step.variant.max_tool_steps:
         instructions = prompts.paragraphs(prompts.VERIFY, prompts.brief(step.variant, step.case))
         messages = critic_request(instructions, step, reviewed, afresh=afresh)
         await step.converse("critic", messages, round=reviewed.round)

@@ -5,10 +5,11 @@ import re
 
 from pydantic import ValidationError
 
-from redraft.core.records import Turn
+from redraft.core.records import ATTACHMENT_ID, Attachment, Turn
 from redraft.tables.errors import TableError
 from redraft.tables.formats.json_rows import cell_text, parse_json
 
+_ATTACHMENT = re.compile(rf"(.+) \[({ATTACHMENT_ID})\]")
 _SPEAKER = re.compile(r"^(user|assistant):", re.IGNORECASE | re.MULTILINE)
 
 
@@ -64,3 +65,18 @@ def read_vars(cell: str) -> dict[str, str]:
     if not isinstance(values, dict):
         raise TableError('Write variables as a JSON object, such as {"plan": "Basic"}.')
     return {cell_text(name, "It"): cell_text(value, "It") for name, value in values.items()}
+
+
+def read_attachments(cell: str) -> list[Attachment]:
+    """One on each line, as `attachments_cell` writes them."""
+    found = [_ATTACHMENT.fullmatch(line.strip()) for line in cell.splitlines() if line.strip()]
+    if None in found:
+        raise TableError(
+            "Redraft doesn't load files named in a cell. Attach the file on Ask, and save that run "
+            "as a case. If this column holds something else, rename it."
+        )
+    return [Attachment(name=each[1], id=each[2]) for each in found if each]
+
+
+def attachments_cell(attachments: list[Attachment]) -> str:
+    return "\n".join(f"{each.name} [{each.id}]" for each in attachments)

@@ -9,8 +9,8 @@ from typing import Any
 from redraft.core.files import replacing
 from redraft.core.records import Case
 from redraft.core.settings import redactor
-from redraft.tables.cases.cells import checks_cell, turns_cell
-from redraft.tables.cases.fields import field_for
+from redraft.tables.cases.cells import attachments_cell, checks_cell, turns_cell
+from redraft.tables.cases.fields import ATTACHED_FILES, field_for
 from redraft.tables.cases.shapes.options import could_hold_options
 from redraft.tables.cases.shapes.reshape import shapes_a_sheet
 from redraft.tables.cases.shapes.unpacking import is_packed
@@ -29,7 +29,7 @@ from redraft.tables.write import (
 
 FORMATS = ("xlsx", "csv", "tsv", "json", "jsonl")
 _ORDER = ("id", "input", "expected", "context", "instructions", "turns", "checks",
-          "expected_behaviour", "went_wrong", "vars")  # fmt: skip
+          "expected_behaviour", "went_wrong", "attachments", "vars")  # fmt: skip
 
 
 @dataclass
@@ -84,7 +84,7 @@ def write_cases(path: Path, read_cases: Callable[[], Iterable[Case]], format: st
     if any(shapes_a_sheet(name) or could_hold_options(name) for name in variables):
         variables = []
     columns = survey.columns(["id"] if "name" in map(column_key, variables) else [], variables)
-    header = [question if name == "input" else name for name in columns]
+    header = [{"input": question, "attachments": ATTACHED_FILES}.get(n, n) for n in columns]
 
     def cells(case: Case) -> list[str]:
         row = _row(case, spread_vars=bool(variables))
@@ -145,14 +145,15 @@ def _own_id(case: Case) -> str:
 
 def case_record(case: Case, question: str = "input") -> dict[str, Any]:
     own = {"id": case.id} if _own_id(case) else {}
-    rest = case.model_dump(exclude={"id", "input"}, exclude_defaults=True)
-    return own | {question: case.input} | rest
+    rest = case.model_dump(exclude={"id", "input", "attachments"}, exclude_defaults=True)
+    files = {ATTACHED_FILES: attachments_cell(case.attachments)} if case.attachments else {}
+    return own | {question: case.input} | rest | files
 
 
 def _row(case: Case, spread_vars: bool) -> dict[str, str]:
     row = {name: getattr(case, name) or "" for name in ("input", *OPTIONAL_TEXTS)}
     row |= {"id": _own_id(case), "turns": turns_cell(case.turns)}
-    row["checks"] = checks_cell(case.checks)
+    row |= {"checks": checks_cell(case.checks), "attachments": attachments_cell(case.attachments)}
     if spread_vars:
         return row | case.vars
     return row | {"vars": json.dumps(case.vars, ensure_ascii=False) if case.vars else ""}
@@ -165,5 +166,5 @@ def can_name_a_variable(name: str) -> bool:
         and name.isprintable()
         and name == " ".join(name.split())
     )
-    special = field_for(name) or column_key(name).startswith("__") or name == "assert"
+    special = field_for(name) or column_key(name).startswith("__") or name in ("assert", *_ORDER)
     return plain and not special

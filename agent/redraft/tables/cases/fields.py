@@ -7,6 +7,9 @@ from redraft.tables.formats.json_rows import VERBATIM
 from redraft.tables.grid.header import column_key
 from redraft.tables.grid.table import Table
 
+ATTACHED_FILES = "attached files"
+"""Not "attachments", which many a sheet of emails has as a variable."""
+
 # Names in an earlier group win. Two columns from one group are a question for the user.
 FIELD_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     "input": (
@@ -44,6 +47,7 @@ FIELD_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     "checks": (("checks",),),
     "expected_behaviour": (("expected behaviour", "expected behavior"),),
     "went_wrong": (("went wrong", "what went wrong"),),
+    "attachments": ((ATTACHED_FILES,),),
     "vars": (("vars",),),
 }  # fmt: skip
 
@@ -57,6 +61,7 @@ FIELD_TITLES = {
     "checks": "Checks",
     "expected_behaviour": "Expected behaviour",
     "went_wrong": "What went wrong",
+    "attachments": "Attached files",
 }
 
 _FIELDS = {

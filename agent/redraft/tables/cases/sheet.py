@@ -8,7 +8,7 @@ from typing import Any
 
 from redraft.core.errors import RedraftError, check_length
 from redraft.core.records import LONGEST_LINE, Case
-from redraft.tables.cases.cells import read_checks, read_turns, read_vars
+from redraft.tables.cases.cells import read_attachments, read_checks, read_turns, read_vars
 from redraft.tables.cases.duplicates import Duplicates
 from redraft.tables.cases.fields import CASE_HINTS, map_columns
 from redraft.tables.cases.shapes import promptfoo
@@ -33,6 +33,7 @@ _CELL_READERS: dict[str, Callable[[str], Any]] = {
     "turns": read_turns,
     "checks": read_checks,
     "vars": read_vars,
+    "attachments": read_attachments,
 }
 _FORMULA_ERROR = re.compile(r"#(N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|ERROR!)")
 _VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060\ufeff]")

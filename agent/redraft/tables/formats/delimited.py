@@ -4,6 +4,7 @@ The csv module can't say whether a cell was quoted, which decides whether the sp
 padding or content, and it either drops or refuses the quotes in: "Refund" means what?
 """
 
+import csv
 import re
 from collections.abc import Callable, Iterator
 
@@ -15,6 +16,7 @@ SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
 ONE_COLUMN = "\n"
 """The separator of a file with a single column, whose commas are part of the text."""
 
+_SHORT_LINE = MAX_COLUMNS
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
 _PADDING = re.compile(" *")
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
@@ -44,23 +46,39 @@ def delimited_rows(source: Source, encoding: str, separator: str) -> Iterator[Ra
         def next_line() -> str:
             return stream.readline(MAX_ROW_CHARACTERS + 1)
 
-        fenced = False
+        def place(number: int) -> str:
+            return f"{source.name}, row {number:,}"
+
+        fenced, regular = False, _regular_line(separator)
         for number, line in enumerate(iter(next_line, ""), 1):
-            if _FENCE.match(line) and (fenced or number == 1):
+            if (fenced or number == 1) and _FENCE.match(line):
                 fenced = True
                 continue
             if separator == "|" and _RULE.match(line):
                 continue
-            place = f"{source.name}, row {number:,}"
             if len(line) > MAX_ROW_CHARACTERS:
-                raise too_long(place)
-            if '"' in line:
-                cells = _split_quoted(line, next_line, separator, place)
+                raise too_long(place(number))
+            if '"' not in line:
+                cells = list(map(str.strip, line.rstrip("\r\n").split(separator, MAX_COLUMNS)))
+            elif len(line) < _SHORT_LINE and regular(line):
+                cells = next(csv.reader([line], delimiter=separator))
             else:
-                cells = [cell.strip() for cell in line.rstrip("\r\n").split(separator, MAX_COLUMNS)]
+                cells = _split_quoted(line, next_line, separator, place(number))
+                line = "".join(cells)
             if len(cells) > MAX_COLUMNS and cells.pop().strip(f"{separator} "):
-                raise too_wide(place)
-            yield number, [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
+                raise too_wide(place(number))
+            if "'" in line:
+                cells = [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
+            yield number, cells
+
+
+def _regular_line(separator: str) -> Callable[[str], object]:
+    """Matches a line with no padding and no stray quote, which the csv module reads far faster."""
+    if separator not in SEPARATORS:
+        return lambda _: None
+    mark = re.escape(separator)
+    cell = rf'(?:"(?:[^"]++|"")*+"|[^"\s{mark}][^"\r\n{mark}]*+(?<!\s)|)'
+    return re.compile(rf"{cell}(?:{mark}{cell})*+\r?\n?").fullmatch
 
 
 def _end(pattern: re.Pattern[str], line: str, start: int) -> int:

@@ -43,6 +43,11 @@ class Source:
     def suffix(self) -> str:
         return Path(self.name).suffix.lower()
 
+    @property
+    def size(self) -> int:
+        with self.open() as stream:
+            return stream.seek(0, io.SEEK_END)
+
     def open(self) -> BinaryIO:
         if isinstance(self.content, bytes):
             return io.BytesIO(self.content)

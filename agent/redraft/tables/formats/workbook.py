@@ -23,6 +23,7 @@ from redraft.tables.grid.header import RawRow
 
 MAX_SHARED_TEXT_BYTES = 100 * MB
 MAX_SHARED_TEXTS = 2_000_000
+_MAX_TEXT_BYTES = 300 * MB
 _MAX_SMALL_PART_BYTES = 10 * MB
 _MAX_PACKING_RATIO = 300
 _MAX_MERGES = 100_000
@@ -78,8 +79,8 @@ class Workbook:
                 size += length
                 if length > errors.MAX_ROW_CHARACTERS:
                     raise errors.too_long(f"{self._source.name}, row {number:,}")
-                if size > errors.MAX_UNPACKED_BYTES:
-                    raise self._too_large(errors.MAX_UNPACKED_BYTES)
+                if size > _MAX_TEXT_BYTES:
+                    raise self._too_large(_MAX_TEXT_BYTES)
                 yield number, [cells.get(i, "") for i in range(max(cells, default=-1) + 1)]
 
     @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from redraft.tables.errors import ChoiceNeeded, TableError, column_flag, listed, quoted
-from redraft.tables.grid.header import column_key
+from redraft.tables.grid.header import RawRow, column_key
 from redraft.tables.grid.numbers import Reading, ambiguity, read_number
 
 
@@ -24,7 +24,8 @@ class Table:
     """Every cell is text. `notes` tells the user what was assumed or left out.
 
     `chosen` holds the user's choices of a column for a role, as typed. `has_objects` says that
-    the questions came wrapped in objects, whose fields are now columns.
+    the questions came wrapped in objects, whose fields are now columns. `read_lists` gives a
+    grid's rows as they were first read, faster and with no limit on the number of cells.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Table:
     repeated_names: dict[str, str] = field(default_factory=dict)
     chosen: Mapping[str, str | None] = field(default_factory=dict)
     has_objects: bool = False
+    read_lists: Callable[[], Iterator[RawRow]] | None = None
 
     def __iter__(self) -> Iterator[Row]:
         return self.read_rows()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from redraft.core.errors import RedraftError
 from redraft.core.files import replacing
 from redraft.core.settings import REDACTED, secret_forms
-from redraft.tables.write import write_csv
+from redraft.tables.write import write_csv, write_xlsx
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +57,9 @@ class QueryResult:
 
     def write_csv(self, path: Path) -> None:
         write_csv(path, self.columns, self.rows())
+
+    def write_xlsx(self, path: Path) -> None:
+        write_xlsx(path, {"Result": (self.columns, self.rows())})
 
     def write_parquet(self, path: Path) -> None:
         import pyarrow as pa

@@ -1,7 +1,6 @@
 """The process in which a user's SQL runs. It is started by path, and imports none of Redraft.
 
-In the folder given it reads request.json, and writes the result or error.txt. An empty error
-means that memory ran out. A full disk is told by the exit status, which needs no room.
+It reads request.json and writes result.arrow, in the way that `child.py` describes.
 """
 
 import errno
@@ -17,20 +16,28 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-_ONLY_READING = "Only one SELECT query can be run: history can't be changed from here."
+_ONLY_READING = "Only one SELECT query can be run: nothing can be changed from here."
 _PIECE_BYTES = 1_000_000
 
 
-def _connect(database: str, memory_mb: int) -> duckdb.DuckDBPyConnection:
+def _connect(request: dict[str, Any]) -> duckdb.DuckDBPyConnection:
     config: dict[str, Any] = {
         "threads": 1,
-        "memory_limit": f"{memory_mb * 0.7}MiB",
+        "memory_limit": f"{request['memory'] * 0.7}MiB",
         "temp_directory": "",
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
     }
-    connection = duckdb.connect(database, read_only=True, config=config)
+    database = request.get("database")
+    connection = duckdb.connect(database or ":memory:", read_only=bool(database), config=config)
+    aliases: dict[str, str] = {}
+    for name, file, table in request.get("tables", []):
+        if file not in aliases:
+            aliases[file] = f'"file {len(aliases)}"'
+            path = file.replace("'", "''")
+            connection.execute(f"ATTACH '{path}' AS {aliases[file]} (READ_ONLY)")
+        connection.execute(f'CREATE VIEW "{name}" AS FROM {aliases[file]}."{table}"')
     connection.execute(
         "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
     )
@@ -57,7 +64,7 @@ def _is_query(statement: duckdb.Statement) -> bool:
 
 
 def _answer(folder: Path, request: dict[str, Any]) -> None:
-    connection = _connect(request["database"], request["memory"])
+    connection = _connect(request)
     (folder / "ready").touch()
     statements = connection.extract_statements(request["query"])
     if len(statements) != 1 or not _is_query(statements[0]):
@@ -115,7 +122,7 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, MemoryError) or "Out of Memory" in str(error):
         return ""
     if isinstance(error, duckdb.PermissionException):
-        return "A query can read only Redraft's own views, not files or addresses."
+        return "A query can read only the tables that it is given, not files or addresses."
     return str(error)[:2000]
 
 

@@ -43,7 +43,7 @@ _REASONS = {
     "search_trials": "from a prompt search's trials",
     "test_cases": "that ask what a test case asks",
     "duplicates": "that repeat another example",
-    "used_tools": "that rest on tool results, which the example would lack",
+    "used_tools": "that rest on tool results or files, which the example would lack",
     "cut_off": "that were cut off or refused",
     "unusable": "that don't fit the prompt template, or whose draft is empty or unchanged",
     "over_limit": "older ones, past the limit",
@@ -284,7 +284,9 @@ def _fault(row: RunText, pairs: bool, unwanted: set[str]) -> str | None:
         return "bad_signs"
     if pairs and row["draft"].strip() in ("", row["answer"].strip()):
         return "unusable"
-    return "used_tools" if row["used_tools"] else "cut_off" if row["cut_off"] else None
+    if row["used_tools"] or row["case_definition"].get("attachments"):
+        return "used_tools"
+    return "cut_off" if row["cut_off"] else None
 
 
 def _check_names(project: Project, chosen: ExampleFilter) -> None:

@@ -184,7 +184,8 @@ answers AS (
     WHERE run_id BETWEEN $first AND $last GROUP BY run_id
 )
 SELECT
-    run_id, s.case_definition, s.variant_definition, a.answer,
+    run_id, store.whole(s.case_definition, s.text_id) AS case_definition,
+    s.variant_definition, a.answer,
     if($pairs, draft.answer, '') AS draft, coalesce(c.used_tools, false) AS used_tools,
     (list_contains(c.cut_off, e.delivered_round) OR (e.details ->> 'cut_short') <> '') IS TRUE
         AS cut_off,
@@ -226,8 +227,9 @@ def searched_cases(project: Project) -> list[SearchedCase]:
     with read(project) as db:
         return db.select(
             SearchedCase,
-            f"""SELECT any_value(case_definition) AS asked, any_value(variant_definition) AS put_to
-            FROM store.run_starts JOIN store.run_ends USING (run_id)
+            f"""SELECT any_value(store.whole(s.case_definition, s.text_id)) AS asked,
+                any_value(variant_definition) AS put_to
+            FROM store.run_starts s JOIN store.run_ends USING (run_id)
             WHERE {_TRIAL} AND delivered_round IS NOT NULL GROUP BY case_hash, variant""",
         )
 

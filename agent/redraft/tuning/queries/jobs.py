@@ -60,7 +60,8 @@ def issues_found_at(
                 SELECT run_id, list([category, problem, coalesce(fix, '')] ORDER BY position) issues
                 FROM store.issues SEMI JOIN recent USING (run_id) WHERE round = 0 GROUP BY run_id
             )
-            SELECT case_definition, issues FROM store.run_starts JOIN found USING (run_id)
+            SELECT store.whole(s.case_definition, s.text_id) AS case_definition, issues
+            FROM store.run_starts s JOIN found USING (run_id)
             ORDER BY run_id DESC
             """,
             {"variant": variant, "address": address, "most": most_runs},

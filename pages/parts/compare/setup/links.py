@@ -9,8 +9,9 @@ from parts.shared.form import Form
 from parts.shared.navigation import set_address
 from parts.shared.scorers import fill_scorers
 from redraft.core.project import Project
+from redraft.core.records import Variant
 from redraft.core.wording import joined
-from redraft.evals.queries.definition import Eval, load_eval, load_options, load_scorers
+from redraft.evals.queries.definition import Eval, load_eval, load_options, load_pins, load_scorers
 from redraft.jobs.pacing import Limits
 from redraft.library.queries.suites import find_suite
 from redraft.library.queries.variants import all_variants
@@ -20,6 +21,7 @@ from redraft.scorers.judges.rubric import EXPECTED_BEHAVIOUR, Judge
 
 UPLOAD, SAVED = "Upload a sheet", "Use a saved or starter suite"
 WRITE, PICK = "Write prompts", "Pick saved variants"
+UNSAVED = "unsaved variants"
 _PARAMETERS = {"again", "suite", "variant", "judge", "critic"}
 
 
@@ -44,6 +46,14 @@ def take_up_link(project: Project, form: Form) -> None:
 
 def _fill_from(project: Project, form: Form, record: Eval) -> None:
     _fill_suite(project, form, record.suite or "")
+    pinned = load_pins(project, record.eval_id)
+    saved = {each.name for each in all_variants(project)}
+    # Such as a grid's columns, or a YAML file's variant. Code can't be run from here.
+    form.notes[UNSAVED] = {
+        name: Variant(**pins["variant"])
+        for name, pins in pinned.items()
+        if not (pins["function"] or pins["tools"] or pins["variant"]["version"] or name in saved)
+    }
     _fill_variants(project, form, record.variants)
     form.discard("critic", "name")
     own = [each for each in load_scorers(project, record.eval_id) if each.name != CASE_CHECKS]
@@ -73,7 +83,7 @@ def _fill_suite(project: Project, form: Form, name: str) -> None:
 def _fill_variants(project: Project, form: Form, references: list[str]) -> None:
     current = {f"{each.name}@{each.version}": each.name for each in all_variants(project)}
     names = list(dict.fromkeys(current.get(each, each) for each in references))
-    known = set(current.values())
+    known = {*current.values(), *form.notes.get(UNSAVED, {})}
     if unsaved := [n for n in names if n not in known and n.rpartition("@")[0] not in known]:
         announce(f"Left out, as they are not saved variants: {joined(unsaved)}.")
     form.put("variants from", PICK)

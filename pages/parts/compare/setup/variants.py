@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from parts.compare.setup.links import PICK, WRITE
+from parts.compare.setup.links import PICK, UNSAVED, WRITE
 from parts.shared.form import Form
 from parts.shared.navigation import page_link
 from parts.shared.text import escape, shorten, show_error
@@ -36,7 +36,9 @@ def choose_variants(project: Project, form: Form, suite: SuiteInfo) -> list[Vari
         show_error(error)
         return []
     variants += with_critics
-    if made := variants if way == WRITE else with_critics:
+    if made := [
+        each for each in variants if way == WRITE or each in with_critics or not each.version
+    ]:
         names = ", ".join(f"**{escape(variant.name)}**" for variant in made)
         st.caption(f"Kept under Variants when you run: {names}.")
     elif way == WRITE:
@@ -62,7 +64,8 @@ def _write(form: Form, saved: dict[str, Variant]) -> list[Variant]:
 def _pick(project: Project, form: Form, wanted: list[str]) -> list[Variant]:
     entered = form.entered("variants", [])
     offered = offered_variants(project, *entered, *(each.rpartition("@")[0] for each in entered))
-    options = _options(project, offered)
+    unsaved = form.notes.get(UNSAVED, {})
+    options = _options(project, offered) | {name: name for name in unsaved}
     names = form.several(
         "Each variant answers every case. The first is the baseline.",
         options,
@@ -70,7 +73,7 @@ def _pick(project: Project, form: Form, wanted: list[str]) -> list[Variant]:
         key="variants",
         format_func=options.__getitem__,
     )
-    variants = [resolve_variant(project, name) for name in names]
+    variants = [unsaved.get(name) or resolve_variant(project, name) for name in names]
     lines = [
         f"**{escape(options[name])}**: {escape(_about(variant))}"
         for name, variant in zip(names, variants, strict=True)

@@ -45,7 +45,8 @@ def _show_step(live: LiveRun) -> None:
         show_progress(replace(progress, step=""))
     if text := live.partial or (answers[-1].answer if answers else ""):
         show_text(text)
-    show_tool_calls(call for call in list(live.run.calls) if call.round == len(live.run.rounds))
+    calls = (call for call in list(live.run.calls) if call.round == len(live.run.rounds))
+    show_tool_calls(live.run.case, calls, "step")
 
 
 @st.fragment(run_every=1)

@@ -64,7 +64,7 @@ def _show_round(run: Run, each: Round, key: str, steer_in: Project | None) -> No
                 f'<div class="rd-text" dir="auto">{markdown_html(each.answer)}</div>',
             )
         )
-    show_findings(run, each)
+    show_findings(run, each, key)
     if steering:
         steering.show_actions()
 

@@ -2,9 +2,11 @@
 
 import streamlit as st
 
+from parts.shared.attachments import show_attached
 from parts.shared.navigation import page_link, run_url
 from parts.shared.run.details import show_details
-from parts.shared.run.downloads import show_downloads
+from parts.shared.run.downloads import hand_on
+from parts.shared.run.evidence import show_charts, show_cited
 from parts.shared.run.feedback import outcome_badges, show_feedback_buttons, show_thread
 from parts.shared.run.findings import show_findings, show_tool_calls
 from parts.shared.run.live import show_live, wait_for_end
@@ -12,6 +14,7 @@ from parts.shared.run.rounds import show_rounds, show_strip
 from parts.shared.run.steering import Steering
 from parts.shared.run.strategies import show_strategy
 from parts.shared.save_case import save_as_case
+from parts.shared.session import current_project
 from parts.shared.text import (
     count,
     escape,
@@ -26,10 +29,10 @@ from parts.shared.text import (
 from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.wording import outcome_sentence, source_label
+from redraft.runs.attachments.evidence import anchors, attached_to, cited_pages
 from redraft.runs.live import find_run
 from redraft.runs.queries.feedback import load_feedback
 from redraft.runs.queries.log import steered_from
-from redraft.runs.selection import Selection
 
 __all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
 
@@ -60,6 +63,10 @@ def show_question(run: Run, *, turns: bool = True) -> None:
         st.caption(escape(" · ".join(filter(None, facts))))
         with st.container(height=220 if len(run.question) > 1500 else "content", border=False):
             show_plain(run.question, style="question")
+    files = attached_to(current_project(), run.case)
+    show_attached(files)
+    for gone in {each.name for each in run.case.attachments} - {each.name for each in files}:
+        st.caption(escape(f"{gone} was attached, and is no longer in this project."))
     given = [
         ("System prompt", run.variant.system),
         ("Instructions", run.case.instructions),
@@ -93,9 +100,13 @@ def show_answer(project: Project, run: Run, key: str = "") -> None:
         if run.delivered_round is not None:
             # It scrolls within its box, so that the critiques stay in sight.
             long = reviewed and len(run.answer or "") > _LONG_ANSWER
+            cited = cited_pages(project, run, key)
             with st.container(height=300 if long else "content", border=False):
-                show_text(run.answer)
-            show_findings(run, run.rounds[run.delivered_round], tools=not _has_story(run))
+                show_text(run.answer, cited=anchors(cited))
+            show_charts(run, key)
+            show_cited(cited)
+            delivered = run.rounds[run.delivered_round]
+            show_findings(run, delivered, f"answer-{key}", tools=not _has_story(run))
         if run.stop_reason == "error":
             show_error(outcome_sentence(run))
             page_link("settings", "Check the model and endpoint in Settings")
@@ -121,7 +132,7 @@ def show_workings(project: Project, run: Run, key: str = "") -> None:
         st.subheader("How it got there", anchor=False)
         show_rounds(run, key, steer_in)
     elif not run.rounds:
-        show_tool_calls(run.calls)
+        show_tool_calls(run.case, run.calls, key)
     elif steer_in and (steering := Steering.offered(project, run, run.rounds[0], key)):
         steering.show_actions()
     show_details(run, key)
@@ -146,8 +157,7 @@ def _show_actions(project: Project, run: Run, key: str) -> None:
             show_feedback_buttons(project, run.run_id, thread, key)
         st.space("stretch")
         save_as_case(project, run, key)
-        alone = Selection(run_ids=[run.run_id], superseded=True)
-        show_downloads(project, alone, f"redraft-{run.run_id}", key=key)
+        hand_on(project, run, key)
     if badges := outcome_badges(project, run.run_id):
         st.markdown(" ".join(badges))
     show_thread(project, thread)

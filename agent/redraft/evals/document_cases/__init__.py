@@ -1,0 +1,1 @@
+"""Cases that a model writes from a policy or a manual."""

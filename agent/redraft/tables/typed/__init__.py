@@ -1,0 +1,1 @@
+"""A user's table as a DuckDB table, with real numbers and dates."""
