@@ -12,8 +12,11 @@ from parts.shared.session import current_project
 project = current_project()
 heading = st.container(horizontal=True, vertical_alignment="center")
 with heading:
-    purpose = "An author drafts an answer, a critic reviews it, and the author revises."
-    page_header("Ask", purpose, "ask#asking")
+    if st.query_params.get("view") == "side":
+        page_header("Ask", "Try prompts and models on a few questions.", "side-by-side")
+    else:
+        purpose = "An author drafts an answer, a critic reviews it, and the author revises."
+        page_header("Ask", purpose, "ask#asking")
     views = {"one": "One answer", "side": "Side by side"}
     side_by_side = pick_view("View", "view", views, clears=["run", "grid", "variant"]) == "side"
 

@@ -80,7 +80,7 @@ def test_three_prompts_by_two_models_on_five_questions_take_eight_actions(
     see(page, "Answer 6")
     press(page, "Pick")
     see(page, "best in 1 of 1 row")
-    press(page, "Open")
+    page.locator("[class*=st-key-open-] button").first.click()
     expect(page.get_by_role("dialog")).to_contain_text("Exact messages")
     page.keyboard.press("Escape")
     settle(page)

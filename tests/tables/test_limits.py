@@ -118,7 +118,7 @@ def test_a_sheet_at_the_limit_is_read():
 
 
 def test_the_limits_that_take_seconds_to_reach_hold_when_lowered(monkeypatch):
-    monkeypatch.setattr("redraft.tables.formats.workbook.MAX_SHARED_TEXTS", 2)
+    monkeypatch.setattr("redraft.tables.formats.workbook.book.MAX_SHARED_TEXTS", 2)
     shared = raw_workbook('<row><c t="s"><v>0</v></c></row>', texts="<si/>" * 3)
     with pytest.raises(TableError, match="limit of 2 different texts"):
         read_table(shared)

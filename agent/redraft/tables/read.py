@@ -260,7 +260,7 @@ def _workbook_table(
     hidden_rows: HiddenRows | None,
     max_rows: int,
 ) -> Table:
-    from redraft.tables.formats.workbook import Workbook
+    from redraft.tables.formats.workbook.book import Workbook
 
     book = Workbook(source)
     notes = []

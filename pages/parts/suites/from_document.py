@@ -48,7 +48,7 @@ def write_cases(project: Project, form: Form) -> tuple[Writing, Callable[[], lis
         "Read them before you save: a model can misread a rule. Double-click a cell to change it. "
         "To remove cases, tick them on the left and press Delete."
     )
-    columns, rows = edit_cases(form, writing.cases, [])
+    columns, rows = edit_cases(form, writing.cases, [], always=[])
     return writing, lambda: read_grid(columns, rows, need_question=True)
 
 

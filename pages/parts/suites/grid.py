@@ -58,14 +58,19 @@ def is_edited(form: Form) -> bool:
 
 
 def edit_cases(
-    form: Form, cases: Sequence[Case], extra: Sequence[str], *, blank_rows: int = 0
+    form: Form,
+    cases: Sequence[Case],
+    extra: Sequence[str],
+    *,
+    blank_rows: int = 0,
+    always: Sequence[str] = ("expected",),
 ) -> tuple[list[str], list[dict[str, Any]]]:
     """An editable grid's columns and rows, as they now stand. `extra` are columns to add."""
     import pandas as pd
 
     grid: _Grid | None = form.notes.get("grid")
     if grid is None:
-        columns, rows = case_grid(cases, always=["expected", *extra])
+        columns, rows = case_grid(cases, always=[*always, *extra])
         columns, rows = list(dict.fromkeys([*columns, *extra])), [*rows, *[{}] * blank_rows]
         grid = _Grid(form.widget_key("grid", [columns, rows]), columns, rows)
     elif grid.key not in st.session_state or not set(extra) <= set(grid.columns):
@@ -122,7 +127,7 @@ def _config(columns: Sequence[str]) -> dict[str, Any]:
         name: st.column_config.TextColumn(
             FIELD_TITLES.get(name, name),
             help=escape(FIELD_HELP.get(name) or f"A variable: {{{{{name}}}}} in a prompt."),
-            width=380 if name == "input" else 100 if name == "id" else 180,
+            width={"input": 380, "expected_behaviour": 280, "id": 100}.get(name, 180),
         )
         for name in columns
     }

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 import zipfile
 from datetime import date, datetime
 
@@ -18,6 +19,7 @@ from redraft.tables import ChoiceNeeded
 from redraft.tables.choices import SheetChoices
 from redraft.tables.formats import delimited
 from redraft.tables.formats.source import Source
+from redraft.tables.formats.workbook import book
 from redraft.tables.sandbox.result import QueryError
 from redraft.tools.attached.passages import best_passages, pieces
 from support.attached import FILES, POLICY, SALES, attach_text, select
@@ -34,21 +36,21 @@ def test_a_spreadsheets_csv_has_real_numbers_and_dates_and_no_title_or_total(pro
 
 
 def test_each_sheet_of_a_workbook_is_a_table_unless_one_is_chosen(project):
-    book = attach(project, FILES / "sales.xlsx")
+    both = attach(project, FILES / "sales.xlsx")
     joined = (
         "SELECT sum(Amount), max(Target) FROM sales_orders JOIN sales_sales_targets USING (Region)"
     )
-    assert select(project, joined, book) == [(1301.724, 1000)]
+    assert select(project, joined, both) == [(1301.724, 1000)]
     one = attach(project, FILES / "sales.xlsx", SheetChoices(sheet="sales targets"))
     assert select(project, "SELECT sum(Target) FROM sales", one) == [(1500,)]
 
 
 def test_hidden_rows_are_asked_about(project):
     hidden = text_row("2").replace("<row", '<row hidden="1"')
-    book = raw_workbook(text_row("n") + text_row("1") + hidden)
+    data = raw_workbook(text_row("n") + text_row("1") + hidden)
     with pytest.raises(ChoiceNeeded, match="1 hidden row"):
-        attach(project, book, name="t.xlsx")
-    shown = attach(project, book, SheetChoices(hidden_rows="skip"), "t.xlsx")
+        attach(project, data, name="t.xlsx")
+    shown = attach(project, data, SheetChoices(hidden_rows="skip"), "t.xlsx")
     assert select(project, "FROM t", shown) == [(1,)]
 
 
@@ -238,3 +240,29 @@ def test_the_quick_way_to_split_a_line_agrees_with_the_careful_one(line):
     if '"' in line and delimited._regular_line(",")(line):
         assert next(csv.reader([line])) == delimited._split_quoted(line, str, ",", "here")
         assert list(delimited.delimited_rows(Source("t", line.encode()), "utf-8", ","))
+
+
+def test_the_quick_way_through_a_workbook_agrees_with_the_parser(monkeypatch):
+    with zipfile.ZipFile(FILES / "sales.xlsx") as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    head, *rows, tail = parts["xl/worksheets/sheet1.xml"].split(b"</row>")
+    odd = [
+        rows[1].replace(b'hidden="false"', b'hidden="true"'),
+        rows[2] + b'<c r="G5" t="inlineStr"><is><t>a &amp; b</t></is></c>',
+        rows[3] + b'<c r="H6" s="0"/><c r="AB6"><f t="shared" si="0"/><v>1E-3</v></c>',
+    ]
+    mixed = random.Random(0).choices([*rows * 60, *odd], k=4000)
+    parts["xl/worksheets/sheet1.xml"] = b"</row>".join([head, *mixed, tail])
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+
+    def read(is_regular):
+        monkeypatch.setattr(book, "is_regular", is_regular)
+        opened = book.Workbook(Source("t.xlsx", packed.getvalue()))
+        return list(opened.rows("Orders")), opened.hidden_rows("Orders")
+
+    taken, is_regular = [], book.is_regular
+    quick = read(lambda piece: taken.append(is_regular(piece)) or taken[-1])
+    assert (quick, set(taken)) == (read(lambda _: False), {True, False})
+    assert quick[1]

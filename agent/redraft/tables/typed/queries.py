@@ -207,15 +207,17 @@ class _Column:
 
     def _shapes(self) -> dict[str, Example]:
         """Each digit becomes a 1, but for a 0 at the start."""
-        marked = "regexp_replace(left(v, 500), '^([^0-9]*)0', '\\1' || chr(1))"
         found = self._rows(
-            f"SELECT translate({marked}, '023456789' || chr(1), '1111111110') AS shape, "
-            f"min(row), arg_min(v, row) FROM {self._cells} GROUP BY 1 ORDER BY 2 "
-            f"LIMIT {_MOST_SHAPES}"
+            "SELECT translate(left(v, 500), '023456789', '111111111'), "
+            "regexp_matches(v, '^[^0-9]*0'), min(row), arg_min(v, row) "
+            f"FROM {self._cells} GROUP BY 1, 2 ORDER BY 3 LIMIT {_MOST_SHAPES}"
         )
         if len(found) == _MOST_SHAPES:
             raise StaysText("")
-        return {shape: Example(row, text) for shape, row, text in found}
+        return {
+            shape.replace("1", "0", zero_first): Example(row, text)
+            for shape, zero_first, row, text in found
+        }
 
     def _number(self, numbers: Numbers, mark: str) -> str:
         kind, text = numbers.kind(mark), self._cell

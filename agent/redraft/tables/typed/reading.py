@@ -12,7 +12,7 @@ from redraft.tables.choices import SheetChoices
 from redraft.tables.errors import MB, TableError, quoted
 from redraft.tables.formats.json_rows import cell_text, parse_json
 from redraft.tables.formats.source import Source
-from redraft.tables.formats.workbook import Workbook
+from redraft.tables.formats.workbook.book import Workbook
 from redraft.tables.grid.header import RawRow, take_sample
 from redraft.tables.grid.table import Table
 from redraft.tables.grid.totals import is_total
@@ -51,7 +51,8 @@ def _tables(source: Source, choices: SheetChoices) -> Iterator[tuple[str, Table]
 
     if source.start(4) == b"PK\x03\x04" and choices.sheet is None:
         book = Workbook(source)
-        sheets = [name for name in book.visible if any(take_sample(book.rows(name)))]
+        several = book.visible if len(book.visible) > 1 else []
+        sheets = [name for name in several if any(take_sample(book.rows(name)))]
         if len(sheets) > 1:
             yield from ((name, read(name)) for name in sheets)
             return

@@ -3,10 +3,11 @@
 import streamlit as st
 
 from parts.ask.side_by_side.grid import show_grid
+from parts.shared.address import linked
 from parts.shared.attachments import choose_attachments, uploads
 from parts.shared.form import Form
 from parts.shared.models import model_options, show_model_notice
-from parts.shared.navigation import set_address
+from parts.shared.navigation import set_address, whole_query
 from parts.shared.text import count, escape, show_error
 from redraft.comparisons.side_by_side.draft import MOST_COLUMNS, Critic, Draft
 from redraft.comparisons.side_by_side.grid import Grid, run_grid, to_run
@@ -17,7 +18,7 @@ from redraft.models.choice import preview
 from redraft.runs.attachments.attaching import together
 
 _CRITICS: dict[Critic, str] = {"off": "Off", "on": "On", "both": "Both"}
-_PROMPTS_A_LINE = 3
+_PROMPTS_A_LINE = 4
 
 
 def show_side_by_side(project: Project, eval_id: str | None) -> None:
@@ -29,21 +30,30 @@ def show_side_by_side(project: Project, eval_id: str | None) -> None:
             _offer_to_run(project, form, draft, grid)
         except RedraftError as error:
             show_error(error)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("Answers", anchor=False, width="stretch")
+        link = linked("blind", "blind" in st.query_params, write=lambda on: "yes" * on)
+        why = "Shuffles each row, and hides who wrote what until you have picked its best answer."
+        blind = st.toggle("Blind", help=why, **link)
     if grid:
-        show_grid(grid)
+        show_grid(grid, blind)
+    else:
+        st.caption("They appear here, each with its cost and time. You can then pick the best.")
 
 
 def _choose(project: Project, form: Form, start: Draft) -> Draft:
     questions = form.area(
         "Questions, one on each line",
         start.questions,
+        height=140,
         placeholder="Type them, or paste a column of a spreadsheet",
         help="For questions of several lines, put a line of --- between them.",
     )
     prompts = _choose_prompts(form, list(start.prompts))
     usual = list(start.models) or [preview("author").ref]
     options = {ref: ref.rpartition("@")[0] or ref for ref in usual} | model_options()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    left, right = st.columns([3, 1])
+    with left:
         models = form.several(
             "Models",
             options,
@@ -51,6 +61,7 @@ def _choose(project: Project, form: Form, start: Draft) -> Draft:
             format_func=lambda ref: options.get(ref, ref),
             accept_new_options=True,
         )
+    with right:
         critic = form.switch(
             "Critic", _CRITICS, start.critic, format_func=_CRITICS.get, label_visibility="visible"
         )
@@ -88,7 +99,7 @@ def _offer_to_run(project: Project, form: Form, draft: Draft, grid: Grid | None)
             "Run",
             lambda: run_grid(project, draft, grid),
             on=grid and (grid.draft, grid.is_scored),
-            then=lambda eval_id: set_address(view="side", grid=eval_id),
+            then=lambda eval_id: set_address(**whole_query() | {"grid": eval_id}),
             progress=Progress("Starting"),
             type="primary",
             icon=":material/play_arrow:",

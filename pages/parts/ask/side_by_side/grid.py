@@ -8,7 +8,7 @@ from typing import TypeVar
 import streamlit as st
 
 from parts.shared.actions import action
-from parts.shared.address import linked, pager
+from parts.shared.address import pager
 from parts.shared.identity import person
 from parts.shared.navigation import go_to, page_link, run_link
 from parts.shared.progress import show_ending, watch_job
@@ -39,12 +39,7 @@ _WARNED = {*DOUBTS, "cut_off", "filtered"}
 _ROWS_A_PAGE, _LONG_ANSWER, _ANSWER_HEIGHT = 10, 350, 190
 
 
-def show_grid(grid: Grid) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader("Answers", anchor=False, width="stretch")
-        link = linked("blind", "blind" in st.query_params, write=lambda on: "yes" * on)
-        why = "Shuffles each row, and hides who wrote what until you have picked its best answer."
-        blind = st.toggle("Blind", help=why, **link)
+def show_grid(grid: Grid, blind: bool) -> None:
     rows = st.container()
     offset = pager(len(grid.cases), _ROWS_A_PAGE)
     if grid.is_running:

@@ -10,15 +10,21 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, time
-from decimal import Decimal
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 from xml.parsers import expat
 
 from redraft.tables import errors
 from redraft.tables.errors import MB, TableError
 from redraft.tables.formats.source import Source
+from redraft.tables.formats.workbook.numbers import shown
+from redraft.tables.formats.workbook.regular_rows import (
+    RegularRows,
+    follows_a_row,
+    is_regular,
+    whole_rows,
+)
 from redraft.tables.grid.header import RawRow
 
 MAX_SHARED_TEXT_BYTES = 100 * MB
@@ -28,6 +34,7 @@ _MAX_SMALL_PART_BYTES = 10 * MB
 _MAX_PACKING_RATIO = 300
 _MAX_MERGES = 100_000
 _CHUNK = 1 << 16
+_REGULAR_ROWS = "regular rows"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _HIDDEN = re.compile(rb"""hidden\s*=\s*["'](?:1|true)""")
@@ -35,6 +42,13 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, OSError, 
 
 Element = tuple[str, dict[str, str], str]
 """An XML element that has ended: its name without a prefix, its attributes and its text."""
+
+
+class _Scan(NamedTuple):
+    """`merges` are (column, last row) by first row."""
+
+    merges: dict[int, list[tuple[int, int]]]
+    hides: bool
 
 
 class Workbook:
@@ -46,6 +60,7 @@ class Workbook:
         self.visible: list[str] = []
         self._parts: dict[str, str] = {}
         self._from_1904 = False
+        self._scans: dict[str, _Scan] = {}
         with self._archive() as archive:
             self._check_sizes(archive)
             if "xl/workbook.xml" not in archive.namelist():
@@ -55,8 +70,7 @@ class Workbook:
     def hidden_rows(self, sheet: str) -> set[int]:
         """The rows with something in them that a filter, or a person, has hidden."""
         with self._archive() as archive:
-            # Searching the bytes is far quicker than parsing, and most sheets hide nothing.
-            if not any(map(_HIDDEN.search, _chunks(archive, self.sheets[sheet]))):
+            if not self._scanned(archive, sheet).hides:
                 return set()
             rows = islice(self._rows(archive, sheet), errors.MAX_ROWS)
             return {number for number, cells, hidden in rows if hidden and cells}
@@ -64,12 +78,12 @@ class Workbook:
     def rows(self, sheet: str) -> Iterator[RawRow]:
         """A sheet's rows. A cell merged down a column gives its value to each row it covers."""
         with self._archive() as archive:
-            merges = self._merges(archive, self.sheets[sheet])
+            merges = self._scanned(archive, sheet).merges
             carried: dict[int, tuple[int, str]] = {}
             size = 0
             for number, cells, _ in self._rows(archive, sheet):
-                carried = {column: kept for column, kept in carried.items() if kept[0] >= number}
-                if cells:
+                if carried and cells:
+                    carried = {column: e for column, e in carried.items() if e[0] >= number}
                     cells = {column: text for column, (_, text) in carried.items()} | cells
                 for column, last_row in merges.get(number, []):
                     if column in cells:
@@ -175,9 +189,13 @@ class Workbook:
         parser.StartElementHandler, parser.EndElementHandler = start, end
         parser.CharacterDataHandler = text.append
         parser.StartDoctypeDeclHandler = refuse_doctype
-        since_last_end = 0
+        since_last_end, between_rows = 0, False
         with archive.open(part) as stream:
-            while chunk := stream.read(_CHUNK):
+            for chunk in whole_rows(stream):
+                if between_rows and is_regular(chunk):
+                    yield _REGULAR_ROWS, {}, chunk.decode(errors="replace")
+                    continue
+                between_rows = follows_a_row(chunk)
                 parser.Parse(chunk, False)
                 since_last_end = 0 if ended else since_last_end + len(chunk)
                 if since_last_end > errors.MAX_ROW_CHARACTERS:
@@ -241,17 +259,19 @@ class Workbook:
                     break
         return styles
 
-    def _merges(self, archive: zipfile.ZipFile, part: str) -> dict[int, list[tuple[int, int]]]:
-        """(column, last row) by first row. They are listed after the cells, so look ahead."""
-        found: set[tuple[bytes, bytes, bytes]] = set()
-        for chunk in _chunks(archive, part):
-            found.update(_MERGE.findall(chunk))
-            if len(found) >= _MAX_MERGES:
-                break
-        merges: dict[int, list[tuple[int, int]]] = {}
-        for letters, first, last in found:
-            merges.setdefault(int(first), []).append((_column(letters.decode()), int(last)))
-        return merges
+    def _scanned(self, archive: zipfile.ZipFile, sheet: str) -> _Scan:
+        """Merges are listed after the cells. Searching the bytes is far quicker than parsing."""
+        if sheet not in self._scans:
+            found: set[tuple[bytes, bytes, bytes]] = set()
+            hides = False
+            for chunk in _chunks(archive, self.sheets[sheet]):
+                found.update(_MERGE.findall(chunk) if len(found) < _MAX_MERGES else ())
+                hides = hides or bool(_HIDDEN.search(chunk))
+            merges: dict[int, list[tuple[int, int]]] = {}
+            for letters, first, last in found:
+                merges.setdefault(int(first), []).append((_column(letters.decode()), int(last)))
+            self._scans[sheet] = _Scan(merges, hides)
+        return self._scans[sheet]
 
     def _rows(
         self, archive: zipfile.ZipFile, sheet: str
@@ -264,7 +284,7 @@ class Workbook:
         def place() -> str:
             return f"{self._source.name}, row {number + 1:,}"
 
-        part = self.sheets[sheet]
+        part, regular = self.sheets[sheet], RegularRows(self._cell)
         for tag, attributes, text in self._elements(archive, part, errors.MAX_UNPACKED_BYTES):
             if tag in ("v", "t"):
                 pieces.append(text)
@@ -287,6 +307,10 @@ class Workbook:
                 number = max(number + 1, int(attributes.get("r", 0)))
                 yield number, cells, attributes.get("hidden") in ("1", "true")
                 cells, column, length = {}, -1, 0
+            elif tag == _REGULAR_ROWS:
+                for given, whole_row, hidden in regular.read(text):
+                    number = max(number + 1, given)
+                    yield number, whole_row, hidden
             elif tag == "f":
                 is_formula = True
             elif tag == "rPh":
@@ -306,7 +330,7 @@ class Workbook:
             return _unescape(value)
         style = int(attributes.get("s", 0))
         code = self._number_formats[style] if 0 < style < len(self._number_formats) else "General"
-        return _shown(float(value), code, self._from_1904)
+        return shown(float(value), code, self._from_1904)
 
 
 def _chunks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
@@ -330,31 +354,3 @@ def _unescape(text: str) -> str:
         return text
     text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16")
-
-
-def _plain(number: float) -> str:
-    """Spreadsheets show 15 digits, which hides binary noise such as 0.30000000000000004."""
-    if number.is_integer() and abs(number) <= 2**53:
-        return str(int(number))
-    return format(Decimal(f"{number:.15g}"), "f")
-
-
-def _shown(number: float, code: str, from_1904: bool) -> str:
-    """A number as its owner sees it, as far as that changes its meaning: 007, 50%, a date."""
-    if code == "General":
-        return _plain(number)
-    if re.fullmatch("0+", code) and number.is_integer():
-        return _plain(number).zfill(len(code))
-    if re.fullmatch(r"[#0,.]+ ?%", code):
-        return f"{_plain(number * 100)}%"
-
-    from openpyxl.styles.numbers import is_date_format, is_timedelta_format
-    from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
-
-    if not is_date_format(code) or not 0 <= number < 2_900_000:
-        return _plain(number)
-    epoch = MAC_EPOCH if from_1904 else WINDOWS_EPOCH
-    moment = from_excel(number, epoch, timedelta=is_timedelta_format(code))
-    if isinstance(moment, datetime) and moment.time() == time():
-        return moment.date().isoformat()
-    return str(moment)
