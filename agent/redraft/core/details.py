@@ -22,6 +22,7 @@ class RoundDetails(TypedDict, total=False):
     unsourced_figures: list[str]  # These three are looked for where a case has attachments.
     unsourced_quotes: list[str]
     unread_pages: list[str]
+    unqueried: bool  # It has only tables, and has seen only their first rows.
     cut_off: bool  # At the token limit.
     filtered: bool  # By a content filter.
     accept_score: int  # The variant's rule for accepting it, where the verdict doesn't decide.
@@ -39,7 +40,7 @@ class RoundDetails(TypedDict, total=False):
     made_for: str  # In a graph's state: hashes of its conversation and of its answer.
 
 
-DOUBTS = {"unsourced_urls", "unsourced_figures", "unsourced_quotes", "unread_pages"}
+DOUBTS = {"unsourced_urls", "unsourced_figures", "unsourced_quotes", "unread_pages", "unqueried"}
 """What code found no source for. These are flags, and fail nothing."""
 
 

@@ -93,6 +93,8 @@ def round_warnings(each: Round) -> list[str]:
 def doubts_about_files(each: Round) -> list[str]:
     """What code could not find in the attachments. None of it fails the round."""
     doubts = []
+    if each.details.get("unqueried"):
+        doubts.append("No query gave a result, so this rests on a table's first rows at most.")
     if figures := each.details.get("unsourced_figures"):
         doubts.append(
             f"These figures came from no result or document: {'; '.join(figures)}. They may have "

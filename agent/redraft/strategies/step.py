@@ -24,7 +24,7 @@ from redraft.core.records import (
     Variant,
     total_cost,
 )
-from redraft.models import Gateway, ModelChoice, ModelError, strip_thinking
+from redraft.models import Gateway, ModelChoice, ModelError, UnreadableReply, strip_thinking
 from redraft.models.budget import Budget
 from redraft.models.text import tool_turn
 from redraft.scorers.checks import apply_checks
@@ -37,12 +37,14 @@ from redraft.strategies.state import State, ToolTurns, add_rounds, add_turns
 from redraft.strategies.template import opening_messages
 from redraft.tools import Tool, ToolEnvironment, call_tool, make_tools, tool_message
 from redraft.tools.attached.checking import doubts
-from redraft.tools.attached.querying import CHART, table_tools
+from redraft.tools.attached.querying import CHART, QUERY, WRITE_SQL, ShortQuery, table_tools
 from redraft.tools.attached.reading import document_tools
+from redraft.tools.calling import TOOL_FAILED
 from redraft.tools.urls import found_by_tools, unsourced_urls
 
 T = TypeVar("T", bound=BaseModel)
 
+_SQL_ATTEMPTS = 3
 INSPECTED = {*DOUBTS, "unmet", "accept_score", "major_issues_only"}
 """The details that `inspect` may give."""
 
@@ -101,8 +103,10 @@ class Step:
         """It can always look at the attachments, which sends nothing anywhere."""
         if not (self.plan.critic and self.plan.critic.calls_tools):
             return []
-        lent = self.tools if self.variant.critic_tools else self._file_tools
-        return [tool for tool in lent if tool.name != CHART or not self._file_tools]
+        if self.variant.critic_tools:
+            return [tool for tool in self.tools if tool.name != CHART or not self._file_tools]
+        small = self.plan.critic.small
+        return [t for t in self._file_tools if (t.name == QUERY if small else t.name != CHART)]
 
     @cached_property
     def _file_tools(self) -> list[Tool]:
@@ -191,7 +195,14 @@ class Step:
         messages = list(messages)
         tools = self.critics_tools if role == "critic" else self.tools
         specs = [tool.spec for tool in tools]
-        for _ in range(self.variant.max_tool_steps if specs else 0):
+        steps = self.variant.max_tool_steps if specs else 0
+        if steps and self.model(role).small and self.briefing and self.briefing.tables:
+            messages += await self._queries_by_schema(
+                role, messages, round, options.get("salt", "")
+            )
+            if role == "critic" and not self.variant.critic_tools:
+                return ""
+        for _ in range(steps):
             try:
                 call = await self.chat(role, messages, round=round, tools=specs, **options)
             except ModelError as error:
@@ -201,10 +212,8 @@ class Step:
                 break
             if not call.tool_requests:
                 return self._said(call, round)
-            turns = await self._use_tools(tools, call, round)
-            messages += turns
-            self._add_turns(role, turns)
-        if specs and self.variant.max_tool_steps:
+            messages += await self._use_tools(tools, call, round)
+        if specs and steps:
             if role == "author":
                 self.limit_reached = tool_limit(self.variant)
             last_word = "No more tools can be used. Reply now with what you have."
@@ -352,6 +361,27 @@ class Step:
 
         return record
 
+    async def _queries_by_schema(
+        self, role: ModelRole, messages: list[Message], round: int, salt: str
+    ) -> list[Message]:
+        """A small model describes a tool call instead of making it, so it is asked for the SQL."""
+        turns: list[Message] = []
+        for attempt in range(0 if any(m["role"] == "tool" for m in messages) else _SQL_ATTEMPTS):
+            *earlier, last = [*messages, *turns]
+            asking = [*earlier, last | {"content": f"{last['content']}\n\n{WRITE_SQL}"}]
+            try:
+                written = await self.ask_for(ShortQuery, role, asking, round=round, salt=salt)
+            except UnreadableReply:
+                break
+            request = ToolRequest(
+                id=f"sql{attempt}", name=QUERY, arguments=written.model_dump_json()
+            )
+            call = Call(role=role, model=QUERY, tool_requests=[request])
+            turns += await self._use_tools(self._file_tools, call, round)
+            if not turns[-1]["content"].startswith(TOOL_FAILED):
+                break
+        return turns
+
     def _can_do_without(self, tools: list[Tool], role: ModelRole) -> bool:
         """An author has a document's best passages, and a critic has the author's results."""
         has_enough = role == "critic" or not (self.briefing and self.briefing.tables)
@@ -367,7 +397,9 @@ class Step:
 
         self.say(f"Using {', '.join(request.name for request in call.tool_requests)}")
         results = await asyncio.gather(*map(use, call.tool_requests))
-        return [tool_turn(call.tool_requests, strip_thinking(call.reply), call.turn), *results]
+        turns = [tool_turn(call.tool_requests, strip_thinking(call.reply), call.turn), *results]
+        self._add_turns(cast(ModelRole, call.role), turns)
+        return turns
 
     async def _ask_utility(self, messages: list[Message]) -> str:
         tool_round = next(c.round for c in reversed(self.calls) if c.tool_requests)

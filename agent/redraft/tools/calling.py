@@ -12,6 +12,7 @@ from redraft.core.records import Call, Link, Message, ToolRequest
 from redraft.core.settings import redact
 from redraft.tools.tool import Tool, ToolError, ToolResult
 
+TOOL_FAILED = "Error: the tool failed. Try another way."
 _MAX_ERROR_CHARACTERS = 500
 _MAX_SOURCES = 20
 _FENCE_TAG = re.compile(r"<(?=[\s/]{0,20}tool_data)", re.IGNORECASE)
@@ -39,7 +40,7 @@ def tool_message(request: ToolRequest, call: Call) -> Message:
     if call.error is None:
         content = mark_as_data(call.reply)
     else:
-        content = f"Error: the tool failed. Try another way.\n{mark_as_data(call.error)}"
+        content = f"{TOOL_FAILED}\n{mark_as_data(call.error)}"
     return {"role": "tool", "tool_call_id": request.id, "content": content}
 
 

@@ -168,3 +168,24 @@ def test_the_page_has_the_answer_its_chart_and_sources_and_critiques_only_if_ask
     assert [each for each in ("Warranty", "no example", "Rough") if each in text] == []
     export_page(project, run, page, critiques=True)
     assert "It gives no example." in page.read_text()
+
+
+def test_an_answer_that_ran_no_query_says_so_and_a_quotation_finds_its_page(
+    project, server, tmp_path
+):
+    (rows := tmp_path / "t.csv").write_text("k,n\n" + "x,1\n" * 9)
+    assert flags(redraft.ask("The most?", "direct", files=rows), "unqueried") is True
+    server.script('It says "the casing has been opened by anyone".')
+    [cited] = cited_pages(project, redraft.ask("When?", "direct", files=POLICY))
+    assert cited.page.label == "policy.pdf, p. 3"
+
+
+def test_a_small_model_is_asked_for_its_sql_outright_and_may_mend_it(server, monkeypatch):
+    monkeypatch.setattr("redraft.models.ModelChoice.small", True)
+    monkeypatch.setattr("redraft.models.ModelChoice.short_prompts", False)
+    monkeypatch.setattr("redraft.models.quirks._embedded_limits", lambda *_: {})
+    server.script(structured=[{"sql": "SELECT nothing"}, {"sql": BY_REGION}], author=["1,201.73"])
+    run = redraft.ask("Who leads?", "direct", files=SALES)
+    assert [bool(call.result) for call in run.calls if call.role == "tool"] == [False, True]
+    assert "North | 1201.73" in server.requests[-1].last
+    assert run.rounds[0].details == {}

@@ -2,15 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from redraft.core.details import QueryRows
 from redraft.core.project import Project
 from redraft.core.records import Case, Run, fingerprint
 from redraft.store.files import MissingAttachment, open_attachment, shelf_of
+from redraft.tools.attached.checking import letters, quotations
 from redraft.tools.attached.citations import cited_sentence, exists, find_citations
 from redraft.tools.attached.contents import Attached, Page, named_tables
+from redraft.tools.attached.passages import best_passages
 from redraft.tools.attached.querying import query_result
+
+_MOST_QUOTATIONS, _LIKELY_PASSAGES = 20, 5
 
 
 @dataclass
@@ -33,15 +38,23 @@ def attached_to(project: Project, case: Case) -> list[Attached]:
 
 
 def cited_pages(project: Project, run: Run, key: str = "") -> list[CitedPage]:
-    """In the order that the delivered answer cites them. `key` sets their anchors apart."""
+    """Those that the delivered answer cites, or quotes. `key` sets their anchors apart."""
     documents = [each for each in attached_to(project, run.case) if each.contents.pages]
     answer, cited = run.answer or "", dict[str, CitedPage]()
+
+    def add(page: Page, words: list[str], mark: str) -> None:
+        anchor = f"cited-{fingerprint([key, run.run_id, page.label])[:10]}"
+        found = cited.setdefault(page.label, CitedPage(page, anchor))
+        found.words += words
+        found.marks.append(mark)
+
     for citation in find_citations(answer, documents):
         for at, page in enumerate(filter(exists, citation.pages)):
-            anchor = f"cited-{fingerprint([key, run.run_id, page.label])[:10]}"
-            found = cited.setdefault(page.label, CitedPage(page, anchor))
-            found.words += [citation.words] * (at == 0)
-            found.marks.append(cited_sentence(answer, citation, page))
+            add(page, [citation.words] * (at == 0), cited_sentence(answer, citation, page))
+    for quotation in islice(quotations(answer), _MOST_QUOTATIONS) if documents else ():
+        likely = (each.page for each in best_passages(documents, quotation, _LIKELY_PASSAGES))
+        for page in islice((e for e in likely if letters(quotation) in letters(e.text)), 1):
+            add(page, [], quotation)
     return list(cited.values())
 
 

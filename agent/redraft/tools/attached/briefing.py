@@ -24,8 +24,8 @@ _USE_TABLES = (
 )
 _SEARCH = "Call search_documents and read_document for what the passages above leave open."
 _CITE = (
-    "After each thing that you take from a document, cite it just as it is headed, like [{}]. "
-    "If the documents don't say, say so."
+    "End each sentence that rests on a document with its source in square brackets, just as it is "
+    "headed above, like [{}]. If the documents don't say, say so."
 )
 
 

@@ -68,8 +68,12 @@ def doubts(
     figures = [
         f[0] for f in _FIGURE.finditer(_NO_CLAIM.sub(" ", answer)) if not _is_known(f, known)
     ]
-    quotes = [each for each in _quotations(answer) if not _is_quoted(each, sources)]
+    quotes = [each for each in quotations(answer) if not _is_quoted(each, sources)]
     found: RoundDetails = {}
+    longer = any(each.table.rows > len(each.table.sample) for each in briefing.tables)
+    by_author = (call.result for call in used if call.parameters.get("asked_by") != "critic")
+    if longer and not briefing.documents and not any(by_author):
+        found["unqueried"] = True
     if figures:
         found["unsourced_figures"] = _first(figures)
     if quotes:
@@ -140,7 +144,7 @@ def _is_known(figure: re.Match[str], known: Sequence[list[float]]) -> bool:
     return " " in digits and all(near(v, 0) for p in digits.split() for v in _readings(p).values())
 
 
-def _quotations(answer: str) -> Iterator[str]:
+def quotations(answer: str) -> Iterator[str]:
     for found in _QUOTATION.finditer(_CODE.sub(" ", answer)):
         quotation = next(filter(None, found.groups())).strip()
         if len(letters(quotation)) >= _SHORTEST_QUOTE:

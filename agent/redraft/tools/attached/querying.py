@@ -19,6 +19,7 @@ from redraft.tools.attached.contents import NamedTable, Shelf
 from redraft.tools.tool import Arguments, Tool, ToolError, ToolResult
 
 QUERY, CHART = "query_table", "chart"
+WRITE_SQL = "First, write one DuckDB query whose result answers the question. Reply in JSON."
 KEPT_ROWS, MOST_POINTS, MOST_SERIES = 200, 2000, 12
 _KEPT_BYTES, _LONGEST_CELL = 500_000, 500
 _SHOWN_ROWS, _SHOWN_CHARACTERS = 50, 5000
@@ -28,6 +29,10 @@ _PATIENCE_SECONDS = 600
 
 class Query(Arguments):
     sql: str = Field(min_length=1, description="One SELECT, in DuckDB's SQL.")
+
+
+class ShortQuery(Arguments):
+    sql: str = Field(json_schema_extra={"maxLength": 1000})
 
 
 class Chart(Query):
