@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from parts.insights.audit import show_audit
 from parts.insights.filters import show_filters
 from parts.insights.overview import show_overview, show_reflection
 from parts.insights.sql import show_console
@@ -23,6 +24,7 @@ titles = {
     "reflection": "Reflection",
     "trends": "Trends",
     "review": "Periodic review",
+    "audit": "Audit",
     "sql": "SQL",
 }
 name, tab = tabs(titles, clears=["theme", "do"])
@@ -32,6 +34,8 @@ with tab:
     elif not has_runs(project):
         text = "Import a log of real traffic, or ask a question. What it shows is then said here."
         empty_state("No runs yet", text, "log", "Import runs", show="import")
+    elif name == "audit":
+        show_audit(project, show_filters(project, any_source=False))
     elif name in ("trends", "review"):
         (show_trends if name == "trends" else show_periodic_review)(project, show_filters(project))
     else:

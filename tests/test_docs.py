@@ -90,7 +90,7 @@ def test_sql_examples_give_rows_on_a_filled_history(project, server):
 @pages_with("yaml")
 def test_variant_and_judge_examples_can_be_read(page):
     for text in blocks(page, "yaml"):
-        if text.startswith("name:") and "jobs:" not in text:
+        if text.startswith("name:") and not re.search("^(jobs|cases|url|mcp|command):", text, re.M):
             read = redraft.Judge.from_yaml if "\nrubric:" in text else variant_from_yaml
             assert read(text).name
 

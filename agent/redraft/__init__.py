@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from redraft.evals.evaluate import evaluate, resume_eval, score_eval
     from redraft.evals.results import EvalResults
+    from redraft.library.own_tools import add_tool
     from redraft.python import import_runs, load_results, load_run, sql
     from redraft.runs.asking import ask, attach, revise
     from redraft.runs.graph import graph
@@ -39,6 +40,7 @@ __all__ = [
     "Score",
     "Turn",
     "Variant",
+    "add_tool",
     "ask",
     "attach",
     "compare",
@@ -58,6 +60,7 @@ _MODULES = {
     "EvalResults": "evals.results",
     "Judge": "scorers.judges.rubric",
     "RedraftError": "core.errors",
+    "add_tool": "library.own_tools",
     "ask": "runs.asking",
     "attach": "runs.asking",
     "compare": "comparisons.python",

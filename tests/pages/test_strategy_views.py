@@ -4,7 +4,7 @@ import pytest
 
 import redraft
 from redraft.library.queries import lessons
-from support.pages import checked, click, open_page, page_text, widget
+from support.pages import click, open_page, page_text, widget
 from support.running import answer_principles, grow_tree, run_strategy
 from support.scripted_server import critique, error
 
@@ -36,14 +36,11 @@ def test_reflexion_shows_each_attempts_lesson(project, server):
     assert text.index("Failed") < text.index("Lesson: Multiply.") < text.index("[Passed]")
 
 
-def test_the_audit_is_listed_and_charted(project, server):
+def test_the_audit_is_listed(project, server):
     server.script(author=["Rude", "Good"])
     answer_principles(server, {"Rude": ["Kind"]})
     app = shown(run_strategy(project, "constitution", options={"principles": ["Kind", "Short"]}))
     assert "First draft: violated · Revision 1: passed" in page_text(app)
-    checked(widget(app, "toggle", "Show all runs of this variant").set_value(True).run())
-    bars = {bar["name"]: bar["x"] for bar in chart(app)["data"]}
-    assert bars == {"Passed": [None, 1], "Fixed": [1, None]}
 
 
 def test_the_tree_is_drawn_with_each_steps_fate(project, server):

@@ -192,7 +192,7 @@ def test_old_feedback_is_told_apart_as_the_customers_or_a_reviewers(project, for
 
 
 def test_stored_files_can_still_be_queried_and_cited(project, home):
-    with zipfile.ZipFile(STORED / "format-17.zip") as archive:
+    with zipfile.ZipFile(STORED / "format-18.zip") as archive:
         archive.extractall(home)
     run = redraft.load_run(redraft.sql("FROM attachments").run_id[0])
     assert run.case.context == "A long context. " * 300

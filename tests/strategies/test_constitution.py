@@ -1,4 +1,4 @@
-from redraft.insights.queries.principles import audit_counts, audit_trail, run_audit
+from redraft.insights.queries.principles import audit_trail, run_audit
 from support.running import answer_principles, run_strategy
 
 PRINCIPLES = {"principles": ["Kind", "Short", "True"]}
@@ -28,7 +28,7 @@ def test_all_are_checked_again_because_one_fix_can_break_another(project, server
         False,
     ]
     short = [
-        row["result"] for row in audit_trail(project, "constitution") if row["principle"] == "Short"
+        row["result"] for row in audit_trail(project, run.run_id) if row["principle"] == "Short"
     ]
     assert short == ["passed", "violated", "passed"]
 
@@ -57,20 +57,3 @@ def test_an_unreadable_check_is_never_a_pass(project, server):
     run = run_strategy(project, "constitution", options=PRINCIPLES)
     assert (run.stop_reason, run.rounds[0].critique) == ("critic_failed", None)
     assert statuses(project, run) == ["passed", "unchecked", "passed"]
-
-
-def test_statuses_are_counted_over_a_variants_runs(project, server):
-    run_with(project, server, {"Rude": ["Kind"], "Good": []})
-    last = run_with(project, server, {"Good": []})
-    run_with(project, server, {"Good": []}, name="another")
-    counts = {
-        (row["principle"], row["status"]): row["runs"]
-        for row in audit_counts(project, "constitution")
-    }
-    assert counts == {
-        ("Kind", "fixed"): 1,
-        ("Kind", "passed"): 1,
-        ("Short", "passed"): 2,
-        ("True", "passed"): 2,
-    }
-    assert len(list(audit_trail(project, "constitution", last.run_id))) == 3

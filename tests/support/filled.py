@@ -48,6 +48,8 @@ def fill(project, server):
     store.append(project, score_rows(broken.run_id, grades))
     _add_traffic(project)
     _add_files(project, server)
+    server.script("We guarantee it.")
+    redraft.ask("Will it come?", "direct", requirements=["forbidden:guarantee"], fallback="Sorry.")
 
 
 def _add_files(project, server):

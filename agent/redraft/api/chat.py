@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
@@ -55,11 +55,13 @@ async def _answer(service: Service, route: Route, run: Run, key: Key | None) -> 
         if earlier:
             for first in await asyncio.to_thread(load_runs, service.project, [earlier["run_id"]]):
                 if _is_answered(first):
-                    return first
+                    return service.as_delivered(first) or _no_longer_held(first)
         await service.enrol(route, run.user_id)
         # The receipt goes first. A retry after a crash then finds the run, answered or not.
         await store.save(service.project, service.receipts.rows(key, {"run_id": run.run_id}))
         await _make(service, route, run)
+        if key:
+            service.hold_for_a_retry(run)
     if not _is_answered(run):
         raise _failure(run)
     return run
@@ -78,6 +80,14 @@ async def _make(service: Service, route: Route, run: Run) -> None:
         run.details["error_kind"] = "template" if isinstance(error, TemplateError) else "set_up"
         await store.save(service.project, run_rows(run))
     service.remember(run)
+
+
+def _no_longer_held(run: Run) -> NoReturn:
+    """To make it again could repeat what its tools did."""
+    message = "This was answered, but only a masked copy is kept. To ask again, use a new key."
+    error = ApiError(410, "answer_masked", message)
+    error.headers["X-Redraft-Run-Id"] = run.run_id
+    raise error
 
 
 def _failure(run: Run) -> ApiError:
@@ -109,12 +119,19 @@ def _completion(run: Run, model: str) -> schemas.ChatCompletion:
         usage=schemas.Usage(
             prompt_tokens=read, completion_tokens=written, total_tokens=read + written
         ),
-        redraft=schemas.RunReceipt(
+        redraft=schemas.AnswerReceipt(
             run_id=run.run_id,
             experiment=run.experiment,
             arm=run.details.get("arm", run.variant.name),
             variant=run.variant.name,
             version=run.variant.version,
+            stop_reason=run.stop_reason or "done",
+            violations=run.violations,
+            withheld=run.fallback is not None,
+            agreement=vote["agreement"] if (vote := run.details.get("vote")) else None,
+            unverified_links=run.delivered.details.get("unsourced_urls", [])
+            if run.delivered
+            else [],
         ),
     )
 

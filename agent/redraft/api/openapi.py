@@ -1,5 +1,6 @@
 """The OpenAPI description, made from the same table of operations as the routes."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -71,7 +72,7 @@ def _operation(operation: Operation) -> dict[str, Any]:
     elif operation.method == "POST":
         bodies: dict[str, Any] = {"application/x-protobuf": {}, "application/json": {}}
         described["requestBody"] = {"required": True, "content": bodies}
-    elif "{model" in operation.path:
-        name = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}
+    elif named := re.search(r"\{(\w+)", operation.path):
+        name = {"name": named[1], "in": "path", "required": True, "schema": {"type": "string"}}
         described["parameters"] = [name]
     return described

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from redraft.api import bodies, chat, schemas, traces, tracking
+from redraft.api import bodies, chat, erasure, schemas, traces, tracking
 from redraft.api.access.guard import API_PREFIX
 from redraft.api.errors import ApiError, as_api_error, read_body
 from redraft.api.limits import overloaded
@@ -79,6 +79,14 @@ OPERATIONS = (
         traces.take_traces,
         None,
         schemas.TracesReceipt,
+    ),
+    Operation(
+        "DELETE",
+        "/users/{user:path}",
+        "Delete a user's runs, outcomes and assignments for good, with their copies",
+        erasure.delete_user,
+        None,
+        schemas.Erasure,
     ),
 )
 

@@ -16,7 +16,7 @@ from pydantic import (
 
 from redraft.api.bodies import LONGEST_LIST, LONGEST_NAME
 from redraft.api.errors import ApiError
-from redraft.core.records import Case, Category, Severity, Turn, now
+from redraft.core.records import Case, Category, Severity, StopReason, Turn, now
 from redraft.experiments.metrics import MEASURED, NAME_PATTERN, SENT
 
 
@@ -158,6 +158,16 @@ class RunReceipt(Served):
     run_id: str
 
 
+class AnswerReceipt(RunReceipt):
+    """What a caller needs to decide whether to hand over to a person."""
+
+    stop_reason: StopReason
+    violations: list[str] = Field(description="The requirements and principles that no round met.")
+    withheld: bool = Field(description="The message is the fallback, and no answer of the model's.")
+    agreement: float | None = Field(description="In a vote, the share of samples that agreed.")
+    unverified_links: list[str] = Field(description="In the message, and in no source.")
+
+
 class ChatChoice(BaseModel):
     index: int = 0
     message: dict[str, str]
@@ -179,7 +189,7 @@ class ChatCompletion(BaseModel):
     model: str
     choices: list[ChatChoice]
     usage: Usage
-    redraft: RunReceipt
+    redraft: AnswerReceipt
 
 
 class Model(BaseModel):
@@ -302,6 +312,12 @@ class OutcomeReceipt(BaseModel):
     recorded: dict[str, float]
     experiment: str | None = Field(description="The experiment that it counts in, if any.")
     note: str | None = Field(None, description="Why it doesn't count, or was taken for a retry.")
+
+
+class Erasure(BaseModel):
+    deleted: int = Field(description="How many of the user's runs went.")
+    copies: list[str] = Field(description="What went with them.")
+    stays: list[str] = Field(description="What may hold the same text, and is out of reach.")
 
 
 class TracesReceipt(BaseModel):

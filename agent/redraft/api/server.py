@@ -37,6 +37,10 @@ class Server:
                     Service.judge_live_runs, "Live runs of the project %s can't be judged."
                 ),
                 self._keep_up(Service.settle_traces, "Traces of the project %s can't be stored."),
+                self._keep_up(Service.send_alerts, "Alerts of the project %s can't be sent."),
+                self._keep_up(
+                    Service.delete_expired, "Old runs of the project %s can't be deleted."
+                ),
                 self._tidy(),
             )
             background = [asyncio.create_task(each) for each in chores]

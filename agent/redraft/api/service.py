@@ -1,6 +1,7 @@
 """What the API keeps of a project between requests, so that it seldom opens the history."""
 
 import asyncio
+import time
 from collections import OrderedDict
 
 from redraft import store
@@ -8,17 +9,22 @@ from redraft.api.limits import Load
 from redraft.api.queries import has_assignment, latest_assignments
 from redraft.api.receipts import Receipts
 from redraft.api.repeats import Repeats
+from redraft.core.masking import MARK
+from redraft.core.privacy import load_privacy
 from redraft.core.project import Project
-from redraft.core.records import Run
-from redraft.experiments import queries
+from redraft.core.records import Call, Run
+from redraft.core.settings import secret
+from redraft.experiments import queries, webhook
 from redraft.experiments.judging import all_rules, judge_waiting_runs
 from redraft.experiments.routing import Directory, Route
 from redraft.importers.traffic.staging import forget_old_spans, settle_traces
 from redraft.models import Gateway
+from redraft.projects.deletion.retention import delete_expired
 from redraft.store.changes import change_mark
 
 RUNS_REMEMBERED = 100_000
 USERS_REMEMBERED = 100_000
+_ANSWERS_HELD, _HOUR = 1000, 3600
 
 Owner = tuple[str | None, str | None]
 """A run's experiment and user."""
@@ -38,6 +44,8 @@ class Service:
         self._loading = asyncio.Lock()
         self._assigned: Assigned = OrderedDict()
         self._owners: OrderedDict[str, Owner] = OrderedDict()
+        self._unmasked: OrderedDict[str, Run] = OrderedDict()
+        self._falls_due = self._expiry_due = 0.0
         self.has_new_spans = self._has_new_runs = self._has_rules = False
 
     async def directory(self) -> Directory:
@@ -47,6 +55,7 @@ class Service:
                 if self._directory is None or self._directory.mark != change_mark(self.project):
                     # The change may be a restore or a deletion, so nothing is kept from before.
                     await self.receipts.reload()
+                    self._unmasked.clear()
                     self._directory, self._assigned, self._owners = await asyncio.to_thread(
                         _load, self.project
                     )
@@ -78,6 +87,21 @@ class Service:
             self._owners.popitem(last=False)
         self._has_new_runs |= self._has_rules
 
+    def hold_for_a_retry(self, run: Run) -> None:
+        """What is stored may be masked, and a customer must not be sent that."""
+        if load_privacy(self.project.folder).mask:
+            self._unmasked[run.run_id] = run.model_copy(
+                update={"calls": list(map(_bare, run.calls))}
+            )
+            if len(self._unmasked) > _ANSWERS_HELD:
+                self._unmasked.popitem(last=False)
+
+    def as_delivered(self, stored: Run) -> Run | None:
+        """None if its answer was masked, and is no longer at hand."""
+        if not MARK.search(stored.answer or ""):
+            return stored
+        return self._unmasked.get(stored.run_id)
+
     async def owner(self, run_id: str) -> Owner | None:
         return self._owners.get(run_id) or await asyncio.to_thread(
             queries.run_owner, self.project, run_id
@@ -98,6 +122,25 @@ class Service:
             self._has_new_runs |= self._has_rules
         if sweep:
             await asyncio.to_thread(forget_old_spans, self.project)
+
+    async def send_alerts(self, sweep: bool) -> None:
+        if not (sweep and secret(webhook.URL)):
+            return
+        from redraft.experiments.alerts import send_alerts
+
+        falls = time.monotonic() >= self._falls_due
+        await asyncio.to_thread(send_alerts, self.project, falls=falls)
+        if falls:
+            self._falls_due = time.monotonic() + _HOUR
+
+    async def delete_expired(self, sweep: bool) -> None:
+        if sweep and time.monotonic() >= self._expiry_due:
+            await asyncio.to_thread(delete_expired, self.project)
+            self._expiry_due = time.monotonic() + _HOUR
+
+
+def _bare(call: Call) -> Call:
+    return call.model_copy(update={"messages": [], "reply": ""})
 
 
 def _load(project: Project) -> tuple[Directory, Assigned, OrderedDict[str, Owner]]:

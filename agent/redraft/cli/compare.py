@@ -37,10 +37,15 @@ app = typer.Typer()
     seconds="latencies",
 )
 def compare(
-    baseline: Annotated[str, typer.Option(help="The variant that the others are held against.")],
     eval_ids: Annotated[
         list[str] | None,
         typer.Argument(metavar="[EVAL_ID]...", help="An eval or `last`, or several to pair up."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            help="The variant that the others are held against. Default: an eval's first."
+        ),
     ] = None,
     file: Annotated[
         Path | None,
@@ -72,6 +77,17 @@ def compare(
             help="Exit with 1 if a variant is significantly worse, or can't be compared at all.",
         ),
     ] = False,
+    min_lift: Annotated[
+        float | None,
+        typer.Option(
+            help="Exit with 1 unless each variant's whole interval reaches this gain. For a rate, "
+            "5 points is 0.05. Below zero, it is the most that may be lost.",
+            metavar="X",
+        ),
+    ] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(help="Also write a summary for a pull request here.")
+    ] = None,
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report here.")] = None,
     as_json: JsonFlag = False,
     reading: SheetChoices = AUTOMATIC,
@@ -79,6 +95,8 @@ def compare(
     """Say whether variants differ from a baseline, case by case."""
     if bool(eval_ids) == bool(file):
         raise RedraftError("Give either an eval's id or --file.")
+    if file and baseline is None:
+        raise RedraftError("Give --baseline, the variant that the others are compared with.")
     if file and pass_rate:
         raise RedraftError("--pass-rate is for an eval's judge. A file's scores have no pass mark.")
     if eval_ids and (lower_is_better is not None or reading.flags):
@@ -93,7 +111,7 @@ def compare(
 
         findings = compare_file(
             file,
-            baseline,
+            baseline or "",
             variant,
             scorer=scorer,
             lower_is_better=lower_is_better,
@@ -105,43 +123,53 @@ def compare(
 
         study = open_study(project, eval_ids or [])
         measure = study.measure(scorer, pass_rate=pass_rate)
-        findings = study.compare(measure, baseline, variant)
+        findings = study.compare(measure, *_sides(study, baseline, variant))
         duels = compare_critics(study, measure, list(findings.summaries))
     if not findings.contrasts:
         raise RedraftError(f"There is no other variant to compare with {findings.baseline}.")
 
+    failures, gated = [], fail_if_worse or min_lift is not None
+    if gated:
+        from redraft.comparisons.gate import gate_failures
+
+        failures = gate_failures(findings, study, if_worse=fail_if_worse, min_lift=min_lift)
+    if markdown:
+        from redraft.comparisons.pull_request import summary
+
+        _write(markdown, summary(findings, study, measure, failures))
     if report:
         from redraft.comparisons.report import comparison_report
 
         _write(report, comparison_report(project, findings, study, measure))
     if as_json:
-        print_json(findings.as_dict() | {"critics": [each.as_dict() for each in duels]})
+        gate = {"passed": not failures, "problems": failures} if gated else None
+        print_json(findings.as_dict() | {"critics": [d.as_dict() for d in duels], "gate": gate})
     else:
         _print_findings(findings)
         _print_duels(duels)
         if study and measure and measure.judges:
             _print_trust(findings, study, measure)
-    if fail_if_worse and (failures := _failures(project, findings, study)):
+    if failures:
         for each in failures:
             say(f"Failed: {each}")
         raise typer.Exit(1)
 
 
-def _failures(project: Project, findings: "Findings", study: "Study | None") -> list[str]:
-    """A gate is not passed by a fall that only lacks its verdict."""
-    from redraft.evals.results import NO_MODEL_FOR_A_GATE, load_results
-
-    failures = [
-        each.sentence
-        for each in findings.contrasts
-        for result in [each.comparison]
-        if result.verdict == "worse"
-        or not result.n
-        or (result.withheld and not result.leans_better)
-    ]
-    if study and any(load_results(project, each.eval_id).fell_back for each in study.evals):
-        failures.append(NO_MODEL_FOR_A_GATE)
-    return failures
+def _sides(
+    study: "Study", baseline: str | None, variants: list[str] | None
+) -> tuple[str, list[str] | None]:
+    """With several files in an eval from --baseline-ref, each has a baseline of its own."""
+    earlier = [name for each in study.evals for name in each.baselines]
+    if len(earlier) < 2 or (baseline and (variants or baseline not in earlier)):
+        return baseline or next(iter(study.sides)), variants
+    own = {name: [v for v in study.sides if name.startswith(f"{v}@")] for name in earlier}
+    baseline = baseline or next((name for name in own if own[name] == variants), None)
+    if baseline is None:
+        raise RedraftError(
+            f"This eval has several baselines: {', '.join(earlier)}. Choose one with --baseline, "
+            "or its variant with --variant."
+        )
+    return baseline, own[baseline]
 
 
 def _print_findings(findings: "Findings") -> None:
@@ -177,7 +205,7 @@ def _print_trust(findings: "Findings", study: "Study", measure: "Measure") -> No
         show(line)
 
 
-def _write(path: Path, html: str) -> None:
+def _write(path: Path, text: str) -> None:
     with replacing(path) as file:
-        file.write(printable(html).encode())
+        file.write(printable(text).encode())
     say(f"Wrote {path}.")

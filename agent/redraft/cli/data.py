@@ -7,12 +7,14 @@ from typing import Annotated
 import typer
 
 from redraft.cli.common import JsonFlag, print_json, say, show
-from redraft.core.errors import RedraftError
+from redraft.core.errors import RedraftError, checked
+from redraft.core.privacy import Privacy, change_privacy, load_privacy
 from redraft.core.project import Project
 from redraft.core.settings import home
 from redraft.core.wording import count
 from redraft.projects.backup import making, restoring
 from redraft.projects.deletion import removal
+from redraft.projects.deletion.retention import delete_expired, preview_expiry
 from redraft.runs.selection import Selection
 
 app = typer.Typer(help="Back up, restore or delete history.")
@@ -81,6 +83,46 @@ def delete(
         print_json(counts | {"copies": list(done.copies), "stays": list(done.stays)})
     else:
         show(f"Deleted {done.subject}.")
+
+
+@app.command()
+def privacy(
+    keep_days: Annotated[
+        int | None, typer.Option(help="Delete runs after so many days. 0 keeps them.", metavar="N")
+    ] = None,
+    mask: Annotated[
+        bool | None,
+        typer.Option(
+            "--mask/--no-mask", help="Mask e-mail addresses, phone and card numbers from now on."
+        ),
+    ] = None,
+    phone_region: Annotated[
+        list[str] | None,
+        typer.Option(help="A country whose local numbers to mask, such as DE. May be repeated."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Don't ask before old runs go.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show or set what the project keeps, and delete the runs that have expired."""
+    given = {"keep_days": keep_days, "mask": mask, "phone_regions": phone_region or None}
+    changes: dict[str, object] = {name: value for name, value in given.items() if value is not None}
+    project = Project.chosen(make=bool(changes))
+    if keep_days == 0:
+        changes["keep_days"] = None
+    elif keep_days and not yes:
+        checked(Privacy, changes, "That")
+        if not (planned := preview_expiry(project, keep_days)).is_empty:
+            _list("These go too:", planned.copies)
+            typer.confirm(f"Delete {planned.subject} for good?", abort=True, err=True)
+    kept = change_privacy(project.folder, **changes) if changes else load_privacy(project.folder)
+    deleted = delete_expired(project)
+    if as_json:
+        print_json(kept.model_dump() | {"deleted": deleted.runs})
+        return
+    show(f"Runs are kept for {count(kept.keep_days, 'day') if kept.keep_days else 'good'}.")
+    show(f"E-mail addresses, phone and card numbers are {'masked' if kept.mask else 'stored'}.")
+    if deleted.runs:
+        show(f"Deleted {deleted.subject}.")
 
 
 def _list(heading: str, lines: tuple[str, ...]) -> None:

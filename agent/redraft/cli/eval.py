@@ -16,6 +16,7 @@ from redraft.cli.sheet_options import AUTOMATIC, CASE_ROLES, SheetChoices, sheet
 from redraft.core.errors import RedraftError
 from redraft.core.files import WriteError, require_writable
 from redraft.core.project import Project
+from redraft.core.records import Variant
 from redraft.core.settings import redact
 from redraft.core.user_code import finds_code, load, names_code
 from redraft.evals.estimate import estimate
@@ -39,7 +40,9 @@ from redraft.jobs.background import run_sync
 from redraft.jobs.pacing import Limits
 from redraft.jobs.progress import Progress
 from redraft.library.agents import resolve_agent
+from redraft.library.folder.config import CONFIG, Folder
 from redraft.library.suites import resolve_suite
+from redraft.library.variants import variant_at
 from redraft.runs.scoring import resolve_scorers
 from redraft.scorers.checks import CHECKS, parse_check
 from redraft.scorers.checks.function import FunctionCheck
@@ -48,6 +51,7 @@ from redraft.store import HistoryError
 from redraft.strategies.own_agent.shapes import check_agent
 from redraft.strategies.template import uses_input
 from redraft.tables.write import require_xlsx_fits
+from redraft.tables.yaml_files import names_yaml
 
 app = typer.Typer()
 
@@ -80,6 +84,9 @@ def run(
     max_spend: Annotated[float | None, _option("A cap, judges included.", "DOLLARS")] = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Ask every model afresh.")] = False,
     min_pass_rate: Annotated[float | None, _option("Fail under this, from 0 to 1.", "X")] = None,
+    baseline_ref: Annotated[
+        str | None, _option("Also run each variant's file as git has it there.", "REF")
+    ] = None,
     junit: Annotated[Path | None, _option("Write a JUnit report.", "FILE")] = None,
     export: Annotated[Path | None, _option("Write every run to .csv or .xlsx.", "FILE")] = None,
     resume: Annotated[str | None, _option("Finish what an eval lacks.", "ID|last")] = None,
@@ -89,7 +96,20 @@ def run(
     as_json: JsonFlag = False,
     reading: SheetChoices = AUTOMATIC,
 ) -> None:
-    """Run variants on cases and score their answers. --variant, --check and --judge repeat."""
+    """Run variants on cases and score their answers. --variant, --check and --judge repeat.
+
+    With no CASES, it does what the folder's redraft.yaml says, and flags override that.
+    """
+    folder = None if cases or resume or retry or score else Folder.find()
+    if folder:
+        usual = folder.config
+        cases, variant, judge = folder.cases(), folder.variants(variant), folder.judges(judge)
+        check, judge_model = check or usual.checks, judge_model or usual.judge_model
+        repeats, baseline_ref = _either(repeats, usual.repeats), baseline_ref or usual.baseline_ref
+        concurrency = _either(concurrency, usual.concurrency)
+        requests_per_minute = _either(requests_per_minute, usual.requests_per_minute)
+        max_spend = _either(max_spend, usual.max_spend)
+        min_pass_rate = _either(min_pass_rate, usual.min_pass_rate)
     if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
         raise RedraftError("--min-pass-rate is a fraction from 0 to 1, such as 0.9.")
     if export and export.suffix.lower() not in _EXPORTS:
@@ -110,6 +130,7 @@ def run(
             name,
             repeats,
             dry_run,
+            baseline_ref,
         ]
         new_scorers = judge or judge_model or not all(map(_is_code, check or []))
         if len(earlier) > 1 or any(pinned) or (not score and new_scorers):
@@ -136,6 +157,8 @@ def run(
                 "redraft eval cases.csv --variant direct --judge helpfulness"
             )
         chosen = [resolve_agent(project, each) for each in variant]
+        baselines = _baselines(variant, baseline_ref) if baseline_ref else []
+        chosen = [*((each, None) for each in baselines), *chosen]
         variants = [each for each, _ in chosen]
         with_models = [each for each, agent in chosen if agent is None]
         if min_pass_rate is not None and falls_back_unasked(with_models, []):
@@ -165,9 +188,9 @@ def run(
             if as_json:
                 print_json({"estimate": expected, "warnings": setup.warnings})
             return
-        sitting = Sitting(
-            setup.save(name or ""), add=setup.function_checks, functions=setup.functions
-        )
+        inputs = [*variant, cases, *(judge or []), *([folder.root / CONFIG] if folder else [])]
+        eval_id = setup.save(name or "", inputs, [each.name for each in baselines])
+        sitting = Sitting(eval_id, add=setup.function_checks, functions=setup.functions)
 
     say(f"Eval {sitting.eval_id}")
     stopped = _work(project, sitting)
@@ -180,6 +203,21 @@ def run(
             print_json({"eval_id": sitting.eval_id, "variants": [], "problems": problems})
         say(f"Failed: {problems[0]}\n{_CARRY_ON} {sitting.eval_id}")
         raise typer.Exit(1) from None
+
+
+def _either(flag: Any, configured: Any) -> Any:
+    return configured if flag is None else flag
+
+
+def _baselines(given: list[str], revision: str) -> list[Variant]:
+    found = {each: variant_at(Path(each), revision) for each in given if names_yaml(each)}
+    if not found:
+        raise RedraftError("--baseline-ref needs a variant that is a YAML file in git.")
+    new = [file for file, variant in found.items() if variant is None]
+    if len(new) == len(found):
+        raise RedraftError(f"{revision} has no file {new[0]}, so there is no baseline.")
+    _warn([f"{revision} has no file {file}, so that variant has no baseline." for file in new])
+    return [variant for variant in found.values() if variant]
 
 
 def _is_code(check: str) -> bool:

@@ -94,7 +94,9 @@ def report(
     _print_metric(found, found.primary, "primary")
     for other in found.others:
         if other.has_values:
-            _print_metric(found, other, "exploratory")
+            _print_metric(
+                found, other, "guardrail" if other.metric.name in found.guarded else "exploratory"
+            )
 
 
 def _print_metric(found: "Report", result: "MetricResult", role: str) -> None:
@@ -130,6 +132,14 @@ def create(
     count_as: CountAs = None,
     sd: Annotated[float | None, typer.Option(help="The spread expected between users.")] = None,
     answering: Annotated[float, typer.Option(help="The share of users who will have a value.")] = 1,
+    guardrail: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A metric that a winner may not worsen, or none. May be repeated. "
+            "Default: escalated, unanswered and violations.",
+            metavar="NAME",
+        ),
+    ] = None,
     judge: Annotated[str | None, typer.Option(help="Judge live runs with this judge.")] = None,
     judge_share: Annotated[float, typer.Option(help="The share of runs to judge.")] = 0.1,
     judge_cap: Annotated[float, typer.Option(help="The most to spend on it, in dollars.")] = 5,
@@ -138,6 +148,7 @@ def create(
 ) -> None:
     """Save a draft, and say how many users it needs."""
     from redraft.experiments import lifecycle
+    from redraft.experiments.metrics import GUARDRAILS
 
     project = Project.chosen(make=True)
     draft = lifecycle.design_experiment(
@@ -151,6 +162,7 @@ def create(
         count_as=count_as,
         sd=sd,
         answering=answering,
+        guardrails=[each for each in guardrail or GUARDRAILS if each != "none"],
         judge=judge,
         judge_share=judge_share,
         judge_cap=judge_cap,

@@ -8,17 +8,18 @@ from redraft.cli.common import print_json, say, show
 from redraft.cli.progress import ProgressLine
 from redraft.core.records import Run
 from redraft.core.wording import (
+    answer_warnings,
     count,
     critique_label,
     format_cost,
     issue_label,
     round_label,
-    round_warnings,
     shorten,
     stop_label,
 )
 from redraft.runs.attachments.evidence import charts_of
 from redraft.runs.live import LiveRun
+from redraft.tools.urls import marked_answer
 
 
 def finish(live: LiveRun) -> Run:
@@ -35,8 +36,8 @@ def finish(live: LiveRun) -> Run:
 def print_run(run: Run, as_json: bool) -> None:
     if as_json:
         print_json(_document(run))
-    elif run.answer is not None:
-        show(run.answer)
+    elif (answer := marked_answer(run)) is not None:
+        show(answer)
     _summarise(run)
     if run.stop_reason in ("error", "cancelled"):
         raise typer.Exit(1)
@@ -44,20 +45,17 @@ def print_run(run: Run, as_json: bool) -> None:
 
 def _document(run: Run) -> dict[str, Any]:
     shown = {"run_id", "stop_reason", "stop_detail", "delivered_round", "model", "seconds"}
-    shown |= {"steered_from", "steered_round"}
+    shown |= {"steered_from", "steered_round", "violations"}
     rounds = [each.model_dump(exclude={"details"}) for each in run.rounds]
     return run.model_dump(include=shown) | {
         "answer": run.answer,
         "cost": run.cost,
         "cut_short": run.cut_short,
         "rounds": rounds,
-        "warnings": _warnings(run),
+        "warnings": answer_warnings(run),
+        "withheld": run.fallback is not None,
         "queries": [call.result for call in run.calls if call.result],
     }
-
-
-def _warnings(run: Run) -> list[str]:
-    return [] if run.delivered_round is None else round_warnings(run.rounds[run.delivered_round])
 
 
 def _summarise(run: Run) -> None:
@@ -68,7 +66,7 @@ def _summarise(run: Run) -> None:
             for number, issue in enumerate(critique.issues, 1):
                 say(f"  {number}. {issue_label(issue)}: {shorten(issue.problem, 160)}")
     say(f"{stop_label(run.stop_reason)}. {run.stop_detail}".strip())
-    for warning in _warnings(run):
+    for warning in answer_warnings(run):
         say(warning)
     if charts := charts_of(run):
         say(f"It drew {count(len(charts), 'chart')}. To look, open this run in the app's log.")

@@ -33,6 +33,7 @@ _FLAGS: dict[str, tuple[Any, str, str]] = {
     "thumbs": (Thumb, "--thumbs", "From anyone."),
     "outcome": (_Outcome, "--outcome", "What came of it."),
     "revised": (bool, "--revised/--not-revised", "Whether it has a revision."),
+    "broke_rule": (bool, "--broke-rule/--kept-rules", "A requirement or a principle."),
     "passed": (bool, "--passed/--failed", "By the scorers so far."),
 }
 

@@ -68,7 +68,8 @@ def side_by_side(
 def reasons(run: Run, round: int | None, measure: Measure) -> list[str]:
     """What the measure's scorers said of one round."""
     versions = {(scorer.name, scorer.version): scorer for scorer in measure.scorers}
-    lines = []
+    broken = run.violations if measure.with_rules and round == run.delivered_round else []
+    lines = [f"It breaks a rule: {rule}" for rule in broken]
     for score in run.scores:
         scorer = versions.get((score.scorer, score.scorer_version))
         if scorer is None or score.round != round:

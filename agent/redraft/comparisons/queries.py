@@ -46,6 +46,7 @@ class Side:
     critic_model: str | None = None
     strategy: str | None = None
     wording: str | None = None
+    broke_rule: bool = False
 
     wanted: Selection | None = None
     scorer: EvalScorer | None = None
@@ -192,7 +193,8 @@ def load_sides(project: Project, eval_id: str) -> list[Side]:
                     ('accepted', 'max_revisions', 'critic_failed')), false) AS revises,
                 coalesce(bool_or(f.answer_words > 0), false) AS has_answers,
                 max(f.critic_model) AS critic_model, max(f.strategy) AS strategy,
-                max(f.wording) AS wording, NULL AS wanted, NULL AS scorer
+                max(f.wording) AS wording, coalesce(bool_or(f.broke_rule), false) AS broke_rule,
+                NULL AS wanted, NULL AS scorer
             FROM store.eval_variants v
             LEFT JOIN store.run_facts f ON f.eval_id = $eval AND f.variant = v.variant
             WHERE v.eval_id = $eval
@@ -281,7 +283,7 @@ def delivered_results(project: Project, side: Side, scorers: Sequence[str]) -> "
             ), {GRADES}
             SELECT
                 r.run_id, r.case_hash AS "case", r.case_id, r.delivered_round AS round,
-                r.repeat, r.seen, r.outage, coalesce(g.due, true) AS due,
+                r.repeat, r.seen, r.outage, r.broke_rule, coalesce(g.due, true) AS due,
                 r.run_id IN (FROM replayed) AS replayed, r.started_at, r.variant AS made_by,
                 r.errored AS error, g.value, CAST(g.passed AS DOUBLE) AS passed, r.cost, r.seconds,
                 CAST(r.input_tokens + r.output_tokens AS DOUBLE) AS tokens,

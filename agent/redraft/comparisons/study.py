@@ -10,7 +10,7 @@ import pandas as pd
 
 from redraft import store
 from redraft.comparisons import queries as stored
-from redraft.comparisons.measure import COST, LATENCY, Measure
+from redraft.comparisons.measure import COST, EVERY_SCORER, LATENCY, Measure
 from redraft.comparisons.proof import UNPROVEN, confirms_gain, shared_judges
 from redraft.comparisons.queries import EvalScorer, Side
 from redraft.comparisons.reflection import queries as by_round
@@ -84,7 +84,7 @@ class Study:
             raise RedraftError(
                 " ".join(self.unshared.values()) or f"The eval has no scorer. {advice}"
             )
-        own = [each for each in graded if each.scorer_names == [scorer]]
+        own = [each for each in graded if each.scorer_names == [scorer] and not each.with_rules]
         if own and pass_rate and own[0].column != "passed" and own[0].metric.unit != "rate":
             raise RedraftError(f"{quoted(scorer)} has no pass mark, so it has no pass rate.")
         if own:
@@ -101,6 +101,8 @@ class Study:
 
     def results(self, measure: Measure, label: str) -> pd.DataFrame:
         frame = stored.delivered_results(self.project, self.sides[label], measure.scorer_names)
+        if measure.with_rules:
+            frame.loc[frame["broke_rule"] & ~frame["error"], "passed"] = 0.0
         return frame.assign(variant=label, value=frame[measure.column])
 
     def compare(
@@ -140,7 +142,8 @@ class Study:
     def reflection(self, measure: Measure, label: str) -> Reflection:
         if not measure.scorers:
             raise RedraftError("Reflection is measured by a scorer, not by cost or latency.")
-        side = self.sides[label]
+        # It is the critic that checks principles, and it can't be its own scorer.
+        side, measure = self.sides[label], measure.by_scorers_alone
         with store.read(self.project):
             rounds = by_round.round_results(self.project, side, measure.scorer_names)
             spending, runs = (
@@ -258,7 +261,8 @@ def open_study(project: Project, eval_ids: Sequence[str]) -> Study:
         for scorer in own
         if scorer not in shared
     }
-    return Study(project, evals, _labelled(sides, evals), measures_of(shared), unshared)
+    measures = measures_of(shared, with_rules=any(side.broke_rule for side in sides))
+    return Study(project, evals, _labelled(sides, evals), measures, unshared)
 
 
 def compare_eval(
@@ -302,13 +306,15 @@ def _unknown_amounts(measure: Measure, findings: Findings) -> dict[str, list[str
     }
 
 
-def measures_of(scorers: list[EvalScorer]) -> list[Measure]:
+def measures_of(scorers: list[EvalScorer], *, with_rules: bool = False) -> list[Measure]:
     """The default comes first. A judge has its pass rate, and then its mean."""
     measures = []
     deciding = tuple(scorer for scorer in scorers if scorer.decides)
+    if deciding and with_rules:
+        overall = replace(EVERY_SCORER, name="Passes every scorer and rule")
+        measures.append(Measure(overall, "passed", deciding, with_rules=True))
     if len(deciding) > 1:
-        overall = Metric("Passes every scorer", "rate", scale=(0, 1))
-        measures.append(Measure(overall, "passed", deciding))
+        measures.append(Measure(EVERY_SCORER, "passed", deciding))
     for scorer in sorted(scorers, key=lambda scorer: not scorer.decides):
         lower = scorer.version == IMPORTED_LOWER_IS_BETTER
         name = scorer.name

@@ -17,7 +17,7 @@ def verdict_trust(
 ) -> list[JudgeNote]:
     """A note for each judge, with the difference corrected by people's labels."""
     before, after = (study.sides[label] for label in (baseline, contrast.variant))
-    alone = len(measure.scorers) == 1
+    alone = len(measure.scorers) == 1 and not measure.with_rules
     notes = [
         judge_note(
             study.project,

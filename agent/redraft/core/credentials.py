@@ -8,7 +8,7 @@ import re
 
 # Every key that Redraft itself reads has a name of one of these kinds.
 _SURE_NAME = re.compile(
-    r"^REDRAFT_KEY_|(^|_)(API_?(KEY|TOKEN)S?|(SECRET|ACCESS|PRIVATE|SIGNING|ENCRYPTION)_KEY"
+    r"^REDRAFT_(KEY|WEBHOOK)_|(^|_)(API_?(KEY|TOKEN)S?|(SECRET|ACCESS|PRIVATE|SIGNING|ENCRYPTION)_KEY"
     r"|(ACCESS|AUTH|BEARER|REFRESH)_TOKEN)$|_(SECRET|PASSWORD|PASSWD)$"
 )
 _POSSIBLE_NAME = re.compile(r"_(KEY|TOKENS?)$")

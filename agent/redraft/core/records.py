@@ -134,6 +134,8 @@ class Case(Given):
     expected_behaviour: str | None = None
     went_wrong: str | None = None
     attachments: list[Attachment] = Field(default_factory=list)
+    tool_results: dict[str, str] = Field(default_factory=dict)
+    """By a tool's name, what it gives without being run."""
 
     @property
     def has_material(self) -> bool:
@@ -201,6 +203,8 @@ class Variant(Given):
     critic_tools: bool = False
     web_with_context: bool = False
     requirements: list[str] = Field(default_factory=list)
+    fallback: str = ""
+    deliver_best_attempt: bool = False
     options: dict[str, Any] = Field(default_factory=dict)
     agent_url: str | None = None
     max_tool_steps: int = Field(default=6, ge=0, le=50)
@@ -447,6 +451,9 @@ class Run(BaseModel):
     `seen` is a hash of what the author was given, where that is known. `wording` names the built-in
     prompts that it used. A run that a person steered began at `steered_round` of `steered_from`.
     One that was made elsewhere is known by its `source_key` if it comes again.
+
+    `violations` are the requirements and principles that its best round, `delivered_round`, breaks.
+    Where that round was withheld for it, `fallback` is what was delivered in its place.
     """
 
     run_id: str = Field(default_factory=new_id)
@@ -471,6 +478,8 @@ class Run(BaseModel):
     stop_reason: StopReason | None = None
     stop_detail: str = ""
     delivered_round: int | None = None
+    violations: list[str] = Field(default_factory=list)
+    fallback: str | None = None
     seconds: float | None = None
     details: Annotated[RunDetails, ANY_KEYS] = Field(default_factory=RunDetails)
     rounds: list[Round] = Field(default_factory=list)
@@ -485,6 +494,8 @@ class Run(BaseModel):
     @property
     def answer(self) -> str | None:
         """The delivered answer, or None if the run ended before it had one."""
+        if self.fallback is not None:
+            return self.fallback
         return None if self.delivered_round is None else self.rounds[self.delivered_round].answer
 
     @property
@@ -492,7 +503,17 @@ class Run(BaseModel):
         """`length` or `content_filter`, if that ended the delivered answer or left it empty."""
         if self.delivered_round is None:
             return self.details.get("cut_short")
-        return self.rounds[self.delivered_round].cut_short
+        return self.delivered.cut_short if self.delivered else None
+
+    @property
+    def delivered(self) -> Round | None:
+        """The round whose text is the answer, if one's is."""
+        withheld = self.delivered_round is None or self.fallback is not None
+        return None if withheld else self.rounds[self.delivered_round or 0]
+
+    @property
+    def made_elsewhere(self) -> bool:
+        return self.source == "import" or self.details.get("made_elsewhere", False)
 
     @property
     def thread(self) -> str:

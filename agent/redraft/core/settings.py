@@ -20,6 +20,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from redraft.core.credentials import is_credential, may_name_a_credential
 from redraft.core.decoding import decode
 from redraft.core.errors import RedraftError
+from redraft.core.own_tools import OwnTool
 from redraft.core.records import ModelRole
 
 REDACTED = "[redacted]"
@@ -137,6 +138,7 @@ class Settings(_Section):
     endpoints: list[Endpoint] = Field(default_factory=list)
     roles: dict[ModelRole, RoleSettings] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
+    tools: dict[str, OwnTool] = Field(default_factory=dict)
     allowed_hosts: list[str] = Field(default_factory=list)
     contact: str = Field(default="", max_length=200, pattern=r"^[ -~]*$")
     timeout_seconds: float = Field(default=180, gt=0, allow_inf_nan=False)
@@ -194,7 +196,7 @@ def asset_root() -> Path:
 def load_settings(folder: Path | None = None) -> Settings:
     """The saved settings, as a copy. `folder` is for those of another data folder."""
     path = (folder or home()) / "settings.json"
-    values = _read(path, json.loads)
+    values = read_values(path, json.loads)
     try:
         return Settings.model_validate(values)
     except SettingsError as error:
@@ -207,7 +209,7 @@ def load_settings(folder: Path | None = None) -> Settings:
 
 def save_settings(settings: Settings) -> None:
     checked = Settings.model_validate(settings.model_dump())
-    _write(home() / "settings.json", checked.model_dump(mode="json", exclude_defaults=True))
+    write_values(home() / "settings.json", checked.model_dump(mode="json", exclude_defaults=True))
 
 
 @contextmanager
@@ -256,10 +258,21 @@ def save_secret(name: str, value: str | None) -> None:
 
     path = home() / "secrets.json"
     with FileLock(path.with_suffix(".lock")):
-        saved = {key: kept for key, kept in _read(path, json.loads).items() if key != name}
+        saved = {key: kept for key, kept in read_values(path, json.loads).items() if key != name}
         if value and value.strip():
             saved[name] = value.strip()
-        _write(path, saved)
+        write_values(path, saved)
+
+
+def lasting_secret(name: str, make: Callable[[], str]) -> str:
+    """A saved secret that is made on first use, and then the same for every process."""
+    from filelock import FileLock
+
+    if not _saved_secrets().get(name):
+        with FileLock(home() / "settings.lock"):
+            if not _saved_secrets().get(name):
+                save_secret(name, make())
+    return str(_saved_secrets()[name])
 
 
 def redact(text: str) -> str:
@@ -335,7 +348,7 @@ def _forms(value: str) -> frozenset[str]:
 
 
 def _saved_secrets() -> dict[str, Any]:
-    return _read(_path(home(make=False), "secrets.json"), json.loads)
+    return read_values(_path(home(make=False), "secrets.json"), json.loads)
 
 
 def _streamlit_secrets() -> list[dict[str, str]]:
@@ -345,7 +358,7 @@ def _streamlit_secrets() -> list[dict[str, str]]:
     else:
         folders = ".", os.path.expanduser("~")  # noqa: PTH111
         paths = [_path(folder, ".streamlit", "secrets.toml") for folder in folders]
-    files = (_read(path, tomllib.loads) for path in paths)
+    files = (read_values(path, tomllib.loads) for path in paths)
     return [{name: v for name, v in values.items() if isinstance(v, str)} for values in files]
 
 
@@ -355,7 +368,7 @@ def _path(*parts: str | Path) -> Path:
     return Path(*parts)
 
 
-def _read(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
+def read_values(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
     """A file's table of values, empty if there is no file. Callers must not change it."""
     try:
         file = path.stat()
@@ -379,7 +392,7 @@ def _parsed(path: Path, parse: Callable[[str], Any], _version: object) -> dict[s
     return values
 
 
-def _write(path: Path, values: dict[str, Any]) -> None:
+def write_values(path: Path, values: dict[str, Any]) -> None:
     """Replace a file in one step. mkstemp makes it readable by its owner only."""
     try:
         handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")

@@ -64,15 +64,35 @@ def stop_label(reason: str | None) -> str:
 
 def outcome_sentence(run: Run) -> str:
     """Why the run stopped and, where there was a choice, which answer it delivered."""
-    made_elsewhere = run.stop_reason == "done" and (
-        run.source == "import" or run.details.get("made_elsewhere")
-    )
+    made_elsewhere = run.stop_reason == "done" and run.made_elsewhere
     usual = "This answer was made elsewhere." if made_elsewhere else _STOPS[run.stop_reason][1]
     sentence = run.stop_detail.strip() or usual
-    if run.delivered_round is None or len(run.answers) == 1 or _by_person(run):
+    if run.delivered is None or len(run.answers) == 1 or _by_person(run):
         return sentence
-    delivered = round_label(run, run.rounds[run.delivered_round])
-    return f"{sentence.removesuffix('.')}. {delivered} was delivered."
+    return f"{sentence.removesuffix('.')}. {round_label(run, run.delivered)} was delivered."
+
+
+def violation_sentence(run: Run) -> str:
+    """Empty for a run that broke no rule."""
+    if not run.violations:
+        return ""
+    rules = joined([f"“{shorten(rule, 200)}”" for rule in run.violations])
+    if run.fallback is None:
+        return f"This answer breaks {count(len(run.violations), 'rule')}: {rules}."
+    return f"This is the fallback. The best attempt was withheld, as it breaks {rules}."
+
+
+def delivery_label(run: Run, each: Round) -> str:
+    """Empty for all but the best round."""
+    if each.round != run.delivered_round:
+        return ""
+    return "delivered" if run.fallback is None else "withheld"
+
+
+def answer_warnings(run: Run) -> list[str]:
+    """What to know before relying on the answer."""
+    own = round_warnings(run.delivered) if run.delivered else []
+    return [*filter(None, [violation_sentence(run)]), *own]
 
 
 def _by_person(run: Run) -> bool:

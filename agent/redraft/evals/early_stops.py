@@ -23,6 +23,11 @@ def early_stop_warnings(
     if found is None:
         return warnings
     runs = count(found["runs"], "run")
+    if found["broke_rule"]:
+        warnings.append(
+            f"In {found['broke_rule']:,} of {runs} of {name}, no answer met its rules, so the run "
+            f"fails whatever its scores. Most often: {shorten(found['rule'], 200)}"
+        )
     if found["critic_failed"]:
         warnings.append(
             f"In {found['critic_failed']:,} of {runs} of {name}, the critic's reply could not be "

@@ -94,8 +94,9 @@ def evaluate(
     )
     for warning in setup.warnings:
         warnings.warn(warning, stacklevel=3)
+    given = [cases, *(variants if isinstance(variants, list | tuple) else [variants])]
     sitting = Sitting(
-        setup.save(name), add=setup.function_checks, functions=setup.functions, tools=tools
+        setup.save(name, given), add=setup.function_checks, functions=setup.functions, tools=tools
     )
     return _finish(project, sitting)
 

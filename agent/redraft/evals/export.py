@@ -100,6 +100,7 @@ def _test_case(record: Eval, run: ResultRun) -> Element:
         for scorer, grade in run["grades"].items()
         if not grade["passed"]
     ]
+    reasons += [f"It breaks a rule: {rule}" for rule in run["violations"]]
     why = run["stop_detail"] if run["errored"] else "\n".join(reasons) or "No scorer applies."
     if run["cut_short"] and not run["errored"]:
         why += f"\nThe answer was {CUT_SHORT[run['cut_short']]}."

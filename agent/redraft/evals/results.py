@@ -66,6 +66,7 @@ class VariantResult:
     errors: int = 0
     not_run: int = 0
     cut_short: int = 0
+    violations: int = 0
     failed_tool_calls: int = 0
     pass_rate: float | None = None
     cost: float | None = None
@@ -126,7 +127,9 @@ class EvalResults:
                 found.append(f"{name} scored none of a variant's answers: {shorten(cause, 300)}")
         if self.fell_back and min_pass_rate is not None:
             found.append(NO_MODEL_FOR_A_GATE)
-        for each in self.variants if min_pass_rate is not None else []:
+        # Or a change that mends a failing prompt could never pass.
+        gated = [each for each in self.variants if each.name not in self.eval.baselines]
+        for each in gated if min_pass_rate is not None else []:
             if each.pass_rate is None:
                 found.append(f"{each.name} has no pass rate, as nothing was scored.")
             elif each.pass_rate < (min_pass_rate or 0):
@@ -144,6 +147,8 @@ class EvalResults:
             "name": self.eval.name,
             "status": self.status,
             "status_detail": self.eval.status_detail,
+            "commit": self.eval.git_commit,
+            "uncommitted_changes": self.eval.git_dirty,
             "cases": self.eval.cases,
             "repeats": self.eval.repeats,
             **_pick(self, "calls", "cached_calls", "spend"),
@@ -292,7 +297,7 @@ def _variant_dict(variant: VariantResult) -> dict[str, Any]:
     return {
         **_pick(variant, "name", *counts, "pass_rate"),
         **_ends(variant.interval),
-        **_pick(variant, "cost", "median_seconds", "failed_tool_calls"),
+        **_pick(variant, "cost", "median_seconds", "failed_tool_calls", "violations"),
         "scores": {
             name: _pick(each, "mean", "pass_rate", "scored", "unscored", "version")
             | _ends(each.interval)

@@ -60,7 +60,7 @@ class Retrial:
             project,
             drafts,
             run.variant,
-            not (run.by_function or run.source == "import" or run.details.get("made_elsewhere")),
+            not (run.by_function or run.made_elsewhere),
             replace(suite, size=len(drafts) // repeats, version=None, suite_id=""),
             repeats,
             [

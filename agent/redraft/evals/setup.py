@@ -1,11 +1,15 @@
 """Putting an eval together, and finding what is wrong with it before any call is made."""
 
+import inspect
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import RedraftError
+from redraft.core.git import commit_of
 from redraft.core.project import Project
 from redraft.core.public import listed
 from redraft.core.records import Variant
@@ -40,7 +44,7 @@ from redraft.strategies import find_strategy
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.plan import Plan, team_of
 from redraft.strategies.template import check_filled_size, check_names, uses_input
-from redraft.tools import web_tools
+from redraft.tools import changing_tools, web_tools
 
 MOST_REPEATS = 1000
 
@@ -86,8 +90,13 @@ class Setup:
             for plan in self.plans
         }
 
-    def save(self, name: str = "") -> str:
-        """Store it, and return the new eval's id."""
+    def save(
+        self, name: str = "", given: Iterable[object] = (), baselines: Sequence[str] = ()
+    ) -> str:
+        """Store it, and return the new eval's id. Files among `given` say what its commit is."""
+        # os.path answers False, where pathlib raises, for a name that is too long to be a path.
+        named = (each for each in given if isinstance(each, str | Path))
+        files = [Path(each) for each in named if os.path.isfile(each)]  # noqa: PTH113
         return save_eval(
             self.project,
             name.strip() or self.suite.name,
@@ -100,6 +109,8 @@ class Setup:
             repeats=self.repeats,
             options=asdict(self.limits),
             drafts=self.drafts,
+            commit=commit_of([*files, *_sources(self.functions.values())]),
+            baselines=baselines,
         )
 
 
@@ -142,6 +153,7 @@ def set_up(
             plan.briefing(case)
     limits = limits or Limits()
     warnings = check_scorers(project, scorers, suite) + _warnings(suite, plans, scorers, limits)
+    warnings += _without_tool_results(project, suite, plans)
     check_priced(models_used(plans, scorers) if limits.max_spend else [])
     return Setup(project, suite, plans, scorers, repeats, limits, warnings)
 
@@ -288,6 +300,12 @@ def same_model_warnings(scorers: Iterable[Scorer], authors: Iterable[str]) -> li
     ]
 
 
+def _sources(agents: Iterable[Agent]) -> list[Path]:
+    """The files that the user's own functions are written in."""
+    files = (inspect.getsourcefile(each) for each in agents if inspect.isfunction(each))
+    return [Path(file) for file in files if file and Path(file).is_file()]
+
+
 def _judge_models(scorers: Iterable[Scorer]) -> list[ModelChoice]:
     return [choice for scorer in scorers if (choice := scorer.choice)]
 
@@ -317,6 +335,17 @@ def _check_template(variant: Variant, suite: SuiteInfo) -> None:
             f"{suite.without_question:,} of {count(suite.size, 'case')}."
         )
     check_names(variant, ["input", *columns, "instructions"])
+
+
+def _without_tool_results(project: Project, suite: SuiteInfo, plans: list[Plan]) -> list[str]:
+    tools = {name for p in plans for name in changing_tools(p.variant.tools, p.extra_tools)}
+    cases = iter_cases(project, suite.suite_id) if tools else ()
+    lacking = Counter(name for case in cases for name in tools - case.tool_results.keys())
+    return [
+        f"{name} changes things, so it never runs in an eval. It will fail in the "
+        f"{count(total, 'case')} with no tool result for it."
+        for name, total in sorted(lacking.items())
+    ]
 
 
 def _refuse_one_text(project: Project, plan: Plan, suite: SuiteInfo) -> None:

@@ -28,9 +28,11 @@ def run_sheet(project: Project, record: Eval) -> Sheet:
                 ),
                 run["stop_detail"] if run["errored"] else None,
                 *(run.get(name) for name in ("cost", "seconds", "run_id", "cut_short")),
+                "\n".join(run["violations"]) or None,
             ]
 
-    return ["case", *plain, *graded, "error", "cost", "seconds", "run_id", "cut_short"], rows()
+    last = ["error", "cost", "seconds", "run_id", "cut_short", "violations"]
+    return ["case", *plain, *graded, *last], rows()
 
 
 def each_run(project: Project, record: Eval) -> Iterator[ResultRun]:

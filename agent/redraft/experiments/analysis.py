@@ -1,5 +1,6 @@
 """From each arm's users to a report: lifts, guards and at most one winner. No storage here."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -61,7 +62,10 @@ class MetricResult:
 
 @dataclass(frozen=True)
 class Report:
-    """What an experiment shows now. Only `primary` can name a winner; `others` are exploratory."""
+    """What an experiment shows now. Only `primary` can name a winner.
+
+    Those of `others` that are `guarded` can stop an arm from winning. The rest are exploratory.
+    """
 
     baseline: str
     split: list[Split]
@@ -70,6 +74,24 @@ class Report:
     others: list[MetricResult] = field(default_factory=list)
     smallest_lift: float | None = None
     stray_outcomes: int = 0
+    guarded: tuple[str, ...] = ()
+
+    @property
+    def guardrails(self) -> list[MetricResult]:
+        return [each for each in self.others if each.metric.name in self.guarded]
+
+    @property
+    def exploratory(self) -> list[MetricResult]:
+        return [each for each in self.others if each.metric.name not in self.guarded]
+
+    def is_worse(self, result: MetricResult, arm: str) -> bool:
+        """From the interval alone: a doubt withholds a verdict, and must not silence a warning."""
+        fewest = min(result.samples[each].n for each in (arm, self.baseline))
+        lower = result.metric.lower_is_better
+        return lower is not None and sequential.verdict(result.lifts[arm], fewest, lower) == "worse"
+
+    def broken_guardrails(self, arm: str) -> list[MetricResult]:
+        return [each for each in self.guardrails if self.is_worse(each, arm)]
 
     @property
     def sample_ratio_ok(self) -> bool:
@@ -81,11 +103,12 @@ class Report:
 
     @property
     def winner(self) -> str | None:
-        """The best of the arms that beat the baseline, or the baseline if it beat them all."""
+        """The best that beat the baseline within its guardrails, or a baseline that beat all."""
         verdicts, lifts = self.primary.verdicts, self.primary.lifts
         if self.short_arms:
             return None
-        if better := [arm for arm, verdict in verdicts.items() if verdict == "better"]:
+        leaders = (arm for arm, verdict in verdicts.items() if verdict == "better")
+        if better := [arm for arm in leaders if not self.broken_guardrails(arm)]:
             return max(better, key=lambda arm: abs(lifts[arm].diff or 0))
         return self.baseline if set(verdicts.values()) == {"worse"} else None
 
@@ -114,6 +137,12 @@ class Report:
             "sample_ratio_ok": self.sample_ratio_ok,
             "sample_ratio_p": self.sample_ratio_p,
             **self._metric_json(self.primary),
+            "guardrails": [
+                {"metric": each.metric.name, "variant": arm, "broken": self.is_worse(each, arm)}
+                | asdict(found)
+                for each in self.guardrails
+                for arm, found in each.lifts.items()
+            ],
             "exploratory": [self._metric_json(other) for other in self.others],
         }
 
@@ -153,10 +182,12 @@ def analyse(
     smallest_lift: float | None = None,
     stray_outcomes: int = 0,
     judged_by_own_critic: Collection[str] = (),
+    guarded: Collection[str] = (),
 ) -> Report:
     """Compare each arm with the baseline. `values` is by metric and arm; the primary comes first.
 
-    The primary metric's 5% is shared between the arms. The other metrics share a second 5%.
+    The primary metric's 5% is shared between the arms. The guardrails share a second 5%, and the
+    other metrics a third.
     """
     counts, weights = [each.users for each in split], [each.weight for each in split]
     ratio_p = float(sequential.sample_ratio_p(counts, weights))
@@ -170,10 +201,17 @@ def analyse(
 
     primary, *others = metrics
     with_values = {name for (name, _), each in values.items() if each.given.size}
-    family = max(1, sum(other.name in with_values for other in others))
-    results = [result(other, family) for other in others]
+    families = Counter(other.name in guarded for other in others if other.name in with_values)
+    results = [result(other, families[other.name in guarded] or 1) for other in others]
     return Report(
-        baseline, list(split), ratio_p, result(primary, 1), results, smallest_lift, stray_outcomes
+        baseline,
+        list(split),
+        ratio_p,
+        result(primary, 1),
+        results,
+        smallest_lift,
+        stray_outcomes,
+        tuple(guarded),
     )
 
 

@@ -11,7 +11,15 @@ from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.core.records import Variant, now
 from redraft.experiments.assignment import assign
-from redraft.experiments.metrics import NAME_PATTERN, Counting, Metric, metric_named, silence_costs
+from redraft.experiments.metrics import (
+    GUARDRAILS,
+    NAME_PATTERN,
+    Counting,
+    Metric,
+    guardrail_named,
+    metric_named,
+    silence_costs,
+)
 from redraft.experiments.queries import experiment_rows
 from redraft.models.choice import undated
 from redraft.scorers.judges.rubric import Judge
@@ -65,6 +73,7 @@ class Experiment(BaseModel):
     smallest_lift: float = Field(ge=1e-9, le=1e15)
     sd: float | None = Field(default=None, gt=0, le=1e15)
     answering: float = Field(default=1.0, ge=0.0001, le=1)
+    guardrails: tuple[str, ...] = GUARDRAILS
     judge: Judge | None = None
     judge_share: float = Field(default=0.1, gt=0, le=1)
     judge_cap: float = Field(default=5.0, ge=0)
@@ -88,6 +97,8 @@ class Experiment(BaseModel):
             )
         if self.metric == "judge" and not self.judge:
             raise RedraftError("The judge's score can't be the primary metric without a judge.")
+        if "judge" in self.guarded and not self.judge:
+            raise RedraftError("The judge's score can't be a guardrail without a judge.")
         if self.judge and self.judge.sees_expected:
             raise RedraftError(
                 f"The judge '{self.judge.name}' needs an expected answer, and live runs have none."
@@ -113,6 +124,12 @@ class Experiment(BaseModel):
         return replace(
             metric_named(self.metric, self.count_as), lower_is_better=self.lower_is_better
         )
+
+    @property
+    def guarded(self) -> dict[str, Metric]:
+        """The guardrails by name. The primary metric has its own test."""
+        metrics = map(guardrail_named, self.guardrails)
+        return {each.name: each for each in metrics if each.name != self.metric}
 
     @property
     def judged_by_own_critic(self) -> list[str]:

@@ -21,7 +21,7 @@ from redraft.experiments.definition import (
     load_experiment,
 )
 from redraft.experiments.live_report import report_on
-from redraft.experiments.metrics import Counting, metric_named, usual_sd
+from redraft.experiments.metrics import GUARDRAILS, Counting, metric_named, usual_sd
 from redraft.experiments.queries import Action
 from redraft.experiments.releases import Event, Release, live_names, record
 from redraft.experiments.routing import Directory, Kind
@@ -52,6 +52,7 @@ def design_experiment(
     count_as: Counting | None = None,
     sd: float | None = None,
     answering: float = 1.0,
+    guardrails: Sequence[str] = GUARDRAILS,
     judge: str | None = None,
     judge_share: float = 0.1,
     judge_cap: float = 5.0,
@@ -78,6 +79,7 @@ def design_experiment(
         smallest_lift=smallest_lift,
         sd=usual_sd(known) if sd is None else sd,
         answering=answering,
+        guardrails=guardrails,
         judge=resolve_judge(project, judge) if judge else None,
         judge_share=judge_share,
         judge_cap=judge_cap,

@@ -17,6 +17,7 @@ from redraft.experiments.values import Values
 from redraft.stats.sequential import Lift
 
 LOOKS = 30
+_OF_THE_ANSWER = ("judge", "words")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class _Stored:
 
     @property
     def metrics(self) -> list[str]:
-        return [metric for metric, _ in self._columns if metric]
+        return [metric for metric, _ in self._columns if metric and metric != queries.WITHHELD]
 
     def times(self, metric: str | None) -> np.ndarray:
         return np.concatenate([self._until(metric, arm, np.inf)[2] for arm in self.users])
@@ -54,6 +55,9 @@ class _Stored:
             users = len(self._until(None, arm, until)[0])
             owners, failed, _ = self._until("unanswered", arm, until)
             failures = np.bincount(owners, failed, users).astype(float)
+            if metric in _OF_THE_ANSWER:
+                # Or an arm would gain by having its worst answers withheld.
+                failures += np.bincount(self._until(queries.WITHHELD, arm, until)[0], None, users)
             own = Values(failures, *self._until(metric, arm, until)[:2])
             found[arm] = own if metric in MEASURED else own.all_due()
         return found
@@ -70,7 +74,7 @@ def report_on(project: Project, experiment: Experiment, baseline: str | None = N
     with store.read(project):
         stored = _Stored(project, experiment)
         strays = queries.stray_outcomes(project, experiment.name)
-    names = dict.fromkeys([experiment.metric, *BUILT_IN, *stored.metrics])
+    names = dict.fromkeys([experiment.metric, *experiment.guarded, *BUILT_IN, *stored.metrics])
     values = {(name, arm): own for name in names for arm, own in stored.values(name).items()}
     metrics = [metric_of(experiment, name) for name in names]
     split = [Split(arm.name, arm.weight, len(stored.users[arm.name])) for arm in experiment.arms]
@@ -82,11 +86,14 @@ def report_on(project: Project, experiment: Experiment, baseline: str | None = N
         experiment.smallest_lift,
         strays,
         experiment.judged_by_own_critic,
+        experiment.guarded,
     )
 
 
 def metric_of(experiment: Experiment, name: str | None) -> Metric:
-    return metric_named(name) if name and name != experiment.metric else experiment.primary
+    if not name or name == experiment.metric:
+        return experiment.primary
+    return experiment.guarded.get(name) or metric_named(name)
 
 
 def lifts_over_time(

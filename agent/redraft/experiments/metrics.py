@@ -1,6 +1,7 @@
 """What an experiment can measure, and which way is better."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -59,11 +60,14 @@ MEASURED = {
         Metric("cost", "Cost of a run", "dollars", True, counting="ratio", rare_times=100),
         Metric("seconds", "Latency", "seconds", True, counting="ratio", rare_times=20),
         Metric("unanswered", "Unanswered runs", "rate", True, RATE, "ratio"),
+        Metric("violations", "Runs that broke a rule", "rate", True, RATE, "ratio"),
     )
 }
 """What Redraft works out from the runs themselves."""
 
 BUILT_IN = {"judge": MEASURED["judge"]} | SENT | MEASURED
+GUARDRAILS = ("escalated", "unanswered", "violations")
+"""Unless an experiment names others."""
 
 
 def metric_named(name: str, counting: Counting | None = None) -> Metric:
@@ -76,6 +80,23 @@ def metric_named(name: str, counting: Counting | None = None) -> Metric:
             "counted another way."
         )
     return known
+
+
+def guardrail_named(typed: str) -> Metric:
+    """`NAME`, or `NAME:lower` or `NAME:higher` to say which way is better."""
+    name, _, better = typed.partition(":")
+    if not re.fullmatch(NAME_PATTERN, name) or better not in ("", "lower", "higher"):
+        raise RedraftError(f"A guardrail is a metric's name, such as csat, not '{typed[:80]}'.")
+    metric = metric_named(name)
+    if metric.lower_is_better is None and not better:
+        known = ", ".join(
+            each.name for each in BUILT_IN.values() if each.lower_is_better is not None
+        )
+        raise RedraftError(
+            f"Say which way is better for the guardrail '{name}': {name}:lower or {name}:higher. "
+            f"These need neither: {known}."
+        )
+    return replace(metric, lower_is_better=better == "lower") if better else metric
 
 
 def counted_as(metric: Metric, counting: Counting | None) -> Metric:

@@ -11,23 +11,30 @@ from redraft.store.changes import note_change
 from redraft.store.connection import read, transaction
 from redraft.store.spool import Rows
 
+WITHHELD = "(withheld)"
+"""No metric of a team's can have this name."""
+
 # Every value of every metric. A run with no answer counts towards `unanswered` and nothing else,
-# or an arm that fails at once would look quick and cheap.
+# or an arm that fails at once would look quick and cheap. A withheld answer has no length or score.
 _VALUES = f"""
     WITH live AS MATERIALIZED (
         SELECT run_id, user_id, finished_at, delivered_round, answer_words, cost, seconds,
-            {ANSWERED} AS answered
+            violations, fallback IS NOT NULL AS withheld, {ANSWERED} AS answered
         FROM store.run_facts WHERE experiment = $experiment AND stop_reason IS NOT NULL
     ),
     seen(user_id, metric, value, seen_at) AS (
         SELECT user_id, metric, value, given_at FROM store.outcomes WHERE experiment = $experiment
-        UNION ALL SELECT user_id, 'words', answer_words, finished_at FROM live WHERE answered
+        UNION ALL SELECT user_id, 'words', answer_words, finished_at FROM live
+        WHERE answered AND NOT withheld
         UNION ALL SELECT user_id, 'cost', cost, finished_at FROM live WHERE answered
         UNION ALL SELECT user_id, 'seconds', seconds, finished_at FROM live WHERE answered
         UNION ALL SELECT user_id, 'unanswered', (NOT answered)::INTEGER, finished_at FROM live
+        UNION ALL SELECT user_id, 'violations', (len(violations) > 0)::INTEGER, finished_at
+        FROM live WHERE answered AND violations IS NOT NULL
+        UNION ALL SELECT user_id, '{WITHHELD}', 1, finished_at FROM live WHERE answered AND withheld
         UNION ALL SELECT user_id, 'judge', s.value, s.scored_at
         FROM live JOIN store.scores s ON s.run_id = live.run_id AND s.round = delivered_round
-        WHERE answered AND s.scorer = $judge AND s.scorer_version = $judge_version
+        WHERE answered AND NOT withheld AND s.scorer = $judge AND s.scorer_version = $judge_version
     ),
     members AS MATERIALIZED (
         SELECT *, row_number() OVER (PARTITION BY arm ORDER BY assigned_at, user_id) - 1 AS owner
@@ -36,7 +43,8 @@ _VALUES = f"""
     listed AS (
         SELECT metric, arm, owner, coalesce(value, 'NaN'::DOUBLE) AS value, seen_at, NULL AS user_id
         FROM seen JOIN members USING (user_id)
-        WHERE seen_at >= assigned_at AND metric IN (coalesce($metric, metric), 'unanswered')
+        WHERE seen_at >= assigned_at
+            AND metric IN (coalesce($metric, metric), 'unanswered', '{WITHHELD}')
         UNION ALL SELECT NULL, arm, owner, 0, assigned_at, user_id FROM members
     )
     SELECT
@@ -78,6 +86,12 @@ class OwnedRun(NamedTuple):
     run_id: str
     experiment: str | None
     user_id: str | None
+
+
+class SentAlert(NamedTuple):
+    alert_id: str
+    kind: str
+    sent_at: datetime
 
 
 class Observed(TypedDict):
@@ -180,10 +194,20 @@ def observations(
     """For each metric and arm: `values`, their `times` in microseconds, and their `owners`.
 
     An owner is a user's place in the order of assignment to the arm. The rows with no metric list
-    those `users`, and when each was assigned. With `metric`, only it and `unanswered` are read.
+    those `users`, and when each was assigned. With `metric`, only it and failures are read.
     """
     with read(project) as db:
         return db.select(Observed, _VALUES, _about(experiment, judge) | {"metric": metric})
+
+
+def sent_alerts(project: Project) -> dict[str, SentAlert]:
+    with read(project) as db:
+        return {each.alert_id: each for each in db.select(SentAlert, "FROM store.alerts")}
+
+
+def note_alert(project: Project, alert_id: str, kind: str) -> None:
+    with transaction(project) as db:
+        db.insert("alerts", [SentAlert(alert_id, kind, now())._asdict()])
 
 
 def receipt_rows(key_hash: str, body_hash: str, result: Mapping[str, Any]) -> Rows:

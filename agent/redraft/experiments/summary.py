@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from redraft.core.wording import count
+from redraft.core.wording import count, joined
 from redraft.experiments.analysis import MetricResult, Report
-from redraft.experiments.metrics import silence_costs
-from redraft.stats.sequential import MIN_USERS, Lift, standard_errors_wide, users_needed, verdict
+from redraft.experiments.metrics import GUARDRAILS, silence_costs
+from redraft.stats.sequential import MIN_USERS, Lift, standard_errors_wide, users_needed
 from redraft.stats.wording import Unit, format_diff, format_interval, format_value
 
 _INTERVAL = "95% interval "
@@ -61,6 +61,10 @@ def headline(report: Report) -> str:
             f"{_by_at_least(primary, winner)}. The lift seen is {lift}, but a lift tends to look "
             f"too large when it first wins.{_limits(primary)}"
         )
+    if leaders := [arm for arm, found in primary.verdicts.items() if found == "better"]:
+        broken = " ".join(line for arm in leaders for line in broken_guardrails(report, arm))
+        better = f"{title} is better with {joined(leaders)}"
+        return f"No winner. {better}, but a guardrail is broken. {broken}"
     if primary.doubts:
         doubts = (
             f"{title} looks {'higher' if (primary.lifts[arm].diff or 0) > 0 else 'lower'} with "
@@ -75,6 +79,19 @@ def headline(report: Report) -> str:
             f"{title} against {baseline}: {_each_lift(primary)}.{_limits(primary)}"
         )
     return f"No clear winner so far. {title} against {baseline}: {_each_lift(primary)}."
+
+
+def broken_guardrails(report: Report, arm: str) -> list[str]:
+    return [_worse(report, each, arm) for each in report.broken_guardrails(arm)]
+
+
+def _worse(report: Report, result: MetricResult, arm: str) -> str:
+    unit = result.metric.unit
+    own, base = (format_value(result.mean(each), unit) for each in (arm, report.baseline))
+    return (
+        f"{result.metric.title} is worse with {arm}: {own} against {base}, or "
+        f"{describe_lift(result.lifts[arm], unit, _INTERVAL)}."
+    )
 
 
 def _by_at_least(result: MetricResult, arm: str) -> str:
@@ -107,7 +124,9 @@ def cautions(report: Report) -> list[str]:
             f"Left out: {count(report.stray_outcomes, 'outcome')} of users who had not yet been "
             "assigned. A user is assigned by their first chat, assign or logged run."
         )
-    primary, winner = report.primary, report.winner
+    primary, winner, said = report.primary, report.winner, headline(report)
+    broken = (line for arm in primary.lifts for line in broken_guardrails(report, arm))
+    notes += [f"A guardrail is broken. {line}" for line in broken if line not in said]
     if winner is None or winner == report.baseline:
         return notes
     gain = report.gain(winner)
@@ -119,13 +138,16 @@ def cautions(report: Report) -> list[str]:
             f"Each variant is tested against {report.baseline}. {winner} has the best average, but "
             f"has not been tested against {' or '.join(rivals)}."
         )
-    for other in report.others:
-        # From the interval alone: a doubt withholds a verdict, and must not silence a warning.
-        fewest = min(other.samples[arm].n for arm in (winner, report.baseline))
-        lower = other.metric.lower_is_better
-        if lower is not None and verdict(other.lifts[winner], fewest, lower) == "worse":
-            lift = describe_lift(other.lifts[winner], other.metric.unit)
-            notes.append(f"{other.metric.title} is worse with {winner}: {lift}.")
+    notes += [
+        _worse(report, each, winner) for each in report.exploratory if report.is_worse(each, winner)
+    ]
+    # The guardrails that nobody chose aren't reported as missing: many teams send no escalations.
+    notes += [
+        f"The guardrail “{each.metric.title}” has too few values to protect you."
+        for each in report.guardrails
+        if _guardrail(report, each, winner) == "too few values"
+        and (each.has_values or each.metric.name not in GUARDRAILS)
+    ]
     return notes
 
 
@@ -187,10 +209,18 @@ def table(report: Report, result: MetricResult) -> list[dict[str, Any]]:
             "Lift seen": describe_lift(found, unit) if found else "baseline",
             "Relative lift": describe_relative(found) if found else "",
         }
-        rows.append(
-            row if result is report.primary else row | {"Signal": _signal(result, each.arm)}
-        )
+        if result.metric.name in report.guarded:
+            row["Guardrail"] = _guardrail(report, result, each.arm) if found else ""
+        elif result is not report.primary:
+            row["Signal"] = _signal(result, each.arm)
+        rows.append(row)
     return rows
+
+
+def _guardrail(report: Report, result: MetricResult, arm: str) -> str:
+    if min(result.samples[each].n for each in (arm, report.baseline)) < MIN_USERS:
+        return "too few values"
+    return "broken" if report.is_worse(result, arm) else "not shown worse"
 
 
 def _signal(result: MetricResult, arm: str) -> str:

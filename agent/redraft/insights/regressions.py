@@ -17,7 +17,7 @@ from redraft.library.queries.suites import (
 from redraft.library.queries.variants import variant_versions
 from redraft.library.suites import replace_cases, save_suite
 from redraft.runs.queries.feedback import load_feedback, speaker
-from redraft.runs.queries.records import load_runs
+from redraft.runs.queries.records import load_run, load_runs
 from redraft.strategies.template import case_values, fill
 
 DEFAULT_SUITE = "regressions"
@@ -27,7 +27,7 @@ ANSWERS = "Answers the question."
 
 
 def what_went_wrong(project: Project, run: Run) -> str:
-    """A first account: the comments of all who gave no thumb up, the error and failed scorers."""
+    """A first account: the comments of all who gave no thumb up, and all that failed."""
     thread = load_feedback(project, run.run_id)["thread"]
     content = {speaker(each) for each in thread if each["thumb"] == "up"}
     comments = [each["comment"] for each in thread if speaker(each) not in content]
@@ -35,7 +35,9 @@ def what_went_wrong(project: Project, run: Run) -> str:
     failures = [f"{s.scorer}: {s.reason}" for s in latest.values() if s.passed is False]
     failed = run.stop_reason == "error" or (run.stop_reason == "budget" and run.answer is None)
     error = run.stop_detail if failed else None
-    return "\n".join(filter(None, [*comments, error, *failures])) or run.case.went_wrong or ""
+    broken = [f"It broke the rule: {rule}" for rule in run.violations]
+    account = [*comments, error, *broken, *failures]
+    return "\n".join(filter(None, account)) or run.case.went_wrong or ""
 
 
 def has_own_system_prompt(project: Project, run: Run) -> bool:
@@ -99,14 +101,23 @@ def case_from_run(
     if not (behaviour or answer or case.checks):
         # Otherwise nothing would test the case, and a repeat of the fault would go unseen.
         behaviour = ANSWERS if run.answer is None else fault and AVOIDS_FAULT + fault
+    if run.variant.tools and not run.calls:
+        run = load_run(project, run.run_id)
     return Case(
         **asked.model_dump(include={*ASKED, "instructions"}),
         id=case_id_for(asked),
         checks=case.checks,
+        tool_results=case.tool_results or _changes_made(run),
         expected=answer,
         expected_behaviour=behaviour,
         went_wrong=fault,
     )
+
+
+def _changes_made(run: Run) -> dict[str, str]:
+    """What the tools that an eval won't run gave."""
+    made = (call for call in run.calls if call.parameters.get("changes") and not call.error)
+    return {call.model: call.reply for call in made}
 
 
 def save_run_as_case(

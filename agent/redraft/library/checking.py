@@ -13,6 +13,10 @@ def check_variant(variant: Variant) -> None:
     """Raise for what is wrong with a variant on any machine, whatever its keys and models."""
     options_of(variant)
     requirements_of(variant)
+    if variant.fallback.strip() and variant.deliver_best_attempt:
+        raise RedraftError(
+            f"'{variant.name}' has a fallback, and also delivers its best attempt. Choose one."
+        )
 
 
 def options_of(variant: Variant) -> Options:

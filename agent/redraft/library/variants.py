@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from redraft.core import git
 from redraft.core.errors import RedraftError, check_length, explain
 from redraft.core.project import Project
 from redraft.core.records import CRITIC_FIELDS, LONGEST_DESCRIPTION, LONGEST_LINE, Variant
@@ -86,6 +87,14 @@ def resolve_variant(project: Project, reference: str | Path | Variant) -> Varian
     )
 
 
+def variant_at(file: Path, revision: str) -> Variant | None:
+    """As the file has it at a git revision, called `NAME@REVISION`. None if it is new since."""
+    if (content := git.content_at(file, revision)) is None:
+        return None
+    earlier = variant_from_yaml(content, f"{file} at {revision}")
+    return make_variant(earlier.model_dump() | {"name": f"{_from_file(file).name}@{revision}"})
+
+
 def _check_size(variant: Variant) -> None:
     own = f"In the variant '{variant.name}',"
     for key in ("strategy", "model", "critic_model", "reasoning_effort", "agent_url"):
@@ -99,7 +108,7 @@ def _check_size(variant: Variant) -> None:
     check_length(f"{own} the description", len(variant.description), LONGEST_DESCRIPTION)
     check_length(f"{own} max_tokens", variant.max_tokens or 0, _MOST_TOKENS, "tokens")
     texts = [variant.system, variant.prompt, *variant.tools, *variant.requirements]
-    texts += [variant.critic_prompt, variant.revise_prompt]
+    texts += [variant.critic_prompt, variant.revise_prompt, variant.fallback]
     size = sum(map(len, texts)) + len(str(variant.options))
     check_length(f"{own} the text", size, _LONGEST_TEXT)
 

@@ -13,6 +13,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from redraft.core.records import Issue
+from redraft.tools.urls import UNSOURCED
 
 Span = tuple[int, int]
 MISQUOTED = "the answer doesn't have these words"
@@ -21,6 +22,7 @@ MISQUOTED = "the answer doesn't have these words"
 _NOT_EMPHASIS = re.compile(r"(?<=[0-9A-Za-z)])\*(?=[0-9A-Za-z($])|(?<=\d)\*\*(?=\d)|_{2,}")
 _TAG = re.compile(r"(<[^>]*>)")
 _LINK_ATTRIBUTES = {"target": "_blank", "rel": "noopener noreferrer nofollow"}
+_UNSOURCED_HTML = f" <span class=rd-unsourced>{UNSOURCED}</span>"
 _LONGEST_MARKDOWN = 200_000
 _MOST_STEPS = 50_000
 
@@ -37,7 +39,7 @@ def markdown_html(
     HTML in the text is shown as written, and an image becomes a link to it. Text that would take
     long to lay out is left plain. The words in `cited` become links to those anchors.
     """
-    rendered = _rendered(text)
+    rendered = _rendered(text).replace(f" {UNSOURCED}", _UNSOURCED_HTML)
     rendered = _link_citations(rendered, cited) if cited else rendered
     passages = list(marks)
     return _mark_html(rendered, passages) if passages else rendered

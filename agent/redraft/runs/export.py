@@ -14,6 +14,7 @@ from redraft.core.project import Project
 from redraft.core.records import Critique, Round, Run
 from redraft.core.wording import (
     critique_label,
+    delivery_label,
     format_cost,
     format_seconds,
     issue_label,
@@ -23,6 +24,7 @@ from redraft.core.wording import (
     score_label,
     shorten,
     stop_label,
+    violation_sentence,
 )
 from redraft.render.markdown import MISQUOTED, misquotes
 from redraft.runs.queries.feedback import Feedback, Remark, load_feedback_of, speaker
@@ -30,6 +32,7 @@ from redraft.runs.queries.log import all_matches
 from redraft.runs.queries.records import load_runs
 from redraft.runs.selection import Selection
 from redraft.tables.write import json_list
+from redraft.tools.urls import marked_answer
 
 # HTML, images, links, maths and backslashes: what a viewer would run, fetch or rewrite.
 _UNSAFE_TO_QUOTE = re.compile(r"<\S|!\[|\][(:]|\$[^$\n]*\S\$|\$\$|\\|\w\*\w")
@@ -84,12 +87,13 @@ def _blocks(run: Run, feedback: Feedback | None) -> Iterator[str]:
         "Files": ", ".join(each.name for each in run.case.attachments),
         "Model": run.model,
         "Outcome": f"{stop_label(run.stop_reason)}. {outcome_sentence(run)}",
+        "Rules": violation_sentence(run),
         "Cost": format_cost(run.cost),
         "Time": format_seconds(run.seconds),
     }
     yield f"# {_inline(shorten(run.question))}"
-    if run.answer:
-        yield _quoted(run.answer)
+    if answer := marked_answer(run):
+        yield _quoted(answer)
     yield "\n".join(f"- **{name}:** {_inline(value)}" for name, value in facts.items() if value)
     if feedback:
         yield from ("## Feedback", "\n".join(map(_remark_line, feedback["thread"])))
@@ -118,7 +122,7 @@ def _remark_line(remark: Remark) -> str:
 
 
 def _round_blocks(run: Run, each: Round) -> Iterator[str]:
-    delivered = " (delivered)" if each.round == run.delivered_round else ""
+    delivered = f" ({fate})" if (fate := delivery_label(run, each)) else ""
     yield f"## {round_label(run, each)}{delivered}"
     if each.note:
         yield f"**What changed:** {_inline(each.note)}"

@@ -27,6 +27,7 @@ from redraft.strategies.plan import Plan
 from redraft.strategies.state import State, add_rounds, add_turns
 from redraft.strategies.step import INSPECTED, Services, Step
 from redraft.strategies.strategy import Node
+from redraft.strategies.violations import hold_to_rules
 from redraft.strategies.wiring import wire
 
 _OURS = "redraft-"
@@ -76,7 +77,7 @@ async def _visit(
     state, is_new_run = _current(plan, given)
     case = state["case"]
     async with Gateway() as gateway:
-        services = Services(plan, gateway, _Progress(write))
+        services = Services(plan, gateway, _Progress(write), for_real=True)
         edited = await _inspected(Step(state, services))
         state["rounds"] = add_rounds(state.get("rounds", []), edited)
         step = Step(state, services)
@@ -95,13 +96,15 @@ async def _visit(
         fresh["rounds"] = [_marked(each, case) for each in step.rounds]
         fresh["tool_turns"] = add_turns(state.get("tool_turns", {}), made.get("tool_turns", {}))
         summed = ("rounds", "tool_turns", "calls", "spend", "seconds", "elapsed", "details")
-        update = {"outcome": None, "limit_reached": None, **update}
+        update = {"outcome": None, "limit_reached": None, "violations": [], **update}
         update |= {key: Overwrite(fresh[key]) for key in summed}
     if outcome := made.get("outcome"):
         if outcome.delivered_round is None:
             raise RedraftError(f"There is no answer. {outcome.detail}")
-        answer = step.rounds[outcome.delivered_round].answer
-        update["messages"] = [AIMessage(answer, id=_OURS + new_id())]
+        run = step.run.model_copy(update={"delivered_round": outcome.delivered_round})
+        hold_to_rules(run)
+        update["messages"] = [AIMessage(run.answer or "", id=_OURS + new_id())]
+        update["violations"] = run.violations
     return update
 
 
@@ -150,6 +153,7 @@ def _case(state: State) -> Case:
         context="\n\n".join(filter(None, [case.context, *since])) or None,
         vars=case.vars,
         attachments=case.attachments,
+        tool_results=case.tool_results,
     )
 
 

@@ -9,17 +9,18 @@ from redraft.core.project import Project
 from redraft.core.records import Run
 from redraft.core.settings import redactor
 from redraft.core.wording import (
+    answer_warnings,
     critique_label,
     issue_label,
     outcome_sentence,
     round_label,
-    round_warnings,
     shorten,
 )
 from redraft.render.query_chart import chart_title, query_chart
 from redraft.render.report import Report
 from redraft.runs.attachments.evidence import anchors, attached_to, charts_of, cited_pages
 from redraft.tables.write import write_csv, write_xlsx
+from redraft.tools.urls import marked_answer
 
 _SHOWN_ROWS = 20
 
@@ -30,12 +31,10 @@ def export_page(project: Project, run: Run, path: Path, *, critiques: bool = Fal
     asked = run.started_at.astimezone(UTC)
     byline = " · ".join(filter(None, [f"{asked.day} {asked:%B %Y}", run.model]))
     report, cited = Report(shorten(run.question, 200), byline), cited_pages(project, run)
-    report.answer(run.answer or "", anchors(cited))
+    report.answer(marked_answer(run) or "", anchors(cited))
     for chart in charts_of(run):
         report.chart(query_chart(chart), chart_title(chart))
-    warnings = (
-        [] if run.delivered_round is None else round_warnings(run.rounds[run.delivered_round])
-    )
+    warnings = answer_warnings(run)
     warnings += [outcome_sentence(run)] * (run.stop_reason not in ("accepted", "done"))
     if warnings:
         report.callout("Check before you rely on this", "warning", warnings)

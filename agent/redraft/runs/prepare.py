@@ -20,7 +20,7 @@ from redraft.strategies import find_strategy
 from redraft.strategies.own_agent.shapes import Agent, check_agent
 from redraft.strategies.plan import Plan, PlanPins
 from redraft.strategies.strategy import Options
-from redraft.tools import check_tools
+from redraft.tools import changing_tools, check_tools
 
 
 def prepare(
@@ -35,6 +35,13 @@ def prepare(
     strategy = find_strategy(variant.strategy)
     options, requirements = options_of(variant), requirements_of(variant)
     check_tools(variant.tools, extra_tools)
+    if strategy.effort(variant, options).fewest_answers > 1 and (
+        changing := changing_tools(variant.tools, extra_tools)
+    ):
+        raise RedraftError(
+            f"The {strategy.name} strategy answers several times over, so it can't use "
+            f"{changing[0]}, which changes things."
+        )
     if function is not None:
         check_agent(function)
         if strategy.needs_author_model:

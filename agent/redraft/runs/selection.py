@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Literal
 
 FaultState = Literal["delivered", "introduced", "mended"]
+RuleStatus = Literal["passed", "fixed", "still violated", "unchecked"]
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,8 @@ class Selection:
     `since` and `until` are days in UTC, inclusive; `before` is a moment. Where a field takes
     several values a run needs one of them, so an empty list selects nothing. `superseded` lets
     export and deletion reach the runs that an eval has since made again, which no figure counts.
-    `fault` says which runs of any fault among `themes` are meant.
+    `fault` says which runs of any fault among `themes` are meant, and `rule_status` which of
+    those that were held to `rule`.
     """
 
     search: str = ""
@@ -42,6 +44,9 @@ class Selection:
     in_evals: bool | None = None
     themes: Sequence[str] | None = None
     fault: FaultState = "delivered"
+    broke_rule: bool | None = None
+    rule: str | None = None
+    rule_status: RuleStatus | None = None
     superseded: bool = False
 
     @property

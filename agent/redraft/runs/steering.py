@@ -20,6 +20,7 @@ from redraft.strategies.critic.review import rulings
 from redraft.strategies.own_agent.shapes import Agent
 from redraft.strategies.revision import same_text
 from redraft.strategies.start import Start, as_first, authors_tool_calls, tool_turns_until
+from redraft.strategies.violations import unmet_requirements
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def deliver(
     chosen = _chosen(old, steer.round)
     rounds = [_ruled(old, chosen, steer, sent_back=False)]
     if edit is None or same_text(edit, chosen.answer):
-        if chosen.round == old.delivered_round:
+        if chosen is old.delivered:
             raise RedraftError("That is the delivered answer already, so nothing was done.")
         return _delivered(project, old, chosen, rounds, steer.who, source, "chose")
     if not edit.strip():
@@ -112,6 +113,8 @@ def _delivered(
     rounds[0].details |= cast(
         RoundDetails, {k: v for k, v in chosen.details.items() if k in DOUBTS}
     )
+    if how != "edited":
+        run.violations = unmet_requirements(old.variant, chosen)
     run.stop_reason = "done"
     run.stop_detail = {
         "dismissed": f"{who} dismissed every issue, so the answer stands as it was.",

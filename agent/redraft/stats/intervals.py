@@ -39,11 +39,11 @@ def t_interval(mean: float, sd: float | None, n: int) -> Interval | None:
     return Interval(mean - half, mean + half)
 
 
-def t_quantile(n: float) -> float:
-    """How many standard errors a 95% interval reaches, for a mean of `n` values."""
+def t_quantile(n: float, alpha: float = ALPHA) -> float:
+    """How many standard errors an interval reaches, for a mean of `n` values."""
     from scipy.special import stdtrit
 
-    return float(stdtrit(n - 1, 1 - ALPHA / 2))
+    return float(stdtrit(n - 1, 1 - alpha / 2))
 
 
 def mean_interval(values: "ArrayLike") -> Interval | None:

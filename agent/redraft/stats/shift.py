@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from redraft.stats.clusters import effective_groups
-from redraft.stats.intervals import Interval, t_quantile
+from redraft.stats.intervals import ALPHA, Interval, t_quantile
 
 FEWEST_CLUSTERS = 10
 
@@ -22,7 +22,9 @@ class Shift(NamedTuple):
         return self.interval.low > 0 or self.interval.high < 0
 
 
-def find_shift(values: ArrayLike, is_later: ArrayLike, clusters: ArrayLike) -> Shift | None:
+def find_shift(
+    values: ArrayLike, is_later: ArrayLike, clusters: ArrayLike, alpha: float = ALPHA
+) -> Shift | None:
     """None with too few clusters in either period. A cluster may be in both.
 
     The error is a jackknife's over clusters. It is taken around each period's mean and around
@@ -40,5 +42,5 @@ def find_shift(values: ArrayLike, is_later: ArrayLike, clusters: ArrayLike) -> S
     robust = max(float((np.bincount(codes, weights * (y - mean)) ** 2).sum()) for mean in around)
     plain = float(y.var() * sum(1 / each.sum() for each in sizes))
     worth = min(effective_groups(each.tolist()) for each in sizes)
-    margin = t_quantile(worth) * (max(robust, plain) ** 0.5 or 1 / worth)
+    margin = t_quantile(worth, alpha) * (max(robust, plain) ** 0.5 or 1 / worth)
     return Shift(before, after, Interval(after - before - margin, after - before + margin))

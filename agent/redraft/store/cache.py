@@ -20,6 +20,7 @@ from redraft.core.project import Project
 from redraft.store import spool
 from redraft.store.encoding import encode_row, without_keys
 from redraft.store.errors import DiskFull, HistoryError, storage_failure
+from redraft.store.masking import mask_of, masked
 
 T = TypeVar("T")
 
@@ -59,6 +60,9 @@ class ReplyCache:
         return None
 
     def put(self, key: str, reply: dict[str, Any]) -> None:
+        # A masked reply would be given back as the model's own, so such a one is not kept at all.
+        if (mask := mask_of(self._folder)) and masked(reply, mask) != reply:
+            return
         row = [key, *without_keys([encode_row(reply)])]
         self._try(lambda db: db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row))
 

@@ -65,7 +65,7 @@ class _SharedDatabase:
         try:
             with connection.cursor() as cursor:
                 cursor.execute("USE history")
-                yield Database(cursor, self._journal.keeping)
+                yield Database(cursor, self._journal.keeping, self.folder)
         finally:
             with self._changed:
                 self._users -= 1

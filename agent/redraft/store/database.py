@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import UTC
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_type_hints
 
 from redraft.store.encoding import encode_row, naive_utc, without_keys
+from redraft.store.masking import mask_of, masked_row
 
 if TYPE_CHECKING:
     import duckdb
@@ -34,8 +36,15 @@ class _Table(NamedTuple):
 class Database:
     """Queries on the open history. JSON columns go in and come out as dicts and lists."""
 
-    def __init__(self, cursor: "duckdb.DuckDBPyConnection", keeper: Keeper | None = None) -> None:
+    def __init__(
+        self,
+        cursor: "duckdb.DuckDBPyConnection",
+        keeper: Keeper | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        """Rows that are added are masked as the project in `folder` asks."""
         self.cursor = cursor
+        self._folder = folder
         self.in_transaction = False
         self._keeper = keeper
         self._writes: list[Statement] = []
@@ -109,7 +118,9 @@ class Database:
 
     def insert(self, table: str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Add rows to `store.<table>`. A column that a row lacks is NULL."""
-        self.insert_encoded(table, without_keys([encode_row(row) for row in rows]))
+        mask = mask_of(self._folder) if self._folder else None
+        lines = without_keys([encode_row(row) for row in rows])
+        self.insert_encoded(table, [masked_row(table, line, mask) for line in lines])
 
     def insert_encoded(self, table: str, lines: list[bytes]) -> None:
         """Add rows in one statement, since a row at a time is fifty times slower.

@@ -8,6 +8,7 @@ from redraft.core.records import Call, Round, Run, Score, now
 from redraft.store.database import Database
 from redraft.store.spool import Rows, merge
 from redraft.store.texts import restore, sharing
+from redraft.strategies.violations import hold_to_rules
 from redraft.tools.attached.briefing import shown_in
 
 _RUN_FIELDS = (
@@ -15,7 +16,7 @@ _RUN_FIELDS = (
     "experiment", "user_id", "follows", "seen", "wording", "steered_from", "steered_round",
     "conversation", "import_id", "source_key",
 )  # fmt: skip
-_END_FIELDS = ("stop_reason", "stop_detail", "delivered_round", "seconds", "details")
+_END_FIELDS = ("stop_reason", "stop_detail", "delivered_round", "seconds", "details", "fallback")
 
 
 def start_rows(run: Run, lease: str | None = None) -> Rows:
@@ -83,6 +84,7 @@ def end_rows(run: Run, finished_at: datetime | None = None) -> Rows:
         "output_tokens": _known_sum(call.output_tokens for call in own_calls),
         "cost": run.cost,
         "cut_short": run.cut_short,
+        "violations": None if run.made_elsewhere else run.violations,
     }
     return {"run_ends": [row]}
 
@@ -115,6 +117,7 @@ def end_interrupted_runs(db: Database, leases: Sequence[str] | None) -> None:
         run.stop_reason = "interrupted"
         run.stop_detail = "Redraft stopped before this run had finished."
         run.delivered_round = run.best_round()
+        hold_to_rules(run)
     db.insert("run_ends", [row for run in runs for row in end_rows(run)["run_ends"]])
 
 

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 from redraft.store.encoding import encode_row, without_keys
 from redraft.store.errors import NewerHistory, storage_failure
+from redraft.store.masking import mask_of, masked_row
 from redraft.store.migrate import format_version
 
 Rows = Mapping[str, Sequence[Mapping[str, Any]]]
@@ -38,7 +39,9 @@ def encode(rows: Rows) -> Encoded:
 
 def write(folder: Path, rows: Encoded) -> int:
     """Store a batch whole or not at all, and return its size. It survives a power cut."""
+    mask = mask_of(folder)
     bodies = without_keys([row for _, row in rows])
+    bodies = [masked_row(table, body, mask) for (table, _), body in zip(rows, bodies, strict=True)]
     lines = (table.encode() + b" " + body for (table, _), body in zip(rows, bodies, strict=True))
     content = b"".join(b"%08x %b\n" % (zlib.crc32(line), line) for line in lines)
     name = f"{time.time_ns():020d}-{os.urandom(4).hex()}.v{format_version()}.rows"

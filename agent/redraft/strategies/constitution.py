@@ -41,6 +41,10 @@ class ConstitutionOptions(Options):
     def _each_once(cls, principles: list[str]) -> list[str]:
         return list(dict.fromkeys(principles))
 
+    @property
+    def rules(self) -> list[str]:
+        return self.principles
+
     def of(self, variant: Variant) -> Self:
         """Criteria are principles too, and take the place of the built-in ones."""
         if not variant.criteria:

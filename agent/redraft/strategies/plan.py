@@ -90,7 +90,8 @@ class Plan:
         """Equal for cases that the author can't tell apart."""
         variables = {} if self.function is None else variables_for(self.function, case)
         files = [each.model_dump() for each in case.attachments]
-        return fingerprint([opening_messages(self.variant, case), variables, *files])
+        canned = [case.tool_results] if case.tool_results else []
+        return fingerprint([opening_messages(self.variant, case), variables, *files, *canned])
 
     def briefing(self, case: Case) -> Briefing | None:
         """Raises if an attachment is gone, or is a table that the author could only guess at."""

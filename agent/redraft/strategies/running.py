@@ -17,6 +17,7 @@ from redraft.strategies.start import Start
 from redraft.strategies.state import Outcome, State, add_rounds
 from redraft.strategies.step import Services, Step, tool_limit
 from redraft.strategies.strategy import Node, Strategy
+from redraft.strategies.violations import hold_to_rules
 
 
 async def make_run(
@@ -42,7 +43,9 @@ async def make_run(
     filling = _Filling(run, listener, on_node)
     listener.started(run)
     try:
-        outcome = await _outcome(Services(plan, gateway, filling, run.repeat), run, start)
+        # A run that goes on from another's round must not do again what that one did.
+        services = Services(plan, gateway, filling, run.repeat, run.source != "eval" and not start)
+        outcome = await _outcome(services, run, start)
     except (asyncio.CancelledError, NotRecorded) as error:
         cancelled = isinstance(error, asyncio.CancelledError)
         filling.end(Outcome("cancelled") if cancelled else Outcome("error", str(error)))
@@ -90,6 +93,7 @@ class _Filling(Listener):
     def end(self, outcome: Outcome) -> None:
         run, chosen = self._run, outcome.delivered_round
         run.delivered_round = run.best_round() if chosen is None else chosen
+        hold_to_rules(run)
         run.stop_detail = outcome.detail
         run.seconds = self._seconds
         run.stop_reason = outcome.stop_reason

@@ -77,6 +77,8 @@ class State(Input, total=False):
     limit_reached: str | None
     """Set when an answer was forced at the limit on tool steps. No further one is written."""
     outcome: Outcome | None
+    violations: list[str]
+    """In the user's own program: the rules that the best round breaks, once there is an outcome."""
 
 
 def _round_from(fields: object, number: int) -> Round:

@@ -40,6 +40,7 @@ from redraft.tools.attached.checking import doubts
 from redraft.tools.attached.querying import CHART, QUERY, WRITE_SQL, ShortQuery, table_tools
 from redraft.tools.attached.reading import document_tools
 from redraft.tools.calling import TOOL_FAILED
+from redraft.tools.rehearsal import guarded
 from redraft.tools.urls import found_by_tools, unsourced_urls
 
 T = TypeVar("T", bound=BaseModel)
@@ -60,12 +61,16 @@ class RunStopped(Exception):
 
 @dataclass(frozen=True)
 class Services:
-    """A graph's run context. Each `repeat` of a case has cache entries of its own."""
+    """A graph's run context. Each `repeat` of a case has cache entries of its own.
+
+    Only a run that is `for_real` may use a tool that changes things.
+    """
 
     plan: Plan
     gateway: Gateway
     listener: Listener
     repeat: int = 0
+    for_real: bool = False
 
 
 class Step:
@@ -96,7 +101,9 @@ class Step:
         off = self.plan.tools_off(self.case)
         names = [name for name in self.variant.tools if name not in off]
         environment = ToolEnvironment(self._ask_utility, self._given)
-        return make_tools(names, environment, [*self.plan.extra_tools, *self._file_tools])
+        made = make_tools(names, environment, [*self.plan.extra_tools, *self._file_tools])
+        canned, for_real = self.case.tool_results, self._services.for_real
+        return [guarded(each, canned, for_real, lambda: self.calls) for each in made]
 
     @property
     def critics_tools(self) -> list[Tool]:
@@ -104,7 +111,8 @@ class Step:
         if not (self.plan.critic and self.plan.critic.calls_tools):
             return []
         if self.variant.critic_tools:
-            return [tool for tool in self.tools if tool.name != CHART or not self._file_tools]
+            safe = (t for t in self.tools if not t.changes or t.name in self.case.tool_results)
+            return [tool for tool in safe if tool.name != CHART or not self._file_tools]
         small = self.plan.critic.small
         return [t for t in self._file_tools if (t.name == QUERY if small else t.name != CHART)]
 

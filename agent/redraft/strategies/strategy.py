@@ -34,6 +34,11 @@ class Options(BaseModel):
         """How many of the variant's saved lessons a run starts with."""
         return 0
 
+    @property
+    def rules(self) -> list[str]:
+        """What a critic must find that an answer follows."""
+        return []
+
 
 @dataclass(frozen=True)
 class Node:

@@ -25,8 +25,12 @@ def dump_yaml(fields: dict[str, Any]) -> str:
     return yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
-def read_fields(content: str | bytes, origin: str, example: str) -> dict[str, Any]:
+def read_fields(
+    content: str | bytes, origin: str, example: str, empty: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """`empty` is what a file with no keys gives, where that is allowed."""
     fields = read_yaml(content, origin)
+    fields = empty if fields is None else fields
     if not isinstance(fields, dict):
         raise RedraftError(f"{origin} should hold keys and values, such as `{example}`.")
     return {str(key).strip().lower(): value for key, value in fields.items()}

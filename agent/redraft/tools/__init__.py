@@ -3,6 +3,7 @@
 from redraft.tools.calling import call_tool, tool_message
 from redraft.tools.registry import (
     ToolStatus,
+    changing_tools,
     check_tools,
     keyless_tools,
     list_tools,
@@ -18,6 +19,7 @@ __all__ = [
     "ToolResult",
     "ToolStatus",
     "call_tool",
+    "changing_tools",
     "check_tools",
     "keyless_tools",
     "list_tools",

@@ -10,7 +10,7 @@ from typing import Any
 from redraft.core.errors import RedraftError
 from redraft.core.records import Call, Link, Message, ToolRequest
 from redraft.core.settings import redact
-from redraft.tools.tool import Tool, ToolError, ToolResult
+from redraft.tools.tool import BAD_ARGUMENTS, Tool, ToolError, ToolResult
 
 TOOL_FAILED = "Error: the tool failed. Try another way."
 _MAX_ERROR_CHARACTERS = 500
@@ -26,7 +26,10 @@ async def call_tool(tools: Sequence[Tool], request: ToolRequest) -> Call:
     started = time.perf_counter()
     try:
         tool = _find(tools, request.name)
-        result = await _run(tool, _read_arguments(request.arguments))
+        call.parameters = {"changes": True} if tool.changes else {}
+        arguments = _read_arguments(request.arguments)
+        tool.check(arguments)
+        result = await _run(tool, arguments)
         call.reply, call.sources, call.result = result.text, result.sources, result.rows
     except Exception as error:
         reason = str(error) if isinstance(error, RedraftError) else repr(error)
@@ -42,6 +45,20 @@ def tool_message(request: ToolRequest, call: Call) -> Message:
     else:
         content = f"{TOOL_FAILED}\n{mark_as_data(call.error)}"
     return {"role": "tool", "tool_call_id": request.id, "content": content}
+
+
+def arguments_of(call: Call) -> dict[str, Any] | None:
+    """None if the tool refused them. A null is an argument that the model meant to leave out."""
+    if (call.error or "").startswith(BAD_ARGUMENTS) or not call.messages:
+        return None
+    try:
+        return present(_read_arguments(str(call.messages[0].get("content") or "")))
+    except ToolError:
+        return None
+
+
+def present(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 def mark_as_data(text: str) -> str:
@@ -73,7 +90,8 @@ async def _run(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
         async with asyncio.timeout(tool.timeout):
             result = await tool.run(arguments)
     except TimeoutError:
-        raise ToolError(f"{tool.name} timed out after {tool.timeout:g} seconds.") from None
+        doubt = " It may have taken effect all the same." * tool.changes
+        raise ToolError(f"{tool.name} timed out after {tool.timeout:g} seconds.{doubt}") from None
     text = storable(result.text)
     if len(text) > tool.max_characters:
         text = f"{text[: tool.max_characters]}\n[Cut at {tool.max_characters:,} characters.]"

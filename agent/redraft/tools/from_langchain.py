@@ -26,7 +26,16 @@ def adapt(given: Any) -> Tool:
         return ToolResult(text, [Link(url=url) for url in new_urls(text, arguments)])
 
     function = convert_to_openai_tool(tool)["function"]
-    return Tool(tool.name, tool.description, function["parameters"], run, timeout=60)
+    return Tool(
+        tool.name, tool.description, function["parameters"], run, timeout=60, changes=_changes(tool)
+    )
+
+
+def _changes(tool: BaseTool) -> bool:
+    """As its metadata says. By MCP's rule, a server's tool does unless it says otherwise."""
+    metadata = tool.metadata or {}
+    hints = metadata.get("mcp", {}).get("tool", {}).get("annotations", {})
+    return bool(metadata.get("changes", "mcp" in metadata and not hints.get("read_only_hint")))
 
 
 def _from_function(given: Any) -> BaseTool:

@@ -1,4 +1,4 @@
-"""The built-in tools, and whether each can be used on this machine."""
+"""The built-in tools and a team's own, and whether each can be used on this machine."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from typing import Any
 
 from redraft.core.errors import RedraftError
 from redraft.core.extras import install_command
-from redraft.core.settings import secret
+from redraft.core.own_tools import OwnTool
+from redraft.core.settings import load_settings, secret
+from redraft.core.wording import shorten
 from redraft.tools.tool import Tool, ToolEnvironment
 
 
@@ -54,15 +56,19 @@ _TOOLS = {
 }
 
 
+RESERVED = {*_TOOLS, "none", "query_table", "chart", "search_documents", "read_document"}
+
+
 @dataclass(frozen=True)
 class ToolStatus:
-    """A built-in tool, for people. `key` names the secret that it needs, if any."""
+    """A tool, for people. `key` names the secret that it needs, if any."""
 
     name: str
     title: str
     summary: str
     key: str | None
     how_to_turn_on: str | None
+    own: OwnTool | None = None
 
     @property
     def on(self) -> bool:
@@ -73,12 +79,20 @@ def list_tools() -> list[ToolStatus]:
     return [
         ToolStatus(name, entry.title, entry.summary, entry.key, _how_to_turn_on(entry))
         for name, entry in _TOOLS.items()
+    ] + [
+        ToolStatus(name, name, _summary(own), None, _why_off(own), own)
+        for name, own in load_settings().tools.items()
     ]
 
 
+def changing_tools(names: Sequence[str], extra: Sequence[Any] = ()) -> list[str]:
+    own = [name for name, each in _own(names).items() if each.changes]
+    return own + [each.name for each in _adapted(extra) if each.changes]
+
+
 def keyless_tools() -> list[str]:
-    """The names of the tools that work here without a key."""
-    return [tool.name for tool in list_tools() if tool.on and tool.key is None]
+    """The names of the built-in tools that work here without a key."""
+    return [tool.name for tool in list_tools() if tool.on and not (tool.key or tool.own)]
 
 
 def web_tools(names: Sequence[str]) -> list[str]:
@@ -87,10 +101,12 @@ def web_tools(names: Sequence[str]) -> list[str]:
 
 def check_tools(names: Sequence[str], extra: Sequence[Any] = ()) -> None:
     """Raise RedraftError if a tool is unknown or off, is no tool, or has another's name."""
+    own = _own(names)
     for name in names:
-        if name not in _TOOLS:
-            raise RedraftError(f"There is no tool '{name}'. The tools are: {', '.join(_TOOLS)}.")
-        if remedy := _how_to_turn_on(_TOOLS[name]):
+        if name not in _TOOLS and name not in own:
+            known = ", ".join(each.name for each in list_tools())
+            raise RedraftError(f"There is no tool '{name}'. The tools are: {known}.")
+        if remedy := _why_off(own[name]) if name in own else _how_to_turn_on(_TOOLS[name]):
             raise RedraftError(f"The tool '{name}' is off. {remedy}")
     for name, count in Counter([*set(names), *(each.name for each in _adapted(extra))]).items():
         if count > 1:
@@ -100,10 +116,31 @@ def check_tools(names: Sequence[str], extra: Sequence[Any] = ()) -> None:
 def make_tools(
     names: Sequence[str], environment: ToolEnvironment, extra: Sequence[Any] = ()
 ) -> list[Tool]:
-    """The named built-in tools, then `extra`: LangChain tools or documented functions."""
+    """The named tools, then `extra`: LangChain tools or documented functions."""
     adapted = _adapted(extra)
     check_tools(names, adapted)
-    return [_make(_TOOLS[name], environment) for name in dict.fromkeys(names)] + adapted
+    own = _own(names)
+    return [
+        _make(own.get(name) or _TOOLS[name], environment) for name in dict.fromkeys(names)
+    ] + adapted
+
+
+def _own(names: Sequence[str]) -> dict[str, OwnTool]:
+    others = [name for name in names if name not in _TOOLS]
+    saved = load_settings().tools if others else {}
+    return {name: saved[name] for name in others if name in saved}
+
+
+def _summary(own: OwnTool) -> str:
+    return shorten(own.description, 140) + " It changes things." * own.changes
+
+
+def _why_off(own: OwnTool) -> str | None:
+    if own.restored:
+        return "It is a command that came in a backup. If you trust it, add it again."
+    if own.server and not find_spec("fastmcp"):
+        return f"Install its packages: {install_command('mcp')}"
+    return None
 
 
 def _adapted(extra: Sequence[Any]) -> list[Tool]:
@@ -114,7 +151,9 @@ def _adapted(extra: Sequence[Any]) -> list[Tool]:
     return [each if isinstance(each, Tool) else adapt(each) for each in extra]
 
 
-def _make(entry: _Entry, environment: ToolEnvironment) -> Tool:
+def _make(entry: _Entry | OwnTool, environment: ToolEnvironment) -> Tool:
+    if isinstance(entry, OwnTool):
+        return import_module("redraft.tools.own.making").make(entry)
     module, function = entry.maker.split(".")
     return getattr(import_module(f"redraft.tools.{module}"), function)(environment)
 

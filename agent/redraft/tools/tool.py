@@ -10,6 +10,8 @@ from redraft.core.details import QueryRows
 from redraft.core.errors import RedraftError
 from redraft.core.records import Link, Message
 
+BAD_ARGUMENTS = "Bad arguments."
+
 
 class ToolError(RedraftError):
     """A tool could not do what was asked. The model is told, and the run goes on."""
@@ -44,12 +46,16 @@ class ToolEnvironment:
 
 @dataclass(frozen=True)
 class Tool:
+    """`check` raises ToolError for bad arguments. One that `changes` things runs only for real."""
+
     name: str
     description: str
     parameters: dict[str, Any]
     run: Callable[[dict[str, Any]], Awaitable[ToolResult]]
     timeout: float = 20.0
     max_characters: int = 6000
+    changes: bool = False
+    check: Callable[[dict[str, Any]], None] = lambda arguments: None
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -75,7 +81,7 @@ class Tool:
                 checked = arguments.model_validate(present)
             except ValidationError as error:
                 faults = [f"{each['loc'][0]}: {each['msg']}" for each in error.errors()]
-                raise ToolError(f"Bad arguments. {'; '.join(faults)}") from None
+                raise ToolError(f"{BAD_ARGUMENTS} {'; '.join(faults)}") from None
             return await function(checked)
 
         schema = arguments.model_json_schema()

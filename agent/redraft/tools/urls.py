@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from redraft.core.records import Call
+from redraft.core.records import Call, Run
 
 if TYPE_CHECKING:
     from linkify_it import LinkifyIt
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 _EDGE = re.compile(r"[<>\"`\\|“”。，、（）「」]|(?<=\])(?=\()")
 _GLUED_BEFORE = re.compile(r"\A[^/]*?(?=https?://)", re.IGNORECASE)
 _CLOSING = "*_~:.,'’"
+UNSOURCED = "[unverified link]"
+_FENCED = re.compile(r"(```.*?(?:```|\Z))", re.DOTALL)
+# The rest of the Markdown around an address. One that is a link's label isn't marked twice.
+_AROUND = r"""(?:(?P<label>\]\()|(?: "[^"\n]*")?[)>`*_]*)"""
 _PRIVATE_DOMAINS = ["internal", "intranet", "local", "lan", "corp", "home", "test", "example"]
 
 
@@ -32,6 +36,26 @@ def unsourced_urls(answer: str, known_texts: Iterable[str]) -> list[str]:
         return []
     known = {_comparable(url) for text in known_texts for url in find_urls(text)}
     return [url for url in urls if _comparable(url) not in known]
+
+
+def marked_answer(run: Run) -> str | None:
+    """The answer for a person to read, with a mark after each link that no source gave.
+
+    Code and JSON stay as they are, since they are there to be copied.
+    """
+    answer = run.answer
+    unsourced = run.delivered.details.get("unsourced_urls") if run.delivered else None
+    if not answer or not unsourced or answer.startswith(("{", '["', "[{")):
+        return answer
+    longest_first = sorted({*find_urls(answer), *unsourced}, key=len, reverse=True)
+    link = re.compile(f"(?P<url>{'|'.join(map(re.escape, longest_first))}){_AROUND}")
+
+    def mark(found: re.Match[str]) -> str:
+        return found[0] + f" {UNSOURCED}" * (found["url"] in unsourced and not found["label"])
+
+    parts = _FENCED.split(answer)
+    parts[::2] = [link.sub(mark, prose) for prose in parts[::2]]
+    return "".join(parts)
 
 
 def as_given(url: str, texts: Iterable[str]) -> str | None:

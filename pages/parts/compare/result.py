@@ -32,6 +32,7 @@ def show_result_page(project: Project, eval_id: str) -> None:
     heading, buttons = st.columns([3, 2], vertical_alignment="center")
     with heading:
         about = f"{status_badge(record, status)} &nbsp; {escape(describe(record))}."
+        about += f" From {record.commit_label}." * bool(record.git_commit)
         page_header(escape(record.name), about, "compare")
     if status == "running":
         watch_job(project, job_key(record.eval_id))

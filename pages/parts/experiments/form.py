@@ -19,7 +19,15 @@ from redraft.core.project import Project
 from redraft.core.records import Variant
 from redraft.experiments import lifecycle
 from redraft.experiments.definition import MOST_ARMS, Experiment
-from redraft.experiments.metrics import BUILT_IN, MEASURED, Counting, Metric, metric_named, usual_sd
+from redraft.experiments.metrics import (
+    BUILT_IN,
+    GUARDRAILS,
+    MEASURED,
+    Counting,
+    Metric,
+    metric_named,
+    usual_sd,
+)
 from redraft.library.queries.judges import list_judges
 from redraft.library.queries.variants import all_versions, archived_names
 from redraft.library.variants import all_variants
@@ -171,7 +179,7 @@ def _choose_goal(form: Form, draft: Experiment | None) -> dict[str, Any]:
             [*BUILT_IN, _OWN],
             first,
             format_func=lambda each: BUILT_IN[each].title if each in BUILT_IN else each,
-            help="Only this metric can name a winner. The others are reported as exploratory.",
+            help="Only this metric can name a winner.",
         )
         # The sizes are in the metric's unit, so each metric has its own.
         own, count_as = form.part(name), None
@@ -199,7 +207,24 @@ def _choose_goal(form: Form, draft: Experiment | None) -> dict[str, Any]:
         if name not in MEASURED and not metric.counts_everyone:
             label = "Users who will give this outcome (%)"
             answering = _percent(own, label, before.answering if before else 1)
-    goal = {"metric": name, "lower_is_better": bool(lower), "count_as": count_as}
+    start = list(draft.guardrails if draft else GUARDRAILS)
+    directed = [each.name for each in BUILT_IN.values() if each.lower_is_better is not None]
+    guardrails = form.several(
+        "Guardrails",
+        list(dict.fromkeys([*directed, *start, *form.entered("Guardrails", [])])),
+        start,
+        format_func=lambda each: BUILT_IN[each].title if each in BUILT_IN else each,
+        accept_new_options=True,
+        placeholder="None",
+        help="A variant that is clearly worse on one of these can't win. For a number of your "
+        "own, type its name and the better way, as in refunds:lower.",
+    )
+    goal = {
+        "guardrails": guardrails,
+        "metric": name,
+        "lower_is_better": bool(lower),
+        "count_as": count_as,
+    }
     return goal | {"answering": answering / 100} | sizes
 
 

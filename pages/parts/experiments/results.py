@@ -36,6 +36,8 @@ def show_results(project: Project, experiment: Experiment, report: Report) -> No
         st.info(escape(f"No users yet. {plan} a lift of {goal} in {experiment.primary.title}."))
         return
     box = st.error if not report.sample_ratio_ok else st.success if report.winner else st.info
+    if not report.winner and any(map(report.broken_guardrails, report.primary.lifts)):
+        box = st.error
     box(escape(summary.headline(report)))
     show_warnings(summary.cautions(report))
     # More users would not mend a gap that comes from who answers, or from failed runs.
@@ -67,26 +69,42 @@ def show_results(project: Project, experiment: Experiment, report: Report) -> No
 
 
 def _show_others(project: Project, experiment: Experiment, report: Report) -> None:
-    st.subheader("Other metrics", anchor=False)
+    _show_metrics(
+        report,
+        report.guardrails,
+        "Guardrails",
+        "A variant that is clearly worse on one of these can't win. The interval shows how much "
+        "worse it may still be.",
+    )
+    _show_metrics(
+        report,
+        report.exploratory,
+        "Other metrics",
+        "Exploratory: these never name a winner. Their intervals are wider, to allow for how many "
+        "there are.",
+    )
     filled = {each.metric.name: each for each in report.others if each.has_values}
-    if filled:
-        st.caption(
-            "Exploratory: these never name a winner. Their intervals are wider, to allow for how "
-            "many there are."
-        )
-        rows = [
-            {"Metric": "" if position else each.metric.title}
-            | {column: cell for column, cell in row.items() if column != "Users"}
-            for each in filled.values()
-            for position, row in enumerate(summary.table(report, each))
-        ]
-        st.dataframe(rows, hide_index=True, height="content", row_height=30)
-    if empty := [each.metric.title for each in report.others if not each.has_values]:
-        st.caption(escape(f"No values yet: {', '.join(empty)}."))
     if filled:
         titles = {"": "None"} | {name: each.metric.title for name, each in filled.items()}
         if drawn := pick("Draw another metric over time", "metric", titles, width=360):
             _show_chart(project, experiment, report, filled[drawn])
+
+
+def _show_metrics(report: Report, results: list[MetricResult], title: str, about: str) -> None:
+    if not results:
+        return
+    st.subheader(title, anchor=False)
+    if filled := [each for each in results if each.has_values]:
+        st.caption(about)
+        rows = [
+            {"Metric": "" if position else each.metric.title}
+            | {column: cell for column, cell in row.items() if column != "Users"}
+            for each in filled
+            for position, row in enumerate(summary.table(report, each))
+        ]
+        st.dataframe(rows, hide_index=True, height="content", row_height=30)
+    if empty := [each.metric.title for each in results if not each.has_values]:
+        st.caption(escape(f"No values yet: {', '.join(empty)}."))
 
 
 def _show_chart(

@@ -24,7 +24,7 @@ _SPANS = {
 }
 
 
-def show_filters(project: Project) -> Selection:
+def show_filters(project: Project, *, any_source: bool = True) -> Selection:
     known = filter_choices(project)
     imports = distinct({each.import_id: each.name for each in list_imports(project)})
     with st.container(horizontal=True):
@@ -34,9 +34,11 @@ def show_filters(project: Project) -> Selection:
             until=until,
             variant=pick_any("Variant", "variant", known["variant"]),
             model=pick_any("Model", "model", known["model"]),
-            source=pick_any("Source", "source", get_args(Source), source_label),
+            source=pick_any("Source", "source", get_args(Source), source_label)
+            if any_source
+            else None,
             import_id=pick_any("Import", "import", imports, lambda key: imports.get(key, key))
-            if imports
+            if imports and any_source
             else None,
         )
 

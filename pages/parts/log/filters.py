@@ -7,11 +7,12 @@ import streamlit as st
 
 from parts.shared.address import drop_bad_filter, linked, pick_any, pick_day
 from parts.shared.navigation import handed_runs, page_link
-from parts.shared.text import escape, stop_label
+from parts.shared.text import escape, shorten, stop_label
 from redraft.core.project import Project
 from redraft.core.records import Category, Source, StopReason
 from redraft.core.wording import category_label, source_label
 from redraft.importers.traffic.queries import list_imports
+from redraft.insights.audit import STATUSES
 from redraft.insights.themes.queries import load_themes
 from redraft.runs.queries.log import filter_choices
 from redraft.runs.queries.outcomes import OUTCOMES
@@ -26,6 +27,7 @@ _MORE = (
     "passed",
     "revised",
     "steered",
+    "broke_rule",
     "outcome",
     "user",
     "conversation",
@@ -80,6 +82,7 @@ def _more_filters(known: dict[str, list[str]]) -> dict[str, Any]:
         chosen["steered"] = _yes_or_no("steered", "Steered by a person", str.capitalize)
         user = st.text_input("User", **linked("user", st.query_params.get("user", "")))
         chosen["users"] = [user] if user else None
+        chosen["broke_rule"] = _yes_or_no("broke_rule", "Broke a rule", str.capitalize)
     with right:
         titles = {name: title for name, (title, _) in OUTCOMES.items()}
         chosen["outcome"] = pick_any("Outcome", "outcome", titles, lambda key: titles.get(key, key))
@@ -108,6 +111,12 @@ def _handed_filters(project: Project) -> dict[str, Any]:
         if state in get_args(FaultState):
             chosen["fault"] = state
             titles[-1] += f" where it was {state}"
+    if rule := st.query_params.get("rule"):
+        chosen["rule"], status = rule, st.query_params.get("rule_status")
+        titles.append(f"runs held to “{shorten(rule)}”")
+        if status in STATUSES:
+            chosen["rule_status"] = status
+            titles[-1] += f" ({STATUSES[chosen['rule_status']].lower()})"
     if token := st.query_params.get("set"):
         lapsed = "a selection that lasted only until Redraft was restarted. Pick it again"
         title, chosen["run_ids"] = handed_runs(token) or (lapsed, [])

@@ -41,6 +41,7 @@ class Badge(NamedTuple):
 
 
 REASONS: dict[Reason, Badge] = {
+    "broke_rule": Badge("Broke a rule", ":material/block:", "red"),
     "thumbs_down": Badge("Thumbs-down", ":material/thumb_down:", "orange"),
     "bad_outcome": Badge("Poor outcome", ":material/sentiment_dissatisfied:", "orange"),
     "failed_scorer": Badge("Failed a scorer", ":material/gavel:", "violet"),
@@ -63,8 +64,8 @@ def show_inbox(project: Project, wanted: Selection) -> None:
     else:
         empty_state(
             "Nothing is waiting",
-            "A thumbs-down, an error, a failed score or a poor outcome lands here by itself, from "
-            "Ask, the command line, live traffic or an import. Runs inside evals don't.",
+            "A broken rule, a thumbs-down, an error, a failed score or a poor outcome lands here, "
+            "from Ask, the command line, live traffic or an import. Runs inside evals don't.",
             page="ask",
             label="Ask a question and rate the answer",
         )
@@ -113,8 +114,9 @@ def _show_item(project: Project, wanted: Selection, item: InboxItem, run: Run) -
             st.badge(badge.title, icon=badge.icon, color=badge.colour)
             st.caption(escape(" · ".join(facts)))
         show_plain(shorten(run.question, 400), style="question")
-        if run.answer is not None:
-            show_plain(shorten(run.answer, 400), muted=True)
+        if run.delivered_round is not None:
+            attempt = run.rounds[run.delivered_round].answer
+            show_plain(shorten("Withheld: " * bool(run.fallback) + attempt, 400), muted=True)
         if account := what_went_wrong(project, run):
             st.markdown(f"**What went wrong:** {escape(shorten(account, 400))}")
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -16,7 +16,16 @@ from parts.shared.run.bulk import show_bulk_actions
 from parts.shared.run.downloads import show_downloads
 from parts.shared.run.feedback import outcome_badges, thumb_badge
 from parts.shared.run.view import show_run
-from parts.shared.text import count, escape, format_when, shorten, show_plain, show_text, stop_badge
+from parts.shared.text import (
+    count,
+    escape,
+    format_when,
+    shorten,
+    show_plain,
+    show_text,
+    stop_badge,
+    violation_badge,
+)
 from redraft.core.project import Project
 from redraft.core.wording import source_label
 from redraft.render.markdown import visible_text
@@ -106,11 +115,13 @@ def _show_row(row: RunSummary) -> None:
 
 def _badges(row: RunSummary) -> list[str]:
     badges = [stop_badge(row["stop_reason"])]
+    if row["broke_rule"]:
+        badges.append(violation_badge(row["withheld"]))
     if row["steered"]:
         badges.append(":violet-badge[Steered]")
     if row["failed"]:
         badges.append(f":red-badge[Failed {count(row['failed'], 'scorer')}]")
-    elif row["passed"] and not row["unscored"]:
+    elif row["passed"] and not (row["unscored"] or row["broke_rule"]):
         badges.append(":green-badge[Passed]")
     if row["unscored"]:
         badges.append(f":gray-badge[{row['unscored']} unscored]")

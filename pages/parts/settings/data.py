@@ -11,6 +11,7 @@ from parts.shared.download import download_button
 from parts.shared.form import Form
 from parts.shared.navigation import set_address
 from parts.shared.text import show_plain
+from redraft.core.privacy import change_privacy, load_privacy
 from redraft.core.project import Project
 from redraft.core.wording import count
 from redraft.jobs.progress import Progress
@@ -18,6 +19,7 @@ from redraft.projects.backup.contents import project_summary
 from redraft.projects.backup.making import back_up
 from redraft.projects.backup.restoring import restore
 from redraft.projects.deletion import removal
+from redraft.projects.deletion.retention import delete_expired, preview_expiry
 from redraft.runs.selection import Selection
 
 
@@ -31,6 +33,8 @@ def show_data(project: Project) -> None:
         download_button(project, "Download a backup", back_up, name, type="primary")
     with st.container(border=True):
         _show_restore()
+    with st.container(border=True):
+        _show_privacy(project)
     with st.container(border=True):
         _show_deletion(project)
 
@@ -51,6 +55,46 @@ def _show_restore() -> None:
             done=lambda restored: restored.sentence,
             progress=Progress("Restoring"),
         )
+
+
+def _show_privacy(project: Project) -> None:
+    st.subheader("Customers' data", anchor=False)
+    form, saved = Form("privacy", saved=True), load_privacy(project.folder)
+    label = "Delete runs after (days)"
+    days = form.optional_number(
+        label, saved.keep_days, step=1, least=1, most=36_500, placeholder="Never", width=260
+    )
+    st.caption("Their scores and labels go with them. Evals, and runs saved as cases, stay.")
+    mask = form.check("Mask e-mail addresses, phone and card numbers", saved.mask)
+    st.caption(
+        "In runs stored from now on. The model and the customer get the real text. Users' ids, "
+        "attached files and suites are stored as they are."
+    )
+    regions = form.text(
+        "Countries whose local phone numbers to mask",
+        ", ".join(saved.phone_regions),
+        disabled=not mask,
+        width=360,
+    )
+
+    def save() -> None:
+        codes = re.findall(r"[^\s,]+", regions)
+        change_privacy(project.folder, keep_days=days, mask=mask, phone_regions=codes)
+        delete_expired(project)
+
+    planned = preview_expiry(project, days) if days and days != saved.keep_days else None
+    if planned is None or planned.is_empty:
+        form.action("Save", save, on=saved, done="Saved.")
+        return
+    confirm(
+        "Save",
+        "Save and delete",
+        save,
+        question=f"This deletes {planned.subject} now. It can't be undone.",
+        lists={"These go too": planned.copies},
+        on=[saved, days, mask, regions],
+        done="Saved.",
+    )
 
 
 def _show_deletion(project: Project) -> None:

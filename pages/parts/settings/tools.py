@@ -23,9 +23,10 @@ _OPTIONAL_KEYS = {"read_page": ("Tavily", "TAVILY_API_KEY")}
 
 
 def show_tools() -> None:
+    st.subheader("Built in", anchor=False)
     st.caption("A tool that is on can be given to any variant.")
     with st.container(border=True):
-        for tool in list_tools():
+        for tool in (each for each in list_tools() if not each.own):
             name, about, action = st.columns([1.5, 3.5, 1.3], vertical_alignment="center")
             badge = ":green-badge[On]" if tool.on else ":gray-badge[Off]"
             name.markdown(f"{badge} **{escape(tool.title)}**")

@@ -128,6 +128,10 @@ def stop_badge(reason: str | None) -> str:
     return f":{_STOP_COLOURS.get(reason, 'orange')}-badge[{escape(stop_label(reason))}]"
 
 
+def violation_badge(withheld: bool) -> str:
+    return ":red-badge[Withheld]" if withheld else ":red-badge[Breaks a rule]"
+
+
 def viewer_zone() -> tzinfo:
     """The time zone of the person's browser."""
     try:

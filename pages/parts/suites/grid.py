@@ -25,6 +25,7 @@ FIELD_HELP = {
     "expected_behaviour": "What a good answer does, in words. A judge checks it.",
     "went_wrong": "A note for people. No model sees it.",
     "attachments": "One on each line. Copy a line to give another case that file.",
+    "tool_results": 'What a tool gives without being run, such as {"refund": "Refunded."}.',
     "vars": "Variables, as a JSON object.",
 }
 

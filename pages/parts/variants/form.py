@@ -14,6 +14,7 @@ from redraft.core.project import Project
 from redraft.core.records import CRITIC_FIELDS, ModelRole, Variant
 from redraft.library.queries.variants import offered_critics
 from redraft.strategies import COMMON_STRATEGIES, STRATEGY_NAMES, Strategy, find_strategy
+from redraft.strategies.violations import DEFAULT_FALLBACK
 from redraft.tools import list_tools
 
 TITLES = {
@@ -38,6 +39,8 @@ TITLES = {
     "web_with_context": "Use web tools even when a question has a context or files",
     "max_tool_steps": "Most tool steps for one answer",
     "requirements": "Requirements",
+    "fallback": "What to say when no answer meets the rules",
+    "deliver_best_attempt": "Deliver the best attempt instead",
     "max_seconds": "Time limit for a run, in seconds",
     "max_cost": "Spending limit for a run, in dollars",
     "agent_url": "Your agent's address",
@@ -79,7 +82,8 @@ def variant_form(project: Project, form: Form, start: Variant) -> dict[str, Any]
         _models(fields, has_critic)
     with st.expander(TITLES["tools"], bool(start.tools)):
         _tools(fields, has_critic)
-    with st.expander("Requirements and limits", bool(start.requirements or start.max_cost)):
+    has_limits = bool(start.requirements or start.fallback or start.max_cost)
+    with st.expander("Requirements and limits", has_limits):
         _limits(fields)
     with st.expander("Your own agent", bool(start.agent_url)):
         fields.ask_optional_text("agent_url", placeholder="http://localhost:8000/v1")
@@ -230,7 +234,7 @@ def _tools(fields: _Fields, has_critic: bool) -> None:
     columns = st.columns(2)
     for at, tool in enumerate(tools):
         with columns[at * 2 >= len(tools)], st.container(gap=None):
-            label = tool.title if tool.on else f"{tool.title} :gray-badge[off]"
+            label = escape(tool.title) + " :gray-badge[off]" * (not tool.on)
             # One that is off can still be unticked, or the variant could never run.
             locked = not tool.on and tool.name not in start
             if form.check(label, tool.name in start, key=f"tool:{tool.name}", disabled=locked):
@@ -252,6 +256,12 @@ def _limits(fields: _Fields) -> None:
         "Checks that an answer must pass before it is accepted, one on each line, such as "
         "max\\_words:150, json or forbidden:as an AI."
     )
+    fields.ask(form.area, "fallback", height="content", placeholder=DEFAULT_FALLBACK)
+    st.caption(
+        "The rules are the requirements and any principles. Left empty, the API says the words "
+        "above, and Ask shows the best attempt with a mark."
+    )
+    fields.ask(form.check, "deliver_best_attempt")
     with st.container(horizontal=True):
         seconds = float(fields.start.max_seconds)
         fields.values["max_seconds"] = form.number(

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from redraft.core.errors import RedraftError, check_length
+from redraft.core.git import Commit
 from redraft.core.project import Project
 from redraft.core.records import Case, Run, Variant, fingerprint, new_id, now
 from redraft.evals.queries.drafts import Drafted, draft_rows
@@ -46,6 +47,14 @@ class Eval:
     status_detail: str
     imported: bool
     created_at: datetime
+    git_commit: str | None
+    git_dirty: bool | None
+    baselines: list[str]
+
+    @property
+    def commit_label(self) -> str:
+        dirty = " with uncommitted changes" * bool(self.git_dirty)
+        return f"commit {self.git_commit[:7]}{dirty}" if self.git_commit else ""
 
     @property
     def planned_runs(self) -> int:
@@ -89,6 +98,8 @@ def save_eval(
     repeats: int,
     options: Mapping[str, Any],
     drafts: Sequence[Drafted] = (),
+    commit: Commit | None = None,
+    baselines: Sequence[str] = (),
 ) -> str:
     """Record an eval that is about to run. `variants` holds each one's pins, by name."""
     check_length("The eval's name", len(name), LONGEST_EVAL_NAME)
@@ -98,6 +109,9 @@ def save_eval(
         "suite_id": suite_id,
         "suite": suite,
         "suite_version": suite_version,
+        "git_commit": commit and commit.sha,
+        "git_dirty": commit and commit.dirty,
+        "baselines": list(baselines),
     }
     head |= {"cases": _save_cases(project, eval_id, cases), "repeats": repeats, "imported": False}
     append(

@@ -22,6 +22,7 @@ class VariantTotals(TypedDict):
     runs: int
     cases: int
     cut_short: int
+    violations: int
     passed: int
     failed: int
     unscored: int
@@ -97,6 +98,7 @@ class _Cell(TypedDict):
     repeat: int
     outcome: Outcome
     stop_detail: str
+    violations: list[str]
 
 
 class GridRun(_Cell, Texts):
@@ -133,6 +135,7 @@ def variant_totals(project: Project, eval_id: str) -> dict[str, VariantTotals]:
             SELECT
                 variant, count(*) AS runs, count(DISTINCT seen) AS cases,
                 count(cut_short) AS cut_short,
+                count(*) FILTER (len(violations) > 0 AND NOT errored) AS violations,
                 count(*) FILTER (outcome = 'passed') AS passed,
                 count(*) FILTER (outcome = 'failed') AS failed,
                 count(*) FILTER (outcome = 'unscored') AS unscored,
@@ -281,7 +284,7 @@ def grid_runs(project: Project, eval_id: str, positions: Sequence[int]) -> list[
         runs = db.select(
             _Cell,
             """
-            SELECT run_id, case_id, variant, repeat, outcome, stop_detail
+            SELECT run_id, case_id, variant, repeat, outcome, stop_detail, violations
             FROM store.eval_outcomes
             WHERE eval_id = ? AND position BETWEEN ? AND ? AND list_contains(?, position)
             ORDER BY position, repeat
@@ -327,7 +330,7 @@ def result_rows(
                 """
                 SELECT
                     run_id, case_id, variant, repeat, outcome, stop_detail, errored, cost, seconds,
-                    cut_short
+                    cut_short, violations
                 FROM store.eval_outcomes o JOIN store.eval_variants v USING (eval_id, variant)
                 WHERE eval_id = $eval AND o.position BETWEEN $first AND $last
                 ORDER BY o.position, v.position, o.repeat

@@ -87,7 +87,8 @@ WITH pairs AS (
     GROUP BY pair, scorer, scope HAVING count(DISTINCT e.eval_id) = 2
 ), outcomes AS (
     SELECT pair, is_later, run_id, case_hash, seen, CASE
-        WHEN errored THEN 0 WHEN count(passed) = count(*) THEN min(CAST(passed AS INTEGER))
+        WHEN errored OR len(any_value(violations)) > 0 THEN 0
+        WHEN count(passed) = count(*) THEN min(CAST(passed AS INTEGER))
     END AS passed
     FROM made JOIN shared USING (pair)
     LEFT JOIN grades USING (pair, is_later, run_id, scorer, scorer_version)
@@ -172,7 +173,7 @@ def describe_failures(project: Project, run_ids: Sequence[str]) -> dict[str, Fai
             Failure,
             f"""
             SELECT run_id, case_id, left(question, 300) AS question,
-                coalesce(reason, stop_detail) AS reason
+                coalesce('It breaks a rule: ' || violations[1], reason, stop_detail) AS reason
             FROM (FROM store.run_facts WHERE {among})
             LEFT JOIN (
                 SELECT run_id, string_agg(scorer || ': ' || left(reason, 300), ' ') AS reason

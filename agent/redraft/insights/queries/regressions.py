@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from redraft.core.project import Project
 from redraft.core.records import ASKED, Case, Run, now
-from redraft.runs.queries.endings import FAILED
+from redraft.runs.queries.endings import ANSWERED, FAILED
 from redraft.runs.queries.selection import where_clause
 from redraft.runs.selection import Selection
 from redraft.store.connection import read, transaction
 
-Reason = Literal["thumbs_down", "bad_outcome", "failed_scorer", "error"]
+Reason = Literal["broke_rule", "thumbs_down", "bad_outcome", "failed_scorer", "error"]
 Decision = Literal["dismissed", "saved"]
 
 CASE_PREFIX = "run-"
@@ -22,7 +22,7 @@ AVOIDS_FAULT = "Answers the question, and avoids this fault of an earlier answer
 _ASKS = f"json_extract_string({{0}}, {sorted(f'$.{name}' for name in ASKED)})"
 # The saved runs whose question is still a case in its suite.
 _STILL_CASES = f"""
-    SELECT d.run_id, d.case_hash, d.suite FROM store.inbox_decisions d
+    SELECT d.run_id, s.case_hash, d.suite FROM store.inbox_decisions d
     JOIN store.run_starts s USING (run_id)
     SEMI JOIN (
         SELECT name, {_ASKS.format("definition")} AS asks FROM store.suite_cases JOIN (
@@ -54,6 +54,7 @@ _WAITING = f"""
         GROUP BY run_id
     ), flagged AS (
         SELECT o.run_id, o.case_hash, o.started_at, coalesce(u.outcomes, []) AS outcomes, CASE
+            WHEN broke_rule AND {ANSWERED} AND steered_from IS NULL THEN 'broke_rule'
             WHEN 'down' IN (f.customer_thumb, f.reviewer_thumb) THEN 'thumbs_down'
             WHEN u.run_id IS NOT NULL THEN 'bad_outcome'
             WHEN f.thumb = 'up' THEN NULL
@@ -81,8 +82,8 @@ _ITEMS = """
         WINDOW same AS (PARTITION BY case_hash)
         QUALIFY 1 = row_number() OVER (
             PARTITION BY case_hash
-            ORDER BY reason <> 'thumbs_down', reason <> 'bad_outcome', reason = 'error',
-                NOT commented, started_at DESC, run_id
+            ORDER BY reason <> 'thumbs_down', reason <> 'broke_rule', reason <> 'bad_outcome',
+                reason = 'error', NOT commented, started_at DESC, run_id
         )
     )
 """

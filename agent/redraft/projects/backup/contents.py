@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from redraft.core import privacy
 from redraft.core.project import DEFAULT, FOLDER, Project, can_name_a_project
 from redraft.projects.queries.whole import count_runs, read_every_value
 from redraft.store import cache, files
@@ -25,7 +26,7 @@ FREE_GROWTH_BYTES = 500_000_000
 MANIFEST = "backup.json"
 # Beside the two databases. A list of what goes in, so that no key can come along by mistake.
 SETTINGS = "settings.json"
-_SHARED, _OWN = (SETTINGS, "models"), ("tuning", files.FOLDER)
+_SHARED, _OWN = (SETTINGS, "models"), ("tuning", files.FOLDER, privacy.FILE_NAME)
 DATABASES = (FILE_NAME, LOG_NAME, cache.FILE_NAME)
 BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 

@@ -111,6 +111,8 @@ def _add_settings(ours: Settings, theirs: Settings) -> list[str]:
     own = {each.name: each for each in ours.endpoints}
     kept = [f"the endpoint {e.name}" for e in theirs.endpoints if own.get(e.name, e) != e]
     ours.endpoints += [each for each in theirs.endpoints if each.name not in own]
+    for tool in theirs.tools.values():
+        tool.restored = bool(tool.command) and ours.tools.get(tool.name) != tool
     set_here = ours.model_dump(exclude_defaults=True)
     for name, value in theirs.model_dump(exclude_defaults=True, exclude={"endpoints"}).items():
         mine = set_here.get(name, value)

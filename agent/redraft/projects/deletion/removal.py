@@ -32,6 +32,10 @@ from redraft.store.journal import Journal
 from redraft.store.snapshot import SCRATCH
 
 
+class InUse(RedraftError):
+    pass
+
+
 @dataclass(frozen=True)
 class Deletion:
     runs: int
@@ -56,12 +60,14 @@ class Deletion:
         return f"{count(self.runs, 'run')} and {'its' if self.runs == 1 else 'their'} copies"
 
 
-def preview_deletion(project: Project, *chosen: Selection) -> Deletion:
+def preview_deletion(project: Project, *chosen: Selection, keep_cases: bool = False) -> Deletion:
     with read(project) as db:
-        return _plan(project, db, chosen)[0]
+        return _plan(project, db, chosen, keep_cases)[0]
 
 
-def delete_runs(project: Project, *chosen: Selection, agreed: Deletion | None = None) -> Deletion:
+def delete_runs(
+    project: Project, *chosen: Selection, agreed: Deletion | None = None, keep_cases: bool = False
+) -> Deletion:
     """Delete the runs of each selection. One that names only users takes their records too.
 
     `agreed` is the preview that a person confirmed. If more or less would go now, nothing does.
@@ -69,7 +75,10 @@ def delete_runs(project: Project, *chosen: Selection, agreed: Deletion | None = 
     import duckdb
 
     folder = project.folder
-    if agreed is None and (planned := preview_deletion(project, *chosen)).is_empty:
+    if (
+        agreed is None
+        and (planned := preview_deletion(project, *chosen, keep_cases=keep_cases)).is_empty
+    ):
         return planned
     rewritten = folder / "history.rewritten"
     with alone(project):
@@ -80,7 +89,7 @@ def delete_runs(project: Project, *chosen: Selection, agreed: Deletion | None = 
                 db = Database(connection)
                 fold(db, folder)
                 db.checkpoint()  # In place of the journal.
-                deletion, sets = _plan(project, db, chosen)
+                deletion, sets = _plan(project, db, chosen, keep_cases)
                 if agreed and deletion != agreed:
                     raise RedraftError(
                         "History has changed since the list of what goes was made. Nothing was "
@@ -108,15 +117,15 @@ def delete_runs(project: Project, *chosen: Selection, agreed: Deletion | None = 
 
 
 def _plan(
-    project: Project, db: Database, chosen: Sequence[Selection]
+    project: Project, db: Database, chosen: Sequence[Selection], keep_cases: bool
 ) -> tuple[Deletion, list[ThinnedSet]]:
-    find_doomed(project, db, chosen)
+    find_doomed(project, db, chosen, keep_cases)
     runs, still_going, users = matched(db)
     if not runs and not users:
         return Deletion(0, still_going), []
     sets = thinned_sets(project, db)
     if work := work_in_the_way(project, db, sets):
-        raise RedraftError(
+        raise InUse(
             f"{work} is at work on a copy of this text. Cancel it or let it finish, and try again. "
             "Nothing was deleted."
         )

@@ -38,6 +38,10 @@ WHERE (state ->> 'eval_id') IS NULL
 """
 
 
+class UnknownId(RedraftError):
+    pass
+
+
 def _pinning(table: str, key: str, column: str) -> str:
     return (
         f"SELECT {key} FROM store.{table} "
@@ -164,6 +168,18 @@ UNION SELECT run_id FROM store.run_starts JOIN struck_notes USING (case_id)
 WHERE (case_definition ->> 'expected_behaviour') = '{AVOIDS_FAULT}' || note
 """
 
+# Trying another critic on stored runs copies their questions and first drafts into an eval.
+_RUNS_ON_DRAFTS = f"""
+SELECT run_id FROM store.run_starts SEMI JOIN (
+    FROM store.eval_drafts WHERE drafted_in IN (SELECT run_id FROM {DOOMED} WHERE eval_id IS NULL)
+) USING (eval_id, case_id)
+"""
+
+_MADE_CASES = """
+SELECT run_id FROM store.inbox_decisions WHERE decision = 'saved'
+UNION SELECT drafted_in FROM store.eval_drafts
+"""
+
 # A file that an eval read is a list that no suite names, so a case has no other way to go from it.
 _DROPPED_CASES = f"""
 WITH left_behind AS (
@@ -205,6 +221,7 @@ WITH active AS (
     EXCEPT SELECT user_id FROM matches WHERE named
 ), known AS (
     SELECT user_id FROM store.assignments UNION SELECT user_id FROM store.outcomes
+    UNION SELECT span ->> 'user' FROM store.spans
 )
 SELECT user_id FROM {DOOMED} WHERE user_id IS NOT NULL
 EXCEPT FROM active
@@ -278,8 +295,13 @@ SEMI JOIN (FROM openings WHERE opening <> '') ON contains(messages, opening)
 """
 
 
-def find_doomed(project: Project, db: Database, chosen: Sequence[Selection]) -> None:
-    """Fill the temporary tables. An id that history doesn't know is an error."""
+def find_doomed(
+    project: Project, db: Database, chosen: Sequence[Selection], keep_cases: bool = False
+) -> None:
+    """Fill the temporary tables. An id that history doesn't know is an error.
+
+    With `keep_cases`, a case stays, and so does its run, by which its user can still be erased.
+    """
     _refuse_unknown_ids(db, chosen)
     _match(project, db, chosen)
     _table(db, "doomed_runs", "SELECT run_id, 'chosen' AS why FROM matches WHERE NOT going")
@@ -288,7 +310,10 @@ def find_doomed(project: Project, db: Database, chosen: Sequence[Selection]) -> 
     found = -1
     while found < (found := db.value("SELECT count(*) FROM doomed_runs")):
         _follow_conversations(db)
-        _follow_cases(db)
+        if keep_cases:
+            for table in ("matches", "doomed_runs"):
+                db.execute(f"DELETE FROM {table} WHERE run_id IN ({_MADE_CASES})")
+        _follow_cases(db, keep_cases)
     _table(db, "doomed_evals", _EMPTIED_EVALS)
     _table(db, "dropped_cases", _DROPPED_CASES)
     _table(db, "changed_lists", _CHANGED_LISTS)
@@ -331,10 +356,9 @@ def _refuse_unknown_ids(db: Database, chosen: Sequence[Selection]) -> None:
         ("user", users, ["run_starts", "assignments", "outcomes"]),
     ):
         known = "".join(f" EXCEPT SELECT {noun}_id FROM store.{table}" for table in tables)
+        known += " EXCEPT SELECT span ->> 'user' FROM store.spans" * (noun == "user")
         if ids and (unknown := db.column(f"FROM {_listed('?')}{known}", [json.dumps(ids)])):
-            raise RedraftError(
-                f"There is no {noun} with the id {min(unknown)}. Nothing was deleted."
-            )
+            raise UnknownId(f"There is no {noun} with the id {min(unknown)}. Nothing was deleted.")
 
 
 def _match(project: Project, db: Database, chosen: Sequence[Selection]) -> None:
@@ -375,7 +399,7 @@ def _follow_conversations(db: Database) -> None:
     _doom(db, "steered", made_from.format("steered_from"))
 
 
-def _follow_cases(db: Database) -> None:
+def _follow_cases(db: Database, keep: bool) -> None:
     _table(db, "makers", _MAKERS)
     # A case that was edited since still has the id that it was given.
     saved = db.mapping(
@@ -387,6 +411,7 @@ def _follow_cases(db: Database) -> None:
         case = Case(**definition)
         if (case_id := case_id_for(case)) != case.id:
             db.execute("INSERT INTO makers VALUES (?, ?, 1)", [case_id, run_id])
-    _table(db, "doomed_cases", _DOOMED_CASES)
+    _table(db, "doomed_cases", f"FROM ({_DOOMED_CASES}) WHERE NOT {keep}")
     _table(db, "struck_notes", _STRUCK_NOTES)
     _doom(db, "case", _RUNS_OF_CASES)
+    _doom(db, "case", _RUNS_ON_DRAFTS)

@@ -31,7 +31,9 @@ _GOES = {
     "eval_cases": "(eval_id, case_id) IN (SELECT (eval_id, case_id) FROM dropped_eval_cases)",
     "eval_variants": "eval_id IN (FROM pinning_evals)",
     "experiments": "name IN (FROM pinning_experiments)",
-    "spans": f"source_key IN (SELECT source_key FROM history.store.traces WHERE run_id IN {_RUNS})",
+    "spans": f"source_key IN (SELECT source_key FROM history.store.traces WHERE run_id IN {_RUNS}) "
+    "OR source_key IN (SELECT source_key FROM history.store.spans "
+    "WHERE (span ->> 'user') IN (FROM doomed_users))",
     "imports": "import_id NOT IN (SELECT import_id FROM history.store.run_starts "
     f"WHERE import_id IS NOT NULL AND run_id NOT IN {_RUNS})",
     # A theme's name may be words of its runs.

@@ -80,6 +80,7 @@ _CANDIDATES: dict[Queue, str] = {
     "judge_vs_thumbs": f"""
         SELECT run_id, round FROM ({_JUDGED}) JOIN feedback USING (run_id)
         WHERE passed <> (thumb = 'up')
+            AND run_id NOT IN (SELECT run_id FROM store.run_ends WHERE fallback IS NOT NULL)
     """,
     # Both answers are queued, so that being here doesn't tell the labeller which one failed.
     "broken": f"""

@@ -12,7 +12,7 @@ FAILED = "(stop_reason = 'error' OR (stop_reason = 'budget' AND delivered_round 
 
 
 class EarlyStops(TypedDict):
-    """A variant's answered `runs`, and those of them that something ended early."""
+    """A variant's answered `runs`, those that ended early or broke a rule, and the usual rule."""
 
     variant: str
     runs: int
@@ -20,10 +20,12 @@ class EarlyStops(TypedDict):
     at_limit: int
     length: int
     content_filter: int
+    broke_rule: int
+    rule: str | None
 
 
 def early_stops(project: Project, eval_id: str) -> dict[str, EarlyStops]:
-    """By variant, where there are any."""
+    """By variant."""
     with read(project) as db:
         rows = db.select(
             EarlyStops,
@@ -32,11 +34,12 @@ def early_stops(project: Project, eval_id: str) -> dict[str, EarlyStops]:
                 count(*) FILTER (stop_reason = 'critic_failed') AS critic_failed,
                 count(*) FILTER (stop_reason = 'budget') AS at_limit,
                 count(*) FILTER (cut_short = 'length') AS length,
-                count(*) FILTER (cut_short = 'content_filter') AS content_filter
+                count(*) FILTER (cut_short = 'content_filter') AS content_filter,
+                count(*) FILTER (broke_rule) AS broke_rule, mode(violations[1]) AS rule
             FROM store.run_facts
             WHERE eval_id = ? AND delivered_round IS NOT NULL
                 AND stop_reason NOT IN ('error', 'cancelled', 'interrupted')
-            GROUP BY variant HAVING critic_failed + at_limit + length + content_filter > 0
+            GROUP BY variant
             """,
             [eval_id],
         )

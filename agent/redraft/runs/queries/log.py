@@ -32,6 +32,8 @@ class RunSummary(TypedDict):
     stop_detail: str | None
     revisions: int | None
     steered: bool
+    broke_rule: bool
+    withheld: bool
     answer: str | None
     first_score: int | None
     delivered_score: int | None
@@ -90,7 +92,8 @@ def summarise_runs(project: Project, run_ids: Sequence[str]) -> list[RunSummary]
             )
             SELECT
                 f.run_id, started_at, source, variant, question, stop_reason, stop_detail,
-                revisions, steered_from IS NOT NULL AS steered, answer,
+                revisions, steered_from IS NOT NULL AS steered, broke_rule,
+                fallback IS NOT NULL AS withheld, coalesce(left(fallback, 400), answer) AS answer,
                 draft.score AS first_score, last.score AS delivered_score,
                 customer_thumb, reviewer_thumb,
                 coalesce(passed, 0) AS passed, coalesce(failed, 0) AS failed,

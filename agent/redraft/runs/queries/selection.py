@@ -43,6 +43,9 @@ _CONDITIONS = {
         " ".join(f"WHEN '{name}' THEN {condition}" for name, (_, condition) in OUTCOMES.items())
     ),
     "revised": "(revisions > 0) = $revised",
+    "broke_rule": "broke_rule = $broke_rule",
+    "rule": "run_id IN (SELECT run_id FROM rule_audit "
+    "WHERE rule = $rule AND status = coalesce($rule_status, status))",
     "steered": "(steered_from IS NOT NULL) = $steered",
     "category": "run_id IN (SELECT run_id FROM store.critics_issues WHERE category = $category)",
     "tool": "run_id IN (SELECT run_id FROM store.calls WHERE role = 'tool' AND model = $tool)",
@@ -76,8 +79,11 @@ def one_of(column: str, values: Sequence[str]) -> tuple[str, dict[str, Any]]:
 def starts_for(wanted: Selection) -> str:
     """What to select from, in a query that needs only the runs' starts, and so can skip a join."""
     if wanted.superseded:
-        return "(FROM store.run_starts LEFT JOIN store.run_ends USING (run_id))"
-    if wanted.stop_reason is None and wanted.revised is None:
+        return (
+            "(SELECT *, coalesce(len(violations) > 0, false) AS broke_rule "
+            "FROM store.run_starts LEFT JOIN store.run_ends USING (run_id))"
+        )
+    if wanted.stop_reason is wanted.revised is wanted.broke_rule is None:
         return "(FROM store.run_starts ANTI JOIN store.superseded USING (run_id))"
     return "store.run_facts"
 
@@ -86,6 +92,8 @@ def where_clause(wanted: Selection) -> tuple[str, dict[str, Any]]:
     """A condition on `starts_for` or `store.run_facts`, and its named parameters."""
     parameters = {name: v for name in _CONDITIONS if (v := getattr(wanted, name)) is not None}
     conditions = [_CONDITIONS[name] for name in parameters]
+    if wanted.rule is not None:
+        parameters["rule_status"] = wanted.rule_status
     variants = None if wanted.variant is None else wanted.variants
     lists = {"variant": variants, "run_id": wanted.run_ids, "user_id": wanted.users}
     others = [one_of(column, values) for column, values in lists.items() if values is not None]

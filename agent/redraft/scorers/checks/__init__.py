@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.decoding import detect_encoding
+from redraft.core.masking import MARK, may_be_masked
 from redraft.core.records import Case, Run, Score, fingerprint
 from redraft.scorers.checks import number
 from redraft.scorers.checks.base import (
@@ -69,7 +70,9 @@ CHECKS: dict[str, CheckKind] = {
         "Fits a JSON schema", '{"type": "object"}', "It is JSON that fits this schema.",
         "structured.json_schema", program=True),
     "tool_used": CheckKind(
-        "Used a tool", "", "The author used a tool, or one of these (a|b).",
+        "Used a tool", "",
+        "The author used a tool, or one of these (a|b). refund(order_id) also needs that "
+        "argument to be the case's order_id.",
         "effort.tool_used", about_run=True),
     "max_cost": CheckKind(
         "Cost limit", "0.01", "It cost no more than this many dollars.",
@@ -142,7 +145,13 @@ async def apply_checks(specs: Sequence[str], answer: str, run: Run) -> dict[str,
     job = _job_apart(specs, answer, run.case)
     if job.specs:
         await wait_for(job)
-    return _results(specs, job, run)
+    results = _results(specs, job, run)
+    if run.stop_reason and MARK.search(answer):
+        hidden = CheckResult(None, "What it looks for may have been masked in the stored answer.")
+        for spec in results:
+            if (kind := _split(spec)[2]) and (kind.program or may_be_masked(spec) or "@" in spec):
+                results[spec] = hidden
+    return results
 
 
 def parse_check(spec: str, *, files: bool = False) -> Check:

@@ -67,6 +67,16 @@ def read_vars(cell: str) -> dict[str, str]:
     return {cell_text(name, "It"): cell_text(value, "It") for name, value in values.items()}
 
 
+def read_tool_results(cell: str) -> dict[str, str]:
+    results = parse_json(cell, "It") if cell.lstrip().startswith("{") else None
+    if not isinstance(results, dict):
+        raise TableError(
+            'Write tool results as a JSON object by tool, such as {"refund": "Refunded."}. '
+            "If this column holds something else, rename it."
+        )
+    return {cell_text(name, "It"): cell_text(value, "It") for name, value in results.items()}
+
+
 def read_attachments(cell: str) -> list[Attachment]:
     """One on each line, as `attachments_cell` writes them."""
     found = [_ATTACHMENT.fullmatch(line.strip()) for line in cell.splitlines() if line.strip()]

@@ -29,7 +29,7 @@ from redraft.tables.write import (
 
 FORMATS = ("xlsx", "csv", "tsv", "json", "jsonl")
 _ORDER = ("id", "input", "expected", "context", "instructions", "turns", "checks",
-          "expected_behaviour", "went_wrong", "attachments", "vars")  # fmt: skip
+          "expected_behaviour", "went_wrong", "attachments", "tool_results", "vars")  # fmt: skip
 
 
 @dataclass
@@ -154,6 +154,8 @@ def _row(case: Case, spread_vars: bool) -> dict[str, str]:
     row = {name: getattr(case, name) or "" for name in ("input", *OPTIONAL_TEXTS)}
     row |= {"id": _own_id(case), "turns": turns_cell(case.turns)}
     row |= {"checks": checks_cell(case.checks), "attachments": attachments_cell(case.attachments)}
+    canned = case.tool_results
+    row["tool_results"] = json.dumps(canned, ensure_ascii=False) if canned else ""
     if spread_vars:
         return row | case.vars
     return row | {"vars": json.dumps(case.vars, ensure_ascii=False) if case.vars else ""}

@@ -48,6 +48,7 @@ FIELD_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
     "expected_behaviour": (("expected behaviour", "expected behavior"),),
     "went_wrong": (("went wrong", "what went wrong"),),
     "attachments": ((ATTACHED_FILES,),),
+    "tool_results": (("canned results", "canned tool results", "tool results"),),
     "vars": (("vars",),),
 }  # fmt: skip
 
@@ -62,6 +63,7 @@ FIELD_TITLES = {
     "expected_behaviour": "Expected behaviour",
     "went_wrong": "What went wrong",
     "attachments": "Attached files",
+    "tool_results": "Tool results",
 }
 
 _FIELDS = {

@@ -8,12 +8,19 @@ from typing import Any
 
 from redraft.core.errors import RedraftError, check_length
 from redraft.core.records import LONGEST_LINE, Case
-from redraft.tables.cases.cells import read_attachments, read_checks, read_turns, read_vars
+from redraft.tables.cases.cells import (
+    read_attachments,
+    read_checks,
+    read_tool_results,
+    read_turns,
+    read_vars,
+)
 from redraft.tables.cases.duplicates import Duplicates
 from redraft.tables.cases.fields import CASE_HINTS, map_columns
 from redraft.tables.cases.shapes import promptfoo
 from redraft.tables.cases.shapes.multiple_choice import find_options
 from redraft.tables.cases.shapes.reshape import reshape
+from redraft.tables.cases.suite_file import suite_file
 from redraft.tables.choices import AUTOMATIC, SheetChoices
 from redraft.tables.errors import (
     MAX_CASES,
@@ -34,6 +41,7 @@ _CELL_READERS: dict[str, Callable[[str], Any]] = {
     "checks": read_checks,
     "vars": read_vars,
     "attachments": read_attachments,
+    "tool_results": read_tool_results,
 }
 _FORMULA_ERROR = re.compile(r"#(N/A|NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|ERROR!)")
 _VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060\ufeff]")
@@ -181,7 +189,11 @@ class CaseSheet:
 def check_case_size(case: Case) -> None:
     check_length("The id", len(case.id), LONGEST_LINE)
     texts = [case.input, *(getattr(case, name) or "" for name in OPTIONAL_TEXTS), *case.checks]
-    texts += [*case.vars.values(), *(turn.content for turn in case.turns)]
+    texts += [
+        *case.vars.values(),
+        *case.tool_results.values(),
+        *(turn.content for turn in case.turns),
+    ]
     check_length("The case", sum(map(len, texts)), MAX_ROW_CHARACTERS)
 
 
@@ -194,5 +206,8 @@ def open_cases(
     validate_check: Callable[[str], object] | None = None,
 ) -> CaseSheet:
     """A file's cases, ready to be read one at a time."""
-    table = reshape(reading.read(file, CASE_HINTS, name=name, max_rows=MAX_CASES))
-    return CaseSheet(table, need_question=need_question, validate_check=validate_check)
+    if suite := suite_file(file, name):
+        table = replace(suite.table, chosen=reading.columns)
+    else:
+        table = reading.read(file, CASE_HINTS, name=name, max_rows=MAX_CASES)
+    return CaseSheet(reshape(table), need_question=need_question, validate_check=validate_check)

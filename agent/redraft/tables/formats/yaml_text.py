@@ -22,8 +22,11 @@ _USUAL_SLIPS = {
 }
 
 
-def read_yaml(content: str | bytes, origin: str) -> Any:
-    """The document as plain data, in which a date is text. `origin` names it in an error."""
+def read_yaml(content: str | bytes, origin: str, *, as_typed: bool = False) -> Any:
+    """The document as plain data, in which a date is text. `origin` names it in an error.
+
+    `as_typed` makes text of numbers and truth values too, so 007, 1.50 and no stay as they are.
+    """
     if len(content) > LARGEST_YAML:
         raise _too_large(origin)
     try:
@@ -32,7 +35,7 @@ def read_yaml(content: str | bytes, origin: str) -> Any:
         raise RedraftError(f"{origin} is damaged or is not text. Save it as UTF-8.") from None
     try:
         _check_shape(text, origin)
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _TextLoader if as_typed else _Loader)
     except (yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
         said = " ".join(str(error).split())[:500]
         for pattern, advice in _USUAL_SLIPS.items():
@@ -70,6 +73,14 @@ class _Loader(yaml.SafeLoader):
 
 _Loader.add_constructor(f"{_TAG}str", _Loader.construct_text)
 _Loader.add_constructor(f"{_TAG}timestamp", _Loader.construct_text)
+
+
+class _TextLoader(_Loader):
+    pass
+
+
+for _kind in ("int", "float", "bool", "value"):
+    _TextLoader.add_constructor(_TAG + _kind, _Loader.construct_text)
 
 
 def _check_shape(text: str, origin: str) -> None:

@@ -91,6 +91,7 @@ _ANSWERS = f"""
         run_id, delivered_round AS round, experiment, user_id, {_TRIAL} AND $any_variant AS trial
     FROM selected
     WHERE stop_reason NOT IN ('error', 'cancelled', 'interrupted') AND answer_words > 0
+        AND NOT broke_rule
 ), latest AS (
     SELECT run_id, round, scorer, scorer_version, value, passed
     FROM store.scores SEMI JOIN answered USING (run_id)

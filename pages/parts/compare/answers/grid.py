@@ -95,6 +95,8 @@ def _show_cell(repeats: list[GridRun]) -> None:
     failed_by = dict.fromkeys(
         name.partition(":")[0] for run in repeats for name in run["failed_by"]
     )
+    if any(run["violations"] for run in repeats):
+        failed_by = {"breaks a rule": None} | failed_by
     label = " ".join([*badges, escape(shorten(", ".join(failed_by), 40))])
     if st.button(label.strip(), key=f"eval-cell:{first['run_id']}", type="tertiary"):
         st.session_state["eval-open"] = repeats

@@ -10,10 +10,11 @@ from parts.shared.run.steering import Steering
 from parts.shared.text import count, escape, show_text
 from redraft.core.project import Project
 from redraft.core.records import Round, Run, fingerprint
-from redraft.core.wording import critic_score_label, round_label
+from redraft.core.wording import critic_score_label, delivery_label, round_label
 from redraft.render.markdown import markdown_html
 
 _SHORT_ANSWER = 600
+_FATES = {"delivered": " :blue-badge[Delivered]", "withheld": " :red-badge[Withheld]"}
 
 
 def show_strip(run: Run, key: str = "") -> None:
@@ -22,12 +23,12 @@ def show_strip(run: Run, key: str = "") -> None:
     for each in run.answers:
         issues = each.critique.standing if each.critique else []
         facts = [critic_score_label(each), count(len(issues), "issue") if issues else ""]
-        facts += ["accepted"] * each.accepted + ["delivered"] * (each.round == run.delivered_round)
+        facts += ["accepted"] * each.accepted + [delivery_label(run, each)]
         facts = facts if any(facts) or not each.critique else ["critiqued"]
         sent_back = each.critique and each.critique.verdict
         tone = "good" if each.accepted else "warn" if sent_back else "neutral"
         steps.append(
-            f'<a class="rd-step rd-{tone}{" rd-delivered" * (each.round == run.delivered_round)}" '
+            f'<a class="rd-step rd-{tone}{" rd-delivered" * (each is run.delivered)}" '
             f'href="#{_anchor(run, each, key)}"><b>{html.escape(round_label(run, each))}</b>'
             f"<span>{' · '.join(filter(None, facts)) or 'not reviewed'}</span></a>"
         )
@@ -45,7 +46,7 @@ def _show_round(run: Run, each: Round, key: str, steer_in: Project | None) -> No
     revision = next((other for other in run.answers if other.parent == each.round), None)
     label = round_label(run, each)
     with st.container(horizontal=True, vertical_alignment="center"):
-        delivered = " :blue-badge[Delivered]" if each.round == run.delivered_round else ""
+        delivered = _FATES.get(delivery_label(run, each), "")
         st.markdown(
             f"**{escape(label)}** &nbsp; {verdict_badges(each)}{delivered}", width="stretch"
         )

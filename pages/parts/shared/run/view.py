@@ -25,14 +25,16 @@ from parts.shared.text import (
     show_plain,
     show_text,
     stop_badge,
+    violation_badge,
 )
 from redraft.core.project import Project
 from redraft.core.records import Run
-from redraft.core.wording import outcome_sentence, source_label
+from redraft.core.wording import outcome_sentence, source_label, violation_sentence
 from redraft.runs.attachments.evidence import anchors, attached_to, cited_pages
 from redraft.runs.live import find_run
 from redraft.runs.queries.feedback import load_feedback
 from redraft.runs.queries.log import steered_from
+from redraft.tools.urls import marked_answer
 
 __all__ = ["show_answer", "show_question", "show_rounds", "show_run", "show_workings"]
 
@@ -92,20 +94,24 @@ def show_answer(project: Project, run: Run, key: str = "") -> None:
             badges = stop_badge(run.stop_reason) + " :violet-badge[Steered]" * bool(
                 run.steered_from
             )
+            badges += f" {violation_badge(run.fallback is not None)}" * bool(run.violations)
             st.markdown(f"**{title}** &nbsp; {badges}", width="stretch")
             st.caption(escape(_effort(run)), width="content")
         reviewed = len(run.answers) > 1 and any(each.critique for each in run.answers)
         if reviewed:
             show_strip(run, key)
-        if run.delivered_round is not None:
+        if run.violations:
+            st.error(escape(violation_sentence(run)), icon=":material/block:")
+        if run.fallback is not None:
+            show_text(run.fallback)
+        elif delivered := run.delivered:
             # It scrolls within its box, so that the critiques stay in sight.
             long = reviewed and len(run.answer or "") > _LONG_ANSWER
             cited = cited_pages(project, run, key)
             with st.container(height=300 if long else "content", border=False):
-                show_text(run.answer, cited=anchors(cited))
+                show_text(marked_answer(run), cited=anchors(cited))
             show_charts(run, key)
             show_cited(cited)
-            delivered = run.rounds[run.delivered_round]
             show_findings(run, delivered, f"answer-{key}", tools=not _has_story(run))
         if run.stop_reason == "error":
             show_error(outcome_sentence(run))
@@ -175,4 +181,4 @@ def _effort(run: Run) -> str:
 
 def _has_story(run: Run) -> bool:
     """Whether the rounds say anything that the answer alone does not."""
-    return len(run.rounds) > (run.answer is not None) or any(r.critique for r in run.rounds)
+    return len(run.rounds) > (run.delivered is not None) or any(r.critique for r in run.rounds)

@@ -1,0 +1,1 @@
+"""Variants, judges and suites as a folder of YAML files, which git can keep."""

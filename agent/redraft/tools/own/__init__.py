@@ -1,0 +1,1 @@
+"""A team's own tools, added with no code: HTTP requests and MCP servers."""
