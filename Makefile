@@ -27,6 +27,6 @@ $(VENV)/installed: requirements.txt pyproject.toml
 
 # Needs uv. Pins that still fit are kept; add ARGS=--upgrade to move them.
 lock:
-	uv pip compile --quiet pyproject.toml --extra search --extra anthropic --extra gemini --extra mcp --extra dev --universal \
+	uv pip compile --quiet pyproject.toml --extra search --extra anthropic --extra gemini --extra mcp --extra cluster --extra dev --universal \
 		--python-version 3.11 --no-annotate --custom-compile-command "make lock" \
 		--output-file requirements.txt $(ARGS)

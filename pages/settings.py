@@ -4,7 +4,7 @@ import streamlit as st
 
 from parts.settings.data import show_data
 from parts.settings.endpoints import show_endpoints
-from parts.settings.limits import show_embedded, show_limits, show_prices
+from parts.settings.limits import show_cluster, show_embedded, show_limits, show_prices
 from parts.settings.own_tools import show_own_tools
 from parts.settings.projects import show_projects
 from parts.settings.roles import show_roles, show_summary
@@ -54,4 +54,5 @@ with tab:
     else:
         show_limits()
         show_embedded()
+        show_cluster()
         st.caption(f"Settings, saved keys and history are in {escape(home())}")

@@ -98,7 +98,9 @@ def test_the_api_gives_a_votes_agreement(project, server):
 
 def test_a_principle_that_was_not_checked_counts_as_broken(server):
     strict = variant(strategy="constitution", criteria=["Kind", "Short"], fallback=HAND_OFF)
-    server.responder = lambda r: "No JSON." if r.schema and "The principle: Short" in r.text else None
+    server.responder = lambda r: (
+        "No JSON." if r.schema and "The principle: Short" in r.text else None
+    )
     run = redraft.ask("Hi", strict)
     assert (run.stop_reason, run.violations, run.answer) == ("critic_failed", ["Short"], HAND_OFF)
     server.responder = lambda request: hang() if request.schema else None

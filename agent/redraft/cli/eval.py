@@ -82,6 +82,9 @@ def run(
     concurrency: Annotated[int | None, _option("Runs in flight (8).", "N")] = None,
     requests_per_minute: Annotated[float | None, _option("A rate limit.", "N")] = None,
     max_spend: Annotated[float | None, _option("A cap, judges included.", "DOLLARS")] = None,
+    scheduler: Annotated[
+        str | None, _option("Run on this Dask cluster, or with none, here.", "ADDRESS")
+    ] = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Ask every model afresh.")] = False,
     min_pass_rate: Annotated[float | None, _option("Fail under this, from 0 to 1.", "X")] = None,
     baseline_ref: Annotated[
@@ -116,6 +119,7 @@ def run(
         raise RedraftError("--export takes a file ending in .csv or .xlsx.")
     given = {"concurrency": concurrency, "requests_per_minute": requests_per_minute}
     limits: dict[str, Any] = given | {"max_spend": max_spend, "cache": False if no_cache else None}
+    limits["scheduler"] = scheduler
     limits = {key: value for key, value in limits.items() if value is not None}
     checks = [_check(each) for each in check or []]
     for file in filter(None, (junit, export)):

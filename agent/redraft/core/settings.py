@@ -10,6 +10,7 @@ import tempfile
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote, urlsplit
@@ -143,6 +144,7 @@ class Settings(_Section):
     contact: str = Field(default="", max_length=200, pattern=r"^[ -~]*$")
     timeout_seconds: float = Field(default=180, gt=0, allow_inf_nan=False)
     max_retries: int = Field(default=4, ge=0, le=20)
+    scheduler: str | None = None
     embedded_model: str | None = None
     embedded_threads: int | None = Field(default=None, ge=1)
 
@@ -152,6 +154,10 @@ class Settings(_Section):
         if len(set(names)) < len(names):
             raise ValueError("two endpoints have the same name")
         return self
+
+
+lent_settings: ContextVar[Settings | None] = ContextVar("lent_settings", default=None)
+"""On a cluster's worker, those of the eval's driver. Keys are never among them."""
 
 
 def home(*, make: bool = True) -> Path:
@@ -195,6 +201,8 @@ def asset_root() -> Path:
 
 def load_settings(folder: Path | None = None) -> Settings:
     """The saved settings, as a copy. `folder` is for those of another data folder."""
+    if lent := lent_settings.get():
+        return lent
     path = (folder or home()) / "settings.json"
     values = read_values(path, json.loads)
     try:

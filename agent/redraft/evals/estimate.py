@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from redraft.core.wording import count, format_cost
 from redraft.evals.drafts import draft_groups
-from redraft.evals.setup import Setup, destinations
+from redraft.evals.setup import Setup, destinations, on_cluster
 from redraft.library.queries.suites import SuiteInfo
 from redraft.models import ModelChoice, estimate_cost, estimate_tokens
 from redraft.scorers.scoring import Scorer
@@ -147,5 +147,5 @@ def _total(
         most_cost=cost(most),
         unpriced=unpriced,
         judged=any(scorer.choice for scorer in scorers),
-        sent_to=destinations(plans, scorers),
+        sent_to=f"{destinations(plans, scorers)} {on_cluster(setup.limits)}".strip(),
     )

@@ -47,6 +47,7 @@ def evaluate(
     requests_per_minute: float | None = None,
     max_spend: float | None = None,
     cache: bool = True,
+    scheduler: str | None = None,
     input_column: str | None = None,
     columns: Mapping[str, str | None] | None = None,
     sheet: str | None = None,
@@ -65,13 +66,14 @@ def evaluate(
 
     Each case runs `repeats` times, with `concurrency` runs in flight and at most
     `requests_per_minute`. `max_spend` caps the dollars, judges included. `cache=False` asks every
-    model afresh. `name` is what the app calls the eval.
+    model afresh. `scheduler` is the address of a Dask cluster to run on, or "none" to overrule
+    Settings. `name` is what the app calls the eval.
 
     `columns` names the column for a role, as in `{"expected": "gold"}`; None there means that no
     column has it. `input_column` is short for its "input". `sheet`, `header_row`, `encoding` and
     `hidden_rows` say how a file is read.
     """
-    limits = Limits(concurrency, requests_per_minute, max_spend, cache)
+    limits = Limits(concurrency, requests_per_minute, max_spend, cache, scheduler)
     project = Project.chosen(make=True)
     chosen = _variants(project, variants)
     scorers = _scorers(project, checks, judges, judge_model)
@@ -107,6 +109,7 @@ def resume_eval(
     *,
     errors_only: bool = False,
     max_spend: float | None = None,
+    scheduler: str | None = None,
     functions: Mapping[str, Agent] | None = None,
     checks: Checks = (),
     tools: Tools = (),
@@ -121,11 +124,11 @@ def resume_eval(
         model_ref(chat)
     if not isinstance(functions or {}, Mapping):
         raise RedraftError("`functions` takes your agents by variant name, as in {'mine': agent}.")
-    project = Project.chosen()
+    project, limits = Project.chosen(), {"max_spend": max_spend, "scheduler": scheduler}
     sitting = Sitting(
         load_eval(project, eval_id).eval_id,
         "errors" if errors_only else "missing",
-        limits={} if max_spend is None else {"max_spend": max_spend},
+        limits={name: value for name, value in limits.items() if value is not None},
         add=_scorers(project, checks, (), None),
         functions=functions or {},
         tools=tools,

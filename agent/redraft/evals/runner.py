@@ -1,10 +1,15 @@
 """Running an eval. A first run, a resume, a retry and scoring again all do what history lacks."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 from redraft import store
+from redraft.core.errors import RedraftError
+from redraft.core.extras import has_extra, install_command
 from redraft.core.project import Project
 from redraft.evals.pending import Mode, Pending, is_complete
 from redraft.evals.queries import definition as stored
@@ -21,9 +26,9 @@ from redraft.evals.setup import (
     restore_plans,
 )
 from redraft.evals.unit import do_unit
-from redraft.jobs.background import Job
+from redraft.jobs.background import Job, run_sync
 from redraft.jobs.fan_out import AtCap, Places, Stopped, fan_out
-from redraft.jobs.pacing import Limits, open_gateway
+from redraft.jobs.pacing import MOST_CONCURRENCY, Limits, open_gateway
 from redraft.jobs.progress import Progress
 from redraft.jobs.state import JobState
 from redraft.library.queries.suites import suite_info
@@ -56,23 +61,50 @@ async def run_eval(project: Project, sitting: Sitting, progress: Progress | None
     await eval_job(project, sitting, progress).run_here()
 
 
+def check_cluster(address: str) -> None:
+    """Raise unless an eval could run there."""
+
+    async def connect() -> None:
+        async with _driver().connected(address):
+            pass
+
+    run_sync(connect())
+
+
+def _driver() -> Any:
+    if not has_extra("cluster"):
+        raise RedraftError(f"A cluster needs more packages: {install_command('cluster')}")
+    return import_module("redraft.evals.cluster.driver")
+
+
 class _Runner:
     def __init__(self, project: Project, sitting: Sitting, progress: Progress) -> None:
         self.project, self._sitting, self._progress = project, sitting, progress
         self._begun = False
 
     async def work(self) -> None:
-        self._begin()
-        budget, progress = self._budget, self._progress
-        recording, places = Recording(self.project, progress), Places(self._at_once, budget)
-        async with open_gateway(
-            self.project, self._limits, progress, budget, self._cache_scope
-        ) as gateway:
+        options = stored.load_options(self.project, self._sitting.eval_id)
+        self._limits = replace(Limits(**options), **self._sitting.limits)
+        async with AsyncExitStack() as stack:
+            address = self._limits.cluster
+            cluster = (
+                await stack.enter_async_context(_driver().connected(address)) if address else None
+            )
+            self._begin()
+            if cluster and not self._limits.concurrency:
+                self._at_once = min(await _driver().threads_of(cluster) * 2, MOST_CONCURRENCY)
+            budget, progress = self._budget, self._progress
+            recording, places = Recording(self.project, progress), Places(self._at_once, budget)
+            gateway = await stack.enter_async_context(
+                open_gateway(self.project, self._limits, progress, budget, self._cache_scope)
+            )
+            do = partial(do_unit, gateway=gateway, listener=recording, places=places)
+            if cluster:
+                shared = _driver().Shared(self.project, gateway, recording, places, self._packed)
+                scope = self._cache_scope if self._limits.cache else None
+                do = await stack.enter_async_context(_driver().on_workers(cluster, shared, scope))
             await fan_out(
-                self._pending.units(self._plans, self._scorers),
-                lambda unit: do_unit(unit, gateway, recording, places),
-                self._at_once,
-                budget,
+                self._pending.units(self._plans, self._scorers), do, self._at_once, budget
             )
         if budget and budget.refused:
             raise AtCap(budget, progress.spend or 0.0)
@@ -97,9 +129,6 @@ class _Runner:
             sitting = replace(sitting, add=pin_for_rescoring(project, sitting.add, eval_id)[0])
         with store.read(project):
             self._record = record = stored.load_eval(project, eval_id)
-            self._limits = replace(
-                Limits(**stored.load_options(project, eval_id)), **sitting.limits
-            )
             own = stored.load_scorers(project, eval_id)
             scorers = {each.name: each for each in [*own, *sitting.add]}
             # A check whose rule has changed scores every answer again, or the two would mix.
@@ -124,6 +153,8 @@ class _Runner:
         if pending.to_make or (pending.to_score and sitting.mode != "scores"):
             refuse_absent_functions(self._scorers)
         models = models_used(self._plans.values(), self._scorers)
+        if self._limits.cluster:
+            self._packed = _driver().pack(self._plans, self._scorers, models)
         cap = self._limits.cap_on(models)
         if any(plan.function is not None for plan in self._plans.values()):
             cap = self._limits.max_spend  # An agent's own calls may cost money though ours don't.

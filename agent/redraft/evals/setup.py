@@ -272,6 +272,10 @@ def destinations(plans: Sequence[Plan], scorers: Iterable[Scorer], **others: Mod
     )
 
 
+def on_cluster(limits: Limits) -> str:
+    return f"It runs on the Dask cluster at {limits.cluster}." if limits.cluster else ""
+
+
 def stored_destinations(
     project: Project, record: Eval, mode: Mode, added: Sequence[Scorer] = ()
 ) -> str:

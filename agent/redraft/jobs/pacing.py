@@ -7,6 +7,7 @@ from math import inf
 
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
+from redraft.core.settings import load_settings
 from redraft.jobs.progress import Progress
 from redraft.models import Gateway, ModelChoice, estimate_cost
 from redraft.models.budget import Budget, check_priced
@@ -18,12 +19,21 @@ MOST_CONCURRENCY = 1000
 
 @dataclass(frozen=True)
 class Limits:
-    """`concurrency` counts runs in flight. `max_spend` is for the whole work, resumes included."""
+    """`concurrency` counts runs in flight. `max_spend` is for the whole work, resumes included.
+
+    `scheduler` is an eval's Dask cluster: "none" for this machine, or None for as in Settings.
+    """
 
     concurrency: int | None = None
     requests_per_minute: float | None = None
     max_spend: float | None = None
     cache: bool = True
+    scheduler: str | None = None
+
+    @property
+    def cluster(self) -> str | None:
+        address = (self.scheduler or load_settings().scheduler or "none").strip()
+        return None if address.lower() == "none" else address
 
     def __post_init__(self) -> None:
         if self.concurrency is not None and not 1 <= self.concurrency <= MOST_CONCURRENCY:

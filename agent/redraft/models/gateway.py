@@ -1,12 +1,11 @@
 """The one way to call a model. Every call, cached or failed, comes back as a record."""
 
-import asyncio
 import dataclasses
 import hashlib
 import json
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Any, Protocol, Self
+from contextlib import asynccontextmanager, suppress
+from typing import Self
 
 from redraft.core.given_models import given_models
 from redraft.core.records import Call, CallRole, Message, now
@@ -21,6 +20,7 @@ from redraft.models.quirks import SHAPE_IN_PROMPT, Prompt, Request, known_quirks
 from redraft.models.replies import Reply, Usage
 from redraft.models.schemas import Json, wire_schema
 from redraft.models.sender import Exchange, OnStatus, Sender
+from redraft.models.shared import Cache, Pace, Replies
 from redraft.models.text import TextRelay, strip_thinking, without_keys
 
 OnCall = Callable[[Call], None]
@@ -36,12 +36,6 @@ _KEPT_IN_CACHE = {
 }
 
 
-class Cache(Protocol):
-    def get(self, key: str, /) -> dict[str, Any] | None: ...
-
-    def put(self, key: str, value: dict[str, Any], /) -> None: ...
-
-
 class Gateway:
     """Use with `async with`, on one event loop.
 
@@ -53,25 +47,39 @@ class Gateway:
 
     def __init__(
         self,
-        cache: Cache | None = None,
-        requests_per_minute: float | None = None,
+        cache: Cache | Replies | None = None,
+        requests_per_minute: float | Pace | None = None,
         on_status: OnStatus | None = None,
         cache_scope: str = "",
         budget: Budget | None = None,
     ) -> None:
         self.budget = budget
         self._cache_scope = cache_scope
-        self.cache = cache
+        self.replies = cache if cache is None or isinstance(cache, Replies) else Replies(cache)
         self.on_status = on_status
         self.before_call: Callable[[], None] | None = None
-        self._sender = Sender(requests_per_minute, self._report)
-        self._in_flight: dict[str, asyncio.Event] = {}
+        pace = requests_per_minute
+        self.pace = pace if isinstance(pace, Pace) else Pace(pace)
+        self._sender = Sender(self.pace, self._report)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._sender.close()
+
+    def sharing(
+        self,
+        replies: Replies | None,
+        pace: Pace,
+        cache_scope: str,
+        budget: Budget | None,
+        on_status: OnStatus,
+    ) -> "Gateway":
+        """One with limits of its own, that uses this one's connections and needs no closing."""
+        other = Gateway(replies, pace, on_status, cache_scope, budget)
+        other._sender.use_connections_of(self._sender)
+        return other
 
     async def chat(
         self,
@@ -88,12 +96,13 @@ class Gateway:
         """One reply. Check `finish_reason`: it may be length, refusal, content_filter or empty."""
         prompt = Prompt(list(messages), tools=tools or None, stream=on_text is not None)
         key = self._cache_key(choice, prompt, salt)
-        if cached := await self._recall(key, choice, prompt, role):
-            if on_text and cached[-1].reply:
-                on_text(cached[-1].reply)
-            on_call(cached[-1])
-            return cached[-1]
+        cached = await self._recall(key, choice, prompt, role)
         try:
+            if cached:
+                if on_text and cached[-1].reply:
+                    on_text(cached[-1].reply)
+                on_call(cached[-1])
+                return cached[-1]
             call = await self._call(choice, prompt, role, key, on_call, budget, on_text)
             # With no cap, the same request would get the whole reply.
             capped = (budget or self.budget) and not choice.max_tokens
@@ -117,16 +126,15 @@ class Gateway:
         """A reply as validated data. An unreadable one is asked for once more, then raises."""
         prompt = Prompt(list(messages), schema=wire_schema(schema, bounded=choice.small))
         key = self._cache_key(choice, prompt, salt)
-        if cached := await self._recall(key, choice, prompt, role):
-            try:
-                value = parse_reply(cached[-1].reply, schema, cached[-1].finish_reason)
-            except UnreadableReply:
-                pass  # The schema's own checks have tightened since it was cached.
-            else:
-                for call in cached:
-                    on_call(call)
-                return value
+        cached = await self._recall(key, choice, prompt, role)
         try:
+            # The schema's own checks may have tightened since it was cached.
+            with suppress(UnreadableReply):
+                if cached:
+                    value = parse_reply(cached[-1].reply, schema, cached[-1].finish_reason)
+                    for call in cached:
+                        on_call(call)
+                    return value
             return await self._ask_for_data(choice, prompt, schema, role, key, on_call, budget)
         finally:
             self._release(key)
@@ -242,7 +250,7 @@ class Gateway:
     def _cache_key(self, choice: ModelChoice, prompt: Prompt, salt: str) -> str | None:
         # The user's own agent can change at any time, and nothing in a request would show it.
         given = given_models.get(choice.endpoint_name)
-        if self.cache is None or choice.endpoint_name == AGENT or (given and not given.knowable):
+        if self.replies is None or choice.endpoint_name == AGENT or (given and not given.knowable):
             return None
         place = choice.endpoint.url if choice.endpoint else embedded_model(choice.name).identity
         temperature = None if choice.temperature is None else float(choice.temperature)
@@ -253,23 +261,16 @@ class Gateway:
     async def _recall(
         self, key: str | None, choice: ModelChoice, prompt: Prompt, role: CallRole
     ) -> list[Call]:
-        """The cached calls; or none, and then the caller holds the key until it releases it.
-
-        A request that is already in flight is waited for. Two replies under one key would be paid
-        for twice, and a cached rerun would differ from the first run.
-        """
-        if key is None or self.cache is None:
+        """The cached calls, if any. Either way the caller holds the key until it releases it."""
+        if key is None or self.replies is None:
             return []
-        while key in self._in_flight:
-            await self._in_flight[key].wait()
-        entry = self.cache.get(key)
+        entry = await self.replies.claim(key)
         common = {"role": role, "model": choice.name, "endpoint": choice.address}
         calls = [
             Call(**({"messages": prompt.messages} | kept | common), cached=True, cache_key=key)
             for kept in (entry or {}).get("calls", [])
         ]
         if not calls or not _worth_keeping(calls[-1]):
-            self._in_flight[key] = asyncio.Event()
             return []
         for call in calls:
             if call.cost is None:
@@ -279,7 +280,7 @@ class Gateway:
 
     def _remember(self, key: str | None, prompt: Prompt, calls: list[Call]) -> None:
         """A second ask is kept with the first, so that a replay has the original's cost."""
-        if key is None or self.cache is None:
+        if key is None or self.replies is None:
             return
         kept = [
             call.model_dump(include=_KEPT_IN_CACHE)
@@ -287,11 +288,11 @@ class Gateway:
             | ({} if call.messages == prompt.messages else {"messages": call.messages})
             for call in calls
         ]
-        self.cache.put(key, {"calls": kept})
+        self.replies.put(key, {"calls": kept})
 
     def _release(self, key: str | None) -> None:
-        if key is not None and (waiting := self._in_flight.pop(key, None)):
-            waiting.set()
+        if key is not None and self.replies:
+            self.replies.release(key)
 
 
 def _worth_keeping(call: Call) -> bool:

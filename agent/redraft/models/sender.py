@@ -24,6 +24,7 @@ from redraft.models.quirks import (
     quirk_behind,
 )
 from redraft.models.replies import Reply
+from redraft.models.shared import Pace
 from redraft.models.text import TextRelay
 
 OnStatus = Callable[[str, float | None], None]
@@ -58,11 +59,9 @@ class Exchange:
 
 
 class Sender:
-    def __init__(self, requests_per_minute: float | None, on_status: OnStatus) -> None:
-        self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
+    def __init__(self, pace: Pace, on_status: OnStatus) -> None:
+        self.pace = pace
         self._on_status = on_status
-        self._next_turn = 0.0
-        self._paused_until: dict[str, float] = {}
         self._backends: dict[tuple[str | None, ...], Backend] = {}
         self._opening = asyncio.Lock()
         self._embedded_turn = asyncio.Lock()
@@ -73,6 +72,10 @@ class Sender:
         if self._snapshot is None or time.monotonic() - self._snapshot.taken > 1:
             self._snapshot = Snapshot()
         return self._snapshot
+
+    def use_connections_of(self, other: "Sender") -> None:
+        self._backends, self._opening = other._backends, other._opening
+        self._embedded_turn = other._embedded_turn
 
     async def close(self) -> None:
         while self._backends:
@@ -139,14 +142,10 @@ class Sender:
                     yield await server.ready(self._on_status), server.key
             return
         url = choice.endpoint.url
-        while (pause := self._paused_until.get(url, 0) - time.monotonic()) > 0:
-            await asyncio.sleep(pause)
-        if self._gap:
-            turn = max(self._next_turn, time.monotonic())
-            self._next_turn = turn + self._gap
+        if wait := await self.pace.book(url):
             if listener := on_held_back.get():
-                listener(turn - time.monotonic())
-            await asyncio.sleep(turn - time.monotonic())
+                listener(wait)
+            await asyncio.sleep(wait)
         keys = self.snapshot.keys
         if url not in keys:
             keys[url] = key_for(url)
@@ -177,8 +176,7 @@ class Sender:
             wait = min(first * 2 ** (failures - 1), 30) * random.uniform(0.75, 1.25)
         elif error.kind == "rate_limit":
             # The limit is the account's, so the other calls wait too.
-            until = max(self._paused_until.get(endpoint.url, 0), time.monotonic() + wait)
-            self._paused_until[endpoint.url] = until
+            self.pace.pause(endpoint.url, wait)
         problem = "is busy" if error.kind == "rate_limit" else "didn't answer"
         self._on_status(f"{choice.name} {problem}. Trying again in {wait:.0f} s.", None)
         await asyncio.sleep(wait)

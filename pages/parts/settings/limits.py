@@ -12,6 +12,7 @@ from parts.shared.text import escape
 from redraft.core.errors import RedraftError
 from redraft.core.records import ModelRole
 from redraft.core.settings import Price, Settings, SettingsError, load_settings
+from redraft.evals.runner import check_cluster
 from redraft.models import ModelChoice, estimate_cost
 from redraft.models.choice import preview
 from redraft.models.embedded.catalogue import embedded_models, local_models_folder
@@ -72,6 +73,24 @@ def show_limits() -> None:
             settings.timeout_seconds, settings.max_retries = timeout, retries
 
         save_button(form, "Save limits", change, seen=[saved.timeout_seconds, saved.max_retries])
+
+
+def show_cluster() -> None:
+    saved, form = load_settings().scheduler or "", Form("cluster", saved=True)
+    with st.container(border=True):
+        st.markdown("**Evals on a cluster**")
+        typed = form.text("Dask scheduler", saved, placeholder="tcp://10.0.0.5:8786", width=360)
+        st.caption(
+            "Left empty, evals run on this machine. Workers see your cases, use their own keys, "
+            "and can run code here, so name only a cluster that you trust."
+        )
+
+        def change(settings: Settings) -> None:
+            if typed.strip():
+                check_cluster(typed.strip())
+            settings.scheduler = typed.strip() or None
+
+        save_button(form, "Save scheduler", change, seen=saved)
 
 
 def show_embedded() -> None:

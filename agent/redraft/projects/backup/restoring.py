@@ -46,6 +46,9 @@ from redraft.store.migrate import format_version
 from redraft.store.snapshot import scratch_folder
 from redraft.tables.formats.yaml_text import read_yaml
 
+# A scheduler can run code on this machine, so only its own people may name one.
+_NOT_TAKEN = {"endpoints", "scheduler"}
+
 
 class Restored(NamedTuple):
     """`kept` names the settings that differ here from the backup's, and have stayed."""
@@ -114,7 +117,7 @@ def _add_settings(ours: Settings, theirs: Settings) -> list[str]:
     for tool in theirs.tools.values():
         tool.restored = bool(tool.command) and ours.tools.get(tool.name) != tool
     set_here = ours.model_dump(exclude_defaults=True)
-    for name, value in theirs.model_dump(exclude_defaults=True, exclude={"endpoints"}).items():
+    for name, value in theirs.model_dump(exclude_defaults=True, exclude=_NOT_TAKEN).items():
         mine = set_here.get(name, value)
         if isinstance(value, dict):
             kept += [f"{key} ({name})" for key in value if mine.get(key, value[key]) != value[key]]
