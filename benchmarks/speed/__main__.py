@@ -1,6 +1,6 @@
-"""How fast an eval is: python benchmarks/speed [rivals] [tenfold] [cached] [help]
+"""How fast an eval is: python benchmarks/speed [rivals] [reflect] [tenfold] [cached] [help]
 
-Each prints rows of a Markdown table; with none named, all run. docs/performance.md has the method.
+Each prints rows of a Markdown table; with none named, all run. benchmarks/README.md has the method.
 """
 
 import argparse
@@ -29,9 +29,9 @@ class Bench:
         return range(self.options.rounds or usual)
 
     @contextmanager
-    def trial(self, times: int = 1) -> Iterator[Trial]:
+    def trial(self, times: int = 1, strategy: str = "direct") -> Iterator[Trial]:
         with tempfile.TemporaryDirectory(dir=self.options.folder) as folder:
-            yield Trial(self.model, Path(folder).absolute(), self.options.cases * times)
+            yield Trial(self.model, Path(folder).absolute(), self.options.cases * times, strategy)
 
     def note(self, name: str, usage: Usage) -> None:
         self.usages[name].append(usage)
@@ -54,6 +54,7 @@ def rivals(bench: Bench) -> None:
     field: dict[str, Callable[[Trial], Usage]] = {
         "Redraft": contenders.redraft,
         "A bare aiohttp client": contenders.bare,
+        "Redraft, through LangChain": partial(contenders.redraft, langchain=True),
     }
     for name, run, program in (
         ("promptfoo", contenders.promptfoo, bench.options.promptfoo),
@@ -72,6 +73,16 @@ def rivals(bench: Bench) -> None:
     row(f"`redraft eval`, {2 * trial.runs:,} calls", describe(ours))
     for name in list(field)[1:]:
         row(name, describe(bench[name]), f"{bench[name].seconds / ours.seconds:.2f}×")
+
+
+def reflect(bench: Bench) -> None:
+    for _ in bench.rounds(3):
+        for name, run in (("Redraft", contenders.redraft), ("bare", contenders.bare)):
+            with bench.trial(strategy="reflect") as trial:
+                bench.note(name, run(trial))
+    ours, bare = bench["Redraft"], bench["bare"]
+    work = f"With `reflect`, {sum(trial.calls.values()):,} calls"
+    row(work, f"{describe(ours)} against {describe(bare)}", f"{ours.seconds / bare.seconds:.2f}×")
 
 
 def tenfold(bench: Bench) -> None:
@@ -110,7 +121,13 @@ def help_text(bench: Bench) -> None:
     row("`redraft --help`", measured + loaded, f"{ours / floor:.1f}×")
 
 
-BENCHMARKS = {"rivals": rivals, "tenfold": tenfold, "cached": cached, "help": help_text}
+BENCHMARKS = {
+    "rivals": rivals,
+    "reflect": reflect,
+    "tenfold": tenfold,
+    "cached": cached,
+    "help": help_text,
+}
 
 
 def main() -> None:

@@ -9,7 +9,15 @@ from itertools import product
 
 import aiohttp
 import uvloop
-from workload import AUTHOR_MODEL, CONCURRENCY, JUDGE_MODEL, RUBRIC, SYSTEM_PROMPTS, questions
+from workload import (
+    AUTHOR_MODEL,
+    CONCURRENCY,
+    CRITIC_MODEL,
+    JUDGE_MODEL,
+    RUBRIC,
+    SYSTEM_PROMPTS,
+    questions,
+)
 
 URL = f"{os.environ['OPENAI_BASE_URL']}/chat/completions"
 GRADE = f"{RUBRIC} Reply in JSON with your reasoning and a score from 1 to 5."
@@ -21,20 +29,30 @@ async def ask(session: aiohttp.ClientSession, model: str, system: str, text: str
         return (await response.json())["choices"][0]["message"]["content"]
 
 
-async def work(session: aiohttp.ClientSession, runs: Iterator[tuple[str, str]]) -> int:
+async def work(
+    session: aiohttp.ClientSession, runs: Iterator[tuple[str, str]], reflect: bool
+) -> int:
     passed = 0
     for question, system in runs:
-        answer = await ask(session, AUTHOR_MODEL, system, question)
-        verdict = await ask(session, JUDGE_MODEL, GRADE, f"{question}\n\n{answer}")
+        answers = [await ask(session, AUTHOR_MODEL, system, question)]
+        if reflect:
+            critique = await ask(session, CRITIC_MODEL, RUBRIC, f"{question}\n\n{answers[0]}")
+            answers.append(await ask(session, AUTHOR_MODEL, system, f"{answers[0]}\n\n{critique}"))
+            earlier = f"<earlier_critique>{critique}</earlier_critique>"
+            await ask(session, CRITIC_MODEL, RUBRIC, f"{question}\n\n{earlier}\n\n{answers[1]}")
+        for answer in answers:
+            verdict = await ask(session, JUDGE_MODEL, GRADE, f"{question}\n\n{answer}")
         passed += json.loads(verdict)["score"] >= 4
     return passed
 
 
-async def main(cases: int) -> None:
+async def main(cases: int, reflect: bool) -> None:
     runs = product(questions(cases), SYSTEM_PROMPTS.values())
     async with aiohttp.ClientSession() as session:
-        print(sum(await asyncio.gather(*(work(session, runs) for _ in range(CONCURRENCY)))))
+        print(
+            sum(await asyncio.gather(*(work(session, runs, reflect) for _ in range(CONCURRENCY))))
+        )
 
 
 if __name__ == "__main__":
-    uvloop.run(main(int(sys.argv[1])))
+    uvloop.run(main(int(sys.argv[1]), sys.argv[2] == "reflect"))

@@ -8,12 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import HERE, Model, Usage, measure
-from workload import AUTHOR_MODEL, CONCURRENCY, JUDGE_MODEL, RUBRIC, SYSTEM_PROMPTS, questions
+from workload import (
+    AUTHOR_MODEL,
+    CONCURRENCY,
+    CRITIC_MODEL,
+    JUDGE_MODEL,
+    RUBRIC,
+    SYSTEM_PROMPTS,
+    questions,
+)
 
 REDRAFT = str(Path(sys.executable).with_name("redraft"))
 
 _STORED = """
-WITH mine AS (SELECT run_id FROM runs WHERE eval_id = '{eval_id}' AND stop_reason = 'done')
+WITH mine AS (
+    SELECT run_id FROM runs WHERE eval_id = '{eval_id}' AND stop_reason IN ('done', 'accepted')
+)
 SELECT
     (SELECT count(*) FROM mine) AS runs,
     (SELECT count(*) FROM rounds JOIN mine USING (run_id) WHERE answer <> '') AS rounds,
@@ -48,6 +58,14 @@ class Trial:
     model: Model
     folder: Path
     cases: int
+    strategy: str = "direct"
+
+    @property
+    def calls(self) -> dict[str, int]:
+        """By model. With one revision, each of the two answers is critiqued and judged."""
+        if self.strategy == "direct":
+            return dict.fromkeys((AUTHOR_MODEL, JUDGE_MODEL), self.runs)
+        return dict.fromkeys((AUTHOR_MODEL, CRITIC_MODEL, JUDGE_MODEL), 2 * self.runs)
 
     @property
     def runs(self) -> int:
@@ -59,7 +77,7 @@ class Trial:
         (self.folder / "cases.csv").write_text("\n".join(["input", *questions(self.cases)]))
         usage, printed = measure(command, self.folder, self.model.environment | settings)
         calls, peak = self.model.take_calls()
-        wanted = {} if cached else dict.fromkeys((AUTHOR_MODEL, JUDGE_MODEL), self.runs)
+        wanted = {} if cached else self.calls
         expect(f"calls by {command[0]}", calls, wanted)
         return usage._replace(calls_at_once=peak), printed
 
@@ -70,27 +88,35 @@ def expect(what: str, found: object, wanted: object) -> None:
 
 
 def bare(trial: Trial) -> Usage:
-    command = [sys.executable, str(HERE / "bare_client.py"), str(trial.cases)]
+    command = [sys.executable, str(HERE / "bare_client.py"), str(trial.cases), trial.strategy]
     usage, passed = trial.time(command, {})
     expect("verdicts for the bare client", int(passed), trial.runs)
     return usage
 
 
-def redraft(trial: Trial, *, cache: bool = False, cached: bool = False) -> Usage:
+def redraft(
+    trial: Trial, *, cache: bool = False, cached: bool = False, langchain: bool = False
+) -> Usage:
     command = [REDRAFT, "eval", "cases.csv", "--judge=helpfulness", f"--judge-model={JUDGE_MODEL}"]
     command += [f"--concurrency={CONCURRENCY}", "--json", *([] if cache else ["--no-cache"])]
     for name, system in SYSTEM_PROMPTS.items():
-        variant = {"name": name, "system": system, "strategy": "direct", "model": AUTHOR_MODEL}
+        variant = {"name": name, "system": system, "strategy": trial.strategy}
+        variant |= {"model": AUTHOR_MODEL, "critic_model": CRITIC_MODEL}
         (trial.folder / f"{name}.yaml").write_text(json.dumps(variant))
         command.append(f"--variant={name}.yaml")
     home = trial.folder / "redraft"
     settings = {"REDRAFT_HOME": str(home)}
+    # Azure's dated API is Chat Completions too, and goes through LangChain.
+    if langchain:
+        address = trial.model.environment["OPENAI_BASE_URL"]
+        settings["OPENAI_BASE_URL"] = f"{address}?api-version=2024-10-21"
     usage, printed = trial.time(command, settings, cached=cached)
 
     expect("work left for the next reader", list((home / "spool").iterdir()), [])
     query = _STORED.format(eval_id=json.loads(printed)["eval_id"])
     _, stored = measure([REDRAFT, "sql", query, "--json"], trial.folder, settings)
-    wanted = dict.fromkeys(("runs", "rounds", "scores"), trial.runs) | {"calls": 2 * trial.runs}
+    answers, calls = trial.calls[AUTHOR_MODEL], sum(trial.calls.values())
+    wanted = {"runs": trial.runs, "rounds": answers, "scores": answers, "calls": calls}
     expect("rows in Redraft's history", json.loads(stored), [wanted])
     return usage
 

@@ -8,17 +8,27 @@ from collections import Counter
 
 import uvloop
 from aiohttp import web
-from workload import DELAY_SECONDS, JUDGE_MODEL
+from workload import CRITIC_MODEL, DELAY_SECONDS, JUDGE_MODEL
 
 chance = random.Random(0)
 WORDS = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 8))) for _ in range(5000)]
 REASON = "The answer names the right screen, gives the steps in order and says when it applies."
+ISSUE = {"quote": "", "category": "clarity", "severity": "major", "problem": REASON, "fix": REASON}
 
 calls: Counter[str] = Counter()
 load = Counter(now=0, peak=0)
 
 
 def reply_to(request: dict, raw: bytes) -> str:
+    if request["model"] == CRITIC_MODEL:
+        # A draft is sent back, and its revision accepted.
+        issues = (
+            [] if b"earlier_critique>" in json.dumps(request["messages"][-1]).encode() else [ISSUE]
+        )
+        critique = {"summary": REASON, "strengths": [], "resolved": [], "issues": issues}
+        return json.dumps(
+            critique | {"score": 3 if issues else 5, "verdict": "revise" if issues else "accept"}
+        )
     if request["model"] != JUDGE_MODEL:
         # No two are alike, so no verdict can be reused and storing them takes real work.
         return " ".join(chance.choices(WORDS, k=110))
@@ -35,7 +45,7 @@ async def handle(request: web.BaseRequest) -> web.Response:
         calls.clear()
         load.clear()
         return counted
-    if request.path != "/v1/chat/completions":
+    if not request.path.endswith("/chat/completions"):
         return web.Response(status=404)
     raw = await request.read()
     body = json.loads(raw)

@@ -6,6 +6,7 @@ DELAY_SECONDS = 0.2
 # Real names, so that each contender looks up a price as it would in use.
 AUTHOR_MODEL = "gpt-4.1-mini"
 JUDGE_MODEL = "gpt-4.1"
+CRITIC_MODEL = "gpt-4.1-nano"
 
 SYSTEM_PROMPTS = {
     "brief": "You answer customers' questions. Be brief.",

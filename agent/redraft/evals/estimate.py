@@ -1,7 +1,7 @@
 """How many calls an eval will make, and roughly what they will cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redraft.core.wording import count, format_cost
 from redraft.evals.drafts import draft_groups
@@ -81,7 +81,8 @@ def estimate(setup: Setup) -> Estimate:
         ):
             calls += _own_calls(plan, suite, runs, number, has_draft=shares or bool(setup.drafts))
             calls += _judge_calls(setup.scorers, suite, runs * (answers - shares))
-    return _total(runs * len(setup.plans), fewest, most, setup.scorers, setup.plans)
+    total = _total(runs * len(setup.plans), fewest, most, setup.scorers, setup.plans)
+    return replace(total, sent_to=f"{total.sent_to} {on_cluster(setup.limits)}".strip())
 
 
 def estimate_scoring(
@@ -147,5 +148,5 @@ def _total(
         most_cost=cost(most),
         unpriced=unpriced,
         judged=any(scorer.choice for scorer in scorers),
-        sent_to=f"{destinations(plans, scorers)} {on_cluster(setup.limits)}".strip(),
+        sent_to=destinations(plans, scorers),
     )
