@@ -4,6 +4,7 @@ import streamlit as st
 
 from parts.settings.projects import show_switcher
 from parts.shared.actions import finish_actions, report_actions
+from parts.shared.example import offer_example, show_example_note
 from parts.shared.identity import show_sign_out
 from parts.shared.navigation import PAGES, SCREENS, page_link
 from parts.shared.notices import show_notices
@@ -44,7 +45,11 @@ try:
     show_sign_out()
     finish_actions()
     show_notices(project)
+    with st.container():  # Always there, so that the screen keeps its place when a note goes.
+        show_example_note(project)
     page.run()
+    if screen != "settings":
+        offer_example(project)
 except UnknownProject as error:
     show_error(error)
     for each in Project.every():

@@ -113,6 +113,10 @@ def _redraft(
             raise typer.BadParameter("Give a project's name.", param_hint="--project")
         # In the environment, where the app and a user's own agent find it too.
         os.environ[VARIABLE] = project
+        from redraft.projects.example.naming import NOTE, names_the_example
+
+        if names_the_example(project):
+            say(NOTE)
 
 
 class _PlainLog(logging.Formatter):

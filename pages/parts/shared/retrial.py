@@ -7,7 +7,7 @@ from parts.shared.limits import choose_limits
 from parts.shared.models import model_picker
 from parts.shared.navigation import go_to, page_link
 from parts.shared.scorers import choose_scorers, judges_in_use
-from parts.shared.text import count, escape, show_error
+from parts.shared.text import count, escape
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.evals.estimate import estimate
@@ -59,7 +59,7 @@ def show_retrial(project: Project, wanted: Selection) -> None:
             variants = trial.line_up({name: critics[name] for name in names}, model)
             setup = trial.plan(variants, scorers, limits)
         except RedraftError as error:
-            show_error(error)
+            st.caption(escape(f"It can't be tried on these. {error}"))
             return
 
         def start() -> str:

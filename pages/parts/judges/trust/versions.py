@@ -9,7 +9,7 @@ from parts.shared.form import Form
 from parts.shared.limits import choose_limits
 from parts.shared.progress import show_judging, watch_job
 from parts.shared.session import kept
-from parts.shared.text import count, escape, show_error
+from parts.shared.text import count, escape
 from redraft.core.errors import RedraftError
 from redraft.core.project import Project
 from redraft.jobs.background import Job, state_of
@@ -82,7 +82,9 @@ def show_rescoring(project: Project, name: str) -> None:
     try:
         judge = rescoring.current_judge(project, name)
     except RedraftError as error:
-        show_error(f"The labelled answers can't be scored again. {error}")
+        # What was measured stands, so this is no error of the screen's.
+        with st.expander("The labelled answers can't be scored again"):
+            st.caption(escape(str(error)))
         return
     waiting = sum(map(len, rescoring.unscored_rounds(project, judge).values()))
     if not waiting:
