@@ -1,6 +1,7 @@
 """Break Redraft on purpose, and count what is lost or counted twice: python benchmarks/faults.py
 
-Each scenario has a data folder of its own. Any loss ends the script with a traceback.
+Each scenario has a data folder of its own. Any loss ends the script with a traceback. Words after
+the script's name choose scenarios.
 """
 
 import json
@@ -24,12 +25,14 @@ from redraft.runs.queries.records import load_runs
 from redraft.store import spool
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import kills
 from support import scripted_server as scripted
 from support.samples import saved_run
 
 WORKER = [sys.executable, str(Path(__file__).with_name("fault_worker.py"))]
 REDRAFT = [sys.executable, "-c", "from redraft.cli.main import main; main()"]
 CASES = 150
+KILLS = 50
 
 chance = random.Random(0)
 
@@ -150,6 +153,14 @@ def kills_during_an_eval(server: scripted.ScriptedServer) -> str:
     return f"10 kills and resumes of {2 * CASES} runs; totals equal to an unbroken eval's"
 
 
+def kills_during(work: str) -> Callable[[], str]:
+    def scenario(server: scripted.ScriptedServer) -> str:
+        _, hits = kills.kill_and_finish(kills.SCENARIOS[work], home() / "work", chance, KILLS)
+        return f"{KILLS} kills ({hits} before its end); done again, it stored the same as unbroken"
+
+    return serving(scenario)
+
+
 def failing_server(server: scripted.ScriptedServer) -> str:
     unbroken = totals(eval_command())
     save_settings(load_settings().model_copy(update={"timeout_seconds": 2, "max_retries": 2}))
@@ -261,6 +272,7 @@ SCENARIOS = {
     "`kill -9` while storing": kills_while_storing,
     "`kill -9` while migrating": kills_while_migrating,
     "`kill -9` during an eval": serving(kills_during_an_eval),
+    **{f"`kill -9` while {work}": kills_during(work) for work in kills.SCENARIOS},
     "Full disk": lambda: on_a_small_disk("fill"),
     "Full disk during an eval": serving(evals_on_a_full_disk),
     "Damaged write-ahead log": damaged_log,
