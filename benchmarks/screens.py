@@ -1,6 +1,6 @@
 """Time every screen in Chromium with 1,000 and 100,000 runs: python benchmarks/screens.py
 
-docs/scale.md gives the method.
+benchmarks/README.md gives the method.
 """
 
 import argparse
@@ -103,13 +103,14 @@ class Site:
             self.ids["experiment"] = db.value("SELECT name FROM experiments")
         store.close()
 
-    def time(self, screen: Screen) -> float:
+    def time(self, screen: Screen, *, cold: bool = True) -> float:
         path = screen.path.format(**self.ids)
         if screen.press:
             visit(self.page, self.app, path)
             for name in self.page.get_by_role("textbox", name="Your name").all():
                 name.fill("Ana")
-        self._make_cold_and_fresh()
+        if cold:
+            self._make_cold_and_fresh()
         if screen.press:
             self.page.get_by_text(screen.press, exact=True).click()
         else:
@@ -152,14 +153,15 @@ def main() -> None:
     chosen = [each for each in SCREENS if any(word in each.title for word in options.only)]
 
     with sites([1_000, options.runs]) as both:
-        print(f"| Screen | 1,000 runs | {options.runs:,} runs | Ratio |")
-        print("|---|--:|--:|--:|")
+        print(f"| Screen | 1,000 runs | {options.runs:,} runs | Ratio | Again, unchanged |")
+        print("|---|--:|--:|--:|--:|")
         for screen in chosen:
             # A screen's first visit imports its libraries. The median of three leaves that out.
             pairs = [[site.time(screen) for site in both] for _ in range(options.repeats)]
             small, large = (median(times) for times in zip(*pairs, strict=True))
             figures = f"{small:.2f} s | {large:.2f} s | {large / small:.2f}×"
-            print(f"| {screen.title} | {figures} |", flush=True)
+            again = median(both[1].time(screen, cold=False) for _ in range(options.repeats))
+            print(f"| {screen.title} | {figures} | {again:.2f} s |", flush=True)
 
 
 if __name__ == "__main__":

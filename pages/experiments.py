@@ -6,6 +6,7 @@ from parts.experiments.controls import show_controls, show_live_names, show_reco
 from parts.experiments.form import show_form
 from parts.experiments.listing import show_list
 from parts.experiments.results import show_judging, show_results, show_sending
+from parts.shared.findings import worked_out
 from parts.shared.navigation import back_link, page_header, scroll_to_top
 from parts.shared.session import current_project
 from parts.shared.text import escape
@@ -28,7 +29,7 @@ elif name in experiments:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(escape(name), anchor=False, width="stretch")
         st.button("Refresh", icon=":material/refresh:", type="tertiary")
-    report = report_on(project, experiment)
+    report = worked_out(project, report_on, project, experiment)
     show_controls(project, experiment, report)
     show_live_names(project, experiment)
     show_results(project, experiment, report)

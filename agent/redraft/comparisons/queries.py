@@ -66,14 +66,6 @@ class Side:
         return where_clause(self.wanted)[1] | by
 
 
-class ResultsStamp(TypedDict):
-    scores: int
-    last_score: int | None
-    runs: list[int | None]
-    superseded: int
-    labels: int
-
-
 class SideCosts(TypedDict):
     """`answers` and `judges` at their original prices, and what was `spent`. None if unknown."""
 
@@ -162,23 +154,6 @@ due AS (
 )"""
 
 _APPLIES = "(len($scorers) = 0 OR list_has_any(r.scopes, (SELECT list(scope) FROM due)))"
-
-
-def results_stamp(project: Project) -> ResultsStamp:
-    """Changes whenever a run, a score or a label is added, replaced or deleted."""
-    with read(project) as db:
-        return db.only(
-            ResultsStamp,
-            """
-            SELECT
-                count(*) AS scores, epoch_us(max(scored_at)) AS last_score,
-                (SELECT [count(*), epoch_us(max(finished_at))] FROM store.run_ends) AS runs,
-                (SELECT count(*) FROM store.superseded) AS superseded,
-                (SELECT count(*) FROM store.label_events) + (SELECT count(*) FROM store.thumbs)
-                    + (SELECT count(*) FROM store.outcomes) AS labels
-            FROM store.scores
-        """,
-        )
 
 
 def load_sides(project: Project, eval_id: str) -> list[Side]:

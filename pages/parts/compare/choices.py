@@ -1,6 +1,6 @@
 """What Compare is looking at. The choices live in the address, so a comparison can be linked to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -9,10 +9,10 @@ import streamlit as st
 
 from parts.shared.address import pick, pick_several
 from parts.shared.download import download_button
-from parts.shared.session import remembered
+from parts.shared.findings import worked_out
 from parts.shared.text import count, distinct, format_when, shorten
 from redraft.comparisons.measure import Measure
-from redraft.comparisons.queries import evals_sharing_cases, results_stamp
+from redraft.comparisons.queries import evals_sharing_cases
 from redraft.comparisons.study import Study, open_study
 from redraft.comparisons.verdicts import Findings
 from redraft.core.project import Project
@@ -66,7 +66,7 @@ def choose(project: Project, record: Eval) -> View:
                 format_func=lambda each: f"{labels[each]} · {count(shared[each], 'case')} shared",
                 placeholder="None added",
             )
-    study = open_study(project, [record.eval_id, *others])
+    study = worked_out(project, open_study, project, [record.eval_id, *others])
     measures, (baseline, *rest) = _named(study.measures), study.sides
     with first:
         measure = measures[pick("Compare on", "measure", list(measures))]
@@ -77,15 +77,8 @@ def choose(project: Project, record: Eval) -> View:
         with last:
             chosen = pick_several("Variants", "variant", variants, placeholder="All the others")
         variants = chosen or variants
-    findings = studied(project, "findings", study.compare, measure, baseline, variants)
+    findings = worked_out(project, study.compare, measure, baseline, variants)
     return View(study, measure, findings, variant_colours(project, study.sides))
-
-
-def studied(project: Project, name: str, method: Callable[..., T], *arguments: object) -> T:
-    """A method of a study, called again only if it or history has changed: paging stays quick."""
-    # A bound method's repr holds that of its study.
-    asked = repr((method, arguments, results_stamp(project)))
-    return remembered(name, asked, lambda: method(*arguments))
 
 
 def show_report_button(project: Project, view: View) -> None:

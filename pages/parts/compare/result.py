@@ -13,12 +13,12 @@ from parts.shared.navigation import back_link, page_header, page_link
 from parts.shared.progress import watch_job
 from parts.shared.session import kept, remembered
 from parts.shared.text import escape
-from redraft.comparisons.queries import results_stamp
 from redraft.comparisons.side_by_side.queries import load_definition
 from redraft.core.project import Project
 from redraft.evals.queries.definition import load_eval
 from redraft.evals.results import current_status, load_results
 from redraft.evals.runner import job_key
+from redraft.projects.queries.version import history_version
 
 _TABS = {"verdict": "Verdict", "answers": "Answers", "reflection": "Reflection"}
 
@@ -37,7 +37,7 @@ def show_result_page(project: Project, eval_id: str) -> None:
     if status == "running":
         watch_job(project, job_key(record.eval_id))
         return
-    signature = record, results_stamp(project)
+    signature = record, history_version(project)
     results = remembered("results", signature, lambda: load_results(project, record.eval_id))
     if results.status == "running":
         kept().pop("results")

@@ -8,6 +8,7 @@ import streamlit as st
 from parts.shared.address import pick
 from parts.shared.charts import NEUTRAL, chart_label, show_chart, translucent
 from parts.shared.download import download_button
+from parts.shared.findings import worked_out
 from parts.shared.form import Form
 from parts.shared.identity import signed_in
 from parts.shared.navigation import page_link
@@ -114,7 +115,9 @@ def _show_chart(
 
     over_time = {
         arm: seen
-        for arm, seen in lifts_over_time(project, experiment, report, result).items()
+        for arm, seen in worked_out(
+            project, lifts_over_time, project, experiment, report, result
+        ).items()
         if seen
     }
     if not over_time:

@@ -7,6 +7,7 @@ from parts.compare.reflection.tab import show_reflection_of
 from parts.insights.answers import show_answers
 from parts.insights.themes import show_faults, show_finder, show_topics
 from parts.shared.address import pick
+from parts.shared.findings import worked_out
 from parts.shared.navigation import empty_state, log_query, page_link, whole_query
 from parts.shared.run.bulk import show_saving
 from parts.shared.text import count
@@ -19,7 +20,7 @@ from redraft.runs.selection import Selection
 
 
 def show_overview(project: Project, wanted: Selection) -> None:
-    found = load_overview(project, wanted, _pick_scorer(project, wanted))
+    found = worked_out(project, load_overview, project, wanted, _pick_scorer(project, wanted))
     if not found.runs:
         empty_state("No runs match", "Choose a longer time, or clear a filter.")
         return
@@ -53,7 +54,7 @@ def show_overview(project: Project, wanted: Selection) -> None:
 
 
 def show_reflection(project: Project, wanted: Selection) -> None:
-    study = traffic_study(project, wanted, _pick_scorer(project, wanted))
+    study = worked_out(project, traffic_study, project, wanted, _pick_scorer(project, wanted))
     if study is None:
         text = "Score their first and delivered answers, to see what reflection fixed and broke."
         empty_state(
@@ -66,10 +67,15 @@ def show_reflection(project: Project, wanted: Selection) -> None:
         )
         return
     measure = study.measures[0]
-    view = View(study, measure, study.compare(measure, THESE_RUNS), {THESE_RUNS: ACCENT})
+    view = View(
+        study,
+        measure,
+        worked_out(project, study.compare, measure, THESE_RUNS),
+        {THESE_RUNS: ACCENT},
+    )
     show_reflection_of(project, view, THESE_RUNS)
 
 
 def _pick_scorer(project: Project, wanted: Selection) -> str | None:
-    scorers = list(usable_scorers(project, wanted))
+    scorers = list(worked_out(project, usable_scorers, project, wanted))
     return pick("Scorer", "scorer", scorers, width=360) if len(scorers) > 1 else None

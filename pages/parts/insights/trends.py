@@ -2,22 +2,25 @@
 
 import json
 from collections.abc import Sequence
+from datetime import date
 
 import streamlit as st
 
 from parts.insights.answers import show_answers
-from parts.shared.address import pager, pick
+from parts.shared.address import pager, pick, pick_view
 from parts.shared.charts import show_chart
 from parts.shared.download import download_button
 from parts.shared.false_alarms import show_false_alarms
+from parts.shared.findings import worked_out
 from parts.shared.navigation import empty_state, go_to, log_query, open_runs, page_link, run_url
 from parts.shared.text import count, escape
 from redraft.core.project import Project
-from redraft.core.records import fingerprint
+from redraft.core.records import fingerprint, now
 from redraft.insights import charts
 from redraft.insights.charts import Chart
 from redraft.insights.drift import Drift, drift_summary, drift_table, find_drift
 from redraft.insights.periodic import (
+    PeriodicReview,
     failing_cases,
     list_changes,
     periodic_report,
@@ -29,60 +32,58 @@ from redraft.insights.trends import Timeline, headline_figures, load_timeline, r
 from redraft.runs.selection import Selection
 
 _CASES_A_PAGE = 5
+_GROUPS = {"quality": "Quality", "use": "Use, cost and speed", "critic": "How runs went"}
 
 
 def show_trends(project: Project, wanted: Selection) -> None:
-    timeline = load_timeline(project, wanted)
+    timeline = worked_out(project, load_timeline, project, wanted)
     if timeline is None:
         empty_state("No runs match", "Choose a longer time, or clear a filter.")
         return
-    _show_drift(project, find_drift(project, wanted))
-    totals = trends.totals(project, wanted)
+    _show_drift(project, worked_out(project, find_drift, project, wanted))
+    totals = worked_out(project, trends.totals, project, wanted)
     for column, figure in zip(st.columns(5), headline_figures(totals).items(), strict=True):
         column.metric(figure[0], escape(figure[1]))
     _show_changes(list_changes(timeline))
 
-    st.subheader("Quality", anchor=False)
+    # A browser takes a tenth of a second over each chart, so only one group is drawn.
+    group = pick_view("Charts", "charts", _GROUPS)
     st.caption("Click any point or bar to open the runs behind it.")
-    quality: Sequence[Chart] = []
-    if scorers := trends.scorers_used(project, wanted):
-        scorer = pick("Scorer", "scorer", scorers, width=360)
-        quality = charts.score_charts(project, timeline, scorer)
-    else:
-        st.caption("None of these runs was scored. Score them from the log, or run an eval.")
-    show_grid(
-        project,
-        timeline,
-        [
-            *quality,
-            charts.category_chart(project, timeline),
+    scorer = None
+    if group == "quality":
+        if scorers := worked_out(project, trends.scorers_used, project, wanted):
+            scorer = pick("Scorer", "scorer", scorers, width=360)
+        else:
+            st.caption("None of these runs was scored. Score them from the log, or run an eval.")
+    show_grid(project, timeline, worked_out(project, _charts, project, wanted, group, scorer))
+    if group == "critic":
+        show_false_alarms(project, wanted)
+
+
+def _charts(project: Project, wanted: Selection, group: str, scorer: str | None) -> list[Chart]:
+    timeline = worked_out(project, load_timeline, project, wanted)
+    assert timeline
+    if group == "quality":
+        return [
+            *(charts.score_charts(project, timeline, scorer) if scorer else ()),
             charts.thumbs_chart(project, timeline),
             charts.outcomes_chart(project, timeline),
-        ],
-    )
+        ]
     latency, length, revisions = charts.effort_charts(project, timeline)
-    st.subheader("Use, cost and speed", anchor=False)
-    spend = charts.spend_chart(project, timeline, totals["unpriced"])
-    show_grid(
-        project,
-        timeline,
-        [charts.runs_chart(project, timeline), spend, latency, length],
-    )
-    st.subheader("How runs went", anchor=False)
-    show_grid(
-        project,
-        timeline,
-        [
-            charts.stop_reason_chart(project, timeline),
-            revisions,
-            charts.tool_chart(project, timeline),
-        ],
-    )
-    show_false_alarms(project, wanted)
+    if group == "use":
+        unpriced = worked_out(project, trends.totals, project, wanted)["unpriced"]
+        spend = charts.spend_chart(project, timeline, unpriced)
+        return [charts.runs_chart(project, timeline), spend, latency, length]
+    return [
+        charts.category_chart(project, timeline),
+        charts.stop_reason_chart(project, timeline),
+        revisions,
+        charts.tool_chart(project, timeline),
+    ]
 
 
 def show_periodic_review(project: Project, wanted: Selection) -> None:
-    review = periodic_review(project, wanted)
+    review = worked_out(project, _review, project, wanted, now().date())
     with st.container(
         horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"
     ):
@@ -110,6 +111,11 @@ def show_periodic_review(project: Project, wanted: Selection) -> None:
         st.caption(section.summary)
         _show_table(section.rows)
     page_link("log", "Work through the inbox", show="inbox")
+
+
+def _review(project: Project, wanted: Selection, _today: date) -> PeriodicReview:
+    """With no last day chosen, it depends on the date."""
+    return periodic_review(project, wanted)
 
 
 def _show_drift(project: Project, findings: list[Drift]) -> None:

@@ -1,5 +1,6 @@
 """Draws Plotly charts in the house style."""
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -29,6 +30,8 @@ __all__ = [
     "translucent",
 ]
 
+_styling = threading.Lock()  # Tabs may share a figure.
+
 
 def show_chart(
     figure: "Figure",
@@ -42,9 +45,10 @@ def show_chart(
 
     With `clickable`, returns the points that were clicked, each with its `customdata`.
     """
-    apply_house_style(figure)
-    if height:
-        figure.update_layout(height=height)
+    with _styling:
+        apply_house_style(figure)
+        if height:
+            figure.update_layout(height=height)
     options: dict[str, Any] = {"key": key, "alt": alt, "config": {"displayModeBar": False}}
     if not clickable:
         st.plotly_chart(figure, **options)

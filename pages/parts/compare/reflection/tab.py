@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from parts.compare.choices import View, studied
+from parts.compare.choices import View
 from parts.compare.reflection.critics import show_duels, show_mistakes
 from parts.compare.reflection.flows import show_flows
 from parts.compare.reflection.what_if import show_what_if
 from parts.shared.address import pick
+from parts.shared.findings import worked_out
 from parts.shared.judge_trust import show_judge_trust
 from parts.shared.navigation import empty_state
 from parts.shared.retrial import show_retrial
@@ -33,7 +34,7 @@ def show_reflection(project: Project, view: View) -> None:
         st.info("Reflection is measured by a scorer. Choose one under “Compare on”.")
         return
     labels = list(view.findings.summaries)
-    if duels := studied(project, "critics", compare_critics, view.study, view.measure, labels):
+    if duels := worked_out(project, compare_critics, view.study, view.measure, labels):
         show_duels(duels)
     variant = revising[0]
     if len(revising) > 1:
@@ -42,7 +43,7 @@ def show_reflection(project: Project, view: View) -> None:
 
 
 def show_reflection_of(project: Project, view: View, variant: str) -> None:
-    reflection = studied(project, "reflection", view.study.reflection, view.measure, variant)
+    reflection = worked_out(project, view.study.reflection, view.measure, variant)
     _show_verdict(view, reflection)
     if reflection.runs:
         show_flows(project, view, reflection)

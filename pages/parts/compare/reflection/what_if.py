@@ -4,8 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from parts.compare.choices import View, studied
+from parts.compare.choices import View
 from parts.shared.actions import action
+from parts.shared.findings import worked_out
 from parts.shared.navigation import page_link
 from parts.shared.text import count, escape
 from parts.shared.verdicts import chart, show_table
@@ -32,9 +33,7 @@ def show_what_if(project: Project, view: View, reflection: Reflection) -> None:
     others = [label for label in view.study.sides if label != reflection.variant]
     findings = view.findings
     if others:
-        findings = studied(
-            project, "rivals", view.study.compare, view.measure, reflection.variant, others
-        )
+        findings = worked_out(project, view.study.compare, view.measure, reflection.variant, others)
     if figure := what_if_chart(reflection, [findings.summaries[n] for n in others], view.colours):
         caption = "Replayed from the stored rounds, with no model call. Lines are 95% intervals."
         if found.left_out:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from parts.shared.address import pager, pick
 from parts.shared.charts import ACCENT, show_chart, translucent
+from parts.shared.findings import worked_out
 from parts.shared.judge_trust import ICONS
 from parts.shared.navigation import page_link, run_link
 from parts.shared.text import (
@@ -125,7 +126,7 @@ def show_corrected(project: Project, judge: Judge) -> None:
         "randomly drawn labels. The intervals hold even when the judge is biased."
     )
     eval_id = pick("Eval", "eval", evals, next(iter(evals)), width=480)
-    variants = correct_variants(project, judge, eval_id)
+    variants = worked_out(project, correct_variants, project, judge, eval_id)
     means = {name: each["value"] for name, each in variants.items()}
     if not any(each.figure for each in means.values()):
         reasons = (each.sentence for each in means.values())

@@ -11,6 +11,7 @@ from parts.judges.trust.evidence import (
 )
 from parts.judges.trust.versions import judge_names, pick_version, show_change, show_rescoring
 from parts.shared.address import pick
+from parts.shared.findings import worked_out
 from parts.shared.navigation import empty_state
 from redraft.core.project import Project
 from redraft.library.queries.judges import is_outdated
@@ -30,7 +31,7 @@ def show_trust(project: Project) -> None:
         judge = pick_version(project, name)
     show_rescoring(project, name)
     if judge:
-        found = calibrate_judge(project, judge)
+        found = worked_out(project, calibrate_judge, project, judge)
         if is_outdated(project, judge):
             st.caption("This is an earlier rubric, so what follows says nothing of today's.")
         show_verdict(found)

@@ -1,0 +1,61 @@
+"""How an eval scales on Dask: python benchmarks/cluster.py
+
+benchmarks/README.md has the method.
+"""
+
+import os
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from statistics import median
+
+import redraft
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.cluster import Cluster
+
+ROUNDS, HEAVY_CASES, LIGHT_CASES = 3, 40, 2000
+
+
+def heavy_agent(prompt: str) -> str:
+    return str(sum(number * number % 7 for number in range(8_000_000)))
+
+
+def light_agent(prompt: str) -> str:
+    return f"{prompt} " + "word " * 200
+
+
+def timed(cluster: Cluster, agent: object, cases: int, **options: int) -> tuple[float, float]:
+    """Seconds on the clock, and of the driver's CPU."""
+    questions = [f"Question {number}" for number in range(cases)]
+    wall, cpu = time.perf_counter(), time.process_time()
+    results = redraft.evaluate(
+        questions, {"agent": agent}, checks="max_words:500", scheduler=cluster.address, **options
+    )
+    assert results.variants[0].passed == cases
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder, Cluster() as cluster:
+        os.environ["REDRAFT_HOME"] = folder
+        seconds = []
+        for workers in (1, 2):
+            cluster.add_workers(1)
+            timed(cluster, heavy_agent, 4)  # So that every worker has made its imports.
+            seconds.append(
+                median(timed(cluster, heavy_agent, HEAVY_CASES)[0] for _ in range(ROUNDS))
+            )
+            print(f"{HEAVY_CASES} CPU-bound cases, {workers} worker(s): {seconds[-1]:.1f} s")
+        print(f"Two workers are {seconds[0] / seconds[1]:.2f}× as fast as one")
+        runs = [timed(cluster, light_agent, LIGHT_CASES, concurrency=64) for _ in range(ROUNDS)]
+        wall, cpu = map(median, zip(*runs, strict=True))
+        print(f"With an agent that does nothing: {LIGHT_CASES / wall:.0f} results a second")
+        print(f"The driver's CPU: {1000 * cpu / LIGHT_CASES:.1f} ms a result")
+
+
+if __name__ == "__main__":
+    main()
