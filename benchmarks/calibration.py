@@ -1,4 +1,4 @@
-"""Seeded simulations behind docs/review.md: coverage of corrected scores, and trust verdicts.
+"""Seeded simulations behind benchmarks/README.md: coverage of corrected scores, and trust verdicts.
 
 python benchmarks/calibration.py [--draws 2000] [--hanna ratings.csv]
 """

@@ -60,7 +60,7 @@ SCREENS = [
     Screen("Trust", "judges?tab=trust", "appa"),
     Screen("An experiment", "experiments?experiment={experiment}", "Resolution rate"),
     Screen("Insights", "insights", "Is quality moving?"),
-    Screen("Trends", "insights?tab=trends", "How runs went"),
+    Screen("Trends", "insights?tab=trends", "Click any point"),
     Screen("Periodic review", "insights?tab=review", "Work through the inbox"),
     Screen("Regression inbox", "log?show=inbox", "Dismiss"),
     Screen("Improve", "variants?variant=careful&tab=improve", "Suggest"),

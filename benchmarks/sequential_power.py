@@ -1,4 +1,4 @@
-"""Print the false-winner and power tables of docs/experiments.md.
+"""Print the false-winner and power tables of benchmarks/README.md.
 
 python benchmarks/sequential_power.py
 """

@@ -1,4 +1,4 @@
-"""Print the tables of docs/experiments.md on traffic that misleads a plain average.
+"""Print the tables of benchmarks/README.md on traffic that misleads a plain average.
 
 python benchmarks/sequential_traps.py [EXPERIMENTS]
 

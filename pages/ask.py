@@ -13,7 +13,7 @@ project = current_project()
 heading = st.container(horizontal=True, vertical_alignment="center")
 with heading:
     if st.query_params.get("view") == "side":
-        page_header("Ask", "Try prompts and models on a few questions.", "side-by-side")
+        page_header("Ask", "Try prompts and models on a few questions.", "ask#side-by-side")
     else:
         purpose = "An author drafts an answer, a critic reviews it, and the author revises."
         page_header("Ask", purpose, "ask#asking")

@@ -25,7 +25,11 @@ elif earlier and "new" not in query:
     page_header("Compare", "Which variant is better, and did the critique help?", "compare")
     show_list(project, earlier)
 else:
-    page_header("Compare", "Try prompts on a sheet of questions, and see which is better.", "evals")
+    page_header(
+        "Compare",
+        "Try prompts on a sheet of questions, and see which is better.",
+        "compare#run-an-eval",
+    )
     with st.container(horizontal=True, gap="medium"):
         if earlier:
             back_link("compare", "All evals")

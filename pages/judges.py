@@ -10,7 +10,9 @@ from parts.shared.navigation import page_header
 from parts.shared.session import current_project
 
 project = current_project()
-manual = "review" if st.query_params.get("tab") in ("review", "trust") else "scorers#judges"
+manual = {"review": "judges#review", "trust": "judges#trust"}.get(
+    st.query_params.get("tab", ""), "judges"
+)
 page_header(
     "Judges", "A judge is a model with a rubric. It scores each answer from 1 to 5.", manual
 )

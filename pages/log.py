@@ -19,7 +19,9 @@ elif show == "import":
 else:
     purpose = "Every run: what was asked, what the critic said and what changed."
     with st.container(horizontal=True, vertical_alignment="center"):
-        page_header("Reflection log", purpose, "regressions" if show == "inbox" else "ask#the-log")
+        page_header(
+            "Reflection log", purpose, "log#the-regression-inbox" if show == "inbox" else "log"
+        )
         icon_link("log", "Import runs", "upload", show="import")
     if not has_runs(project):
         text = "Your questions, the cases of evals and the runs that you import are all kept here."

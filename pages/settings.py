@@ -27,7 +27,8 @@ titles = {
     "data": "Data",
     "advanced": "Advanced",
 }
-manuals = {"tools": "tools", "projects": "projects", "data": "data", "alerts": "experiments"}
+manuals = {"tools": "tools", "projects": "settings#projects", "data": "data"}
+manuals |= {"alerts": "experiments#alerts", "advanced": "settings"}
 manual = manuals.get(st.query_params.get("tab", ""), "models")
 page_header("Settings", "Your models, tools, projects and data.", manual)
 

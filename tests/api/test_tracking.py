@@ -221,7 +221,7 @@ def test_the_openapi_description_fits_real_requests_and_replies(project, api):
         "/v1/models": None,
         "/v1/models/{model}": None,
     }
-    assert {*examples, "/v1/traces"} == described["paths"].keys()
+    assert {*examples, "/v1/traces", "/v1/users/{user}"} == described["paths"].keys()
 
     def check(value, part):
         jsonschema.validate(value, described | part["content"]["application/json"]["schema"])

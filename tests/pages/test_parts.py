@@ -53,9 +53,19 @@ def test_what_streamlit_would_swap_is_split_with_nothing_to_copy(text):
     assert unescaped(escape(text)) == text
 
 
-@pytest.mark.parametrize("screen", SCREENS)
-def test_each_screen_links_to_a_heading_of_the_manual(screen):
-    link = re.search(r"\[Manual\]\((.*?)\)", page_text(open_page(screen)))[1]
+@pytest.mark.parametrize(
+    ("screen", "query"),
+    [
+        *((name, {}) for name in SCREENS),
+        *(("settings", {"tab": tab}) for tab in ("tools", "alerts", "projects", "data")),
+        *(("judges", {"tab": tab}) for tab in ("review", "trust")),
+        *(("log", {"show": show}) for show in ("inbox", "import")),
+        ("ask", {"view": "side"}),
+        ("compare", {"import": "1"}),
+    ],
+)
+def test_each_screen_links_to_a_heading_of_the_manual(screen, query):
+    link = re.search(r"\[Manual\]\((.*?)\)", page_text(open_page(screen, **query)))[1]
     path, _, anchor = link.partition("#")
     client = TestClient(Starlette(routes=[manual_route()]))
     assert f'id="{anchor}' in client.get(path).raise_for_status().text

@@ -34,6 +34,7 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         conversation="talk",
         import_id="i",
         scores=[Score(round=1, scorer="check", value=1, passed=True)],
+        violations=["Be kind."],
     )
     for call in wanted.calls:
         call.started_at = MARCH
@@ -71,8 +72,15 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         "outcome": "low_csat",
         "in_evals": True,
         "themes": ["t"],
+        "broke_rule": True,
+        "rule": "Be kind.",
     }
-    assert {each.name for each in fields(Selection)} == {*values, "superseded", "fault"}
+    assert {each.name for each in fields(Selection)} == {
+        *values,
+        "superseded",
+        "fault",
+        "rule_status",
+    }
     item = {"run_id": wanted.run_id, "item": "question", "theme_id": "t", "by_person": False}
     store.append(project, {"theme_items": [item]} | run_outcome_rows(wanted, {"csat": 1}))
     store.append(project, store.merge(*(assignment_rows("x", str(n), "a") for n in range(60))))

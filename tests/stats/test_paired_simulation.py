@@ -1,4 +1,4 @@
-"""Quick runs of the seeded simulation whose full table is in docs/statistics.md."""
+"""Quick runs of the seeded simulation whose full table is in benchmarks/README.md."""
 
 import runpy
 from pathlib import Path

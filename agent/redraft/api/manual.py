@@ -13,7 +13,14 @@ from starlette.routing import Route
 from redraft.core.settings import asset_root
 
 PREFIX = "/manual"
-_FILES = ("README.md", "CHANGELOG.md", "LICENSE", "docs/*.md", "docs/images/*.png")
+_FILES = (
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE",
+    "benchmarks/README.md",
+    "docs/*.md",
+    "docs/images/*.png",
+)
 _FRAME = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1"><title>{title}</title>
 <style>
@@ -29,7 +36,7 @@ th, td {{ padding: 0.3em 0.7em; border: 1px solid #8891a84d; text-align: start; 
 
 
 def manual_url(page: str) -> str:
-    """`page` is a topic with any anchor, such as `ask#the-reflection-log`."""
+    """`page` is a topic with any anchor, such as `ask#asking`."""
     topic, mark, anchor = page.partition("#")
     return f"{PREFIX}/docs/{topic}.md{mark}{anchor}"
 

@@ -32,6 +32,7 @@ _ROWS = 10
 INBOX_REASONS = {
     "thumbs_down": "Thumbs-down",
     "bad_outcome": "Poor outcome",
+    "broke_rule": "Broke a rule",
     "failed_scorer": "Failed a scorer",
     "error": "Error",
 }

@@ -30,7 +30,7 @@ def show_import(project: Project) -> None:
     purpose = (
         "Chats, a Langfuse or LangSmith export, OTLP traces, or any table of questions and answers."
     )
-    page_header("Import runs", purpose, "traffic#importing")
+    page_header("Import runs", purpose, "log#importing")
     whole = Form("import runs")
     if file := whole.file("A log", type=[*FILE_TYPES, "parquet"]):
         try:

@@ -16,7 +16,7 @@ def show_improve(project: Project, variant: Variant) -> None:
     st.caption(
         "Pay for reflection once, instead of on every question. Try a better prompt first: it "
         "takes minutes and a few dozen cases. Fine-tuning needs hundreds of good answers, and ties "
-        f"you to one model. {manual_link('improve')}"
+        f"you to one model. {manual_link('tuning')}"
     )
     ways = {"prompt": "A better prompt", "fine-tune": "Advanced: fine-tune"}
     if pick_view("Way", "way", ways) == "prompt":
