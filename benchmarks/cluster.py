@@ -40,17 +40,20 @@ def timed(cluster: Cluster, agent: object, cases: int, **options: int) -> tuple[
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as folder, Cluster() as cluster:
+    with tempfile.TemporaryDirectory() as folder, Cluster() as single, Cluster() as cluster:
         os.environ["REDRAFT_HOME"] = folder
-        seconds = []
-        for workers in (1, 2):
-            cluster.add_workers(1)
-            timed(cluster, heavy_agent, 4)  # So that every worker has made its imports.
-            seconds.append(
-                median(timed(cluster, heavy_agent, HEAVY_CASES)[0] for _ in range(ROUNDS))
-            )
-            print(f"{HEAVY_CASES} CPU-bound cases, {workers} worker(s): {seconds[-1]:.1f} s")
-        print(f"Two workers are {seconds[0] / seconds[1]:.2f}× as fast as one")
+        for workers, each in enumerate((single, cluster), 1):
+            each.add_workers(workers)
+            timed(each, heavy_agent, 4)  # So that every worker has made its imports.
+        # They take turns, since a shared machine's speed drifts.
+        pairs = [
+            [timed(each, heavy_agent, HEAVY_CASES)[0] for each in (single, cluster)]
+            for _ in range(ROUNDS)
+        ]
+        one, two = map(median, zip(*pairs, strict=True))
+        print(
+            f"{HEAVY_CASES} cases: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f}×"
+        )
         runs = [timed(cluster, light_agent, LIGHT_CASES, concurrency=64) for _ in range(ROUNDS)]
         wall, cpu = map(median, zip(*runs, strict=True))
         print(f"With an agent that does nothing: {LIGHT_CASES / wall:.0f} results a second")

@@ -89,7 +89,8 @@ def in_python(run: redraft.Run, statement: str) -> list[Any]:
 
 
 def audit(folder: Path, size: int) -> list[Any]:
-    runs = (stored(redraft.Case(input=words(20)), words(60), source="live") for _ in range(size))
+    broken = {"source": "live", "violations": ["max_words:100"]}
+    runs = (stored(redraft.Case(input=words(20)), words(120), **broken) for _ in range(size))
     store.append(Project.default(), store.merge(*map(run_rows, runs)))
     return [*REDRAFT, "insights", "--audit", folder / "audit.xlsx"]
 

@@ -37,7 +37,8 @@ def show_results(project: Project, experiment: Experiment, report: Report) -> No
         st.info(escape(f"No users yet. {plan} a lift of {goal} in {experiment.primary.title}."))
         return
     box = st.error if not report.sample_ratio_ok else st.success if report.winner else st.info
-    if not report.winner and any(map(report.broken_guardrails, report.primary.lifts)):
+    leaders = [arm for arm, verdict in report.primary.verdicts.items() if verdict == "better"]
+    if not report.winner and any(map(report.broken_guardrails, leaders)):
         box = st.error
     box(escape(summary.headline(report)))
     show_warnings(summary.cautions(report))
