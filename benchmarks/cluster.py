@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import redraft
+from redraft import store
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.cluster import Cluster
@@ -58,6 +59,7 @@ def main() -> None:
         wall, cpu = map(median, zip(*runs, strict=True))
         print(f"With an agent that does nothing: {LIGHT_CASES / wall:.0f} results a second")
         print(f"The driver's CPU: {1000 * cpu / LIGHT_CASES:.1f} ms a result")
+        store.close()
 
 
 if __name__ == "__main__":

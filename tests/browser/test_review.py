@@ -46,6 +46,7 @@ def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(project, page
     go(page, "Insights")
     page.get_by_role("tab", name="Trends").click()
     see(page, "How runs went")
+    page.get_by_text("How runs went").click()
     bar = page.locator("[class*='st-key-history_Why-runs-stopped'] .point path").first
     bar.scroll_into_view_if_needed()
     bar.hover(force=True)
@@ -55,4 +56,4 @@ def test_labelling_by_keyboard_is_blind_and_a_chart_opens_its_runs(project, page
     assert "stop_reason=done" in page.url
     go(page, "Insights")
     page.get_by_role("tab", name="Trends").click()
-    expect(page.get_by_text("Why runs stopped")).to_be_visible()
+    expect(page.get_by_text("Click any point or bar")).to_be_visible()

@@ -59,7 +59,8 @@ def test_the_editor_takes_a_starters_words_and_tries_them(project, server, run):
 def test_false_alarms_are_shown_as_an_opinion(project, run):
     all_variants(project)
     redraft.revise(run, round=0, dismiss=[1])
-    for app in (open_page("variants", variant="reflect"), open_page("insights", tab="trends")):
+    trends = open_page("insights", tab="trends", charts="critic")
+    for app in (open_page("variants", variant="reflect"), trends):
         text = page_text(app)
         assert "Tone | 1 of 2 | 50%" in text and "not a random sample" in text
 

@@ -23,7 +23,9 @@ def test_a_fall_leads_the_screen_and_filters_narrow_it(project):
     app = open_page("insights", tab="trends")
     assert "The pass rate of $a$ on support fell from 100.0%" in page_text(app)
     assert len(app.dataframe[0].value) == 5
-    assert len(app.get("plotly_chart")) == 10
+    assert len(app.get("plotly_chart")) == 2
+    for group in ("use", "critic"):
+        assert len(open_page("insights", tab="trends", charts=group).get("plotly_chart")) == 4
 
     text = page_text(checked(widget(app, "selectbox", "Variant").select("careful").run()))
     assert "Runs: 1\n" in text

@@ -16,7 +16,7 @@ ANSWERS = [
     ("compare", {"eval": "last", "tab": "reflection"}, "Reflection helped"),
     ("insights", {}, "Promises what the policy rules out"),
     ("insights", {"tab": "reflection"}, "Reflection helped"),
-    ("insights", {"tab": "trends"}, "Quality"),
+    ("insights", {"tab": "trends"}, "Pass rate"),
     ("insights", {"tab": "review"}, "Work through the inbox"),
     ("judges", {"tab": "trust"}, "Trustworthy"),
     ("experiments", {"experiment": "policy-first-trial"}, "policy-first wins"),

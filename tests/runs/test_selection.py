@@ -34,7 +34,6 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         conversation="talk",
         import_id="i",
         scores=[Score(round=1, scorer="check", value=1, passed=True)],
-        violations=["Be kind."],
     )
     for call in wanted.calls:
         call.started_at = MARCH
@@ -42,6 +41,7 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         started_at=MAY,
         case=Case(input="Other"),
         steered_from="another",
+        violations=["Be kind."],
         variant=Variant(name="other", strategy="direct"),
         calls=[model_call("author", 0, cost=7, started_at=MAY)],
     )
@@ -72,13 +72,13 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         "outcome": "low_csat",
         "in_evals": True,
         "themes": ["t"],
-        "broke_rule": True,
-        "rule": "Be kind.",
+        "broke_rule": False,
     }
     assert {each.name for each in fields(Selection)} == {
         *values,
         "superseded",
         "fault",
+        "rule",
         "rule_status",
     }
     item = {"run_id": wanted.run_id, "item": "question", "theme_id": "t", "by_person": False}
