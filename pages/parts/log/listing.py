@@ -3,6 +3,7 @@
 import streamlit as st
 
 from parts.shared.address import page_offset, pager
+from parts.shared.findings import worked_out
 from parts.shared.navigation import (
     PAGES,
     back_link,
@@ -29,15 +30,19 @@ from parts.shared.text import (
 from redraft.core.project import Project
 from redraft.core.wording import source_label
 from redraft.render.markdown import visible_text
-from redraft.runs.queries.log import RunSummary, find_runs, summarise_runs
+from redraft.runs.queries.log import Matches, RunSummary, find_runs, summarise_runs
 from redraft.runs.queries.records import load_run, load_runs
 from redraft.runs.selection import Selection
 
 PAGE_SIZE = 20
 
 
+def _page(project: Project, wanted: Selection, offset: int) -> Matches:
+    return find_runs(project, wanted, limit=PAGE_SIZE, offset=offset)
+
+
 def show_list(project: Project, wanted: Selection) -> None:
-    found = find_runs(project, wanted, limit=PAGE_SIZE, offset=page_offset(PAGE_SIZE))
+    found = worked_out(project, _page, project, wanted, page_offset(PAGE_SIZE))
     if not found.total:
         empty_state("No runs match", "Try fewer words, or clear a filter.")
         return
