@@ -12,14 +12,16 @@ import redraft
 from support.browser import browse, press, screenshot, see, settle, visit
 
 HERE = Path(__file__).parent
-QUESTION = "QUESTION"
-VARIANT = redraft.Variant(
-    name="brief",
-    system="Reply with the answer only.",
-    model="SmolLM3-3B@embedded",
-    temperature=0,
-    max_revisions=1,
+QUESTION = (
+    "I hire a tent for 12 days at £17 a day, plus a £35 cleaning fee. What is the total? "
+    "Just the amount, please."
 )
+SETTINGS = {
+    "system": "You answer customers in one short sentence.",
+    "model": "SmolLM3-3B@embedded",
+    "temperature": 0,
+    "max_revisions": 1,
+}
 PICTURES = {
     "compare": "compare?eval=last",
     "reflection": "insights?tab=reflection",
@@ -28,7 +30,7 @@ PICTURES = {
 
 
 def ask() -> None:
-    run = redraft.ask(QUESTION, VARIANT)
+    run = redraft.ask(QUESTION, "critic-verify-first", **SETTINGS)
     with browse() as (page, app):
         visit(page, app, f"ask?run={run.run_id}")
         screenshot(page, HERE / "ask.png")
