@@ -94,5 +94,5 @@ def test_each_field_selects_the_same_runs_everywhere(project):
         [exported] = json.loads(written(partial(export_json, project), selection))
         assert exported["run_id"] == run.run_id, name
         teachable = matching_runs(project, ExampleFilter(selection, unchecked=True), pairs=False)
-        assert list(teachable) == [run.run_id], name
+        assert list(teachable) == [run.run_id] * (not run.violations), name
         assert preview_deletion(project, selection).runs == 1, name

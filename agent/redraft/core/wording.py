@@ -11,7 +11,7 @@ _STOPS: dict[str | None, tuple[str, str]] = {
     "accepted": ("Accepted", "The critic accepted the answer."),
     "max_revisions": (
         "Out of revisions",
-        "The critic accepted none of the answers within the allowed number of revisions.",
+        "No answer was accepted within the allowed number of revisions.",
     ),
     "no_progress": ("No progress", "A revision changed nothing, so the run stopped."),
     "critic_failed": (

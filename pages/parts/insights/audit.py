@@ -6,7 +6,7 @@ import streamlit as st
 
 from parts.shared.download import download_button
 from parts.shared.navigation import empty_state, icon_link, log_query
-from parts.shared.text import escape, show_plain
+from parts.shared.text import count, escape, show_plain
 from parts.shared.verdicts import verdict_card
 from redraft.core.project import Project
 from redraft.insights.audit import BASIS, STATUSES, Audit, load_audit
@@ -43,7 +43,9 @@ def _show_rule(audit: Audit, each: RuleCounts) -> None:
         show_plain(each.rule, style="question")
         delivered = f" {each.delivered:,} delivered though broken." * bool(each.delivered)
         st.caption(
-            escape(f"A {each.kind}, checked in {each.runs - each.unchecked:,} runs.{delivered}")
+            escape(
+                f"A {each.kind}, checked in {count(each.runs - each.unchecked, 'run')}.{delivered}"
+            )
         )
         with st.container(horizontal=True, vertical_alignment="center"):
             for status, (runs, icon) in counts.items():
