@@ -6,6 +6,9 @@ INSTALL := $(BIN)/pip install --no-deps --no-compile
 LOCK := uv pip compile --quiet pyproject.toml --extra search --extra anthropic --extra gemini \
 	--universal --python-version 3.11 --no-annotate --custom-compile-command "make lock"
 
+# Or every process would compile the libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint lock
 
 run: $(VENV)/installed
