@@ -5,7 +5,12 @@ import pytest
 from support.kills import SCENARIOS, kill_and_finish
 from support.scripted_server import judgement
 
-RUNS = {"importing a log": 2500, "taking traces": 500, "scoring in place": 150}
+ROWS = {
+    "importing a log": 2500,
+    "taking traces": 500,
+    "attaching a table": 100_000,
+    "scoring in place": 150,
+}
 
 
 @pytest.mark.parametrize("work", SCENARIOS)
@@ -14,4 +19,4 @@ def test_work_that_is_killed_and_done_again_stores_what_unbroken_work_does(work,
 
     stored, _ = kill_and_finish(SCENARIOS[work], tmp_path / "work", random.Random(work), times=2)
 
-    assert stored[0] == RUNS[work] if work in RUNS else all(stored)
+    assert stored[0] == ROWS[work] if work in ROWS else all(stored)

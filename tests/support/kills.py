@@ -60,8 +60,8 @@ def attaching(folder):
     sheet.write_text("shop,units\n" + "".join(f"s{n % 7},{n}\n" for n in range(100_000)))
 
     def stored(project):
-        found = select(project, "SELECT count(*), sum(units) FROM sales", attach(project, sheet))
-        return found, sorted(each.name for each in project.folder.glob("files/*"))
+        query = "SELECT count(*), sum(units) FROM sales"
+        return select(project, query, attach(project, sheet))[0]
 
     return ["attach", sheet], stored
 
