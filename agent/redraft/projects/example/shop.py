@@ -1,7 +1,6 @@
 """Runs drawn by chance from the situations in data/example.yaml. No model is asked."""
 
 import random
-from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -56,7 +55,7 @@ class Shop:
     def situation(self) -> Situation:
         blanks = {"item": self.chance.choice(self.data["items"]), "order": next(self._orders)}
         drawn = self.chance.choice(self.data["situations"])
-        filled = {key: text.format_map(defaultdict(str, blanks)) for key, text in drawn.items()}
+        filled = {key: text.format_map(blanks) for key, text in drawn.items()}
         self.topic_of[filled["ask"]] = filled["topic"]
         return filled
 
